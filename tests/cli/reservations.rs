@@ -33,6 +33,19 @@ fn a_task_is_blocked_only_where_an_orchestrator_lives() {
 }
 
 #[test]
+fn one_request_comes_between_a_claim_and_its_block() {
+    let server = orchestrated(vec![task("t", "open")]);
+    let project = server.sandbox();
+    for command in ["sdd accept t --agent a", "sdd takeover request t --agent b; sdd takeover approve t"] {
+        server.state().requests.clear();
+        project.shell(command).ok();
+        let paths: Vec<String> = server.state().requests.iter().map(|request| request.path().to_owned()).collect();
+        let claim = paths.iter().position(|path| path == "/tasks/claim-batch").unwrap();
+        assert_eq!(paths[claim + 1..=claim + 2], ["/tasks/t", "/tasks/t/block"], "{command}");
+    }
+}
+
+#[test]
 fn a_spawned_agents_task_is_left_as_it_is() {
     let server = orchestrated(vec![held("t", ORCHESTRATOR)]);
     let project = server.sandbox();
@@ -112,7 +125,7 @@ fn a_takeover_moves_the_reservation_and_keeps_the_priority() {
 #[test]
 fn an_accept_whose_block_fails_says_so_and_can_be_repeated() {
     let server = StandIn::faulty(vec![task("t", "open")], |request, state| {
-        (request.path().ends_with("/block") && state.hits("/block") == 1).then(|| reply(500, &[], "{}"))
+        (request.path().ends_with("/block") && state.hits("/block") <= 2).then(|| reply(500, &[], "{}"))
     });
     server.state().orchestrator = Some("ok");
     let project = server.sandbox();

@@ -13,7 +13,15 @@ impl Changes for ServerTracker {
     }
 
     fn give(&self, task: &Task, agent: &str) -> Result<Verdict> {
-        let claim = || self.server.claim(&task.id, agent);
+        let must_reserve = self.has_orchestrator()?;
+        let claim = || {
+            let verdict = self.server.claim(&task.id, agent)?;
+            if must_reserve && matches!(verdict, Verdict::Done) {
+                // `protect` tries again, and says what went wrong.
+                let _ = self.reserve_at_once(&task.id, agent);
+            }
+            Ok(verdict)
+        };
         if task.reserved {
             return self.lift_reservation(task, claim);
         }
@@ -29,8 +37,7 @@ impl Changes for ServerTracker {
     fn protect(&self, held: &mut HeldTask, agent: &str) -> Result<()> {
         let is_exposed = held.task.status.phase() == Phase::InFlight && held.is_claimed_by(agent);
         if is_exposed && self.has_orchestrator()? {
-            let reservation = Reservation { agent: agent.to_owned(), claimed_at: held.task.claimed_at.unwrap_or(0.0) };
-            let verdict = self.server.block(&held.task.id, &reservation.reason())?;
+            let verdict = self.reserve(&held.task, agent)?;
             // The agent's twin may have been quicker.
             let task = self
                 .server
@@ -80,6 +87,22 @@ impl Changes for ServerTracker {
 }
 
 impl ServerTracker {
+    fn reserve(&self, task: &Task, agent: &str) -> Result<Verdict> {
+        let reservation = Reservation { agent: agent.to_owned(), claimed_at: task.claimed_at.unwrap_or(0.0) };
+        self.server.block(&task.id, &reservation.reason())
+    }
+
+    /// A sweep that lists a task as claimed fails it even if it is blocked by then. So only the time of the claim is
+    /// asked for in between.
+    fn reserve_at_once(&self, task_id: &str, agent: &str) -> Result<()> {
+        let is_its_claim =
+            |task: &Task| task.status.phase() == Phase::InFlight && task.claim.assigned_agent.as_deref() == Some(agent);
+        if let Some(task) = self.server.task(task_id)?.filter(is_its_claim) {
+            self.reserve(&task, agent)?;
+        }
+        Ok(())
+    }
+
     /// Opens a reserved task and runs `at_once`, before the orchestrator's next tick can claim it.
     fn lift_reservation(&self, task: &Task, at_once: impl FnOnce() -> Result<Verdict>) -> Result<Verdict> {
         let opened = self.server.force_open(&task.id);
@@ -95,7 +118,11 @@ impl ServerTracker {
 
     /// The server goes through every task to answer this, so it is asked only if there is a sign of any run.
     fn has_orchestrator(&self) -> Result<bool> {
+        if let Some(known) = self.has_orchestrator.get() {
+            return Ok(*known);
+        }
         let may_have = self.workspace.runtime("spawner.pid").exists() || self.server.may_have_had_a_run()?;
-        Ok(may_have && self.server.is_orchestrator_alive()? == Some(true))
+        let is_alive = may_have && self.server.is_orchestrator_alive()? == Some(true);
+        Ok(*self.has_orchestrator.get_or_init(|| is_alive))
     }
 }

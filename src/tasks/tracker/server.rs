@@ -39,13 +39,21 @@ pub struct ServerTracker {
     pub server: Server,
     pub(super) workspace: Workspace,
     pub(super) warnings: Warnings,
+    pub(super) has_orchestrator: OnceCell<bool>,
     local_roster: OnceCell<Roster>,
     servers_roster: OnceCell<Roster>,
 }
 
 impl ServerTracker {
     pub fn new(server: Server, workspace: Workspace, warnings: Warnings) -> Self {
-        Self { server, workspace, warnings, local_roster: OnceCell::new(), servers_roster: OnceCell::new() }
+        Self {
+            server,
+            workspace,
+            warnings,
+            has_orchestrator: OnceCell::new(),
+            local_roster: OnceCell::new(),
+            servers_roster: OnceCell::new(),
+        }
     }
 
     pub fn holder_of(&self, mut task: Task, likely: &[&str]) -> Result<HeldTask> {
