@@ -94,12 +94,10 @@ fn an_outside_agent_holds_a_task_through_sweeps_and_a_restart_and_finishes_it() 
         run.start(START).finish().ok();
         run.wait_for_status(|status| status["tasks"][0]["holder_alive"] == true);
         let sdd = outsider(&run);
-        // A tick of the orchestrator's can fall between the two requests, and then the task is its own.
         let add = |title: &str| {
-            let added = (0..5)
-                .map(|_| sdd(&format!("task add {title} --priority 4 --accept --agent out --json")))
-                .find(|run| run.code == Some(0));
-            added.unwrap().json()["task_id"].as_str().unwrap().to_owned()
+            let added =
+                run.between_ticks(|| sdd(&format!("task add {title} --priority 4 --accept --agent out --json")));
+            added.ok().json()["task_id"].as_str().unwrap().to_owned()
         };
         let (kept, released) = (add("Kept"), add("Released"));
         let task = |status: &Value, id: &str| {
@@ -137,7 +135,7 @@ fn an_outside_agent_holds_a_task_through_sweeps_and_a_restart_and_finishes_it() 
         let status = sdd("checkpoint --fail-on blocked,died,missing-notes --json").ok().json();
         assert_eq!((&status["run"]["state"], &status["in_flight_task_ids"]), (&json!("running"), &json!([kept])));
 
-        sdd("task done --agent out --summary 'From outside'").ok();
+        run.between_ticks(|| sdd("task done --agent out --summary 'From outside'")).ok();
         let done = task(&run.wait_for_status(is_over), &kept);
         assert_eq!(
             [&done["result_summary"], &done["holder"], &done["priority"]],
@@ -166,7 +164,7 @@ fn a_takeover_from_a_living_agent_ends_its_saves_and_brings_its_edits() {
         let sdd = |line: &str| run.project.sdd(&format!("{line} -C ../mine"));
         sdd(&format!("resume {task}")).fails(5, "takeover request");
         sdd(&format!("takeover request {task}")).ok();
-        sdd(&format!("takeover approve {task}")).ok().says("held by mine-");
+        run.between_ticks(|| sdd(&format!("takeover approve {task}"))).ok().says("held by mine-");
         run.tell("taken");
         assert_eq!(run.wait_for_file("refused"), "5\n");
         sdd("resume").ok().says("Half done").says("later than the note");
@@ -242,7 +240,7 @@ fn a_held_task_outlasts_a_new_orchestrator_and_is_retried_with_its_work_when_its
         let first_run = run.wait_for_status(|status| status["tasks"][0]["holder_alive"] == true)["run"]["id"].take();
         run.project.git("worktree add -q -b mine ../mine");
         let sdd = |line: &str| run.project.sdd(&format!("{line} -C ../mine"));
-        assert!((0..5).any(|_| sdd("task add Hard --accept").code == Some(0)));
+        run.between_ticks(|| sdd("task add Hard --accept")).ok();
         run.project.write("../mine/half", "half\n");
         sdd("note save --progress 'Half done'").ok();
 

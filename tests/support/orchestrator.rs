@@ -107,6 +107,16 @@ impl Orchestrator {
         status
     }
 
+    /// Runs `step` while the orchestrator is stopped. A step of several requests loses a race with a tick now and then,
+    /// and here the ticks sweep eighteen times as often as they do by default.
+    pub fn between_ticks<T>(&self, step: impl FnOnce() -> T) -> T {
+        let signal = |name| Run::of(&mut self.shell(&format!("kill -{name} {}", self.pid("spawner").unwrap()))).ok();
+        signal("STOP");
+        let outcome = step();
+        signal("CONT");
+        outcome
+    }
+
     /// Like a power cut: kills the daemons and the agents, by the ids that Bernstein wrote down, and `others`.
     pub fn crash(&self, others: &[u32]) {
         let roster: Value = serde_json::from_str(&self.runtime("agents.json")).unwrap_or_default();
