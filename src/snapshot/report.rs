@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::history;
 use super::store::{self, Stored};
 use super::summary::Brief;
-use super::{PartialState, history};
 use crate::error::Result;
 use crate::note::event::{Event, pending};
 use crate::note::{NoteStore, Revision, open_store};
@@ -31,7 +31,7 @@ impl Report {
             events.retain(|event| event.at <= state.time());
             requests.extend(pending(events));
         }
-        Ok(Self { earlier: earlier(project, state)?, snapshot, requests, store })
+        Ok(Self { earlier: earlier(project, &snapshot)?, snapshot, requests, store })
     }
 
     /// The job's latest note at the snapshot's time, and its earlier decisions. The snapshot has only the latest
@@ -47,10 +47,22 @@ impl Report {
     }
 }
 
-fn earlier(project: &Project, state: &PartialState) -> Result<Vec<Brief>> {
-    let ids: HashSet<&String> = state.tasks.iter().flatten().map(|task| &task.id).collect();
-    let has_same_tasks = |brief: &Brief| brief.first_task_id.as_ref().is_some_and(|id| ids.contains(id));
+/// From the project, and from the snapshot's own folder, which may be an archive.
+fn earlier(project: &Project, snapshot: &Stored) -> Result<Vec<Brief>> {
+    let ids: HashSet<&String> = snapshot.state.tasks.iter().flatten().map(|task| &task.id).collect();
     let mut briefs = history::briefs(project, None, None)?;
-    briefs.retain(|brief| brief.timestamp < state.timestamp && has_same_tasks(brief));
+    let has_same_tasks = |brief: &Brief| brief.first_task_id.as_ref().is_some_and(|id| ids.contains(id));
+    briefs.retain(has_same_tasks);
+    if snapshot.path.parent() != Some(&project.workspace.sessions()) {
+        let known: HashSet<String> = briefs.iter().map(|brief| brief.id.clone()).collect();
+        let archived =
+            store::files_beside(&snapshot.path)?.into_iter().filter(|path| !known.contains(&store::id_of(path)));
+        let archived = archived.filter_map(|path| Stored::load_or_warn(project, path));
+        briefs.extend(archived.map(|other| Brief::of(&other, &project.secrets)).filter(has_same_tasks));
+    }
+    briefs.retain(|brief| brief.timestamp < snapshot.state.timestamp);
+    briefs.sort_by(|a, b| a.timestamp.total_cmp(&b.timestamp));
+    // A copy need not have the name of its original.
+    briefs.dedup_by_key(|brief| brief.timestamp);
     Ok(briefs)
 }

@@ -85,6 +85,13 @@ pub fn files(project: &Project) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// The other snapshot files in the folder of `file`.
+pub fn files_beside(file: &Path) -> Result<Vec<PathBuf>> {
+    let folder = file.parent().filter(|_| !input::is_stdin(file));
+    let files = folder.map(named_files).transpose()?.unwrap_or_default();
+    Ok(files.into_iter().map(|(_, path)| path).filter(|path| path != file).collect())
+}
+
 fn named_files(folder: &Path) -> Result<Vec<(Name, PathBuf)>> {
     let mut names: Vec<_> =
         folder::names(folder)?.into_iter().filter_map(|file| Some((Name::of_file(&file)?, file))).collect();

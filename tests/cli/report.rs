@@ -59,6 +59,21 @@ fn the_chart_has_this_runs_snapshots_up_to_the_one_asked_for() {
 }
 
 #[test]
+fn the_chart_has_the_snapshots_of_an_archive_once_each() {
+    let (project, elsewhere) = (Sandbox::new(), Sandbox::new());
+    project.snapshot_of(&[task("a", "open")]);
+    for (id, status) in [("of-another-run", "done"), ("a", "claimed"), ("a", "done")] {
+        project.write_journal(&[task(id, status)]);
+        project.sdd("checkpoint --offline --output archive/").ok();
+    }
+    project.write("archive/1000000000-checkpoint.json", "{");
+    let archive = project.root.join("archive").display().to_string();
+    assert!(words(&project, &archive).contains("As counted in 3 snapshots"));
+    assert!(words(&elsewhere, &archive).contains("As counted in 2 snapshots"));
+    elsewhere.sdd(&format!("report {archive} --output report.html")).ok().warns("1000000000-checkpoint.json");
+}
+
+#[test]
 fn the_chart_is_the_same_from_the_index() {
     let project = Sandbox::new();
     for status in ["open", "claimed", "done"] {

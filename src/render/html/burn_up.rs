@@ -30,8 +30,7 @@ impl BurnUp {
             by_finish_times(jobs, done)?
         } else {
             let earlier = report.earlier.iter().map(|brief| (brief.timestamp, brief.counts.done, brief.counts.total));
-            let mut points: Vec<Point> = earlier.chain([(report.snapshot.state.timestamp, done, total)]).collect();
-            points.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let points: Vec<Point> = earlier.chain([(report.snapshot.state.timestamp, done, total)]).collect();
             let caption = format!("As counted in {} of this run.", count(points.len(), "snapshot"));
             (points, caption)
         };
