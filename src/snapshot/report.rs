@@ -36,14 +36,18 @@ impl Report {
 
     /// The job's latest note at the snapshot's time, and its earlier decisions. The snapshot has only the latest
     /// note of an unfinished job, so the rest comes from the project.
-    pub fn note_of(&self, job: &Job<'_>, index: &JobIndex<'_>) -> Option<(Revision, Vec<String>)> {
+    pub fn note_of(&self, job: &Job<'_>, index: &JobIndex<'_>) -> Result<Option<(Revision, Vec<String>)>> {
         let (state, attempts) = (&self.snapshot.state, index.note_sources(&job.task.id));
-        let histories = attempts.iter().filter_map(|task| self.store.task(&task.id).revisions().ok());
-        let mut newest_first = histories.flat_map(Iterator::rev).filter(|note| note.saved_at <= state.time());
+        let histories: Vec<_> =
+            attempts.iter().map(|task| self.store.task(&task.id).revisions()).collect::<Result<_>>()?;
+        let mut newest_first =
+            histories.into_iter().flat_map(Iterator::rev).filter(|note| note.saved_at <= state.time());
         let carried = state.notes.iter().find(|carried| carried.task_id == job.task.id);
-        let latest = carried.map(|carried| carried.note.clone()).or_else(|| newest_first.next())?;
-        let earlier_decisions = latest.earlier_decisions(newest_first);
-        Some((latest, earlier_decisions))
+        let latest = carried.map(|carried| carried.note.clone()).or_else(|| newest_first.next());
+        Ok(latest.map(|latest| {
+            let earlier_decisions = latest.earlier_decisions(newest_first);
+            (latest, earlier_decisions)
+        }))
     }
 }
 

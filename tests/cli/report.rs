@@ -135,6 +135,15 @@ fn decisions_of_earlier_notes_and_attempts_are_kept_up_to_the_snapshots_time() {
 }
 
 #[test]
+fn notes_that_cannot_be_listed_fail_the_report() {
+    let project = Sandbox::new();
+    project.snapshot_of(&[task("a", "done")]);
+    project.write(".sdd/notes/task-a", "no folder");
+    project.sdd("report --output report.html").fails(1, "cannot list");
+    assert!(!project.root.join("report.html").exists());
+}
+
+#[test]
 fn a_huge_session_stays_under_2_mb_and_says_what_it_left_out() {
     let project = reports::huge();
     let written = project.json("report --output report.html");

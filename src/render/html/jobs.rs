@@ -1,6 +1,7 @@
 //! Jobs as the report lists them: one by one, as what needs a person, as a chain, and by cost.
 
 use super::{Look, left_out, line, text};
+use crate::error::Result;
 use crate::note::Revision;
 use crate::render::{job, units};
 use crate::snapshot::job::JobRow;
@@ -68,14 +69,14 @@ impl Heading {
 }
 
 impl Entry {
-    pub fn of(job: &Job<'_>, overview: &Overview<'_>, report: &Report) -> Self {
+    pub fn of(job: &Job<'_>, overview: &Overview<'_>, report: &Report) -> Result<Self> {
         let mut entry = Self { heading: Heading::of(job, overview), parts: Vec::new() };
         entry.add("Description", false, job.attempts().find_map(|task| task.description.clone()));
         entry.add("Result", false, job.task.result_summary.as_deref().map(without_colour));
         let attempts = job.others.iter().copied().chain([job.task]);
         entry.add("Why attempts stopped", true, attempts.filter_map(|task| task.reason.as_deref().map(without_colour)));
         entry.add("Waits on", true, overview.waits_of(job).iter().map(job::link));
-        if let Some((latest, earlier_decisions)) = report.note_of(job, &overview.index) {
+        if let Some((latest, earlier_decisions)) = report.note_of(job, &overview.index)? {
             let Revision { author, saved_at, checkpoint: note, .. } = latest;
             entry.add(
                 &format!("Note by {}, {}", line(&author, 60), units::local_time(saved_at)),
@@ -87,7 +88,7 @@ impl Entry {
             entry.add("Next steps", true, note.next_steps);
             entry.add("Open questions", true, note.open_questions);
         }
-        entry
+        Ok(entry)
     }
 
     fn add(&mut self, name: &str, is_list: bool, texts: impl IntoIterator<Item = String>) {

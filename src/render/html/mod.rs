@@ -93,7 +93,7 @@ pub struct Html {
 }
 
 pub fn write(report: &Report) -> Result<Html> {
-    let mut page = Page::of(report);
+    let mut page = Page::of(report)?;
     loop {
         let text = page.render().context("cannot write the report")?;
         if text.len() <= LARGEST || page.jobs.is_empty() {
@@ -104,7 +104,7 @@ pub fn write(report: &Report) -> Result<Html> {
 }
 
 impl Page {
-    fn of(report: &Report) -> Self {
+    fn of(report: &Report) -> Result<Self> {
         let state = &report.snapshot.state;
         let (overview, counts) = (Overview::of(state), Counts::of(state));
         let all = &overview.index.jobs;
@@ -114,7 +114,7 @@ impl Page {
         let (chain, chain_caption) = jobs::chain(&overview, MOST_IN_CHAIN).unwrap_or_default();
         let groups = [Group::Attention, Group::InFlight, Group::Next, Group::Other, Group::Done];
         let in_order = groups.into_iter().flat_map(|group| overview.positions_in(group));
-        Self {
+        Ok(Self {
             goal: header::goal(state),
             look,
             outcome,
@@ -132,11 +132,11 @@ impl Page {
             spending_left_out,
             jobs: in_order
                 .map(|at| Entry::of(&all[at], &overview, report))
-                .chain(jobs::bare_entries(state))
+                .chain(jobs::bare_entries(state).map(Ok))
                 .take(MOST_JOBS)
-                .collect(),
+                .collect::<Result<_>>()?,
             job_count: counts.total,
-        }
+        })
     }
 }
 
