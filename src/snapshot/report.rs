@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::note::event::{Event, pending};
 use crate::note::{NoteStore, Revision, open_store};
 use crate::project::Project;
+use crate::tasks::Task;
 use crate::tasks::jobs::{Job, JobIndex};
 
 pub struct Report {
@@ -17,21 +18,32 @@ pub struct Report {
     pub earlier: Vec<Brief>,
     /// The takeover requests that were open at its time.
     pub requests: Vec<Event>,
+    /// False if this project has neither a snapshot nor a note of its tasks.
+    pub is_from_here: bool,
     store: NoteStore,
 }
 
 impl Report {
     pub fn gather(project: &Project, reference: &str) -> Result<Self> {
         let (snapshot, store) = (store::find(project, reference)?, open_store(project));
-        let (state, mut requests) = (&snapshot.state, Vec::new());
+        let state = &snapshot.state;
         let has_records = store.index()?;
-        let tasks = state.tasks.iter().flatten().filter(|task| !task.has_ended());
-        for task in tasks.filter(|task| has_records.as_ref().is_some_and(|has| has(&task.id))) {
+        let with_records: Vec<&Task> =
+            state.tasks.iter().flatten().filter(|task| has_records.as_ref().is_some_and(|has| has(&task.id))).collect();
+        let mut requests = Vec::new();
+        for task in with_records.iter().filter(|task| !task.has_ended()) {
             let mut events = store.task(&task.id).events()?;
             events.retain(|event| event.at <= state.time());
             requests.extend(pending(events));
         }
-        Ok(Self { earlier: earlier(project, &snapshot)?, snapshot, requests, store })
+
+        let ids: HashSet<&String> = state.tasks.iter().flatten().map(|task| &task.id).collect();
+        let has_same_tasks = |brief: &Brief| brief.first_task_id.as_ref().is_some_and(|id| ids.contains(id));
+        let mut briefs = history::briefs(project, None, None)?;
+        briefs.retain(has_same_tasks);
+        let is_from_here = !briefs.is_empty() || !with_records.is_empty();
+        briefs.extend(archived(project, &snapshot, &briefs)?.into_iter().filter(has_same_tasks));
+        Ok(Self { earlier: before(state.timestamp, briefs), snapshot, requests, is_from_here, store })
     }
 
     /// The job's latest note at the snapshot's time, and its earlier decisions. The snapshot has only the latest
@@ -51,22 +63,21 @@ impl Report {
     }
 }
 
-/// From the project, and from the snapshot's own folder, which may be an archive.
-fn earlier(project: &Project, snapshot: &Stored) -> Result<Vec<Brief>> {
-    let ids: HashSet<&String> = snapshot.state.tasks.iter().flatten().map(|task| &task.id).collect();
-    let mut briefs = history::briefs(project, None, None)?;
-    let has_same_tasks = |brief: &Brief| brief.first_task_id.as_ref().is_some_and(|id| ids.contains(id));
-    briefs.retain(has_same_tasks);
-    if snapshot.path.parent() != Some(&project.workspace.sessions()) {
-        let known: HashSet<String> = briefs.iter().map(|brief| brief.id.clone()).collect();
-        let archived =
-            store::files_beside(&snapshot.path)?.into_iter().filter(|path| !known.contains(&store::id_of(path)));
-        let archived = archived.filter_map(|path| Stored::load_or_warn(project, path));
-        briefs.extend(archived.map(|other| Brief::of(&other, &project.secrets)).filter(has_same_tasks));
+/// The snapshots beside one that lies outside the project's own folder, but for those that are `known`.
+fn archived(project: &Project, snapshot: &Stored, known: &[Brief]) -> Result<Vec<Brief>> {
+    if snapshot.path.parent() == Some(&project.workspace.sessions()) {
+        return Ok(Vec::new());
     }
-    briefs.retain(|brief| brief.timestamp < snapshot.state.timestamp);
+    let known: HashSet<&String> = known.iter().map(|brief| &brief.id).collect();
+    let files = store::files_beside(&snapshot.path)?.into_iter().filter(|path| !known.contains(&store::id_of(path)));
+    let snapshots = files.filter_map(|path| Stored::load_or_warn(project, path));
+    Ok(snapshots.map(|other| Brief::of(&other, &project.secrets)).collect())
+}
+
+fn before(timestamp: f64, mut briefs: Vec<Brief>) -> Vec<Brief> {
+    briefs.retain(|brief| brief.timestamp < timestamp);
     briefs.sort_by(|a, b| a.timestamp.total_cmp(&b.timestamp));
     // A copy need not have the name of its original.
     briefs.dedup_by_key(|brief| brief.timestamp);
-    Ok(briefs)
+    briefs
 }

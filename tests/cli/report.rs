@@ -135,6 +135,17 @@ fn decisions_of_earlier_notes_and_attempts_are_kept_up_to_the_snapshots_time() {
 }
 
 #[test]
+fn a_page_made_outside_the_project_says_what_it_lacks() {
+    let (project, notice) = (reports::ended(), "made outside the project");
+    let copy = project.root.join("copy.json");
+    std::fs::rename(&project.snapshots()[0], &copy).unwrap();
+    let copy = copy.display().to_string();
+    let elsewhere = words(&Sandbox::new(), &copy);
+    assert!(elsewhere.contains(notice) && elsewhere.contains("One idempotency key"), "{elsewhere}");
+    assert!(!words(&project, &copy).contains(notice) && !words(&reports::died(), "").contains(notice));
+}
+
+#[test]
 fn notes_that_cannot_be_listed_fail_the_report() {
     let project = Sandbox::new();
     project.snapshot_of(&[task("a", "done")]);

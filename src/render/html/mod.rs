@@ -74,6 +74,7 @@ struct Page {
     tally: Vec<(usize, Look)>,
     /// False for a file of Bernstein's.
     is_whole: bool,
+    is_from_here: bool,
     concerns: Vec<Concern>,
     concerns_left_out: usize,
     burn_up: Option<BurnUp>,
@@ -121,6 +122,7 @@ impl Page {
             facts: header::facts(state),
             tally: header::tally(counts),
             is_whole: state.tasks.is_some(),
+            is_from_here: report.is_from_here,
             concerns,
             concerns_left_out,
             burn_up: BurnUp::of(report, all),
