@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::run_files::{NO_PROCESS, START};
 use crate::support::stand_in::StandIn;
 use crate::support::*;
 
@@ -26,6 +27,26 @@ fn it_tells_the_outcome_the_troubles_the_chain_the_cost_and_each_job() {
         "The cost is unknown.",
     ] {
         assert!(died.contains(expected), "{died}");
+    }
+}
+
+#[test]
+fn a_run_that_stopped_short_needs_a_person_though_no_job_failed() {
+    for (status, has_ended, expected) in [
+        ("open", false, "!\nThe run died\nIt will not start the 1 job still to do."),
+        ("open", true, "!\nThe run ended with work left\nIt will not start the 1 job still to do."),
+        ("done", false, "!\nThe run died\nIts orchestrator stopped without ending it"),
+        ("done", true, "Nothing"),
+    ] {
+        let project = Sandbox::new();
+        project.write_journal(&[with(task("a", "done"), json!({"claimed_at": START + 5})), task("b", status)]);
+        project.write_run(NO_PROCESS, &[("a", "backend-1")]);
+        if has_ended {
+            project.end_run("completed");
+        }
+        project.sdd("checkpoint --offline").ok();
+        let text = words(&project, "");
+        assert!(text.contains(&format!("What needs a person\n{expected}")), "{text}");
     }
 }
 

@@ -7,9 +7,11 @@ use crate::render::{job, units};
 use crate::snapshot::job::JobRow;
 use crate::snapshot::overview::Overview;
 use crate::snapshot::report::Report;
+use crate::snapshot::summary::Counts;
 use crate::snapshot::{PartialState, chain};
 use crate::tasks::Phase;
 use crate::tasks::jobs::{Group, Job};
+use crate::tasks::run::RunState;
 use crate::words::{count, some_of, without_colour};
 
 const LONGEST_TEXT: usize = 2000;
@@ -99,7 +101,8 @@ impl Entry {
     }
 }
 
-/// Failures, open questions and takeover requests: the first `most` of each, and how many are left out.
+/// A run that stopped short, and the first `most` each of failures, open questions and takeover requests.
+/// With them, how many are left out.
 pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<Concern>, usize) {
     let jobs = &overview.index.jobs;
     let stuck = overview.positions_in(Group::Attention).into_iter().map(|at| &jobs[at]);
@@ -123,10 +126,26 @@ pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<C
         heading: Heading { look: *look, ..Heading::of(job, overview) },
         text: text(words, 600),
     };
+    let of_jobs = kinds.iter().flat_map(|kind| kind.iter().take(most)).map(concern);
     (
-        kinds.iter().flat_map(|kind| kind.iter().take(most)).map(concern).collect(),
+        stopped_run(&report.snapshot.state, jobs).into_iter().chain(of_jobs).collect(),
         kinds.iter().map(|kind| kind.len().saturating_sub(most)).sum(),
     )
+}
+
+/// No job need have failed for a run to die, or to end at its time limit.
+fn stopped_run(state: &PartialState, jobs: &[Job<'_>]) -> Option<Concern> {
+    let to_do = Counts::of_jobs(jobs).next;
+    let title = match state.run_state() {
+        RunState::Died => "The run died",
+        RunState::Ended if to_do > 0 => "The run ended with work left",
+        _ => return None,
+    };
+    let text = match to_do {
+        0 => "Its orchestrator stopped without ending it, so finished work may not be merged.".to_owned(),
+        _ => format!("It will not start the {} still to do. For a plan of the rest: sdd plan", count(to_do, "job")),
+    };
+    Some(Concern { heading: Heading { look: Look::TROUBLE, title: title.to_owned(), facts: String::new() }, text })
 }
 
 fn trouble(job: &Job<'_>, overview: &Overview<'_>) -> String {
