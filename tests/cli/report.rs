@@ -1,6 +1,6 @@
 //! What the report says. The browser tests show how it looks.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::run_files::{NO_PROCESS, START};
 use crate::support::stand_in::StandIn;
@@ -106,24 +106,49 @@ fn the_chart_is_the_same_from_the_index() {
     }
 }
 
-#[test]
-fn attempts_share_a_lane_only_if_one_agent_made_them_one_after_another() {
-    let attempt = |id, agent: Option<&str>, from: u64| {
-        with(task(id, "done"), json!({"claimed_by_session": agent, "claimed_at": from, "completed_at": from + 10}))
-    };
+fn timed(task: Value, agent: Option<&str>, from: u64) -> Value {
+    with(task, json!({"claimed_by_session": agent, "claimed_at": from, "completed_at": from + 10}))
+}
+
+/// The label of each lane of the timeline, and its number of bars.
+fn lanes(tasks: &[Value]) -> Vec<String> {
     let project = Sandbox::new();
-    let (x, nobody) = (Some("x"), None);
-    project.snapshot_of(&[
-        attempt("a", x, 100),
-        attempt("b", x, 105),
-        attempt("c", x, 200),
-        attempt("d", nobody, 300),
-        attempt("e", nobody, 400),
+    project.snapshot_of(tasks);
+    let html = project.sdd("report --output -").ok().stdout;
+    let lane = regex::Regex::new(r#"<div class="lane"><div class="label"><b>(.*?)</b> <span class="facts">(.*?)<(.*)"#)
+        .unwrap();
+    lane.captures_iter(&html)
+        .map(|lane| format!("{}, {}: {}", &lane[1], &lane[2], lane[3].matches("<rect").count()))
+        .collect()
+}
+
+#[test]
+fn each_job_of_each_agent_has_a_lane_with_its_title() {
+    let (x, y) = (Some("x"), Some("y"));
+    let lanes = lanes(&[
+        timed(task("a", "failed"), x, 100),
+        timed(task("b", "done"), y, 105),
+        timed(retry("a-2", "done", "a"), x, 200),
+        timed(task("c", "done"), x, 250),
+        timed(task("d", "done"), None, 300),
+        timed(task("e", "done"), None, 400),
     ]);
-    let text = words(&project, "");
-    let lanes: Vec<&str> =
-        text.lines().filter(|line| ["x", "x · 2 attempts", "agent unknown"].contains(line)).collect();
-    assert_eq!(lanes, ["x", "x · 2 attempts", "agent unknown", "agent unknown"]);
+    let expected = [
+        "Task a, x · 2 attempts: 2",
+        "Task c, x: 1",
+        "Task b, y: 1",
+        "Task d, agent unknown: 1",
+        "Task e, agent unknown: 1",
+    ];
+    assert_eq!(lanes, expected);
+}
+
+#[test]
+fn too_many_jobs_share_their_agents_lanes_and_no_bar_covers_another() {
+    let mut tasks: Vec<Value> =
+        (0..50).map(|n| timed(task(&format!("t{n}"), "done"), Some("x"), 100 + n * 20)).collect();
+    tasks.push(timed(task("beside", "done"), Some("x"), 95));
+    assert_eq!(lanes(&tasks), ["Task beside, x: 1", "Task t49, x · this and 49 earlier jobs: 50"]);
 }
 
 #[test]

@@ -126,7 +126,7 @@ impl Page {
             concerns,
             concerns_left_out,
             burn_up: BurnUp::of(report, all),
-            timeline: Timeline::of(state),
+            timeline: Timeline::of(state, all),
             chain,
             chain_caption,
             cost: state.cost().map(|cost| units::cost(cost, state.cost_partial)),

@@ -1,10 +1,14 @@
 //! A bar for each attempt, in lanes by agent.
 
+use std::collections::HashSet;
+
 use super::axis::Axis;
 use super::{Look, left_out, line};
 use crate::render::units;
 use crate::snapshot::{PartialState, time_of};
+use crate::tasks::jobs::Job;
 use crate::tasks::{Phase, Task};
+use crate::words::count;
 
 const MOST_LANES: usize = 40;
 const MOST_BARS: usize = 1000;
@@ -34,22 +38,25 @@ pub struct Bar {
 }
 
 /// A task whose times are known, in Unix seconds.
+#[derive(Clone, Copy)]
 struct Attempt<'a> {
     task: &'a Task,
+    /// The same for every attempt at one job.
+    job: usize,
     start: f64,
     end: f64,
 }
 
 impl Timeline {
     /// `None` if no attempt's times are known.
-    pub fn of(state: &PartialState) -> Option<Self> {
-        let tasks = state.tasks.as_deref()?;
+    pub fn of(state: &PartialState, jobs: &[Job<'_>]) -> Option<Self> {
         // Nobody worked between a run's end and its snapshot.
         let run_ended_at = state.run.as_ref().filter(|run| run.state.is_over()).and_then(|run| run.last_activity);
         let now = run_ended_at.unwrap_or(state.timestamp);
-        let attempts: Vec<Attempt<'_>> = tasks.iter().filter_map(|task| Attempt::of(task, now)).collect();
-        let was_begun = |task: &&Task| matches!(task.phase(), Phase::InFlight | Phase::Done | Phase::Failed);
-        let untimed = tasks.iter().filter(was_begun).filter(|task| Attempt::of(task, now).is_none()).count();
+        let tasks = || jobs.iter().flat_map(|job| job.attempts().map(|task| (task, job.position)));
+        let attempts: Vec<Attempt<'_>> = tasks().filter_map(|(task, job)| Attempt::of(task, job, now)).collect();
+        let was_begun = |task: &Task| matches!(task.phase(), Phase::InFlight | Phase::Done | Phase::Failed);
+        let untimed = tasks().filter(|(task, job)| was_begun(task) && Attempt::of(task, *job, now).is_none()).count();
 
         let (timed, lanes) = (attempts.len(), in_lanes(attempts));
         let drawn = || lanes.iter().flatten();
@@ -66,14 +73,33 @@ impl Timeline {
     }
 }
 
-/// As many of the latest attempts as fit. Each lane has its latest first, and no bar covers another.
+/// A lane for each job of each agent, so that every bar has its title. Where those are too many, an agent's jobs
+/// share lanes. Agents come in the order in which they began.
 fn in_lanes(mut attempts: Vec<Attempt<'_>>) -> Vec<Vec<Attempt<'_>>> {
     attempts.sort_by(|a, b| a.start.total_cmp(&b.start));
+    let mut lanes = fill(&attempts, |one, next| one.job == next.job);
+    if lanes.iter().flatten().count() < attempts.len() {
+        lanes = fill(&attempts, |one, next| one.job == next.job || one.task.holder.is_some());
+    }
+    lanes.sort_by_cached_key(|lane| {
+        let Attempt { task, job, .. } = lane[0];
+        attempts
+            .iter()
+            .position(|other| other.task.holder == task.holder && (task.holder.is_some() || other.job == job))
+    });
+    lanes
+}
+
+/// As many of the latest `attempts` as fit. Each lane has its latest first, and no bar covers another.
+fn fill<'a>(attempts: &[Attempt<'a>], may_share: fn(&Attempt<'_>, &Attempt<'_>) -> bool) -> Vec<Vec<Attempt<'a>>> {
     let mut lanes: Vec<Vec<Attempt<'_>>> = Vec::new();
-    for attempt in attempts.into_iter().rev().take(MOST_BARS) {
-        match lanes.iter().position(|lane| lane.last().is_some_and(|next| attempt.fits_before(next))) {
-            Some(at) => lanes[at].push(attempt),
-            None if lanes.len() < MOST_LANES => lanes.push(vec![attempt]),
+    for attempt in attempts.iter().rev().take(MOST_BARS) {
+        let fits_before = |next: &Attempt<'_>| {
+            attempt.end <= next.start && attempt.task.holder == next.task.holder && may_share(attempt, next)
+        };
+        match lanes.iter().position(|lane| lane.last().is_some_and(fits_before)) {
+            Some(at) => lanes[at].push(*attempt),
+            None if lanes.len() < MOST_LANES => lanes.push(vec![*attempt]),
             None => break,
         }
     }
@@ -82,15 +108,9 @@ fn in_lanes(mut attempts: Vec<Attempt<'_>>) -> Vec<Vec<Attempt<'_>>> {
 }
 
 impl<'a> Attempt<'a> {
-    fn of(task: &'a Task, now: f64) -> Option<Self> {
+    fn of(task: &'a Task, job: usize, now: f64) -> Option<Self> {
         let (start, end) = (task.claimed_at?, task.completed_at.or((task.phase() == Phase::InFlight).then_some(now))?);
-        Some(Self { task, start, end: end.max(start) })
-    }
-
-    /// Where the agent is unknown, a lane is for one job.
-    fn fits_before(&self, next: &Self) -> bool {
-        let (this, other) = (self.task, next.task);
-        self.end <= next.start && this.holder == other.holder && (this.holder.is_some() || this.title == other.title)
+        Some(Self { task, job, start, end: end.max(start) })
     }
 
     fn bar(&self, axis: &Axis) -> Bar {
@@ -108,9 +128,14 @@ impl Lane {
     fn of(attempts: &[Attempt<'_>], axis: &Axis) -> Self {
         let latest = attempts[0].task;
         let agent = latest.holder.as_deref().map_or("agent unknown".to_owned(), |agent| line(agent, 40));
+        let jobs: HashSet<usize> = attempts.iter().map(|attempt| attempt.job).collect();
         Self {
             title: line(&units::title(&latest.title), 60),
-            agent: if attempts.len() > 1 { format!("{agent} · {} attempts", attempts.len()) } else { agent },
+            agent: match (jobs.len(), attempts.len()) {
+                (_, 1) => agent,
+                (1, attempts) => format!("{agent} · {attempts} attempts"),
+                (jobs, _) => format!("{agent} · this and {}", count(jobs - 1, "earlier job")),
+            },
             bars: attempts.iter().map(|attempt| attempt.bar(axis)).collect(),
         }
     }
