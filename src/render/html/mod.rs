@@ -2,8 +2,10 @@
 
 mod axis;
 mod burn_up;
+mod concerns;
 mod header;
 mod jobs;
+mod spending;
 mod timeline;
 
 use anyhow::Context;
@@ -18,7 +20,9 @@ use crate::tasks::jobs::Group;
 use crate::tasks::{Phase, Task};
 use crate::words::{clip, count};
 use burn_up::BurnUp;
-use jobs::{Concern, Entry, Heading, Spending};
+use concerns::{Concern, concerns};
+use jobs::{Entry, Heading};
+use spending::{Spending, spending};
 use timeline::Timeline;
 
 /// Under the 2 MB that any mail server takes.
@@ -109,8 +113,8 @@ impl Page {
         let state = &report.snapshot.state;
         let (overview, counts) = (Overview::of(state), Counts::of(state));
         let all = &overview.index.jobs;
-        let (concerns, concerns_left_out) = jobs::concerns(&overview, report, MOST_CONCERNS);
-        let (spending, spending_left_out) = jobs::spending(&overview, MOST_COSTS);
+        let (concerns, concerns_left_out) = concerns(&overview, report, MOST_CONCERNS);
+        let (spending, spending_left_out) = spending(&overview, MOST_COSTS);
         let (look, outcome) = header::outcome(state, counts);
         let (chain, chain_caption) = jobs::chain(&overview, MOST_IN_CHAIN).unwrap_or_default();
         let groups = [Group::Attention, Group::InFlight, Group::Next, Group::Other, Group::Done];

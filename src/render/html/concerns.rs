@@ -1,0 +1,80 @@
+//! What needs a person.
+
+use super::jobs::Heading;
+use super::{Look, text};
+use crate::render::job;
+use crate::snapshot::PartialState;
+use crate::snapshot::overview::Overview;
+use crate::snapshot::report::Report;
+use crate::snapshot::summary::Counts;
+use crate::tasks::Phase;
+use crate::tasks::jobs::{Group, Job};
+use crate::tasks::run::RunState;
+use crate::words::{count, some_of, without_colour};
+
+pub struct Concern {
+    pub heading: Heading,
+    pub text: String,
+}
+
+/// A run that stopped short, and the first `most` each of failures, open questions and takeover requests.
+/// With them, how many are left out.
+pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<Concern>, usize) {
+    let jobs = &overview.index.jobs;
+    let stuck = overview.positions_in(Group::Attention).into_iter().map(|at| &jobs[at]);
+    let retrying = jobs
+        .iter()
+        .filter(|job| matches!(job.group(), Group::Next | Group::InFlight) && job.earlier_failure().is_some());
+    let failures = stuck.chain(retrying).map(|job| (job, Look::TROUBLE, trouble(job, overview)));
+    let questions = overview.open_questions().into_iter().filter_map(|question| {
+        let words = format!("{} asks: {}", question.asked_in.note.author, question.text);
+        Some((overview.index.get(&question.asked_in.task_id)?, Look::QUESTION, words))
+    });
+    let requests = report.requests.iter().filter_map(|request| {
+        let words = format!(
+            "{} asks to take this over. Its owner answers with: sdd takeover approve|deny {}",
+            request.agent, request.task_id
+        );
+        Some((overview.index.get(&request.task_id)?, Look::QUESTION, words))
+    });
+    let kinds: [Vec<_>; 3] = [failures.collect(), questions.collect(), requests.collect()];
+    let concern = |(job, look, words): &(&Job<'_>, Look, String)| Concern {
+        heading: Heading { look: *look, ..Heading::of(job, overview) },
+        text: text(words, 600),
+    };
+    let of_jobs = kinds.iter().flat_map(|kind| kind.iter().take(most)).map(concern);
+    (
+        stopped_run(&report.snapshot.state, jobs).into_iter().chain(of_jobs).collect(),
+        kinds.iter().map(|kind| kind.len().saturating_sub(most)).sum(),
+    )
+}
+
+/// No job need have failed for a run to die, or to end at its time limit.
+fn stopped_run(state: &PartialState, jobs: &[Job<'_>]) -> Option<Concern> {
+    let to_do = Counts::of_jobs(jobs).next;
+    let title = match state.run_state() {
+        RunState::Died => "The run died",
+        RunState::Ended if to_do > 0 => "The run ended with work left",
+        _ => return None,
+    };
+    let text = match to_do {
+        0 => "Its orchestrator stopped without ending it, so finished work may not be merged.".to_owned(),
+        _ => format!("It will not start the {} still to do. For a plan of the rest: sdd plan", count(to_do, "job")),
+    };
+    Some(Concern { heading: Heading { look: Look::TROUBLE, title: title.to_owned(), facts: String::new() }, text })
+}
+
+fn trouble(job: &Job<'_>, overview: &Overview<'_>) -> String {
+    let waits: Vec<String> = overview.waits_of(job).iter().map(job::link).collect();
+    match (&job.task.reason, job.earlier_failure()) {
+        _ if job.is_unattended() => "No living agent is working on it.".to_owned(),
+        (Some(reason), _) => without_colour(reason),
+        _ if job.phase == Phase::AwaitsApproval => "It awaits approval.".to_owned(),
+        (None, Some(failed)) => format!(
+            "Its last attempt failed: {}",
+            without_colour(failed.reason.as_deref().unwrap_or("no reason was given."))
+        ),
+        (None, None) if !waits.is_empty() => format!("It waits on {}.", some_of(&waits, 3)),
+        (None, None) => "No reason was given.".to_owned(),
+    }
+}
