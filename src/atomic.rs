@@ -58,9 +58,14 @@ fn replace_by(path: &Path, fill: impl Fn(&fs::File) -> io::Result<()>) -> anyhow
         }
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         // The draft of a private file must be private before it has any content.
-        let mode = fs::metadata(&target).ok().map(|existing| existing.permissions());
-        let fill =
-            |file: &fs::File| mode.clone().map_or(Ok(()), |mode| file.set_permissions(mode)).and_then(|()| fill(file));
+        let mode = fs::metadata(&target)
+            .ok()
+            .map(|existing| existing.permissions());
+        let fill = |file: &fs::File| {
+            mode.clone()
+                .map_or(Ok(()), |mode| file.set_permissions(mode))
+                .and_then(|()| fill(file))
+        };
         draft(target.parent().unwrap_or(&target), fill)?.persist(&target)?;
         Ok(())
     };
@@ -85,10 +90,24 @@ pub fn abandoned_drafts(folder: &Path, except: &Path) -> Vec<PathBuf> {
     let (mut drafts, mut folders) = (Vec::new(), vec![folder.to_owned()]);
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let is_old = || entry.metadata().ok()?.modified().ok()?.elapsed().ok().map(|age| age > ABANDONED_AFTER);
+            let is_old = || {
+                entry
+                    .metadata()
+                    .ok()?
+                    .modified()
+                    .ok()?
+                    .elapsed()
+                    .ok()
+                    .map(|age| age > ABANDONED_AFTER)
+            };
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.extend(Some(entry.path()).filter(|path| path != except));
-            } else if entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX) && is_old() == Some(true) {
+            } else if entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with(DRAFT_PREFIX)
+                && is_old() == Some(true)
+            {
                 drafts.push(entry.path());
             }
         }
@@ -100,11 +119,13 @@ pub fn abandoned_drafts(folder: &Path, except: &Path) -> Vec<PathBuf> {
 fn draft(folder: &Path, fill: impl Fn(&fs::File) -> io::Result<()>) -> io::Result<NamedTempFile> {
     fs::create_dir_all(folder)?;
     // A plain create gives the mode by umask, where tempfile's own would give 0600.
-    let file = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(folder, |path| {
-        let mut drafts = DRAFTS.lock().unwrap_or_else(PoisonError::into_inner);
-        drafts.truncate(REMEMBERED_DRAFTS);
-        fs::File::create_new(path).inspect(|_| drafts.push_front(path.to_owned()))
-    })?;
+    let file = tempfile::Builder::new()
+        .prefix(DRAFT_PREFIX)
+        .make_in(folder, |path| {
+            let mut drafts = DRAFTS.lock().unwrap_or_else(PoisonError::into_inner);
+            drafts.truncate(REMEMBERED_DRAFTS);
+            fs::File::create_new(path).inspect(|_| drafts.push_front(path.to_owned()))
+        })?;
     fill(file.as_file())?;
     if file.as_file().metadata()?.len() > MAX_DOCUMENT as u64 {
         return Err(io::Error::other(format!(

@@ -69,7 +69,13 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), source: None, hints: Vec::new(), advice: Vec::new() }
+        Self {
+            kind,
+            message: message.into(),
+            source: None,
+            hints: Vec::new(),
+            advice: Vec::new(),
+        }
     }
 
     pub(crate) fn other(message: impl Into<String>) -> Self {
@@ -116,13 +122,22 @@ impl Error {
     }
 
     /// The error as an adapter hands it out: with its advice in that adapter's words, and no secret.
-    pub(crate) fn presented(self, word: impl Fn(&Advice) -> Option<String>, secrets: &Secrets) -> Self {
-        let hints = self.hints.into_iter().chain(self.advice.iter().filter_map(word));
+    pub(crate) fn presented(
+        self,
+        word: impl Fn(&Advice) -> Option<String>,
+        secrets: &Secrets,
+    ) -> Self {
+        let hints = self
+            .hints
+            .into_iter()
+            .chain(self.advice.iter().filter_map(word));
         Self {
             kind: self.kind,
             message: secrets.redacted(self.message),
             // A source cannot be redacted, so it goes if it would have to be.
-            source: self.source.filter(|source| secrets.kind_in(&format!("{source:#}")).is_none()),
+            source: self
+                .source
+                .filter(|source| secrets.kind_in(&format!("{source:#}")).is_none()),
             hints: hints.map(|hint| secrets.redacted(hint)).collect(),
             advice: Vec::new(),
         }
@@ -151,7 +166,9 @@ impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         // Our own words about it are in the message already.
         let is_foreign = |cause: &&(dyn std::error::Error + 'static)| {
-            cause.is::<std::io::Error>() || cause.is::<serde_json::Error>() || cause.source().is_none()
+            cause.is::<std::io::Error>()
+                || cause.is::<serde_json::Error>()
+                || cause.source().is_none()
         };
         self.source.as_ref()?.chain().find(is_foreign)
     }
@@ -163,13 +180,19 @@ pub(crate) struct Warnings(Arc<Mutex<Vec<String>>>);
 
 impl Warnings {
     pub fn add(&self, warning: impl Into<String>) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(warning.into());
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(warning.into());
     }
 
     /// Empties the list, for an adapter to hand out. A warning that was raised twice is returned once.
     pub fn take(&self, secrets: &Secrets) -> Vec<String> {
         let mut list = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let distinct: indexmap::IndexSet<String> = list.drain(..).map(|warning| secrets.redacted(warning)).collect();
+        let distinct: indexmap::IndexSet<String> = list
+            .drain(..)
+            .map(|warning| secrets.redacted(warning))
+            .collect();
         distinct.into_iter().collect()
     }
 }

@@ -12,14 +12,21 @@ pub fn names(folder: &Path) -> anyhow::Result<Vec<String>> {
     let list = || -> std::io::Result<Vec<String>> {
         match std::fs::read_dir(folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-            entries => entries?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect(),
+            entries => entries?
+                .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+                .collect(),
         }
     };
     list().with_context(|| format!("cannot list {}", folder.display()))
 }
 
 pub fn unix_seconds(time: std::io::Result<SystemTime>) -> Option<f64> {
-    Some(time.ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs_f64())
+    Some(
+        time.ok()?
+            .duration_since(SystemTime::UNIX_EPOCH)
+            .ok()?
+            .as_secs_f64(),
+    )
 }
 
 /// serde's own way fails on a path that is not UTF-8.
@@ -27,6 +34,11 @@ pub fn serialize_path<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok
     serializer.collect_str(&path.display())
 }
 
-pub fn serialize_optional_path<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
-    path.as_ref().map(|path| path.to_string_lossy()).serialize(serializer)
+pub fn serialize_optional_path<S: Serializer>(
+    path: &Option<PathBuf>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    path.as_ref()
+        .map(|path| path.to_string_lossy())
+        .serialize(serializer)
 }

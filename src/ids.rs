@@ -10,9 +10,15 @@ const LONGEST_AGENT_ID: usize = 255;
 /// Refuses only what percent-encoding cannot make safe: the server decodes `%2F` before it routes.
 pub fn check_task(id: &str) -> Result<()> {
     let is_path_like = id.contains(['/', '\\']) || matches!(id, "." | "..");
-    if id.trim().is_empty() || id.len() > LONGEST_TASK_ID || is_path_like || id.contains(char::is_control) {
-        return Err(Error::invalid("`task_id` is blank, too long, or holds a slash or a control character")
-            .advise(Advice::FindTask));
+    if id.trim().is_empty()
+        || id.len() > LONGEST_TASK_ID
+        || is_path_like
+        || id.contains(char::is_control)
+    {
+        return Err(Error::invalid(
+            "`task_id` is blank, too long, or holds a slash or a control character",
+        )
+        .advise(Advice::FindTask));
     }
     Ok(())
 }

@@ -21,7 +21,10 @@ pub fn open(path: &Path) -> anyhow::Result<impl BufRead + use<>> {
         Box::new(File::open(path).with_context(|| format!("cannot open {}", name(path)))?)
     };
     // Bad UTF-8 passes through, so that it is reported and not replaced in silence.
-    let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    let decoder = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(bytes);
     Ok(BufReader::with_capacity(32 * 1024, decoder))
 }
 
@@ -31,7 +34,11 @@ pub fn is_stdin(path: &Path) -> bool {
 
 /// How messages refer to `path`.
 pub fn name(path: &Path) -> String {
-    if is_stdin(path) { "standard input".to_owned() } else { path.display().to_string() }
+    if is_stdin(path) {
+        "standard input".to_owned()
+    } else {
+        path.display().to_string()
+    }
 }
 
 /// The whole text of `path`, which may hold up to `limit` bytes.
@@ -42,10 +49,21 @@ pub fn read(path: &Path, limit: usize) -> anyhow::Result<String> {
 pub fn read_all(reader: impl Read, limit: usize) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     reader.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() <= limit, "it is over the limit of {} MiB", limit / MIB);
-    ensure!(!bytes.contains(&0), "it is binary, or UTF-16 without a byte-order mark; save it as UTF-8");
-    String::from_utf8(bytes)
-        .map_err(|error| anyhow!("it is not UTF-8 at byte {}; save it as UTF-8", error.utf8_error().valid_up_to()))
+    ensure!(
+        bytes.len() <= limit,
+        "it is over the limit of {} MiB",
+        limit / MIB
+    );
+    ensure!(
+        !bytes.contains(&0),
+        "it is binary, or UTF-16 without a byte-order mark; save it as UTF-8"
+    );
+    String::from_utf8(bytes).map_err(|error| {
+        anyhow!(
+            "it is not UTF-8 at byte {}; save it as UTF-8",
+            error.utf8_error().valid_up_to()
+        )
+    })
 }
 
 /// Parses JSON, allowing what Python's `json` module writes beyond the standard.

@@ -63,5 +63,10 @@ pub use tasks::run::{Run, RunState};
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(1), cases: 512, failure_persistence: None, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(1),
+        cases: 512,
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

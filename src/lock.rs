@@ -9,11 +9,20 @@ const PAUSE: Duration = Duration::from_millis(2);
 
 /// Locks `path`, which is made if need be. `None` if another process still has it after `patience`.
 pub fn acquire(path: &Path, patience: Duration) -> io::Result<Option<File>> {
-    let (file, start) = (File::options().append(true).read(true).create(true).open(path)?, Instant::now());
+    let (file, start) = (
+        File::options()
+            .append(true)
+            .read(true)
+            .create(true)
+            .open(path)?,
+        Instant::now(),
+    );
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(Some(file)),
-            Err(TryLockError::WouldBlock) if start.elapsed() < patience => std::thread::sleep(PAUSE),
+            Err(TryLockError::WouldBlock) if start.elapsed() < patience => {
+                std::thread::sleep(PAUSE)
+            }
             Err(TryLockError::WouldBlock) => return Ok(None),
             Err(TryLockError::Error(error)) => return Err(error),
         }

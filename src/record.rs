@@ -16,20 +16,27 @@ const ID_LENGTH: usize = 20;
 /// An id that sorts by `now`, and that no other process or machine will make.
 pub fn new_id(now: DateTime<Utc>) -> String {
     use std::hash::{BuildHasher, RandomState};
-    let random = digest(&RandomState::new().hash_one(std::process::id()).to_le_bytes());
+    let random = digest(
+        &RandomState::new()
+            .hash_one(std::process::id())
+            .to_le_bytes(),
+    );
     format!("{:011x}{random}", now.timestamp_millis().max(0))[..ID_LENGTH].to_owned()
 }
 
 pub fn is_id(text: &str) -> bool {
-    text.len() == ID_LENGTH && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    text.len() == ID_LENGTH
+        && text
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// Refuses a record that a later sdd wrote, before it can be mistaken for a corrupt one.
 pub fn check_version(record: &Value) -> Result<()> {
     match record["format_version"].as_u64() {
-        Some(version) if version > FORMAT_VERSION => {
-            Err(Error::other(format!("its format_version {version} is newer than this sdd reads, so upgrade sdd")))
-        }
+        Some(version) if version > FORMAT_VERSION => Err(Error::other(format!(
+            "its format_version {version} is newer than this sdd reads, so upgrade sdd"
+        ))),
         _ => Ok(()),
     }
 }

@@ -14,7 +14,10 @@ pub fn clip(text: &str, most: usize) -> String {
     if text.chars().nth(most).is_none() {
         return text.to_owned();
     }
-    text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
+    text.chars()
+        .take(most.saturating_sub(1))
+        .chain(['…'])
+        .collect()
 }
 
 /// "a, b, c and 4 more".
@@ -28,13 +31,23 @@ pub fn some_of<T: ToString>(items: &[T], most: usize) -> String {
 
 /// `text` without the escape codes that set a colour or a style, as a failed command's output has them.
 pub fn without_colour(text: &str) -> String {
-    static CODES: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;:]*[mK]").expect("the pattern is tested"));
-    if text.contains('\x1b') { CODES.replace_all(text, "").into_owned() } else { text.to_owned() }
+    static CODES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;:]*[mK]").expect("the pattern is tested"));
+    if text.contains('\x1b') {
+        CODES.replace_all(text, "").into_owned()
+    } else {
+        text.to_owned()
+    }
 }
 
 pub fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+    characters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(characters)
+        .collect()
 }
 
 /// A message as a sentence of its own.
@@ -47,6 +60,9 @@ pub fn clip_bytes(text: &str, most: usize) -> String {
     if text.len() <= most {
         text.to_owned()
     } else {
-        format!("{}…", &text[..text.floor_char_boundary(most.saturating_sub('…'.len_utf8()))])
+        format!(
+            "{}…",
+            &text[..text.floor_char_boundary(most.saturating_sub('…'.len_utf8()))]
+        )
     }
 }

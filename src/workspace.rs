@@ -22,12 +22,18 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn find(dir: &Path) -> Result<Self> {
-        let unusable = |why: String| Error::invalid(format!("cannot work in {}: {why}", dir.display()));
-        let cwd = dunce::canonicalize(dir).map_err(|error| unusable(error.to_string()).caused_by(error))?;
+        let unusable =
+            |why: String| Error::invalid(format!("cannot work in {}: {why}", dir.display()));
+        let cwd = dunce::canonicalize(dir)
+            .map_err(|error| unusable(error.to_string()).caused_by(error))?;
         if !cwd.is_dir() {
             return Err(unusable("it is not a folder".to_owned()));
         }
-        Ok(Self { git_top: git_top(&cwd).map(Path::to_owned), root: project_root(&cwd), cwd })
+        Ok(Self {
+            git_top: git_top(&cwd).map(Path::to_owned),
+            root: project_root(&cwd),
+            cwd,
+        })
     }
 
     pub fn is_a_project(&self) -> bool {
@@ -56,7 +62,13 @@ impl Workspace {
 
     /// The agent whose worktree the command runs in.
     pub fn agent(&self) -> Option<String> {
-        Some(agent_worktree(&self.cwd)?.1.file_name()?.to_string_lossy().into_owned())
+        Some(
+            agent_worktree(&self.cwd)?
+                .1
+                .file_name()?
+                .to_string_lossy()
+                .into_owned(),
+        )
     }
 
     /// The top of the files that are being worked on here.
@@ -87,7 +99,11 @@ impl Workspace {
 
     /// A path that the user gave, as seen from where the command runs. `-` stays as it is.
     pub fn resolve(&self, path: &Path) -> PathBuf {
-        if crate::input::is_stdin(path) { path.to_owned() } else { self.cwd.join(path) }
+        if crate::input::is_stdin(path) {
+            path.to_owned()
+        } else {
+            self.cwd.join(path)
+        }
     }
 
     /// The shortest way to name `path` that still works where the command runs.
@@ -100,27 +116,39 @@ fn project_root(dir: &Path) -> PathBuf {
     let nearest = nearest_root(dir);
     let has_own_server = nearest.join(JOURNAL).exists() || nearest.join(PORT_FILE).exists();
     match agent_worktree(dir) {
-        Some((project, worktree)) if !(has_own_server && nearest.starts_with(worktree)) => project_root(project),
+        Some((project, worktree)) if !(has_own_server && nearest.starts_with(worktree)) => {
+            project_root(project)
+        }
         _ if has_own_server => nearest.to_owned(),
-        _ => in_main_checkout(dir).map_or(nearest.to_owned(), |twin| nearest_root(&twin).to_owned()),
+        _ => {
+            in_main_checkout(dir).map_or(nearest.to_owned(), |twin| nearest_root(&twin).to_owned())
+        }
     }
 }
 
 fn nearest_root(dir: &Path) -> &Path {
     let top = git_top(dir);
-    let mut candidates = dir.ancestors().take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
-    candidates.find(|folder| folder.join(".sdd").is_dir()).or(top).unwrap_or(dir)
+    let mut candidates = dir
+        .ancestors()
+        .take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
+    candidates
+        .find(|folder| folder.join(".sdd").is_dir())
+        .or(top)
+        .unwrap_or(dir)
 }
 
 /// Read from the file system, so that it also holds for repositories that libgit2 cannot open.
 fn git_top(dir: &Path) -> Option<&Path> {
-    dir.ancestors().find(|folder| folder.join(".git").is_file() || folder.join(".git/HEAD").exists())
+    dir.ancestors()
+        .find(|folder| folder.join(".git").is_file() || folder.join(".git/HEAD").exists())
 }
 
 /// The project and the worktree, when `dir` is inside `PROJECT/.sdd/worktrees/AGENT`.
 fn agent_worktree(dir: &Path) -> Option<(&Path, &Path)> {
     dir.ancestors().find_map(|worktree| {
-        let parent = worktree.parent().filter(|parent| parent.ends_with(WORKTREES))?;
+        let parent = worktree
+            .parent()
+            .filter(|parent| parent.ends_with(WORKTREES))?;
         Some((parent.parent()?.parent()?, worktree))
     })
 }
@@ -133,6 +161,8 @@ fn in_main_checkout(dir: &Path) -> Option<PathBuf> {
     let common = fs::read_to_string(git_dir.join("commondir")).ok()?;
     let common = dunce::canonicalize(git_dir.join(common.trim())).ok()?;
     // A bare repository has no main checkout.
-    let main = common.parent().filter(|_| common.file_name() == Some(OsStr::new(".git")))?;
+    let main = common
+        .parent()
+        .filter(|_| common.file_name() == Some(OsStr::new(".git")))?;
     Some(main.join(dir.strip_prefix(top).ok()?))
 }

@@ -22,8 +22,15 @@ fn chained_journal(project: &Sandbox, size: usize) -> String {
         }
     };
     let numbers: Vec<usize> = (0..size).collect();
-    let lines = |chunk: &[usize]| journal(&in_full(&chunk.iter().copied().map(link).collect::<Vec<_>>()));
-    project.write(".sdd/runtime/tasks.jsonl", numbers.chunks(1000).map(lines).collect::<String>());
+    let lines = |chunk: &[usize]| {
+        journal(&in_full(
+            &chunk.iter().copied().map(link).collect::<Vec<_>>(),
+        ))
+    };
+    project.write(
+        ".sdd/runtime/tasks.jsonl",
+        numbers.chunks(1000).map(lines).collect::<String>(),
+    );
     format!("1 of {} jobs done", size / 2 + 1)
 }
 
@@ -31,20 +38,41 @@ fn snapshots(project: &Sandbox, size: usize) -> String {
     let snapshot = project.snapshot_of(&many(50, &["done", "open"]));
     for second in 1_700_000_001..1_700_000_000 + size {
         let copy = with(snapshot.clone(), json!({"timestamp": second}));
-        project.write(&format!(".sdd/sessions/{second}-checkpoint.json"), format!("{copy:#}"));
+        project.write(
+            &format!(".sdd/sessions/{second}-checkpoint.json"),
+            format!("{copy:#}"),
+        );
     }
     (1_700_000_000 + size - 1).to_string()
 }
 
 fn revisions(project: &Sandbox, tasks: usize, each: usize) -> String {
-    project.write_journal(&(0..tasks).map(|n| held(&n.to_string(), "a")).collect::<Vec<Value>>());
-    let saved = project.json("note save 0 --offline --agent a --progress First --file a.rs --next One");
+    project.write_journal(
+        &(0..tasks)
+            .map(|n| held(&n.to_string(), "a"))
+            .collect::<Vec<Value>>(),
+    );
+    let saved =
+        project.json("note save 0 --offline --agent a --progress First --file a.rs --next One");
     let first = read_json(saved["path"].as_str().unwrap());
-    for (task, sequence) in (0..tasks).flat_map(|task| (1..=each).map(move |sequence| (task, sequence))).skip(1) {
-        let mut revision = with(first.clone(), json!({"task_id": task.to_string(), "sequence": sequence}));
+    for (task, sequence) in (0..tasks)
+        .flat_map(|task| (1..=each).map(move |sequence| (task, sequence)))
+        .skip(1)
+    {
+        let mut revision = with(
+            first.clone(),
+            json!({"task_id": task.to_string(), "sequence": sequence}),
+        );
         revision["checkpoint"]["progress"] = json!(format!("Revision {sequence}."));
-        let name = format!("note-{}-{sequence:06}-{}.json", first["claimed_at_ms"], first["id"].as_str().unwrap());
-        project.write(&format!(".sdd/notes/task-{task}/{name}"), format!("{revision:#}"));
+        let name = format!(
+            "note-{}-{sequence:06}-{}.json",
+            first["claimed_at_ms"],
+            first["id"].as_str().unwrap()
+        );
+        project.write(
+            &format!(".sdd/notes/task-{task}/{name}"),
+            format!("{revision:#}"),
+        );
     }
     format!("Revision {each}.")
 }
@@ -69,10 +97,19 @@ fn measure(setup: Setup, size: usize, line: &str) -> [Cost; 2] {
 pub fn report() {
     let inbox = "inbox --offline --agent a";
     let cases: [(&str, &str, usize, Setup); 4] = [
-        ("checkpoint --offline", "tasks in a journal", 20_000, chained_journal),
+        (
+            "checkpoint --offline",
+            "tasks in a journal",
+            20_000,
+            chained_journal,
+        ),
         ("list", "snapshots of 50 tasks", 1000, snapshots),
-        (inbox, "revisions on one task", 1000, |project, size| revisions(project, 1, size)),
-        (inbox, "revisions, ten a task", 1000, |project, size| revisions(project, size / 10, 10)),
+        (inbox, "revisions on one task", 1000, |project, size| {
+            revisions(project, 1, size)
+        }),
+        (inbox, "revisions, ten a task", 1000, |project, size| {
+            revisions(project, size / 10, 10)
+        }),
     ];
     println!(
         "| Command | Input | Wall ms | Peak MB | At ten times the input: wall ms | Peak MB |\n|---|---|---|---|---|---|"

@@ -17,8 +17,10 @@ fn long_history() -> Sandbox {
     std::fs::remove_file(snapshot["path"].as_str().unwrap()).unwrap();
     let text = format!("{:#}", with(snapshot, json!({"timestamp": "SECOND"})));
     for second in (FIRST_SECOND..).step_by(60).take(SNAPSHOTS) {
-        project
-            .write(&format!(".sdd/sessions/{second}-checkpoint.json"), text.replace("\"SECOND\"", &second.to_string()));
+        project.write(
+            &format!(".sdd/sessions/{second}-checkpoint.json"),
+            text.replace("\"SECOND\"", &second.to_string()),
+        );
     }
     project
 }
@@ -28,10 +30,22 @@ fn beside_cat() {
     let (first_call, _) = Cost::of(&project, &[SDD, "list"]);
     let oldest = FIRST_SECOND.to_string();
     let commands: [(&str, &[&str], &str); 4] = [
-        ("`cat` of the files", &["sh", "-c", "cat .sdd/sessions/*.json > /dev/null"], ""),
+        (
+            "`cat` of the files",
+            &["sh", "-c", "cat .sdd/sessions/*.json > /dev/null"],
+            "",
+        ),
         ("`sdd list`", &[SDD, "list"], &oldest),
-        ("`sdd diff --since` the oldest", &[SDD, "diff", "--since", "2023-11-14T22:13:30Z"], &oldest),
-        ("`sdd prune --keep-last 1000`", &[SDD, "prune", "--keep-last", "1000"], "kept 1000"),
+        (
+            "`sdd diff --since` the oldest",
+            &[SDD, "diff", "--since", "2023-11-14T22:13:30Z"],
+            &oldest,
+        ),
+        (
+            "`sdd prune --keep-last 1000`",
+            &[SDD, "prune", "--keep-last", "1000"],
+            "kept 1000",
+        ),
     ];
     let mut costs = commands.map(|_| Vec::new());
     for _ in 0..ROUNDS {
@@ -42,21 +56,41 @@ fn beside_cat() {
         }
     }
     println!("| Command | Wall ms | Peak MB |\n|---|---|---|");
-    let rows = commands.iter().zip(&costs).map(|((name, ..), costs)| (*name, Cost::typical(costs)));
-    for (name, Cost { wall_ms, peak_mb, .. }) in rows.chain([("`sdd list`, the first time", first_call)]) {
+    let rows = commands
+        .iter()
+        .zip(&costs)
+        .map(|((name, ..), costs)| (*name, Cost::typical(costs)));
+    for (
+        name,
+        Cost {
+            wall_ms, peak_mb, ..
+        },
+    ) in rows.chain([("`sdd list`, the first time", first_call)])
+    {
         println!("| {name} | {wall_ms:.0} | {peak_mb:.0} |");
     }
 }
 
 fn showing_everything() {
     println!("\n| `show --all` of | File MB | Wall ms | Peak MB |\n|---|---|---|---|");
-    let tall = vec![with(task("tall", "open"), json!({"title": "line\n".repeat(250_000)}))];
-    for (name, tasks) in [("200,000 tasks", session(200_000)), ("a title of 250,000 lines", tall)] {
+    let tall = vec![with(
+        task("tall", "open"),
+        json!({"title": "line\n".repeat(250_000)}),
+    )];
+    for (name, tasks) in [
+        ("200,000 tasks", session(200_000)),
+        ("a title of 250,000 lines", tall),
+    ] {
         let project = Sandbox::new();
         project.write_journal(&tasks);
         project.sdd("checkpoint --offline").ok();
         let file_mb = project.snapshots()[0].metadata().unwrap().len() as f64 / 1e6;
-        let (Cost { wall_ms, peak_mb, .. }, output) = Cost::of(&project, &[SDD, "show", "--all"]);
+        let (
+            Cost {
+                wall_ms, peak_mb, ..
+            },
+            output,
+        ) = Cost::of(&project, &[SDD, "show", "--all"]);
         assert!(output.lines().count() > 200_000);
         println!("| {name} | {file_mb:.0} | {wall_ms:.0} | {peak_mb:.0} |");
     }

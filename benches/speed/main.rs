@@ -13,7 +13,10 @@ mod rivals;
 mod work;
 
 fn main() {
-    let args: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    let args: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|arg| arg != "--bench")
+        .collect();
     match args.first().map(String::as_str) {
         Some(measure::LAUNCH) => measure::launch(&args[1..]),
         Some("rivals") => rivals::report(),

@@ -29,32 +29,57 @@ impl Series {
     }
 
     fn print(&self, size: usize, name: &str) -> Cost {
-        let cost @ Cost { wall_ms, cpu_ms, peak_mb } = Cost::typical(&self.costs);
+        let cost @ Cost {
+            wall_ms,
+            cpu_ms,
+            peak_mb,
+        } = Cost::typical(&self.costs);
         let (server, recorded) = (self.server_cpu_ms / self.costs.len() as f64, self.recorded);
-        println!("| {size} | {name} | {wall_ms:.0} | {cpu_ms:.0} | {peak_mb:.0} | {server:.0} | {recorded} |");
+        println!(
+            "| {size} | {name} | {wall_ms:.0} | {cpu_ms:.0} | {peak_mb:.0} | {server:.0} | {recorded} |"
+        );
         cost
     }
 }
 
 /// Half done, a tenth closed, a tenth failed and the rest open, some of them waiting on another.
 pub fn session(size: usize) -> Vec<Value> {
-    let statuses = ["open", "done", "done", "open", "done", "closed", "done", "open", "failed", "done"];
+    let statuses = [
+        "open", "done", "done", "open", "done", "closed", "done", "open", "failed", "done",
+    ];
     let flesh_out = |(n, task): (usize, Value)| {
-        let summary = (task["status"] != "open").then(|| format!("Committed on the agent's branch, with {n} tests."));
+        let summary = (task["status"] != "open")
+            .then(|| format!("Committed on the agent's branch, with {n} tests."));
         let depends_on = (n % 10 == 7).then(|| format!("{:012x}", n - 4));
         let title = format!("Handle case {n} of the orders API, with a test");
-        let start = summary.is_some().then_some(1_772_355_600.123_456 + n as f64);
+        let start = summary
+            .is_some()
+            .then_some(1_772_355_600.123_456 + n as f64);
         let times = json!({"claimed_at": start, "completed_at": start.map(|start| start + 97.25), "role": "backend"});
-        with(with(task, times), json!({"title": title, "result_summary": summary, "depends_on": depends_on.as_slice()}))
+        with(
+            with(task, times),
+            json!({"title": title, "result_summary": summary, "depends_on": depends_on.as_slice()}),
+        )
     };
-    many(size, &statuses).into_iter().enumerate().map(flesh_out).collect()
+    many(size, &statuses)
+        .into_iter()
+        .enumerate()
+        .map(flesh_out)
+        .collect()
 }
 
 /// The GraphQL request that sdd itself sends, so that the floor fetches the same fields.
 fn shortcut_request() -> String {
     let server = StandIn::new(many(1000, &["done"]));
     server.sandbox().sdd("checkpoint").ok();
-    server.state().requests.iter().find(|request| request.path() == "/graphql").unwrap().body.clone()
+    server
+        .state()
+        .requests
+        .iter()
+        .find(|request| request.path() == "/graphql")
+        .unwrap()
+        .body
+        .clone()
 }
 
 fn take_snapshot(project: &Sandbox) -> Value {
@@ -66,14 +91,23 @@ fn take_snapshot(project: &Sandbox) -> Value {
 
 /// The log and the costs of a run that worked on every task that is not open, and has ended.
 fn write_run(server: &Bernstein, tasks: &[Value]) {
-    let worked_on = tasks.iter().filter(|task| task["status"] != "open").map(|task| task["id"].as_str().unwrap());
+    let worked_on = tasks
+        .iter()
+        .filter(|task| task["status"] != "open")
+        .map(|task| task["id"].as_str().unwrap());
     let spawns: Vec<(&str, &str)> = worked_on.map(|id| (id, "backend-0a1b2c3d")).collect();
     server.project.write_run(NO_PROCESS, &spawns);
     server.project.end_run("completed");
-    let usages: Vec<Value> =
-        spawns.iter().take(10_000).map(|(id, _)| json!({"task_id": id, "cost_usd": 0.25})).collect();
+    let usages: Vec<Value> = spawns
+        .iter()
+        .take(10_000)
+        .map(|(id, _)| json!({"task_id": id, "cost_usd": 0.25}))
+        .collect();
     let costs = json!({"run_id": RUN, "spent_usd": spawns.len() as f64 * 0.25, "usages": usages});
-    server.project.write(&format!(".sdd/runtime/costs/{RUN}.json"), format!("{costs:#}"));
+    server.project.write(
+        &format!(".sdd/runtime/costs/{RUN}.json"),
+        format!("{costs:#}"),
+    );
 }
 
 /// On a server of its own, since `bernstein checkpoint` leaves a large one busy for minutes.
@@ -87,27 +121,60 @@ fn race(size: usize, query: &str, [sdd, floor, bernstein]: &mut [Series; 3]) {
     }
     let truth = json!(truth);
     let count_if_true = |tasks: &Value| {
-        assert!(["id", "title", "status"].iter().all(|key| column(tasks, key) == column(&truth, key)));
+        assert!(
+            ["id", "title", "status"]
+                .iter()
+                .all(|key| column(tasks, key) == column(&truth, key))
+        );
         column(tasks, "id").len()
     };
 
-    let (bearer, url) = (format!("Authorization: Bearer {TOKEN}"), format!("{}/graphql", server.project.url));
-    let curl = ["curl", "-fsS", "-H", &bearer, "-H", "Content-Type: application/json", "-d", query, &url];
+    let (bearer, url) = (
+        format!("Authorization: Bearer {TOKEN}"),
+        format!("{}/graphql", server.project.url),
+    );
+    let curl = [
+        "curl",
+        "-fsS",
+        "-H",
+        &bearer,
+        "-H",
+        "Content-Type: application/json",
+        "-d",
+        query,
+        &url,
+    ];
     // The server's first answer on each route is slow.
     server.project.sdd("checkpoint").ok();
     take_snapshot(&server.project);
     Cost::of(&server.project, &curl);
     for _ in 0..ROUNDS {
-        sdd.run(&server, &[sandbox::SDD, "checkpoint", "--goal", "Benchmark"]);
+        sdd.run(
+            &server,
+            &[sandbox::SDD, "checkpoint", "--goal", "Benchmark"],
+        );
         sdd.recorded = count_if_true(&take_snapshot(&server.project)["tasks"]);
-        floor.recorded =
-            count_if_true(&serde_json::from_str::<Value>(&floor.run(&server, &curl)).unwrap()["data"]["tasks"]);
+        floor.recorded = count_if_true(
+            &serde_json::from_str::<Value>(&floor.run(&server, &curl)).unwrap()["data"]["tasks"],
+        );
     }
-    bernstein.run(&server, &[installed("bernstein").to_str().unwrap(), "checkpoint", "--goal", "Benchmark"]);
+    bernstein.run(
+        &server,
+        &[
+            installed("bernstein").to_str().unwrap(),
+            "checkpoint",
+            "--goal",
+            "Benchmark",
+        ],
+    );
     let snapshot = take_snapshot(&server.project);
     let lists = ["completed_task_ids", "in_flight_task_ids", "next_steps"];
-    bernstein.recorded =
-        bernstein.recorded.max(lists.iter().map(|list| snapshot[list].as_array().unwrap().len()).sum());
+    bernstein.recorded = bernstein.recorded.max(
+        lists
+            .iter()
+            .map(|list| snapshot[list].as_array().unwrap().len())
+            .sum(),
+    );
 }
 
 /// The programs take turns, so that a machine whose speed drifts slows all three alike.
@@ -116,7 +183,10 @@ fn compare(size: usize, query: &str) -> String {
     (0..SERVERS).for_each(|_| race(size, query, &mut series));
     let [sdd, floor, bernstein] = series;
     let sdd = sdd.print(size, "`sdd checkpoint`");
-    let (bernstein, floor) = (bernstein.print(size, "`bernstein checkpoint`"), floor.print(size, "floor (`curl`)"));
+    let (bernstein, floor) = (
+        bernstein.print(size, "`bernstein checkpoint`"),
+        floor.print(size, "floor (`curl`)"),
+    );
     format!(
         "| {size} | {:.0}x | {:.1}x | {:.0} MB |",
         bernstein.wall_ms / sdd.wall_ms,
@@ -126,7 +196,9 @@ fn compare(size: usize, query: &str) -> String {
 }
 
 pub fn report() {
-    println!("| Tasks | Program | Wall ms | Client CPU ms | Peak MB | Server CPU ms | Tasks recorded |");
+    println!(
+        "| Tasks | Program | Wall ms | Client CPU ms | Peak MB | Server CPU ms | Tasks recorded |"
+    );
     println!("|---|---|---|---|---|---|---|");
     let query = shortcut_request();
     let ratios = [100, 2000, 20_000].map(|size| compare(size, &query));

@@ -10,13 +10,20 @@ const ROUNDS: usize = 21;
 
 fn large_repository() -> Sandbox {
     let project = Sandbox::new();
-    for (folder, file) in (0..FOLDERS).flat_map(|folder| (0..FILES_IN_EACH).map(move |file| (folder, file))) {
-        project.write(&format!("src/{folder}/{file}.txt"), format!("File {file} of folder {folder}\n").repeat(40));
+    for (folder, file) in
+        (0..FOLDERS).flat_map(|folder| (0..FILES_IN_EACH).map(move |file| (folder, file)))
+    {
+        project.write(
+            &format!("src/{folder}/{file}.txt"),
+            format!("File {file} of folder {folder}\n").repeat(40),
+        );
     }
     project.write(".gitignore", ".sdd/\n");
     project.write_journal(&[held("t", "a")]);
     // Git reads every file that is as young as its index.
-    project.shell("git add -A; git -c gc.auto=0 commit -qm Files; git gc -q; sleep 2; git status").ok();
+    project
+        .shell("git add -A; git -c gc.auto=0 commit -qm Files; git gc -q; sleep 2; git status")
+        .ok();
     project
 }
 
@@ -24,17 +31,36 @@ fn large_repository() -> Sandbox {
 fn edit(project: &Sandbox, round: usize) {
     for folder in 0..25 {
         let name = if folder < 20 { "0.txt" } else { "new.txt" };
-        project.write(&format!("src/{folder}/{name}"), format!("Round {round} in folder {folder}\n").repeat(200));
+        project.write(
+            &format!("src/{folder}/{name}"),
+            format!("Round {round} in folder {folder}\n").repeat(200),
+        );
     }
-    (25..30).for_each(|folder| _ = std::fs::remove_file(project.root.join(format!("src/{folder}/0.txt"))));
+    (25..30).for_each(|folder| {
+        _ = std::fs::remove_file(project.root.join(format!("src/{folder}/0.txt")))
+    });
 }
 
 pub fn report() {
     let project = large_repository();
-    let save = [SDD, "note", "save", "t", "--offline", "--agent", "a", "--progress", "Words"];
+    let save = [
+        SDD,
+        "note",
+        "save",
+        "t",
+        "--offline",
+        "--agent",
+        "a",
+        "--progress",
+        "Words",
+    ];
     let commands: [(&str, &[&str], &str); 3] = [
         ("`git status`", &["git", "status"], "src/24/new.txt"),
-        ("`sdd note save --no-work`", &[&save[..], &["--no-work"]].concat(), "Saved note"),
+        (
+            "`sdd note save --no-work`",
+            &[&save[..], &["--no-work"]].concat(),
+            "Saved note",
+        ),
         ("`sdd note save`", &save, "with 30 uncommitted files"),
     ];
     let mut costs = commands.map(|_| Vec::new());

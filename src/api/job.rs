@@ -68,7 +68,12 @@ impl PartialState {
                 attempt: row.attempt,
                 holder: row.holder.map(str::to_owned),
                 reason: row.reason.map(str::to_owned),
-                waits_on: row.waits_on.iter().filter_map(|link| link.task_id).map(str::to_owned).collect(),
+                waits_on: row
+                    .waits_on
+                    .iter()
+                    .filter_map(|link| link.task_id)
+                    .map(str::to_owned)
+                    .collect(),
             }
         };
         overview.index.jobs.iter().map(job).collect()

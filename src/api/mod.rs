@@ -40,7 +40,13 @@ pub struct Saved {
 impl Checkpoint {
     /// A snapshot of the project that `dir` is in.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
-        Self { settings: Settings { dir: Some(dir.into()), ..Settings::default() }, request: Request::default() }
+        Self {
+            settings: Settings {
+                dir: Some(dir.into()),
+                ..Settings::default()
+            },
+            request: Request::default(),
+        }
     }
 
     /// Says what the session is for.
@@ -85,21 +91,32 @@ impl Checkpoint {
     ///
     /// If not every task could be read, or the file could not be written. No file is left then.
     pub fn save(self) -> Result<Saved> {
-        let project = Project::open(self.settings).map_err(|error| error.presented(word, &Secrets::default()))?;
+        let project = Project::open(self.settings)
+            .map_err(|error| error.presented(word, &Secrets::default()))?;
         let outcome = checkpoint::run(&project, &self.request);
-        let stored = outcome.map_err(|error| error.presented(word, &project.secrets))?.snapshot;
-        Ok(Saved { path: stored.path, state: stored.state, warnings: project.warnings.take(&project.secrets) })
+        let stored = outcome
+            .map_err(|error| error.presented(word, &project.secrets))?
+            .snapshot;
+        Ok(Saved {
+            path: stored.path,
+            state: stored.state,
+            warnings: project.warnings.take(&project.secrets),
+        })
     }
 }
 
 fn word(advice: &Advice) -> Option<String> {
     let hint = match advice {
-        Advice::StartServer => "start Bernstein in this project, or name its server with `Checkpoint::server`",
+        Advice::StartServer => {
+            "start Bernstein in this project, or name its server with `Checkpoint::server`"
+        }
         Advice::CheckUrl | Advice::FixUrl | Advice::NameServer => {
             "give `Checkpoint::server` the task server's URL, as http://HOST:PORT"
         }
         Advice::GiveToken => "give the server's token to `Checkpoint::token`",
-        Advice::AllowMoreTime | Advice::WaitOutLimit(_) => "allow more time with `Checkpoint::timeout`",
+        Advice::AllowMoreTime | Advice::WaitOutLimit(_) => {
+            "allow more time with `Checkpoint::timeout`"
+        }
         Advice::ReadJournal | Advice::NameTaskFile => {
             "`Checkpoint::tasks_file` reads the task journal, .sdd/runtime/tasks.jsonl"
         }

@@ -22,7 +22,11 @@ struct Report {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
-        let report = Report { entries: audit::entries(&project, self.task.as_deref())? };
-        ui.show(&report, || render::audit::view(&report.entries, self.task.as_deref()))
+        let report = Report {
+            entries: audit::entries(&project, self.task.as_deref())?,
+        };
+        ui.show(&report, || {
+            render::audit::view(&report.entries, self.task.as_deref())
+        })
     }
 }

@@ -36,7 +36,13 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct SnapshotArgs {
     /// What the session is for
-    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        default_value = "",
+        hide_default_value = true,
+        allow_hyphen_values = true
+    )]
     goal: String,
     /// Also keep the description, files and completion signals of each unfinished job
     #[arg(long)]
@@ -54,13 +60,34 @@ pub struct SnapshotArgs {
 
 impl SnapshotArgs {
     pub fn request(self) -> Result<Request> {
-        let Self { goal, details, output, fail_on, baseline } = self;
+        let Self {
+            goal,
+            details,
+            output,
+            fail_on,
+            baseline,
+        } = self;
         if output.as_deref().is_some_and(input::is_stdin) {
-            return Err(Error::invalid("--output needs a path").hint("--json prints the snapshot to standard output"));
+            return Err(Error::invalid("--output needs a path")
+                .hint("--json prints the snapshot to standard output"));
         }
-        let details = if details { Details::OfUnfinishedJobs } else { Details::None };
-        let contents = Contents { goal, details, pull_notes: false };
-        Ok(Request { contents, output, skip_unchanged: false, fail_on, baseline })
+        let details = if details {
+            Details::OfUnfinishedJobs
+        } else {
+            Details::None
+        };
+        let contents = Contents {
+            goal,
+            details,
+            pull_notes: false,
+        };
+        Ok(Request {
+            contents,
+            output,
+            skip_unchanged: false,
+            fail_on,
+            baseline,
+        })
     }
 }
 
@@ -68,29 +95,49 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         ui.summarise_failure();
         signals::clean_up_on_interrupt();
-        let mut request = Request { skip_unchanged: self.skip_unchanged, ..self.snapshot.request()? };
+        let mut request = Request {
+            skip_unchanged: self.skip_unchanged,
+            ..self.snapshot.request()?
+        };
         request.contents.pull_notes = self.pull_notes;
         let project = ui.open(self.source)?;
         let outcome = ui.wait(&project, || checkpoint::run(&project, &request))?;
-        ui.show(&outcome, || render::snapshot::checkpoint(&outcome, &project.workspace, ui.caps(false)))?;
+        ui.show(&outcome, || {
+            render::snapshot::checkpoint(&outcome, &project.workspace, ui.caps(false))
+        })?;
         verdict(&outcome)
     }
 }
 
 /// An error that names what matched, if any gate did.
 pub fn verdict(outcome: &Outcome) -> Result<()> {
-    let Some(violations @ [_, ..]) = outcome.violations.as_deref() else { return Ok(()) };
+    let Some(violations @ [_, ..]) = outcome.violations.as_deref() else {
+        return Ok(());
+    };
     let mut message = "--fail-on matched".to_owned();
-    for Violation { condition, reason, jobs } in violations {
-        let causes: Vec<String> =
-            (!jobs.is_empty()).then(|| count(jobs.len(), "job")).into_iter().chain(reason.clone()).collect();
+    for Violation {
+        condition,
+        reason,
+        jobs,
+    } in violations
+    {
+        let causes: Vec<String> = (!jobs.is_empty())
+            .then(|| count(jobs.len(), "job"))
+            .into_iter()
+            .chain(reason.clone())
+            .collect();
         message += &format!("\n{}: {}", condition.name(), causes.join("; "));
         for job in jobs.iter().take(MAX_NAMED) {
-            message += &format!("\n- {} ({})", clean::line(&clip(&job.title, 100)), clean::line(&job.id));
+            message += &format!(
+                "\n- {} ({})",
+                clean::line(&clip(&job.title, 100)),
+                clean::line(&job.id)
+            );
         }
         if jobs.len() > MAX_NAMED {
             message += &format!("\n- … and {} more", jobs.len() - MAX_NAMED);
         }
     }
-    Err(Error::new(ErrorKind::Gate, message).hint("the snapshot is saved; `sdd show --all` lists every job"))
+    Err(Error::new(ErrorKind::Gate, message)
+        .hint("the snapshot is saved; `sdd show --all` lists every job"))
 }

@@ -6,7 +6,9 @@ use crate::error::Result;
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  sdd completions bash > ~/.local/share/bash-completion/completions/sdd")]
+#[command(
+    after_help = "Example:\n  sdd completions bash > ~/.local/share/bash-completion/completions/sdd"
+)]
 pub struct Args {
     /// The shell to complete for
     shell: Shell,

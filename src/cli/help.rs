@@ -3,9 +3,20 @@
 use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 4] = [
-    ("Record and follow a session", &["checkpoint", "status", "watch"]),
-    ("Look back, and go on after a run", &["list", "show", "diff", "report", "plan", "prune"]),
-    ("Work on a task", &["resume", "inbox", "accept", "note", "task", "takeover", "audit"]),
+    (
+        "Record and follow a session",
+        &["checkpoint", "status", "watch"],
+    ),
+    (
+        "Look back, and go on after a run",
+        &["list", "show", "diff", "report", "plan", "prune"],
+    ),
+    (
+        "Work on a task",
+        &[
+            "resume", "inbox", "accept", "note", "task", "takeover", "audit",
+        ],
+    ),
     ("Set up and share", &["setup", "sync", "mcp", "completions"]),
 ];
 
@@ -15,9 +26,18 @@ pub fn grouped(command: Command) -> Command {
     let mut template = "{about-with-newline}\n{usage-heading} {usage}\n".to_owned();
     for (job, names) in GROUPS {
         template += &format!("\n{heading}{job}:{heading:#}\n");
-        for subcommand in names.iter().filter_map(|name| command.find_subcommand(name)) {
-            let about = subcommand.get_about().map(ToString::to_string).unwrap_or_default();
-            template += &format!("  {literal}{:11}{literal:#}  {about}\n", subcommand.get_name());
+        for subcommand in names
+            .iter()
+            .filter_map(|name| command.find_subcommand(name))
+        {
+            let about = subcommand
+                .get_about()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            template += &format!(
+                "  {literal}{:11}{literal:#}  {about}\n",
+                subcommand.get_name()
+            );
         }
     }
     template += &format!("\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");
@@ -33,8 +53,11 @@ mod tests {
     #[test]
     fn every_command_that_is_not_hidden_is_in_one_group() {
         let command = crate::cli::Cli::command();
-        let mut shown: Vec<&str> =
-            command.get_subcommands().filter(|one| !one.is_hide_set()).map(Command::get_name).collect();
+        let mut shown: Vec<&str> = command
+            .get_subcommands()
+            .filter(|one| !one.is_hide_set())
+            .map(Command::get_name)
+            .collect();
         let mut grouped = GROUPS.map(|(_, names)| names).concat();
         shown.sort_unstable();
         grouped.sort_unstable();

@@ -39,13 +39,26 @@ impl Args {
 
     fn answer(self, dir: Option<PathBuf>) -> Result<Option<Value>> {
         // The first value is enough, so the client need not close its end.
-        let read = || serde_json::Deserializer::from_reader(std::io::stdin().lock()).into_iter::<Value>().next()?.ok();
+        let read = || {
+            serde_json::Deserializer::from_reader(std::io::stdin().lock())
+                .into_iter::<Value>()
+                .next()?
+                .ok()
+        };
         let input = within(INPUT_PATIENCE, read).flatten().unwrap_or_default();
         // Claude Code runs a hook wherever the agent has gone with `cd`, and its MCP server in the project.
         let project_dir = variable("CLAUDE_PROJECT_DIR").filter(|_| self.client == "claude");
-        let named =
-            [input["workspace_roots"][0].as_str(), input["cwd"].as_str()].into_iter().flatten().map(str::to_owned);
-        let dir = dir.or_else(|| project_dir.into_iter().chain(named).map(PathBuf::from).find(|dir| dir.is_dir()));
+        let named = [input["workspace_roots"][0].as_str(), input["cwd"].as_str()]
+            .into_iter()
+            .flatten()
+            .map(str::to_owned);
+        let dir = dir.or_else(|| {
+            project_dir
+                .into_iter()
+                .chain(named)
+                .map(PathBuf::from)
+                .find(|dir| dir.is_dir())
+        });
 
         let mut settings = SourceArgs::default().settings(dir);
         settings.connection.timeout = SERVER_PATIENCE;
@@ -55,17 +68,29 @@ impl Args {
         if !project.workspace.is_a_project() && !project.has_no_source() {
             return Ok(None);
         }
-        let is_spawned = project.workspace.agent().is_some() || variable("BERNSTEIN_RUN_ID").is_some();
+        let is_spawned =
+            project.workspace.agent().is_some() || variable("BERNSTEIN_RUN_ID").is_some();
         hook::answer(
             &project,
-            &Call { event: self.event, is_cursor: self.client == "cursor", input, agent, is_spawned },
+            &Call {
+                event: self.event,
+                is_cursor: self.client == "cursor",
+                input,
+                agent,
+                is_spawned,
+            },
         )
     }
 }
 
 /// `None` if `work` takes longer, or panics.
-fn within<T: Send + 'static>(patience: Duration, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+fn within<T: Send + 'static>(
+    patience: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
     let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(work())).ok()?;
+    std::thread::Builder::new()
+        .spawn(move || sender.send(work()))
+        .ok()?;
     receiver.recv_timeout(patience).ok()
 }

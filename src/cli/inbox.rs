@@ -22,10 +22,16 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(self.source)?;
         let agent = self.agent.or_checkout(&project)?;
-        let search = if self.all { Search::Thorough } else { Search::Quick };
+        let search = if self.all {
+            Search::Thorough
+        } else {
+            Search::Quick
+        };
         let (mut inbox, outage) = ui.wait(&project, || inbox::gather(&project, &agent, search))?;
         if !self.all {
-            inbox = budget::fit(inbox, |inbox| ui.render(inbox, || render::note::inbox(inbox)).len());
+            inbox = budget::fit(inbox, |inbox| {
+                ui.render(inbox, || render::note::inbox(inbox)).len()
+            });
         }
         ui.show(&inbox, || render::note::inbox(&inbox))?;
         outage.map_or(Ok(()), Err)

@@ -31,7 +31,14 @@ struct Report {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
-        let report = Report { snapshots: history::briefs(&project, self.last, self.since)? };
-        ui.show(&report, || render::history::list(&report.snapshots, self.last.is_some() || self.since.is_some()))
+        let report = Report {
+            snapshots: history::briefs(&project, self.last, self.since)?,
+        };
+        ui.show(&report, || {
+            render::history::list(
+                &report.snapshots,
+                self.last.is_some() || self.since.is_some(),
+            )
+        })
     }
 }

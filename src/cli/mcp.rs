@@ -17,7 +17,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         if self.source.from.as_deref().is_some_and(input::is_stdin) {
-            return Err(Error::invalid("--from cannot read standard input here, since MCP does"));
+            return Err(Error::invalid(
+                "--from cannot read standard input here, since MCP does",
+            ));
         }
         let project = ui.open(self.source)?;
         let agent = self.agent.checked(&project)?;

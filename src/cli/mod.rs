@@ -117,12 +117,16 @@ impl Command {
 
 /// Runs the process's command line.
 pub fn run_cli() -> ExitCode {
-    let (args, mut command): (Vec<_>, _) = (std::env::args_os().collect(), help::grouped(Cli::command()));
-    let parsed =
-        command.try_get_matches_from_mut(&args).and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let (args, mut command): (Vec<_>, _) =
+        (std::env::args_os().collect(), help::grouped(Cli::command()));
+    let parsed = command
+        .try_get_matches_from_mut(&args)
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let outcome = match parsed {
         // A set-up by a later sdd may name an event that this one lacks.
-        Err(stop) if stop.use_stderr() && args.get(1).is_some_and(|command| command == "hook") => Ok(()),
+        Err(stop) if stop.use_stderr() && args.get(1).is_some_and(|command| command == "hook") => {
+            Ok(())
+        }
         Err(stop) => usage(&stop),
         Ok((cli, matches)) => match text_values::check(&command, &matches, &args) {
             Ok(()) => {
@@ -147,5 +151,7 @@ fn usage(stop: &clap::Error) -> Result<()> {
     };
     let mut paragraphs = message.trim_end().split("\n\n").map(str::trim);
     let error = Error::invalid(paragraphs.next().unwrap_or_default());
-    Err(paragraphs.fold(error, |error, hint| error.hint(hint.trim_start_matches("tip: "))))
+    Err(paragraphs.fold(error, |error, hint| {
+        error.hint(hint.trim_start_matches("tip: "))
+    }))
 }

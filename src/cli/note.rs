@@ -99,7 +99,11 @@ impl Command {
             }
             Self::Search(Search { words, all }) => {
                 let project = ui.open(SourceArgs::default())?;
-                let found = search::search(&project, &words.join(" "), if all { usize::MAX } else { MOST_MATCHES })?;
+                let found = search::search(
+                    &project,
+                    &words.join(" "),
+                    if all { usize::MAX } else { MOST_MATCHES },
+                )?;
                 ui.show(&found, || render::search::view(&found))
             }
             Self::Log(Read { task, source, .. }) => {
@@ -121,24 +125,42 @@ impl Save {
             open_questions: self.question,
         };
         let mut piped: Vec<&mut String> = note.texts_mut().filter(|text| *text == "-").collect();
-        let piped_files = [&self.input, &self.source.from].into_iter().flatten().filter(|path| input::is_stdin(path));
+        let piped_files = [&self.input, &self.source.from]
+            .into_iter()
+            .flatten()
+            .filter(|path| input::is_stdin(path));
         if piped.len() + piped_files.count() > 1 {
             return Err(Error::invalid("only one option can read standard input"));
         }
         if let Some(text) = piped.pop() {
-            *text = read_text("-".as_ref())?.trim_end_matches(['\r', '\n']).to_owned();
+            *text = read_text("-".as_ref())?
+                .trim_end_matches(['\r', '\n'])
+                .to_owned();
         }
         let project = ui.open(self.source)?;
         let mut payload = match &self.input {
-            Some(path) => Payload::from_text(&read_text(&project.workspace.resolve(path))?, self.amend)?,
-            None => Payload { task_id: None, checkpoint: note, amend: self.amend, no_work: false },
+            Some(path) => {
+                Payload::from_text(&read_text(&project.workspace.resolve(path))?, self.amend)?
+            }
+            None => Payload {
+                task_id: None,
+                checkpoint: note,
+                amend: self.amend,
+                no_work: false,
+            },
         };
         payload.no_work |= self.no_work;
         match (&payload.task_id, self.task) {
             // A wrong id may be the very reason that this text was not saved.
-            (_, Some(named)) if self.input.as_deref().is_some_and(Unsaved::is_one) => payload.task_id = Some(named),
-            (Some(in_file), Some(named)) if !in_file.starts_with(&named) && !named.starts_with(in_file) => {
-                return Err(Error::invalid(format!("`task_id` is {in_file}, but the command names {named}")));
+            (_, Some(named)) if self.input.as_deref().is_some_and(Unsaved::is_one) => {
+                payload.task_id = Some(named)
+            }
+            (Some(in_file), Some(named))
+                if !in_file.starts_with(&named) && !named.starts_with(in_file) =>
+            {
+                return Err(Error::invalid(format!(
+                    "`task_id` is {in_file}, but the command names {named}"
+                )));
             }
             (in_file, named) => payload.task_id = in_file.clone().max(named),
         }
@@ -150,7 +172,10 @@ impl Save {
 
 fn read_text(path: &Path) -> Result<String> {
     input::read_all(input::open(path)?, LARGEST_PAYLOAD).map_err(|error| {
-        Error::invalid(format!("cannot take a note from {}: {error}", input::name(path)))
-            .hint("a note has up to 64 KiB of text")
+        Error::invalid(format!(
+            "cannot take a note from {}: {error}",
+            input::name(path)
+        ))
+        .hint("a note has up to 64 KiB of text")
     })
 }

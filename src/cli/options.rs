@@ -50,9 +50,14 @@ impl General {
     /// For a command line that did not parse: a program that asked for JSON still gets it.
     pub fn guess() -> Self {
         let args: Vec<_> = std::env::args_os().collect();
-        let json = args.iter().any(|arg| arg == "--json" || arg == "--format=json")
+        let json = args
+            .iter()
+            .any(|arg| arg == "--json" || arg == "--format=json")
             || args.windows(2).any(|pair| pair == ["--format", "json"]);
-        Self { json, ..Self::default() }
+        Self {
+            json,
+            ..Self::default()
+        }
     }
 
     pub fn format(&self) -> Format {
@@ -61,14 +66,22 @@ impl General {
 
     pub fn screen(&self) -> Screen {
         let stdout = std::io::stdout();
-        let columns = variable("COLUMNS").and_then(|columns| columns.parse().ok()).filter(|columns| *columns > 0);
-        let measured = || terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0));
+        let columns = variable("COLUMNS")
+            .and_then(|columns| columns.parse().ok())
+            .filter(|columns| *columns > 0);
+        let measured =
+            || terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0));
         let color = match self.color {
             ColorWhen::Always => true,
             ColorWhen::Never => false,
-            ColorWhen::Auto => stdout.is_terminal() && variable("NO_COLOR").is_none() && !is_dumb_terminal(),
+            ColorWhen::Auto => {
+                stdout.is_terminal() && variable("NO_COLOR").is_none() && !is_dumb_terminal()
+            }
         };
-        Screen { width: columns.or_else(measured), color }
+        Screen {
+            width: columns.or_else(measured),
+            color,
+        }
     }
 }
 
@@ -112,7 +125,13 @@ impl SourceArgs {
             tenant: self.tenant,
             timeout: self.timeout.unwrap_or(Connection::default().timeout),
         };
-        Settings { dir, from: self.from, offline: self.offline, local: self.local, connection }
+        Settings {
+            dir,
+            from: self.from,
+            offline: self.offline,
+            local: self.local,
+            connection,
+        }
     }
 }
 
@@ -125,22 +144,32 @@ pub struct AgentArgs {
 
 impl AgentArgs {
     pub fn named(self, project: &Project) -> Option<String> {
-        self.agent.or_else(|| variable("SDD_AGENT")).or_else(|| project.workspace.agent())
+        self.agent
+            .or_else(|| variable("SDD_AGENT"))
+            .or_else(|| project.workspace.agent())
     }
 
     /// The agent that is named, if any, once it is known to be a valid one.
     pub fn checked(self, project: &Project) -> Result<Option<String>> {
-        self.named(project).map(|agent| ids::check_agent(&agent).map(|()| agent)).transpose()
+        self.named(project)
+            .map(|agent| ids::check_agent(&agent).map(|()| agent))
+            .transpose()
     }
 
     pub fn or_checkout(self, project: &Project) -> Result<String> {
-        self.checked(project)?.map_or_else(|| note::checkout_name(project), Ok)
+        self.checked(project)?
+            .map_or_else(|| note::checkout_name(project), Ok)
     }
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("it must be a number of seconds above zero")
+    let duration = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or("it must be a number of seconds above zero")
 }
 
 /// An environment variable. CI systems set one that has no value to an empty string.

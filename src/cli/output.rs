@@ -10,13 +10,16 @@ use crate::snapshot::store::Stored;
 pub fn write(project: &Project, output: &Path, text: &str) -> Result<()> {
     let (path, name) = (project.workspace.resolve(output), output.display());
     if path.is_dir() || output.to_string_lossy().ends_with(is_separator) {
-        return Err(Error::invalid(format!("--output needs a file, and {name} is a folder")));
+        return Err(Error::invalid(format!(
+            "--output needs a file, and {name} is a folder"
+        )));
     }
     // It is easily given in the place of REF.
     if path.is_file() && Stored::load(path.clone()).is_ok() {
-        return Err(
-            Error::invalid(format!("{name} is a snapshot, which --output would replace")).hint("name another file")
-        );
+        return Err(Error::invalid(format!(
+            "{name} is a snapshot, which --output would replace"
+        ))
+        .hint("name another file"));
     }
     Ok(atomic::replace_text(&path, text)?)
 }

@@ -10,7 +10,9 @@ use crate::{folder, input, render};
 
 /// Write a Bernstein plan of the unfinished jobs, for a new run to go on from
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  sdd plan --output rest.yaml && bernstein run rest.yaml\n  sdd plan latest")]
+#[command(
+    after_help = "Examples:\n  sdd plan --output rest.yaml && bernstein run rest.yaml\n  sdd plan latest"
+)]
 pub struct Args {
     /// A snapshot that was taken with --details [default: the tasks as they are now]
     #[arg(value_name = "REF", conflicts_with_all = ["server", "from", "offline", "local"])]
@@ -34,12 +36,21 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(self.source)?;
         let plan = ui.wait(&project, || plan::plan(&project, self.reference.as_deref()))?;
-        let (yaml, output) = (render::plan::yaml(&plan), self.output.filter(|path| !input::is_stdin(path)));
+        let (yaml, output) = (
+            render::plan::yaml(&plan),
+            self.output.filter(|path| !input::is_stdin(path)),
+        );
         match &output {
             Some(path) => super::output::write(&project, path, &yaml)?,
             None if ui.format() == Format::Text => return ui::write_stdout(&yaml),
             None => {}
         }
-        ui.show(&Report { plan: &plan, output: output.clone() }, || render::plan::summary(&plan, output.as_deref()))
+        ui.show(
+            &Report {
+                plan: &plan,
+                output: output.clone(),
+            },
+            || render::plan::summary(&plan, output.as_deref()),
+        )
     }
 }

@@ -51,9 +51,15 @@ impl Args {
             })?;
         let project = ui.open(self.source)?;
         // This may find no server, and then nothing has been removed yet.
-        let work =
-            keep_work.map(|within| ui.wait(&project, || prune_work(&project, within, self.dry_run))).transpose()?;
-        let report = Report { snapshots: rules.apply(&project, self.dry_run)?, work };
-        ui.show(&report, || render::history::pruned(&report.snapshots, report.work.as_ref()))
+        let work = keep_work
+            .map(|within| ui.wait(&project, || prune_work(&project, within, self.dry_run)))
+            .transpose()?;
+        let report = Report {
+            snapshots: rules.apply(&project, self.dry_run)?,
+            work,
+        };
+        ui.show(&report, || {
+            render::history::pruned(&report.snapshots, report.work.as_ref())
+        })
     }
 }

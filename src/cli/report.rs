@@ -11,7 +11,9 @@ use crate::{folder, input};
 
 /// Write a snapshot as one HTML file, for people without a terminal
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  sdd report --output report.html\n  sdd report last-night/ --output report.html")]
+#[command(
+    after_help = "Examples:\n  sdd report --output report.html\n  sdd report last-night/ --output report.html"
+)]
 pub struct Args {
     /// latest, latest~N, an id from `sdd list`, or a path
     #[arg(value_name = "REF", default_value = "latest")]
@@ -35,12 +37,22 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
         let report = Report::gather(&project, &self.reference)?;
-        let html::Html { text, jobs_left_out } = html::write(&report)?;
+        let html::Html {
+            text,
+            jobs_left_out,
+        } = html::write(&report)?;
         if input::is_stdin(&self.output) {
             return ui::write_stdout(&text);
         }
         super::output::write(&project, &self.output, &text)?;
-        let written = Written { output: self.output, snapshot: report.snapshot.id(), bytes: text.len(), jobs_left_out };
-        ui.show(&written, || render::history::reported(&written.snapshot, &written.output, jobs_left_out))
+        let written = Written {
+            output: self.output,
+            snapshot: report.snapshot.id(),
+            bytes: text.len(),
+            jobs_left_out,
+        };
+        ui.show(&written, || {
+            render::history::reported(&written.snapshot, &written.output, jobs_left_out)
+        })
     }
 }

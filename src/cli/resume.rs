@@ -23,8 +23,9 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(self.source)?;
         let agent = self.agent.or_checkout(&project)?;
-        let (resumed, error) =
-            ui.wait(&project, || resume::resume(&project, &agent, self.task.as_deref(), self.dry_run))?;
+        let (resumed, error) = ui.wait(&project, || {
+            resume::resume(&project, &agent, self.task.as_deref(), self.dry_run)
+        })?;
         ui.show(&resumed, || render::resume::view(&resumed))?;
         error.map_or(Ok(()), Err)
     }

@@ -26,18 +26,30 @@ impl Args {
         // As the client will find them: by the environment and the project, with no flag.
         let project = ui.open(SourceArgs::default())?;
         if !self.check {
-            let outcome =
-                setup::run(&project, self.client, if self.remove { Goal::Remove } else { Goal::Add }, self.dry_run)?;
+            let outcome = setup::run(
+                &project,
+                self.client,
+                if self.remove { Goal::Remove } else { Goal::Add },
+                self.dry_run,
+            )?;
             return ui.show(&outcome, || render::setup::outcome(&outcome));
         }
-        let path: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+        let path: Vec<_> =
+            std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
         let checked = ui.wait(&project, || check::check(&project, self.client, &path))?;
         ui.show(&checked, || render::setup::checked(&checked))?;
-        let troubles: Vec<&str> = checked.checks.iter().filter(|check| !check.ok).map(|check| check.subject).collect();
+        let troubles: Vec<&str> = checked
+            .checks
+            .iter()
+            .filter(|check| !check.ok)
+            .map(|check| check.subject)
+            .collect();
         if troubles.is_empty() {
             return Ok(());
         }
-        Err(Error::other(format!("not in order: {}", troubles.join(", ")))
-            .hint("without --check, this adds what the files lack"))
+        Err(
+            Error::other(format!("not in order: {}", troubles.join(", ")))
+                .hint("without --check, this adds what the files lack"),
+        )
     }
 }

@@ -36,9 +36,16 @@ impl Args {
         let snapshot = &store::find(&project, &self.reference)?;
         let age = Utc::now() - snapshot.state.time();
         let counts = Counts::of(&snapshot.state);
-        let report =
-            Report { id: snapshot.id(), age_seconds: age.num_seconds(), stale: is_stale(age), counts, snapshot };
+        let report = Report {
+            id: snapshot.id(),
+            age_seconds: age.num_seconds(),
+            stale: is_stale(age),
+            counts,
+            snapshot,
+        };
         let path = project.workspace.shorten(&snapshot.path);
-        ui.show(&report, || render::snapshot::shown(&snapshot.state, path, age, ui.caps(self.all)))
+        ui.show(&report, || {
+            render::snapshot::shown(&snapshot.state, path, age, ui.caps(self.all))
+        })
     }
 }

@@ -29,6 +29,12 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(self.source)?;
         let state = &ui.wait(&project, || snapshot::take(&project, &Contents::default()))?;
-        ui.show(&Report { counts: Counts::of(state), state }, || render::snapshot::status(state, ui.caps(self.all)))
+        ui.show(
+            &Report {
+                counts: Counts::of(state),
+                state,
+            },
+            || render::snapshot::status(state, ui.caps(self.all)),
+        )
     }
 }

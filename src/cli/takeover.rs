@@ -65,14 +65,23 @@ struct Report {
 impl Command {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         match self {
-            Self::Request(Request { task, agent, source }) => {
+            Self::Request(Request {
+                task,
+                agent,
+                source,
+            }) => {
                 let project = ui.open(source)?;
                 let agent = agent.or_checkout(&project)?;
-                show(ui, &ui.wait(&project, || takeover::request(&project, &agent, &task))?)
+                show(
+                    ui,
+                    &ui.wait(&project, || takeover::request(&project, &agent, &task))?,
+                )
             }
             Self::List(source) => {
                 let project = ui.open(source)?;
-                let report = Report { requests: ui.wait(&project, || takeover::list(&project))? };
+                let report = Report {
+                    requests: ui.wait(&project, || takeover::list(&project))?,
+                };
                 ui.show(&report, || render::note::takeovers(&report.requests))
             }
             Self::Approve(args) => args.run(ui, takeover::approve),
@@ -82,20 +91,34 @@ impl Command {
 }
 
 impl Answer {
-    fn run(self, ui: &mut Ui, answer: fn(&Project, &str, &Answerer<'_>) -> Result<Takeover>) -> Result<()> {
+    fn run(
+        self,
+        ui: &mut Ui,
+        answer: fn(&Project, &str, &Answerer<'_>) -> Result<Takeover>,
+    ) -> Result<()> {
         let project = ui.open(self.source)?;
-        let person = ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(variable);
-        let client = CLIENTS.iter().find(|(mark, _)| variable(mark).is_some()).map(|(_, name)| format!("in {name}"));
+        let person = ["USER", "USERNAME", "LOGNAME"]
+            .into_iter()
+            .find_map(variable);
+        let client = CLIENTS
+            .iter()
+            .find(|(mark, _)| variable(mark).is_some())
+            .map(|(_, name)| format!("in {name}"));
         let acting_as = self.agent.named(&project).or(client);
         let answerer = Answerer {
             person: person.as_deref().unwrap_or("a person"),
             acting_as: acting_as.as_deref(),
             for_agent: self.for_agent.as_deref(),
         };
-        show(ui, &ui.wait(&project, || answer(&project, &self.task, &answerer))?)
+        show(
+            ui,
+            &ui.wait(&project, || answer(&project, &self.task, &answerer))?,
+        )
     }
 }
 
 fn show(ui: &Ui, takeover: &Takeover) -> Result<()> {
-    ui.show(takeover, || render::note::takeovers(std::slice::from_ref(takeover)))
+    ui.show(takeover, || {
+        render::note::takeovers(std::slice::from_ref(takeover))
+    })
 }

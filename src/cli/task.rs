@@ -43,7 +43,9 @@ pub enum Command {
 
 /// List the unfinished jobs: those that need attention, then in flight, then next
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  sdd task list --ready\n  sdd task list --status failed,blocked")]
+#[command(
+    after_help = "Examples:\n  sdd task list --ready\n  sdd task list --status failed,blocked"
+)]
 pub struct List {
     /// Only those that can start now
     #[arg(long)]
@@ -70,7 +72,9 @@ pub struct Show {
 
 /// Add a task; in a project with no Bernstein, to a local list
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  sdd task add \"Harden slugify\" --description \"It drops digits\" --accept")]
+#[command(
+    after_help = "Example:\n  sdd task add \"Harden slugify\" --description \"It drops digits\" --accept"
+)]
 pub struct Add {
     /// What is to be done, in a line
     title: String,
@@ -118,17 +122,31 @@ fn statuses() -> PossibleValuesParser {
 impl Command {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         match self {
-            Self::List(List { ready, status, all, source }) => {
+            Self::List(List {
+                ready,
+                status,
+                all,
+                source,
+            }) => {
                 let project = ui.open(source)?;
                 let state = ui.wait(&project, || snapshot::take(&project, &Contents::default()))?;
                 let is_filtered = ready || all || !status.is_empty();
-                let selection = Selection { only_ready: ready, statuses: status, finished_too: all };
-                let report = Report { tasks: job::rows(&state, &selection) };
+                let selection = Selection {
+                    only_ready: ready,
+                    statuses: status,
+                    finished_too: all,
+                };
+                let report = Report {
+                    tasks: job::rows(&state, &selection),
+                };
                 ui.show(&report, || render::task::list(&report.tasks, is_filtered))
             }
             Self::Show(Show { task, source }) => {
                 let project = ui.open(source)?;
-                let contents = Contents { details: Details::OfEveryTask, ..Contents::default() };
+                let contents = Contents {
+                    details: Details::OfEveryTask,
+                    ..Contents::default()
+                };
                 let state = ui.wait(&project, || snapshot::take(&project, &contents))?;
                 let story = ui.wait(&project, || job::story(&project, &state, &task))?;
                 ui.show(&story, || render::task::story(&story))
@@ -144,7 +162,10 @@ impl Command {
 impl Add {
     fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(self.source)?;
-        let taker = self.accept.then(|| self.agent.or_checkout(&project)).transpose()?;
+        let taker = self
+            .accept
+            .then(|| self.agent.or_checkout(&project))
+            .transpose()?;
         let task = NewTask {
             title: self.title,
             description: self.description.unwrap_or_default(),
@@ -160,8 +181,9 @@ impl Own {
     fn finish(self, ui: &mut Ui, ending: &Ending) -> Result<()> {
         let project = ui.open(self.source)?;
         let agent = self.agent.or_checkout(&project)?;
-        let finished =
-            ui.wait(&project, || note::finish(&project, &agent, self.task.as_deref(), ending, self.no_work))?;
+        let finished = ui.wait(&project, || {
+            note::finish(&project, &agent, self.task.as_deref(), ending, self.no_work)
+        })?;
         ui.show(&finished, || render::task::finished(&finished))
     }
 }

@@ -9,22 +9,29 @@ use crate::error::{Error, Result};
 /// Refuses `--goal --json`. `--goal=--json` says plainly that the flag is meant as text.
 pub fn check(root: &Command, matches: &ArgMatches, args: &[OsString]) -> Result<()> {
     let (mut command, mut matches) = (root, matches);
-    while let Some((inner, inner_matches)) =
-        matches.subcommand().and_then(|(name, inner)| Some((command.find_subcommand(name)?, inner)))
+    while let Some((inner, inner_matches)) = matches
+        .subcommand()
+        .and_then(|(name, inner)| Some((command.find_subcommand(name)?, inner)))
     {
         (command, matches) = (inner, inner_matches);
     }
     let option = |word: &str| {
         let long = word.strip_prefix("--")?;
-        command.get_arguments().chain(root.get_arguments()).find(|option| option.get_long() == Some(long))
+        command
+            .get_arguments()
+            .chain(root.get_arguments())
+            .find(|option| option.get_long() == Some(long))
     };
     let words: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
     for pair in words.windows(2) {
         let (name, value) = (&*pair[0], &*pair[1]);
-        let value_is_an_option = value == "--help" || option(value.split('=').next().unwrap_or_default()).is_some();
+        let value_is_an_option =
+            value == "--help" || option(value.split('=').next().unwrap_or_default()).is_some();
         if value_is_an_option && option(name).is_some_and(clap::Arg::is_allow_hyphen_values_set) {
-            return Err(Error::invalid(format!("{name} needs a text, and is followed by the option {value}"))
-                .hint(format!("if that is the text, write {name}={value}")));
+            return Err(Error::invalid(format!(
+                "{name} needs a text, and is followed by the option {value}"
+            ))
+            .hint(format!("if that is the text, write {name}={value}")));
         }
     }
     Ok(())

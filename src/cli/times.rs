@@ -1,9 +1,13 @@
 //! Lengths and points of time, as people type them.
 
-use chrono::{DateTime, Days, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Utc};
+use chrono::{
+    DateTime, Days, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Utc,
+};
 
 pub fn length(text: &str) -> Result<TimeDelta, &'static str> {
-    let length = humantime::parse_duration(text).ok().and_then(|length| TimeDelta::from_std(length).ok());
+    let length = humantime::parse_duration(text)
+        .ok()
+        .and_then(|length| TimeDelta::from_std(length).ok());
     length.ok_or("give a length of time such as 90m, 6h or 14d")
 }
 
@@ -13,23 +17,42 @@ pub fn past(text: &str) -> Result<DateTime<Utc>, &'static str> {
 
 /// A time in the zone of `now`. A time of day is the last one that has passed.
 fn moment<Zone: TimeZone>(text: &str, now: &DateTime<Zone>) -> Result<DateTime<Utc>, &'static str> {
-    let time_of_day =
-        |text| ["%H:%M", "%H:%M:%S"].iter().find_map(|format| NaiveTime::parse_from_str(text, format).ok());
+    let time_of_day = |text| {
+        ["%H:%M", "%H:%M:%S"]
+            .iter()
+            .find_map(|format| NaiveTime::parse_from_str(text, format).ok())
+    };
     let last_passed = |time: NaiveTime| {
         let today = now.date_naive().and_time(time);
-        if today <= now.naive_local() { today } else { today - Days::new(1) }
+        if today <= now.naive_local() {
+            today
+        } else {
+            today - Days::new(1)
+        }
     };
     let dated = || -> Option<NaiveDateTime> {
         let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "00:00"));
-        Some(NaiveDate::parse_from_str(date, "%Y-%m-%d").ok()?.and_time(time_of_day(time)?))
+        Some(
+            NaiveDate::parse_from_str(date, "%Y-%m-%d")
+                .ok()?
+                .and_time(time_of_day(time)?),
+        )
     };
     if let Some(local) = time_of_day(text).map(last_passed).or_else(dated) {
         let time = now.timezone().from_local_datetime(&local).earliest();
-        return time.map(|time| time.to_utc()).ok_or("the clocks skipped that time");
+        return time
+            .map(|time| time.to_utc())
+            .ok_or("the clocks skipped that time");
     }
-    let ago = length(text).ok().and_then(|length| now.to_utc().checked_sub_signed(length));
-    ago.or_else(|| DateTime::parse_from_rfc3339(text).ok().map(|time| time.to_utc()))
-        .ok_or("give a time such as 6h, 09:00, 2026-03-01 or \"2026-03-01 09:00\"")
+    let ago = length(text)
+        .ok()
+        .and_then(|length| now.to_utc().checked_sub_signed(length));
+    ago.or_else(|| {
+        DateTime::parse_from_rfc3339(text)
+            .ok()
+            .map(|time| time.to_utc())
+    })
+    .ok_or("give a time such as 6h, 09:00, 2026-03-01 or \"2026-03-01 09:00\"")
 }
 
 #[cfg(test)]

@@ -30,7 +30,12 @@ impl Ui {
     pub fn new(general: General) -> Self {
         // Until a project is open, the token in the environment is the one that could be echoed.
         let secrets = Secrets::new(SourceArgs::default().settings(None).connection.token);
-        Self { general, secrets, warnings: Warnings::default(), summarises_failure: false }
+        Self {
+            general,
+            secrets,
+            warnings: Warnings::default(),
+            summarises_failure: false,
+        }
     }
 
     /// Opens the project, whose warnings and secrets are this command's from now on.
@@ -79,7 +84,12 @@ impl Ui {
         in_memory(|out| self.write(data, view, out))
     }
 
-    fn write<'a>(&self, data: &impl Serialize, view: impl FnOnce() -> Doc<'a>, out: &mut dyn Write) -> io::Result<()> {
+    fn write<'a>(
+        &self,
+        data: &impl Serialize,
+        view: impl FnOnce() -> Doc<'a>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         match self.format() {
             Format::Json => clean::write_json(data, true, out),
             Format::Markdown => out.write_all(markdown::write(&view()).as_bytes()),
@@ -98,7 +108,10 @@ impl Ui {
                 let mut spinner = None;
                 let mut pause = PATIENCE;
                 while finished.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                    let activity = project.activity.get().unwrap_or_else(|| "Reading tasks".to_owned());
+                    let activity = project
+                        .activity
+                        .get()
+                        .unwrap_or_else(|| "Reading tasks".to_owned());
                     let spinner = spinner.get_or_insert_with(ProgressBar::new_spinner);
                     spinner.set_message(clean::line(&project.secrets.redacted(activity)));
                     spinner.tick();
@@ -114,12 +127,20 @@ impl Ui {
     /// Prints the warnings and the error, if any. The one place that picks an exit code.
     pub fn finish(self, outcome: Result<()>) -> ExitCode {
         let warnings = self.take_warnings();
-        let error = outcome.err().map(|error| error.presented(|advice| Some(advice::word(advice)), &self.secrets));
-        if let Some(error) = error.as_ref().filter(|error| self.summarises_failure && error.kind() != ErrorKind::Gate) {
+        let error = outcome
+            .err()
+            .map(|error| error.presented(|advice| Some(advice::word(advice)), &self.secrets));
+        if let Some(error) = error
+            .as_ref()
+            .filter(|error| self.summarises_failure && error.kind() != ErrorKind::Gate)
+        {
             // Standard output may be the very thing that failed.
             let _ = write_stdout(&markdown::write(&render::snapshot::failure(error)));
         }
-        let mut report: String = warnings.iter().map(|warning| labelled("warning", warning)).collect();
+        let mut report: String = warnings
+            .iter()
+            .map(|warning| labelled("warning", warning))
+            .collect();
         match &error {
             Some(error) if self.format() == Format::Json => {
                 report = in_memory(|out| clean::write_json(&error.report(warnings), true, out))
@@ -143,12 +164,19 @@ fn in_memory(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> String {
 }
 
 fn labelled(label: &str, text: &str) -> String {
-    let lines: Vec<String> = clean::lines(text).map(|line| clean::log_line(&line)).collect();
-    format!("{label}: {}\n", lines.join("\n  ").replace("\n  \n", "\n\n"))
+    let lines: Vec<String> = clean::lines(text)
+        .map(|line| clean::log_line(&line))
+        .collect();
+    format!(
+        "{label}: {}\n",
+        lines.join("\n  ").replace("\n  \n", "\n\n")
+    )
 }
 
 pub fn write_warnings(warnings: &[String]) {
-    warnings.iter().for_each(|warning| write_stderr(&labelled("warning", warning)));
+    warnings
+        .iter()
+        .for_each(|warning| write_stderr(&labelled("warning", warning)));
 }
 
 /// With stderr gone, the exit code is all that is left to say it.

@@ -18,7 +18,9 @@ const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 ///
 /// A terminal gets a live panel, and anything else a line for each change. The gates judge the last snapshot.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  sdd watch\n  sdd watch --fail-on died,empty,unfinished | tee run.log")]
+#[command(
+    after_help = "Examples:\n  sdd watch\n  sdd watch --fail-on died,empty,unfinished | tee run.log"
+)]
 pub struct Args {
     /// How often to check for changes; a server is checked once a second at most
     #[arg(long, value_name = "TIME", default_value = "5s", value_parser = interval)]
@@ -32,7 +34,9 @@ pub struct Args {
 fn interval(text: &str) -> Result<Duration, &'static str> {
     let in_seconds = || Duration::try_from_secs_f64(text.parse().ok()?).ok();
     let length = humantime::parse_duration(text).ok().or_else(in_seconds);
-    length.filter(|length| !length.is_zero()).ok_or("give a length of time such as 5s or 1m")
+    length
+        .filter(|length| !length.is_zero())
+        .ok_or("give a length of time such as 5s or 1m")
 }
 
 impl Args {
@@ -40,12 +44,19 @@ impl Args {
         ui.summarise_failure();
         signals::clean_up_on_interrupt();
         if self.source.from.as_deref().is_some_and(input::is_stdin) {
-            return Err(Error::invalid("standard input cannot be watched, since it is read only once"));
+            return Err(Error::invalid(
+                "standard input cannot be watched, since it is read only once",
+            ));
         }
         let project = ui.open(self.source)?;
-        let interval = if project.source_is_server() { self.interval.max(SHORTEST_INTERVAL) } else { self.interval };
+        let interval = if project.source_is_server() {
+            self.interval.max(SHORTEST_INTERVAL)
+        } else {
+            self.interval
+        };
         let mut watcher = Watcher::new(project, self.snapshot.request()?)?;
-        let is_live = ui.format() == Format::Text && std::io::stdout().is_terminal() && !is_dumb_terminal();
+        let is_live =
+            ui.format() == Format::Text && std::io::stdout().is_terminal() && !is_dumb_terminal();
         let (mut panel, mut said) = (Redraw::default(), Vec::new());
         loop {
             let news = watcher.poll();
@@ -62,19 +73,28 @@ impl Args {
             said.extend(warnings);
 
             let workspace = &watcher.project().workspace;
-            let state = news.ending.as_ref().map(|ending| &ending.snapshot.state).or(watcher.latest.as_ref());
+            let state = news
+                .ending
+                .as_ref()
+                .map(|ending| &ending.snapshot.state)
+                .or(watcher.latest.as_ref());
             match state {
-                Some(state) if !is_live => {
-                    report(ui, &render::watch::events(&news, state, |path| workspace.shorten(path)))?
-                }
+                Some(state) if !is_live => report(
+                    ui,
+                    &render::watch::events(&news, state, |path| workspace.shorten(path)),
+                )?,
                 Some(state) if news.ending.is_none() => {
-                    panel.draw(&ui.render(state, || render::snapshot::watched(state, watcher.is_cut_off())))?;
+                    panel.draw(&ui.render(state, || {
+                        render::snapshot::watched(state, watcher.is_cut_off())
+                    }))?;
                 }
                 _ => {}
             }
             if let Some(ending) = &news.ending {
                 if ui.format() != Format::Json {
-                    ui.show(ending, || render::snapshot::checkpoint(ending, workspace, ui.caps(false)))?;
+                    ui.show(ending, || {
+                        render::snapshot::checkpoint(ending, workspace, ui.caps(false))
+                    })?;
                 }
                 return verdict(ending);
             }

@@ -44,7 +44,12 @@ pub struct Distances {
 
 impl Distances {
     pub fn new(git: Git) -> Self {
-        Self { head: git.head().sha.into(), git, nodes: HashMap::new(), known: HashMap::new() }
+        Self {
+            head: git.head().sha.into(),
+            git,
+            nodes: HashMap::new(),
+            known: HashMap::new(),
+        }
     }
 
     pub fn to(&mut self, commit: &str) -> Distance {
@@ -70,7 +75,12 @@ impl Distances {
         let mut arrivals = vec![(head, FROM_HEAD), (other.clone(), FROM_OTHER)];
         // Entries of the queue that only one side had reached.
         let mut one_sided = 0;
-        let behind = |reached: &HashMap<_, u8>| reached.values().filter(|sides| **sides == FROM_HEAD).count();
+        let behind = |reached: &HashMap<_, u8>| {
+            reached
+                .values()
+                .filter(|sides| **sides == FROM_HEAD)
+                .count()
+        };
         loop {
             while let Some((id, sides)) = arrivals.pop() {
                 let before = reached.get(&id).copied().unwrap_or(0);
@@ -96,18 +106,36 @@ impl Distances {
                 }
                 queue.push((node.time, sides & FROM_HEAD, sides, id));
             }
-            let Some((_, _, sides, id)) = queue.pop().filter(|_| one_sided > 0) else { break };
+            let Some((_, _, sides, id)) = queue.pop().filter(|_| one_sided > 0) else {
+                break;
+            };
             one_sided -= usize::from(sides != FROM_BOTH);
-            arrivals.extend(self.nodes[&id].parents.iter().map(|parent| (parent.clone(), reached[&id])));
+            arrivals.extend(
+                self.nodes[&id]
+                    .parents
+                    .iter()
+                    .map(|parent| (parent.clone(), reached[&id])),
+            );
         }
-        Distance::Exact { behind: behind(&reached), is_ancestor: reached[&other] == FROM_BOTH }
+        Distance::Exact {
+            behind: behind(&reached),
+            is_ancestor: reached[&other] == FROM_BOTH,
+        }
     }
 
     fn node(&mut self, id: &Rc<str>) -> Option<Rc<Node>> {
         // An id may come from a file, and must not reach the program as an option.
         if !self.nodes.contains_key(id) && is_commit_id(id) {
-            let batch = if self.nodes.len() < MOST_COMMITS { BATCH } else { 1 };
-            self.nodes.extend(read(&self.git, id, batch)?.into_iter().map(|(id, node)| (id, Rc::new(node))));
+            let batch = if self.nodes.len() < MOST_COMMITS {
+                BATCH
+            } else {
+                1
+            };
+            self.nodes.extend(
+                read(&self.git, id, batch)?
+                    .into_iter()
+                    .map(|(id, node)| (id, Rc::new(node))),
+            );
         }
         self.nodes.get(id).cloned()
     }
@@ -118,16 +146,40 @@ fn read(git: &Git, id: &Rc<str>, batch: usize) -> Option<Vec<(Rc<str>, Node)>> {
     match git {
         Git::Library(repository) => {
             let commit = repository.find_commit(Oid::from_str(id).ok()?).ok()?;
-            let parents = commit.parent_ids().map(|parent| parent.to_string().into()).collect();
-            Some(vec![(id.clone(), Node { time: commit.time().seconds(), parents })])
+            let parents = commit
+                .parent_ids()
+                .map(|parent| parent.to_string().into())
+                .collect();
+            Some(vec![(
+                id.clone(),
+                Node {
+                    time: commit.time().seconds(),
+                    parents,
+                },
+            )])
         }
         Git::Program(top) => {
-            let lines =
-                run_text(top, &["rev-list", "--timestamp", "--parents", &format!("--max-count={batch}"), id, "--"])?;
+            let lines = run_text(
+                top,
+                &[
+                    "rev-list",
+                    "--timestamp",
+                    "--parents",
+                    &format!("--max-count={batch}"),
+                    id,
+                    "--",
+                ],
+            )?;
             let node = |line: &str| {
                 let mut words = line.split(' ');
                 let (time, id) = (words.next()?.parse().ok()?, words.next()?.into());
-                Some((id, Node { time, parents: words.map(Rc::from).collect() }))
+                Some((
+                    id,
+                    Node {
+                        time,
+                        parents: words.map(Rc::from).collect(),
+                    },
+                ))
             };
             lines.lines().map(node).collect()
         }
@@ -146,7 +198,13 @@ mod tests {
     fn distances(parents: &[Vec<usize>], per_second: usize, head: usize) -> Distances {
         let id = |n: &usize| Rc::from(n.to_string());
         let node = |(n, parents): (usize, &Vec<usize>)| {
-            (id(&n), Rc::new(Node { time: (n / per_second) as i64, parents: parents.iter().map(id).collect() }))
+            (
+                id(&n),
+                Rc::new(Node {
+                    time: (n / per_second) as i64,
+                    parents: parents.iter().map(id).collect(),
+                }),
+            )
         };
         Distances {
             git: Git::Absent,
@@ -157,7 +215,11 @@ mod tests {
     }
 
     fn history(parents: &[Vec<usize>], commit: usize) -> BTreeSet<usize> {
-        parents[commit].iter().flat_map(|parent| history(parents, *parent)).chain([commit]).collect()
+        parents[commit]
+            .iter()
+            .flat_map(|parent| history(parents, *parent))
+            .chain([commit])
+            .collect()
     }
 
     proptest! {
@@ -180,9 +242,23 @@ mod tests {
 
     #[test]
     fn a_line_of_commits_from_one_second_is_counted_right() {
-        let line: Vec<Vec<usize>> = (0..20_usize).map(|n| n.checked_sub(1).into_iter().collect()).collect();
-        assert_eq!(distances(&line, 100, 15).to("9"), Distance::Exact { behind: 6, is_ancestor: true });
-        assert_eq!(distances(&line, 100, 9).to("15"), Distance::Exact { behind: 0, is_ancestor: false });
+        let line: Vec<Vec<usize>> = (0..20_usize)
+            .map(|n| n.checked_sub(1).into_iter().collect())
+            .collect();
+        assert_eq!(
+            distances(&line, 100, 15).to("9"),
+            Distance::Exact {
+                behind: 6,
+                is_ancestor: true
+            }
+        );
+        assert_eq!(
+            distances(&line, 100, 9).to("15"),
+            Distance::Exact {
+                behind: 0,
+                is_ancestor: false
+            }
+        );
         assert_eq!(distances(&line, 100, 9).to("99"), Distance::Absent);
     }
 }

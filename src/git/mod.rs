@@ -60,11 +60,13 @@ impl Git {
     pub fn head(&self) -> Head {
         let (sha, reference) = match self {
             Self::Library(repository) => (
-                repository.refname_to_id("HEAD").ok().map(|id| id.to_string()),
                 repository
-                    .find_reference("HEAD")
+                    .refname_to_id("HEAD")
                     .ok()
-                    .and_then(|head| Some(String::from_utf8_lossy(head.symbolic_target_bytes()?).into_owned())),
+                    .map(|id| id.to_string()),
+                repository.find_reference("HEAD").ok().and_then(|head| {
+                    Some(String::from_utf8_lossy(head.symbolic_target_bytes()?).into_owned())
+                }),
             ),
             Self::Program(top) => (
                 run_text(top, &["rev-parse", "--verify", "-q", "HEAD"]),
@@ -72,8 +74,12 @@ impl Git {
             ),
             Self::Absent => (None, None),
         };
-        let branch = reference.map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned());
-        Head { sha: sha.unwrap_or_default(), branch }
+        let branch =
+            reference.map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned());
+        Head {
+            sha: sha.unwrap_or_default(),
+            branch,
+        }
     }
 
     pub fn is_present(&self) -> bool {
@@ -85,7 +91,13 @@ impl Git {
     pub fn file_at_head(&self, path: &str) -> Option<Vec<u8>> {
         match self {
             Self::Library(repository) => {
-                let entry = repository.head().ok()?.peel_to_tree().ok()?.get_path(Path::new(path)).ok()?;
+                let entry = repository
+                    .head()
+                    .ok()?
+                    .peel_to_tree()
+                    .ok()?
+                    .get_path(Path::new(path))
+                    .ok()?;
                 Some(repository.find_blob(entry.id()).ok()?.content().to_vec())
             }
             Self::Program(top) => run(top, &["cat-file", "blob", &format!("HEAD:{path}")]),
@@ -102,11 +114,26 @@ impl Git {
         match self {
             Self::Library(repository) => walk(repository, old, new).ok(),
             Self::Program(top) => {
-                let log =
-                    run_text(top, &["log", "--no-show-signature", "--format=%H %s", &format!("{old}..{new}"), "--"])?;
-                let commits = log.lines().map(|line| line.split_once(' ').unwrap_or((line, "")));
+                let log = run_text(
+                    top,
+                    &[
+                        "log",
+                        "--no-show-signature",
+                        "--format=%H %s",
+                        &format!("{old}..{new}"),
+                        "--",
+                    ],
+                )?;
+                let commits = log
+                    .lines()
+                    .map(|line| line.split_once(' ').unwrap_or((line, "")));
                 Some(
-                    commits.map(|(sha, subject)| Commit { sha: sha.to_owned(), subject: subject.to_owned() }).collect(),
+                    commits
+                        .map(|(sha, subject)| Commit {
+                            sha: sha.to_owned(),
+                            subject: subject.to_owned(),
+                        })
+                        .collect(),
                 )
             }
             Self::Absent => None,
@@ -128,14 +155,22 @@ fn walk(repository: &Repository, old: &str, new: &str) -> Result<Vec<Commit>, gi
     walk.hide(Oid::from_str(old)?)?;
     walk.map(|id| {
         let commit = repository.find_commit(id?)?;
-        let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
-        Ok(Commit { sha: commit.id().to_string(), subject })
+        let subject =
+            String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
+        Ok(Commit {
+            sha: commit.id().to_string(),
+            subject,
+        })
     })
     .collect()
 }
 
 fn run(top: &Path, args: &[&str]) -> Option<Vec<u8>> {
-    let output = program::command(top).args(args).stdin(Stdio::null()).output().ok()?;
+    let output = program::command(top)
+        .args(args)
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
     output.status.success().then_some(output.stdout)
 }
 

@@ -11,11 +11,18 @@ use anyhow::{Context, bail};
 /// Whole lines are kept, since a cut could split a token and hide it from redaction.
 const MOST_ERROR_LINES: usize = 5;
 /// Inside a git hook these name the hook's repository, which need not be this one.
-const OF_ANOTHER_REPOSITORY: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"];
+const OF_ANOTHER_REPOSITORY: [&str; 4] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+];
 
 pub fn command(top: &Path) -> Command {
     let mut command = Command::new("git");
-    OF_ANOTHER_REPOSITORY.iter().for_each(|variable| _ = command.env_remove(variable));
+    OF_ANOTHER_REPOSITORY
+        .iter()
+        .for_each(|variable| _ = command.env_remove(variable));
     // Or `git status` would rewrite the index.
     command.current_dir(top).env("GIT_OPTIONAL_LOCKS", "0");
     command
@@ -39,9 +46,19 @@ pub struct Call {
 impl Program {
     pub fn call(&self, args: &[&str]) -> Call {
         let mut command = command(&self.top);
-        command.args(args).envs((!self.may_prompt).then_some(("GIT_TERMINAL_PROMPT", "0")));
-        let name = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or(&"");
-        Call { command, name: format!("git {name}"), input: Vec::new(), patience: self.patience }
+        command
+            .args(args)
+            .envs((!self.may_prompt).then_some(("GIT_TERMINAL_PROMPT", "0")));
+        let name = args
+            .iter()
+            .find(|arg| !arg.starts_with('-') && !arg.contains('='))
+            .unwrap_or(&"");
+        Call {
+            command,
+            name: format!("git {name}"),
+            input: Vec::new(),
+            patience: self.patience,
+        }
     }
 }
 
@@ -66,7 +83,8 @@ impl Call {
 
     /// For a question that git answers with exit code 1 if there is no such thing.
     pub fn text_if_any(self) -> anyhow::Result<Option<String>> {
-        self.finish(&[0, 1]).map(|(code, output)| (code == 0).then(|| text_of(&output)))
+        self.finish(&[0, 1])
+            .map(|(code, output)| (code == 0).then(|| text_of(&output)))
     }
 
     /// The exit code, if it is one of `expected`, and the output.
@@ -75,19 +93,41 @@ impl Call {
         // With files in place of pipes nothing can fill up, and a filter that outlives git holds nothing open.
         let file = || tempfile::tempfile().context("cannot make a temporary file");
         let (input, output, errors) = (&mut file()?, &mut file()?, &mut file()?);
-        input.write_all(&self.input).and_then(|()| input.rewind()).context("cannot write a temporary file")?;
-        self.command.stdin(input.try_clone()?).stdout(output.try_clone()?).stderr(errors.try_clone()?);
-        let mut child = self.command.spawn().context("cannot run the `git` program")?;
+        input
+            .write_all(&self.input)
+            .and_then(|()| input.rewind())
+            .context("cannot write a temporary file")?;
+        self.command
+            .stdin(input.try_clone()?)
+            .stdout(output.try_clone()?)
+            .stderr(errors.try_clone()?);
+        let mut child = self
+            .command
+            .spawn()
+            .context("cannot run the `git` program")?;
         let Some(status) = wait(&mut child, self.patience)? else {
-            bail!("`{name}` did not end within {} s", self.patience.as_secs_f64());
+            bail!(
+                "`{name}` did not end within {} s",
+                self.patience.as_secs_f64()
+            );
         };
         match status.code().filter(|code| expected.contains(code)) {
             Some(code) => Ok((code, read_back(output)?)),
             None => {
                 let errors = text_of(&read_back(errors)?);
-                let lines = errors.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("hint:"));
+                let lines = errors
+                    .lines()
+                    .map(str::trim)
+                    .filter(|line| !line.is_empty() && !line.starts_with("hint:"));
                 let cause = lines.take(MOST_ERROR_LINES).collect::<Vec<_>>().join("; ");
-                bail!("`{name}` failed: {}", if cause.is_empty() { status.to_string() } else { cause })
+                bail!(
+                    "`{name}` failed: {}",
+                    if cause.is_empty() {
+                        status.to_string()
+                    } else {
+                        cause
+                    }
+                )
             }
         }
     }
@@ -101,7 +141,9 @@ fn wait(child: &mut Child, patience: Duration) -> io::Result<Option<ExitStatus>>
             return Ok(Some(status));
         }
         // So a short call is hardly slowed, and a long one is hardly polled.
-        std::thread::sleep((start.elapsed() / 50).clamp(Duration::from_micros(100), Duration::from_millis(20)));
+        std::thread::sleep(
+            (start.elapsed() / 50).clamp(Duration::from_micros(100), Duration::from_millis(20)),
+        );
     }
     child.kill().and_then(|()| child.wait()).map(|_| None)
 }
@@ -122,8 +164,15 @@ mod tests {
 
     #[test]
     fn a_call_that_hangs_is_ended() {
-        let git = Program { top: std::env::temp_dir(), patience: Duration::from_millis(50), may_prompt: false };
-        let error = git.call(&["-c", "alias.hang=!sleep 5", "hang"]).text().unwrap_err();
+        let git = Program {
+            top: std::env::temp_dir(),
+            patience: Duration::from_millis(50),
+            may_prompt: false,
+        };
+        let error = git
+            .call(&["-c", "alias.hang=!sleep 5", "hang"])
+            .text()
+            .unwrap_err();
         assert_eq!(error.to_string(), "`git hang` did not end within 0.05 s");
     }
 }

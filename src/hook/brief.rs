@@ -22,10 +22,19 @@ pub fn text(project: &Project, agent: impl Fn() -> Result<String>) -> String {
         return HOW_TO_BEGIN.to_owned();
     }
     match agent().and_then(|agent| inbox::gather_own(project, &agent)) {
-        Ok((inbox, _)) if inbox.tasks.is_empty() && inbox.takeovers.is_empty() => HOW_TO_BEGIN.to_owned(),
+        Ok((inbox, _)) if inbox.tasks.is_empty() && inbox.takeovers.is_empty() => {
+            HOW_TO_BEGIN.to_owned()
+        }
         Ok((inbox, _)) => {
-            let opening = if inbox.tasks.is_empty() { HOW_TO_BEGIN } else { HOW_TO_GO_ON };
-            format!("{opening}{}", plain(&budget::fit(inbox, |inbox| plain(inbox).len())))
+            let opening = if inbox.tasks.is_empty() {
+                HOW_TO_BEGIN
+            } else {
+                HOW_TO_GO_ON
+            };
+            format!(
+                "{opening}{}",
+                plain(&budget::fit(inbox, |inbox| plain(inbox).len()))
+            )
         }
         Err(error) => {
             let why = clean::line(&clip(&project.secrets.redacted(error.to_string()), 500));
@@ -37,6 +46,13 @@ pub fn text(project: &Project, agent: impl Fn() -> Result<String>) -> String {
 fn plain(inbox: &Inbox) -> String {
     let mut bytes = Vec::new();
     // Only a writer can fail, and this one cannot.
-    let _ = terminal::write(&render::note::inbox(inbox), terminal::Screen { width: None, color: false }, &mut bytes);
+    let _ = terminal::write(
+        &render::note::inbox(inbox),
+        terminal::Screen {
+            width: None,
+            color: false,
+        },
+        &mut bytes,
+    );
     String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -38,8 +38,15 @@ pub struct Call {
 
 /// What to print for the client, if anything.
 pub fn answer(project: &Project, call: &Call) -> Result<Option<Value>> {
-    let session = ["session_id", "conversation_id"].iter().find_map(|key| call.input[key].as_str()).unwrap_or_default();
-    let agent = || call.agent.clone().map_or_else(|| note::checkout_name(project), Ok);
+    let session = ["session_id", "conversation_id"]
+        .iter()
+        .find_map(|key| call.input[key].as_str())
+        .unwrap_or_default();
+    let agent = || {
+        call.agent
+            .clone()
+            .map_or_else(|| note::checkout_name(project), Ok)
+    };
     match call.event {
         Event::Start => {
             let text = std::thread::scope(|scope| {
@@ -49,9 +56,12 @@ pub fn answer(project: &Project, call: &Call) -> Result<Option<Value>> {
                 }
                 brief::text(project, agent)
             });
-            let for_others =
-                || json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}});
-            Ok(Some(if call.is_cursor { json!({"additional_context": text}) } else { for_others() }))
+            let for_others = || json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}});
+            Ok(Some(if call.is_cursor {
+                json!({"additional_context": text})
+            } else {
+                for_others()
+            }))
         }
         Event::Prompt => {
             let _ = turns::begin(project, session);
@@ -60,9 +70,11 @@ pub fn answer(project: &Project, call: &Call) -> Result<Option<Value>> {
         _ if project.has_no_source() => Ok(None),
         Event::Compact | Event::End => turns::keep_work(project, &agent()?).map(|()| None),
         Event::Stop => {
-            let was_sent_back = call.input["stop_hook_active"] == true || call.input["loop_count"].as_u64() > Some(0);
+            let was_sent_back = call.input["stop_hook_active"] == true
+                || call.input["loop_count"].as_u64() > Some(0);
             let was_broken_off = matches!(call.input["status"].as_str(), Some("aborted" | "error"));
-            let may_send_back = call.input.is_object() && !(call.is_spawned || was_sent_back || was_broken_off);
+            let may_send_back =
+                call.input.is_object() && !(call.is_spawned || was_sent_back || was_broken_off);
             let stale = turns::end(project, &agent()?, session, may_send_back)?;
             let reason = reminder(&stale);
             let answer = if call.is_cursor {
@@ -76,8 +88,10 @@ pub fn answer(project: &Project, call: &Call) -> Result<Option<Value>> {
 }
 
 fn reminder(tasks: &[Task]) -> String {
-    let named: Vec<String> =
-        tasks.iter().map(|task| clean::line(&format!("{} ({})", task.id, clip(&task.title, 80)))).collect();
+    let named: Vec<String> = tasks
+        .iter()
+        .map(|task| clean::line(&format!("{} ({})", task.id, clip(&task.title, 80))))
+        .collect();
     format!(
         "You have changed files since your last note on task {}. Save one now, with the sdd tool `checkpoint` or with \
          `sdd note save --progress TEXT --next TEXT`: what is done, what you decided and what comes next. \

@@ -11,16 +11,26 @@ pub fn word(advice: &Advice, for_owner: fn(&Advice) -> String) -> Option<String>
         Advice::Resume(id) => format!("take one, as by calling resume_task with task_id {id}"),
         Advice::SetEditsAside(_) | Advice::MergeByHand(_) => for_owner(advice),
         Advice::Accept(id) => format!("accept it first: call accept_task with task_id {id}"),
-        Advice::RequestTakeover(id) => format!("to go on with it, call request_takeover with task_id {id}"),
-        Advice::AnswerTakeover(_) => "leave the task alone until check_inbox says that your owner has approved".into(),
+        Advice::RequestTakeover(id) => {
+            format!("to go on with it, call request_takeover with task_id {id}")
+        }
+        Advice::AnswerTakeover(_) => {
+            "leave the task alone until check_inbox says that your owner has approved".into()
+        }
         Advice::WaitOutLimit(seconds) => format!("try again in {seconds} s"),
         Advice::SaveKeptNote { path, .. } => {
-            format!("the note's text is kept in {}; call checkpoint with it again later", path.display())
+            format!(
+                "the note's text is kept in {}; call checkpoint with it again later",
+                path.display()
+            )
         }
         Advice::StartLocalList => {
             "if this project has no Bernstein, it has no task yet: begin one with add_task".into()
         }
         Advice::ReadJournal => return None,
-        other => format!("for your owner, who starts this MCP server: {}", for_owner(other)),
+        other => format!(
+            "for your owner, who starts this MCP server: {}",
+            for_owner(other)
+        ),
     })
 }

@@ -17,20 +17,29 @@ pub fn unwrapped(arguments: Value) -> Value {
 /// Keeps the `known` arguments, each in the shape that the tool's schema has.
 pub fn tidy(mut arguments: Map<String, Value>, known: &[&str], warnings: &Warnings) -> Value {
     // A part of the note that stands beside `checkpoint` would be lost, so it stays and is refused.
-    let is_kept = |name: &str| known.contains(&name) || (known.contains(&"checkpoint") && FIELDS.contains(&name));
-    let extras: Vec<String> =
-        arguments.keys().filter(|name| !is_kept(name)).map(|name| format!("`{}`", clip(name, 40))).collect();
+    let is_kept = |name: &str| {
+        known.contains(&name) || (known.contains(&"checkpoint") && FIELDS.contains(&name))
+    };
+    let extras: Vec<String> = arguments
+        .keys()
+        .filter(|name| !is_kept(name))
+        .map(|name| format!("`{}`", clip(name, 40)))
+        .collect();
     if !extras.is_empty() {
-        warnings.add(format!("ignored the unknown argument {}", some_of(&extras, 3)));
+        warnings.add(format!(
+            "ignored the unknown argument {}",
+            some_of(&extras, 3)
+        ));
     }
     arguments.retain(|name, value| is_kept(name) && *value != "" && !value.is_null());
     for (name, value) in &mut arguments {
         match (&**name, value.as_str()) {
             ("checkpoint", _) => *value = note(parsed(value.take(), '{')),
             ("after", _) => *value = parsed(value.take(), '['),
-            ("amend" | "no_work" | "full" | "accept" | "dry_run", Some(word @ ("true" | "false"))) => {
-                *value = (word == "true").into()
-            }
+            (
+                "amend" | "no_work" | "full" | "accept" | "dry_run",
+                Some(word @ ("true" | "false")),
+            ) => *value = (word == "true").into(),
             _ => {}
         }
     }
@@ -38,7 +47,12 @@ pub fn tidy(mut arguments: Map<String, Value>, known: &[&str], warnings: &Warnin
 }
 
 fn note(mut note: Value) -> Value {
-    for (_, list) in note.as_object_mut().into_iter().flatten().filter(|(field, _)| *field != "progress") {
+    for (_, list) in note
+        .as_object_mut()
+        .into_iter()
+        .flatten()
+        .filter(|(field, _)| *field != "progress")
+    {
         *list = parsed(list.take(), '[');
     }
     note

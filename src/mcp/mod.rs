@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -32,11 +32,29 @@ const MOST_WARNINGS: usize = 3;
 const LONGEST_WARNING: usize = 240;
 
 /// Serves one client until it hangs up. With no `agent` it is the checkout's own.
-pub fn serve(project: Project, agent: Option<String>, for_owner: fn(&Advice) -> String) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().context("cannot start")?;
+pub fn serve(
+    project: Project,
+    agent: Option<String>,
+    for_owner: fn(&Advice) -> String,
+) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .context("cannot start")?;
     Ok(runtime.block_on(async {
-        match Notes(Arc::new(Session { project, agent, for_owner })).serve(transport::Stdio::start()).await {
-            Ok(service) => service.waiting().await.map(drop).context("the MCP session failed"),
+        match Notes(Arc::new(Session {
+            project,
+            agent,
+            for_owner,
+        }))
+        .serve(transport::Stdio::start())
+        .await
+        {
+            Ok(service) => service
+                .waiting()
+                .await
+                .map(drop)
+                .context("the MCP session failed"),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error).context("the MCP handshake failed"),
         }
@@ -55,30 +73,44 @@ impl Session {
     fn call(&self, (tool, run): (Tool, tools::Run), arguments: JsonObject) -> CallToolResult {
         // A restarted server has another port and token.
         let project = self.project.refreshed();
-        let known: Vec<&str> =
-            tool.input_schema["properties"].as_object().into_iter().flatten().map(|(name, _)| &**name).collect();
+        let known: Vec<&str> = tool.input_schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| &**name)
+            .collect();
         let arguments = arguments::tidy(arguments, &known, &project.warnings);
-        let (mut value, error) = match self.agent(&project).and_then(|agent| run(&project, &agent, &arguments)) {
+        let (mut value, error) = match self
+            .agent(&project)
+            .and_then(|agent| run(&project, &agent, &arguments))
+        {
             Ok((value, error)) => (Some(value), error),
             Err(error) => (None, Some(error)),
         };
 
         let warnings = project.warnings.take(&project.secrets);
-        let warnings: Vec<String> =
-            warnings.iter().take(MOST_WARNINGS).map(|warning| clip_bytes(warning, LONGEST_WARNING)).collect();
+        let warnings: Vec<String> = warnings
+            .iter()
+            .take(MOST_WARNINGS)
+            .map(|warning| clip_bytes(warning, LONGEST_WARNING))
+            .collect();
         let mut text = error.map(|error| self.explain(error, &project));
         if let Some(Value::Object(fields)) = value.as_mut().filter(|_| !warnings.is_empty()) {
             fields.insert("warnings".to_owned(), warnings.into());
         } else if let Some(text) = &mut text {
-            text.extend(warnings.iter().map(|warning| format!("\nWarning: {warning}")));
+            text.extend(
+                warnings
+                    .iter()
+                    .map(|warning| format!("\nWarning: {warning}")),
+            );
         }
         // A tool error, not a protocol error, so that the agent reads it and can act on it.
         match (text, value) {
             (None, value) => CallToolResult::structured(value.unwrap_or_default()),
             (Some(text), None) => CallToolResult::error(vec![ContentBlock::text(text)]),
-            (Some(text), Some(known)) => {
-                CallToolResult::error(vec![ContentBlock::text(format!("{text}\nWhat this checkout knows: {known}"))])
-            }
+            (Some(text), Some(known)) => CallToolResult::error(vec![ContentBlock::text(format!(
+                "{text}\nWhat this checkout knows: {known}"
+            ))]),
         }
     }
 
@@ -89,12 +121,19 @@ impl Session {
             return Err(Error::invalid(format!("this server was started in {folder}, outside any project: there is no git checkout or .sdd folder there"))
                 .hint("for your owner: start it in the project, or name the project with `sdd mcp -C DIR`"));
         }
-        self.agent.clone().map_or_else(|| note::checkout_name(project), Ok)
+        self.agent
+            .clone()
+            .map_or_else(|| note::checkout_name(project), Ok)
     }
 
     fn explain(&self, error: Error, project: &Project) -> String {
-        let error = error.presented(|advice| advice::word(advice, self.for_owner), &project.secrets);
-        error.hints().iter().fold(error.to_string(), |text, hint| format!("{text}\nHint: {hint}"))
+        let error = error.presented(
+            |advice| advice::word(advice, self.for_owner),
+            &project.secrets,
+        );
+        error.hints().iter().fold(error.to_string(), |text, hint| {
+            format!("{text}\nHint: {hint}")
+        })
     }
 }
 
@@ -103,7 +142,11 @@ impl ServerHandler for Notes {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("sdd", env!("CARGO_PKG_VERSION")))
             .with_instructions(
-                self.0.agent.as_ref().map(|agent| format!("You are the agent {agent}. ")).unwrap_or_default()
+                self.0
+                    .agent
+                    .as_ref()
+                    .map(|agent| format!("You are the agent {agent}. "))
+                    .unwrap_or_default()
                     + INSTRUCTIONS,
             )
     }
@@ -113,7 +156,9 @@ impl ServerHandler for Notes {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::all().into_iter().map(|(tool, _)| tool).collect()))
+        Ok(ListToolsResult::with_all_items(
+            tools::all().into_iter().map(|(tool, _)| tool).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -121,10 +166,14 @@ impl ServerHandler for Notes {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = (tools::all().into_iter().find(|(tool, _)| tool.name == request.name))
-            .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
+        let tool = (tools::all()
+            .into_iter()
+            .find(|(tool, _)| tool.name == request.name))
+        .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
         let (session, arguments) = (self.0.clone(), request.arguments.unwrap_or_default());
         let result = tokio::task::spawn_blocking(move || session.call(tool, arguments)).await;
-        result.map(CallToolResponse::from).map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        result
+            .map(CallToolResponse::from)
+            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 }

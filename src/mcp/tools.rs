@@ -127,7 +127,11 @@ struct FinishArguments {
 pub fn all() -> [(Tool, Run); 8] {
     // Every tool talks to the task server, where other agents write; none removes anything.
     let hints = |read_only, idempotent| {
-        ToolAnnotations::new().read_only(read_only).idempotent(idempotent).destructive(false).open_world(true)
+        ToolAnnotations::new()
+            .read_only(read_only)
+            .idempotent(idempotent)
+            .destructive(false)
+            .open_world(true)
     };
     [
         (
@@ -156,7 +160,9 @@ pub fn all() -> [(Tool, Run); 8] {
                  Your edits are captured with it. It replaces the note before, unless you set amend. No secrets.",
                 hints(false, false),
             ),
-            |project, agent, arguments| whole(note::save(project, agent, &Payload::from_json(arguments)?)?),
+            |project, agent, arguments| {
+                whole(note::save(project, agent, &Payload::from_json(arguments)?)?)
+            },
         ),
         (
             describe::<ReadArguments, Reading>(
@@ -166,7 +172,11 @@ pub fn all() -> [(Tool, Run); 8] {
             ),
             |project, _, arguments| {
                 let reading = note::show(project, &task_id(arguments)?)?;
-                if arguments["full"] == true { whole(reading) } else { fitted(reading) }
+                if arguments["full"] == true {
+                    whole(reading)
+                } else {
+                    fitted(reading)
+                }
             },
         ),
         (
@@ -176,7 +186,9 @@ pub fn all() -> [(Tool, Run); 8] {
                  until the task is in your inbox, leave it alone.",
                 hints(false, true),
             ),
-            |project, agent, arguments| fitted(takeover::request(project, agent, &task_id(arguments)?)?),
+            |project, agent, arguments| {
+                fitted(takeover::request(project, agent, &task_id(arguments)?)?)
+            },
         ),
         (
             describe::<ResumeArguments, Resumed>(
@@ -186,8 +198,10 @@ pub fn all() -> [(Tool, Run); 8] {
                 hints(false, true),
             ),
             |project, agent, arguments| {
-                let (task_id, dry_run) =
-                    (read::optional_text(arguments, "task_id")?, read::flag(arguments, "dry_run")?);
+                let (task_id, dry_run) = (
+                    read::optional_text(arguments, "task_id")?,
+                    read::flag(arguments, "dry_run")?,
+                );
                 let (resumed, error) = resume::resume(project, agent, task_id.as_deref(), dry_run)?;
                 Ok((fitted(resumed)?.0, error))
             },
@@ -211,7 +225,13 @@ pub fn all() -> [(Tool, Run); 8] {
             ),
             |project, agent, arguments| {
                 let task_id = read::optional_text(arguments, "task_id")?;
-                whole(note::finish(project, agent, task_id.as_deref(), &read::ending(arguments)?, false)?)
+                whole(note::finish(
+                    project,
+                    agent,
+                    task_id.as_deref(),
+                    &read::ending(arguments)?,
+                    false,
+                )?)
             },
         ),
     ]
@@ -232,17 +252,27 @@ fn task_id(arguments: &Value) -> Result<String> {
 }
 
 fn whole(result: impl Serialize) -> Result<(Value, Option<Error>)> {
-    Ok((serde_json::to_value(result).context("cannot write JSON")?, None))
+    Ok((
+        serde_json::to_value(result).context("cannot write JSON")?,
+        None,
+    ))
 }
 
 /// Cut to fit an agent's context, with the way to the rest beside what was left out.
 fn fitted<T: HasNotes + Serialize>(result: T) -> Result<(Value, Option<Error>)> {
     let with_way_to_the_rest = |mut result: T| {
-        for reading in result.readings_mut().filter(|reading| !reading.left_out.is_empty()) {
-            reading.left_out.push("for all of it, call read_checkpoint with full: true".to_owned());
+        for reading in result
+            .readings_mut()
+            .filter(|reading| !reading.left_out.is_empty())
+        {
+            reading
+                .left_out
+                .push("for all of it, call read_checkpoint with full: true".to_owned());
         }
         result
     };
-    let size = |result: &T| serde_json::to_vec(&with_way_to_the_rest(result.clone())).map_or(0, |json| json.len());
+    let size = |result: &T| {
+        serde_json::to_vec(&with_way_to_the_rest(result.clone())).map_or(0, |json| json.len())
+    };
     whole(with_way_to_the_rest(budget::fit(result, size)))
 }

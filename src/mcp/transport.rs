@@ -35,11 +35,17 @@ impl Turn {
     /// Waits until the request before has been answered.
     fn take(&self, next: Option<Value>) {
         let id = self.id.lock().unwrap_or_else(PoisonError::into_inner);
-        *self.is_over.wait_while(id, |id| id.is_some()).unwrap_or_else(PoisonError::into_inner) = next;
+        *self
+            .is_over
+            .wait_while(id, |id| id.is_some())
+            .unwrap_or_else(PoisonError::into_inner) = next;
     }
 
     fn end(&self, answered: &Value) {
-        self.id.lock().unwrap_or_else(PoisonError::into_inner).take_if(|id| id == answered);
+        self.id
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take_if(|id| id == answered);
         self.is_over.notify_all();
     }
 }
@@ -57,9 +63,18 @@ impl Stdio {
     }
 }
 
-fn pass_on(mut input: impl BufRead, sender: &mpsc::UnboundedSender<ClientJsonRpcMessage>, turn: &Turn) {
+fn pass_on(
+    mut input: impl BufRead,
+    sender: &mpsc::UnboundedSender<ClientJsonRpcMessage>,
+    turn: &Turn,
+) {
     let mut line = Vec::new();
-    while input.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+    while input
+        .by_ref()
+        .take(LONGEST_LINE as u64)
+        .read_until(b'\n', &mut line)
+        .is_ok_and(|length| length > 0)
+    {
         if line.len() == LONGEST_LINE && !line.ends_with(b"\n") {
             let _ = input.skip_until(b'\n');
         }
@@ -84,16 +99,24 @@ fn parse(line: &[u8]) -> Result<Option<(ClientJsonRpcMessage, Option<Value>)>, V
         return Ok(None);
     }
     let refusal = |code: ErrorCode, why: &str| {
-        let id = input::json::<Value>(text).ok().and_then(|request| request.get("id").cloned());
+        let id = input::json::<Value>(text)
+            .ok()
+            .and_then(|request| request.get("id").cloned());
         json!({"jsonrpc": "2.0", "id": id, "error": {"code": code.0, "message": why}})
     };
     let unreadable = |error: serde_json::Error| match input::json::<Value>(text) {
         Ok(_) => refusal(ErrorCode::INVALID_PARAMS, BROKEN_TEXT),
         Err(_) if line.len() == LONGEST_LINE => refusal(ErrorCode::INVALID_REQUEST, TOO_LONG),
-        Err(_) => refusal(ErrorCode::PARSE_ERROR, &format!("the line is not JSON: {error}")),
+        Err(_) => refusal(
+            ErrorCode::PARSE_ERROR,
+            &format!("the line is not JSON: {error}"),
+        ),
     };
     // From the bytes, since `text` has replaced what is not UTF-8.
-    let bytes = line.trim_ascii().strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    let bytes = line
+        .trim_ascii()
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(line);
     let mut message: Value = serde_json::from_slice(bytes).map_err(unreadable)?;
     // A save that has begun ends, and is answered.
     if message["method"] == "notifications/cancelled" {
@@ -102,13 +125,17 @@ fn parse(line: &[u8]) -> Result<Option<(ClientJsonRpcMessage, Option<Value>)>, V
     if let Some(arguments) = message.pointer_mut("/params/arguments") {
         *arguments = super::arguments::unwrapped(arguments.take());
     }
-    let is_request = message.get("method").is_some() && message.get("id").is_some_and(|id| !id.is_null());
+    let is_request =
+        message.get("method").is_some() && message.get("id").is_some_and(|id| !id.is_null());
     let id = (is_request && message["method"] != "ping").then(|| message["id"].clone());
     match serde_json::from_value(message.clone()) {
         Ok(request @ ClientJsonRpcMessage::Request(_)) => Ok(Some((request, id))),
         Ok(other) if !is_request => Ok(Some((other, None))),
         _ if !is_request && message.get("method").is_some() => Ok(None),
-        _ => Err(refusal(ErrorCode::INVALID_REQUEST, "this is not a JSON-RPC 2.0 request of MCP")),
+        _ => Err(refusal(
+            ErrorCode::INVALID_REQUEST,
+            "this is not a JSON-RPC 2.0 request of MCP",
+        )),
     }
 }
 
@@ -120,7 +147,10 @@ fn write_line(message: &Value) -> io::Result<()> {
 impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
-    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let message = serde_json::to_value(message).unwrap_or_default();
         let written = write_line(&message);
         self.turn.end(&message["id"]);

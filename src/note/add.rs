@@ -33,11 +33,19 @@ pub struct Added {
 pub fn add(project: &Project, mut task: NewTask, taker: Option<&str>) -> Result<Added> {
     check_text("title", &task.title, LONGEST_TITLE, &project.secrets)?;
     if !task.description.trim().is_empty() {
-        check_text("description", &task.description, LONGEST_DESCRIPTION, &project.secrets)?;
+        check_text(
+            "description",
+            &task.description,
+            LONGEST_DESCRIPTION,
+            &project.secrets,
+        )?;
     }
     let project = &project.for_adding();
     let context = Context::open(project)?;
-    let started_local_list = context.tracker.local_list().is_some_and(|list| !list.exists());
+    let started_local_list = context
+        .tracker
+        .local_list()
+        .is_some_and(|list| !list.exists());
     let tracker = context.tracker.for_changes()?;
     for typed in &mut task.depends_on {
         ids::check_task(typed)?;
@@ -45,10 +53,17 @@ pub fn add(project: &Project, mut task: NewTask, taker: Option<&str>) -> Result<
     }
     let task_id = tracker.add(&task)?;
     if let Some(agent) = taker {
-        let taken = context.look_up(&task_id, agent).and_then(|mut standing| accept::take(&context, &mut standing));
-        taken.map_err(|error| error.context(format!("task {task_id} was added, but not accepted")))?;
+        let taken = context
+            .look_up(&task_id, agent)
+            .and_then(|mut standing| accept::take(&context, &mut standing));
+        taken.map_err(|error| {
+            error.context(format!("task {task_id} was added, but not accepted"))
+        })?;
     }
-    let retry_of = context.tracker.local_list().and_then(|list| list.get(&task_id).ok()??.retry_of);
+    let retry_of = context
+        .tracker
+        .local_list()
+        .and_then(|list| list.get(&task_id).ok()??.retry_of);
     Ok(Added {
         task_id,
         title: task.title,

@@ -22,7 +22,11 @@ pub struct Entry {
 #[derive(Debug, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Action {
-    NoteSaved { revision: String, files_touched: usize, next_steps: usize },
+    NoteSaved {
+        revision: String,
+        files_touched: usize,
+        next_steps: usize,
+    },
     TakeoverRequested(Handover),
     TakeoverApproved(Handover),
     TakeoverDenied(Handover),
@@ -38,22 +42,44 @@ pub struct Handover {
 pub fn entries(project: &Project, task_id: Option<&str>) -> Result<Vec<Entry>> {
     let store = open_store(project);
     let mut entries = Vec::new();
-    for notes in task_id.map_or_else(|| store.tasks(), |typed| Ok(vec![store.task(&whole_id(&store, typed)?)]))? {
+    for notes in task_id.map_or_else(
+        || store.tasks(),
+        |typed| Ok(vec![store.task(&whole_id(&store, typed)?)]),
+    )? {
         let events = notes.events()?;
         entries.extend(notes.revisions()?.map(|revision| {
-            let (files_touched, next_steps) =
-                (revision.checkpoint.files_touched.len(), revision.checkpoint.next_steps.len());
-            let action = Action::NoteSaved { revision: revision.id, files_touched, next_steps };
-            Entry { at: revision.saved_at, task_id: revision.task_id, by: revision.author, action }
+            let (files_touched, next_steps) = (
+                revision.checkpoint.files_touched.len(),
+                revision.checkpoint.next_steps.len(),
+            );
+            let action = Action::NoteSaved {
+                revision: revision.id,
+                files_touched,
+                next_steps,
+            };
+            Entry {
+                at: revision.saved_at,
+                task_id: revision.task_id,
+                by: revision.author,
+                action,
+            }
         }));
         entries.extend(events.into_iter().map(|event| {
-            let handover = Handover { agent: event.agent, holder: event.holder };
+            let handover = Handover {
+                agent: event.agent,
+                holder: event.holder,
+            };
             let action = match event.kind {
                 Kind::Requested => Action::TakeoverRequested(handover),
                 Kind::Approved => Action::TakeoverApproved(handover),
                 Kind::Denied => Action::TakeoverDenied(handover),
             };
-            Entry { at: event.at, task_id: event.task_id, by: event.by, action }
+            Entry {
+                at: event.at,
+                task_id: event.task_id,
+                by: event.by,
+                action,
+            }
         }));
     }
     entries.sort_by(|a, b| (a.at, &a.task_id).cmp(&(b.at, &b.task_id)));

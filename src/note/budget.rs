@@ -45,7 +45,9 @@ pub fn fit<T: HasNotes>(whole: T, size: impl Fn(&T) -> usize) -> T {
         match allowances.next() {
             Some(allowance) => {
                 fitted = whole.clone();
-                fitted.readings_mut().for_each(|reading| cut(reading, allowance));
+                fitted
+                    .readings_mut()
+                    .for_each(|reading| cut(reading, allowance));
                 fitted.cut_the_rest(allowance.1.max(1), allowance.2);
             }
             None if fitted.leave_one_out() => {}
@@ -57,11 +59,21 @@ pub fn fit<T: HasNotes>(whole: T, size: impl Fn(&T) -> usize) -> T {
 
 fn cut(reading: &mut Reading, (next_steps, others, characters): (usize, usize, usize)) {
     // It says what the work is, so it gets as much room as several other texts.
-    if let Some(description) = reading.description.as_mut().filter(|text| text.chars().nth(3 * characters).is_some()) {
+    if let Some(description) = reading
+        .description
+        .as_mut()
+        .filter(|text| text.chars().nth(3 * characters).is_some())
+    {
         *description = clip(description, 3 * characters);
-        reading.left_out.push("the end of the description".to_owned());
+        reading
+            .left_out
+            .push("the end of the description".to_owned());
     }
-    let mut texts: Vec<_> = reading.may_be_behind.iter_mut().chain([&mut reading.title]).collect();
+    let mut texts: Vec<_> = reading
+        .may_be_behind
+        .iter_mut()
+        .chain([&mut reading.title])
+        .collect();
     if let Some(view) = &mut reading.note {
         let (note, freshness) = (&mut view.checkpoint, &mut view.freshness);
         // A changed file is a warning, so one example of each kind always stays.
@@ -73,8 +85,16 @@ fn cut(reading: &mut Reading, (next_steps, others, characters): (usize, usize, u
             (&mut note.files_touched, "touched file", others),
             (&mut freshness.changed_files, "changed file", others.max(1)),
             (&mut freshness.missing_files, "missing file", others.max(1)),
-            (&mut freshness.uncommitted_files, "uncommitted file", others.max(1)),
-            (&mut freshness.unchecked_files, "unchecked file", others.max(1)),
+            (
+                &mut freshness.uncommitted_files,
+                "uncommitted file",
+                others.max(1),
+            ),
+            (
+                &mut freshness.unchecked_files,
+                "unchecked file",
+                others.max(1),
+            ),
         ] {
             reading.left_out.extend(shorten(list, most, noun));
             texts.extend(list);
@@ -82,15 +102,23 @@ fn cut(reading: &mut Reading, (next_steps, others, characters): (usize, usize, u
         if let Some(work) = &mut view.work {
             // Its count stays.
             work.left_out.truncate(others.max(1));
-            texts.extend(work.left_out.iter_mut().flat_map(|file| [&mut file.path, &mut file.reason]));
+            texts.extend(
+                work.left_out
+                    .iter_mut()
+                    .flat_map(|file| [&mut file.path, &mut file.reason]),
+            );
         }
         texts.push(&mut note.progress);
     }
     texts.retain(|text| text.chars().nth(characters).is_some());
     if !texts.is_empty() {
-        reading.left_out.push(format!("the end of {}", count(texts.len(), "long text")));
+        reading
+            .left_out
+            .push(format!("the end of {}", count(texts.len(), "long text")));
     }
-    texts.into_iter().for_each(|text| *text = clip(text, characters));
+    texts
+        .into_iter()
+        .for_each(|text| *text = clip(text, characters));
 }
 
 /// Says what went, if anything did.
@@ -116,16 +144,38 @@ impl HasNotes for Resumed {
     }
 
     fn cut_the_rest(&mut self, entries: usize, characters: usize) {
-        let Self { task, failed_attempts, commits_since_note, work, .. } = self;
-        task.left_out.extend(shorten(failed_attempts, entries, "failed attempt"));
-        task.left_out.extend(shorten(commits_since_note, entries, "later commit"));
-        task.left_out.extend(shorten(&mut work.files, entries, "file name"));
-        task.left_out.extend(shorten(&mut work.skipped, entries, "skipped file"));
-        task.left_out.extend(shorten(&mut work.commits, entries, "commit"));
-        let reasons = failed_attempts.iter_mut().filter_map(|failure| failure.reason.as_mut());
-        let subjects = commits_since_note.iter_mut().chain(&mut work.commits).map(|commit| &mut commit.subject);
-        let paths = work.files.iter_mut().chain(work.skipped.iter_mut().map(|file| &mut file.path));
-        reasons.chain(subjects).chain(paths).for_each(|text| *text = clip(text, characters));
+        let Self {
+            task,
+            failed_attempts,
+            commits_since_note,
+            work,
+            ..
+        } = self;
+        task.left_out
+            .extend(shorten(failed_attempts, entries, "failed attempt"));
+        task.left_out
+            .extend(shorten(commits_since_note, entries, "later commit"));
+        task.left_out
+            .extend(shorten(&mut work.files, entries, "file name"));
+        task.left_out
+            .extend(shorten(&mut work.skipped, entries, "skipped file"));
+        task.left_out
+            .extend(shorten(&mut work.commits, entries, "commit"));
+        let reasons = failed_attempts
+            .iter_mut()
+            .filter_map(|failure| failure.reason.as_mut());
+        let subjects = commits_since_note
+            .iter_mut()
+            .chain(&mut work.commits)
+            .map(|commit| &mut commit.subject);
+        let paths = work
+            .files
+            .iter_mut()
+            .chain(work.skipped.iter_mut().map(|file| &mut file.path));
+        reasons
+            .chain(subjects)
+            .chain(paths)
+            .for_each(|text| *text = clip(text, characters));
     }
 }
 
@@ -147,6 +197,9 @@ impl HasNotes for Inbox {
             ready.has_more = true;
             ready.tasks.pop().is_some()
         });
-        was_task || was_ready || self.takeovers.pop().is_some() || self.unsaved_notes.pop().is_some()
+        was_task
+            || was_ready
+            || self.takeovers.pop().is_some()
+            || self.unsaved_notes.pop().is_some()
     }
 }

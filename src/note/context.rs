@@ -39,7 +39,11 @@ pub struct Noted {
 }
 
 pub fn open_store(project: &Project) -> NoteStore {
-    NoteStore::new(project.workspace.notes(), project.secrets.clone(), project.warnings.clone())
+    NoteStore::new(
+        project.workspace.notes(),
+        project.secrets.clone(),
+        project.warnings.clone(),
+    )
 }
 
 /// The name that a checkout goes by as an agent. Each linked worktree has its own.
@@ -48,15 +52,25 @@ pub fn checkout_name(project: &Project) -> Result<String> {
     let place = if workspace.root.starts_with(checkout) {
         MAIN_CHECKOUT.into()
     } else {
-        checkout.strip_prefix(&workspace.root).unwrap_or(checkout).to_string_lossy()
+        checkout
+            .strip_prefix(&workspace.root)
+            .unwrap_or(checkout)
+            .to_string_lossy()
     };
     open_store(project).checkout_name(&place, &stem_of(checkout))
 }
 
 /// The start of a folder's name, as far as an agent's id may hold it.
 fn stem_of(folder: &std::path::Path) -> String {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let name = folder
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let words: Vec<&str> = name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
     Some(words.join("-").chars().take(24).collect::<String>())
         .filter(|stem| !stem.is_empty())
         .unwrap_or("checkout".to_owned())
@@ -74,13 +88,22 @@ impl<'a> Context<'a> {
     /// As [`Self::open`], but `--offline` needs no journal: the notes alone will do.
     pub fn open_leniently(project: &'a Project) -> Result<Self> {
         let lacks_journal = project.settings().offline && !project.workspace.journal().exists();
-        if lacks_journal { Ok(Self::with_tracker(project, Tracker::empty())) } else { Self::open(project) }
+        if lacks_journal {
+            Ok(Self::with_tracker(project, Tracker::empty()))
+        } else {
+            Self::open(project)
+        }
     }
 
     /// Only what this checkout has, since the server gave `outage`.
     pub fn local(project: &'a Project, outage: &Error) -> Self {
-        let tracker = project.tracker(project.journal()).unwrap_or_else(|_| Tracker::empty());
-        Self { cut_off: outage.to_string().into(), ..Self::with_tracker(project, tracker) }
+        let tracker = project
+            .tracker(project.journal())
+            .unwrap_or_else(|_| Tracker::empty());
+        Self {
+            cut_off: outage.to_string().into(),
+            ..Self::with_tracker(project, tracker)
+        }
     }
 
     pub fn with_tracker(project: &'a Project, tracker: Tracker) -> Self {
@@ -100,7 +123,9 @@ impl<'a> Context<'a> {
     pub fn reading<T>(project: &'a Project, read: impl Fn(&Self) -> Result<T>) -> Result<T> {
         match read(&Self::open_leniently(project)?) {
             Err(outage) if outage.is_outage() => {
-                project.warnings.add(format!("only this checkout's notes and journal were read: {outage}"));
+                project.warnings.add(format!(
+                    "only this checkout's notes and journal were read: {outage}"
+                ));
                 read(&Self::local(project, &outage))
             }
             outcome => outcome,
@@ -111,11 +136,19 @@ impl<'a> Context<'a> {
     pub fn latest_notes(&self) -> &[Noted] {
         self.latest_notes.get_or_init(|| {
             let tasks = self.store.tasks().unwrap_or_default();
-            let latest = tasks
-                .iter()
-                .filter_map(|notes| notes.latest().ok().flatten().filter(|note| notes.is_of(&note.task_id)));
+            let latest = tasks.iter().filter_map(|notes| {
+                notes
+                    .latest()
+                    .ok()
+                    .flatten()
+                    .filter(|note| notes.is_of(&note.task_id))
+            });
             latest
-                .map(|note| Noted { task_id: note.task_id, title: note.task_title, saved_at: note.saved_at })
+                .map(|note| Noted {
+                    task_id: note.task_id,
+                    title: note.task_title,
+                    saved_at: note.saved_at,
+                })
                 .collect()
         })
     }
@@ -129,36 +162,69 @@ impl<'a> Context<'a> {
     }
 
     fn distances(&self) -> RefMut<'_, Distances> {
-        self.distances.get_or_init(|| Distances::new(self.project.git()).into()).borrow_mut()
+        self.distances
+            .get_or_init(|| Distances::new(self.project.git()).into())
+            .borrow_mut()
     }
 
     /// Asks the tracker who holds `task`, with `agent` and the latest note's author as the likely ones.
     pub fn holder_of(&self, task: Task, agent: Option<&str>) -> Result<HeldTask> {
-        let author =
-            if task.can_be_held() { self.store.task(&task.id).latest()?.map(|latest| latest.author) } else { None };
-        let held = self.tracker.holder_of(task, &agent.into_iter().chain(author.as_deref()).collect::<Vec<_>>())?;
+        let author = if task.can_be_held() {
+            self.store
+                .task(&task.id)
+                .latest()?
+                .map(|latest| latest.author)
+        } else {
+            None
+        };
+        let held = self.tracker.holder_of(
+            task,
+            &agent
+                .into_iter()
+                .chain(author.as_deref())
+                .collect::<Vec<_>>(),
+        )?;
         agent.inspect(|agent| self.remember(&held, agent));
         Ok(held)
     }
 
     /// How `agent` stands right now with the task whose id is, or starts with, `typed`.
     pub fn look_up(&self, typed: &str, agent: &str) -> Result<Standing> {
-        let held = self.tracker.find(typed).and_then(|task| self.holder_of(task, Some(agent)));
+        let held = self
+            .tracker
+            .find(typed)
+            .and_then(|task| self.holder_of(task, Some(agent)));
         let held = held.and_then(|held| self.tracker.wait_for_roster(held, agent));
-        self.standing(held.map_err(|error| self.project.suggest_offline(error))?, agent)
+        self.standing(
+            held.map_err(|error| self.project.suggest_offline(error))?,
+            agent,
+        )
     }
 
     pub fn standing(&self, held: HeldTask, agent: &str) -> Result<Standing> {
-        let awaits_approval =
-            self.open_requests(&self.store.task(&held.task.id))?.iter().any(|request| request.agent == agent);
-        Ok(Standing { held, agent: agent.to_owned(), awaits_approval })
+        let awaits_approval = self
+            .open_requests(&self.store.task(&held.task.id))?
+            .iter()
+            .any(|request| request.agent == agent);
+        Ok(Standing {
+            held,
+            agent: agent.to_owned(),
+            awaits_approval,
+        })
     }
 
     /// Keeps an orchestrator from taking the task away from its holder.
     pub fn protect(&self, Standing { held, agent, .. }: &mut Standing) -> Result<()> {
-        let Ok(tracker) = self.tracker.for_changes() else { return Ok(()) };
-        let exposed = format!("{agent} has claimed task {}, but it is not safe from an orchestrator", held.task.id);
-        tracker.protect(held, agent).map_err(|error| error.context(exposed))?;
+        let Ok(tracker) = self.tracker.for_changes() else {
+            return Ok(());
+        };
+        let exposed = format!(
+            "{agent} has claimed task {}, but it is not safe from an orchestrator",
+            held.task.id
+        );
+        tracker
+            .protect(held, agent)
+            .map_err(|error| error.context(exposed))?;
         self.project.secrets.redact_all(held);
         self.remember(held, agent);
         Ok(())
@@ -169,10 +235,12 @@ impl<'a> Context<'a> {
         let notes = self.store.task(&held.task.id);
         if self.tracker.for_changes().is_ok() {
             notes.update_memo(|memo| {
-                memo.agents.extend(held.is_held_by(agent).then(|| agent.to_owned()));
+                memo.agents
+                    .extend(held.is_held_by(agent).then(|| agent.to_owned()));
                 memo.was_released &= !held.is_held_by(agent);
                 if !memo.agents.is_empty() || notes.exists() {
-                    (memo.sighting, memo.is_over) = (Some(Sighting::of(held, agent)), held.task.has_ended());
+                    (memo.sighting, memo.is_over) =
+                        (Some(Sighting::of(held, agent)), held.task.has_ended());
                 }
             });
         }
@@ -182,7 +250,8 @@ impl<'a> Context<'a> {
     pub fn open_requests(&self, notes: &TaskNotes<'_>) -> Result<Vec<Event>> {
         let mut requests = pending(notes.events()?);
         requests.retain(|request| {
-            request.made_in.is_none() || request.made_in == self.store.known_checkout_name(MAIN_CHECKOUT)
+            request.made_in.is_none()
+                || request.made_in == self.store.known_checkout_name(MAIN_CHECKOUT)
         });
         Ok(requests)
     }
@@ -190,6 +259,7 @@ impl<'a> Context<'a> {
     /// The name under which requests are made here, whichever worktree asks.
     pub fn project_name(&self) -> Result<String> {
         let workspace = &self.project.workspace;
-        self.store.checkout_name(MAIN_CHECKOUT, &stem_of(&workspace.root))
+        self.store
+            .checkout_name(MAIN_CHECKOUT, &stem_of(&workspace.root))
     }
 }

@@ -73,22 +73,49 @@ impl Event {
         format!("{FILE_PREFIX}{}.json", self.id)
     }
 
-    pub fn answer(&self, kind: Kind, person: &str, revision: Option<String>, now: DateTime<Utc>) -> Self {
+    pub fn answer(
+        &self,
+        kind: Kind,
+        person: &str,
+        revision: Option<String>,
+        now: DateTime<Utc>,
+    ) -> Self {
         let (id, at) = (new_id(now), now.trunc_subsecs(3));
-        Self { id, kind, by: person.to_owned(), at, revision, closes: Some(self.id.clone()), ..self.clone() }
+        Self {
+            id,
+            kind,
+            by: person.to_owned(),
+            at,
+            revision,
+            closes: Some(self.id.clone()),
+            ..self.clone()
+        }
     }
 }
 
 impl Texts for Event {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let optional = [&mut self.holder, &mut self.revision, &mut self.closes, &mut self.made_in];
-        optional.into_iter().flatten().chain([&mut self.id, &mut self.task_id, &mut self.agent, &mut self.by])
+        let optional = [
+            &mut self.holder,
+            &mut self.revision,
+            &mut self.closes,
+            &mut self.made_in,
+        ];
+        optional.into_iter().flatten().chain([
+            &mut self.id,
+            &mut self.task_id,
+            &mut self.agent,
+            &mut self.by,
+        ])
     }
 }
 
 /// The requests among `events` that are still open.
 pub fn pending(mut events: Vec<Event>) -> Vec<Event> {
-    let closed: HashSet<String> = events.iter().filter_map(|event| event.closes.clone()).collect();
+    let closed: HashSet<String> = events
+        .iter()
+        .filter_map(|event| event.closes.clone())
+        .collect();
     events.retain(|event| event.kind == Kind::Requested && !closed.contains(&event.id));
     events
 }

@@ -39,23 +39,45 @@ impl Fingerprint {
         let top = workspace.checkout();
         // An agent in a subfolder may name a file from there, or from the top.
         let from_here = workspace.cwd.join(listed);
-        let path = inside(top, &if from_here.exists() { from_here } else { top.join(listed) });
-        let content = path.as_deref().map_or(Content::Unchecked, |path| content(top, path));
+        let path = inside(
+            top,
+            &if from_here.exists() {
+                from_here
+            } else {
+                top.join(listed)
+            },
+        );
+        let content = path
+            .as_deref()
+            .map_or(Content::Unchecked, |path| content(top, path));
         let path = path.filter(|_| content != Content::Unchecked);
-        let sha256 = if let Content::Hash(hash) = content { Some(hash) } else { None };
-        let differs = |path: &str| git.file_at_head(path).map(|bytes| content_hash(&bytes)) != sha256;
+        let sha256 = if let Content::Hash(hash) = content {
+            Some(hash)
+        } else {
+            None
+        };
+        let differs =
+            |path: &str| git.file_at_head(path).map(|bytes| content_hash(&bytes)) != sha256;
         let uncommitted = git.is_present() && path.as_deref().is_some_and(differs);
-        Self { listed: listed.to_owned(), path, sha256, uncommitted }
+        Self {
+            listed: listed.to_owned(),
+            path,
+            sha256,
+            uncommitted,
+        }
     }
 }
 
 /// What is at `path` in the checkout now. The path may come from a foreign note.
 pub fn content(top: &Path, path: &str) -> Content {
-    let Some(path) = inside(top, &top.join(path)).map(|path| top.join(path)) else { return Content::Unchecked };
+    let Some(path) = inside(top, &top.join(path)).map(|path| top.join(path)) else {
+        return Content::Unchecked;
+    };
     match fs::metadata(&path) {
-        Ok(file) if file.is_file() && file.len() <= LARGEST_HASHED => {
-            fs::read(path).map_or(Content::Unchecked, |bytes| Content::Hash(content_hash(&bytes)))
-        }
+        Ok(file) if file.is_file() && file.len() <= LARGEST_HASHED => fs::read(path)
+            .map_or(Content::Unchecked, |bytes| {
+                Content::Hash(content_hash(&bytes))
+            }),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Content::Absent,
         _ => Content::Unchecked,
     }
@@ -68,10 +90,14 @@ fn inside(top: &Path, path: &Path) -> Option<String> {
         let rest = path.strip_prefix(existing).ok()?;
         Some(dunce::canonicalize(existing).ok()?.join(rest))
     })?;
-    let names = real.strip_prefix(top).ok()?.components().map(|part| match part {
-        Component::Normal(name) => name.to_str(),
-        _ => None,
-    });
+    let names = real
+        .strip_prefix(top)
+        .ok()?
+        .components()
+        .map(|part| match part {
+            Component::Normal(name) => name.to_str(),
+            _ => None,
+        });
     Some(names.collect::<Option<Vec<_>>>()?.join("/"))
 }
 

@@ -33,11 +33,21 @@ pub struct Finished {
 }
 
 /// `typed` is an id or its start; `None` stands for the one task that the agent holds.
-pub fn finish(project: &Project, agent: &str, typed: Option<&str>, ending: &Ending, no_work: bool) -> Result<Finished> {
+pub fn finish(
+    project: &Project,
+    agent: &str,
+    typed: Option<&str>,
+    ending: &Ending,
+    no_work: bool,
+) -> Result<Finished> {
     typed.map_or(Ok(()), ids::check_task)?;
     match ending {
-        Ending::Done { summary: Some(summary) } => check_text("summary", summary, LONGEST_REPORT, &project.secrets)?,
-        Ending::Failed { reason } => check_text("reason", reason, LONGEST_REPORT, &project.secrets)?,
+        Ending::Done {
+            summary: Some(summary),
+        } => check_text("summary", summary, LONGEST_REPORT, &project.secrets)?,
+        Ending::Failed { reason } => {
+            check_text("reason", reason, LONGEST_REPORT, &project.secrets)?
+        }
         Ending::Done { summary: None } | Ending::Released => {}
     }
     let context = Context::open(project)?;
@@ -45,10 +55,14 @@ pub fn finish(project: &Project, agent: &str, typed: Option<&str>, ending: &Endi
     let standing = own_task::ask_tracker(&context, agent, typed)?;
     standing.require(Standing::may_finish)?;
     // The server takes notes only from a task's claimant, so this is their last chance.
-    context.remote.as_ref().inspect(|remote| _ = share::push_pending(&context.store, remote, agent));
+    context
+        .remote
+        .as_ref()
+        .inspect(|remote| _ = share::push_pending(&context.store, remote, agent));
 
-    let captured =
-        (!matches!(ending, Ending::Done { .. }) && !no_work).then(|| capture(&context, &standing, None)).transpose();
+    let captured = (!matches!(ending, Ending::Done { .. }) && !no_work)
+        .then(|| capture(&context, &standing, None))
+        .transpose();
 
     let id = &standing.task().id;
     let unsure = |error: Error| {
@@ -56,15 +70,29 @@ pub fn finish(project: &Project, agent: &str, typed: Option<&str>, ending: &Endi
             .context(format!("task {id} may or may not be {}", ending.name()))
             .hint("look at the task; if it is open, accept it again first")
     };
-    if let Verdict::Declined(why) = tracker.finish(standing.task(), agent, ending).map_err(unsure)? {
-        return Err(Error::refused(format!("task {id} cannot be marked {}: {why}", ending.name())));
+    if let Verdict::Declined(why) = tracker
+        .finish(standing.task(), agent, ending)
+        .map_err(unsure)?
+    {
+        return Err(Error::refused(format!(
+            "task {id} cannot be marked {}: {why}",
+            ending.name()
+        )));
     }
-    let task = context.holder_of(context.tracker.find(id).map_err(unsure)?, Some(agent)).map_err(unsure)?.task;
-    context.store.task(id).update_memo(|memo| memo.was_released = matches!(ending, Ending::Released));
+    let task = context
+        .holder_of(context.tracker.find(id).map_err(unsure)?, Some(agent))
+        .map_err(unsure)?
+        .task;
+    context
+        .store
+        .task(id)
+        .update_memo(|memo| memo.was_released = matches!(ending, Ending::Released));
     // The server has rules of its own, such as that a planning task must have added tasks.
     if matches!(ending, Ending::Done { .. }) && task.phase() == Phase::Failed {
         let why = task.reason.unwrap_or_default();
-        return Err(Error::refused(format!("the server has failed task {id} in place of finishing it: {why}")));
+        return Err(Error::refused(format!(
+            "the server has failed task {id} in place of finishing it: {why}"
+        )));
     }
     let (work, no_work_reason) = captured.map_or_else(|why| (None, Some(why)), |work| (work, None));
     Ok(Finished {

@@ -30,33 +30,55 @@ pub struct Freshness {
 }
 
 impl Freshness {
-    pub fn of(revision: &Revision, workspace: &Workspace, distance: Distance, now: DateTime<Utc>) -> Self {
-        let mut freshness = Self { age_seconds: (now - revision.saved_at).num_seconds(), ..Self::default() };
+    pub fn of(
+        revision: &Revision,
+        workspace: &Workspace,
+        distance: Distance,
+        now: DateTime<Utc>,
+    ) -> Self {
+        let mut freshness = Self {
+            age_seconds: (now - revision.saved_at).num_seconds(),
+            ..Self::default()
+        };
         match distance {
             Distance::Absent => freshness.commit_missing = !revision.git_sha.is_empty(),
-            Distance::Exact { behind, is_ancestor } => {
-                (freshness.commits_since, freshness.commit_missing) = (Some(behind), !is_ancestor)
-            }
+            Distance::Exact {
+                behind,
+                is_ancestor,
+            } => (freshness.commits_since, freshness.commit_missing) = (Some(behind), !is_ancestor),
             Distance::Beyond(counted) => freshness.commits_since_over = Some(counted),
         }
         for file in &revision.files {
             let was = file.sha256.clone().map_or(Content::Absent, Content::Hash);
-            let list = match file.path.as_deref().map_or(Content::Unchecked, |path| content(workspace.checkout(), path))
-            {
+            let list = match file.path.as_deref().map_or(Content::Unchecked, |path| {
+                content(workspace.checkout(), path)
+            }) {
                 now if now == was => None,
                 Content::Hash(_) => Some(&mut freshness.changed_files),
                 Content::Absent => Some(&mut freshness.missing_files),
                 Content::Unchecked => Some(&mut freshness.unchecked_files),
             };
-            for list in list.into_iter().chain(file.uncommitted.then_some(&mut freshness.uncommitted_files)) {
+            for list in list
+                .into_iter()
+                .chain(file.uncommitted.then_some(&mut freshness.uncommitted_files))
+            {
                 list.push(file.listed.clone());
             }
         }
         if let Some(work) = &revision.work {
-            let is_listed =
-                |path: &&String| revision.files.iter().any(|file| file.uncommitted && file.path.as_ref() == Some(path));
-            let changed = work.files.iter().chain(work.left_out.iter().map(|file| &file.path));
-            freshness.uncommitted_files.extend(changed.filter(|path| !is_listed(path)).cloned());
+            let is_listed = |path: &&String| {
+                revision
+                    .files
+                    .iter()
+                    .any(|file| file.uncommitted && file.path.as_ref() == Some(path))
+            };
+            let changed = work
+                .files
+                .iter()
+                .chain(work.left_out.iter().map(|file| &file.path));
+            freshness
+                .uncommitted_files
+                .extend(changed.filter(|path| !is_listed(path)).cloned());
         }
         freshness
     }

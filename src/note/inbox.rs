@@ -50,7 +50,9 @@ pub struct Entry {
 
 /// The inbox, with every task if the search is thorough. With no server it has what the checkout knows, and comes with the error.
 pub fn gather(project: &Project, agent: &str, search: Search) -> Result<(Inbox, Option<Error>)> {
-    gather_with(project, agent, search, |context| ready(context, search).map(Some))
+    gather_with(project, agent, search, |context| {
+        ready(context, search).map(Some)
+    })
 }
 
 /// As [`gather`], without a look for ready tasks.
@@ -64,17 +66,39 @@ fn gather_with(
     search: Search,
     ready: impl Fn(&Context<'_>) -> Result<Option<Ready>>,
 ) -> Result<(Inbox, Option<Error>)> {
-    let most = if search == Search::Thorough { usize::MAX } else { MOST_TASKS };
+    let most = if search == Search::Thorough {
+        usize::MAX
+    } else {
+        MOST_TASKS
+    };
     let context = Context::open(project)?;
     let ask = || -> Result<Inbox> {
-        let inbox = fill(&context, agent, context.tracker.held_by(agent, search)?, most)?;
-        Ok(Inbox { ready: if inbox.tasks.is_empty() { ready(&context)? } else { None }, ..inbox })
+        let inbox = fill(
+            &context,
+            agent,
+            context.tracker.held_by(agent, search)?,
+            most,
+        )?;
+        Ok(Inbox {
+            ready: if inbox.tasks.is_empty() {
+                ready(&context)?
+            } else {
+                None
+            },
+            ..inbox
+        })
     };
     match ask() {
         Err(outage) if outage.is_outage() => {
             let local = Context::local(project, &outage);
             let inbox = fill(&local, agent, recall::held_by(&local, agent)?, most)?;
-            Ok((Inbox { local_only: true, ..inbox }, Some(project.suggest_offline(outage))))
+            Ok((
+                Inbox {
+                    local_only: true,
+                    ..inbox
+                },
+                Some(project.suggest_offline(outage)),
+            ))
         }
         inbox => Ok((inbox?, None)),
     }
@@ -92,10 +116,13 @@ fn fill(context: &Context<'_>, agent: &str, held: Vec<HeldTask>, most: usize) ->
     };
     let others = earlier_tasks(context, agent, &held, most)?;
     for (held, was_holder) in held.into_iter().map(|held| (held, true)).chain(others) {
-        inbox.takeovers.extend(notices(context, agent, &held, was_holder)?);
+        inbox
+            .takeovers
+            .extend(notices(context, agent, &held, was_holder)?);
         let was_mine_last = || -> Result<bool> {
             let notes = context.store.task(&held.task.id);
-            Ok(last_owner(notes.latest()?.as_ref(), &notes.events()?).map_or(was_holder, |owner| owner == agent))
+            Ok(last_owner(notes.latest()?.as_ref(), &notes.events()?)
+                .map_or(was_holder, |owner| owner == agent))
         };
         let was_released = || context.store.task(&held.task.id).memo().was_released;
         let reopened = held.task.phase() == Phase::Open && was_mine_last()? && !was_released();
@@ -119,31 +146,65 @@ fn fill(context: &Context<'_>, agent: &str, held: Vec<HeldTask>, most: usize) ->
 }
 
 /// The tasks that the agent has had to do with here and does not hold by the tracker's list, each with whether it once did.
-fn earlier_tasks(context: &Context<'_>, agent: &str, held: &[HeldTask], most: usize) -> Result<Vec<(HeldTask, bool)>> {
-    let listed: HashSet<String> = held.iter().map(|held| context.store.task(&held.task.id).name().to_owned()).collect();
+fn earlier_tasks(
+    context: &Context<'_>,
+    agent: &str,
+    held: &[HeldTask],
+    most: usize,
+) -> Result<Vec<(HeldTask, bool)>> {
+    let listed: HashSet<String> = held
+        .iter()
+        .map(|held| context.store.task(&held.task.id).name().to_owned())
+        .collect();
     let mut involvements = Vec::new();
     let known = match context.tracker.local_list() {
-        Some(list) => list.begun_ids()?.iter().map(|id| context.store.task(id)).collect(),
+        Some(list) => list
+            .begun_ids()?
+            .iter()
+            .map(|id| context.store.task(id))
+            .collect(),
         None => context.store.tasks()?,
     };
     for notes in known.iter().filter(|notes| !listed.contains(notes.name())) {
         involvements.extend(Involvement::of(notes, agent)?);
     }
-    involvements.sort_by_key(|involvement| Reverse(involvement.last_record_at.unwrap_or(DateTime::<Utc>::MAX_UTC)));
-    let (over, going): (Vec<_>, Vec<_>) = involvements.into_iter().partition(|involvement| involvement.is_over);
+    involvements.sort_by_key(|involvement| {
+        Reverse(
+            involvement
+                .last_record_at
+                .unwrap_or(DateTime::<Utc>::MAX_UTC),
+        )
+    });
+    let (over, going): (Vec<_>, Vec<_>) = involvements
+        .into_iter()
+        .partition(|involvement| involvement.is_over);
     // Each costs the server a request, and a file nothing.
-    let (most_going, most_over) =
-        if context.remote.is_some() { (most, ENDED_TO_RECHECK) } else { (usize::MAX, usize::MAX) };
+    let (most_going, most_over) = if context.remote.is_some() {
+        (most, ENDED_TO_RECHECK)
+    } else {
+        (usize::MAX, usize::MAX)
+    };
 
     let mut tasks = Vec::new();
-    for Involvement { task_id, was_holder, .. } in
-        going.into_iter().take(most_going).chain(over.into_iter().take(most_over))
+    for Involvement {
+        task_id,
+        was_holder,
+        ..
+    } in going
+        .into_iter()
+        .take(most_going)
+        .chain(over.into_iter().take(most_over))
     {
         match context.tracker.get(&task_id)? {
             Some(task) => tasks.push((context.holder_of(task, Some(agent))?, was_holder)),
-            None if context.remote.is_some() => context.store.task(&task_id).update_memo(|memo| memo.is_over = true),
+            None if context.remote.is_some() => context
+                .store
+                .task(&task_id)
+                .update_memo(|memo| memo.is_over = true),
             None if context.cut_off.get().is_some() => {
-                tasks.extend(recall::task(context, &task_id, agent)?.map(|known| (known, was_holder)));
+                tasks.extend(
+                    recall::task(context, &task_id, agent)?.map(|known| (known, was_holder)),
+                );
             }
             None => {}
         }
@@ -158,8 +219,17 @@ fn unsaved_notes(context: &Context<'_>, inbox: &Inbox) -> Vec<String> {
         let mut tasks = inbox.tasks.iter().map(|entry| &entry.task);
         let typed = unsaved.payload.task_id.as_deref().unwrap_or_default();
         tasks.any(|task| {
-            task.task_id.starts_with(typed) && task.note.as_ref().is_none_or(|note| note.saved_at < unsaved.kept_at)
+            task.task_id.starts_with(typed)
+                && task
+                    .note
+                    .as_ref()
+                    .is_none_or(|note| note.saved_at < unsaved.kept_at)
         })
     });
-    unsaved.iter().rev().take(MOST_NOTICES).map(|unsaved| unsaved.path.display().to_string()).collect()
+    unsaved
+        .iter()
+        .rev()
+        .take(MOST_NOTICES)
+        .map(|unsaved| unsaved.path.display().to_string())
+        .collect()
 }

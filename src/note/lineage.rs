@@ -26,14 +26,30 @@ impl Lineage {
     }
 
     pub fn after(task: &Task, attempts: Vec<Task>) -> Self {
-        let planned_from = std::iter::once(task).chain(&attempts).map(Task::planned_from).find(|ids| !ids.is_empty());
-        let earlier_runs = planned_from.into_iter().flatten().map(str::to_owned).collect();
-        Self { attempts, earlier_runs, ..Self::alone(&task.id) }
+        let planned_from = std::iter::once(task)
+            .chain(&attempts)
+            .map(Task::planned_from)
+            .find(|ids| !ids.is_empty());
+        let earlier_runs = planned_from
+            .into_iter()
+            .flatten()
+            .map(str::to_owned)
+            .collect();
+        Self {
+            attempts,
+            earlier_runs,
+            ..Self::alone(&task.id)
+        }
     }
 
     /// For a task of which only the notes are left.
     pub fn alone(task_id: &str) -> Self {
-        Self { task_id: task_id.to_owned(), attempts: Vec::new(), earlier_runs: Vec::new(), is_by_title: false }
+        Self {
+            task_id: task_id.to_owned(),
+            attempts: Vec::new(),
+            earlier_runs: Vec::new(),
+            is_by_title: false,
+        }
     }
 
     /// Nearest first, starting with the task itself.
@@ -43,11 +59,18 @@ impl Lineage {
 
     /// Without those that only have the title.
     pub fn certain_ids(&self) -> Vec<String> {
-        if self.is_by_title { self.ids_in_this_run() } else { self.ids() }
+        if self.is_by_title {
+            self.ids_in_this_run()
+        } else {
+            self.ids()
+        }
     }
 
     pub fn ids_in_this_run(&self) -> Vec<String> {
-        std::iter::once(&self.task_id).chain(self.attempts.iter().map(|task| &task.id)).cloned().collect()
+        std::iter::once(&self.task_id)
+            .chain(self.attempts.iter().map(|task| &task.id))
+            .cloned()
+            .collect()
     }
 
     /// For a task with no note to go on from: adds the job of its title that an earlier run left unfinished.
@@ -57,7 +80,10 @@ impl Lineage {
         task: &Task,
         is_in_this_run: impl Fn(&str) -> Result<bool>,
     ) -> Result<Self> {
-        if task.has_ended() || !self.earlier_runs.is_empty() || context.store.first_latest(self.ids())?.is_some() {
+        if task.has_ended()
+            || !self.earlier_runs.is_empty()
+            || context.store.first_latest(self.ids())?.is_some()
+        {
             return Ok(self);
         }
         let mut noted = context.latest_notes().to_vec();
@@ -80,20 +106,39 @@ impl Lineage {
             }
         }
         // Whatever came before a run that finished the job is over too.
-        let unfinished: Vec<&Job<'_>> = others.into_iter().take_while(|job| job.is_unfinished()).collect();
-        let has_my_description = |job: &&Job<'_>| job.attempts().any(|attempt| attempt.description == task.description);
+        let unfinished: Vec<&Job<'_>> = others
+            .into_iter()
+            .take_while(|job| job.is_unfinished())
+            .collect();
+        let has_my_description = |job: &&Job<'_>| {
+            job.attempts()
+                .any(|attempt| attempt.description == task.description)
+        };
         let are_some_mine = unfinished.iter().any(has_my_description);
         let fits = |id: &String| match index.get(id) {
-            Some(job) => unfinished
-                .iter()
-                .any(|other| other.task.id == job.task.id && (!are_some_mine || has_my_description(other))),
+            Some(job) => unfinished.iter().any(|other| {
+                other.task.id == job.task.id && (!are_some_mine || has_my_description(other))
+            }),
             None => true,
         };
         let was_done = |id: &String| {
-            context.store.task(id).memo().sighting.is_some_and(|seen| seen.into_task().task.phase() == Phase::Done)
+            context
+                .store
+                .task(id)
+                .memo()
+                .sighting
+                .is_some_and(|seen| seen.into_task().task.phase() == Phase::Done)
         };
-        let ids = noted.into_iter().map(|note| note.task_id).take_while(|id| !was_done(id)).filter(fits);
+        let ids = noted
+            .into_iter()
+            .map(|note| note.task_id)
+            .take_while(|id| !was_done(id))
+            .filter(fits);
         let earlier_runs: Vec<String> = ids.take(MOST_NAMESAKES).collect();
-        Ok(Self { is_by_title: !earlier_runs.is_empty(), earlier_runs, ..self })
+        Ok(Self {
+            is_by_title: !earlier_runs.is_empty(),
+            earlier_runs,
+            ..self
+        })
     }
 }

@@ -33,7 +33,12 @@ pub enum NoticeKind {
 }
 
 /// Open requests; else a recent answer; else that the task, which the agent once held, is another's.
-pub fn notices(context: &Context<'_>, agent: &str, held: &HeldTask, was_holder: bool) -> Result<Vec<Notice>> {
+pub fn notices(
+    context: &Context<'_>,
+    agent: &str,
+    held: &HeldTask,
+    was_holder: bool,
+) -> Result<Vec<Notice>> {
     let (notes, is_mine) = (context.store.task(&held.task.id), held.is_held_by(agent));
     let notice = |kind, other: &str| Notice {
         task_id: held.task.id.clone(),
@@ -44,19 +49,33 @@ pub fn notices(context: &Context<'_>, agent: &str, held: &HeldTask, was_holder: 
     let mut requests = context.open_requests(&notes)?;
     requests.retain(|request| is_mine || request.agent == agent);
     if !requests.is_empty() {
-        return Ok(requests.iter().map(|request| notice(NoticeKind::Requested, &request.agent)).collect());
+        return Ok(requests
+            .iter()
+            .map(|request| notice(NoticeKind::Requested, &request.agent))
+            .collect());
     }
-    let answer =
-        notes.events()?.pop().filter(|event| Utc::now() - event.at < NEWS_FOR).and_then(|event| match event.kind {
-            Kind::Approved if held.is_held_by(&event.agent) && (is_mine || event.holder.as_deref() == Some(agent)) => {
+    let answer = notes
+        .events()?
+        .pop()
+        .filter(|event| Utc::now() - event.at < NEWS_FOR)
+        .and_then(|event| match event.kind {
+            Kind::Approved
+                if held.is_held_by(&event.agent)
+                    && (is_mine || event.holder.as_deref() == Some(agent)) =>
+            {
                 Some(notice(NoticeKind::Approved, &event.agent))
             }
-            Kind::Denied if event.agent == agent && !is_mine => Some(notice(NoticeKind::Denied, &event.agent)),
+            Kind::Denied if event.agent == agent && !is_mine => {
+                Some(notice(NoticeKind::Denied, &event.agent))
+            }
             _ => None,
         });
     let new_holder = held.holder_name().unwrap_or("another agent");
-    let moved =
-        (was_holder && !notes.memo().was_released && !is_mine && held.task.can_be_held() && new_holder != agent)
-            .then(|| notice(NoticeKind::Moved, new_holder));
+    let moved = (was_holder
+        && !notes.memo().was_released
+        && !is_mine
+        && held.task.can_be_held()
+        && new_holder != agent)
+        .then(|| notice(NoticeKind::Moved, new_holder));
     Ok(answer.or(moved).into_iter().collect())
 }

@@ -30,8 +30,12 @@ pub fn find<'a>(
     };
     let (context, error) = match ask_tracker(&context, agent, typed) {
         Ok(standing) => return Ok((context, standing)),
-        Err(outage) if outage.kind() == ErrorKind::Server => (Context::local(project, &outage), outage),
-        Err(unknown) if project.settings().offline && context.tracker.is_empty() => (context, unknown),
+        Err(outage) if outage.kind() == ErrorKind::Server => {
+            (Context::local(project, &outage), outage)
+        }
+        Err(unknown) if project.settings().offline && context.tracker.is_empty() => {
+            (context, unknown)
+        }
         Err(error) => return Err(error),
     };
     let standing = recall_task(&context, agent, typed)?.ok_or(error)?;
@@ -40,12 +44,19 @@ pub fn find<'a>(
 
 /// Whether this checkout has known the agent to hold the task.
 pub fn was_holder(store: &NoteStore, agent: &str, typed: Option<&str>) -> bool {
-    let tasks = match typed.map(|id| store.task(id)).filter(|notes| notes.exists() || notes.memo().sighting.is_some()) {
+    let tasks = match typed
+        .map(|id| store.task(id))
+        .filter(|notes| notes.exists() || notes.memo().sighting.is_some())
+    {
         Some(notes) => vec![notes],
         None => store.tasks().unwrap_or_default(),
     };
-    let mut involvements = tasks.iter().filter_map(|notes| Involvement::of(notes, agent).ok().flatten());
-    involvements.any(|involvement| involvement.was_holder && involvement.task_id.starts_with(typed.unwrap_or_default()))
+    let mut involvements = tasks
+        .iter()
+        .filter_map(|notes| Involvement::of(notes, agent).ok().flatten());
+    involvements.any(|involvement| {
+        involvement.was_holder && involvement.task_id.starts_with(typed.unwrap_or_default())
+    })
 }
 
 /// As [`find`], for what cannot be done without the tracker.
@@ -62,7 +73,10 @@ pub fn ask_tracker(context: &Context<'_>, agent: &str, typed: Option<&str>) -> R
 }
 
 fn holds_none(agent: &str) -> Error {
-    Error::refused(format!("this needs an accepted task, and {agent} holds none")).advise(Advice::FindTask)
+    Error::refused(format!(
+        "this needs an accepted task, and {agent} holds none"
+    ))
+    .advise(Advice::FindTask)
 }
 
 /// The quick search can miss a reserved task, so those that this checkout knows of are asked about too.
@@ -72,19 +86,30 @@ pub fn held_by(context: &Context<'_>, agent: &str) -> Result<Vec<HeldTask>> {
         return Ok(held);
     }
     let memos = context.store.tasks()?.into_iter().map(|notes| notes.memo());
-    let sightings = memos.filter(|memo| memo.agents.contains(agent) && !memo.is_over).filter_map(|memo| memo.sighting);
-    for id in sightings.filter(|seen| seen.reserved).map(|seen| seen.task_id) {
+    let sightings = memos
+        .filter(|memo| memo.agents.contains(agent) && !memo.is_over)
+        .filter_map(|memo| memo.sighting);
+    for id in sightings
+        .filter(|seen| seen.reserved)
+        .map(|seen| seen.task_id)
+    {
         if held.iter().all(|held| held.task.id != id)
             && let Some(task) = context.tracker.get(&id)?
         {
-            held.extend(Some(context.holder_of(task, Some(agent))?).filter(|task| task.is_held_by(agent)));
+            held.extend(
+                Some(context.holder_of(task, Some(agent))?).filter(|task| task.is_held_by(agent)),
+            );
         }
     }
     Ok(held)
 }
 
 /// `None` if this checkout knows nothing of the task.
-fn recall_task(context: &Context<'_>, agent: &str, typed: Option<&str>) -> Result<Option<Standing>> {
+fn recall_task(
+    context: &Context<'_>,
+    agent: &str,
+    typed: Option<&str>,
+) -> Result<Option<Standing>> {
     let held = match typed {
         None => the_only_one(recall::held_by(context, agent)?, agent)?,
         Some(typed) => match recall::task(context, typed, agent)? {
@@ -102,9 +127,11 @@ fn recall_task(context: &Context<'_>, agent: &str, typed: Option<&str>) -> Resul
 fn the_only_one(mut held: Vec<HeldTask>, agent: &str) -> Result<Option<HeldTask>> {
     if held.len() > 1 {
         let ids: Vec<&str> = held.iter().map(|held| &*held.task.id).collect();
-        return Err(
-            Error::invalid(format!("{agent} holds more than one task: {}", some_of(&ids, 10))).advise(Advice::NameTask)
-        );
+        return Err(Error::invalid(format!(
+            "{agent} holds more than one task: {}",
+            some_of(&ids, 10)
+        ))
+        .advise(Advice::NameTask));
     }
     Ok(held.pop())
 }

@@ -11,7 +11,13 @@ use crate::ids;
 use crate::secrets::Secrets;
 
 const MAX_BYTES: usize = 64 * 1024;
-pub const FIELDS: [&str; 5] = ["progress", "decisions", "files_touched", "next_steps", "open_questions"];
+pub const FIELDS: [&str; 5] = [
+    "progress",
+    "decisions",
+    "files_touched",
+    "next_steps",
+    "open_questions",
+];
 
 /// What an agent asks to have saved.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -66,25 +72,49 @@ impl Payload {
 
     /// By hand, since serde's messages do not name the field, and quote a value that may be secret.
     pub fn from_json(value: &Value) -> Result<Self> {
-        let payload = object(value, "the payload", &["task_id", "checkpoint", "amend", "no_work"])?;
+        let payload = object(
+            value,
+            "the payload",
+            &["task_id", "checkpoint", "amend", "no_work"],
+        )?;
         let given = |field| payload.get(field).filter(|value| !value.is_null());
-        let task_id = given("task_id").map(|id| text(Some(id), "task_id")).transpose()?;
+        let task_id = given("task_id")
+            .map(|id| text(Some(id), "task_id"))
+            .transpose()?;
         let flag = |field| {
-            let parse =
-                |value: &Value| value.as_bool().ok_or_else(|| wrong_type(&format!("`{field}`"), "a boolean", value));
+            let parse = |value: &Value| {
+                value
+                    .as_bool()
+                    .ok_or_else(|| wrong_type(&format!("`{field}`"), "a boolean", value))
+            };
             given(field).map_or(Ok(false), parse)
         };
         let (amend, no_work) = (flag("amend")?, flag("no_work")?);
-        Ok(Self { task_id, checkpoint: Note::from_json(&value["checkpoint"], amend)?, amend, no_work })
+        Ok(Self {
+            task_id,
+            checkpoint: Note::from_json(&value["checkpoint"], amend)?,
+            amend,
+            no_work,
+        })
     }
 
     /// Everything that can be checked before anything is stored or asked.
     pub fn check(&self, secrets: &Secrets) -> Result<()> {
         self.task_id.as_deref().map_or(Ok(()), ids::check_task)?;
-        if self.task_id.as_deref().is_some_and(|id| secrets.kind_in(id).is_some()) {
-            return Err(Error::refused("a note must hold no secret, and `task_id` holds one"));
+        if self
+            .task_id
+            .as_deref()
+            .is_some_and(|id| secrets.kind_in(id).is_some())
+        {
+            return Err(Error::refused(
+                "a note must hold no secret, and `task_id` holds one",
+            ));
         }
-        if self.amend { self.checkpoint.check_texts(secrets) } else { self.checkpoint.check(secrets) }
+        if self.amend {
+            self.checkpoint.check_texts(secrets)
+        } else {
+            self.checkpoint.check(secrets)
+        }
     }
 }
 
@@ -93,10 +123,16 @@ impl Note {
         let note = object(value, "`checkpoint`", &FIELDS)?;
         let list = |field: &str| match note.get(field) {
             None | Some(Value::Null) => Ok(Vec::new()),
-            Some(Value::Array(items)) => {
-                items.iter().enumerate().map(|(at, item)| text(Some(item), &format!("{field}[{at}]"))).collect()
-            }
-            Some(other) => Err(wrong_type(&format!("`{field}`"), "a list of strings", other)),
+            Some(Value::Array(items)) => items
+                .iter()
+                .enumerate()
+                .map(|(at, item)| text(Some(item), &format!("{field}[{at}]")))
+                .collect(),
+            Some(other) => Err(wrong_type(
+                &format!("`{field}`"),
+                "a list of strings",
+                other,
+            )),
         };
         Ok(Self {
             progress: match note.get("progress") {
@@ -113,14 +149,22 @@ impl Note {
     /// The checks that every note passes, typed or fetched.
     pub fn check(&self, secrets: &Secrets) -> Result<()> {
         if self.progress.trim().is_empty() {
-            return Err(Error::invalid("`progress` is blank").hint("say what is done and what is not"));
+            return Err(
+                Error::invalid("`progress` is blank").hint("say what is done and what is not")
+            );
         }
         self.check_texts(secrets)
     }
 
     fn check_texts(&self, secrets: &Secrets) -> Result<()> {
         // A byte between entries, so that a list of empty ones is not free.
-        let size = |texts: &[String]| texts.iter().map(|text| text.len() + 1).sum::<usize>().saturating_sub(1);
+        let size = |texts: &[String]| {
+            texts
+                .iter()
+                .map(|text| text.len() + 1)
+                .sum::<usize>()
+                .saturating_sub(1)
+        };
         let sizes = self.fields().map(|(field, texts)| (size(texts), field));
         let total: usize = sizes.iter().map(|(size, _)| size).sum();
         if let Some((size, field)) = sizes.iter().max().filter(|_| total > MAX_BYTES) {
@@ -130,9 +174,16 @@ impl Note {
             .hint("put long material in a file, and name the file in the note"));
         }
         for (field, texts) in self.fields() {
-            if let Some((at, kind)) = texts.iter().enumerate().find_map(|(at, text)| Some((at, secrets.kind_in(text)?)))
+            if let Some((at, kind)) = texts
+                .iter()
+                .enumerate()
+                .find_map(|(at, text)| Some((at, secrets.kind_in(text)?)))
             {
-                let place = if field == "progress" { field.to_owned() } else { format!("{field}[{at}]") };
+                let place = if field == "progress" {
+                    field.to_owned()
+                } else {
+                    format!("{field}[{at}]")
+                };
                 return Err(Error::refused(format!("a note must hold no secret, and `{place}` holds {kind}"))
                     .hint("nothing was stored; say where the secret is kept in place of its value, and save again"));
             }
@@ -143,7 +194,12 @@ impl Note {
     /// This note with whatever `more` adds to it. New progress becomes a further paragraph.
     pub fn amended(mut self, more: &Self) -> Self {
         let addition = more.progress.trim();
-        if !addition.is_empty() && !self.progress.split("\n\n").any(|paragraph| paragraph.trim() == addition) {
+        if !addition.is_empty()
+            && !self
+                .progress
+                .split("\n\n")
+                .any(|paragraph| paragraph.trim() == addition)
+        {
             let gap = if self.progress.is_empty() { "" } else { "\n\n" };
             self.progress = format!("{}{gap}{}", self.progress, more.progress);
         }
@@ -159,7 +215,10 @@ impl Note {
     pub fn drops(&self, next: &Self) -> Self {
         let lost = |ours: &[String], theirs: &[String]| -> Vec<String> {
             let kept: HashSet<&str> = theirs.iter().map(|text| text.trim()).collect();
-            ours.iter().filter(|text| !kept.contains(text.trim())).cloned().collect()
+            ours.iter()
+                .filter(|text| !kept.contains(text.trim()))
+                .cloned()
+                .collect()
         };
         Self {
             progress: String::new(),
@@ -171,55 +230,86 @@ impl Note {
     }
 
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let lists = [&mut self.decisions, &mut self.files_touched, &mut self.next_steps, &mut self.open_questions];
+        let lists = [
+            &mut self.decisions,
+            &mut self.files_touched,
+            &mut self.next_steps,
+            &mut self.open_questions,
+        ];
         lists.into_iter().flatten().chain([&mut self.progress])
     }
 
     pub fn fields(&self) -> [(&'static str, &[String]); 5] {
         let progress = std::slice::from_ref(&self.progress);
-        let texts = [progress, &self.decisions, &self.files_touched, &self.next_steps, &self.open_questions];
+        let texts = [
+            progress,
+            &self.decisions,
+            &self.files_touched,
+            &self.next_steps,
+            &self.open_questions,
+        ];
         std::array::from_fn(|at| (FIELDS[at], texts[at]))
     }
 }
 
 /// For words that go to the tracker, where everyone reads them.
-pub fn check_text(field: &str, text: &str, most_characters: usize, secrets: &Secrets) -> Result<()> {
+pub fn check_text(
+    field: &str,
+    text: &str,
+    most_characters: usize,
+    secrets: &Secrets,
+) -> Result<()> {
     if text.trim().is_empty() {
         return Err(Error::invalid(format!("`{field}` is blank")));
     }
     if text.chars().nth(most_characters).is_some() {
-        return Err(Error::invalid(format!("`{field}` is over the limit of {most_characters} characters")));
+        return Err(Error::invalid(format!(
+            "`{field}` is over the limit of {most_characters} characters"
+        )));
     }
     match secrets.kind_in(text) {
-        Some(kind) => Err(Error::refused(format!("a task must hold no secret, and `{field}` holds {kind}"))
-            .hint("nothing was sent; say where the secret is kept in place of its value")),
+        Some(kind) => Err(Error::refused(format!(
+            "a task must hold no secret, and `{field}` holds {kind}"
+        ))
+        .hint("nothing was sent; say where the secret is kept in place of its value")),
         None => Ok(()),
     }
 }
 
 /// `value` as an object that has only `known` keys.
 pub fn object<'a>(value: &'a Value, what: &str, known: &[&str]) -> Result<&'a Map<String, Value>> {
-    let object = value.as_object().ok_or_else(|| wrong_type(what, "an object", value))?;
-    let Some(unknown) = object.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(object) };
+    let object = value
+        .as_object()
+        .ok_or_else(|| wrong_type(what, "an object", value))?;
+    let Some(unknown) = object.keys().find(|key| !known.contains(&key.as_str())) else {
+        return Ok(object);
+    };
     let spelling: String = unknown.to_lowercase().chars().take(100).collect();
     let likeness = |field: &str| {
         let is_part = spelling.len() >= 3 && field.contains(&spelling);
         strsim::jaro_winkler(field, &spelling).max(if is_part { 0.9 } else { 0.0 })
     };
-    let nearest =
-        known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|field| likeness(field) > 0.75);
-    Err(Error::invalid(format!("{what} has an unknown field `{unknown}`")).hint(match nearest {
-        _ if FIELDS.contains(&&**unknown) && known.contains(&"checkpoint") => {
-            format!("put `{unknown}` inside `checkpoint`")
-        }
-        Some(field) => format!("did you mean `{field}`?"),
-        None => format!("its fields are: {}", known.join(", ")),
-    }))
+    let nearest = known
+        .iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .filter(|field| likeness(field) > 0.75);
+    Err(
+        Error::invalid(format!("{what} has an unknown field `{unknown}`")).hint(match nearest {
+            _ if FIELDS.contains(&&**unknown) && known.contains(&"checkpoint") => {
+                format!("put `{unknown}` inside `checkpoint`")
+            }
+            Some(field) => format!("did you mean `{field}`?"),
+            None => format!("its fields are: {}", known.join(", ")),
+        }),
+    )
 }
 
 pub fn text(value: Option<&Value>, field: &str) -> Result<String> {
     let value = value.unwrap_or(&Value::Null);
-    value.as_str().map(str::to_owned).ok_or_else(|| wrong_type(&format!("`{field}`"), "a string", value))
+    value
+        .as_str()
+        .map(str::to_owned)
+        .ok_or_else(|| wrong_type(&format!("`{field}`"), "a string", value))
 }
 
 fn wrong_type(what: &str, expected: &str, value: &Value) -> Error {

@@ -102,10 +102,18 @@ pub fn log(project: &Project, typed: &str) -> Result<Log> {
     Context::reading(project, |context| {
         let (task_id, task) = locate(context, typed)?;
         let mut revisions: Vec<Logged> = Vec::new();
-        for source in fetch(context, &task_id, task.as_ref())?.certain_ids().iter().rev() {
+        for source in fetch(context, &task_id, task.as_ref())?
+            .certain_ids()
+            .iter()
+            .rev()
+        {
             for revision in context.store.task(source).revisions()? {
-                let dropped =
-                    revisions.last().map(|last| last.revision.checkpoint.drops(&revision.checkpoint).decisions);
+                let dropped = revisions.last().map(|last| {
+                    last.revision
+                        .checkpoint
+                        .drops(&revision.checkpoint)
+                        .decisions
+                });
                 revisions.push(Logged {
                     revision,
                     inherited: *source != task_id,
@@ -113,7 +121,11 @@ pub fn log(project: &Project, typed: &str) -> Result<Log> {
                 });
             }
         }
-        Ok(Log { task_id, revisions, may_be_behind: may_be_behind(context) })
+        Ok(Log {
+            task_id,
+            revisions,
+            may_be_behind: may_be_behind(context),
+        })
     })
 }
 
@@ -131,7 +143,10 @@ pub fn latest_of(
     };
     let lineage = Lineage::after(task, attempts);
     pull_each(&context, &lineage.ids_in_this_run());
-    view(&context, &lineage.or_by_title(&context, task, |id| Ok(is_in_this_run(id)))?)
+    view(
+        &context,
+        &lineage.or_by_title(&context, task, |id| Ok(is_in_this_run(id)))?,
+    )
 }
 
 pub(super) fn read_by_id(context: &Context<'_>, typed: &str) -> Result<Reading> {
@@ -143,7 +158,11 @@ pub(super) fn read_by_id(context: &Context<'_>, typed: &str) -> Result<Reading> 
 }
 
 pub(super) fn read(context: &Context<'_>, held: &HeldTask) -> Result<Reading> {
-    assemble(context, &fetch(context, &held.task.id, Some(&held.task))?, Some(held))
+    assemble(
+        context,
+        &fetch(context, &held.task.id, Some(&held.task))?,
+        Some(held),
+    )
 }
 
 /// The whole id, and the task unless only its notes are left.
@@ -152,52 +171,95 @@ fn locate(context: &Context<'_>, typed: &str) -> Result<(String, Option<Task>)> 
     if task.is_some() || context.store.task(typed).exists() {
         return Ok((typed.to_owned(), task));
     }
-    match context.tracker.complete_id(typed, &context.store.plain_task_ids()?)? {
+    match context
+        .tracker
+        .complete_id(typed, &context.store.plain_task_ids()?)?
+    {
         Some(id) => Ok((id.clone(), context.tracker.get(&id)?)),
-        None if context.tracker.is_empty() => Err(Error::other(format!("this checkout has no note on task {typed}"))),
+        None if context.tracker.is_empty() => Err(Error::other(format!(
+            "this checkout has no note on task {typed}"
+        ))),
         None => Err(prefix::no_such_task(typed)),
     }
 }
 
 /// Fetches the notes of a task and of those that it goes on from.
 pub(super) fn fetch(context: &Context<'_>, task_id: &str, task: Option<&Task>) -> Result<Lineage> {
-    let lineage = task.map_or(Ok(Lineage::alone(task_id)), |task| Lineage::of(context, task))?;
+    let lineage = task.map_or(Ok(Lineage::alone(task_id)), |task| {
+        Lineage::of(context, task)
+    })?;
     pull_each(context, &lineage.ids_in_this_run());
     // Without the tasks of this run, none can be told from those of another. A local list has no runs.
     match task.filter(|_| !context.tracker.is_empty() && context.tracker.local_list().is_none()) {
-        Some(task) => lineage.or_by_title(context, task, |id| Ok(context.tracker.get(id)?.is_some())),
+        Some(task) => {
+            lineage.or_by_title(context, task, |id| Ok(context.tracker.get(id)?.is_some()))
+        }
         None => Ok(lineage),
     }
 }
 
 /// A reader is better served by what is here, marked as such, than by an error.
 fn pull_each(context: &Context<'_>, task_ids: &[String]) {
-    let Some(remote) = context.remote.as_ref().filter(|_| context.cut_off.get().is_none()) else { return };
-    if let Err(error) = task_ids.iter().try_for_each(|id| share::pull(&context.store, remote, id).map(drop)) {
-        context.project.warnings.add(format!("the server may have newer notes: {error}"));
+    let Some(remote) = context
+        .remote
+        .as_ref()
+        .filter(|_| context.cut_off.get().is_none())
+    else {
+        return;
+    };
+    if let Err(error) = task_ids
+        .iter()
+        .try_for_each(|id| share::pull(&context.store, remote, id).map(drop))
+    {
+        context
+            .project
+            .warnings
+            .add(format!("the server may have newer notes: {error}"));
         context.cut_off.get_or_init(|| error.to_string());
     }
 }
 
 fn may_be_behind(context: &Context<'_>) -> Option<String> {
-    context.cut_off.get().map(|why| context.project.secrets.redacted(why))
+    context
+        .cut_off
+        .get()
+        .map(|why| context.project.secrets.redacted(why))
 }
 
-pub(super) fn assemble(context: &Context<'_>, lineage: &Lineage, held: Option<&HeldTask>) -> Result<Reading> {
+pub(super) fn assemble(
+    context: &Context<'_>,
+    lineage: &Lineage,
+    held: Option<&HeldTask>,
+) -> Result<Reading> {
     let (task, note) = (held.map(|held| &held.task), view(context, lineage)?);
-    let has_own_note = note.as_ref().is_some_and(|note| note.inherited_from.is_none());
+    let has_own_note = note
+        .as_ref()
+        .is_some_and(|note| note.inherited_from.is_none());
     let status = task.map(|task| task.status.to_string());
     let title = match task {
         Some(task) => task.title.clone(),
-        None => context.store.first_latest(lineage.ids())?.map(|latest| latest.task_title).unwrap_or_default(),
+        None => context
+            .store
+            .first_latest(lineage.ids())?
+            .map(|latest| latest.task_title)
+            .unwrap_or_default(),
     };
     Ok(Reading {
         task_id: lineage.task_id.clone(),
         title,
         description: task
             .and_then(|task| task.description.as_deref())
-            .map(|text| if note.is_some() { Description::parse(text).without_note } else { text }.to_owned()),
-        state: task.and_then(|task| rules::state(task, has_own_note)).or(status.clone()),
+            .map(|text| {
+                if note.is_some() {
+                    Description::parse(text).without_note
+                } else {
+                    text
+                }
+                .to_owned()
+            }),
+        state: task
+            .and_then(|task| rules::state(task, has_own_note))
+            .or(status.clone()),
         status,
         holder: held.and_then(HeldTask::holder_name).map(str::to_owned),
         holder_alive: held.and_then(|held| held.holder.as_ref()?.is_alive(RunState::Unknown)),
@@ -208,19 +270,38 @@ pub(super) fn assemble(context: &Context<'_>, lineage: &Lineage, held: Option<&H
 }
 
 fn view(context: &Context<'_>, lineage: &Lineage) -> Result<Option<NoteView>> {
-    let histories = lineage.ids().iter().map(|id| context.store.task(id).revisions()).collect::<Result<Vec<_>>>()?;
+    let histories = lineage
+        .ids()
+        .iter()
+        .map(|id| context.store.task(id).revisions())
+        .collect::<Result<Vec<_>>>()?;
     let mut newest_first = histories.into_iter().flat_map(Iterator::rev);
-    let Some(latest) = newest_first.next() else { return Ok(None) };
+    let Some(latest) = newest_first.next() else {
+        return Ok(None);
+    };
     Ok(Some(NoteView {
         earlier_decisions: latest.earlier_decisions(newest_first),
-        freshness: Freshness::of(&latest, &context.project.workspace, context.distance_to(&latest.git_sha), Utc::now()),
-        work: latest.work.map(|Work { commit, file_count, left_out, left_out_count, .. }| WorkView {
-            is_here: context.has_commit(&commit),
-            commit,
-            file_count,
-            left_out,
-            left_out_count,
-        }),
+        freshness: Freshness::of(
+            &latest,
+            &context.project.workspace,
+            context.distance_to(&latest.git_sha),
+            Utc::now(),
+        ),
+        work: latest.work.map(
+            |Work {
+                 commit,
+                 file_count,
+                 left_out,
+                 left_out_count,
+                 ..
+             }| WorkView {
+                is_here: context.has_commit(&commit),
+                commit,
+                file_count,
+                left_out,
+                left_out_count,
+            },
+        ),
         from_earlier_run: !lineage.ids_in_this_run().contains(&latest.task_id),
         matched_by_title: lineage.is_by_title,
         inherited_from: (latest.task_id != lineage.task_id).then_some(latest.task_id),

@@ -26,8 +26,18 @@ pub struct ReadyTask {
 
 pub fn ready(context: &Context<'_>, search: Search) -> Result<Ready> {
     let (tasks, is_whole) = context.tracker.ready(search)?;
-    let most = if search == Search::Thorough { usize::MAX } else { MOST_LISTED };
+    let most = if search == Search::Thorough {
+        usize::MAX
+    } else {
+        MOST_LISTED
+    };
     let has_more = !is_whole || tasks.len() > most;
-    let listed = tasks.into_iter().take(most).map(|task| ReadyTask { title: clip(&task.title, 100), task_id: task.id });
-    Ok(Ready { tasks: listed.collect(), has_more })
+    let listed = tasks.into_iter().take(most).map(|task| ReadyTask {
+        title: clip(&task.title, 100),
+        task_id: task.id,
+    });
+    Ok(Ready {
+        tasks: listed.collect(),
+        has_more,
+    })
 }

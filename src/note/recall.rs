@@ -25,9 +25,16 @@ pub struct Involvement {
 impl Involvement {
     pub fn of(notes: &TaskNotes<'_>, agent: &str) -> Result<Option<Self>> {
         let (memo, latest, events) = (notes.memo(), notes.latest()?, notes.events()?);
-        let was_holder = memo.agents.contains(agent) || latest.as_ref().is_some_and(|note| note.author == agent);
-        let has_takeover = events.iter().any(|event| event.agent == agent || event.holder.as_deref() == Some(agent));
-        let last_record_at = events.iter().map(|event| event.at).chain(latest.as_ref().map(|note| note.saved_at)).max();
+        let was_holder =
+            memo.agents.contains(agent) || latest.as_ref().is_some_and(|note| note.author == agent);
+        let has_takeover = events
+            .iter()
+            .any(|event| event.agent == agent || event.holder.as_deref() == Some(agent));
+        let last_record_at = events
+            .iter()
+            .map(|event| event.at)
+            .chain(latest.as_ref().map(|note| note.saved_at))
+            .max();
         let task_id = memo
             .sighting
             .map(|seen| seen.task_id)
@@ -35,23 +42,39 @@ impl Involvement {
             .or(events.last().map(|event| event.task_id.clone()));
         // Git may have brought a record that is filed under another task than it names.
         let task_id = task_id.filter(|id| (was_holder || has_takeover) && notes.is_of(id));
-        Ok(task_id.map(|task_id| Self { task_id, last_record_at, was_holder, is_over: memo.is_over }))
+        Ok(task_id.map(|task_id| Self {
+            task_id,
+            last_record_at,
+            was_holder,
+            is_over: memo.is_over,
+        }))
     }
 }
 
 /// The best that is known of a task: from the server's last word, the latest note, and the context's journal.
 pub fn task(context: &Context<'_>, task_id: &str, agent: &str) -> Result<Option<HeldTask>> {
     let notes = context.store.task(task_id);
-    let journalled = context.tracker.get(task_id)?.map(|task| context.tracker.holder_of(task, &[])).transpose()?;
-    let sightings =
-        [notes.latest()?.map(as_its_note_has_it), notes.memo().sighting.map(|seen| seen.into_task()), journalled];
+    let journalled = context
+        .tracker
+        .get(task_id)?
+        .map(|task| context.tracker.holder_of(task, &[]))
+        .transpose()?;
+    let sightings = [
+        notes.latest()?.map(as_its_note_has_it),
+        notes.memo().sighting.map(|seen| seen.into_task()),
+        journalled,
+    ];
     Ok(best_known(agent, sightings.into_iter().flatten()))
 }
 
 /// The tasks that `agent` holds, as far as is known.
 pub fn held_by(context: &Context<'_>, agent: &str) -> Result<Vec<HeldTask>> {
-    let mut task_ids: IndexSet<String> =
-        context.tracker.held_by(agent, Search::Quick)?.into_iter().map(|held| held.task.id).collect();
+    let mut task_ids: IndexSet<String> = context
+        .tracker
+        .held_by(agent, Search::Quick)?
+        .into_iter()
+        .map(|held| held.task.id)
+        .collect();
     for notes in context.store.tasks()? {
         task_ids.extend(
             Involvement::of(&notes, agent)?
@@ -59,15 +82,28 @@ pub fn held_by(context: &Context<'_>, agent: &str) -> Result<Vec<HeldTask>> {
                 .map(|involvement| involvement.task_id),
         );
     }
-    let known = task_ids.iter().filter_map(|id| task(context, id, agent).transpose());
-    Ok(known.collect::<Result<Vec<_>>>()?.into_iter().filter(|held| held.is_held_by(agent)).collect())
+    let known = task_ids
+        .iter()
+        .filter_map(|id| task(context, id, agent).transpose());
+    Ok(known
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .filter(|held| held.is_held_by(agent))
+        .collect())
 }
 
 fn as_its_note_has_it(note: Revision) -> HeldTask {
-    let mut task =
-        Task { id: note.task_id, title: note.task_title, status: "claimed".to_owned().into(), ..Task::default() };
+    let mut task = Task {
+        id: note.task_id,
+        title: note.task_title,
+        status: "claimed".to_owned().into(),
+        ..Task::default()
+    };
     task.set_claimed_at_ms(note.claimed_at_ms);
-    HeldTask { task, holder: Some(Holder::Claimant(note.author)) }
+    HeldTask {
+        task,
+        holder: Some(Holder::Claimant(note.author)),
+    }
 }
 
 /// The id that `typed` stands for among the tasks that have records here; else `typed`.
@@ -76,5 +112,7 @@ pub fn whole_id(store: &NoteStore, typed: &str) -> Result<String> {
         return Ok(typed.to_owned());
     }
     let known = store.plain_task_ids()?;
-    Ok(prefix::resolve(typed, known.iter().map(|id| (&**id, "")))?.unwrap_or(typed).to_owned())
+    Ok(prefix::resolve(typed, known.iter().map(|id| (&**id, "")))?
+        .unwrap_or(typed)
+        .to_owned())
 }

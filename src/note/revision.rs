@@ -53,60 +53,113 @@ pub struct Rank {
 impl Rank {
     /// The name says the rank, so that the latest revision is found without opening the others.
     pub fn file_name(&self) -> String {
-        format!("note-{:013}-{:06}-{}.json", self.claimed_at_ms, self.sequence, self.id)
+        format!(
+            "note-{:013}-{:06}-{}.json",
+            self.claimed_at_ms, self.sequence, self.id
+        )
     }
 
     pub fn of_file(name: &str) -> Option<Self> {
-        let mut parts = name.strip_prefix("note-")?.strip_suffix(".json")?.splitn(3, '-');
+        let mut parts = name
+            .strip_prefix("note-")?
+            .strip_suffix(".json")?
+            .splitn(3, '-');
         let (claimed_at_ms, sequence) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-        Some(Self { claimed_at_ms, sequence, id: parts.next().filter(|id| is_id(id))?.to_owned() })
+        Some(Self {
+            claimed_at_ms,
+            sequence,
+            id: parts.next().filter(|id| is_id(id))?.to_owned(),
+        })
     }
 }
 
 impl Revision {
     /// The decisions of the `earlier` revisions that this one does not repeat, each once.
     pub fn earlier_decisions(&self, earlier: impl Iterator<Item = Self>) -> Vec<String> {
-        let mut seen: HashSet<String> =
-            self.checkpoint.decisions.iter().map(|decision| decision.trim().to_owned()).collect();
+        let mut seen: HashSet<String> = self
+            .checkpoint
+            .decisions
+            .iter()
+            .map(|decision| decision.trim().to_owned())
+            .collect();
         let decisions = earlier.flat_map(|revision| revision.checkpoint.decisions);
-        decisions.filter(|decision| seen.insert(decision.trim().to_owned())).collect()
+        decisions
+            .filter(|decision| seen.insert(decision.trim().to_owned()))
+            .collect()
     }
 
     pub fn rank(&self) -> Rank {
-        Rank { claimed_at_ms: self.claimed_at_ms, sequence: self.sequence, id: self.id.clone() }
+        Rank {
+            claimed_at_ms: self.claimed_at_ms,
+            sequence: self.sequence,
+            id: self.id.clone(),
+        }
     }
 
     /// Reads a revision that the server has for `task_id`. Anyone may have put it there.
     pub fn from_foreign(body: &str, task_id: &str, secrets: &Secrets) -> Result<Self> {
-        let ensure = |holds: bool, or_else: &str| if holds { Ok(()) } else { Err(Error::invalid(or_else)) };
+        let ensure = |holds: bool, or_else: &str| {
+            if holds {
+                Ok(())
+            } else {
+                Err(Error::invalid(or_else))
+            }
+        };
         ensure(body.len() <= MIB, "it is over 1 MiB")?;
-        let value: Value = serde_json::from_str(body).map_err(|_| Error::invalid("it is not JSON"))?;
+        let value: Value =
+            serde_json::from_str(body).map_err(|_| Error::invalid("it is not JSON"))?;
         check_version(&value)?;
         Note::from_json(&value["checkpoint"], false)?.check(secrets)?;
-        let mut revision = Self::deserialize(value).map_err(|_| Error::invalid("it lacks a revision's fields"))?;
+        let mut revision =
+            Self::deserialize(value).map_err(|_| Error::invalid("it lacks a revision's fields"))?;
         ids::check_agent(&revision.author)?;
         ensure(revision.task_id == task_id, "it is about another task")?;
         ensure(is_id(&revision.id), "its id is malformed")?;
-        ensure(revision.git_sha.is_empty() || git::is_commit_id(&revision.git_sha), "its commit id is malformed")?;
         ensure(
-            revision.work.as_ref().is_none_or(|work| git::is_commit_id(&work.commit)),
+            revision.git_sha.is_empty() || git::is_commit_id(&revision.git_sha),
+            "its commit id is malformed",
+        )?;
+        ensure(
+            revision
+                .work
+                .as_ref()
+                .is_none_or(|work| git::is_commit_id(&work.commit)),
             "its work's id is malformed",
         )?;
         let listed = revision.files.iter().map(|file| &file.listed);
-        ensure(listed.eq(&revision.checkpoint.files_touched), "its hashes are not of the files that it lists")?;
-        ensure(secrets.redact_all(&mut revision).is_empty(), "it holds a secret")?;
+        ensure(
+            listed.eq(&revision.checkpoint.files_touched),
+            "its hashes are not of the files that it lists",
+        )?;
+        ensure(
+            secrets.redact_all(&mut revision).is_empty(),
+            "it holds a secret",
+        )?;
         Ok(revision)
     }
 }
 
 impl Texts for Revision {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let files = self
-            .files
-            .iter_mut()
-            .flat_map(|file| file.path.iter_mut().chain(&mut file.sha256).chain([&mut file.listed]));
-        let names = [&mut self.id, &mut self.task_id, &mut self.task_title, &mut self.author, &mut self.git_sha];
+        let files = self.files.iter_mut().flat_map(|file| {
+            file.path
+                .iter_mut()
+                .chain(&mut file.sha256)
+                .chain([&mut file.listed])
+        });
+        let names = [
+            &mut self.id,
+            &mut self.task_id,
+            &mut self.task_title,
+            &mut self.author,
+            &mut self.git_sha,
+        ];
         let work = self.work.iter_mut().flat_map(Work::texts_mut);
-        self.checkpoint.texts_mut().chain(files).chain(work).chain(names).chain(&mut self.git_branch)
+        self.checkpoint
+            .texts_mut()
+            .chain(files)
+            .chain(work)
+            .chain(names)
+            .chain(&mut self.git_branch)
     }
 }

@@ -49,7 +49,8 @@ pub enum Move {
 /// `accepted` or `working`, for a task in flight. The server has no route from one to the other.
 pub fn state(task: &Task, has_own_note: bool) -> Option<String> {
     let is_working = has_own_note || task.status.name() == "in_progress";
-    (task.phase() == Phase::InFlight).then(|| if is_working { "working" } else { "accepted" }.to_owned())
+    (task.phase() == Phase::InFlight)
+        .then(|| if is_working { "working" } else { "accepted" }.to_owned())
 }
 
 impl Standing {
@@ -90,15 +91,21 @@ impl Standing {
 
     pub fn may_request_takeover(&self) -> Result<(), Rule> {
         self.can_move()?;
-        if self.is_holder() { Err(Rule::AlreadyTheHolder) } else { Ok(()) }
+        if self.is_holder() {
+            Err(Rule::AlreadyTheHolder)
+        } else {
+            Ok(())
+        }
     }
 
     /// Each state that an interrupted approval can leave has its move, so running it again recovers.
     pub fn may_approve(&self, request: &Event) -> Result<Move, Rule> {
         self.can_move()?;
         // The time tells a claim best: its holder may have had no name yet, or another than now.
-        let is_same_claim = request.claimed_at_ms.is_some() && request.claimed_at_ms == self.task().claimed_at_ms();
-        let is_same_name = request.holder.is_some() && request.holder.as_deref() == self.held.holder_name();
+        let is_same_claim =
+            request.claimed_at_ms.is_some() && request.claimed_at_ms == self.task().claimed_at_ms();
+        let is_same_name =
+            request.holder.is_some() && request.holder.as_deref() == self.held.holder_name();
         match self.task().phase() {
             _ if self.is_holder() => Ok(Move::Nothing),
             Phase::Open => Ok(Move::Claim),
@@ -111,7 +118,9 @@ impl Standing {
     pub fn ended_by<'e>(&self, events: &'e [Event]) -> Option<&'e Event> {
         let claim = self.task().claimed_at_ms()?;
         events.iter().find(|event| {
-            event.kind == Kind::Approved && event.claimed_at_ms == Some(claim) && event.agent != self.agent
+            event.kind == Kind::Approved
+                && event.claimed_at_ms == Some(claim)
+                && event.agent != self.agent
         })
     }
 
@@ -120,10 +129,15 @@ impl Standing {
         let Task { id, status, .. } = self.task();
         match &self.held.holder {
             Some(holder) if holder.is_dead() => {
-                format!("task {id} is {status}, held by {}, who is dead", holder.name())
+                format!(
+                    "task {id} is {status}, held by {}, who is dead",
+                    holder.name()
+                )
             }
             Some(holder) => format!("task {id} is {status}, held by {}", holder.name()),
-            None if self.task().phase() == Phase::InFlight => format!("task {id} is {status}, under another name"),
+            None if self.task().phase() == Phase::InFlight => {
+                format!("task {id} is {status}, under another name")
+            }
             None => format!("task {id} is {status}, held by nobody"),
         }
     }
@@ -189,7 +203,11 @@ impl Standing {
 
     fn may_work(&self, action: Action) -> Result<(), Rule> {
         self.is_live(action)?;
-        if self.awaits_approval { Err(Rule::TakeoverIsUnanswered) } else { Ok(()) }
+        if self.awaits_approval {
+            Err(Rule::TakeoverIsUnanswered)
+        } else {
+            Ok(())
+        }
     }
 
     fn is_live(&self, action: Action) -> Result<(), Rule> {
@@ -203,7 +221,11 @@ impl Standing {
     /// The server releases only a task in flight.
     fn can_move(&self) -> Result<(), Rule> {
         self.is_live(Action::TakeOver)?;
-        if matches!(self.task().phase(), Phase::Open | Phase::InFlight) { Ok(()) } else { Err(Rule::CannotMove) }
+        if matches!(self.task().phase(), Phase::Open | Phase::InFlight) {
+            Ok(())
+        } else {
+            Err(Rule::CannotMove)
+        }
     }
 }
 
@@ -211,8 +233,16 @@ impl Standing {
 ///
 /// That it was once seen open does not count. A note under a claim that is over does no harm, and a lost one does.
 pub fn best_known(agent: &str, sightings: impl IntoIterator<Item = HeldTask>) -> Option<HeldTask> {
-    let telling = sightings.into_iter().filter(|held| held.task.can_be_held() || held.task.has_ended());
-    telling.max_by_key(|held| (held.task.claimed_at_ms(), held.task.has_ended(), held.is_held_by(agent)))
+    let telling = sightings
+        .into_iter()
+        .filter(|held| held.task.can_be_held() || held.task.has_ended());
+    telling.max_by_key(|held| {
+        (
+            held.task.claimed_at_ms(),
+            held.task.has_ended(),
+            held.is_held_by(agent),
+        )
+    })
 }
 
 /// Who wrote a task's latest note, unless the task has been handed over since.
@@ -220,11 +250,16 @@ pub fn last_owner<'a>(latest: Option<&'a Revision>, events: &'a [Event]) -> Opti
     // The old holder may have saved once more while the approval ran.
     let is_later = |event: &Event| {
         latest.is_none_or(|note| {
-            event.revision.as_ref() == Some(&note.id) || event.claimed_at_ms >= Some(note.claimed_at_ms)
+            event.revision.as_ref() == Some(&note.id)
+                || event.claimed_at_ms >= Some(note.claimed_at_ms)
         })
     };
-    let handover = events.iter().rfind(|event| event.kind == Kind::Approved && is_later(event));
-    handover.map(|event| &*event.agent).or(latest.map(|note| &*note.author))
+    let handover = events
+        .iter()
+        .rfind(|event| event.kind == Kind::Approved && is_later(event));
+    handover
+        .map(|event| &*event.agent)
+        .or(latest.map(|note| &*note.author))
 }
 
 #[cfg(test)]
@@ -236,16 +271,34 @@ mod tests {
     use crate::tasks::samples::task;
 
     fn held(status: &str, holder: &str, claimed_at: f64) -> HeldTask {
-        let task = Task { claimed_at: Some(claimed_at), ..task("t", status) };
-        HeldTask { holder: task.can_be_held().then(|| Holder::Claimant(holder.to_owned())), task }
+        let task = Task {
+            claimed_at: Some(claimed_at),
+            ..task("t", status)
+        };
+        HeldTask {
+            holder: task
+                .can_be_held()
+                .then(|| Holder::Claimant(holder.to_owned())),
+            task,
+        }
     }
 
     fn mine(held: HeldTask) -> Standing {
-        Standing { held, agent: "me".to_owned(), awaits_approval: false }
+        Standing {
+            held,
+            agent: "me".to_owned(),
+            awaits_approval: false,
+        }
     }
 
     fn request(against: &HeldTask, agent: &str) -> Event {
-        Event::request(against, agent, None, "here".to_owned(), DateTime::UNIX_EPOCH)
+        Event::request(
+            against,
+            agent,
+            None,
+            "here".to_owned(),
+            DateTime::UNIX_EPOCH,
+        )
     }
 
     #[test]
@@ -254,18 +307,50 @@ mod tests {
         for (status, holder, save, accept) in [
             ("claimed", "me", Ok(()), Ok(Move::Nothing)),
             ("blocked", "me", Ok(()), Ok(Move::Nothing)),
-            ("claimed", "other", Err(NotTheHolder(Save)), Err(NotTheHolder(Accept))),
+            (
+                "claimed",
+                "other",
+                Err(NotTheHolder(Save)),
+                Err(NotTheHolder(Accept)),
+            ),
             ("open", "me", Err(NotAccepted), Ok(Move::Claim)),
-            ("done", "me", Err(TaskHasEnded(Save)), Err(TaskHasEnded(Accept))),
-            ("pending_approval", "me", Err(TaskAwaitsApproval(Save)), Err(TaskAwaitsApproval(Accept))),
+            (
+                "done",
+                "me",
+                Err(TaskHasEnded(Save)),
+                Err(TaskHasEnded(Accept)),
+            ),
+            (
+                "pending_approval",
+                "me",
+                Err(TaskAwaitsApproval(Save)),
+                Err(TaskAwaitsApproval(Accept)),
+            ),
         ] {
             let standing = mine(held(status, holder, 1.0));
-            assert_eq!((standing.may_save(), standing.may_accept()), (save, accept), "{status} {holder}");
+            assert_eq!(
+                (standing.may_save(), standing.may_accept()),
+                (save, accept),
+                "{status} {holder}"
+            );
         }
-        let asking = Standing { awaits_approval: true, ..mine(held("open", "", 1.0)) };
+        let asking = Standing {
+            awaits_approval: true,
+            ..mine(held("open", "", 1.0))
+        };
         assert_eq!(asking.may_accept(), Err(TakeoverIsUnanswered));
-        let dead = Some(Holder::Spawned { agent: "me".to_owned(), is_alive: Some(false) });
-        assert_eq!(mine(HeldTask { holder: dead, ..held("claimed", "", 1.0) }).may_save(), Err(NotTheHolder(Save)));
+        let dead = Some(Holder::Spawned {
+            agent: "me".to_owned(),
+            is_alive: Some(false),
+        });
+        assert_eq!(
+            mine(HeldTask {
+                holder: dead,
+                ..held("claimed", "", 1.0)
+            })
+            .may_save(),
+            Err(NotTheHolder(Save))
+        );
     }
 
     #[test]
@@ -273,7 +358,10 @@ mod tests {
         let request = request(&held("claimed", "other", 1.0), "me");
         for (now, expected) in [
             (held("claimed", "other", 1.0), Ok(Move::ReleaseAndClaim)),
-            (held("claimed", "named-only-now", 1.0), Ok(Move::ReleaseAndClaim)),
+            (
+                held("claimed", "named-only-now", 1.0),
+                Ok(Move::ReleaseAndClaim),
+            ),
             (held("open", "", 1.0), Ok(Move::Claim)),
             (held("claimed", "me", 2.0), Ok(Move::Nothing)),
             (held("claimed", "third", 2.0), Err(Rule::HolderHasChanged)),
@@ -285,11 +373,30 @@ mod tests {
 
     #[test]
     fn without_a_server_the_latest_claim_counts() {
-        let holds = |sightings: &[HeldTask]| best_known("me", sightings.to_vec()).map(|known| known.is_held_by("me"));
+        let holds = |sightings: &[HeldTask]| {
+            best_known("me", sightings.to_vec()).map(|known| known.is_held_by("me"))
+        };
         let accepted = held("claimed", "me", 2.0);
-        assert_eq!(holds(&[accepted.clone(), held("claimed", "other", 1.0), held("failed", "", 1.0)]), Some(true));
-        assert_eq!(holds(&[accepted.clone(), held("open", "", 3.0), held("claimed", "orchestrator", 2.0)]), Some(true));
-        assert_eq!(holds(&[accepted.clone(), held("claimed", "other", 3.0)]), Some(false));
+        assert_eq!(
+            holds(&[
+                accepted.clone(),
+                held("claimed", "other", 1.0),
+                held("failed", "", 1.0)
+            ]),
+            Some(true)
+        );
+        assert_eq!(
+            holds(&[
+                accepted.clone(),
+                held("open", "", 3.0),
+                held("claimed", "orchestrator", 2.0)
+            ]),
+            Some(true)
+        );
+        assert_eq!(
+            holds(&[accepted.clone(), held("claimed", "other", 3.0)]),
+            Some(false)
+        );
         assert_eq!(holds(&[accepted, held("done", "", 2.0)]), Some(false));
         assert_eq!(holds(&[held("open", "", 1.0)]), None);
     }
@@ -297,14 +404,24 @@ mod tests {
     #[test]
     fn a_note_under_the_old_claim_does_not_undo_a_takeover() {
         let old_claim = held("claimed", "me", 1.0);
-        let events = [request(&old_claim, "other").answer(Kind::Approved, "owner", None, DateTime::UNIX_EPOCH)];
-        let note = |claimed_at_ms| Revision { author: "me".to_owned(), claimed_at_ms, ..Revision::default() };
+        let events = [request(&old_claim, "other").answer(
+            Kind::Approved,
+            "owner",
+            None,
+            DateTime::UNIX_EPOCH,
+        )];
+        let note = |claimed_at_ms| Revision {
+            author: "me".to_owned(),
+            claimed_at_ms,
+            ..Revision::default()
+        };
         assert_eq!(
             [1000, 3000].map(|claim| last_owner(Some(&note(claim)), &events).unwrap().to_owned()),
             ["other", "me"]
         );
         assert!(
-            mine(old_claim).ended_by(&events).is_some() && mine(held("claimed", "me", 3.0)).ended_by(&events).is_none()
+            mine(old_claim).ended_by(&events).is_some()
+                && mine(held("claimed", "me", 3.0)).ended_by(&events).is_none()
         );
     }
 }

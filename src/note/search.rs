@@ -45,12 +45,17 @@ pub fn search(project: &Project, query: &str, most: usize) -> Result<Found> {
             let has_the_words = |text: &&String| {
                 let text = text.to_lowercase();
                 words.iter().any(|word| text.contains(word))
-                    && words.iter().all(|word| text.contains(word) || title.contains(word))
+                    && words
+                        .iter()
+                        .all(|word| text.contains(word) || title.contains(word))
             };
             for (field, texts) in revision.checkpoint.fields() {
                 matches.extend(
-                    texts.iter().filter(has_the_words).filter(|text| seen.insert((field, text.trim().to_owned()))).map(
-                        |text| Match {
+                    texts
+                        .iter()
+                        .filter(has_the_words)
+                        .filter(|text| seen.insert((field, text.trim().to_owned())))
+                        .map(|text| Match {
                             task_id: revision.task_id.clone(),
                             title: revision.task_title.clone(),
                             field,
@@ -59,8 +64,7 @@ pub fn search(project: &Project, query: &str, most: usize) -> Result<Found> {
                             saved_at: revision.saved_at,
                             revision: revision.id.clone(),
                             in_latest: age == 0,
-                        },
-                    ),
+                        }),
                 );
             }
         }
@@ -68,5 +72,8 @@ pub fn search(project: &Project, query: &str, most: usize) -> Result<Found> {
     matches.sort_by_key(|found| std::cmp::Reverse(found.saved_at));
     let matches_left_out = matches.len().saturating_sub(most);
     matches.truncate(most);
-    Ok(Found { matches, matches_left_out })
+    Ok(Found {
+        matches,
+        matches_left_out,
+    })
 }

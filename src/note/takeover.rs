@@ -31,7 +31,11 @@ pub struct Takeover {
 
 impl Takeover {
     fn new(event: Event, request: &Event, task: Reading) -> Self {
-        Self { note_changed: request.revision != revision_of(&task), takeover: event, task }
+        Self {
+            note_changed: request.revision != revision_of(&task),
+            takeover: event,
+            task,
+        }
     }
 }
 
@@ -55,10 +59,28 @@ pub fn request(project: &Project, agent: &str, typed: &str) -> Result<Takeover> 
 
     let notes = context.store.task(&task_id);
     let _lock = notes.lock_for_takeover(project.settings().connection.timeout)?;
-    let earlier = context.open_requests(&notes)?.into_iter().rfind(|request| request.agent == agent);
-    let fresh = Event::request(&standing.held, agent, revision_of(&reading), context.project_name()?, Utc::now());
-    let fresh = Event { closes: earlier.as_ref().map(|earlier| earlier.id.clone()), ..fresh };
-    let against = |request: &Event| (request.holder.clone(), request.claimed_at_ms, request.revision.clone());
+    let earlier = context
+        .open_requests(&notes)?
+        .into_iter()
+        .rfind(|request| request.agent == agent);
+    let fresh = Event::request(
+        &standing.held,
+        agent,
+        revision_of(&reading),
+        context.project_name()?,
+        Utc::now(),
+    );
+    let fresh = Event {
+        closes: earlier.as_ref().map(|earlier| earlier.id.clone()),
+        ..fresh
+    };
+    let against = |request: &Event| {
+        (
+            request.holder.clone(),
+            request.claimed_at_ms,
+            request.revision.clone(),
+        )
+    };
     let request = match earlier {
         Some(earlier) if against(&earlier) == against(&fresh) => earlier,
         _ => notes.add_event(&fresh).map(|()| fresh)?,
@@ -77,8 +99,13 @@ pub fn list(project: &Project) -> Result<Vec<Takeover>> {
     }
     requests.sort_by_key(|request| request.at);
     Context::reading(project, |context| {
-        let show =
-            |request: &Event| Ok(Takeover::new(request.clone(), request, read_by_id(context, &request.task_id)?));
+        let show = |request: &Event| {
+            Ok(Takeover::new(
+                request.clone(),
+                request,
+                read_by_id(context, &request.task_id)?,
+            ))
+        };
         requests.iter().map(show).collect()
     })
 }
@@ -95,7 +122,11 @@ pub fn deny(project: &Project, typed: &str, answerer: &Answerer<'_>) -> Result<T
 pub fn approve(project: &Project, typed: &str, answerer: &Answerer<'_>) -> Result<Takeover> {
     let (request, _lock) = lock_request(project, typed, answerer)?;
     let context = Context::open(project)?;
-    let (tracker, agent, task_id) = (context.tracker.for_changes()?, &request.agent, &request.task_id);
+    let (tracker, agent, task_id) = (
+        context.tracker.for_changes()?,
+        &request.agent,
+        &request.task_id,
+    );
     let before = context.look_up(task_id, agent)?;
     let outcome = match before.require(|standing| standing.may_approve(&request))? {
         Move::Nothing => Ok(Verdict::Done),
@@ -105,22 +136,33 @@ pub fn approve(project: &Project, typed: &str, answerer: &Answerer<'_>) -> Resul
     let again = || Advice::ApproveAgain(task_id.clone());
     let mut standing = context.look_up(task_id, agent).map_err(|error| {
         let states = format!("task {task_id} may be with its holder, open, or with {agent}");
-        error.context(format!("the takeover is unfinished, and {states}")).advise(again())
+        error
+            .context(format!("the takeover is unfinished, and {states}"))
+            .advise(again())
     })?;
     if !standing.is_holder() {
         let unfinished = format!("the takeover is unfinished, and {}", standing.describe());
         return Err(match (standing.may_approve(&request), outcome) {
             (Err(rule), _) => standing.refusal(rule).context("the takeover was overtaken"),
             (_, Err(error)) => error.context(unfinished).advise(again()),
-            (_, Ok(Verdict::Declined(why))) => Error::refused(format!("{unfinished}: {why}")).advise(again()),
+            (_, Ok(Verdict::Declined(why))) => {
+                Error::refused(format!("{unfinished}: {why}")).advise(again())
+            }
             (_, Ok(Verdict::Done)) => Error::refused(unfinished).advise(again()),
         });
     }
-    context.protect(&mut standing).map_err(|error| error.advise(again()))?;
+    context
+        .protect(&mut standing)
+        .map_err(|error| error.advise(again()))?;
     read(&context, &standing.held)
         .and_then(|reading| record(&context, &request, Kind::Approved, answerer, reading))
         .map_err(|error| {
-            error.context(format!("{}, but the approval is not recorded", standing.describe())).advise(again())
+            error
+                .context(format!(
+                    "{}, but the approval is not recorded",
+                    standing.describe()
+                ))
+                .advise(again())
         })
 }
 
@@ -163,18 +205,28 @@ fn lock_request(project: &Project, typed: &str, answerer: &Answerer<'_>) -> Resu
     }
     let lock = notes.lock_for_takeover(project.settings().connection.timeout)?;
     let mut requests = local.open_requests(&notes)?;
-    if let Some(foreign) = pending(notes.events()?).pop().filter(|_| requests.is_empty()) {
+    if let Some(foreign) = pending(notes.events()?)
+        .pop()
+        .filter(|_| requests.is_empty())
+    {
         let place = foreign.made_in.unwrap_or_default();
         return Err(Error::refused(format!(
             "{} asked for task {task_id} in the checkout {place}, and only its owner answers, there",
             foreign.agent
         )));
     }
-    requests
-        .retain(|request| request.task_id == task_id && answerer.for_agent.is_none_or(|agent| request.agent == agent));
+    requests.retain(|request| {
+        request.task_id == task_id
+            && answerer
+                .for_agent
+                .is_none_or(|agent| request.agent == agent)
+    });
     let request = requests.pop().ok_or_else(none_open)?;
     if let Some(other) = requests.iter().find(|other| other.agent != request.agent) {
-        let error = Error::invalid(format!("both {} and {} have asked for task {task_id}", other.agent, request.agent));
+        let error = Error::invalid(format!(
+            "both {} and {} have asked for task {task_id}",
+            other.agent, request.agent
+        ));
         return Err(error.advise(Advice::NameAsker));
     }
     Ok((request, lock))

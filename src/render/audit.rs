@@ -12,19 +12,35 @@ pub fn view(entries: &[Entry], task: Option<&str>) -> Doc<'static> {
     };
     let row = |entry: &Entry| {
         let what = match &entry.action {
-            Action::NoteSaved { files_touched, next_steps, .. } => {
-                format!("saved a note: {}, {}", count(*files_touched, "file"), count(*next_steps, "next step"))
+            Action::NoteSaved {
+                files_touched,
+                next_steps,
+                ..
+            } => {
+                format!(
+                    "saved a note: {}, {}",
+                    count(*files_touched, "file"),
+                    count(*next_steps, "next step")
+                )
             }
             Action::TakeoverRequested(handover) => describe("requested", handover),
             Action::TakeoverApproved(handover) => describe("approved", handover),
             Action::TakeoverDenied(handover) => describe("denied", handover),
         };
-        vec![units::local_time(entry.at), entry.task_id.clone(), entry.by.clone(), what]
+        vec![
+            units::local_time(entry.at),
+            entry.task_id.clone(),
+            entry.by.clone(),
+            what,
+        ]
     };
     let mut doc = Doc::plain();
     if entries.is_empty() {
         let of_task = task.map(|id| format!("Task {id} has no note or takeover in this checkout."));
-        doc.text(of_task.unwrap_or("No note has been saved yet.".to_owned()), Tone::Plain);
+        doc.text(
+            of_task.unwrap_or("No note has been saved yet.".to_owned()),
+            Tone::Plain,
+        );
     } else {
         doc.blocks.push(Block::Table(Table {
             head: &["Time", "Task", "By", "Event"],

@@ -32,11 +32,19 @@ pub fn lines(text: &str) -> impl Iterator<Item = String> {
 
 /// A finished line of output. GitHub's runner takes one that starts with `::` for a command.
 pub fn log_line(line: &str) -> String {
-    if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.to_owned() }
+    if line.trim_start().starts_with("::") {
+        line.replacen("::", ": :", 1)
+    } else {
+        line.to_owned()
+    }
 }
 
 /// Writes `value` as JSON that has nothing in it that would act, on one line or indented.
-pub fn write_json(value: &impl Serialize, is_indented: bool, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_json(
+    value: &impl Serialize,
+    is_indented: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     /// serde writes each stretch of a string between two escapes in one piece.
     struct Cleaning<'a>(&'a mut dyn Write);
 
@@ -45,7 +53,8 @@ pub fn write_json(value: &impl Serialize, is_indented: bool, out: &mut dyn Write
             if piece.iter().all(|byte| *byte < 0x7f && *byte != b'#') {
                 self.0.write_all(piece)?;
             } else {
-                self.0.write_all(json(&String::from_utf8_lossy(piece)).as_bytes())?;
+                self.0
+                    .write_all(json(&String::from_utf8_lossy(piece)).as_bytes())?;
             }
             Ok(piece.len())
         }
@@ -54,7 +63,11 @@ pub fn write_json(value: &impl Serialize, is_indented: bool, out: &mut dyn Write
             self.0.flush()
         }
     }
-    let write = if is_indented { serde_json::to_writer_pretty } else { serde_json::to_writer };
+    let write = if is_indented {
+        serde_json::to_writer_pretty
+    } else {
+        serde_json::to_writer
+    };
     write(Cleaning(out), value)?;
     out.write_all(b"\n")
 }
@@ -69,7 +82,8 @@ fn json(json: &str) -> String {
             out.push(c);
         }
     }
-    out.replace("##[", "##\\u005b").replace("##vso[", "##vso\\u005b")
+    out.replace("##[", "##\\u005b")
+        .replace("##vso[", "##vso\\u005b")
 }
 
 /// `text` as one line of Markdown that renders as those very words.
@@ -81,15 +95,19 @@ pub fn markdown(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
-        let follows =
-            |word: &str| before.get(at.saturating_sub(word.len())..).is_some_and(|end| end.eq_ignore_ascii_case(word));
+        let follows = |word: &str| {
+            before
+                .get(at.saturating_sub(word.len())..)
+                .is_some_and(|end| end.eq_ignore_ascii_case(word))
+        };
         let is_before = |test: fn(char) -> bool| after.starts_with(test);
         let opens_list = match c {
             '-' | '+' | '=' | '/' | ':' => at == 0,
             '.' | ')' => (1..10).contains(&at) && before.bytes().all(|byte| byte.is_ascii_digit()),
             _ => false,
         };
-        let is_inside_word = before.ends_with(char::is_alphanumeric) && is_before(char::is_alphanumeric);
+        let is_inside_word =
+            before.ends_with(char::is_alphanumeric) && is_before(char::is_alphanumeric);
         match c {
             '<' => out.push_str("&lt;"),
             '>' => out.push_str("&gt;"),

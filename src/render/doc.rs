@@ -60,7 +60,10 @@ pub struct Items<'a> {
 
 impl<'a> Items<'a> {
     pub fn new(count: usize, make: impl Fn(usize) -> Item + 'a) -> Self {
-        Self { count, make: Box::new(make) }
+        Self {
+            count,
+            make: Box::new(make),
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Item> {
@@ -102,7 +105,9 @@ pub struct Table {
 impl Table {
     /// The columns that are not blank all the way down.
     pub fn columns(&self) -> Vec<usize> {
-        (0..self.head.len()).filter(|column| self.rows.iter().any(|row| !row[*column].is_empty())).collect()
+        (0..self.head.len())
+            .filter(|column| self.rows.iter().any(|row| !row[*column].is_empty()))
+            .collect()
     }
 }
 
@@ -115,11 +120,19 @@ pub struct Doc<'a> {
 
 impl<'a> Doc<'a> {
     pub fn panel(title: &'static str, caps: Caps) -> Self {
-        Self { title: Some(title), blocks: Vec::new(), caps }
+        Self {
+            title: Some(title),
+            blocks: Vec::new(),
+            caps,
+        }
     }
 
     pub fn plain() -> Self {
-        Self { title: None, blocks: Vec::new(), caps: Caps::None }
+        Self {
+            title: None,
+            blocks: Vec::new(),
+            caps: Caps::None,
+        }
     }
 
     /// Adds a labelled value, unless it is empty.
@@ -146,7 +159,13 @@ impl<'a> Doc<'a> {
         entries: impl AsRef<[T]> + 'a,
         item: impl Fn(&T) -> Item + 'a,
     ) {
-        self.list_first(self.caps.shown(entries.as_ref().len()), heading, mark, entries, item);
+        self.list_first(
+            self.caps.shown(entries.as_ref().len()),
+            heading,
+            mark,
+            entries,
+            item,
+        );
     }
 
     pub fn list_first<T>(
@@ -161,9 +180,15 @@ impl<'a> Doc<'a> {
         if length == 0 {
             return;
         }
-        self.blocks.push(Block::Heading(format!("{heading} ({length})"), tone));
-        let make = move |at: usize| Item { marker: marker.to_owned(), tone, ..item(&entries.as_ref()[at]) };
-        self.blocks.push(Block::Items(Items::new(length.min(shown), make)));
+        self.blocks
+            .push(Block::Heading(format!("{heading} ({length})"), tone));
+        let make = move |at: usize| Item {
+            marker: marker.to_owned(),
+            tone,
+            ..item(&entries.as_ref()[at])
+        };
+        self.blocks
+            .push(Block::Items(Items::new(length.min(shown), make)));
         if length > shown {
             self.blocks.push(Block::More(length - shown));
         }

@@ -15,7 +15,10 @@ pub fn list(snapshots: &[Brief], is_filtered: bool) -> Doc<'_> {
     let mut doc = Doc::plain();
     match (snapshots, is_filtered) {
         ([], true) => doc.text("No snapshot is in that range.", Tone::Plain),
-        ([], false) => doc.text("There are no snapshots yet. Take one with `sdd checkpoint`.", Tone::Plain),
+        ([], false) => doc.text(
+            "There are no snapshots yet. Take one with `sdd checkpoint`.",
+            Tone::Plain,
+        ),
         _ => add_table(&mut doc, snapshots),
     }
     doc
@@ -23,25 +26,62 @@ pub fn list(snapshots: &[Brief], is_filtered: bool) -> Doc<'_> {
 
 pub fn reported<'a>(snapshot: &str, output: &Path, jobs_left_out: usize) -> Doc<'a> {
     let mut doc = Doc::plain();
-    doc.text(format!("Wrote the report on snapshot {snapshot} to {}.", output.display()), Tone::Good);
+    doc.text(
+        format!(
+            "Wrote the report on snapshot {snapshot} to {}.",
+            output.display()
+        ),
+        Tone::Good,
+    );
     if jobs_left_out > 0 {
-        doc.text(format!("Its list of jobs leaves out {jobs_left_out}."), Tone::Quiet);
+        doc.text(
+            format!("Its list of jobs leaves out {jobs_left_out}."),
+            Tone::Quiet,
+        );
     }
     doc
 }
 
-pub fn pruned<'a>(Pruned { dry_run, removed, kept, drafts_removed }: &'a Pruned, work: Option<&PrunedWork>) -> Doc<'a> {
+pub fn pruned<'a>(
+    Pruned {
+        dry_run,
+        removed,
+        kept,
+        drafts_removed,
+    }: &'a Pruned,
+    work: Option<&PrunedWork>,
+) -> Doc<'a> {
     let mut doc = Doc::plain();
-    let (verb, keep) = if *dry_run { ("Would remove", "keep") } else { ("Removed", "kept") };
-    doc.text(format!("{verb} {} and {keep} {}.", count(removed.len(), "snapshot"), kept.len()), Tone::Plain);
+    let (verb, keep) = if *dry_run {
+        ("Would remove", "keep")
+    } else {
+        ("Removed", "kept")
+    };
+    doc.text(
+        format!(
+            "{verb} {} and {keep} {}.",
+            count(removed.len(), "snapshot"),
+            kept.len()
+        ),
+        Tone::Plain,
+    );
     if let Some(PrunedWork { removed, kept }) = work {
         doc.text(
-            format!("{verb} {} of finished jobs, and {keep} {kept}.", count(removed.len(), "capture")),
+            format!(
+                "{verb} {} of finished jobs, and {keep} {kept}.",
+                count(removed.len(), "capture")
+            ),
             Tone::Plain,
         );
     }
     if *drafts_removed > 0 {
-        doc.text(format!("{verb} {} that a killed process left.", count(*drafts_removed, "draft")), Tone::Plain);
+        doc.text(
+            format!(
+                "{verb} {} that a killed process left.",
+                count(*drafts_removed, "draft")
+            ),
+            Tone::Plain,
+        );
     }
     add_table(&mut doc, removed);
     doc
@@ -56,24 +96,48 @@ fn add_table(doc: &mut Doc<'_>, snapshots: &[Brief]) {
             brief.id.clone(),
             units::local_time(brief.time()),
             git::short(&brief.git_sha),
-            format!("{filled}{empty} {}/{}{}", counts.done, counts.total, if brief.complete { "" } else { "*" }),
+            format!(
+                "{filled}{empty} {}/{}{}",
+                counts.done,
+                counts.total,
+                if brief.complete { "" } else { "*" }
+            ),
             counts.in_flight.to_string(),
             counts.next.to_string(),
-            if brief.complete { counts.attention.to_string() } else { "?".to_owned() },
-            if brief.cost_known { format!("${:.2}{or_more}", brief.cost_spent) } else { String::new() },
+            if brief.complete {
+                counts.attention.to_string()
+            } else {
+                "?".to_owned()
+            },
+            if brief.cost_known {
+                format!("${:.2}{or_more}", brief.cost_spent)
+            } else {
+                String::new()
+            },
             run.and_then(|run| run.id.clone()).unwrap_or_default(),
-            run.map(|run| run.state).filter(|state| *state != RunState::Unknown).map_or("", RunState::name).to_owned(),
+            run.map(|run| run.state)
+                .filter(|state| *state != RunState::Unknown)
+                .map_or("", RunState::name)
+                .to_owned(),
             clip(&brief.goal, 200),
         ]
     };
     if !snapshots.is_empty() {
         doc.blocks.push(Block::Table(Table {
-            head: &["Id", "Time", "Commit", "Done", "Busy", "Next", "Attn", "Cost", "Run", "State", "Goal"],
+            head: &[
+                "Id", "Time", "Commit", "Done", "Busy", "Next", "Attn", "Cost", "Run", "State",
+                "Goal",
+            ],
             rows: snapshots.iter().map(row).collect(),
-            gives_way: Some(&["Commit", "Next", "Busy", "Run", "Attn", "Time", "Cost", "State", "Done"]),
+            gives_way: Some(&[
+                "Commit", "Next", "Busy", "Run", "Attn", "Time", "Cost", "State", "Done",
+            ]),
         }));
     }
     if snapshots.iter().any(|brief| !brief.complete) {
-        doc.text("* In Bernstein's format, which may leave tasks out.", Tone::Quiet);
+        doc.text(
+            "* In Bernstein's format, which may leave tasks out.",
+            Tone::Quiet,
+        );
     }
 }

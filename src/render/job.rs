@@ -16,31 +16,59 @@ pub fn item<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Item {
         Phase::Open => (!overview.is_ready(job)).then(|| "waiting".to_owned()),
         _ => Some(job.state().to_owned()),
     };
-    let holder = job.task.holder.as_deref().filter(|_| job.task.can_be_held());
+    let holder = job
+        .task
+        .holder
+        .as_deref()
+        .filter(|_| job.task.can_be_held());
     let holder = holder.map(|agent| units::agent(agent, job.task.holder_alive));
-    let facts = [Some(job.task.id.clone()), state, holder, units::attempt(job.attempt_number())];
+    let facts = [
+        Some(job.task.id.clone()),
+        state,
+        holder,
+        units::attempt(job.attempt_number()),
+    ];
     Item {
         text: units::title(&job.task.title),
         facts: facts.into_iter().flatten().collect(),
-        details: if job.phase == Phase::Done { Vec::new() } else { details(job, overview) },
+        details: if job.phase == Phase::Done {
+            Vec::new()
+        } else {
+            details(job, overview)
+        },
         ..Item::default()
     }
 }
 
 fn details<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Vec<String> {
-    let own_reason = job.task.reason.as_deref().filter(|_| !job.was_split()).map(without_colour);
-    let earlier_failure =
-        job.earlier_failure().filter(|_| job.is_unfinished() && job.phase != Phase::Failed).map(|attempt| {
+    let own_reason = job
+        .task
+        .reason
+        .as_deref()
+        .filter(|_| !job.was_split())
+        .map(without_colour);
+    let earlier_failure = job
+        .earlier_failure()
+        .filter(|_| job.is_unfinished() && job.phase != Phase::Failed)
+        .map(|attempt| {
             format!(
                 "Last attempt failed: {}",
                 without_colour(attempt.reason.as_deref().unwrap_or("no reason was given"))
             )
         });
-    let unattended = job.is_unattended().then(|| "No living agent is working on it.".to_owned());
+    let unattended = job
+        .is_unattended()
+        .then(|| "No living agent is working on it.".to_owned());
     let waits: Vec<String> = overview.waits_of(job).iter().map(link).collect();
     let waits = (!waits.is_empty()).then(|| format!("Waits on: {}", some_of(&waits, MOST_WAITS)));
-    let progress = overview.note_of(job).filter(|_| job.phase == Phase::InFlight).map(progress_line);
-    [own_reason, unattended, earlier_failure, waits, progress].into_iter().flatten().collect()
+    let progress = overview
+        .note_of(job)
+        .filter(|_| job.phase == Phase::InFlight)
+        .map(progress_line);
+    [own_reason, unattended, earlier_failure, waits, progress]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// What is waited on, by title.
@@ -56,6 +84,20 @@ pub fn link(link: &Link<'_>) -> String {
 }
 
 fn progress_line(carried: &Carried) -> String {
-    let first_line = carried.note.checkpoint.progress.trim().lines().next().unwrap_or_default();
-    format!("{}{first_line}", if carried.inherited { "(inherited) " } else { "" })
+    let first_line = carried
+        .note
+        .checkpoint
+        .progress
+        .trim()
+        .lines()
+        .next()
+        .unwrap_or_default();
+    format!(
+        "{}{first_line}",
+        if carried.inherited {
+            "(inherited) "
+        } else {
+            ""
+        }
+    )
 }

@@ -12,21 +12,54 @@ const LONGEST_TEXT: usize = 200;
 
 pub fn write(doc: &Doc<'_>) -> String {
     let is_capped = doc.caps != Caps::None;
-    let budget = if is_capped { COMMENT_BUDGET } else { SUMMARY_BUDGET };
-    let escape = |text: &str| clean::markdown(&clip(text, if is_capped { LONGEST_TEXT } else { budget }));
-    let paragraph = |text: &str| text.trim().lines().map(escape).collect::<Vec<_>>().join("<br>");
-    let item_lines = |Item { marker, text, facts, details, .. }| {
+    let budget = if is_capped {
+        COMMENT_BUDGET
+    } else {
+        SUMMARY_BUDGET
+    };
+    let escape =
+        |text: &str| clean::markdown(&clip(text, if is_capped { LONGEST_TEXT } else { budget }));
+    let paragraph = |text: &str| {
+        text.trim()
+            .lines()
+            .map(escape)
+            .collect::<Vec<_>>()
+            .join("<br>")
+    };
+    let item_lines = |Item {
+                          marker,
+                          text,
+                          facts,
+                          details,
+                          ..
+                      }| {
         let marker = if marker.ends_with('.') { &marker } else { "-" };
-        let text = if is_capped { escape(&text) } else { paragraph(&text) };
-        let facts = if facts.is_empty() { String::new() } else { format!(" ({})", escape(&facts.join(", "))) };
-        let details = details.into_iter().map(|detail| format!("  - {}", escape(&detail)));
+        let text = if is_capped {
+            escape(&text)
+        } else {
+            paragraph(&text)
+        };
+        let facts = if facts.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", escape(&facts.join(", ")))
+        };
+        let details = details
+            .into_iter()
+            .map(|detail| format!("  - {}", escape(&detail)));
         std::iter::once(format!("{marker} {text}{facts}")).chain(details)
     };
 
-    let mut out = doc.title.map(|title| format!("## {title}\n")).unwrap_or_default();
+    let mut out = doc
+        .title
+        .map(|title| format!("## {title}\n"))
+        .unwrap_or_default();
     let mut was_in_list = false;
     for block in &doc.blocks {
-        let is_in_list = matches!(block, Block::Field { .. } | Block::Items(_) | Block::More(_));
+        let is_in_list = matches!(
+            block,
+            Block::Field { .. } | Block::Items(_) | Block::More(_)
+        );
         if !(out.is_empty() || is_in_list && was_in_list) {
             out.push('\n');
         }
@@ -35,7 +68,10 @@ pub fn write(doc: &Doc<'_>) -> String {
             Block::Field { label, value, .. } => one(format!("- **{label}:** {}", escape(value))),
             Block::Progress { done, total, noun } => {
                 let (filled, empty) = units::bar(*done, *total, 20);
-                one(format!("`{filled}{empty}` {}", units::progress(*done, *total, noun)))
+                one(format!(
+                    "`{filled}{empty}` {}",
+                    units::progress(*done, *total, noun)
+                ))
             }
             Block::Title(text) => one(format!("## {}", escape(text))),
             Block::Heading(text, _) => one(format!("### {}", escape(text))),
@@ -47,17 +83,33 @@ pub fn write(doc: &Doc<'_>) -> String {
             Block::Table(table) => {
                 let columns = table.columns();
                 let row = move |cell: &dyn Fn(usize) -> String| {
-                    format!("| {} |", columns.iter().map(|column| cell(*column)).collect::<Vec<_>>().join(" | "))
+                    format!(
+                        "| {} |",
+                        columns
+                            .iter()
+                            .map(|column| cell(*column))
+                            .collect::<Vec<_>>()
+                            .join(" | ")
+                    )
                 };
-                let top = [row(&|column| escape(table.head[column])), row(&|_| "---".to_owned())];
+                let top = [
+                    row(&|column| escape(table.head[column])),
+                    row(&|_| "---".to_owned()),
+                ];
                 Box::new(
-                    top.into_iter().chain(table.rows.iter().map(move |cells| row(&|column| escape(&cells[column])))),
+                    top.into_iter().chain(
+                        table
+                            .rows
+                            .iter()
+                            .map(move |cells| row(&|column| escape(&cells[column]))),
+                    ),
                 )
             }
         };
         for line in lines {
             if out.len() + line.len() > budget {
-                return out + "\n… cut here to keep within GitHub's size limit. The JSON output has everything.\n";
+                return out
+                    + "\n… cut here to keep within GitHub's size limit. The JSON output has everything.\n";
             }
             out.push_str(&line);
             out.push('\n');

@@ -22,7 +22,14 @@ pub fn shown(reading: &Reading) -> Doc<'_> {
 
 pub fn accepted(accepted: &Accepted) -> Doc<'_> {
     let mut doc = Doc::plain();
-    doc.text(if accepted.newly_claimed { "Accepted." } else { "You hold this task already." }, Tone::Good);
+    doc.text(
+        if accepted.newly_claimed {
+            "Accepted."
+        } else {
+            "You hold this task already."
+        },
+        Tone::Good,
+    );
     add_task(&mut doc, &accepted.task);
     add_way_to_the_edits(&mut doc, &accepted.task);
     doc
@@ -30,29 +37,62 @@ pub fn accepted(accepted: &Accepted) -> Doc<'_> {
 
 pub fn saved(receipt: &Receipt) -> Doc<'_> {
     let mut doc = Doc::plain();
-    let Receipt { sequence, task_id, state, .. } = receipt;
-    doc.text(format!("Saved note {sequence} on task {task_id}, which is {state}."), Tone::Good);
+    let Receipt {
+        sequence,
+        task_id,
+        state,
+        ..
+    } = receipt;
+    doc.text(
+        format!("Saved note {sequence} on task {task_id}, which is {state}."),
+        Tone::Good,
+    );
     match (&receipt.local_only_reason, receipt.sent_earlier) {
         (Some(reason), _) => doc.text(format!("It is local only: {reason}."), Tone::Busy),
         (None, 0) => doc.text("It is shared through the server.", Tone::Plain),
-        (None, earlier) => {
-            doc.text(format!("It is shared through the server, with {}.", count(earlier, "earlier note")), Tone::Plain)
-        }
+        (None, earlier) => doc.text(
+            format!(
+                "It is shared through the server, with {}.",
+                count(earlier, "earlier note")
+            ),
+            Tone::Plain,
+        ),
     }
     if let Some(holder) = &receipt.outranked_by {
         doc.text(
-            format!("It is not the latest: {holder} has saved under a later claim. It stays in the log."),
+            format!(
+                "It is not the latest: {holder} has saved under a later claim. It stays in the log."
+            ),
             Tone::Bad,
         );
     }
-    work::add_receipt(&mut doc, receipt.work.as_ref(), receipt.no_work_reason.as_deref());
+    work::add_receipt(
+        &mut doc,
+        receipt.work.as_ref(),
+        receipt.no_work_reason.as_deref(),
+    );
     let without_drops = doc.blocks.len();
     add_list(&mut doc, DROPPED, &receipt.dropped_decisions);
-    add_list(&mut doc, ("Dropped next steps", Tone::Busy), &receipt.dropped_next_steps);
-    add_list(&mut doc, ("Dropped open questions", Tone::Busy), &receipt.dropped_open_questions);
-    add_list(&mut doc, ("Dropped files", Tone::Busy), &receipt.dropped_files_touched);
+    add_list(
+        &mut doc,
+        ("Dropped next steps", Tone::Busy),
+        &receipt.dropped_next_steps,
+    );
+    add_list(
+        &mut doc,
+        ("Dropped open questions", Tone::Busy),
+        &receipt.dropped_open_questions,
+    );
+    add_list(
+        &mut doc,
+        ("Dropped files", Tone::Busy),
+        &receipt.dropped_files_touched,
+    );
     if doc.blocks.len() > without_drops {
-        doc.text("To put back what still holds, save it with --amend.", Tone::Quiet);
+        doc.text(
+            "To put back what still holds, save it with --amend.",
+            Tone::Quiet,
+        );
     }
     doc
 }
@@ -60,33 +100,57 @@ pub fn saved(receipt: &Receipt) -> Doc<'_> {
 pub fn inbox(inbox: &Inbox) -> Doc<'_> {
     let mut doc = Doc::plain();
     let tasks = inbox.tasks.len() + inbox.tasks_left_out;
-    doc.text(format!("Inbox of {}: {}.", inbox.agent, count(tasks, "task")), Tone::Plain);
+    doc.text(
+        format!("Inbox of {}: {}.", inbox.agent, count(tasks, "task")),
+        Tone::Plain,
+    );
     if inbox.local_only {
-        doc.text("The server gave no answer, so this is only what this checkout knows.", Tone::Bad);
+        doc.text(
+            "The server gave no answer, so this is only what this checkout knows.",
+            Tone::Bad,
+        );
     }
-    inbox.takeovers.iter().for_each(|entry| doc.text(notice(entry, &inbox.agent), Tone::Busy));
+    inbox
+        .takeovers
+        .iter()
+        .for_each(|entry| doc.text(notice(entry, &inbox.agent), Tone::Busy));
     for path in &inbox.unsaved_notes {
-        doc.text(format!("A later note was not saved. To save it: sdd note save --input {path}"), Tone::Bad);
+        doc.text(
+            format!("A later note was not saved. To save it: sdd note save --input {path}"),
+            Tone::Bad,
+        );
     }
     for entry in &inbox.tasks {
         add_task(&mut doc, &entry.task);
         let id = &entry.task.task_id;
         if entry.reopened {
-            doc.text(format!("This task was reopened. To go on with it: sdd resume {id}"), Tone::Busy);
+            doc.text(
+                format!("This task was reopened. To go on with it: sdd resume {id}"),
+                Tone::Busy,
+            );
         } else {
             add_way_to_the_edits(&mut doc, &entry.task);
         }
         if !entry.task.left_out.is_empty() {
             doc.text(
-                format!("Left out: {}. For all of it: sdd note show {id}", entry.task.left_out.join(", ")),
+                format!(
+                    "Left out: {}. For all of it: sdd note show {id}",
+                    entry.task.left_out.join(", ")
+                ),
                 Tone::Quiet,
             );
         }
     }
-    inbox.ready.as_ref().inspect(|ready| add_ready(&mut doc, ready));
+    inbox
+        .ready
+        .as_ref()
+        .inspect(|ready| add_ready(&mut doc, ready));
     if inbox.tasks_left_out > 0 {
         doc.text(
-            format!("Left out: {}. For all of them: sdd inbox --all", count(inbox.tasks_left_out, "more task")),
+            format!(
+                "Left out: {}. For all of them: sdd inbox --all",
+                count(inbox.tasks_left_out, "more task")
+            ),
             Tone::Quiet,
         );
     }
@@ -94,10 +158,25 @@ pub fn inbox(inbox: &Inbox) -> Doc<'_> {
 }
 
 /// For a holder whose note is another's, or an earlier attempt's.
-fn add_way_to_the_edits(doc: &mut Doc<'_>, Reading { task_id, holder, note, .. }: &Reading) {
-    let is_foreign = |note: &NoteView| Some(&note.author) != holder.as_ref() || note.inherited_from.is_some();
-    if note.as_ref().is_some_and(|note| is_foreign(note) && !note.matched_by_title) {
-        doc.text(format!("To get the edits that go with this note: sdd resume {task_id}"), Tone::Busy);
+fn add_way_to_the_edits(
+    doc: &mut Doc<'_>,
+    Reading {
+        task_id,
+        holder,
+        note,
+        ..
+    }: &Reading,
+) {
+    let is_foreign =
+        |note: &NoteView| Some(&note.author) != holder.as_ref() || note.inherited_from.is_some();
+    if note
+        .as_ref()
+        .is_some_and(|note| is_foreign(note) && !note.matched_by_title)
+    {
+        doc.text(
+            format!("To get the edits that go with this note: sdd resume {task_id}"),
+            Tone::Busy,
+        );
     }
 }
 
@@ -112,33 +191,71 @@ fn add_ready<'a>(doc: &mut Doc<'a>, Ready { tasks, has_more }: &'a Ready) {
         doc.text("To take one: sdd resume TASK", Tone::Plain);
     }
     if *has_more {
-        doc.text("For every task that is ready: sdd task list --ready", Tone::Quiet);
+        doc.text(
+            "For every task that is ready: sdd task list --ready",
+            Tone::Quiet,
+        );
     } else if tasks.is_empty() {
-        doc.text("No task is ready to start. To add one: sdd task add TITLE --accept", Tone::Quiet);
+        doc.text(
+            "No task is ready to start. To add one: sdd task add TITLE --accept",
+            Tone::Quiet,
+        );
     }
 }
 
-fn notice(Notice { task_id, title, kind, agent }: &Notice, reader: &str) -> String {
-    let task = format!("task {task_id} ({})", units::title(title).replace('\n', " "));
+fn notice(
+    Notice {
+        task_id,
+        title,
+        kind,
+        agent,
+    }: &Notice,
+    reader: &str,
+) -> String {
+    let task = format!(
+        "task {task_id} ({})",
+        units::title(title).replace('\n', " ")
+    );
     match (kind, agent == reader) {
-        (NoticeKind::Requested, true) => format!("Your takeover of {task} awaits your owner's approval."),
+        (NoticeKind::Requested, true) => {
+            format!("Your takeover of {task} awaits your owner's approval.")
+        }
         (NoticeKind::Requested, false) => format!("{agent} has asked to take over {task}."),
         (NoticeKind::Approved, true) => format!("Your takeover of {task} was approved."),
         (NoticeKind::Denied, _) => format!("Your takeover of {task} was denied."),
-        (NoticeKind::Approved | NoticeKind::Moved, _) => format!("Your {task} was taken over by {agent}."),
+        (NoticeKind::Approved | NoticeKind::Moved, _) => {
+            format!("Your {task} was taken over by {agent}.")
+        }
     }
 }
 
 pub fn log(log: &Log) -> Doc<'_> {
     let mut doc = Doc::plain();
-    doc.text(format!("Task {} has {}.", log.task_id, count(log.revisions.len(), "note revision")), Tone::Plain);
+    doc.text(
+        format!(
+            "Task {} has {}.",
+            log.task_id,
+            count(log.revisions.len(), "note revision")
+        ),
+        Tone::Plain,
+    );
     doc.toned_field("Warning", behind(log.may_be_behind.as_deref()), Tone::Bad);
     for entry in &log.revisions {
         let revision = &entry.revision;
-        let origin = if entry.inherited { format!(", inherited from {}", revision.task_id) } else { String::new() };
-        doc.blocks.push(Block::Title(format!("Note {} by {}{origin}", revision.sequence, revision.author)));
+        let origin = if entry.inherited {
+            format!(", inherited from {}", revision.task_id)
+        } else {
+            String::new()
+        };
+        doc.blocks.push(Block::Title(format!(
+            "Note {} by {}{origin}",
+            revision.sequence, revision.author
+        )));
         doc.field("Saved", units::local_time(revision.saved_at));
-        doc.field("Git", units::commit(&revision.git_sha, revision.git_branch.as_deref()));
+        doc.field(
+            "Git",
+            units::commit(&revision.git_sha, revision.git_branch.as_deref()),
+        );
         add_note(&mut doc, &revision.checkpoint);
         add_list(&mut doc, DROPPED, &entry.dropped_decisions);
     }
@@ -150,9 +267,18 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
     if takeovers.is_empty() {
         doc.text("No takeover request is open.", Tone::Plain);
     }
-    for Takeover { takeover, note_changed, task } in takeovers {
+    for Takeover {
+        takeover,
+        note_changed,
+        task,
+    } in takeovers
+    {
         let (agent, id) = (&takeover.agent, &takeover.task_id);
-        let from = takeover.holder.as_ref().map(|holder| format!(" from {holder}")).unwrap_or_default();
+        let from = takeover
+            .holder
+            .as_ref()
+            .map(|holder| format!(" from {holder}"))
+            .unwrap_or_default();
         let (news, tone) = match takeover.kind {
             Kind::Requested => (
                 format!(
@@ -160,8 +286,14 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
                 ),
                 Tone::Busy,
             ),
-            Kind::Approved => (format!("Approved: {agent} has taken over task {id}{from}."), Tone::Good),
-            Kind::Denied => (format!("Denied: {agent} does not take over task {id}."), Tone::Plain),
+            Kind::Approved => (
+                format!("Approved: {agent} has taken over task {id}{from}."),
+                Tone::Good,
+            ),
+            Kind::Denied => (
+                format!("Denied: {agent} does not take over task {id}."),
+                Tone::Plain,
+            ),
         };
         doc.text(news, tone);
         if *note_changed {
@@ -182,36 +314,76 @@ fn add_task<'a>(doc: &mut Doc<'a>, reading: &'a Reading) {
 }
 
 /// `add_more` adds what goes between the description and the note.
-pub(super) fn add_task_with<'a>(doc: &mut Doc<'a>, reading: &'a Reading, add_more: impl FnOnce(&mut Doc<'a>)) {
-    doc.blocks.push(Block::Title(format!("Task {}: {}", reading.task_id, units::title(&reading.title))));
+pub(super) fn add_task_with<'a>(
+    doc: &mut Doc<'a>,
+    reading: &'a Reading,
+    add_more: impl FnOnce(&mut Doc<'a>),
+) {
+    doc.blocks.push(Block::Title(format!(
+        "Task {}: {}",
+        reading.task_id,
+        units::title(&reading.title)
+    )));
     let holder = reading
         .holder
         .as_ref()
-        .map(|holder| format!(", held by {}", units::agent(holder, reading.holder_alive.filter(|is_alive| !is_alive))))
+        .map(|holder| {
+            format!(
+                ", held by {}",
+                units::agent(holder, reading.holder_alive.filter(|is_alive| !is_alive))
+            )
+        })
         .unwrap_or_default();
-    doc.field("State", reading.state.as_ref().map(|state| format!("{state}{holder}")).unwrap_or_default());
-    doc.toned_field("Warning", behind(reading.may_be_behind.as_deref()), Tone::Bad);
+    doc.field(
+        "State",
+        reading
+            .state
+            .as_ref()
+            .map(|state| format!("{state}{holder}"))
+            .unwrap_or_default(),
+    );
+    doc.toned_field(
+        "Warning",
+        behind(reading.may_be_behind.as_deref()),
+        Tone::Bad,
+    );
     if reading.note.is_none() {
-        doc.field("Note", if reading.may_be_behind.is_some() { "none in this checkout" } else { "none yet" });
+        doc.field(
+            "Note",
+            if reading.may_be_behind.is_some() {
+                "none in this checkout"
+            } else {
+                "none yet"
+            },
+        );
     }
     let with_fields = doc.blocks.len();
     if let Some(description) = &reading.description {
-        doc.blocks.extend([Block::Heading("Description".to_owned(), Tone::Plain), Block::Quote(description.clone())]);
+        doc.blocks.extend([
+            Block::Heading("Description".to_owned(), Tone::Plain),
+            Block::Quote(description.clone()),
+        ]);
     }
     add_more(doc);
     if reading.note.is_some() && doc.blocks.len() > with_fields {
-        doc.blocks.push(Block::Heading("Latest note".to_owned(), Tone::Plain));
+        doc.blocks
+            .push(Block::Heading("Latest note".to_owned(), Tone::Plain));
     }
     reading.note.as_ref().inspect(|view| add_view(doc, view));
 }
 
 fn behind(why: Option<&str>) -> &'static str {
-    why.map_or("", |_| "this may be behind, since the server's notes could not be fetched")
+    why.map_or(
+        "",
+        |_| "this may be behind, since the server's notes could not be fetched",
+    )
 }
 
 pub(super) fn add_view<'a>(doc: &mut Doc<'a>, view: &'a NoteView) {
     let origin = match &view.inherited_from {
-        Some(id) if view.matched_by_title => format!(", from an earlier run, on task {id} of the same title"),
+        Some(id) if view.matched_by_title => {
+            format!(", from an earlier run, on task {id} of the same title")
+        }
         Some(id) if view.from_earlier_run => format!(", from an earlier run, on task {id}"),
         Some(id) => format!(", inherited from the earlier attempt {id}"),
         None => String::new(),
@@ -220,21 +392,46 @@ pub(super) fn add_view<'a>(doc: &mut Doc<'a>, view: &'a NoteView) {
     doc.field("Note", format!("by {}, {age}{origin}", view.author));
     add_freshness(doc, view);
     add_note(doc, &view.checkpoint);
-    add_list(doc, ("Earlier decisions, which this note does not repeat", Tone::Quiet), &view.earlier_decisions);
-    view.work.as_ref().inspect(|work| work::add_left_out(doc, &work.left_out, work.left_out_count));
+    add_list(
+        doc,
+        (
+            "Earlier decisions, which this note does not repeat",
+            Tone::Quiet,
+        ),
+        &view.earlier_decisions,
+    );
+    view.work
+        .as_ref()
+        .inspect(|work| work::add_left_out(doc, &work.left_out, work.left_out_count));
 }
 
 fn add_freshness(doc: &mut Doc<'_>, view: &NoteView) {
-    let Freshness { commits_since, changed_files, missing_files, uncommitted_files, unchecked_files, .. } =
-        &view.freshness;
+    let Freshness {
+        commits_since,
+        changed_files,
+        missing_files,
+        uncommitted_files,
+        unchecked_files,
+        ..
+    } = &view.freshness;
     let since = commits_since.map(|commits| format!(", {} since", count(commits, "commit")));
     let since = since
-        .or(view.freshness.commits_since_over.map(|commits| format!(", over {commits} commits since")))
+        .or(view
+            .freshness
+            .commits_since_over
+            .map(|commits| format!(", over {commits} commits since")))
         .unwrap_or_default();
-    doc.field("Git", units::commit(&view.git_sha, view.git_branch.as_deref()) + &since);
-    view.work.as_ref().inspect(|work| work::add_field(doc, work));
+    doc.field(
+        "Git",
+        units::commit(&view.git_sha, view.git_branch.as_deref()) + &since,
+    );
+    view.work
+        .as_ref()
+        .inspect(|work| work::add_field(doc, work));
     if !view.checkpoint.files_touched.is_empty()
-        && [changed_files, missing_files, unchecked_files].iter().all(|list| list.is_empty())
+        && [changed_files, missing_files, unchecked_files]
+            .iter()
+            .all(|list| list.is_empty())
     {
         doc.toned_field("Files", "as they were when it was saved", Tone::Good);
     }
@@ -242,8 +439,19 @@ fn add_freshness(doc: &mut Doc<'_>, view: &NoteView) {
     doc.toned_field("Missing", missing_files.join(", "), Tone::Bad);
     doc.field("Unchecked", unchecked_files.join(", "));
     if !uncommitted_files.is_empty() {
-        let label = if view.work.as_ref().is_some_and(|work| work.is_here) { "Edits" } else { "Warning" };
-        doc.toned_field(label, format!("the work was uncommitted in {}", uncommitted_files.join(", ")), Tone::Busy);
+        let label = if view.work.as_ref().is_some_and(|work| work.is_here) {
+            "Edits"
+        } else {
+            "Warning"
+        };
+        doc.toned_field(
+            label,
+            format!(
+                "the work was uncommitted in {}",
+                uncommitted_files.join(", ")
+            ),
+            Tone::Busy,
+        );
     }
     if view.freshness.commit_missing {
         let sha = git::short(&view.git_sha);
@@ -256,8 +464,11 @@ fn add_freshness(doc: &mut Doc<'_>, view: &NoteView) {
 }
 
 fn add_note<'a>(doc: &mut Doc<'a>, note: &'a Note) {
-    add_items(doc, ("Next steps", Tone::Next), &note.next_steps, |at| format!("{}.", at + 1));
-    doc.blocks.push(Block::Heading("Progress".to_owned(), Tone::Good));
+    add_items(doc, ("Next steps", Tone::Next), &note.next_steps, |at| {
+        format!("{}.", at + 1)
+    });
+    doc.blocks
+        .push(Block::Heading("Progress".to_owned(), Tone::Good));
     doc.blocks.push(Block::Quote(note.progress.clone()));
     add_list(doc, ("Open questions", Tone::Busy), &note.open_questions);
     add_list(doc, ("Decisions", Tone::Plain), &note.decisions);
@@ -268,9 +479,22 @@ fn add_list<'a>(doc: &mut Doc<'a>, heading: (&str, Tone), texts: &'a [String]) {
     add_items(doc, heading, texts, |_| "-".to_owned());
 }
 
-fn add_items<'a>(doc: &mut Doc<'a>, (heading, tone): (&str, Tone), texts: &'a [String], marker: fn(usize) -> String) {
+fn add_items<'a>(
+    doc: &mut Doc<'a>,
+    (heading, tone): (&str, Tone),
+    texts: &'a [String],
+    marker: fn(usize) -> String,
+) {
     if !texts.is_empty() {
-        let item = move |at: usize| Item { marker: marker(at), tone, text: texts[at].clone(), ..Item::default() };
-        doc.blocks.extend([Block::Heading(heading.to_owned(), tone), Block::Items(Items::new(texts.len(), item))]);
+        let item = move |at: usize| Item {
+            marker: marker(at),
+            tone,
+            text: texts[at].clone(),
+            ..Item::default()
+        };
+        doc.blocks.extend([
+            Block::Heading(heading.to_owned(), tone),
+            Block::Items(Items::new(texts.len(), item)),
+        ]);
     }
 }

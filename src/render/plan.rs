@@ -20,22 +20,41 @@ pub fn yaml(plan: &Plan) -> String {
         out += &list("    depends_on", &step.depends_on);
         let _ = writeln!(out, "    steps:\n      - title: {}", quoted(&step.title));
         for (key, value) in [("role", &step.role), ("repo", &step.repo)] {
-            out.extend(value.as_deref().map(|value| format!("        {key}: {}\n", quoted(value))));
+            out.extend(
+                value
+                    .as_deref()
+                    .map(|value| format!("        {key}: {}\n", quoted(value))),
+            );
         }
         let _ = writeln!(out, "        priority: {}", step.priority);
         out += &list("        files", &step.files);
-        out.extend((!step.completion_signals.is_empty()).then_some("        completion_signals:\n"));
+        out.extend(
+            (!step.completion_signals.is_empty()).then_some("        completion_signals:\n"),
+        );
         for signal in &step.completion_signals {
-            let _ = writeln!(out, "          - {{type: {}, value: {}}}", quoted(&signal.kind), quoted(&signal.value));
+            let _ = writeln!(
+                out,
+                "          - {{type: {}, value: {}}}",
+                quoted(&signal.kind),
+                quoted(&signal.value)
+            );
         }
-        let _ = writeln!(out, "        description: {}", block(&step.description, "          "));
+        let _ = writeln!(
+            out,
+            "        description: {}",
+            block(&step.description, "          ")
+        );
     }
     out
 }
 
 pub fn summary<'a>(plan: &'a Plan, output: Option<&Path>) -> Doc<'a> {
     let mut doc = Doc::plain();
-    let titles: HashMap<&str, &str> = plan.jobs.iter().map(|step| (&*step.task_id, &*step.title)).collect();
+    let titles: HashMap<&str, &str> = plan
+        .jobs
+        .iter()
+        .map(|step| (&*step.task_id, &*step.title))
+        .collect();
     let item = move |step: &Step| {
         let waits: Vec<&str> = step.depends_on.iter().map(|id| titles[&**id]).collect();
         Item {
@@ -44,27 +63,54 @@ pub fn summary<'a>(plan: &'a Plan, output: Option<&Path>) -> Doc<'a> {
                 .into_iter()
                 .chain(step.has_note.then(|| "with its note".to_owned()))
                 .collect(),
-            details: (!waits.is_empty()).then(|| format!("After: {}", some_of(&waits, 5))).into_iter().collect(),
+            details: (!waits.is_empty())
+                .then(|| format!("After: {}", some_of(&waits, 5)))
+                .into_iter()
+                .collect(),
             ..Item::default()
         }
     };
     if let Some(path) = output.map(Path::to_string_lossy) {
-        doc.text(format!("Wrote a plan of {}. To run it:", count(plan.jobs.len(), "job")), Tone::Good);
-        doc.text(format!("bernstein run {}", shlex::try_quote(&path).unwrap_or_default()), Tone::Plain);
+        doc.text(
+            format!(
+                "Wrote a plan of {}. To run it:",
+                count(plan.jobs.len(), "job")
+            ),
+            Tone::Good,
+        );
+        doc.text(
+            format!(
+                "bernstein run {}",
+                shlex::try_quote(&path).unwrap_or_default()
+            ),
+            Tone::Plain,
+        );
     }
-    doc.list_first(plan.jobs.len().min(25), "Unfinished jobs", NEXT, &plan.jobs, item);
+    doc.list_first(
+        plan.jobs.len().min(25),
+        "Unfinished jobs",
+        NEXT,
+        &plan.jobs,
+        item,
+    );
     doc
 }
 
 fn list(key: &str, values: &[String]) -> String {
     let values: Vec<String> = values.iter().map(|value| quoted(value)).collect();
-    if values.is_empty() { String::new() } else { format!("{key}: [{}]\n", values.join(", ")) }
+    if values.is_empty() {
+        String::new()
+    } else {
+        format!("{key}: [{}]\n", values.join(", "))
+    }
 }
 
 /// On lines of its own, for a person to read and edit, if it needs no escape.
 fn block(text: &str, indentation: &str) -> String {
     let is_plain = |line: &str| {
-        !line.contains(needs_escape) && clean::log_line(&clean::line(line)) == line && line.trim_end() == line
+        !line.contains(needs_escape)
+            && clean::log_line(&clean::line(line)) == line
+            && line.trim_end() == line
     };
     if text.is_empty()
         || text.starts_with(char::is_whitespace)
@@ -73,7 +119,13 @@ fn block(text: &str, indentation: &str) -> String {
     {
         return quoted(text);
     }
-    let indented = |line: &str| if line.is_empty() { "\n".to_owned() } else { format!("\n{indentation}{line}") };
+    let indented = |line: &str| {
+        if line.is_empty() {
+            "\n".to_owned()
+        } else {
+            format!("\n{indentation}{line}")
+        }
+    };
     format!("|-{}", text.split('\n').map(indented).collect::<String>())
 }
 
@@ -88,7 +140,11 @@ fn quoted(text: &str) -> String {
         }
     }
     // CI runners act on these anywhere in a line.
-    format!("\"{}\"", out.replace("##[", "##\\x5b").replace("##vso[", "##vso\\x5b"))
+    format!(
+        "\"{}\"",
+        out.replace("##[", "##\\x5b")
+            .replace("##vso[", "##vso\\x5b")
+    )
 }
 
 fn needs_escape(c: char) -> bool {

@@ -18,15 +18,28 @@ pub fn view(resumed: &Resumed) -> Doc<'_> {
     };
     doc.text(opening, Tone::Good);
     note::add_task_with(&mut doc, &resumed.task, |doc| {
-        doc.list("Failed attempts", TROUBLE, &resumed.failed_attempts, failure)
+        doc.list(
+            "Failed attempts",
+            TROUBLE,
+            &resumed.failed_attempts,
+            failure,
+        )
     });
-    doc.list("Latest commits since the note", ASIDE, &resumed.commits_since_note, commit);
+    doc.list(
+        "Latest commits since the note",
+        ASIDE,
+        &resumed.commits_since_note,
+        commit,
+    );
     add_work(&mut doc, &resumed.work, resumed.dry_run);
     doc
 }
 
 fn add_work<'a>(doc: &mut Doc<'a>, work: &'a Brought, dry_run: bool) {
-    let (agent, id) = (work.agent.as_deref().unwrap_or_default(), work.commit.as_deref().unwrap_or_default());
+    let (agent, id) = (
+        work.agent.as_deref().unwrap_or_default(),
+        work.commit.as_deref().unwrap_or_default(),
+    );
     let source = match work.found_in {
         Some(Place::Worktree) => format!("the worktree that {agent} left"),
         Some(Place::Branch) => format!("the branch that {agent} left"),
@@ -34,40 +47,82 @@ fn add_work<'a>(doc: &mut Doc<'a>, work: &'a Brought, dry_run: bool) {
     };
     let files = count(work.files.len(), "file");
     let (news, tone, heading) = match work.state {
-        State::None => ("No unfinished edits are on record.".to_owned(), Tone::Plain, ""),
-        State::Restored if dry_run => (format!("This would change {files}, from {source}."), Tone::Good, "To restore"),
-        State::Restored => (format!("Restored {files} from {source}, as uncommitted changes."), Tone::Good, "Restored"),
+        State::None => (
+            "No unfinished edits are on record.".to_owned(),
+            Tone::Plain,
+            "",
+        ),
+        State::Restored if dry_run => (
+            format!("This would change {files}, from {source}."),
+            Tone::Good,
+            "To restore",
+        ),
+        State::Restored => (
+            format!("Restored {files} from {source}, as uncommitted changes."),
+            Tone::Good,
+            "Restored",
+        ),
         State::AlreadyHere => (
             format!("This checkout has the work already, from {source}."),
             Tone::Good,
             "Changed or removed here since, and left so",
         ),
-        State::Conflict => {
-            (format!("Nothing was restored: {source} conflicts with this checkout."), Tone::Bad, "Conflicts")
-        }
+        State::Conflict => (
+            format!("Nothing was restored: {source} conflicts with this checkout."),
+            Tone::Bad,
+            "Conflicts",
+        ),
         State::Offered => {
-            let news =
-                format!("An earlier run left edits for a task of this title, in {source}. They were not restored.");
-            (format!("{news}\nIf it is the same job, take them with: git merge --squash {id}"), Tone::Busy, "")
+            let news = format!(
+                "An earlier run left edits for a task of this title, in {source}. They were not restored."
+            );
+            (
+                format!("{news}\nIf it is the same job, take them with: git merge --squash {id}"),
+                Tone::Busy,
+                "",
+            )
         }
-        State::Failed => ("The work could not be brought here.".to_owned(), Tone::Bad, ""),
+        State::Failed => (
+            "The work could not be brought here.".to_owned(),
+            Tone::Bad,
+            "",
+        ),
         State::Unavailable => {
             let way_out = "Unless it was pruned, run `sdd sync` where it was made and then here, and resume again. Without a remote:\n\
                            git fetch REPOSITORY 'refs/sdd/work/*:refs/sdd/work/*'";
-            (format!("The edits are NOT here: this repository lacks {source}.\n{way_out}"), Tone::Bad, "Missing edits")
+            (
+                format!("The edits are NOT here: this repository lacks {source}.\n{way_out}"),
+                Tone::Bad,
+                "Missing edits",
+            )
         }
     };
     doc.blocks.push(Block::Heading("Work".to_owned(), tone));
     doc.text(news, tone);
     if work.is_later_than_note {
-        doc.text("It is later than the note, so look at the files before you trust the next steps.", Tone::Busy);
+        doc.text(
+            "It is later than the note, so look at the files before you trust the next steps.",
+            Tone::Busy,
+        );
     }
-    doc.list_first(MOST_FILES.min(work.files.len()), heading, ASIDE, &work.files, |path| Item {
-        text: path.clone(),
-        ..Item::default()
-    });
+    doc.list_first(
+        MOST_FILES.min(work.files.len()),
+        heading,
+        ASIDE,
+        &work.files,
+        |path| Item {
+            text: path.clone(),
+            ..Item::default()
+        },
+    );
     if work.state == State::AlreadyHere && !work.files.is_empty() {
-        doc.text(format!("To get one back as it was: git restore --source {} -- FILE", git::short(id)), Tone::Quiet);
+        doc.text(
+            format!(
+                "To get one back as it was: git restore --source {} -- FILE",
+                git::short(id)
+            ),
+            Tone::Quiet,
+        );
     }
     doc.list("Commits among that work", ASIDE, &work.commits, commit);
     work::add_files(doc, "Not brought", &work.skipped, work.skipped.len());
@@ -75,12 +130,19 @@ fn add_work<'a>(doc: &mut Doc<'a>, work: &'a Brought, dry_run: bool) {
 
 fn failure(Failure { task_id, reason }: &Failure) -> Item {
     Item {
-        text: reason.as_deref().unwrap_or("No reason was given.").to_owned(),
+        text: reason
+            .as_deref()
+            .unwrap_or("No reason was given.")
+            .to_owned(),
         facts: vec![task_id.clone()],
         ..Item::default()
     }
 }
 
 fn commit(commit: &Commit) -> Item {
-    Item { text: commit.subject.clone(), facts: vec![git::short(&commit.sha)], ..Item::default() }
+    Item {
+        text: commit.subject.clone(),
+        facts: vec![git::short(&commit.sha)],
+        ..Item::default()
+    }
 }

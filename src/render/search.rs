@@ -22,14 +22,33 @@ pub fn view(found: &Found) -> Doc<'_> {
             "files_touched" => "File",
             _ => "Progress",
         };
-        let dropped = if entry.in_latest { "" } else { "; not in the latest note" };
-        doc.blocks.push(Block::Title(format!("Task {}: {}", entry.task_id, units::title(&entry.title))));
-        doc.field(what, format!("by {}, {}{dropped}", entry.author, units::age(Utc::now() - entry.saved_at)));
-        doc.blocks.push(Block::Quote(clip(&entry.text, LONGEST_TEXT)));
+        let dropped = if entry.in_latest {
+            ""
+        } else {
+            "; not in the latest note"
+        };
+        doc.blocks.push(Block::Title(format!(
+            "Task {}: {}",
+            entry.task_id,
+            units::title(&entry.title)
+        )));
+        doc.field(
+            what,
+            format!(
+                "by {}, {}{dropped}",
+                entry.author,
+                units::age(Utc::now() - entry.saved_at)
+            ),
+        );
+        doc.blocks
+            .push(Block::Quote(clip(&entry.text, LONGEST_TEXT)));
     }
     if found.matches_left_out > 0 {
         doc.text(
-            format!("Left out: {}. For all of them, add --all.", count(found.matches_left_out, "older result")),
+            format!(
+                "Left out: {}. For all of them, add --all.",
+                count(found.matches_left_out, "older result")
+            ),
             Tone::Quiet,
         );
     }

@@ -18,18 +18,30 @@ pub fn outcome(outcome: &Outcome) -> Doc<'_> {
         };
         doc.field(verb, *path);
     }
-    outcome.step_left.inspect(|step| doc.text(format!("Left for you: {step}"), Tone::Busy));
+    outcome
+        .step_left
+        .inspect(|step| doc.text(format!("Left for you: {step}"), Tone::Busy));
     doc
 }
 
 pub fn checked(checked: &Checked) -> Doc<'_> {
     let mut doc = Doc::plain();
     let item = |at: usize| {
-        let Check { subject, ok, finding } = &checked.checks[at];
+        let Check {
+            subject,
+            ok,
+            finding,
+        } = &checked.checks[at];
         let (marker, tone) = if *ok { DONE } else { TROUBLE };
-        Item { marker: marker.to_owned(), tone, text: format!("{subject}: {finding}"), ..Item::default() }
+        Item {
+            marker: marker.to_owned(),
+            tone,
+            text: format!("{subject}: {finding}"),
+            ..Item::default()
+        }
     };
-    doc.blocks.push(Block::Items(Items::new(checked.checks.len(), item)));
+    doc.blocks
+        .push(Block::Items(Items::new(checked.checks.len(), item)));
     doc.text(format!("Not checked: {}", checked.step_left), Tone::Quiet);
     doc
 }

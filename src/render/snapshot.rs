@@ -24,14 +24,25 @@ const MAX_NEXT_STEPS: usize = 5;
 
 /// A snapshot that was just saved, or the one before if that still stands.
 pub fn checkpoint<'a>(outcome: &'a Outcome, workspace: &Workspace, caps: Caps) -> Doc<'a> {
-    let (state, name) = (&outcome.snapshot.state, |path| workspace.shorten(path).display().to_string());
+    let (state, name) = (&outcome.snapshot.state, |path| {
+        workspace.shorten(path).display().to_string()
+    });
     let mut doc = headed("Checkpoint", state, caps);
     if outcome.skipped == Some(true) {
-        doc.field("Saved", format!("nothing: unchanged since {}", units::local_time(state.time())));
+        doc.field(
+            "Saved",
+            format!(
+                "nothing: unchanged since {}",
+                units::local_time(state.time())
+            ),
+        );
         doc.field("File", name(&outcome.snapshot.path));
     } else {
         doc.field("Saved", name(&outcome.snapshot.path));
-        doc.field("Copy", outcome.output.as_deref().map(name).unwrap_or_default());
+        doc.field(
+            "Copy",
+            outcome.output.as_deref().map(name).unwrap_or_default(),
+        );
     }
     add_body(&mut doc, state);
     add_verdict(&mut doc, outcome.violations.as_deref().unwrap_or_default());
@@ -41,8 +52,20 @@ pub fn checkpoint<'a>(outcome: &'a Outcome, workspace: &Workspace, caps: Caps) -
 pub fn shown<'a>(state: &'a PartialState, path: &Path, age: TimeDelta, caps: Caps) -> Doc<'a> {
     let mut doc = headed("Checkpoint", state, caps);
     doc.field("File", path.display().to_string());
-    let (mark, tone) = if is_stale(age) { (" (stale)", Tone::Busy) } else { ("", Tone::Plain) };
-    doc.toned_field("Taken", format!("{}, {}{mark}", units::local_time(state.time()), units::age(age)), tone);
+    let (mark, tone) = if is_stale(age) {
+        (" (stale)", Tone::Busy)
+    } else {
+        ("", Tone::Plain)
+    };
+    doc.toned_field(
+        "Taken",
+        format!(
+            "{}, {}{mark}",
+            units::local_time(state.time()),
+            units::age(age)
+        ),
+        tone,
+    );
     add_body(&mut doc, state);
     doc
 }
@@ -58,7 +81,11 @@ pub fn status(state: &PartialState, caps: Caps) -> Doc<'_> {
 pub fn watched(state: &PartialState, is_cut_off: bool) -> Doc<'_> {
     let mut doc = headed("Watching", state, Caps::Screen);
     if is_cut_off {
-        doc.toned_field("Seen", format!("{}; no answer since", units::local_time(state.time())), Tone::Bad);
+        doc.toned_field(
+            "Seen",
+            format!("{}; no answer since", units::local_time(state.time())),
+            Tone::Bad,
+        );
     }
     add_body(&mut doc, state);
     doc
@@ -68,7 +95,10 @@ pub fn watched(state: &PartialState, is_cut_off: bool) -> Doc<'_> {
 pub fn failure(error: &Error) -> Doc<'static> {
     let mut doc = Doc::panel("Checkpoint failed", Caps::None);
     doc.text(sentence(&error.to_string()), Tone::Bad);
-    error.hints().iter().for_each(|hint| doc.text(format!("Hint: {hint}"), Tone::Plain));
+    error
+        .hints()
+        .iter()
+        .for_each(|hint| doc.text(format!("Hint: {hint}"), Tone::Plain));
     doc
 }
 
@@ -83,8 +113,20 @@ fn headed<'a>(title: &'static str, state: &PartialState, caps: Caps) -> Doc<'a> 
     };
     doc.toned_field("Run", run_line(run), tone);
     if let Some(time) = run.last_activity.map(time_of) {
-        let tone = if run.state != RunState::Ended && is_stale(state.time() - time) { Tone::Busy } else { Tone::Plain };
-        doc.toned_field("Moved", format!("{}, {}", units::local_time(time), units::age(Utc::now() - time)), tone);
+        let tone = if run.state != RunState::Ended && is_stale(state.time() - time) {
+            Tone::Busy
+        } else {
+            Tone::Plain
+        };
+        doc.toned_field(
+            "Moved",
+            format!(
+                "{}, {}",
+                units::local_time(time),
+                units::age(Utc::now() - time)
+            ),
+            tone,
+        );
     }
     doc
 }
@@ -97,11 +139,18 @@ pub fn run_line(run: &Run) -> String {
         (RunState::Ended, Some(outcome)) if outcome != "completed" => format!("ended as {outcome}"),
         (state, _) => state.name().to_owned(),
     };
-    run.id.as_ref().map_or(state.clone(), |id| format!("{id}, {state}"))
+    run.id
+        .as_ref()
+        .map_or(state.clone(), |id| format!("{id}, {state}"))
 }
 
 fn add_verdict<'a>(doc: &mut Doc<'a>, violations: &'a [Violation]) {
-    for Violation { condition, reason, jobs } in violations {
+    for Violation {
+        condition,
+        reason,
+        jobs,
+    } in violations
+    {
         let heading = format!("Gate failed: {}", condition.name());
         if jobs.is_empty() {
             doc.blocks.push(Block::Heading(heading.clone(), Tone::Bad));
@@ -111,18 +160,33 @@ fn add_verdict<'a>(doc: &mut Doc<'a>, violations: &'a [Violation]) {
             facts: vec![job.id.clone()],
             ..Item::default()
         });
-        doc.blocks.extend(reason.as_deref().map(|reason| Block::Quote(sentence(reason))));
+        doc.blocks.extend(
+            reason
+                .as_deref()
+                .map(|reason| Block::Quote(sentence(reason))),
+        );
     }
 }
 
 fn add_body<'a>(doc: &mut Doc<'a>, state: &'a PartialState) {
     doc.field("Goal", &state.goal);
-    doc.field("Git", units::commit(&state.git_sha, state.git_branch.as_deref()));
+    doc.field(
+        "Git",
+        units::commit(&state.git_sha, state.git_branch.as_deref()),
+    );
     if let Some(source) = &state.source {
-        let kind = if source.kind == "server" { String::new() } else { format!(" ({})", source.kind) };
+        let kind = if source.kind == "server" {
+            String::new()
+        } else {
+            format!(" ({})", source.kind)
+        };
         doc.field("From", format!("{}{kind}", source.location));
         if !source.torn_lines.is_empty() {
-            doc.toned_field("Torn", format!("{} skipped", count(source.torn_lines.len(), "journal line")), Tone::Bad);
+            doc.toned_field(
+                "Torn",
+                format!("{} skipped", count(source.torn_lines.len(), "journal line")),
+                Tone::Bad,
+            );
         }
     }
     if state.cost_spent > 0.0 {
@@ -139,17 +203,32 @@ fn add_jobs<'a>(doc: &mut Doc<'a>, overview: Rc<Overview<'a>>) {
     let jobs = &overview.index.jobs;
     doc.toned_field("Failed", failed_attempts(jobs), Tone::Bad);
     let Counts { done, total, .. } = Counts::of_jobs(jobs);
-    doc.blocks.push(Block::Progress { done, total, noun: "job" });
+    doc.blocks.push(Block::Progress {
+        done,
+        total,
+        noun: "job",
+    });
 
     let section = |doc: &mut Doc<'a>, heading, mark, group| {
         let (positions, overview) = (overview.positions_in(group), overview.clone());
-        let shown = if group == Group::Next { next_steps_shown(doc) } else { doc.caps.shown(positions.len()) };
-        doc.list_first(shown, heading, mark, positions, move |at| job::item(&overview.index.jobs[*at], &overview));
+        let shown = if group == Group::Next {
+            next_steps_shown(doc)
+        } else {
+            doc.caps.shown(positions.len())
+        };
+        doc.list_first(shown, heading, mark, positions, move |at| {
+            job::item(&overview.index.jobs[*at], &overview)
+        });
     };
     section(doc, "Done", DONE, Group::Done);
     section(doc, "In flight", IN_FLIGHT, Group::InFlight);
     section(doc, "Needs attention", TROUBLE, Group::Attention);
-    doc.list("Open questions", ("?", Tone::Busy), overview.open_questions(), question);
+    doc.list(
+        "Open questions",
+        ("?", Tone::Busy),
+        overview.open_questions(),
+        question,
+    );
     section(doc, "Next steps", NEXT, Group::Next);
     if doc.caps != Caps::Screen {
         return section(doc, "Other", ASIDE, Group::Other);
@@ -159,38 +238,82 @@ fn add_jobs<'a>(doc: &mut Doc<'a>, overview: Rc<Overview<'a>>) {
         *tally.entry(job.state()).or_default() += 1;
     }
     if !tally.is_empty() {
-        let tally: Vec<String> = tally.iter().map(|(state, jobs)| format!("{jobs} {state}")).collect();
+        let tally: Vec<String> = tally
+            .iter()
+            .map(|(state, jobs)| format!("{jobs} {state}"))
+            .collect();
         doc.text(format!("Also {}.", tally.join(" and ")), Tone::Quiet);
     }
 }
 
 /// Failures that a retry hides, counted here since their jobs may fall behind a cap. Empty if there are none.
 fn failed_attempts(jobs: &[Job<'_>]) -> String {
-    let retrying = jobs.iter().filter(|job| job.is_unfinished() && job.phase != Phase::Failed);
-    let failures = |job: &Job<'_>| job.others.iter().filter(|task| task.phase() == Phase::Failed).count();
-    let counts: Vec<usize> = retrying.map(failures).filter(|failures| *failures > 0).collect();
+    let retrying = jobs
+        .iter()
+        .filter(|job| job.is_unfinished() && job.phase != Phase::Failed);
+    let failures = |job: &Job<'_>| {
+        job.others
+            .iter()
+            .filter(|task| task.phase() == Phase::Failed)
+            .count()
+    };
+    let counts: Vec<usize> = retrying
+        .map(failures)
+        .filter(|failures| *failures > 0)
+        .collect();
     if counts.is_empty() {
         return String::new();
     }
-    format!("{} at {} now on a retry", count(counts.iter().sum(), "attempt"), count(counts.len(), "job"))
+    format!(
+        "{} at {} now on a retry",
+        count(counts.iter().sum(), "attempt"),
+        count(counts.len(), "job")
+    )
 }
 
 fn question(OpenQuestion { text, asked_in }: &OpenQuestion<'_>) -> Item {
-    let (author, title) = (&asked_in.note.author, units::title(&asked_in.note.task_title));
+    let (author, title) = (
+        &asked_in.note.author,
+        units::title(&asked_in.note.task_title),
+    );
     let details = vec![format!("{author} on {}: {title}", asked_in.task_id)];
-    Item { text: (*text).to_owned(), details, ..Item::default() }
+    Item {
+        text: (*text).to_owned(),
+        details,
+        ..Item::default()
+    }
 }
 
 fn add_ids<'a>(doc: &mut Doc<'a>, state: &'a PartialState) {
     let Counts { done, total, .. } = Counts::of(state);
-    doc.blocks.push(Block::Progress { done, total, noun: "listed task" });
-    let item = |text: &String| Item { text: units::title(text), ..Item::default() };
+    doc.blocks.push(Block::Progress {
+        done,
+        total,
+        noun: "listed task",
+    });
+    let item = |text: &String| Item {
+        text: units::title(text),
+        ..Item::default()
+    };
     doc.list("Done", DONE, &state.completed_task_ids, item);
     doc.list("In flight", IN_FLIGHT, &state.in_flight_task_ids, item);
-    doc.list_first(next_steps_shown(doc), "Next steps", NEXT, &state.next_steps, item);
-    doc.text("This file is in Bernstein's format, which has only ids and may leave tasks out.", Tone::Quiet);
+    doc.list_first(
+        next_steps_shown(doc),
+        "Next steps",
+        NEXT,
+        &state.next_steps,
+        item,
+    );
+    doc.text(
+        "This file is in Bernstein's format, which has only ids and may leave tasks out.",
+        Tone::Quiet,
+    );
 }
 
 fn next_steps_shown(doc: &Doc<'_>) -> usize {
-    if doc.caps == Caps::None { usize::MAX } else { MAX_NEXT_STEPS }
+    if doc.caps == Caps::None {
+        usize::MAX
+    } else {
+        MAX_NEXT_STEPS
+    }
 }

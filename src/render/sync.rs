@@ -10,10 +10,20 @@ pub fn view(synced: &Synced) -> Doc<'_> {
     doc.field("Remote", &synced.remote);
     doc.field("Received", tally(&synced.received));
     doc.field("Sent", synced.sent.as_ref().map(tally).unwrap_or_default());
-    for LostTask { task_id, title, agent, status, holder } in &synced.lost_tasks {
+    for LostTask {
+        task_id,
+        title,
+        agent,
+        status,
+        holder,
+    } in &synced.lost_tasks
+    {
         let (title, by) = (
             units::title(title).replace('\n', " "),
-            holder.as_ref().map(|holder| format!(" by {holder}")).unwrap_or_default(),
+            holder
+                .as_ref()
+                .map(|holder| format!(" by {holder}"))
+                .unwrap_or_default(),
         );
         doc.text(
             format!("{agent} no longer holds task {task_id} ({title}): it is {status}{by}. Its notes stay in the log."),
@@ -23,13 +33,28 @@ pub fn view(synced: &Synced) -> Doc<'_> {
     doc
 }
 
-fn tally(Tally { notes, takeover_events, task_records, captures }: &Tally) -> String {
+fn tally(
+    Tally {
+        notes,
+        takeover_events,
+        task_records,
+        captures,
+    }: &Tally,
+) -> String {
     let kinds = [
         (*task_records, "task record"),
         (*notes, "note"),
         (*takeover_events, "takeover event"),
         (captures.len(), "capture"),
     ];
-    let counts: Vec<String> = kinds.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(n, noun)).collect();
-    if counts.is_empty() { "nothing".to_owned() } else { counts.join(", ") }
+    let counts: Vec<String> = kinds
+        .into_iter()
+        .filter(|(n, _)| *n > 0)
+        .map(|(n, noun)| count(n, noun))
+        .collect();
+    if counts.is_empty() {
+        "nothing".to_owned()
+    } else {
+        counts.join(", ")
+    }
 }

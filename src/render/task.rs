@@ -17,8 +17,14 @@ pub fn list<'a>(rows: &[JobRow<'_>], is_filtered: bool) -> Doc<'a> {
         vec![
             row.task_id.to_owned(),
             state(row).to_owned(),
-            row.priority.map(|priority| priority.to_string()).unwrap_or_default(),
-            if row.attempt > 1 { row.attempt.to_string() } else { String::new() },
+            row.priority
+                .map(|priority| priority.to_string())
+                .unwrap_or_default(),
+            if row.attempt > 1 {
+                row.attempt.to_string()
+            } else {
+                String::new()
+            },
             holder(row),
             clip(&units::title(row.title), 200),
         ]
@@ -37,27 +43,55 @@ pub fn list<'a>(rows: &[JobRow<'_>], is_filtered: bool) -> Doc<'a> {
 
 pub fn story<'a>(story: &'a JobStory<'a>) -> Doc<'a> {
     let (mut doc, job) = (Doc::plain(), &story.job);
-    doc.blocks.push(Block::Title(format!("Task {}: {}", job.task_id, units::title(job.title))));
-    doc.toned_field("State", state(job), if job.group == Group::Attention { Tone::Bad } else { Tone::Plain });
+    doc.blocks.push(Block::Title(format!(
+        "Task {}: {}",
+        job.task_id,
+        units::title(job.title)
+    )));
+    doc.toned_field(
+        "State",
+        state(job),
+        if job.group == Group::Attention {
+            Tone::Bad
+        } else {
+            Tone::Plain
+        },
+    );
     doc.field("Holder", holder(job));
     doc.field("Role", job.role.unwrap_or_default());
-    doc.field("Priority", job.priority.map(|priority| priority.to_string()).unwrap_or_default());
+    doc.field(
+        "Priority",
+        job.priority
+            .map(|priority| priority.to_string())
+            .unwrap_or_default(),
+    );
     doc.field("Cost", job.cost_usd.map(units::dollars).unwrap_or_default());
     doc.field("Owns", story.owned_files.join(", "));
     if let Some(description) = story.description {
-        doc.blocks
-            .extend([Block::Heading("Description".to_owned(), Tone::Plain), Block::Quote(description.to_owned())]);
+        doc.blocks.extend([
+            Block::Heading("Description".to_owned(), Tone::Plain),
+            Block::Quote(description.to_owned()),
+        ]);
     }
-    doc.list("Done when", ASIDE, story.completion_signals, |signal| Item {
-        text: format!("{}: {}", signal.kind, signal.value),
-        ..Item::default()
+    doc.list("Done when", ASIDE, story.completion_signals, |signal| {
+        Item {
+            text: format!("{}: {}", signal.kind, signal.value),
+            ..Item::default()
+        }
     });
-    doc.blocks.push(Block::Heading(format!("Attempts ({})", story.attempts.len()), Tone::Plain));
-    doc.blocks.push(Block::Items(Items::new(story.attempts.len(), |at| attempt(at + 1, &story.attempts[at]))));
+    doc.blocks.push(Block::Heading(
+        format!("Attempts ({})", story.attempts.len()),
+        Tone::Plain,
+    ));
+    doc.blocks
+        .push(Block::Items(Items::new(story.attempts.len(), |at| {
+            attempt(at + 1, &story.attempts[at])
+        })));
     doc.list("Waits on", NEXT, &job.waits_on, link);
     doc.list("Holds up", NEXT, &story.holds_up, link);
     if let Some(view) = &story.note {
-        doc.blocks.push(Block::Heading("Latest note".to_owned(), Tone::Plain));
+        doc.blocks
+            .push(Block::Heading("Latest note".to_owned(), Tone::Plain));
         note::add_view(&mut doc, view);
     }
     doc
@@ -68,8 +102,19 @@ pub fn added(added: &Added) -> Doc<'_> {
     if added.started_local_list {
         doc.text("Started a local list of tasks in .sdd/tasks.", Tone::Plain);
     }
-    let verb = if added.holder.is_some() { "Added and accepted" } else { "Added" };
-    doc.text(format!("{verb} task {}: {}", added.task_id, added.title.replace('\n', " ")), Tone::Good);
+    let verb = if added.holder.is_some() {
+        "Added and accepted"
+    } else {
+        "Added"
+    };
+    doc.text(
+        format!(
+            "{verb} task {}: {}",
+            added.task_id,
+            added.title.replace('\n', " ")
+        ),
+        Tone::Good,
+    );
     doc.field("Retries", added.retry_of.as_deref().unwrap_or_default());
     doc.field("After", added.depends_on.join(", "));
     doc
@@ -77,9 +122,24 @@ pub fn added(added: &Added) -> Doc<'_> {
 
 pub fn finished(finished: &Finished) -> Doc<'_> {
     let mut doc = Doc::plain();
-    let Finished { task_id, title, outcome, .. } = finished;
-    doc.text(format!("Marked task {task_id} {outcome}: {}", units::title(title).replace('\n', " ")), Tone::Good);
-    work::add_receipt(&mut doc, finished.work.as_ref(), finished.no_work_reason.as_deref());
+    let Finished {
+        task_id,
+        title,
+        outcome,
+        ..
+    } = finished;
+    doc.text(
+        format!(
+            "Marked task {task_id} {outcome}: {}",
+            units::title(title).replace('\n', " ")
+        ),
+        Tone::Good,
+    );
+    work::add_receipt(
+        &mut doc,
+        finished.work.as_ref(),
+        finished.no_work_reason.as_deref(),
+    );
     doc
 }
 
@@ -100,10 +160,15 @@ fn holder(row: &JobRow<'_>) -> String {
 }
 
 fn attempt(number: usize, attempt: &Attempt<'_>) -> Item {
-    let times = match (attempt.claimed_at.map(time_of), attempt.completed_at.map(time_of)) {
-        (Some(start), Some(end)) => {
-            Some(format!("{}, for {}", units::local_time(start), units::span((end - start).max(TimeDelta::zero()))))
-        }
+    let times = match (
+        attempt.claimed_at.map(time_of),
+        attempt.completed_at.map(time_of),
+    ) {
+        (Some(start), Some(end)) => Some(format!(
+            "{}, for {}",
+            units::local_time(start),
+            units::span((end - start).max(TimeDelta::zero()))
+        )),
         (Some(start), None) => Some(format!("from {}", units::local_time(start))),
         (None, end) => end.map(|end| format!("until {}", units::local_time(end))),
     };
@@ -117,13 +182,25 @@ fn attempt(number: usize, attempt: &Attempt<'_>) -> Item {
         marker: format!("{number}."),
         text: attempt.status.to_owned(),
         facts: facts.into_iter().flatten().collect(),
-        details: attempt.reason.or(attempt.result_summary).map(without_colour).into_iter().collect(),
+        details: attempt
+            .reason
+            .or(attempt.result_summary)
+            .map(without_colour)
+            .into_iter()
+            .collect(),
         ..Item::default()
     }
 }
 
 fn link(link: &Link<'_>) -> Item {
-    let facts =
-        [link.task_id.filter(|_| link.title.is_some()), link.state].into_iter().flatten().map(str::to_owned).collect();
-    Item { text: job::link(link), facts, ..Item::default() }
+    let facts = [link.task_id.filter(|_| link.title.is_some()), link.state]
+        .into_iter()
+        .flatten()
+        .map(str::to_owned)
+        .collect();
+    Item {
+        text: job::link(link),
+        facts,
+        ..Item::default()
+    }
 }

@@ -6,7 +6,9 @@ use crate::git;
 use crate::words::count;
 
 pub fn local_time(time: DateTime<Utc>) -> String {
-    time.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string()
+    time.with_timezone(&Local)
+        .format("%Y-%m-%d %H:%M")
+        .to_string()
 }
 
 pub fn span(length: TimeDelta) -> String {
@@ -28,7 +30,11 @@ pub fn age(age: TimeDelta) -> String {
 }
 
 pub fn dollars(amount: f64) -> String {
-    if amount > 0.0 && amount < 0.005 { "under $0.01".to_owned() } else { format!("${amount:.2}") }
+    if amount > 0.0 && amount < 0.005 {
+        "under $0.01".to_owned()
+    } else {
+        format!("${amount:.2}")
+    }
 }
 
 /// "1a2b3c4 on main"; empty outside a repository.
@@ -42,7 +48,12 @@ pub fn commit(sha: &str, branch: Option<&str>) -> String {
 }
 
 pub fn title(title: &str) -> String {
-    if title.trim().is_empty() { "(untitled)" } else { title }.to_owned()
+    if title.trim().is_empty() {
+        "(untitled)"
+    } else {
+        title
+    }
+    .to_owned()
 }
 
 /// The filled and the empty part of a bar. It is full only when everything is done.
@@ -68,5 +79,9 @@ pub fn agent(name: &str, is_alive: Option<bool>) -> String {
 }
 
 pub fn cost(amount: f64, is_partial: bool) -> String {
-    if is_partial { format!("at least ${amount:.2}") } else { dollars(amount) }
+    if is_partial {
+        format!("at least ${amount:.2}")
+    } else {
+        dollars(amount)
+    }
 }

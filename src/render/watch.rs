@@ -48,17 +48,46 @@ enum What<'a> {
     End(&'a Outcome),
 }
 
-pub fn events<'a>(news: &'a News, state: &'a PartialState, shorten: impl Fn(&Path) -> &Path) -> Vec<Event<'a>> {
+pub fn events<'a>(
+    news: &'a News,
+    state: &'a PartialState,
+    shorten: impl Fn(&Path) -> &Path,
+) -> Vec<Event<'a>> {
     let mut jobs: IndexMap<&str, (Vec<&'static str>, &Change)> = IndexMap::new();
     for (name, list) in news.changes.lists() {
-        list.iter().for_each(|job| jobs.entry(&job.id).or_insert((Vec::new(), job)).0.push(name));
+        list.iter().for_each(|job| {
+            jobs.entry(&job.id)
+                .or_insert((Vec::new(), job))
+                .0
+                .push(name)
+        });
     }
-    let start = news.is_first.then(|| What::Start { run: state.run.as_ref(), counts: Counts::of(state) });
-    let jobs = jobs.into_values().map(|(changes, job)| What::Job { changes, job });
-    let run = state.run.as_ref().filter(|_| news.run_has_changed).map(|run| What::Run { run });
-    let saved = news.saved.as_deref().map(|path| What::Saved { path: shorten(path).display().to_string() });
-    let all = start.into_iter().chain(jobs).chain(run).chain(saved).chain(news.ending.as_ref().map(What::End));
-    all.map(|what| Event { at: Utc::now(), what }).collect()
+    let start = news.is_first.then(|| What::Start {
+        run: state.run.as_ref(),
+        counts: Counts::of(state),
+    });
+    let jobs = jobs
+        .into_values()
+        .map(|(changes, job)| What::Job { changes, job });
+    let run = state
+        .run
+        .as_ref()
+        .filter(|_| news.run_has_changed)
+        .map(|run| What::Run { run });
+    let saved = news.saved.as_deref().map(|path| What::Saved {
+        path: shorten(path).display().to_string(),
+    });
+    let all = start
+        .into_iter()
+        .chain(jobs)
+        .chain(run)
+        .chain(saved)
+        .chain(news.ending.as_ref().map(What::End));
+    all.map(|what| Event {
+        at: Utc::now(),
+        what,
+    })
+    .collect()
 }
 
 impl Event<'_> {
@@ -66,20 +95,44 @@ impl Event<'_> {
     pub fn line(&self) -> Option<String> {
         let (verb, text) = match &self.what {
             What::Start { run, counts } => {
-                let run = run.map(run_line).filter(|run| !run.is_empty()).map(|run| format!("run {run}; "));
-                ("watching".to_owned(), run.unwrap_or_default() + &units::progress(counts.done, counts.total, "job"))
+                let run = run
+                    .map(run_line)
+                    .filter(|run| !run.is_empty())
+                    .map(|run| format!("run {run}; "));
+                (
+                    "watching".to_owned(),
+                    run.unwrap_or_default() + &units::progress(counts.done, counts.total, "job"),
+                )
             }
             What::Job { changes, job } => {
-                let Item { text, facts, details, .. } = diff::item(job);
-                let why: String = details.iter().map(|detail| format!(": {}", clip(detail, LONGEST_TEXT))).collect();
-                (changes.join(", "), format!("{} ({}){why}", clip(&text, LONGEST_TEXT), facts.join(", ")))
+                let Item {
+                    text,
+                    facts,
+                    details,
+                    ..
+                } = diff::item(job);
+                let why: String = details
+                    .iter()
+                    .map(|detail| format!(": {}", clip(detail, LONGEST_TEXT)))
+                    .collect();
+                (
+                    changes.join(", "),
+                    format!("{} ({}){why}", clip(&text, LONGEST_TEXT), facts.join(", ")),
+                )
             }
-            What::Run { run } => {
-                ("run".to_owned(), Some(run_line(run)).filter(|line| !line.is_empty()).unwrap_or("unknown".to_owned()))
-            }
+            What::Run { run } => (
+                "run".to_owned(),
+                Some(run_line(run))
+                    .filter(|line| !line.is_empty())
+                    .unwrap_or("unknown".to_owned()),
+            ),
             What::Saved { path } => ("saved".to_owned(), path.clone()),
             What::End(_) => return None,
         };
-        Some(format!("{}  {verb:9} {}\n", self.at.with_timezone(&Local).format("%H:%M:%S"), clean::line(&text)))
+        Some(format!(
+            "{}  {verb:9} {}\n",
+            self.at.with_timezone(&Local).format("%H:%M:%S"),
+            clean::line(&text)
+        ))
     }
 }

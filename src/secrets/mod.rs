@@ -41,11 +41,22 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn new(in_use: impl IntoIterator<Item = String>) -> Self {
-        Self { known: in_use.into_iter().filter(|secret| secret.len() >= MIN_KNOWN_LENGTH).collect() }
+        Self {
+            known: in_use
+                .into_iter()
+                .filter(|secret| secret.len() >= MIN_KNOWN_LENGTH)
+                .collect(),
+        }
     }
 
     pub fn and(&self, in_use: impl IntoIterator<Item = String>) -> Self {
-        Self::new(self.known.iter().cloned().chain(in_use).collect::<BTreeSet<_>>())
+        Self::new(
+            self.known
+                .iter()
+                .cloned()
+                .chain(in_use)
+                .collect::<BTreeSet<_>>(),
+        )
     }
 
     /// Compiles the patterns now, for a caller that would otherwise be waiting.
@@ -55,14 +66,19 @@ impl Secrets {
 
     /// The kind of the first secret in `text`.
     pub fn kind_in(&self, text: &str) -> Option<&'static str> {
-        self.locate(self.uncoloured_if_secret(text).as_deref().unwrap_or(text)).first().map(|(_, kind)| *kind)
+        self.locate(self.uncoloured_if_secret(text).as_deref().unwrap_or(text))
+            .first()
+            .map(|(_, kind)| *kind)
     }
 
     /// The kind of the first secret in `text` that `earlier` does not have too.
     pub fn kind_added(&self, text: &str, earlier: &str) -> Option<&'static str> {
         let plain = self.uncoloured_if_secret(text);
         let text = plain.as_deref().unwrap_or(text);
-        self.locate(text).into_iter().find(|(range, _)| !earlier.contains(&text[range.clone()])).map(|(_, kind)| kind)
+        self.locate(text)
+            .into_iter()
+            .find(|(range, _)| !earlier.contains(&text[range.clone()]))
+            .map(|(_, kind)| kind)
     }
 
     /// Replaces every secret in `text`, and returns the kind of the first.
@@ -87,7 +103,10 @@ impl Secrets {
 
     /// Replaces every secret in `record`, and returns the kinds that it found.
     pub fn redact_all(&self, record: &mut impl Texts) -> BTreeSet<&'static str> {
-        record.texts_mut().filter_map(|text| self.redact(text)).collect()
+        record
+            .texts_mut()
+            .filter_map(|text| self.redact(text))
+            .collect()
     }
 
     pub fn redacted(&self, text: impl Into<String>) -> String {
@@ -98,26 +117,31 @@ impl Secrets {
 
     /// Colour codes can split a secret, as `grep --color` does, and a terminal joins it up again.
     fn uncoloured_if_secret(&self, text: &str) -> Option<String> {
-        text.contains('\x1b').then(|| without_colour(text)).filter(|plain| !self.locate(plain).is_empty())
+        text.contains('\x1b')
+            .then(|| without_colour(text))
+            .filter(|plain| !self.locate(plain).is_empty())
     }
 
     /// Where the secrets are, from left to right. They may overlap.
     fn locate(&self, text: &str) -> Vec<(Range<usize>, &'static str)> {
         let mut found = Vec::new();
         for secret in self.known.iter().filter(|secret| text.contains(*secret)) {
-            let places = text.match_indices(secret).map(|(at, _)| at..at + secret.len());
+            let places = text
+                .match_indices(secret)
+                .map(|(at, _)| at..at + secret.len());
             found.extend(places.map(|range| (range, "a credential of the task server")));
         }
         if ANY_SHAPE.is_match(text.as_bytes()) {
             for index in ANY_SHAPE.matches(text.as_bytes()) {
                 let shape = &SHAPES[index];
-                let regex =
-                    EACH_SHAPE[index].get_or_init(|| Regex::new(&ascii(shape)).expect("the patterns are tested"));
+                let regex = EACH_SHAPE[index]
+                    .get_or_init(|| Regex::new(&ascii(shape)).expect("the patterns are tested"));
                 let places = regex
                     .captures_iter(text.as_bytes())
                     .map(|groups| groups.get(1).unwrap_or(groups.get_match()).range())
                     .filter(|range| {
-                        text.get(range.clone()).is_some_and(|value| (shape.is_real)(value) && !is_an_example(value))
+                        text.get(range.clone())
+                            .is_some_and(|value| (shape.is_real)(value) && !is_an_example(value))
                     });
                 found.extend(places.map(|range| (range, shape.kind)));
             }
@@ -136,8 +160,15 @@ mod tests {
     fn every_shape_finds_its_example() {
         for shape in &SHAPES {
             let mut text = format!("before {} after", shape.example.concat());
-            assert_eq!(Secrets::default().redact(&mut text), Some(shape.kind), "{text}");
-            assert!(text.starts_with("before ") && text.ends_with(" after"), "{text}");
+            assert_eq!(
+                Secrets::default().redact(&mut text),
+                Some(shape.kind),
+                "{text}"
+            );
+            assert!(
+                text.starts_with("before ") && text.ends_with(" after"),
+                "{text}"
+            );
             assert!(!text.contains(shape.example[1]), "{text}");
         }
     }
@@ -166,8 +197,15 @@ mod tests {
             "password = os.environ[DB_PASSWORD]?.trim()",
             "ssh://continuous-integration-2@host/repo",
             concat!("AKIA", "IOSFODNN7EXAMPLE"),
-            concat!("aws_secret_access_key = wJalrXUtnFEMI/K7MDENG/", "bPxRfiCYEXAMPLEKEY"),
-            &format!("ghp_{0} sk-ant-api03-{0} hf_{1}", "x".repeat(36), "X".repeat(34)),
+            concat!(
+                "aws_secret_access_key = wJalrXUtnFEMI/K7MDENG/",
+                "bPxRfiCYEXAMPLEKEY"
+            ),
+            &format!(
+                "ghp_{0} sk-ant-api03-{0} hf_{1}",
+                "x".repeat(36),
+                "X".repeat(34)
+            ),
         ] {
             assert_eq!(Secrets::default().redacted(text), text);
         }
@@ -175,7 +213,11 @@ mod tests {
 
     #[test]
     fn a_private_key_that_was_cut_short_is_still_one() {
-        let text = ["key: -----BEGIN OPENSSH PRIVATE", " KEY-----\nb3BlbnNzaC1rZXktdjEAAAAA\nBG5vbmU"].concat();
+        let text = [
+            "key: -----BEGIN OPENSSH PRIVATE",
+            " KEY-----\nb3BlbnNzaC1rZXktdjEAAAAA\nBG5vbmU",
+        ]
+        .concat();
         assert_eq!(Secrets::default().redacted(text), "key: [REDACTED]");
     }
 

@@ -7,7 +7,13 @@ use regex::Regex;
 /// `NAME = VALUE`, in any quotes, Markdown or escaped JSON.
 macro_rules! assignment {
     ($name:literal, $value:literal) => {
-        concat!("(?i:", $name, r#")["'`*\\]* *(?::=|=>|[:=])[ "'`*\\]*("#, $value, ")")
+        concat!(
+            "(?i:",
+            $name,
+            r#")["'`*\\]* *(?::=|=>|[:=])[ "'`*\\]*("#,
+            $value,
+            ")"
+        )
     };
 }
 
@@ -23,7 +29,12 @@ pub struct Shape {
 }
 
 const fn shape(kind: &'static str, pattern: &'static str, example: [&'static str; 2]) -> Shape {
-    Shape { kind, pattern, is_real: |_| true, example }
+    Shape {
+        kind,
+        pattern,
+        is_real: |_| true,
+        example,
+    }
 }
 
 impl Shape {
@@ -77,14 +88,22 @@ pub const SHAPES: [Shape; 23] = [
 
 /// The examples of a vendor's manual, and a prefix that is filled up with x.
 pub fn is_an_example(value: &str) -> bool {
-    ["EXAMPLE", "xxxxxxxx", "XXXXXXXX"].iter().any(|mark| value.contains(mark))
+    ["EXAMPLE", "xxxxxxxx", "XXXXXXXX"]
+        .iter()
+        .any(|mark| value.contains(mark))
 }
 
 fn is_no_placeholder(value: &str) -> bool {
     let word = value.to_lowercase().replace(['_', '-'], "");
-    let word = ["your", "my", "db"].iter().find_map(|owner| word.strip_prefix(owner)).unwrap_or(&word);
+    let word = ["your", "my", "db"]
+        .iter()
+        .find_map(|owner| word.strip_prefix(owner))
+        .unwrap_or(&word);
     !value.starts_with(['<', '$', '{', '[', '*', '…'])
-        && !matches!(word, "..." | "pass" | "password" | "passwd" | "pwd" | "secret" | "token" | "xxx" | "xxxx")
+        && !matches!(
+            word,
+            "..." | "pass" | "password" | "passwd" | "pwd" | "secret" | "token" | "xxx" | "xxxx"
+        )
 }
 
 /// Names in code are short words joined up.
@@ -93,7 +112,9 @@ fn is_a_joined_name(value: &str) -> bool {
 }
 
 fn mixes_letters_and_digits(value: &str) -> bool {
-    !is_a_joined_name(value) && has(value, u8::is_ascii_digit) && has(value, u8::is_ascii_alphabetic)
+    !is_a_joined_name(value)
+        && has(value, u8::is_ascii_digit)
+        && has(value, u8::is_ascii_alphabetic)
 }
 
 fn mixes_cases(value: &str) -> bool {
@@ -101,12 +122,15 @@ fn mixes_cases(value: &str) -> bool {
 }
 
 fn is_generated(value: &str) -> bool {
-    (mixes_letters_and_digits(value) || mixes_cases(value) && !is_a_joined_name(value)) && !is_made_of_words(value)
+    (mixes_letters_and_digits(value) || mixes_cases(value) && !is_a_joined_name(value))
+        && !is_made_of_words(value)
 }
 
 fn is_generated_password(value: &str) -> bool {
     let may_be_code = value.contains(['.', '(', '[', '{', '<']) || !has(value, u8::is_ascii_digit);
-    has(value, |byte| b"!#$%&*?@^".contains(byte)) && mixes_cases(value) && !(may_be_code && is_made_of_words(value))
+    has(value, |byte| b"!#$%&*?@^".contains(byte))
+        && mixes_cases(value)
+        && !(may_be_code && is_made_of_words(value))
 }
 
 fn has(value: &str, test: fn(&u8) -> bool) -> bool {
@@ -119,10 +143,15 @@ fn is_made_of_words(value: &str) -> bool {
         LazyLock::new(|| Regex::new("[A-Z]?[a-z]+|[A-Z]+|[0-9]+").expect("the pattern is tested"));
     let is_vowel = |c: char| "aeiouyAEIOUY".contains(c);
     let is_word = |piece: &&str| {
-        piece.len() >= 3 && piece.contains(is_vowel) && piece.split(is_vowel).all(|consonants| consonants.len() <= 3)
+        piece.len() >= 3
+            && piece.contains(is_vowel)
+            && piece
+                .split(is_vowel)
+                .all(|consonants| consonants.len() <= 3)
     };
     let pieces = PIECES.find_iter(value).map(|piece| piece.as_str());
-    let (numbers, letters): (Vec<&str>, Vec<&str>) = pieces.partition(|piece| has(piece, u8::is_ascii_digit));
+    let (numbers, letters): (Vec<&str>, Vec<&str>) =
+        pieces.partition(|piece| has(piece, u8::is_ascii_digit));
     let (words, rest): (Vec<&str>, Vec<&str>) = letters.into_iter().partition(is_word);
     // Letters at random change case every second time.
     let has_long_pieces = value.len() >= 3 * (numbers.len() + words.len() + rest.len());

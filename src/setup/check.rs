@@ -32,28 +32,40 @@ pub fn check(project: &Project, client: Client, path: &[PathBuf]) -> Result<Chec
     let (top, configuration) = (top(project, client)?, client.configuration());
     let programs = ["sdd", "git"].map(|name| (name, program(name, path)));
     let files = configuration.files.iter().map(|(path, content)| {
-        let finding = Edit::of(top, path, content, Goal::Add).map_err(|why| format!("{why:#}")).and_then(|edit| {
-            match edit.change() {
-                Change::Unchanged if edit.has_users_own => Ok("set up, with an sdd entry of your own".to_owned()),
+        let finding = Edit::of(top, path, content, Goal::Add)
+            .map_err(|why| format!("{why:#}"))
+            .and_then(|edit| match edit.change() {
+                Change::Unchanged if edit.has_users_own => {
+                    Ok("set up, with an sdd entry of your own".to_owned())
+                }
                 Change::Unchanged => Ok("set up".to_owned()),
                 Change::Created => Err("missing".to_owned()),
                 Change::Changed | Change::Deleted => Err("it lacks entries for sdd".to_owned()),
-            }
-        });
+            });
         (*path, finding)
     });
-    let findings =
-        programs.into_iter().chain(files).chain([("tasks", tasks(project).map_err(|error| error.to_string()))]);
+    let findings = programs
+        .into_iter()
+        .chain(files)
+        .chain([("tasks", tasks(project).map_err(|error| error.to_string()))]);
     let check = |(subject, finding): (_, Result<String, String>)| Check {
         subject,
         ok: finding.is_ok(),
-        finding: project.secrets.redacted(finding.unwrap_or_else(|trouble| trouble)),
+        finding: project
+            .secrets
+            .redacted(finding.unwrap_or_else(|trouble| trouble)),
     };
-    Ok(Checked { client, checks: findings.map(check).collect(), step_left: configuration.step_left })
+    Ok(Checked {
+        client,
+        checks: findings.map(check).collect(),
+        step_left: configuration.step_left,
+    })
 }
 
 fn program(name: &str, path: &[PathBuf]) -> Result<String, String> {
-    let mut places = path.iter().map(|folder| folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)));
+    let mut places = path
+        .iter()
+        .map(|folder| folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)));
     places
         .find(|place| is_executable(place))
         .map(|place| place.display().to_string())
@@ -62,25 +74,35 @@ fn program(name: &str, path: &[PathBuf]) -> Result<String, String> {
 
 fn is_executable(place: &Path) -> bool {
     #[cfg(unix)]
-    return place
-        .metadata()
-        .is_ok_and(|file| file.is_file() && std::os::unix::fs::MetadataExt::mode(&file) & 0o111 != 0);
+    return place.metadata().is_ok_and(|file| {
+        file.is_file() && std::os::unix::fs::MetadataExt::mode(&file) & 0o111 != 0
+    });
     #[cfg(not(unix))]
     place.is_file()
 }
 
 fn tasks(project: &Project) -> Result<String> {
     if project.has_no_source() {
-        return Ok("no Bernstein here, so the first task that is added starts a local list".to_owned());
+        return Ok(
+            "no Bernstein here, so the first task that is added starts a local list".to_owned(),
+        );
     }
     match project.source()? {
         Source::Server(server) => {
             let (_, total) = server.tasks_from(0, 1)?;
-            Ok(format!("{} on the server at {}, which takes the token", count(total, "task"), server.endpoint.name()))
+            Ok(format!(
+                "{} on the server at {}, which takes the token",
+                count(total, "task"),
+                server.endpoint.name()
+            ))
         }
         source => {
             let listing = source.list(Detail::Outline, &project.workspace, &project.warnings)?;
-            Ok(format!("{} in {}", count(listing.tasks.len(), "task"), listing.origin.location))
+            Ok(format!(
+                "{} in {}",
+                count(listing.tasks.len(), "task"),
+                listing.origin.location
+            ))
         }
     }
 }

@@ -64,53 +64,90 @@ pub fn run(project: &Project, client: Client, goal: Goal, dry_run: bool) -> Resu
     let (top, configuration) = (top(project, client)?, client.configuration());
     let mut edits = Vec::new();
     for (path, content) in &configuration.files {
-        let edit = Edit::of(top, path, content, goal)
-            .map_err(|why| Error::invalid(format!("cannot edit {path}: {why:#}")).hint("no file was changed"))?;
+        let edit = Edit::of(top, path, content, goal).map_err(|why| {
+            Error::invalid(format!("cannot edit {path}: {why:#}")).hint("no file was changed")
+        })?;
         if edit.has_users_own {
-            project.warnings.add(format!("{path} has an sdd entry of your own, which stays as it is"));
+            project.warnings.add(format!(
+                "{path} has an sdd entry of your own, which stays as it is"
+            ));
         }
         edits.push((*path, edit));
     }
     if !dry_run {
         edits.iter().try_for_each(|(_, edit)| edit.apply(top))?;
     }
-    let files = edits.iter().map(|(path, edit)| FileChange { path, change: edit.change() }).collect();
-    Ok(Outcome { client, dry_run, files, step_left: (goal == Goal::Add).then_some(configuration.step_left) })
+    let files = edits
+        .iter()
+        .map(|(path, edit)| FileChange {
+            path,
+            change: edit.change(),
+        })
+        .collect();
+    Ok(Outcome {
+        client,
+        dry_run,
+        files,
+        step_left: (goal == Goal::Add).then_some(configuration.step_left),
+    })
 }
 
 fn top(project: &Project, client: Client) -> Result<&Path> {
     let workspace = &project.workspace;
     // In a home folder these same paths are the user's settings for every project.
     if !workspace.is_a_project() && !workspace.root.join("bernstein.yaml").exists() {
-        return Err(Error::invalid(format!("{} is not in a project", workspace.cwd.display()))
-            .hint("run this in a git checkout"));
+        return Err(
+            Error::invalid(format!("{} is not in a project", workspace.cwd.display()))
+                .hint("run this in a git checkout"),
+        );
     }
-    Ok(if client == Client::Bernstein { &workspace.root } else { workspace.checkout() })
+    Ok(if client == Client::Bernstein {
+        &workspace.root
+    } else {
+        workspace.checkout()
+    })
 }
 
 impl Edit {
     fn of(top: &Path, path: &str, content: &Content, goal: Goal) -> anyhow::Result<Self> {
         let place = top.join(path);
-        let nearest = place.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(top);
+        let nearest = place
+            .ancestors()
+            .find(|part| part.symlink_metadata().is_ok())
+            .unwrap_or(top);
         ensure!(
             dunce::canonicalize(nearest).is_ok_and(|real| real.starts_with(top)),
             "it is a link that leads out of the project"
         );
         let before = match fs::read(&place) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
-            bytes => {
-                Some(String::from_utf8(bytes?).ok().filter(|text| !text.contains('\0')).context("it is not UTF-8")?)
-            }
+            bytes => Some(
+                String::from_utf8(bytes?)
+                    .ok()
+                    .filter(|text| !text.contains('\0'))
+                    .context("it is not UTF-8")?,
+            ),
         };
-        let mark =
-            if before.as_ref().is_some_and(|text| text.starts_with(BYTE_ORDER_MARK)) { BYTE_ORDER_MARK } else { "" };
+        let mark = if before
+            .as_ref()
+            .is_some_and(|text| text.starts_with(BYTE_ORDER_MARK))
+        {
+            BYTE_ORDER_MARK
+        } else {
+            ""
+        };
         let text = before.as_ref().map(|text| &text[mark.len()..]);
         let after = match goal {
             Goal::Add => Some(content.add(text)?),
             Goal::Remove => text.map(|text| content.remove(text)).transpose()?.flatten(),
         };
         let has_users_own = text.map_or(Ok(false), |text| content.was_changed_in(text))?;
-        Ok(Self { place, after: after.map(|text| format!("{mark}{text}")), before, has_users_own })
+        Ok(Self {
+            place,
+            after: after.map(|text| format!("{mark}{text}")),
+            before,
+            has_users_own,
+        })
     }
 
     fn change(&self) -> Change {
@@ -127,9 +164,14 @@ impl Edit {
             (Change::Unchanged, _) => {}
             (_, Some(text)) => atomic::replace_text(&self.place, text)?,
             (_, None) => {
-                fs::remove_file(&self.place).with_context(|| format!("cannot remove {}", self.place.display()))?;
+                fs::remove_file(&self.place)
+                    .with_context(|| format!("cannot remove {}", self.place.display()))?;
                 // This fails for a folder that has anything else.
-                let _ = self.place.parent().filter(|folder| *folder != top).map(fs::remove_dir);
+                let _ = self
+                    .place
+                    .parent()
+                    .filter(|folder| *folder != top)
+                    .map(fs::remove_dir);
             }
         }
         Ok(())

@@ -14,11 +14,19 @@ pub struct Chain {
 /// `None` if no job waits on another. Jobs that wait in a circle are in no chain.
 pub fn longest(overview: &Overview<'_>) -> Option<Chain> {
     let jobs = &overview.index.jobs;
-    let position: HashMap<&str, usize> =
-        jobs.iter().enumerate().filter(|(_, job)| job.is_unfinished()).map(|(at, job)| (&*job.task.id, at)).collect();
+    let position: HashMap<&str, usize> = jobs
+        .iter()
+        .enumerate()
+        .filter(|(_, job)| job.is_unfinished())
+        .map(|(at, job)| (&*job.task.id, at))
+        .collect();
     let (mut waiting_on, mut unmet) = (vec![Vec::new(); jobs.len()], vec![0; jobs.len()]);
     for (at, job) in jobs.iter().enumerate() {
-        for other in overview.waits_of(job).iter().filter_map(|wait| position.get(wait.task_id?)) {
+        for other in overview
+            .waits_of(job)
+            .iter()
+            .filter_map(|wait| position.get(wait.task_id?))
+        {
             waiting_on[*other].push(at);
             unmet[at] += 1;
         }
@@ -33,15 +41,25 @@ pub fn longest(overview: &Overview<'_>) -> Option<Chain> {
             ready.extend((unmet[*next] == 0).then_some(next));
         }
     }
-    let last = (0..jobs.len()).rev().filter(|at| best[*at].0 > 1).max_by_key(|at| best[*at].0)?;
+    let last = (0..jobs.len())
+        .rev()
+        .filter(|at| best[*at].0 > 1)
+        .max_by_key(|at| best[*at].0)?;
     let mut chain: Vec<usize> = std::iter::successors(Some(last), |at| best[*at].1).collect();
     chain.reverse();
 
     let (mut is_held_up, mut pending) = (vec![false; jobs.len()], vec![chain[0]]);
     while let Some(at) = pending.pop() {
-        pending.extend(waiting_on[at].iter().filter(|next| !std::mem::replace(&mut is_held_up[**next], true)));
+        pending.extend(
+            waiting_on[at]
+                .iter()
+                .filter(|next| !std::mem::replace(&mut is_held_up[**next], true)),
+        );
     }
-    Some(Chain { jobs: chain, held_up: is_held_up.iter().filter(|is| **is).count() })
+    Some(Chain {
+        jobs: chain,
+        held_up: is_held_up.iter().filter(|is| **is).count(),
+    })
 }
 
 #[cfg(test)]
@@ -52,19 +70,35 @@ mod tests {
     use crate::tasks::samples::{retry, task};
 
     fn chain(tasks: Vec<Task>) -> Option<(Vec<String>, usize)> {
-        let state = PartialState { tasks: Some(tasks), ..PartialState::default() };
+        let state = PartialState {
+            tasks: Some(tasks),
+            ..PartialState::default()
+        };
         let overview = Overview::of(&state);
         longest(&overview).map(|chain| {
-            (chain.jobs.iter().map(|at| overview.index.jobs[*at].task.id.clone()).collect(), chain.held_up)
+            (
+                chain
+                    .jobs
+                    .iter()
+                    .map(|at| overview.index.jobs[*at].task.id.clone())
+                    .collect(),
+                chain.held_up,
+            )
         })
     }
 
     #[test]
     fn it_goes_through_retries_and_past_what_is_done_or_in_a_circle() {
-        let after =
-            |id, ids: &[&str]| Task { depends_on: ids.iter().map(ToString::to_string).collect(), ..task(id, "open") };
-        let start =
-            vec![task("over", "done"), task("a", "failed"), retry("a2", "claimed", "a"), after("free", &["over"])];
+        let after = |id, ids: &[&str]| Task {
+            depends_on: ids.iter().map(ToString::to_string).collect(),
+            ..task(id, "open")
+        };
+        let start = vec![
+            task("over", "done"),
+            task("a", "failed"),
+            retry("a2", "claimed", "a"),
+            after("free", &["over"]),
+        ];
         assert_eq!(chain(start.clone()), None);
         let rest = vec![
             after("c", &["a", "b"]),
@@ -73,6 +107,9 @@ mod tests {
             after("x", &["y"]),
             after("y", &["x"]),
         ];
-        assert_eq!(chain([start, rest].concat()), Some((["a2", "b", "c"].map(String::from).to_vec(), 3)));
+        assert_eq!(
+            chain([start, rest].concat()),
+            Some((["a2", "b", "c"].map(String::from).to_vec(), 3))
+        );
     }
 }

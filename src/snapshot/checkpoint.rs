@@ -27,7 +27,10 @@ pub struct Request {
 pub struct Outcome {
     #[serde(flatten)]
     pub snapshot: Stored,
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "folder::serialize_optional_path")]
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "folder::serialize_optional_path"
+    )]
     pub output: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<bool>,
@@ -37,23 +40,56 @@ pub struct Outcome {
 
 pub fn run(project: &Project, request: &Request) -> Result<Outcome> {
     let gate = Gate::new(project, &request.fail_on, request.baseline.as_deref())?;
-    conclude(project, request, Some(&gate), take(project, &request.contents)?)
+    conclude(
+        project,
+        request,
+        Some(&gate),
+        take(project, &request.contents)?,
+    )
 }
 
 /// Saves a snapshot that was just taken, whatever the verdict of `gate`.
-pub fn conclude(project: &Project, request: &Request, gate: Option<&Gate>, state: PartialState) -> Result<Outcome> {
-    let violations = gate.filter(|_| !request.fail_on.is_empty()).map(|gate| gate.check(&state, &project.warnings));
-    let latest = if request.skip_unchanged { store::newest_first(project)?.next() } else { None };
+pub fn conclude(
+    project: &Project,
+    request: &Request,
+    gate: Option<&Gate>,
+    state: PartialState,
+) -> Result<Outcome> {
+    let violations = gate
+        .filter(|_| !request.fail_on.is_empty())
+        .map(|gate| gate.check(&state, &project.warnings));
+    let latest = if request.skip_unchanged {
+        store::newest_first(project)?.next()
+    } else {
+        None
+    };
     if let Some(snapshot) = latest.filter(|latest| latest.state.still_stands(&state)) {
-        return Ok(Outcome { snapshot, output: None, skipped: Some(true), violations });
+        return Ok(Outcome {
+            snapshot,
+            output: None,
+            skipped: Some(true),
+            violations,
+        });
     }
     let snapshot = store::save(project, state)?;
-    let output = request.output.as_deref().map(|target| copy(project, &snapshot, target)).transpose()?;
-    Ok(Outcome { snapshot, output, skipped: request.skip_unchanged.then_some(false), violations })
+    let output = request
+        .output
+        .as_deref()
+        .map(|target| copy(project, &snapshot, target))
+        .transpose()?;
+    Ok(Outcome {
+        snapshot,
+        output,
+        skipped: request.skip_unchanged.then_some(false),
+        violations,
+    })
 }
 
 fn copy(Project { workspace, .. }: &Project, snapshot: &Stored, target: &Path) -> Result<PathBuf> {
     store::export(snapshot, &workspace.resolve(target)).map_err(|error| {
-        error.hint(format!("the snapshot itself is saved, at {}", workspace.shorten(&snapshot.path).display()))
+        error.hint(format!(
+            "the snapshot itself is saved, at {}",
+            workspace.shorten(&snapshot.path).display()
+        ))
     })
 }

@@ -35,7 +35,9 @@ pub enum Condition {
 
 impl Condition {
     pub fn name(self) -> String {
-        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
+        clap::ValueEnum::to_possible_value(&self)
+            .map(|value| value.get_name().to_owned())
+            .unwrap_or_default()
     }
 }
 
@@ -63,28 +65,44 @@ pub struct Gate {
 
 impl Gate {
     /// Reads the baseline now, before a new snapshot can become the latest.
-    pub fn new(project: &Project, conditions: &[Condition], baseline: Option<&str>) -> Result<Self> {
+    pub fn new(
+        project: &Project,
+        conditions: &[Condition],
+        baseline: Option<&str>,
+    ) -> Result<Self> {
         let baseline = match (conditions.contains(&Condition::Regressed), baseline) {
-            (true, Some(reference)) => {
-                Some(store::find(project, reference).map_err(|error| error.context("cannot read the baseline"))?)
-            }
+            (true, Some(reference)) => Some(
+                store::find(project, reference)
+                    .map_err(|error| error.context("cannot read the baseline"))?,
+            ),
             (true, None) => store::newest_first(project)?.next().or_else(|| {
-                project.warnings.add("there is no earlier snapshot, so nothing can count as regressed");
+                project
+                    .warnings
+                    .add("there is no earlier snapshot, so nothing can count as regressed");
                 None
             }),
             (false, unused) => {
                 unused.inspect(|_| {
-                    project.warnings.add("the baseline is not used, since `regressed` is not among the gates")
+                    project
+                        .warnings
+                        .add("the baseline is not used, since `regressed` is not among the gates")
                 });
                 None
             }
         };
-        Ok(Self { conditions: conditions.iter().copied().collect(), baseline: baseline.map(|stored| stored.state) })
+        Ok(Self {
+            conditions: conditions.iter().copied().collect(),
+            baseline: baseline.map(|stored| stored.state),
+        })
     }
 
     /// `warnings` gets whatever a condition could not see, since that passes.
     pub fn check(&self, state: &PartialState, warnings: &Warnings) -> Vec<Violation> {
-        let regressed = self.baseline.as_ref().map(|baseline| regressed(baseline, state, warnings)).unwrap_or_default();
+        let regressed = self
+            .baseline
+            .as_ref()
+            .map(|baseline| regressed(baseline, state, warnings))
+            .unwrap_or_default();
         if self.conditions.contains(&Condition::Died) && state.run_state() == RunState::Unknown {
             warnings.add("no orchestrator is on record for these tasks, so `died` goes by their agents alone");
         }
@@ -95,16 +113,24 @@ impl Gate {
             Condition::Blocked => job.phase == Phase::Blocked,
             Condition::Unfinished => job.is_unfinished(),
             Condition::Regressed => regressed.contains(&job.task.id),
-            Condition::MissingNotes => job.phase == Phase::InFlight && !noted.contains(&*job.task.id),
+            Condition::MissingNotes => {
+                job.phase == Phase::InFlight && !noted.contains(&*job.task.id)
+            }
             Condition::Died => job.is_unattended(),
             Condition::Empty => false,
         };
         let verdict = |&condition| {
             let offenders = jobs.iter().filter(|job| offends(condition, job));
-            let offenders: Vec<_> =
-                offenders.map(|job| Offender { id: job.task.id.clone(), title: job.task.title.clone() }).collect();
+            let offenders: Vec<_> = offenders
+                .map(|job| Offender {
+                    id: job.task.id.clone(),
+                    title: job.task.title.clone(),
+                })
+                .collect();
             let reason = match (condition, state.run_state()) {
-                (Condition::Died, RunState::Died) => Some("the orchestrator is gone, and did not end its run"),
+                (Condition::Died, RunState::Died) => {
+                    Some("the orchestrator is gone, and did not end its run")
+                }
                 (Condition::Empty, _) if jobs.is_empty() => Some("there is no task at all"),
                 (Condition::Unfinished, RunState::Running) if !offenders.is_empty() => {
                     Some("the run is still going, as it is when waiting for it has timed out")
@@ -121,14 +147,27 @@ impl Gate {
     }
 }
 
-fn regressed(baseline: &PartialState, state: &PartialState, warnings: &Warnings) -> HashSet<String> {
+fn regressed(
+    baseline: &PartialState,
+    state: &PartialState,
+    warnings: &Warnings,
+) -> HashSet<String> {
     let changes = Changes::between(baseline, state);
     if changes.different_runs {
         let paired = count(changes.paired_by_title, "job");
-        warnings.add(format!("the baseline is of another run, so `regressed` looks at the {paired} paired by title"));
+        warnings.add(format!(
+            "the baseline is of another run, so `regressed` looks at the {paired} paired by title"
+        ));
     }
     if !changes.ambiguous_titles.is_empty() {
-        warnings.add(format!("jobs that share a title were not paired: {}", some_of(&changes.ambiguous_titles, 5)));
+        warnings.add(format!(
+            "jobs that share a title were not paired: {}",
+            some_of(&changes.ambiguous_titles, 5)
+        ));
     }
-    changes.regressed.into_iter().map(|change| change.id).collect()
+    changes
+        .regressed
+        .into_iter()
+        .map(|change| change.id)
+        .collect()
 }

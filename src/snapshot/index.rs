@@ -54,11 +54,19 @@ impl Stamp {
         #[cfg(unix)]
         let (changed, inode) = {
             use std::os::unix::fs::MetadataExt;
-            (Some(file.ctime() as f64 + file.ctime_nsec() as f64 / 1e9), file.ino())
+            (
+                Some(file.ctime() as f64 + file.ctime_nsec() as f64 / 1e9),
+                file.ino(),
+            )
         };
         #[cfg(not(unix))]
         let (changed, inode) = (folder::unix_seconds(file.modified()), 0);
-        Some(Self { length: file.len(), modified: folder::unix_seconds(file.modified()), changed, inode })
+        Some(Self {
+            length: file.len(),
+            modified: folder::unix_seconds(file.modified()),
+            changed,
+            inode,
+        })
     }
 
     /// A file that changed just now could change again within the same tick of the file system's clock.
@@ -72,22 +80,49 @@ impl Stamp {
 
 impl<'a> Index<'a> {
     pub fn open(project: &'a Project) -> Self {
-        let file = fs::read(path(project)).ok().and_then(|bytes| serde_json::from_slice::<IndexFile>(&bytes).ok());
-        Self { project, file: file.filter(|file| file.version == VERSION).unwrap_or_default(), bytes_read: 0 }
+        let file = fs::read(path(project))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice::<IndexFile>(&bytes).ok());
+        Self {
+            project,
+            file: file
+                .filter(|file| file.version == VERSION)
+                .unwrap_or_default(),
+            bytes_read: 0,
+        }
     }
 
     /// `None`, with a warning, for a file that cannot be read.
     pub fn brief(&mut self, path: &Path) -> Option<Brief> {
         let (id, stamp) = (id_of(path), Stamp::of(path).filter(Stamp::is_settled));
-        if let Some(row) = self.file.rows.get(&id).filter(|row| Some(&row.stamp) == stamp.as_ref()) {
+        if let Some(row) = self
+            .file
+            .rows
+            .get(&id)
+            .filter(|row| Some(&row.stamp) == stamp.as_ref())
+        {
             // The project may have moved, and may have another token by now.
-            let brief = Brief { path: path.to_owned(), first_task_id: row.first_task_id.clone(), ..row.brief.clone() };
+            let brief = Brief {
+                path: path.to_owned(),
+                first_task_id: row.first_task_id.clone(),
+                ..row.brief.clone()
+            };
             return Some(brief.redacted(&self.project.secrets));
         }
-        let brief = Brief::of(&Stored::load_or_warn(self.project, path.to_owned())?, &self.project.secrets);
+        let brief = Brief::of(
+            &Stored::load_or_warn(self.project, path.to_owned())?,
+            &self.project.secrets,
+        );
         if let Some(stamp) = stamp {
             self.bytes_read += stamp.length;
-            self.file.rows.insert(id, Row { stamp, brief: brief.clone(), first_task_id: brief.first_task_id.clone() });
+            self.file.rows.insert(
+                id,
+                Row {
+                    stamp,
+                    brief: brief.clone(),
+                    first_task_id: brief.first_task_id.clone(),
+                },
+            );
         }
         Some(brief)
     }
@@ -97,14 +132,29 @@ impl<'a> Index<'a> {
         if self.bytes_read < WORTH_SAVING {
             return;
         }
-        let rows = files.iter().filter_map(|path| self.file.rows.remove_entry(&id_of(path))).collect();
+        let rows = files
+            .iter()
+            .filter_map(|path| self.file.rows.remove_entry(&id_of(path)))
+            .collect();
         let path = path(self.project);
-        if atomic::replace(&path, &IndexFile { version: VERSION.to_owned(), rows }).is_ok() {
+        if atomic::replace(
+            &path,
+            &IndexFile {
+                version: VERSION.to_owned(),
+                rows,
+            },
+        )
+        .is_ok()
+        {
             let _ = fs::write(path.with_file_name(".gitignore"), "*\n");
         }
     }
 }
 
 fn path(project: &Project) -> PathBuf {
-    project.workspace.sessions().join(".index").join("rows.json")
+    project
+        .workspace
+        .sessions()
+        .join(".index")
+        .join("rows.json")
 }

@@ -36,7 +36,12 @@ pub struct JobRow<'a> {
 impl<'a> JobRow<'a> {
     pub fn of(job: &Job<'a>, overview: &Overview<'a>) -> Self {
         let task = job.task;
-        let earlier_reason = || job.earlier_failure().filter(|_| job.is_unfinished())?.reason.as_deref();
+        let earlier_reason = || {
+            job.earlier_failure()
+                .filter(|_| job.is_unfinished())?
+                .reason
+                .as_deref()
+        };
         Self {
             task_id: &task.id,
             title: &task.title,
@@ -50,7 +55,11 @@ impl<'a> JobRow<'a> {
             holder_alive: task.holder_alive,
             attempt: job.attempt_number(),
             reason: task.reason.as_deref().or_else(earlier_reason),
-            cost_usd: job.attempts().filter_map(|task| task.cost_usd).reduce(|a, b| a + b).map(cost::rounded),
+            cost_usd: job
+                .attempts()
+                .filter_map(|task| task.cost_usd)
+                .reduce(|a, b| a + b)
+                .map(cost::rounded),
             waits_on: overview.waits_of(job),
         }
     }
@@ -69,8 +78,14 @@ pub fn rows<'a>(state: &'a PartialState, selection: &Selection) -> Vec<JobRow<'a
     let overview = Overview::of(state);
     let is_selected = |job: &&Job<'_>| {
         let has_status = |status: &String| {
-            let on_server = if job.task.reserved { "claimed" } else { job.task.status.name() };
-            [on_server, job.state()].iter().any(|name| name.eq_ignore_ascii_case(status))
+            let on_server = if job.task.reserved {
+                "claimed"
+            } else {
+                job.task.status.name()
+            };
+            [on_server, job.state()]
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(status))
         };
         let is_wanted = match selection.statuses.as_slice() {
             [] => selection.finished_too || job.is_unfinished(),
@@ -78,9 +93,20 @@ pub fn rows<'a>(state: &'a PartialState, selection: &Selection) -> Vec<JobRow<'a
         };
         is_wanted && (!selection.only_ready || overview.is_ready(job))
     };
-    let groups = [Group::Attention, Group::InFlight, Group::Next, Group::Other, Group::Done];
-    let jobs = groups.into_iter().flat_map(|group| overview.positions_in(group)).map(|at| &overview.index.jobs[at]);
-    jobs.filter(is_selected).map(|job| JobRow::of(job, &overview)).collect()
+    let groups = [
+        Group::Attention,
+        Group::InFlight,
+        Group::Next,
+        Group::Other,
+        Group::Done,
+    ];
+    let jobs = groups
+        .into_iter()
+        .flat_map(|group| overview.positions_in(group))
+        .map(|at| &overview.index.jobs[at]);
+    jobs.filter(is_selected)
+        .map(|job| JobRow::of(job, &overview))
+        .collect()
 }
 
 #[derive(Debug, Serialize)]
@@ -112,10 +138,20 @@ pub struct Attempt<'a> {
 /// The job that has an attempt whose id is, or starts with, `typed`.
 pub fn story<'a>(project: &Project, state: &'a PartialState, typed: &str) -> Result<JobStory<'a>> {
     ids::check_task(typed)?;
-    let (tasks, overview) = (state.tasks.as_deref().unwrap_or_default(), Overview::of(state));
+    let (tasks, overview) = (
+        state.tasks.as_deref().unwrap_or_default(),
+        Overview::of(state),
+    );
     let id = prefix::resolve(typed, tasks.iter().map(Task::id_and_title))?;
-    let job = id.and_then(|id| overview.index.get(id)).ok_or_else(|| prefix::no_such_task(typed))?;
-    let is_of_job = |task: &&Task| overview.index.get(&task.id).is_some_and(|its| its.task.id == job.task.id);
+    let job = id
+        .and_then(|id| overview.index.get(id))
+        .ok_or_else(|| prefix::no_such_task(typed))?;
+    let is_of_job = |task: &&Task| {
+        overview
+            .index
+            .get(&task.id)
+            .is_some_and(|its| its.task.id == job.task.id)
+    };
     let attempt = |task: &'a Task| Attempt {
         task_id: &task.id,
         status: task.status.name(),
@@ -126,11 +162,23 @@ pub fn story<'a>(project: &Project, state: &'a PartialState, typed: &str) -> Res
         result_summary: task.result_summary.as_deref(),
         cost_usd: task.cost_usd,
     };
-    let earlier = overview.index.note_sources(&job.task.id).into_iter().skip(1).cloned().collect();
-    let note = note::latest_of(project, job.task, earlier, |id| overview.index.get(id).is_some())?;
+    let earlier = overview
+        .index
+        .note_sources(&job.task.id)
+        .into_iter()
+        .skip(1)
+        .cloned()
+        .collect();
+    let note = note::latest_of(project, job.task, earlier, |id| {
+        overview.index.get(id).is_some()
+    })?;
     let mut row = JobRow::of(job, &overview);
     // The note may have come from the server only now.
-    if row.state == "accepted" && note.as_ref().is_some_and(|note| note.inherited_from.is_none()) {
+    if row.state == "accepted"
+        && note
+            .as_ref()
+            .is_some_and(|note| note.inherited_from.is_none())
+    {
         row.state = "working";
     }
     Ok(JobStory {

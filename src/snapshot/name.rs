@@ -22,9 +22,19 @@ impl Name {
         let id = file_name.strip_suffix(ENDING)?;
         let leading_number = |text: &str| text.split(['_', '-']).next()?.parse::<u64>().ok();
         let second = leading_number(id)?;
-        let place = id.split_once(AFTER).and_then(|(_, rest)| leading_number(rest)).unwrap_or(second);
-        let number = id.rsplit_once('_').and_then(|(_, number)| number.parse().ok()).unwrap_or(1);
-        Some(Self { place, number, second })
+        let place = id
+            .split_once(AFTER)
+            .and_then(|(_, rest)| leading_number(rest))
+            .unwrap_or(second);
+        let number = id
+            .rsplit_once('_')
+            .and_then(|(_, number)| number.parse().ok())
+            .unwrap_or(1);
+        Some(Self {
+            place,
+            number,
+            second,
+        })
     }
 
     /// The names to try for a snapshot of `second`, each of which sorts after `latest`.
@@ -37,15 +47,31 @@ impl Name {
             }
             _ => (second, 1),
         };
-        (first..=u32::MAX).map(move |number| Self { place, number, second })
+        (first..=u32::MAX).map(move |number| Self {
+            place,
+            number,
+            second,
+        })
     }
 }
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { place, number, second } = self;
-        let after = if place == second { String::new() } else { format!("{AFTER}{place}") };
-        let number = if *number == 1 { String::new() } else { format!("_{number:03}") };
+        let Self {
+            place,
+            number,
+            second,
+        } = self;
+        let after = if place == second {
+            String::new()
+        } else {
+            format!("{AFTER}{place}")
+        };
+        let number = if *number == 1 {
+            String::new()
+        } else {
+            format!("_{number:03}")
+        };
         write!(f, "{second}{after}{number}{ENDING}")
     }
 }

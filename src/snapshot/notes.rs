@@ -25,7 +25,9 @@ pub fn pull(store: &NoteStore, remote: &Remote, tasks: &[Task]) -> Result<()> {
     for job in index.jobs.iter().filter(|job| job.phase == Phase::InFlight) {
         for attempt in index.note_sources(&job.task.id) {
             if share::pull(store, remote, &attempt.id)?.is_none() {
-                store.warnings().add("this server keeps no artifacts, so there are no notes to pull");
+                store
+                    .warnings()
+                    .add("this server keeps no artifacts, so there are no notes to pull");
                 return Ok(());
             }
         }
@@ -39,10 +41,17 @@ pub fn carry(store: &NoteStore, tasks: &mut [Task]) -> Result<Vec<Carried>> {
     if let Some(has_records) = store.index()? {
         let index = JobIndex::of(tasks);
         for job in index.jobs.iter().filter(|job| job.phase != Phase::Done) {
-            let sources =
-                index.note_sources(&job.task.id).into_iter().map(|task| &*task.id).filter(|id| has_records(id));
+            let sources = index
+                .note_sources(&job.task.id)
+                .into_iter()
+                .map(|task| &*task.id)
+                .filter(|id| has_records(id));
             if let Some(note) = store.first_latest(sources)? {
-                carried.push(Carried { task_id: job.task.id.clone(), inherited: note.task_id != job.task.id, note });
+                carried.push(Carried {
+                    task_id: job.task.id.clone(),
+                    inherited: note.task_id != job.task.id,
+                    note,
+                });
             }
         }
     }

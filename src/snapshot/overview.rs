@@ -54,14 +54,25 @@ impl<'a> Overview<'a> {
                 parts.entry(parent).or_default().push(&job.task.id);
             }
         }
-        let notes = state.notes.iter().map(|carried| (&*carried.task_id, carried)).collect();
-        Self { index, progress: Progress::of(tasks), notes, parts }
+        let notes = state
+            .notes
+            .iter()
+            .map(|carried| (&*carried.task_id, carried))
+            .collect();
+        Self {
+            index,
+            progress: Progress::of(tasks),
+            notes,
+            parts,
+        }
     }
 
     /// Where `index.jobs` has the jobs of `group`, in the order that they are shown.
     pub fn positions_in(&self, group: Group) -> Vec<usize> {
         let jobs = &self.index.jobs;
-        let mut positions: Vec<usize> = (0..jobs.len()).filter(|at| jobs[*at].group() == group).collect();
+        let mut positions: Vec<usize> = (0..jobs.len())
+            .filter(|at| jobs[*at].group() == group)
+            .collect();
         match group {
             // As `next_steps` has them: a retry queues from when it was created, not its job.
             Group::Next => positions.sort_by_cached_key(|at| {
@@ -69,7 +80,8 @@ impl<'a> Overview<'a> {
                 (!self.is_ready(job), urgency(job.task), job.position)
             }),
             // A failure is usually the cause of the blocked jobs, so it must not fall behind a cap.
-            Group::Attention => positions.sort_by_key(|at| !matches!(jobs[*at].phase, Phase::Failed | Phase::InFlight)),
+            Group::Attention => positions
+                .sort_by_key(|at| !matches!(jobs[*at].phase, Phase::Failed | Phase::InFlight)),
             _ => {}
         }
         positions
@@ -87,17 +99,27 @@ impl<'a> Overview<'a> {
         let link = |wait| match wait {
             Wait::Task(id) => self.link(LinkKind::Dependency, id),
             Wait::Files(id) => self.link(LinkKind::Files, id),
-            Wait::Repository(name) => {
-                Link { kind: LinkKind::Repository, task_id: None, title: Some(name), state: None }
-            }
+            Wait::Repository(name) => Link {
+                kind: LinkKind::Repository,
+                task_id: None,
+                title: Some(name),
+                state: None,
+            },
         };
         match job.phase {
-            Phase::Open | Phase::Blocked | Phase::AwaitsApproval => {
-                self.progress.waits_of(job.task).into_iter().map(link).collect()
-            }
-            Phase::Delegated => {
-                self.parts.get(&*job.task.id).into_iter().flatten().map(|id| self.link(LinkKind::Part, id)).collect()
-            }
+            Phase::Open | Phase::Blocked | Phase::AwaitsApproval => self
+                .progress
+                .waits_of(job.task)
+                .into_iter()
+                .map(link)
+                .collect(),
+            Phase::Delegated => self
+                .parts
+                .get(&*job.task.id)
+                .into_iter()
+                .flatten()
+                .map(|id| self.link(LinkKind::Part, id))
+                .collect(),
             _ => Vec::new(),
         }
     }
@@ -105,7 +127,10 @@ impl<'a> Overview<'a> {
     /// The jobs that wait on `job`.
     pub fn held_up_by(&self, job: &Job<'a>) -> Vec<Link<'a>> {
         let waiting = |other: &Job<'a>| {
-            let wait = self.waits_of(other).into_iter().find(|wait| wait.task_id == Some(&job.task.id))?;
+            let wait = self
+                .waits_of(other)
+                .into_iter()
+                .find(|wait| wait.task_id == Some(&job.task.id))?;
             Some(self.link(wait.kind, &other.task.id))
         };
         self.index.jobs.iter().filter_map(waiting).collect()
@@ -115,9 +140,16 @@ impl<'a> Overview<'a> {
     pub fn open_questions(&self) -> Vec<OpenQuestion<'a>> {
         let mut seen = HashSet::new();
         let unfinished = self.index.jobs.iter().filter(|job| job.is_unfinished());
-        let notes = unfinished.filter_map(|job| self.note_of(job)).filter(|carried| seen.insert(&carried.note.id));
+        let notes = unfinished
+            .filter_map(|job| self.note_of(job))
+            .filter(|carried| seen.insert(&carried.note.id));
         let questions = |asked_in: &'a Carried| {
-            asked_in.note.checkpoint.open_questions.iter().map(move |text| OpenQuestion { text, asked_in })
+            asked_in
+                .note
+                .checkpoint
+                .open_questions
+                .iter()
+                .map(move |text| OpenQuestion { text, asked_in })
         };
         notes.flat_map(questions).collect()
     }
@@ -125,10 +157,18 @@ impl<'a> Overview<'a> {
     /// A dependency names one attempt, but it is the whole job that is waited on.
     fn link(&self, kind: LinkKind, task_id: &'a str) -> Link<'a> {
         match self.index.get(task_id) {
-            Some(job) => {
-                Link { kind, task_id: Some(&job.task.id), title: Some(&job.task.title), state: Some(job.state()) }
-            }
-            None => Link { kind, task_id: Some(task_id), title: None, state: None },
+            Some(job) => Link {
+                kind,
+                task_id: Some(&job.task.id),
+                title: Some(&job.task.title),
+                state: Some(job.state()),
+            },
+            None => Link {
+                kind,
+                task_id: Some(task_id),
+                title: None,
+                state: None,
+            },
         }
     }
 }

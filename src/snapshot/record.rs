@@ -79,10 +79,13 @@ pub type CheckpointState = PartialState;
 pub fn time_of(unix_seconds: f64) -> DateTime<Utc> {
     /// About the year 100,000.
     const FARTHEST: f64 = 3e12;
-    DateTime::from_timestamp_micros((unix_seconds.clamp(-FARTHEST, FARTHEST) * 1e6).round() as i64).unwrap_or_default()
+    DateTime::from_timestamp_micros((unix_seconds.clamp(-FARTHEST, FARTHEST) * 1e6).round() as i64)
+        .unwrap_or_default()
 }
 
-fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
@@ -102,7 +105,9 @@ impl PartialState {
         }
         let text = input::read(path.as_ref(), MAX_DOCUMENT)?;
         let name = input::name(path.as_ref());
-        let corrupt = |why: &dyn std::fmt::Display| Error::other(format!("{name} is not a readable snapshot: {why}"));
+        let corrupt = |why: &dyn std::fmt::Display| {
+            Error::other(format!("{name} is not a readable snapshot: {why}"))
+        };
         // serde would fill the fields from a list, by position.
         if text.trim_start().starts_with('[') {
             return Err(corrupt(&"it is a list"));
@@ -111,7 +116,9 @@ impl PartialState {
         // A newer format may not parse at all, and must not be called corrupt for that.
         let version = match &parsed {
             Ok(state) => state.format_version,
-            Err(_) => input::json::<Versioned>(&text).ok().and_then(|file| file.format_version),
+            Err(_) => input::json::<Versioned>(&text)
+                .ok()
+                .and_then(|file| file.format_version),
         };
         if let Some(version) = version.filter(|version| *version > FORMAT_VERSION) {
             return Err(Error::other(format!(
@@ -129,8 +136,12 @@ impl PartialState {
     /// Reads a large file of ours without holding its text too. That is slower, and gives no good errors.
     fn stream(path: &Path) -> Option<Self> {
         const LARGE: u64 = 16 * MIB as u64;
-        path.metadata().ok().filter(|file| file.is_file() && (LARGE..=MAX_DOCUMENT as u64).contains(&file.len()))?;
-        let state: Self = serde_json::from_reader(std::io::BufReader::new(std::fs::File::open(path).ok()?)).ok()?;
+        path.metadata()
+            .ok()
+            .filter(|file| file.is_file() && (LARGE..=MAX_DOCUMENT as u64).contains(&file.len()))?;
+        let state: Self =
+            serde_json::from_reader(std::io::BufReader::new(std::fs::File::open(path).ok()?))
+                .ok()?;
         (state.format_version == Some(FORMAT_VERSION) && state.has_a_date()).then_some(state)
     }
 
@@ -141,7 +152,11 @@ impl PartialState {
     /// This record, with `tasks` as they stand at `time`.
     pub(crate) fn with_tasks(self, tasks: Vec<Task>, time: DateTime<Utc>) -> Self {
         let ids = |keep: &dyn Fn(&Task) -> bool| -> Vec<String> {
-            tasks.iter().filter(|task| keep(task)).map(|task| task.id.clone()).collect()
+            tasks
+                .iter()
+                .filter(|task| keep(task))
+                .map(|task| task.id.clone())
+                .collect()
         };
         let queue = queue(&tasks);
         Self {
@@ -153,7 +168,13 @@ impl PartialState {
             ]
             .concat(),
             next_steps: queue.iter().map(|next| next.task.title.clone()).collect(),
-            ready_task_ids: Some(queue.iter().filter(|next| next.ready).map(|next| next.task.id.clone()).collect()),
+            ready_task_ids: Some(
+                queue
+                    .iter()
+                    .filter(|next| next.ready)
+                    .map(|next| next.task.id.clone())
+                    .collect(),
+            ),
             format_version: Some(FORMAT_VERSION),
             tasks: Some(tasks),
             ..self
@@ -175,7 +196,8 @@ impl PartialState {
     /// Whether nothing moved from `self` to `later`. When and from where they were taken is no movement.
     pub(crate) fn still_stands(&self, later: &Self) -> bool {
         self.has_same_work_as(later)
-            && (&self.goal, &self.git_sha, &self.git_branch) == (&later.goal, &later.git_sha, &later.git_branch)
+            && (&self.goal, &self.git_sha, &self.git_branch)
+                == (&later.goal, &later.git_sha, &later.git_branch)
             && self.cost_spent == later.cost_spent
             && self.notes == later.notes
             && (self.details || !later.details)
@@ -183,22 +205,43 @@ impl PartialState {
 
     /// Whether no task moved, and the run did not start or stop.
     pub(crate) fn has_same_work_as(&self, later: &Self) -> bool {
-        let (Some(before), Some(after)) = (&self.tasks, &later.tasks) else { return false };
+        let (Some(before), Some(after)) = (&self.tasks, &later.tasks) else {
+            return false;
+        };
         self.run_state() == later.run_state()
             && before.len() == after.len()
-            && before.iter().zip(after).all(|(before, after)| before.still_stands(after))
+            && before
+                .iter()
+                .zip(after)
+                .all(|(before, after)| before.still_stands(after))
     }
 }
 
 impl Texts for PartialState {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let source = self.source.iter_mut().flat_map(|source| [&mut source.kind, &mut source.location]);
-        let heading = source.chain(self.run.iter_mut().flat_map(Run::texts_mut)).chain(&mut self.git_branch);
-        let lists = [&mut self.completed_task_ids, &mut self.in_flight_task_ids, &mut self.next_steps];
+        let source = self
+            .source
+            .iter_mut()
+            .flat_map(|source| [&mut source.kind, &mut source.location]);
+        let heading = source
+            .chain(self.run.iter_mut().flat_map(Run::texts_mut))
+            .chain(&mut self.git_branch);
+        let lists = [
+            &mut self.completed_task_ids,
+            &mut self.in_flight_task_ids,
+            &mut self.next_steps,
+        ];
         let lists = lists.into_iter().chain(&mut self.ready_task_ids).flatten();
         let tasks = self.tasks.iter_mut().flatten().flat_map(Task::texts_mut);
-        let notes = self.notes.iter_mut().flat_map(|carried| carried.note.texts_mut().chain([&mut carried.task_id]));
-        heading.chain([&mut self.goal, &mut self.git_sha]).chain(lists).chain(tasks).chain(notes)
+        let notes = self
+            .notes
+            .iter_mut()
+            .flat_map(|carried| carried.note.texts_mut().chain([&mut carried.task_id]));
+        heading
+            .chain([&mut self.goal, &mut self.git_sha])
+            .chain(lists)
+            .chain(tasks)
+            .chain(notes)
     }
 }
 
@@ -213,7 +256,11 @@ mod tests {
         if std::env::var_os("UPDATE_SCHEMA").is_some() {
             crate::atomic::replace(path.as_ref(), &schema).unwrap();
         }
-        let published: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-        assert_eq!(published, schema, "run the test with UPDATE_SCHEMA=1 to publish the change");
+        let published: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+        assert_eq!(
+            published, schema,
+            "run the test with UPDATE_SCHEMA=1 to publish the change"
+        );
     }
 }

@@ -28,8 +28,12 @@ impl Report {
         let (snapshot, store) = (store::find(project, reference)?, open_store(project));
         let state = &snapshot.state;
         let has_records = store.index()?;
-        let with_records: Vec<&Task> =
-            state.tasks.iter().flatten().filter(|task| has_records.as_ref().is_some_and(|has| has(&task.id))).collect();
+        let with_records: Vec<&Task> = state
+            .tasks
+            .iter()
+            .flatten()
+            .filter(|task| has_records.as_ref().is_some_and(|has| has(&task.id)))
+            .collect();
         let mut requests = Vec::new();
         for task in with_records.iter().filter(|task| !task.has_ended()) {
             let mut events = store.task(&task.id).events()?;
@@ -38,24 +42,52 @@ impl Report {
         }
 
         let ids: HashSet<&String> = state.tasks.iter().flatten().map(|task| &task.id).collect();
-        let has_same_tasks = |brief: &Brief| brief.first_task_id.as_ref().is_some_and(|id| ids.contains(id));
+        let has_same_tasks = |brief: &Brief| {
+            brief
+                .first_task_id
+                .as_ref()
+                .is_some_and(|id| ids.contains(id))
+        };
         let mut briefs = history::briefs(project, None, None)?;
         briefs.retain(has_same_tasks);
         let is_from_here = !briefs.is_empty() || !with_records.is_empty();
-        briefs.extend(archived(project, &snapshot, &briefs)?.into_iter().filter(has_same_tasks));
-        Ok(Self { earlier: before(state.timestamp, briefs), snapshot, requests, is_from_here, store })
+        briefs.extend(
+            archived(project, &snapshot, &briefs)?
+                .into_iter()
+                .filter(has_same_tasks),
+        );
+        Ok(Self {
+            earlier: before(state.timestamp, briefs),
+            snapshot,
+            requests,
+            is_from_here,
+            store,
+        })
     }
 
     /// The job's latest note at the snapshot's time, and its earlier decisions. The snapshot has only the latest
     /// note of an unfinished job, so the rest comes from the project.
-    pub fn note_of(&self, job: &Job<'_>, index: &JobIndex<'_>) -> Result<Option<(Revision, Vec<String>)>> {
+    pub fn note_of(
+        &self,
+        job: &Job<'_>,
+        index: &JobIndex<'_>,
+    ) -> Result<Option<(Revision, Vec<String>)>> {
         let (state, attempts) = (&self.snapshot.state, index.note_sources(&job.task.id));
-        let histories: Vec<_> =
-            attempts.iter().map(|task| self.store.task(&task.id).revisions()).collect::<Result<_>>()?;
-        let mut newest_first =
-            histories.into_iter().flat_map(Iterator::rev).filter(|note| note.saved_at <= state.time());
-        let carried = state.notes.iter().find(|carried| carried.task_id == job.task.id);
-        let latest = carried.map(|carried| carried.note.clone()).or_else(|| newest_first.next());
+        let histories: Vec<_> = attempts
+            .iter()
+            .map(|task| self.store.task(&task.id).revisions())
+            .collect::<Result<_>>()?;
+        let mut newest_first = histories
+            .into_iter()
+            .flat_map(Iterator::rev)
+            .filter(|note| note.saved_at <= state.time());
+        let carried = state
+            .notes
+            .iter()
+            .find(|carried| carried.task_id == job.task.id);
+        let latest = carried
+            .map(|carried| carried.note.clone())
+            .or_else(|| newest_first.next());
         Ok(latest.map(|latest| {
             let earlier_decisions = latest.earlier_decisions(newest_first);
             (latest, earlier_decisions)
@@ -69,9 +101,13 @@ fn archived(project: &Project, snapshot: &Stored, known: &[Brief]) -> Result<Vec
         return Ok(Vec::new());
     }
     let known: HashSet<&String> = known.iter().map(|brief| &brief.id).collect();
-    let files = store::files_beside(&snapshot.path)?.into_iter().filter(|path| !known.contains(&store::id_of(path)));
+    let files = store::files_beside(&snapshot.path)?
+        .into_iter()
+        .filter(|path| !known.contains(&store::id_of(path)));
     let snapshots = files.filter_map(|path| Stored::load_or_warn(project, path));
-    Ok(snapshots.map(|other| Brief::of(&other, &project.secrets)).collect())
+    Ok(snapshots
+        .map(|other| Brief::of(&other, &project.secrets))
+        .collect())
 }
 
 fn before(timestamp: f64, mut briefs: Vec<Brief>) -> Vec<Brief> {

@@ -25,7 +25,10 @@ pub struct Retention {
 }
 
 impl Retention {
-    pub const KEEP_ALL: Self = Self { last: usize::MAX, within: TimeDelta::zero() };
+    pub const KEEP_ALL: Self = Self {
+        last: usize::MAX,
+        within: TimeDelta::zero(),
+    };
 
     /// `None` without a rule. Zero is none, so that an unset shell variable cannot wipe the history.
     pub fn new(last: Option<usize>, within: Option<TimeDelta>) -> Option<Self> {
@@ -35,17 +38,28 @@ impl Retention {
 
     pub fn apply(&self, project: &Project, dry_run: bool) -> Result<Pruned> {
         let (kept, removed) = self.split(history::briefs(project, None, None)?, Utc::now());
-        let drafts = atomic::abandoned_drafts(&project.workspace.sdd(), &project.workspace.worktrees());
+        let drafts =
+            atomic::abandoned_drafts(&project.workspace.sdd(), &project.workspace.worktrees());
         if !dry_run {
-            removed.iter().map(|snapshot| &snapshot.path).chain(&drafts).try_for_each(|path| store::remove(path))?;
+            removed
+                .iter()
+                .map(|snapshot| &snapshot.path)
+                .chain(&drafts)
+                .try_for_each(|path| store::remove(path))?;
         }
-        Ok(Pruned { dry_run, removed, kept, drafts_removed: drafts.len() })
+        Ok(Pruned {
+            dry_run,
+            removed,
+            kept,
+            drafts_removed: drafts.len(),
+        })
     }
 
     /// Parts `snapshots`, which are oldest first, into those to keep and those to remove.
     fn split(&self, mut snapshots: Vec<Brief>, now: DateTime<Utc>) -> (Vec<Brief>, Vec<Brief>) {
         let newest = snapshots.split_off(snapshots.len().saturating_sub(self.last));
-        let is_recent = |snapshot: &Brief| !self.within.is_zero() && now - snapshot.time() <= self.within;
+        let is_recent =
+            |snapshot: &Brief| !self.within.is_zero() && now - snapshot.time() <= self.within;
         let (mut kept, removed): (Vec<_>, Vec<_>) = snapshots.into_iter().partition(is_recent);
         kept.extend(newest);
         (kept, removed)

@@ -28,12 +28,17 @@ pub struct Stored {
 
 impl Stored {
     pub fn load(path: PathBuf) -> Result<Self> {
-        Ok(Self { state: PartialState::load(&path)?, path })
+        Ok(Self {
+            state: PartialState::load(&path)?,
+            path,
+        })
     }
 
     /// One of many: a file that cannot be read is a warning.
     pub fn load_or_warn(project: &Project, path: PathBuf) -> Option<Self> {
-        Self::load(path).inspect_err(|error| project.warnings.add(format!("skipped: {error}"))).ok()
+        Self::load(path)
+            .inspect_err(|error| project.warnings.add(format!("skipped: {error}")))
+            .ok()
     }
 
     pub fn id(&self) -> String {
@@ -61,9 +66,16 @@ pub fn save(project: &Project, state: PartialState) -> Result<Stored> {
 
 fn save_into(folder: &Path, state: &PartialState) -> Result<PathBuf> {
     // If the folder cannot be listed, writing to it fails with the better message.
-    let latest = named_files(folder).unwrap_or_default().pop().map(|(name, _)| name);
+    let latest = named_files(folder)
+        .unwrap_or_default()
+        .pop()
+        .map(|(name, _)| name);
     let names = Name::candidates(state.time().timestamp().unsigned_abs(), latest, now());
-    Ok(atomic::create(folder, names.map(|name| name.to_string()), state)?)
+    Ok(atomic::create(
+        folder,
+        names.map(|name| name.to_string()),
+        state,
+    )?)
 }
 
 /// Writes a copy to `target`: into it if it is a folder or ends like one, and else in its place.
@@ -80,8 +92,13 @@ pub fn export(snapshot: &Stored, target: &Path) -> Result<PathBuf> {
 
 /// The project's snapshot files, in the order of writing.
 pub fn files(project: &Project) -> Result<Vec<PathBuf>> {
-    let files: Vec<PathBuf> = named_files(&project.workspace.sessions())?.into_iter().map(|(_, path)| path).collect();
-    files.last().inspect(|latest| warn_of_a_wrong_clock(project, latest));
+    let files: Vec<PathBuf> = named_files(&project.workspace.sessions())?
+        .into_iter()
+        .map(|(_, path)| path)
+        .collect();
+    files
+        .last()
+        .inspect(|latest| warn_of_a_wrong_clock(project, latest));
     Ok(files)
 }
 
@@ -89,19 +106,32 @@ pub fn files(project: &Project) -> Result<Vec<PathBuf>> {
 pub fn files_beside(file: &Path) -> Result<Vec<PathBuf>> {
     let folder = file.parent().filter(|_| !input::is_stdin(file));
     let files = folder.map(named_files).transpose()?.unwrap_or_default();
-    Ok(files.into_iter().map(|(_, path)| path).filter(|path| path != file).collect())
+    Ok(files
+        .into_iter()
+        .map(|(_, path)| path)
+        .filter(|path| path != file)
+        .collect())
 }
 
 fn named_files(folder: &Path) -> Result<Vec<(Name, PathBuf)>> {
-    let mut names: Vec<_> =
-        folder::names(folder)?.into_iter().filter_map(|file| Some((Name::of_file(&file)?, file))).collect();
+    let mut names: Vec<_> = folder::names(folder)?
+        .into_iter()
+        .filter_map(|file| Some((Name::of_file(&file)?, file)))
+        .collect();
     names.sort();
-    Ok(names.into_iter().map(|(name, file)| (name, folder.join(file))).collect())
+    Ok(names
+        .into_iter()
+        .map(|(name, file)| (name, folder.join(file)))
+        .collect())
 }
 
 fn warn_of_a_wrong_clock(project: &Project, latest: &Path) {
-    let name = latest.file_name().and_then(|name| Name::of_file(name.to_str()?));
-    if let Some(Name { place, .. }) = name.filter(|name| name.place > now().min(name.second) + ORDINARY_SKEW) {
+    let name = latest
+        .file_name()
+        .and_then(|name| Name::of_file(name.to_str()?));
+    if let Some(Name { place, .. }) =
+        name.filter(|name| name.place > now().min(name.second) + ORDINARY_SKEW)
+    {
         project.warnings.add(format!(
             "snapshot {place} was dated by a clock that was ahead of this one; the latest is the one written last, {}",
             id_of(latest)
@@ -115,26 +145,42 @@ fn now() -> u64 {
 
 /// The project's snapshots, each read only when it is reached.
 pub fn newest_first(project: &Project) -> Result<impl Iterator<Item = Stored>> {
-    Ok(files(project)?.into_iter().rev().filter_map(|path| Stored::load_or_warn(project, path)))
+    Ok(files(project)?
+        .into_iter()
+        .rev()
+        .filter_map(|path| Stored::load_or_warn(project, path)))
 }
 
 /// Opens `latest`, `latest~N`, an id, a file or the latest in a folder, for showing.
 pub fn find(project: &Project, reference: &str) -> Result<Stored> {
-    let by_id = project.workspace.sessions().join(format!("{reference}{ENDING}"));
+    let by_id = project
+        .workspace
+        .sessions()
+        .join(format!("{reference}{ENDING}"));
     let by_path = project.workspace.resolve(reference.as_ref());
     let snapshot = if reference == "latest" {
         nth_newest(project, 0)?
     } else if let Some(back) = reference.strip_prefix("latest~") {
-        let not_a_number = |_| Error::invalid(format!("`{reference}` needs a number after the ~, as in latest~1"));
+        let not_a_number = |_| {
+            Error::invalid(format!(
+                "`{reference}` needs a number after the ~, as in latest~1"
+            ))
+        };
         nth_newest(project, back.parse().map_err(not_a_number)?)?
     } else if !reference.contains(is_separator) && by_id.exists() {
         Stored::load(by_id)?
     } else if by_path.is_dir() {
-        Stored::load(named_files(&by_path)?.pop().ok_or_else(|| too_few(&by_path, 0))?.1)?
+        Stored::load(
+            named_files(&by_path)?
+                .pop()
+                .ok_or_else(|| too_few(&by_path, 0))?
+                .1,
+        )?
     } else if by_path.exists() || input::is_stdin(&by_path) {
         Stored::load(by_path)?
     } else {
-        return Err(Error::other(format!("there is no snapshot `{reference}`")).advise(Advice::NameSnapshot));
+        return Err(Error::other(format!("there is no snapshot `{reference}`"))
+            .advise(Advice::NameSnapshot));
     };
     Ok(snapshot.redacted(project))
 }
@@ -154,6 +200,10 @@ fn nth_newest(project: &Project, back: usize) -> Result<Stored> {
 }
 
 pub fn too_few(folder: &Path, snapshots: usize) -> Error {
-    let have = if snapshots == 0 { "no snapshot".to_owned() } else { format!("only {}", count(snapshots, "snapshot")) };
+    let have = if snapshots == 0 {
+        "no snapshot".to_owned()
+    } else {
+        format!("only {}", count(snapshots, "snapshot"))
+    };
     Error::other(format!("{} has {have}", folder.display())).advise(Advice::TakeSnapshot)
 }

@@ -34,9 +34,20 @@ impl Counts {
         match &state.tasks {
             Some(tasks) => Self::of_jobs(&jobs(tasks)),
             None => {
-                let lists = [&state.completed_task_ids, &state.in_flight_task_ids, &state.next_steps];
+                let lists = [
+                    &state.completed_task_ids,
+                    &state.in_flight_task_ids,
+                    &state.next_steps,
+                ];
                 let [done, in_flight, next] = lists.map(Vec::len);
-                Self { done, in_flight, next, attention: 0, other: 0, total: done + in_flight + next }
+                Self {
+                    done,
+                    in_flight,
+                    next,
+                    attention: 0,
+                    other: 0,
+                    total: done + in_flight + next,
+                }
             }
         }
     }
@@ -92,7 +103,12 @@ impl Brief {
             run: state.run.clone(),
             counts: Counts::of(state),
             complete: state.tasks.is_some(),
-            first_task_id: state.tasks.iter().flatten().next().map(|task| task.id.clone()),
+            first_task_id: state
+                .tasks
+                .iter()
+                .flatten()
+                .next()
+                .map(|task| task.id.clone()),
         };
         brief.redacted(secrets)
     }

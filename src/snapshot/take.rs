@@ -38,7 +38,11 @@ pub enum Details {
 /// Reads the session, its notes and git HEAD into a record, which is not saved yet.
 pub fn take(project: &Project, contents: &Contents) -> Result<PartialState> {
     let source = project.source()?;
-    let detail = if contents.details == Details::None { Detail::Outline } else { Detail::Full };
+    let detail = if contents.details == Details::None {
+        Detail::Outline
+    } else {
+        Detail::Full
+    };
     let (session, head) = std::thread::scope(|scope| {
         // Local work fits into the time that the server takes to answer.
         let head = scope.spawn(|| {
@@ -46,9 +50,19 @@ pub fn take(project: &Project, contents: &Contents) -> Result<PartialState> {
             project.git().head()
         });
         let session = Session::read(&source, detail, &project.workspace, &project.warnings);
-        (session, head.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (
+            session,
+            head.join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
     });
-    record(project, &source, session.map_err(|error| project.suggest_offline(error))?, head, contents)
+    record(
+        project,
+        &source,
+        session.map_err(|error| project.suggest_offline(error))?,
+        head,
+        contents,
+    )
 }
 
 fn record(
@@ -59,7 +73,13 @@ fn record(
     contents: &Contents,
 ) -> Result<PartialState> {
     let (store, time) = (open_store(project), Utc::now());
-    let Session { mut tasks, origin, run, cost, .. } = session;
+    let Session {
+        mut tasks,
+        origin,
+        run,
+        cost,
+        ..
+    } = session;
     if let Some(server) = source.server().filter(|_| contents.pull_notes) {
         notes::pull(&store, &Remote(server.clone()), &tasks)?;
     }
@@ -83,7 +103,10 @@ fn record(
         ..PartialState::default()
     };
     project.secrets.redact_all(&mut heading);
-    Ok(PartialState { notes, ..heading.with_tasks(tasks, time) })
+    Ok(PartialState {
+        notes,
+        ..heading.with_tasks(tasks, time)
+    })
 }
 
 /// Takes the secrets out of `tasks`, with one warning for each kind found.
@@ -95,17 +118,24 @@ fn redact(project: &Project, tasks: &mut [Task]) {
         }
     }
     for (kind, ids) in found {
-        project.warnings.add(format!("redacted {kind} in task {}", some_of(&ids, 5)));
+        project
+            .warnings
+            .add(format!("redacted {kind} in task {}", some_of(&ids, 5)));
     }
 }
 
 fn keep_details(tasks: &mut [Task], details: Details) {
     let kept: HashSet<String> = match details {
         Details::None => HashSet::new(),
-        Details::OfUnfinishedJobs => {
-            jobs(tasks).into_iter().filter(Job::is_unfinished).map(|job| job.task.id.clone()).collect()
-        }
+        Details::OfUnfinishedJobs => jobs(tasks)
+            .into_iter()
+            .filter(Job::is_unfinished)
+            .map(|job| job.task.id.clone())
+            .collect(),
         Details::OfEveryTask => return,
     };
-    tasks.iter_mut().filter(|task| !kept.contains(&task.id)).for_each(Task::drop_details);
+    tasks
+        .iter_mut()
+        .filter(|task| !kept.contains(&task.id))
+        .for_each(Task::drop_details);
 }

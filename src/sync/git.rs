@@ -37,53 +37,99 @@ pub struct Listing {
 impl GitRemote {
     /// With no `name` it is the current branch's remote, else `origin`, else the only one.
     pub fn open(top: &Path, name: Option<&str>) -> anyhow::Result<Option<Self>> {
-        let git = Program { top: top.to_owned(), patience: PATIENCE, may_prompt: true };
+        let git = Program {
+            top: top.to_owned(),
+            patience: PATIENCE,
+            may_prompt: true,
+        };
         if let Some(name) = name {
-            return Ok(Some(Self { git, name: name.to_owned() }));
+            return Ok(Some(Self {
+                git,
+                name: name.to_owned(),
+            }));
         }
         let remotes = git.call(&["remote"]).text()?;
         let remotes: Vec<&str> = remotes.lines().collect();
-        let branch = git.call(&["symbolic-ref", "--short", "-q", "HEAD"]).text_if_any()?.unwrap_or_default();
-        let upstream = git.call(&["config", &format!("branch.{branch}.remote")]).text_if_any()?.unwrap_or_default();
+        let branch = git
+            .call(&["symbolic-ref", "--short", "-q", "HEAD"])
+            .text_if_any()?
+            .unwrap_or_default();
+        let upstream = git
+            .call(&["config", &format!("branch.{branch}.remote")])
+            .text_if_any()?
+            .unwrap_or_default();
         let name = [&*upstream, "origin"]
             .into_iter()
             .find(|name| remotes.contains(name))
             .or(remotes.first().copied().filter(|_| remotes.len() == 1));
-        Ok(name.map(|name| Self { git, name: name.to_owned() }))
+        Ok(name.map(|name| Self {
+            git,
+            name: name.to_owned(),
+        }))
     }
 
     pub fn list(&self) -> anyhow::Result<Listing> {
         let lines = self.ask(&["ls-remote", "--refs"], &["refs/sdd/*"]).text()?;
-        let refs = lines.lines().filter_map(|line| line.split_once('\t')).filter(|(id, _)| is_commit_id(id));
+        let refs = lines
+            .lines()
+            .filter_map(|line| line.split_once('\t'))
+            .filter(|(id, _)| is_commit_id(id));
         let (records, others): (Vec<_>, Vec<_>) = refs.partition(|(_, name)| *name == RECORDS);
         let records = records.first().map(|(id, _)| (*id).to_owned());
-        Ok(Listing { records, other_refs: others.into_iter().map(|(_, name)| name.to_owned()).collect() })
+        Ok(Listing {
+            records,
+            other_refs: others
+                .into_iter()
+                .map(|(_, name)| name.to_owned())
+                .collect(),
+        })
     }
 
     /// The id of each record's content, by its path.
     pub fn records(&self, listing: &Listing) -> anyhow::Result<BTreeMap<String, String>> {
-        let Some(commit) = &listing.records else { return Ok(BTreeMap::new()) };
-        if self.git.call(&["rev-parse", "--verify", "-q", &self.tracking_ref()]).text_if_any()?.as_ref() != Some(commit)
+        let Some(commit) = &listing.records else {
+            return Ok(BTreeMap::new());
+        };
+        if self
+            .git
+            .call(&["rev-parse", "--verify", "-q", &self.tracking_ref()])
+            .text_if_any()?
+            .as_ref()
+            != Some(commit)
         {
             self.fetch(&[RECORDS])?;
             self.track(commit)?;
         }
         let files = self.git.call(&["ls-tree", "-r", "-z", commit]).text()?;
-        let plain = files.split('\0').filter_map(|line| line.strip_prefix("100644 blob ")?.split_once('\t'));
-        Ok(plain.map(|(id, path)| (path.to_owned(), id.to_owned())).collect())
+        let plain = files
+            .split('\0')
+            .filter_map(|line| line.strip_prefix("100644 blob ")?.split_once('\t'));
+        Ok(plain
+            .map(|(id, path)| (path.to_owned(), id.to_owned()))
+            .collect())
     }
 
     /// The text of each of these contents; `None` for one that is too large or no text.
     pub fn read(&self, ids: &[&str]) -> anyhow::Result<Vec<Option<String>>> {
         let ask = |option, ids: &[&str]| {
-            self.git
-                .call(&["cat-file", option])
-                .input(ids.iter().flat_map(|id| [*id, "\n"]).collect::<String>().into_bytes())
+            self.git.call(&["cat-file", option]).input(
+                ids.iter()
+                    .flat_map(|id| [*id, "\n"])
+                    .collect::<String>()
+                    .into_bytes(),
+            )
         };
         let sizes = ask("--batch-check=%(objectsize)", ids).text()?;
-        let sizes: Vec<Option<usize>> =
-            sizes.lines().map(|size| size.parse().ok().filter(|size| *size <= LARGEST_RECORD)).collect();
-        let small: Vec<&str> = ids.iter().zip(&sizes).filter(|(_, size)| size.is_some()).map(|(id, _)| *id).collect();
+        let sizes: Vec<Option<usize>> = sizes
+            .lines()
+            .map(|size| size.parse().ok().filter(|size| *size <= LARGEST_RECORD))
+            .collect();
+        let small: Vec<&str> = ids
+            .iter()
+            .zip(&sizes)
+            .filter(|(_, size)| size.is_some())
+            .map(|(id, _)| *id)
+            .collect();
         let contents = ask("--batch=-", &small).bytes()?;
         // Each is the line `-`, the content, and a line break.
         let mut rest = &contents[..];
@@ -101,12 +147,23 @@ impl GitRemote {
             "commit refs/sdd/unkept\nmark :1\ncommitter sdd <sdd@invalid> {} +0000\ndata 12\nAdd records\n",
             Utc::now().timestamp()
         );
-        script.extend(listing.records.as_ref().map(|parent| format!("from {parent}\n")));
         script.extend(
-            records.iter().map(|(path, text)| format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len())),
+            listing
+                .records
+                .as_ref()
+                .map(|parent| format!("from {parent}\n")),
+        );
+        script.extend(
+            records.iter().map(|(path, text)| {
+                format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len())
+            }),
         );
         script += "\nget-mark :1\nreset refs/sdd/unkept\n\ndone\n";
-        let commit = self.git.call(&["fast-import", "--quiet", "--done"]).input(script.into_bytes()).text()?;
+        let commit = self
+            .git
+            .call(&["fast-import", "--quiet", "--done"])
+            .input(script.into_bytes())
+            .text()?;
         ensure!(is_commit_id(&commit), "git did not name the commit");
         self.push(&[&format!("{commit}:{RECORDS}")])?;
         self.track(&commit)
@@ -138,15 +195,33 @@ impl GitRemote {
     }
 
     fn push(&self, refspecs: &[&str]) -> anyhow::Result<()> {
-        let mirror = self.git.call(&["config", "--type=bool", &format!("remote.{}.mirror", self.name)]).text_if_any();
+        let mirror = self
+            .git
+            .call(&[
+                "config",
+                "--type=bool",
+                &format!("remote.{}.mirror", self.name),
+            ])
+            .text_if_any();
         if mirror.ok().flatten().as_deref() == Some("true") {
             bail!("git would force every ref onto a mirror; name the remote by its URL");
         }
-        self.ask(&["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"], refspecs).bytes().map(drop)
+        self.ask(
+            &[
+                "push",
+                "--quiet",
+                "--no-follow-tags",
+                "--recurse-submodules=no",
+            ],
+            refspecs,
+        )
+        .bytes()
+        .map(drop)
     }
 
     fn ask(&self, command: &[&str], refs: &[&str]) -> Call {
-        self.git.call(&[command, &["--end-of-options", &self.name], refs].concat())
+        self.git
+            .call(&[command, &["--end-of-options", &self.name], refs].concat())
     }
 
     /// So that the next fetch gets only what is new.
@@ -163,7 +238,12 @@ impl GitRemote {
     }
 }
 
-fn in_batches(names: &[&str], transfer: impl Fn(&[&str]) -> anyhow::Result<()>) -> anyhow::Result<()> {
+fn in_batches(
+    names: &[&str],
+    transfer: impl Fn(&[&str]) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     let refspecs: Vec<String> = names.iter().map(|name| format!("{name}:{name}")).collect();
-    refspecs.chunks(REFS_AT_ONCE).try_for_each(|batch| transfer(&batch.iter().map(String::as_str).collect::<Vec<_>>()))
+    refspecs
+        .chunks(REFS_AT_ONCE)
+        .try_for_each(|batch| transfer(&batch.iter().map(String::as_str).collect::<Vec<_>>()))
 }

@@ -27,8 +27,13 @@ pub struct Plan<'a> {
 impl<'a> Plan<'a> {
     /// For a remote that lists all that it has at little cost.
     pub fn between(here: &'a BTreeSet<String>, there: &'a BTreeSet<String>) -> Self {
-        let only_in = |ours: &'a BTreeSet<String>, theirs| ours.difference(theirs).map(String::as_str).collect();
-        Self { send: only_in(here, there), fetch: only_in(there, here) }
+        let only_in = |ours: &'a BTreeSet<String>, theirs| {
+            ours.difference(theirs).map(String::as_str).collect()
+        };
+        Self {
+            send: only_in(here, there),
+            fetch: only_in(there, here),
+        }
     }
 }
 
@@ -37,8 +42,18 @@ impl Ledger {
     pub fn plan<'a>(&'a self, here: &[&'a str]) -> Plan<'a> {
         let is_here: BTreeSet<&str> = here.iter().copied().collect();
         Plan {
-            send: here.iter().rev().copied().filter(|id| self.is_owed(id)).collect(),
-            fetch: self.there.iter().map(String::as_str).filter(|id| !is_here.contains(id)).collect(),
+            send: here
+                .iter()
+                .rev()
+                .copied()
+                .filter(|id| self.is_owed(id))
+                .collect(),
+            fetch: self
+                .there
+                .iter()
+                .map(String::as_str)
+                .filter(|id| !is_here.contains(id))
+                .collect(),
         }
     }
 
@@ -56,10 +71,19 @@ impl Ledger {
     }
 
     /// Takes in a listing of `entries` entries. Other processes may have sent more since the ledger was as `before`.
-    pub fn note_listing(&mut self, before: &Self, ids: impl IntoIterator<Item = String>, entries: usize) {
+    pub fn note_listing(
+        &mut self,
+        before: &Self,
+        ids: impl IntoIterator<Item = String>,
+        entries: usize,
+    ) {
         self.there.retain(|id| !before.has(id));
         self.there.extend(ids);
-        self.entries = if self.entries == before.entries { entries } else { self.entries.max(entries) };
+        self.entries = if self.entries == before.entries {
+            entries
+        } else {
+            self.entries.max(entries)
+        };
     }
 
     /// Takes in that `id` was stored as entry `number`. False if that shows entries which the ledger does not know of.
@@ -80,23 +104,46 @@ mod tests {
 
     fn listed(ids: &[&str]) -> Ledger {
         let mut ledger = Ledger::default();
-        ledger.note_listing(&Ledger::default(), ids.iter().map(ToString::to_string), ids.len());
+        ledger.note_listing(
+            &Ledger::default(),
+            ids.iter().map(ToString::to_string),
+            ids.len(),
+        );
         ledger
     }
 
     #[test]
     fn each_side_gets_what_it_lacks_and_a_rejected_record_is_not_sent_again() {
         let mut ledger = listed(&["a", "theirs"]);
-        assert_eq!(ledger.plan(&["a", "b", "c"]), Plan { send: vec!["c", "b"], fetch: vec!["theirs"] });
+        assert_eq!(
+            ledger.plan(&["a", "b", "c"]),
+            Plan {
+                send: vec!["c", "b"],
+                fetch: vec!["theirs"]
+            }
+        );
         ledger.note_rejected("c");
         assert!(ledger.note_sent("b", Some(3)));
-        assert_eq!(ledger.plan(&["a", "b", "c", "theirs"]), Plan { send: vec![], fetch: vec![] });
+        assert_eq!(
+            ledger.plan(&["a", "b", "c", "theirs"]),
+            Plan {
+                send: vec![],
+                fetch: vec![]
+            }
+        );
     }
 
     #[test]
     fn two_whole_listings_give_what_each_lacks() {
-        let [here, there] = [["a", "b", "c"], ["b", "d", "e"]].map(|ids| BTreeSet::from(ids.map(String::from)));
-        assert_eq!(Plan::between(&here, &there), Plan { send: vec!["a", "c"], fetch: vec!["d", "e"] });
+        let [here, there] =
+            [["a", "b", "c"], ["b", "d", "e"]].map(|ids| BTreeSet::from(ids.map(String::from)));
+        assert_eq!(
+            Plan::between(&here, &there),
+            Plan {
+                send: vec!["a", "c"],
+                fetch: vec!["d", "e"]
+            }
+        );
     }
 
     #[test]

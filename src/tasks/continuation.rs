@@ -29,16 +29,25 @@ pub struct Description<'a> {
 
 impl<'a> Description<'a> {
     pub fn parse(text: &'a str) -> Self {
-        let section =
-            text.rfind(OPENING).and_then(|at| Some((at, text[at + OPENING.len()..].split_once(CLOSING.trim_end())?.0)));
+        let section = text.rfind(OPENING).and_then(|at| {
+            Some((
+                at,
+                text[at + OPENING.len()..].split_once(CLOSING.trim_end())?.0,
+            ))
+        });
         match section.filter(|(_, ids)| ids.split(", ").all(is_plain)) {
             Some((at, ids)) => Self {
                 own: text[..at].strip_suffix("\n\n").unwrap_or(&text[..at]),
                 earlier_ids: ids.split(", ").collect(),
-                without_note: text[..text[at..].find(NOTE).map_or(text.len(), |note| at + note)].trim_end(),
+                without_note: text[..text[at..].find(NOTE).map_or(text.len(), |note| at + note)]
+                    .trim_end(),
                 section: &text[at..],
             },
-            None => Self { own: text, without_note: text, ..Self::default() },
+            None => Self {
+                own: text,
+                without_note: text,
+                ..Self::default()
+            },
         }
     }
 
@@ -51,32 +60,63 @@ impl<'a> Description<'a> {
     }
 
     fn quoted_under(&self, heading: &str) -> Option<String> {
-        let lines = self.section.split_once(heading)?.1.split('\n').map_while(|line| line.strip_prefix('>'));
-        Some(lines.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n"))
+        let lines = self
+            .section
+            .split_once(heading)?
+            .1
+            .split('\n')
+            .map_while(|line| line.strip_prefix('>'));
+        Some(
+            lines
+                .map(|line| line.strip_prefix(' ').unwrap_or(line))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
     }
 
     /// `own` and the section. What is quoted in it is cut as far as the server's limit demands.
-    pub fn write(own: &str, earlier_ids: &[&str], failure: Option<&str>, note: Option<&str>) -> String {
-        let ids: Vec<&str> = earlier_ids.iter().copied().filter(|id| is_plain(id)).collect();
+    pub fn write(
+        own: &str,
+        earlier_ids: &[&str],
+        failure: Option<&str>,
+        note: Option<&str>,
+    ) -> String {
+        let ids: Vec<&str> = earlier_ids
+            .iter()
+            .copied()
+            .filter(|id| is_plain(id))
+            .collect();
         let gap = if own.is_empty() { "" } else { "\n\n" };
-        let mut section =
-            if ids.is_empty() { String::new() } else { format!("{gap}{OPENING}{}{CLOSING}", ids.join(", ")) };
+        let mut section = if ids.is_empty() {
+            String::new()
+        } else {
+            format!("{gap}{OPENING}{}{CLOSING}", ids.join(", "))
+        };
         for (heading, text) in [(FAILURE, failure), (NOTE, note)] {
             // Quoted, so that nothing in it can pass for the start of a section.
             section.extend(text.map(|text| {
-                text.split('\n')
-                    .fold(heading.to_owned(), |quote, line| format!("{quote}{}\n", format!("> {line}").trim_end()))
+                text.split('\n').fold(heading.to_owned(), |quote, line| {
+                    format!("{quote}{}\n", format!("> {line}").trim_end())
+                })
             }));
         }
         let room = LONGEST_DESCRIPTION.saturating_sub(own.chars().count());
-        if room == 0 { own.to_owned() } else { format!("{own}{}", clip(section.trim_end(), room)) }
+        if room == 0 {
+            own.to_owned()
+        } else {
+            format!("{own}{}", clip(section.trim_end(), room))
+        }
     }
 }
 
 /// The title without its mark, and the id in that.
 pub fn split_title(title: &str) -> (&str, Option<&str>) {
-    let parts = title.strip_suffix(')').and_then(|title| title.rsplit_once(TITLE_MARK));
-    parts.filter(|(_, id)| is_plain(id)).map_or((title, None), |(own, id)| (own, Some(id)))
+    let parts = title
+        .strip_suffix(')')
+        .and_then(|title| title.rsplit_once(TITLE_MARK));
+    parts
+        .filter(|(_, id)| is_plain(id))
+        .map_or((title, None), |(own, id)| (own, Some(id)))
 }
 
 pub fn marked_title(own: &str, earlier_id: &str) -> String {
@@ -85,7 +125,10 @@ pub fn marked_title(own: &str, earlier_id: &str) -> String {
 }
 
 fn is_plain(id: &str) -> bool {
-    !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'))
+    !id.is_empty()
+        && id
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'))
 }
 
 #[cfg(test)]
@@ -97,20 +140,42 @@ mod tests {
     fn the_words_are_those_that_plans_hold() {
         let text = "Do it.\n\n## From an earlier run\n\nThis goes on from task b2, a1. Run `sdd resume` first: it brings the \
                     note and the unfinished edits.\n\nWhy it stopped:\n> It died.\n\nIts last note:\n> Half\n>\n> way";
-        assert_eq!(Description::write("Do it.", &["b2", "a1"], Some("It died."), Some("Half\n\nway")), text);
+        assert_eq!(
+            Description::write(
+                "Do it.",
+                &["b2", "a1"],
+                Some("It died."),
+                Some("Half\n\nway")
+            ),
+            text
+        );
         let parsed = Description::parse(text);
         assert!(parsed.without_note.ends_with("> It died."));
-        assert_eq!([parsed.failure().unwrap(), parsed.note().unwrap()], ["It died.", "Half\n\nway"]);
+        assert_eq!(
+            [parsed.failure().unwrap(), parsed.note().unwrap()],
+            ["It died.", "Half\n\nway"]
+        );
         assert_eq!(split_title("Fix it (was task a1)"), ("Fix it", Some("a1")));
         assert_eq!(split_title("Fix it (was task one, or two)").1, None);
     }
 
     #[test]
     fn the_servers_limits_cut_the_copy_and_the_title_and_never_the_link() {
-        let text = Description::write(&"é".repeat(90_000), &["a1"], None, Some(&"n".repeat(60_000)));
-        assert_eq!((text.chars().count(), Description::parse(&text).earlier_ids), (LONGEST_DESCRIPTION, vec!["a1"]));
+        let text = Description::write(
+            &"é".repeat(90_000),
+            &["a1"],
+            None,
+            Some(&"n".repeat(60_000)),
+        );
+        assert_eq!(
+            (text.chars().count(), Description::parse(&text).earlier_ids),
+            (LONGEST_DESCRIPTION, vec!["a1"])
+        );
         let title = marked_title(&"é".repeat(LONGEST_TITLE), "a1");
-        assert_eq!((title.chars().count(), split_title(&title).1), (LONGEST_TITLE, Some("a1")));
+        assert_eq!(
+            (title.chars().count(), split_title(&title).1),
+            (LONGEST_TITLE, Some("a1"))
+        );
     }
 
     proptest! {

@@ -10,7 +10,10 @@ pub enum Holder {
     /// An agent that claimed the task in its own name.
     Claimant(String),
     /// An agent that the orchestrator spawned. The claim is in the orchestrator's name.
-    Spawned { agent: String, is_alive: Option<bool> },
+    Spawned {
+        agent: String,
+        is_alive: Option<bool>,
+    },
     /// The orchestrator, for an agent that is not on record yet. This is the name that it claims under.
     Orchestrator(String),
 }
@@ -21,7 +24,10 @@ impl Holder {
         if !task.can_be_held() && !task.has_ended() {
             return None;
         }
-        let (session, assigned) = (task.claim.session.as_deref(), task.claim.assigned_agent.as_deref());
+        let (session, assigned) = (
+            task.claim.session.as_deref(),
+            task.claim.assigned_agent.as_deref(),
+        );
         let claimant = |agent: &str| Self::Claimant(agent.to_owned());
         // The roster goes on naming an agent whose task has moved, so a claim that is plainly
         // an agent's, and not the orchestrator's, comes before it.
@@ -30,8 +36,13 @@ impl Holder {
         }
         match (roster.agent_for(task), session, assigned) {
             (Some((_, Some(false))), None, Some(agent)) => Some(claimant(agent)),
-            (Some((agent, is_alive)), ..) => Some(Self::Spawned { agent: agent.to_owned(), is_alive }),
-            (None, Some(session), _) if is_orchestrators(session) => Some(Self::Orchestrator(session.to_owned())),
+            (Some((agent, is_alive)), ..) => Some(Self::Spawned {
+                agent: agent.to_owned(),
+                is_alive,
+            }),
+            (None, Some(session), _) if is_orchestrators(session) => {
+                Some(Self::Orchestrator(session.to_owned()))
+            }
             // A restart leaves `assigned_agent` behind, so like the server we put the session first.
             (None, ..) => session.or(assigned).map(claimant),
         }
@@ -45,7 +56,8 @@ impl Holder {
     }
 
     pub fn name(&self) -> &str {
-        let (Self::Claimant(name) | Self::Spawned { agent: name, .. } | Self::Orchestrator(name)) = self;
+        let (Self::Claimant(name) | Self::Spawned { agent: name, .. } | Self::Orchestrator(name)) =
+            self;
         name
     }
 
@@ -57,7 +69,10 @@ impl Holder {
     pub fn is_alive(&self, run: RunState) -> Option<bool> {
         match self {
             Self::Claimant(_) => None,
-            Self::Spawned { is_alive: Some(is_alive), .. } => Some(*is_alive),
+            Self::Spawned {
+                is_alive: Some(is_alive),
+                ..
+            } => Some(*is_alive),
             Self::Spawned { .. } | Self::Orchestrator(_) => run.is_over().then_some(false),
         }
     }
@@ -65,7 +80,10 @@ impl Holder {
 
 /// The orchestrator claims under a name of 16 random hex digits.
 fn is_orchestrators(session: &str) -> bool {
-    session.len() == 16 && session.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    session.len() == 16
+        && session
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// A task, with who holds it.
@@ -78,14 +96,20 @@ pub struct HeldTask {
 
 impl HeldTask {
     pub fn new(task: Task, roster: &Roster) -> Self {
-        Self { holder: Holder::of(&task, roster).filter(|_| task.can_be_held()), task }
+        Self {
+            holder: Holder::of(&task, roster).filter(|_| task.can_be_held()),
+            task,
+        }
     }
 
     /// A direct claim can look like the orchestrator's, so the name on the claim always counts too.
     pub fn is_held_by(&self, agent: &str) -> bool {
-        let is_the_holder =
-            self.holder.as_ref().is_some_and(|holder| holder.agent() == Some(agent) && !holder.is_dead());
-        self.task.can_be_held() && (is_the_holder || self.task.claim.session.as_deref() == Some(agent))
+        let is_the_holder = self
+            .holder
+            .as_ref()
+            .is_some_and(|holder| holder.agent() == Some(agent) && !holder.is_dead());
+        self.task.can_be_held()
+            && (is_the_holder || self.task.claim.session.as_deref() == Some(agent))
     }
 
     /// Whether the claim is in the name of `agent`, which is whom the server takes artifacts from.
@@ -102,7 +126,9 @@ impl HeldTask {
 impl Texts for HeldTask {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let name = self.holder.as_mut().map(|holder| {
-            let (Holder::Claimant(name) | Holder::Spawned { agent: name, .. } | Holder::Orchestrator(name)) = holder;
+            let (Holder::Claimant(name)
+            | Holder::Spawned { agent: name, .. }
+            | Holder::Orchestrator(name)) = holder;
             name
         });
         self.task.texts_mut().chain(name)
@@ -118,28 +144,66 @@ mod tests {
 
     const ORCHESTRATOR: &str = "5c362eecaf094f16";
 
-    fn holder(session: Option<&str>, assigned: Option<&str>, agents: &[(&str, &str)]) -> Option<Holder> {
-        let claim = Claim { session: session.map(str::to_owned), assigned_agent: assigned.map(str::to_owned) };
+    fn holder(
+        session: Option<&str>,
+        assigned: Option<&str>,
+        agents: &[(&str, &str)],
+    ) -> Option<Holder> {
+        let claim = Claim {
+            session: session.map(str::to_owned),
+            assigned_agent: assigned.map(str::to_owned),
+        };
         let entry = |(id, status): &(&str, &str)| serde_json::json!({"id": id, "status": status, "task_ids": ["t"]});
-        let agents: Vec<Spawned> = serde_json::from_value(agents.iter().map(entry).collect()).unwrap();
-        Holder::of(&Task { claim, ..task("t", "claimed") }, &Roster::new(&agents, None, RunState::Running))
+        let agents: Vec<Spawned> =
+            serde_json::from_value(agents.iter().map(entry).collect()).unwrap();
+        Holder::of(
+            &Task {
+                claim,
+                ..task("t", "claimed")
+            },
+            &Roster::new(&agents, None, RunState::Running),
+        )
     }
 
     #[test]
     fn an_agents_own_claim_comes_before_the_roster() {
         let claimant = Some(Holder::Claimant("a".to_owned()));
-        assert_eq!(holder(Some("a"), Some("a"), &[("qa-1", "working")]), claimant);
+        assert_eq!(
+            holder(Some("a"), Some("a"), &[("qa-1", "working")]),
+            claimant
+        );
         assert_eq!(holder(Some("a"), Some("left-by-a-restart"), &[]), claimant);
         assert_eq!(holder(None, Some("a"), &[("qa-1", "dead")]), claimant);
     }
 
     #[test]
     fn the_orchestrators_claim_is_its_living_agents_or_else_its_latest() {
-        let spawned =
-            |agent: &str, is_alive| Some(Holder::Spawned { agent: agent.to_owned(), is_alive: Some(is_alive) });
-        assert_eq!(holder(Some(ORCHESTRATOR), None, &[("qa-1", "working"), ("qa-2", "dead")]), spawned("qa-1", true));
-        assert_eq!(holder(Some(ORCHESTRATOR), None, &[("qa-1", "dead"), ("qa-2", "dead")]), spawned("qa-2", false));
-        assert_eq!(holder(Some(ORCHESTRATOR), None, &[]), Some(Holder::Orchestrator(ORCHESTRATOR.to_owned())));
+        let spawned = |agent: &str, is_alive| {
+            Some(Holder::Spawned {
+                agent: agent.to_owned(),
+                is_alive: Some(is_alive),
+            })
+        };
+        assert_eq!(
+            holder(
+                Some(ORCHESTRATOR),
+                None,
+                &[("qa-1", "working"), ("qa-2", "dead")]
+            ),
+            spawned("qa-1", true)
+        );
+        assert_eq!(
+            holder(
+                Some(ORCHESTRATOR),
+                None,
+                &[("qa-1", "dead"), ("qa-2", "dead")]
+            ),
+            spawned("qa-2", false)
+        );
+        assert_eq!(
+            holder(Some(ORCHESTRATOR), None, &[]),
+            Some(Holder::Orchestrator(ORCHESTRATOR.to_owned()))
+        );
         assert_eq!(holder(None, None, &[]), None);
     }
 }

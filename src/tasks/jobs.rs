@@ -43,7 +43,11 @@ impl<'a> Job<'a> {
 
     /// Which try `task` is, from 1. A retry that was cancelled is no try.
     pub fn attempt_number(&self) -> usize {
-        1 + self.others.iter().filter(|task| task.phase() != Phase::Cancelled).count()
+        1 + self
+            .others
+            .iter()
+            .filter(|task| task.phase() != Phase::Cancelled)
+            .count()
     }
 
     pub fn was_split(&self) -> bool {
@@ -71,7 +75,11 @@ impl<'a> Job<'a> {
 
     /// The latest of the other attempts that failed.
     pub fn earlier_failure(&self) -> Option<&'a Task> {
-        self.others.iter().rev().find(|task| task.phase() == Phase::Failed).copied()
+        self.others
+            .iter()
+            .rev()
+            .find(|task| task.phase() == Phase::Failed)
+            .copied()
     }
 
     pub fn group(&self) -> Group {
@@ -85,7 +93,8 @@ impl<'a> Job<'a> {
     }
 
     pub fn parent_id(&self) -> Option<&'a str> {
-        self.attempts().find_map(|task| task.parent_task_id.as_deref())
+        self.attempts()
+            .find_map(|task| task.parent_task_id.as_deref())
     }
 }
 
@@ -101,16 +110,25 @@ pub fn jobs(tasks: &[Task]) -> Vec<Job<'_>> {
     let mut job_of_family = HashMap::new();
     for (position, task) in tasks.iter().enumerate() {
         let family = families.of(&task.id);
-        let index = family.map_or(jobs.len(), |family| *job_of_family.entry(family).or_insert(jobs.len()));
+        let index = family.map_or(jobs.len(), |family| {
+            *job_of_family.entry(family).or_insert(jobs.len())
+        });
         match jobs.get_mut(index) {
-            None => jobs.push(Job { task, position, others: Vec::new(), phase: task.phase() }),
+            None => jobs.push(Job {
+                task,
+                position,
+                others: Vec::new(),
+                phase: task.phase(),
+            }),
             Some(job) => {
                 job.others.push(job.task);
                 (job.task, job.position) = (task, position);
             }
         }
     }
-    jobs.iter_mut().filter(|job| !job.others.is_empty()).for_each(choose_speaker);
+    jobs.iter_mut()
+        .filter(|job| !job.others.is_empty())
+        .for_each(choose_speaker);
     follow_splits(&mut jobs);
     jobs
 }
@@ -122,18 +140,30 @@ fn choose_speaker(job: &mut Job<'_>) {
     attempts.push(job.task);
     let repeated_by = |counts: fn(&Task) -> bool| -> HashSet<&str> {
         let retries = attempts.iter().filter(|task| counts(task));
-        retries.flat_map(|task| task.earlier_attempts().filter(|id| *id != task.id)).collect()
+        retries
+            .flat_map(|task| task.earlier_attempts().filter(|id| *id != task.id))
+            .collect()
     };
-    let (repeated, redone) = (repeated_by(|_| true), repeated_by(|task| task.phase() != Phase::Cancelled));
+    let (repeated, redone) = (
+        repeated_by(|_| true),
+        repeated_by(|task| task.phase() != Phase::Cancelled),
+    );
     let weight = |task: &Task| match task.phase() {
         Phase::Done => (!redone.contains(&*task.id), 3),
         Phase::Failed => (!repeated.contains(&*task.id), 1),
         Phase::Cancelled => (!repeated.contains(&*task.id), 0),
         _ => (!repeated.contains(&*task.id), 2),
     };
-    let speaker = (0..attempts.len()).max_by_key(|at| weight(attempts[*at])).unwrap_or(0);
+    let speaker = (0..attempts.len())
+        .max_by_key(|at| weight(attempts[*at]))
+        .unwrap_or(0);
     let task = attempts.remove(speaker);
-    *job = Job { task, others: attempts, phase: task.phase(), ..*job };
+    *job = Job {
+        task,
+        others: attempts,
+        phase: task.phase(),
+        ..*job
+    };
 }
 
 /// An agent that finds a task too large refuses it, and its parts become new tasks.
@@ -141,10 +171,16 @@ fn follow_splits(jobs: &mut [Job<'_>]) {
     let mut parts_of: HashMap<&str, Vec<Phase>> = HashMap::new();
     // Parts are created after their whole, so backwards a part is settled first, even if it was split in turn.
     for job in jobs.iter_mut().rev() {
-        if let Some(parts) = parts_of.get(&*job.task.id).filter(|_| job.task.was_refused()) {
+        if let Some(parts) = parts_of
+            .get(&*job.task.id)
+            .filter(|_| job.task.was_refused())
+        {
             job.phase = if parts.iter().all(|part| *part == Phase::Done) {
                 Phase::Done
-            } else if parts.iter().all(|part| matches!(part, Phase::Done | Phase::Cancelled)) {
+            } else if parts
+                .iter()
+                .all(|part| matches!(part, Phase::Done | Phase::Cancelled))
+            {
                 Phase::Cancelled
             } else {
                 Phase::Delegated
@@ -180,9 +216,15 @@ impl<'a> JobIndex<'a> {
     pub fn note_sources(&self, task_id: &str) -> Vec<&'a Task> {
         /// Far beyond any real plan, and an end to parents that name each other.
         const DEEPEST_SPLIT: usize = 16;
-        let whole_of = |part: &&Job<'a>| self.get(part.parent_id()?).filter(|whole| whole.task.was_refused());
+        let whole_of = |part: &&Job<'a>| {
+            self.get(part.parent_id()?)
+                .filter(|whole| whole.task.was_refused())
+        };
         let family = std::iter::successors(self.get(task_id), whole_of).take(DEEPEST_SPLIT);
-        family.flat_map(Job::attempts).skip_while(|task| task.id != task_id).collect()
+        family
+            .flat_map(Job::attempts)
+            .skip_while(|task| task.id != task_id)
+            .collect()
     }
 }
 
@@ -232,7 +274,11 @@ mod tests {
 
     #[test]
     fn the_last_attempt_speaks_in_any_order() {
-        let mut tasks = vec![task("a", "failed"), retry("b", "failed", "a"), retry("c", "done", "b")];
+        let mut tasks = vec![
+            task("a", "failed"),
+            retry("b", "failed", "a"),
+            retry("c", "done", "b"),
+        ];
         assert_eq!(speakers(&tasks), ["c"]);
         tasks.reverse();
         assert_eq!(speakers(&tasks), ["c"]);
@@ -247,38 +293,67 @@ mod tests {
             ("failed", "cancelled", "b"),
             ("failed", "open", "c"),
         ] {
-            let tasks = [task("a", "failed"), retry("b", first, "a"), retry("c", second, "a")];
+            let tasks = [
+                task("a", "failed"),
+                retry("b", first, "a"),
+                retry("c", second, "a"),
+            ];
             assert_eq!(speakers(&tasks), [speaker], "{first}, {second}");
         }
     }
 
     #[test]
     fn finished_work_is_undone_by_a_retry_of_it_unless_that_is_cancelled() {
-        assert_eq!(speakers(&[task("a", "done"), retry("b", "open", "a")]), ["b"]);
-        assert_eq!(speakers(&[task("a", "done"), retry("b", "cancelled", "a")]), ["a"]);
+        assert_eq!(
+            speakers(&[task("a", "done"), retry("b", "open", "a")]),
+            ["b"]
+        );
+        assert_eq!(
+            speakers(&[task("a", "done"), retry("b", "cancelled", "a")]),
+            ["a"]
+        );
     }
 
     #[test]
     fn a_split_job_stands_as_its_parts_do() {
-        let part = |id: &str, status: &str, of: &str| Task { parent_task_id: Some(of.to_owned()), ..task(id, status) };
+        let part = |id: &str, status: &str, of: &str| Task {
+            parent_task_id: Some(of.to_owned()),
+            ..task(id, status)
+        };
         for (last, expected) in [
             ("done", Phase::Done),
             ("open", Phase::Delegated),
             ("failed", Phase::Delegated),
             ("cancelled", Phase::Cancelled),
         ] {
-            let tasks = [task("a", "refused"), part("b", "done", "a"), part("c", "refused", "a"), part("d", last, "c")];
+            let tasks = [
+                task("a", "refused"),
+                part("b", "done", "a"),
+                part("c", "refused", "a"),
+                part("d", last, "c"),
+            ];
             assert_eq!(jobs(&tasks)[0].phase, expected, "{last}");
-            let sources: Vec<&str> = JobIndex::of(&tasks).note_sources("d").iter().map(|task| &*task.id).collect();
+            let sources: Vec<&str> = JobIndex::of(&tasks)
+                .note_sources("d")
+                .iter()
+                .map(|task| &*task.id)
+                .collect();
             assert_eq!(sources, ["d", "c", "a"]);
         }
         assert_eq!(jobs(&[task("a", "refused")])[0].phase, Phase::Failed);
-        assert_eq!(jobs(&[task("a", "failed"), part("b", "done", "a")])[0].phase, Phase::Failed);
+        assert_eq!(
+            jobs(&[task("a", "failed"), part("b", "done", "a")])[0].phase,
+            Phase::Failed
+        );
     }
 
     #[test]
     fn a_cycle_is_one_job() {
-        let tasks = [retry("a", "failed", "b"), retry("b", "open", "a"), retry("c", "open", "c")];
+        let tasks = [
+            retry("a", "failed", "b"),
+            retry("b", "open", "a"),
+            retry("c", "open", "c"),
+        ];
         assert_eq!(speakers(&tasks), ["b", "c"]);
     }
 

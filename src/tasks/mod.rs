@@ -140,7 +140,11 @@ impl Claim {
 
 impl Task {
     pub fn phase(&self) -> Phase {
-        if self.reserved { Phase::InFlight } else { self.status.phase() }
+        if self.reserved {
+            Phase::InFlight
+        } else {
+            self.status.phase()
+        }
     }
 
     /// The status as people are shown it.
@@ -158,15 +162,24 @@ impl Task {
 
     /// The earlier attempts that this task names.
     pub fn earlier_attempts(&self) -> impl Iterator<Item = &str> {
-        [&self.retry_of, &self.original_task_id].into_iter().flatten().map(String::as_str)
+        [&self.retry_of, &self.original_task_id]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
     }
 
     /// The tasks of earlier runs that a plan has this one go on from, nearest first. Not all are known without its description.
     pub fn planned_from(&self) -> Vec<&str> {
-        let described = self.description.as_deref().map(|text| continuation::Description::parse(text).earlier_ids);
-        described
-            .filter(|ids| !ids.is_empty())
-            .unwrap_or_else(|| continuation::split_title(&self.title).1.into_iter().collect())
+        let described = self
+            .description
+            .as_deref()
+            .map(|text| continuation::Description::parse(text).earlier_ids);
+        described.filter(|ids| !ids.is_empty()).unwrap_or_else(|| {
+            continuation::split_title(&self.title)
+                .1
+                .into_iter()
+                .collect()
+        })
     }
 
     pub fn can_be_held(&self) -> bool {
@@ -190,17 +203,30 @@ impl Task {
     pub fn still_stands(&self, later: &Self) -> bool {
         let mut known = later.clone();
         // Only some listings name the holder, and only a journal keeps the time of a claim over a restart.
-        if self.holder.is_none() != later.holder.is_none() && later.holder_alive == self.holder_alive {
+        if self.holder.is_none() != later.holder.is_none()
+            && later.holder_alive == self.holder_alive
+        {
             known.holder.clone_from(&self.holder);
         }
         if later.description.is_none() {
-            (known.description, known.owned_files) = (self.description.clone(), self.owned_files.clone());
+            (known.description, known.owned_files) =
+                (self.description.clone(), self.owned_files.clone());
         }
         if later.completion_signals.is_empty() {
-            known.completion_signals.clone_from(&self.completion_signals);
+            known
+                .completion_signals
+                .clone_from(&self.completion_signals);
         }
-        known.claimed_at = self.claimed_at.filter(|_| later.claimed_at.is_none()).or(later.claimed_at);
-        *self == Self { cost_usd: self.cost_usd, claim: self.claim.clone(), ..known }
+        known.claimed_at = self
+            .claimed_at
+            .filter(|_| later.claimed_at.is_none())
+            .or(later.claimed_at);
+        *self
+            == Self {
+                cost_usd: self.cost_usd,
+                claim: self.claim.clone(),
+                ..known
+            }
     }
 
     pub fn drop_details(&mut self) {
@@ -210,8 +236,13 @@ impl Task {
 
 impl Texts for Task {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let words =
-            [&mut self.reason, &mut self.result_summary, &mut self.description, &mut self.role, &mut self.state];
+        let words = [
+            &mut self.reason,
+            &mut self.result_summary,
+            &mut self.description,
+            &mut self.role,
+            &mut self.state,
+        ];
         let names = [
             &mut self.holder,
             &mut self.repo,
@@ -219,11 +250,30 @@ impl Texts for Task {
             &mut self.claim.session,
             &mut self.claim.assigned_agent,
         ];
-        let links = [&mut self.parent_task_id, &mut self.retry_of, &mut self.original_task_id];
-        let lists = [&mut self.depends_on, &mut self.shares_files_with, &mut self.owned_files];
-        let signals = self.completion_signals.iter_mut().flat_map(|signal| [&mut signal.kind, &mut signal.value]);
-        let optional = words.into_iter().chain(names).chain(links).flatten().chain(self.status.unknown_name_mut());
-        optional.chain(lists.into_iter().flatten()).chain(signals).chain([&mut self.id, &mut self.title])
+        let links = [
+            &mut self.parent_task_id,
+            &mut self.retry_of,
+            &mut self.original_task_id,
+        ];
+        let lists = [
+            &mut self.depends_on,
+            &mut self.shares_files_with,
+            &mut self.owned_files,
+        ];
+        let signals = self
+            .completion_signals
+            .iter_mut()
+            .flat_map(|signal| [&mut signal.kind, &mut signal.value]);
+        let optional = words
+            .into_iter()
+            .chain(names)
+            .chain(links)
+            .flatten()
+            .chain(self.status.unknown_name_mut());
+        optional
+            .chain(lists.into_iter().flatten())
+            .chain(signals)
+            .chain([&mut self.id, &mut self.title])
     }
 }
 
@@ -233,16 +283,26 @@ pub mod samples {
     use proptest::prelude::*;
 
     pub fn task(id: &str, status: &str) -> Task {
-        Task { id: id.to_owned(), title: format!("Title {id}"), status: status.to_owned().into(), ..Task::default() }
+        Task {
+            id: id.to_owned(),
+            title: format!("Title {id}"),
+            status: status.to_owned().into(),
+            ..Task::default()
+        }
     }
 
     pub fn retry(id: &str, status: &str, of: &str) -> Task {
-        Task { retry_of: Some(of.to_owned()), ..task(id, status) }
+        Task {
+            retry_of: Some(of.to_owned()),
+            ..task(id, status)
+        }
     }
 
     /// Tasks whose retry links point anywhere: forward, at themselves, in circles, at nothing.
     pub fn tangled() -> impl Strategy<Value = Vec<Task>> {
-        let status = prop::sample::select(vec!["open", "claimed", "done", "closed", "failed", "blocked", "odd"]);
+        let status = prop::sample::select(vec![
+            "open", "claimed", "done", "closed", "failed", "blocked", "odd",
+        ]);
         let link = || prop::option::weighted(0.3, (0..14u8).prop_map(|n| n.to_string()));
         prop::collection::vec((status, link(), link()), 0..12).prop_map(|rows| {
             let build = |(n, (status, retry_of, original_task_id)): (usize, _)| Task {

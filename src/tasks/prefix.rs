@@ -9,16 +9,29 @@ use crate::words::{clip, count};
 const MOST_LISTED: usize = 10;
 
 /// The one id among the `known` ids and titles that is `typed` or starts with it. A whole id always wins.
-pub fn resolve<'a>(typed: &str, known: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Option<&'a str>> {
-    let candidates: BTreeMap<&str, &str> = known.into_iter().filter(|(id, _)| id.starts_with(typed)).collect();
+pub fn resolve<'a>(
+    typed: &str,
+    known: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Result<Option<&'a str>> {
+    let candidates: BTreeMap<&str, &str> = known
+        .into_iter()
+        .filter(|(id, _)| id.starts_with(typed))
+        .collect();
     // A whole id sorts before every longer one.
     let first = candidates.keys().next().copied();
     if candidates.len() <= 1 || first == Some(typed) {
         return Ok(first);
     }
-    let mut message = format!("the ids of {} start with `{typed}`", count(candidates.len(), "task"));
+    let mut message = format!(
+        "the ids of {} start with `{typed}`",
+        count(candidates.len(), "task")
+    );
     for (id, title) in candidates.iter().take(MOST_LISTED) {
-        message += format!("\n- {id} {}", clip(title.lines().next().unwrap_or_default(), 80)).trim_end();
+        message += format!(
+            "\n- {id} {}",
+            clip(title.lines().next().unwrap_or_default(), 80)
+        )
+        .trim_end();
     }
     if candidates.len() > MOST_LISTED {
         message += &format!("\n- … and {} more", candidates.len() - MOST_LISTED);
@@ -42,6 +55,9 @@ mod tests {
             [Some("ab"), Some("ab12"), Some("ac34"), None]
         );
         let message = resolve("a", known).unwrap_err().to_string();
-        assert_eq!(message, "the ids of 3 tasks start with `a`\n- ab Two\n- ab12 One\n- ac34 Three");
+        assert_eq!(
+            message,
+            "the ids of 3 tasks start with `a`\n- ab Two\n- ab12 One\n- ac34 Three"
+        );
     }
 }

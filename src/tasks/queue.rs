@@ -17,7 +17,12 @@ pub struct Queued<'a> {
 pub fn queue(tasks: &[Task]) -> Vec<Queued<'_>> {
     let progress = Progress::of(tasks);
     let open = tasks.iter().filter(|task| task.phase() == Phase::Open);
-    let mut queue: Vec<_> = open.map(|task| Queued { task, ready: progress.waits_of(task).is_empty() }).collect();
+    let mut queue: Vec<_> = open
+        .map(|task| Queued {
+            task,
+            ready: progress.waits_of(task).is_empty(),
+        })
+        .collect();
     queue.sort_by_key(|queued| (!queued.ready, urgency(queued.task)));
     queue
 }
@@ -49,9 +54,14 @@ impl<'a> Progress<'a> {
     pub fn of(tasks: &'a [Task]) -> Self {
         let finished = || tasks.iter().filter(|task| task.phase() == Phase::Done);
         Self {
-            finished: finished().flat_map(|task| task.earlier_attempts().chain([&*task.id])).collect(),
+            finished: finished()
+                .flat_map(|task| task.earlier_attempts().chain([&*task.id]))
+                .collect(),
             finished_repos: finished().filter_map(|task| task.repo.as_deref()).collect(),
-            repo_of: tasks.iter().filter_map(|task| Some((&*task.id, task.repo.as_deref()?))).collect(),
+            repo_of: tasks
+                .iter()
+                .filter_map(|task| Some((&*task.id, task.repo.as_deref()?)))
+                .collect(),
         }
     }
 
@@ -60,20 +70,42 @@ impl<'a> Progress<'a> {
             [] => self.finished_repos.contains(repo),
             ids => ids.iter().all(|id| self.repo_of.get(&**id) == Some(repo)),
         };
-        let unmet = task.depends_on.iter().filter(|id| !self.finished.contains(id.as_str())).map(|id| Wait::Task(id));
-        let repository = task.depends_on_repo.as_deref().filter(|repo| !repo_fits(repo)).map(Wait::Repository);
-        unmet.chain(task.shares_files_with.iter().map(|id| Wait::Files(id))).chain(repository).collect()
+        let unmet = task
+            .depends_on
+            .iter()
+            .filter(|id| !self.finished.contains(id.as_str()))
+            .map(|id| Wait::Task(id));
+        let repository = task
+            .depends_on_repo
+            .as_deref()
+            .filter(|repo| !repo_fits(repo))
+            .map(Wait::Repository);
+        unmet
+            .chain(task.shares_files_with.iter().map(|id| Wait::Files(id)))
+            .chain(repository)
+            .collect()
     }
 }
 
 /// Tells each open task which tasks in flight own its files. A snapshot keeps that, and not the files.
 pub fn find_shared_files(tasks: &mut [Task]) {
     // The server does not count the files of a task that it takes for blocked.
-    let in_flight = tasks.iter().filter(|task| task.status.phase() == Phase::InFlight);
-    let owner_of: HashMap<String, String> =
-        in_flight.flat_map(|task| task.owned_files.iter().map(|file| (file.clone(), task.id.clone()))).collect();
+    let in_flight = tasks
+        .iter()
+        .filter(|task| task.status.phase() == Phase::InFlight);
+    let owner_of: HashMap<String, String> = in_flight
+        .flat_map(|task| {
+            task.owned_files
+                .iter()
+                .map(|file| (file.clone(), task.id.clone()))
+        })
+        .collect();
     for task in tasks.iter_mut().filter(|task| task.phase() == Phase::Open) {
-        let owners: BTreeSet<&String> = task.owned_files.iter().filter_map(|file| owner_of.get(file)).collect();
+        let owners: BTreeSet<&String> = task
+            .owned_files
+            .iter()
+            .filter_map(|file| owner_of.get(file))
+            .collect();
         task.shares_files_with = owners.into_iter().cloned().collect();
     }
 }

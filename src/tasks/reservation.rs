@@ -21,8 +21,14 @@ impl Reservation {
 
     /// `None` for any other reason.
     pub fn from_reason(reason: &str) -> Option<Self> {
-        let (agent, time) = reason.strip_prefix(OPENING)?.strip_suffix(CLOSING)?.split_once(SINCE)?;
-        Some(Self { agent: agent.to_owned(), claimed_at: time.parse().ok().filter(|time: &f64| time.is_finite())? })
+        let (agent, time) = reason
+            .strip_prefix(OPENING)?
+            .strip_suffix(CLOSING)?
+            .split_once(SINCE)?;
+        Some(Self {
+            agent: agent.to_owned(),
+            claimed_at: time.parse().ok().filter(|time: &f64| time.is_finite())?,
+        })
     }
 }
 
@@ -35,7 +41,10 @@ mod tests {
     fn the_reason_gives_the_claim_back_exactly() {
         let reason = "Held through sdd by web-1.a, who claimed it at 1798194007.1234567. \
                       The block keeps the orchestrator from failing it.";
-        let reservation = Reservation { agent: "web-1.a".to_owned(), claimed_at: 1_798_194_007.123_456_7 };
+        let reservation = Reservation {
+            agent: "web-1.a".to_owned(),
+            claimed_at: 1_798_194_007.123_456_7,
+        };
         assert_eq!(reservation.reason(), reason);
         assert_eq!(Reservation::from_reason(reason), Some(reservation));
         assert_eq!(Reservation::from_reason("Held up by the review."), None);

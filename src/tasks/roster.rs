@@ -29,17 +29,29 @@ impl Spawned {
         struct RosterFile {
             agents: Vec<Spawned>,
         }
-        let read = || -> anyhow::Result<RosterFile> { Ok(input::json(&input::read(path, MAX_DOCUMENT)?)?) };
-        let warn = |error| warnings.add(format!("skipped the agent roster {}: {error:#}", path.display()));
+        let read = || -> anyhow::Result<RosterFile> {
+            Ok(input::json(&input::read(path, MAX_DOCUMENT)?)?)
+        };
+        let warn = |error| {
+            warnings.add(format!(
+                "skipped the agent roster {}: {error:#}",
+                path.display()
+            ))
+        };
         Some(path.exists().then(read)?.map_err(warn).ok()?.agents)
     }
 
     /// The orchestrator keeps the roster. Once it is gone, only an agent's own process can tell.
     fn is_alive(&self, run: RunState) -> Option<bool> {
-        if self.status.as_ref().is_some_and(|status| status.eq_ignore_ascii_case("dead")) {
+        if self
+            .status
+            .as_ref()
+            .is_some_and(|status| status.eq_ignore_ascii_case("dead"))
+        {
             Some(false)
         } else if run.is_over() {
-            self.pid.map(|pid| process::is_running(pid, &self.id, self.spawn_ts))
+            self.pid
+                .map(|pid| process::is_running(pid, &self.id, self.spawn_ts))
         } else {
             Some(true)
         }
@@ -59,18 +71,26 @@ pub struct Roster {
 impl Roster {
     /// The run's log fills in for a roster that was deleted when the run ended.
     pub fn new(agents: &[Spawned], log: Option<&RunLog>, run: RunState) -> Self {
-        let mut roster = Self { ids: agents.iter().map(|agent| agent.id.clone()).collect(), ..Self::default() };
+        let mut roster = Self {
+            ids: agents.iter().map(|agent| agent.id.clone()).collect(),
+            ..Self::default()
+        };
         for (task_id, agent) in log.iter().flat_map(|log| &log.spawns) {
             if !roster.ids.contains(agent) {
-                roster.agent_of.insert(task_id.clone(), (agent.clone(), None));
+                roster
+                    .agent_of
+                    .insert(task_id.clone(), (agent.clone(), None));
             }
         }
         for agent in agents {
             let is_alive = agent.is_alive(run);
             for task_id in agent.task_ids.iter().flatten() {
-                let has_living_agent = matches!(roster.agent_of.get(task_id), Some((_, Some(true))));
+                let has_living_agent =
+                    matches!(roster.agent_of.get(task_id), Some((_, Some(true))));
                 if is_alive == Some(true) || !has_living_agent {
-                    roster.agent_of.insert(task_id.clone(), (agent.id.clone(), is_alive));
+                    roster
+                        .agent_of
+                        .insert(task_id.clone(), (agent.id.clone(), is_alive));
                 }
             }
         }
@@ -79,16 +99,24 @@ impl Roster {
 
     /// What the project's own files say, taking the orchestrator to be alive.
     pub fn local(workspace: &Workspace, warnings: &Warnings) -> Self {
-        let agents = Spawned::read_all(&workspace.runtime("agents.json"), warnings).unwrap_or_default();
+        let agents =
+            Spawned::read_all(&workspace.runtime("agents.json"), warnings).unwrap_or_default();
         Self::new(&agents, None, RunState::Unknown).with_worktrees(&workspace.worktrees())
     }
 
     /// An agent is at work for many seconds before the roster has it, but its worktree names its tasks from the start.
     pub fn with_worktrees(mut self, worktrees: &Path) -> Self {
-        for agent in folder::names(worktrees).unwrap_or_default().into_iter().filter(|agent| !self.ids.contains(agent))
+        for agent in folder::names(worktrees)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|agent| !self.ids.contains(agent))
         {
             for (task_id, set_up_at) in assigned_tasks(&worktrees.join(&agent)) {
-                if self.newcomer_of.get(&task_id).is_none_or(|(_, known)| *known < set_up_at) {
+                if self
+                    .newcomer_of
+                    .get(&task_id)
+                    .is_none_or(|(_, known)| *known < set_up_at)
+                {
                     self.newcomer_of.insert(task_id, (agent.clone(), set_up_at));
                 }
             }
@@ -104,20 +132,41 @@ impl Roster {
     pub fn agent_for(&self, task: &Task) -> Option<(&str, Option<bool>)> {
         /// For the clocks of a server and a file system.
         const SLACK: f64 = 5.0;
-        let listed = self.agent_of.get(&task.id).map(|(agent, is_alive)| (&**agent, *is_alive));
+        let listed = self
+            .agent_of
+            .get(&task.id)
+            .map(|(agent, is_alive)| (&**agent, *is_alive));
         // A worktree that is older than the claim is left from an agent before.
-        let is_current =
-            |(_, set_up_at): &&(String, f64)| task.claimed_at.is_none_or(|claimed_at| set_up_at + SLACK >= claimed_at);
-        let newcomer = self.newcomer_of.get(&task.id).filter(is_current).map(|(agent, _)| (&**agent, None));
-        listed.filter(|(_, is_alive)| *is_alive == Some(true)).or(newcomer).or(listed)
+        let is_current = |(_, set_up_at): &&(String, f64)| {
+            task.claimed_at
+                .is_none_or(|claimed_at| set_up_at + SLACK >= claimed_at)
+        };
+        let newcomer = self
+            .newcomer_of
+            .get(&task.id)
+            .filter(is_current)
+            .map(|(agent, _)| (&**agent, None));
+        listed
+            .filter(|(_, is_alive)| *is_alive == Some(true))
+            .or(newcomer)
+            .or(listed)
     }
 
     /// The ids of the tasks that `agent` was spawned for, in order.
     pub fn tasks_of(&self, agent: &str) -> Vec<&str> {
-        let listed = self.agent_of.iter().map(|(task_id, (its_agent, _))| (task_id, its_agent));
-        let all = listed.chain(self.newcomer_of.iter().map(|(task_id, (its_agent, _))| (task_id, its_agent)));
-        let mut task_ids: Vec<&str> =
-            all.filter(|(_, its_agent)| *its_agent == agent).map(|(task_id, _)| &**task_id).collect();
+        let listed = self
+            .agent_of
+            .iter()
+            .map(|(task_id, (its_agent, _))| (task_id, its_agent));
+        let all = listed.chain(
+            self.newcomer_of
+                .iter()
+                .map(|(task_id, (its_agent, _))| (task_id, its_agent)),
+        );
+        let mut task_ids: Vec<&str> = all
+            .filter(|(_, its_agent)| *its_agent == agent)
+            .map(|(task_id, _)| &**task_id)
+            .collect();
         task_ids.sort_unstable();
         task_ids
     }
@@ -126,19 +175,45 @@ impl Roster {
 /// The tasks that two files of a worktree name, each with the time of that file.
 pub fn assigned_tasks(worktree: &Path) -> Vec<(String, f64)> {
     fn in_heading(line: &str) -> Option<String> {
-        Some(line.strip_prefix("### Task ")?.trim_end().strip_suffix(')')?.rsplit_once("(id=")?.1.to_owned())
+        Some(
+            line.strip_prefix("### Task ")?
+                .trim_end()
+                .strip_suffix(')')?
+                .rsplit_once("(id=")?
+                .1
+                .to_owned(),
+        )
     }
     fn in_activation(line: &str) -> Option<String> {
-        Some(input::json::<serde_json::Value>(line).ok()?["task_id"].as_str()?.to_owned())
+        Some(
+            input::json::<serde_json::Value>(line).ok()?["task_id"]
+                .as_str()?
+                .to_owned(),
+        )
     }
     let read = |name: &str, task_id: fn(&str) -> Option<String>| {
         let path = worktree.join(name);
-        let written_at = folder::unix_seconds(path.metadata().ok().filter(|file| file.is_file())?.modified())?;
-        Some(input::read(&path, MIB).ok()?.lines().filter_map(task_id).map(|id| (id, written_at)).collect::<Vec<_>>())
+        let written_at = folder::unix_seconds(
+            path.metadata()
+                .ok()
+                .filter(|file| file.is_file())?
+                .modified(),
+        )?;
+        Some(
+            input::read(&path, MIB)
+                .ok()?
+                .lines()
+                .filter_map(task_id)
+                .map(|id| (id, written_at))
+                .collect::<Vec<_>>(),
+        )
     };
-    [read("CLAUDE.md", in_heading), read(".sdd/skills/activations.jsonl", in_activation)]
-        .into_iter()
-        .flatten()
-        .flatten()
-        .collect()
+    [
+        read("CLAUDE.md", in_heading),
+        read(".sdd/skills/activations.jsonl", in_activation),
+    ]
+    .into_iter()
+    .flatten()
+    .flatten()
+    .collect()
 }

@@ -40,28 +40,65 @@ pub struct Origin {
 
 impl Source {
     pub fn server(&self) -> Option<&Server> {
-        if let Self::Server(server) = self { Some(server) } else { None }
+        if let Self::Server(server) = self {
+            Some(server)
+        } else {
+            None
+        }
     }
 
-    pub fn list(&self, detail: Detail, workspace: &Workspace, warnings: &Warnings) -> Result<Listing> {
+    pub fn list(
+        &self,
+        detail: Detail,
+        workspace: &Workspace,
+        warnings: &Warnings,
+    ) -> Result<Listing> {
         let file = match self {
             Self::File(file) => file,
             Self::Local(list) => {
                 let location = input::name(workspace.shorten(&list.folder));
-                let origin = Origin { kind: "local".to_owned(), location, torn_lines: Vec::new() };
-                return Ok(Listing { tasks: list.tasks()?, origin, tenant: None, written_at: None });
+                let origin = Origin {
+                    kind: "local".to_owned(),
+                    location,
+                    torn_lines: Vec::new(),
+                };
+                return Ok(Listing {
+                    tasks: list.tasks()?,
+                    origin,
+                    tenant: None,
+                    written_at: None,
+                });
             }
             Self::Server(server) => {
                 let location = server.endpoint.name().to_owned();
-                let origin = Origin { kind: "server".to_owned(), location, torn_lines: Vec::new() };
+                let origin = Origin {
+                    kind: "server".to_owned(),
+                    location,
+                    torn_lines: Vec::new(),
+                };
                 return Ok(Listing::new(server.rows(detail)?, origin, None));
             }
         };
-        let (path, choice) = (file.path(workspace), file::Choice { tenant: file.tenant.as_deref(), detail });
-        let read = if file.named.is_some() { file::read } else { file::read_journal };
+        let (path, choice) = (
+            file.path(workspace),
+            file::Choice {
+                tenant: file.tenant.as_deref(),
+                detail,
+            },
+        );
+        let read = if file.named.is_some() {
+            file::read
+        } else {
+            file::read_journal
+        };
         let contents = read(&path, choice, warnings)?;
         let origin = Origin {
-            kind: if contents.is_journal { "journal" } else { "reply" }.to_owned(),
+            kind: if contents.is_journal {
+                "journal"
+            } else {
+                "reply"
+            }
+            .to_owned(),
             location: input::name(workspace.shorten(file.named.as_ref().unwrap_or(&path))),
             torn_lines: contents.torn_lines,
         };
@@ -75,14 +112,19 @@ impl Source {
             Self::File(file) => file.path(workspace),
             Self::Local(_) => return None,
         };
-        let folder = journal.parent()?.parent().filter(|_| journal.ends_with("runtime/tasks.jsonl"))?;
+        let folder = journal
+            .parent()?
+            .parent()
+            .filter(|_| journal.ends_with("runtime/tasks.jsonl"))?;
         Some(RunFiles(folder.to_owned()))
     }
 }
 
 impl TaskFile {
     pub fn path(&self, workspace: &Workspace) -> PathBuf {
-        self.named.as_ref().map_or(workspace.journal(), |path| workspace.resolve(path))
+        self.named
+            .as_ref()
+            .map_or(workspace.journal(), |path| workspace.resolve(path))
     }
 }
 

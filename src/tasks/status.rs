@@ -57,7 +57,13 @@ impl Status {
     pub fn that_can_be_held() -> impl Iterator<Item = &'static str> {
         KNOWN
             .iter()
-            .filter(|(name, phase)| Self { name: (*name).into(), phase: *phase }.can_be_held())
+            .filter(|(name, phase)| {
+                Self {
+                    name: (*name).into(),
+                    phase: *phase,
+                }
+                .can_be_held()
+            })
             .map(|(name, _)| *name)
     }
 
@@ -85,9 +91,18 @@ impl Status {
 
 impl From<String> for Status {
     fn from(text: String) -> Self {
-        match KNOWN.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim())) {
-            Some(&(name, phase)) => Self { name: name.into(), phase },
-            None => Self { name: text.into(), phase: Phase::Unknown },
+        match KNOWN
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(text.trim()))
+        {
+            Some(&(name, phase)) => Self {
+                name: name.into(),
+                phase,
+            },
+            None => Self {
+                name: text.into(),
+                phase: Phase::Unknown,
+            },
         }
     }
 }

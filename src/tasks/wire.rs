@@ -14,7 +14,9 @@ use crate::input;
 /// A field that is absent (`None`) or given, perhaps as null.
 type Given<T> = Option<Option<T>>;
 
-fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Given<T>, D::Error> {
+fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Given<T>, D::Error> {
     Option::deserialize(deserializer).map(Some)
 }
 
@@ -67,8 +69,12 @@ impl TryFrom<Value> for Priority {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
-        number.map(|number| Self(number as i64)).ok_or("`priority` is not a number")
+        let number = value
+            .as_f64()
+            .or_else(|| value.as_str()?.trim().parse().ok());
+        number
+            .map(|number| Self(number as i64))
+            .ok_or("`priority` is not a number")
     }
 }
 
@@ -89,16 +95,27 @@ impl From<Box<RawValue>> for Lineage {
             original_task_id: Value,
         }
         let links: Links = input::json(metadata.get()).unwrap_or_default();
-        let id = |value: Value| value.as_str().filter(|id| !id.is_empty()).map(str::to_owned);
-        Self { retry_of: id(links.retry_of), original_task_id: id(links.original_task_id) }
+        let id = |value: Value| {
+            value
+                .as_str()
+                .filter(|id| !id.is_empty())
+                .map(str::to_owned)
+        };
+        Self {
+            retry_of: id(links.retry_of),
+            original_task_id: id(links.original_task_id),
+        }
     }
 }
 
 impl Record {
     /// Another tracker's record would be read without its dependencies, and so be called ready.
     pub fn check_origin(&self) -> Result<(), String> {
-        let foreign =
-            [("issue_type", self.issue_type), ("dependencies", self.dependencies), ("blocked_by", self.blocked_by)];
+        let foreign = [
+            ("issue_type", self.issue_type),
+            ("dependencies", self.dependencies),
+            ("blocked_by", self.blocked_by),
+        ];
         match foreign.iter().find(|(_, value)| value.is_some()) {
             Some((key, _)) if self.depends_on.is_none() => Err(format!(
                 "task {} is another tracker's, not Bernstein's: it has `{key}` and no `depends_on`",
@@ -109,7 +126,10 @@ impl Record {
     }
 
     pub fn times(&self) -> impl Iterator<Item = f64> {
-        [self.claimed_at, self.completed_at].into_iter().flatten().flatten()
+        [self.claimed_at, self.completed_at]
+            .into_iter()
+            .flatten()
+            .flatten()
     }
 
     /// The task that this record starts. As in Bernstein, the id stands in for a missing title.
@@ -117,8 +137,15 @@ impl Record {
         if self.status.is_none() {
             return Err(format!("task {} has no status", self.id));
         }
-        let title = if self.title.is_none() { self.id.clone() } else { String::new() };
-        let mut task = Task { title, ..Task::default() };
+        let title = if self.title.is_none() {
+            self.id.clone()
+        } else {
+            String::new()
+        };
+        let mut task = Task {
+            title,
+            ..Task::default()
+        };
         self.update(&mut task);
         Ok(task)
     }
@@ -133,7 +160,10 @@ impl Record {
         task.id = self.id;
         set(&mut task.title, self.title);
         set(&mut task.status, self.status);
-        set(&mut task.priority, self.priority.map(|priority| Some(priority.0)));
+        set(
+            &mut task.priority,
+            self.priority.map(|priority| Some(priority.0)),
+        );
         set(&mut task.depends_on, self.depends_on);
         set(&mut task.depends_on_repo, self.depends_on_repo);
         set(&mut task.repo, self.repo);
@@ -143,7 +173,11 @@ impl Record {
             task.retry_of = lineage.retry_of;
             task.original_task_id = lineage.original_task_id;
         }
-        set(&mut task.description, self.description.map(|text| Some(text).filter(|text| !text.is_empty())));
+        set(
+            &mut task.description,
+            self.description
+                .map(|text| Some(text).filter(|text| !text.is_empty())),
+        );
         set(&mut task.role, self.role.map(Some));
         set(&mut task.completion_signals, self.completion_signals);
         set(&mut task.claim.session, self.claimed_by_session);
@@ -154,14 +188,23 @@ impl Record {
         // The server has one field for a report of success and for why a task stopped.
         let has_words = |text: &String| !text.trim().is_empty();
         let (mut summary, cause) = (self.result_summary, self.terminal_reason);
-        let reservation = summary.as_ref().and_then(|summary| Reservation::from_reason(summary.as_deref()?));
-        task.reserved =
-            task.status.name() == "blocked" && if summary.is_some() { reservation.is_some() } else { task.reserved };
+        let reservation = summary
+            .as_ref()
+            .and_then(|summary| Reservation::from_reason(summary.as_deref()?));
+        task.reserved = task.status.name() == "blocked"
+            && if summary.is_some() {
+                reservation.is_some()
+            } else {
+                task.reserved
+            };
         if let Some(Reservation { agent, claimed_at }) = reservation {
             // The words stay behind when the block is lifted.
             summary = Some(None);
             if task.reserved {
-                task.claim = Claim { session: Some(agent.clone()), assigned_agent: Some(agent) };
+                task.claim = Claim {
+                    session: Some(agent.clone()),
+                    assigned_agent: Some(agent),
+                };
                 task.claimed_at = Some(claimed_at);
             }
         }
@@ -170,15 +213,24 @@ impl Record {
                 (task.reason, task.result_summary, task.claim) = Default::default();
                 (task.claimed_at, task.completed_at) = (None, None);
             }
-            Phase::InFlight => (task.reason, task.result_summary, task.completed_at) = (None, None, None),
+            Phase::InFlight => {
+                (task.reason, task.result_summary, task.completed_at) = (None, None, None)
+            }
             Phase::Done => {
                 task.reason = None;
-                set(&mut task.result_summary, summary.map(|summary| summary.filter(has_words)));
+                set(
+                    &mut task.result_summary,
+                    summary.map(|summary| summary.filter(has_words)),
+                );
             }
             _ => {
                 task.result_summary = None;
                 if summary.is_some() || cause.is_some() {
-                    task.reason = [summary, cause].into_iter().flatten().flatten().find(has_words);
+                    task.reason = [summary, cause]
+                        .into_iter()
+                        .flatten()
+                        .flatten()
+                        .find(has_words);
                 }
             }
         }
@@ -198,7 +250,10 @@ impl TryFrom<Record> for Row {
 
     fn try_from(mut record: Record) -> Result<Self, String> {
         record.check_origin()?;
-        Ok(Self { tenant: record.tenant_id.take(), task: record.into_task()? })
+        Ok(Self {
+            tenant: record.tenant_id.take(),
+            task: record.into_task()?,
+        })
     }
 }
 
@@ -218,7 +273,11 @@ impl Page {
         struct Bare(#[serde(deserialize_with = "bounded")] Vec<Row>);
 
         if text.trim_start().starts_with('[') {
-            input::json(text).map(|Bare(tasks)| Self { tasks, total: None, offset: None })
+            input::json(text).map(|Bare(tasks)| Self {
+                tasks,
+                total: None,
+                offset: None,
+            })
         } else {
             input::json(text)
         }
@@ -236,7 +295,10 @@ fn bounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Row>, D::Er
             f.write_str("a list of tasks")
         }
 
-        fn visit_seq<A: serde::de::SeqAccess<'de>>(self, mut list: A) -> Result<Vec<Row>, A::Error> {
+        fn visit_seq<A: serde::de::SeqAccess<'de>>(
+            self,
+            mut list: A,
+        ) -> Result<Vec<Row>, A::Error> {
             let mut rows = Vec::new();
             while let Some(row) = list.next_element()? {
                 if rows.len() == MAX_TASKS {
@@ -257,7 +319,9 @@ pub fn too_many() -> String {
 /// The first id that `rows` holds twice.
 pub fn repeated_id(rows: &[Row]) -> Option<&str> {
     let mut seen = HashSet::with_capacity(rows.len());
-    rows.iter().map(|row| &*row.task.id).find(|id| !seen.insert(*id))
+    rows.iter()
+        .map(|row| &*row.task.id)
+        .find(|id| !seen.insert(*id))
 }
 
 pub fn into_tasks(rows: Vec<Row>) -> Vec<Task> {

@@ -41,23 +41,51 @@ pub fn capture(
 ) -> anyhow::Result<Work> {
     let status = status.map_or_else(|| Status::of(checkout), Ok)?;
     let (changed, left_out) = store_files(checkout, &status, secrets)?;
-    let script = script(label, status.head.as_deref(), &changed, &checkout.trees_had(Some(label.key)));
-    let output = checkout.git(&["fast-import", "--quiet", "--done"]).input(script.into_bytes()).text()?;
+    let script = script(
+        label,
+        status.head.as_deref(),
+        &changed,
+        &checkout.trees_had(Some(label.key)),
+    );
+    let output = checkout
+        .git(&["fast-import", "--quiet", "--done"])
+        .input(script.into_bytes())
+        .text()?;
     // The commit's id, and then `040000 tree ID`.
     let words: Vec<&str> = output.split_whitespace().collect();
-    let (commit, tree) = words.first().zip(words.get(3)).context("git did not name the commit")?;
+    let (commit, tree) = words
+        .first()
+        .zip(words.get(3))
+        .context("git did not name the commit")?;
     if label.name.is_some() {
         // A later capture must not seem to have dropped edits on purpose, where there were none.
-        checkout.remember(if changed.is_empty() { NO_TASK } else { label.key }, &[tree.to_string()]);
+        checkout.remember(
+            if changed.is_empty() {
+                NO_TASK
+            } else {
+                label.key
+            },
+            &[tree.to_string()],
+        );
     }
-    let conflicted = status.changes.iter().filter(|(_, change)| change.is_conflicted);
+    let conflicted = status
+        .changes
+        .iter()
+        .filter(|(_, change)| change.is_conflicted);
     Ok(Work {
         commit: commit.to_string(),
-        files: changed.iter().take(MOST_LISTED).map(|(path, _)| path.to_string()).collect(),
+        files: changed
+            .iter()
+            .take(MOST_LISTED)
+            .map(|(path, _)| path.to_string())
+            .collect(),
         file_count: changed.len(),
         left_out_count: left_out.len(),
         left_out: left_out.into_iter().take(MOST_LISTED).collect(),
-        conflicted_files: conflicted.take(MOST_LISTED).map(|(path, _)| path.to_string()).collect(),
+        conflicted_files: conflicted
+            .take(MOST_LISTED)
+            .map(|(path, _)| path.to_string())
+            .collect(),
     })
 }
 
@@ -75,36 +103,63 @@ fn store_files<'a>(
     let (mut changed, mut admitted, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
     let mut screen = Screen::new(checkout, secrets);
     for (path, change) in changes {
-        let mut leave_out = |reason| left_out.push(LeftOut { path: path.to_string(), reason });
+        let mut leave_out = |reason| {
+            left_out.push(LeftOut {
+                path: path.to_string(),
+                reason,
+            })
+        };
         if change.is_repository {
             leave_out("it is a repository of its own".to_owned());
         } else if change.is_deletion() {
             changed.push((path, None));
-        } else if change.staged.is_some() && path.under(checkout.top()).symlink_metadata().is_err() {
+        } else if change.staged.is_some() && path.under(checkout.top()).symlink_metadata().is_err()
+        {
             changed.push((path, change.staged.clone()));
         } else {
-            screen.admit(path, change).map_or_else(leave_out, |mode| admitted.push((path, mode)));
+            screen
+                .admit(path, change)
+                .map_or_else(leave_out, |mode| admitted.push((path, mode)));
         }
     }
-    changed.extend(admitted.iter().zip(checkout.hash(&admitted, true)?).map(|((path, _), entry)| (*path, Some(entry))));
+    changed.extend(
+        admitted
+            .iter()
+            .zip(checkout.hash(&admitted, true)?)
+            .map(|((path, _), entry)| (*path, Some(entry))),
+    );
     changed.retain(|(path, entry)| status.changes[*path].in_head != *entry);
     changed.sort_by_key(|(path, _)| *path);
     Ok((changed, left_out))
 }
 
-fn script(label: &Label<'_>, head: Option<&str>, changed: &Changed<'_>, trees_had: &[String]) -> String {
+fn script(
+    label: &Label<'_>,
+    head: Option<&str>,
+    changed: &Changed<'_>,
+    trees_had: &[String],
+) -> String {
     let Label { key, agent, name } = label;
     let reference = format!("{REFS}/{key}/{}", name.unwrap_or("unkept"));
     let earlier = trees_had[trees_had.len().saturating_sub(MOST_EARLIER_TREES)..].join(" ");
     let message = format!("Work of {agent} on {key}\n\n{GOES_ON_FROM} {earlier}\n");
-    let mut script =
-        format!("commit {reference}\nmark :1\ncommitter {agent} <sdd@invalid> {} +0000\n", Utc::now().timestamp());
+    let mut script = format!(
+        "commit {reference}\nmark :1\ncommitter {agent} <sdd@invalid> {} +0000\n",
+        Utc::now().timestamp()
+    );
     let _ = write!(script, "data {}\n{message}", message.len());
     script.extend(head.map(|head| format!("from {head}\n")));
     // A deletion must come before a file takes the place of its folder.
-    script
-        .extend(changed.iter().filter(|(_, entry)| entry.is_none()).map(|(path, _)| format!("D {}\n", path.quoted())));
-    for (path, Entry { mode, id }) in changed.iter().filter_map(|(path, entry)| Some((path, entry.as_ref()?))) {
+    script.extend(
+        changed
+            .iter()
+            .filter(|(_, entry)| entry.is_none())
+            .map(|(path, _)| format!("D {}\n", path.quoted())),
+    );
+    for (path, Entry { mode, id }) in changed
+        .iter()
+        .filter_map(|(path, entry)| Some((path, entry.as_ref()?)))
+    {
         let _ = writeln!(script, "M {mode:o} {id} {}", path.quoted());
     }
     script += "\nget-mark :1\nls :1 \"\"\n";

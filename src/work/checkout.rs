@@ -18,7 +18,11 @@ pub struct Checkout(Program);
 
 impl Checkout {
     pub fn new(top: &Path, patience: Duration) -> Self {
-        Self(Program { top: top.to_owned(), patience, may_prompt: false })
+        Self(Program {
+            top: top.to_owned(),
+            patience,
+            may_prompt: false,
+        })
     }
 
     /// Another worktree of this repository.
@@ -35,15 +39,28 @@ impl Checkout {
     }
 
     /// The entries that files of the given modes make, once git's filters have had them. With `store` they enter git.
-    pub(super) fn hash(&self, files: &[(&TreePath, u32)], store: bool) -> anyhow::Result<Vec<Entry>> {
+    pub(super) fn hash(
+        &self,
+        files: &[(&TreePath, u32)],
+        store: bool,
+    ) -> anyhow::Result<Vec<Entry>> {
         let hash = |more: &[&str], input| {
-            let args = [&["-c", "core.safecrlf=false", "hash-object"], more, store.then_some("-w").as_slice()].concat();
+            let args = [
+                &["-c", "core.safecrlf=false", "hash-object"],
+                more,
+                store.then_some("-w").as_slice(),
+            ]
+            .concat();
             self.git(&args).input(input).text()
         };
         // A link's content is its target, and git would read through it.
         let plain = files.iter().filter(|(_, mode)| *mode != LINK);
         let paths: String = plain.map(|(path, _)| path.quoted() + "\n").collect();
-        let ids = if paths.is_empty() { String::new() } else { hash(&["--stdin-paths"], paths.into_bytes())? };
+        let ids = if paths.is_empty() {
+            String::new()
+        } else {
+            hash(&["--stdin-paths"], paths.into_bytes())?
+        };
         let mut ids = ids.lines();
         let mut entries = Vec::new();
         for (path, mode) in files {
@@ -61,16 +78,23 @@ impl Checkout {
     pub(super) fn trees_had(&self, key: Option<&str>) -> Vec<String> {
         let memory = fs::read_to_string(self.git_folder().join(MEMORY)).unwrap_or_default();
         let lines = memory.lines().filter_map(|line| line.split_once(' '));
-        let fitting = lines.filter(|(its_key, tree)| key.is_none_or(|key| key == *its_key) && is_commit_id(tree));
+        let fitting = lines
+            .filter(|(its_key, tree)| key.is_none_or(|key| key == *its_key) && is_commit_id(tree));
         fitting.map(|(_, tree)| tree.to_owned()).collect()
     }
 
     /// Without this a later restore is only more careful, so it is not worth failing for.
     pub(super) fn remember(&self, key: &str, trees: &[String]) {
         let had = self.trees_had(Some(key));
-        let lines: String =
-            trees.iter().filter(|tree| !had.contains(tree)).map(|tree| format!("{key} {tree}\n")).collect();
-        let memory = fs::File::options().append(true).create(true).open(self.git_folder().join(MEMORY));
+        let lines: String = trees
+            .iter()
+            .filter(|tree| !had.contains(tree))
+            .map(|tree| format!("{key} {tree}\n"))
+            .collect();
+        let memory = fs::File::options()
+            .append(true)
+            .create(true)
+            .open(self.git_folder().join(MEMORY));
         let _ = memory.and_then(|mut memory| memory.write_all(lines.as_bytes()));
     }
 
@@ -78,11 +102,15 @@ impl Checkout {
     pub fn git_folder(&self) -> PathBuf {
         let dot_git = self.top().join(".git");
         let pointer = fs::read_to_string(&dot_git).unwrap_or_default();
-        pointer.strip_prefix("gitdir:").map_or(dot_git, |folder| self.top().join(folder.trim()))
+        pointer
+            .strip_prefix("gitdir:")
+            .map_or(dot_git, |folder| self.top().join(folder.trim()))
     }
 }
 
 /// Where the file system has no links, git keeps one as a file that holds its target.
 fn link_target(path: &Path) -> std::io::Result<Vec<u8>> {
-    fs::read_link(path).map(|target| target.into_os_string().into_encoded_bytes()).or_else(|_| fs::read(path))
+    fs::read_link(path)
+        .map(|target| target.into_os_string().into_encoded_bytes())
+        .or_else(|_| fs::read(path))
 }

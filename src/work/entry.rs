@@ -21,7 +21,10 @@ pub struct Entry {
 impl Entry {
     /// From two fields of git's output. `None` stands for no file.
     pub fn parse(mode: &str, id: &str) -> Option<Self> {
-        Some(Self { mode: parse_mode(mode)?, id: id.to_owned() })
+        Some(Self {
+            mode: parse_mode(mode)?,
+            id: id.to_owned(),
+        })
     }
 }
 
@@ -44,12 +47,15 @@ impl TreePath {
 
     /// The folders that it is in, outermost first.
     pub fn folders(&self) -> impl Iterator<Item = Self> {
-        (0..self.0.len()).filter(|at| self.0[*at] == b'/').map(|at| Self(self.0[..at].to_vec()))
+        (0..self.0.len())
+            .filter(|at| self.0[*at] == b'/')
+            .map(|at| Self(self.0[..at].to_vec()))
     }
 
     /// Git makes no other path, but a commit from elsewhere can be made to hold one.
     pub fn stays_in_the_checkout(&self) -> bool {
-        self.names().all(|name| !matches!(name, b"" | b"." | b"..") && !name.eq_ignore_ascii_case(b".git"))
+        self.names()
+            .all(|name| !matches!(name, b"" | b"." | b"..") && !name.eq_ignore_ascii_case(b".git"))
     }
 
     /// A project may start below the top, so at any depth.
@@ -60,7 +66,13 @@ impl TreePath {
     /// As git reads a path from a line, whatever is in it.
     pub fn quoted(&self) -> String {
         let is_plain = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
-        let spell = |byte: &u8| if is_plain(*byte) { char::from(*byte).to_string() } else { format!("\\{byte:03o}") };
+        let spell = |byte: &u8| {
+            if is_plain(*byte) {
+                char::from(*byte).to_string()
+            } else {
+                format!("\\{byte:03o}")
+            }
+        };
         format!("\"{}\"", self.0.iter().map(spell).collect::<String>())
     }
 }
@@ -77,5 +89,10 @@ pub fn mode_of(file: &std::fs::Metadata) -> Option<u32> {
     let is_executable = std::os::unix::fs::MetadataExt::mode(file) & 0o100 != 0;
     #[cfg(not(unix))]
     let is_executable = false;
-    if file.is_symlink() { Some(LINK) } else { file.is_file().then_some(if is_executable { EXECUTABLE } else { FILE }) }
+    if file.is_symlink() {
+        Some(LINK)
+    } else {
+        file.is_file()
+            .then_some(if is_executable { EXECUTABLE } else { FILE })
+    }
 }

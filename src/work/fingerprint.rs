@@ -17,7 +17,15 @@ impl Fingerprint {
         let describe = |file: std::fs::Metadata| (mode_of(&file), file.len(), file.modified().ok());
         let files: Vec<_> = changes
             .keys()
-            .map(|path| (path, path.under(checkout.top()).symlink_metadata().ok().map(describe)))
+            .map(|path| {
+                (
+                    path,
+                    path.under(checkout.top())
+                        .symlink_metadata()
+                        .ok()
+                        .map(describe),
+                )
+            })
             .collect();
         Ok(Self {
             digest: short_digest(&format!("{head:?} {files:?}")),

@@ -23,27 +23,52 @@ impl OnDisk {
     pub fn read(checkout: &Checkout, paths: &[&TreePath]) -> anyhow::Result<Self> {
         let top = checkout.top();
         // What lies behind a link is not this path's.
-        let mode =
-            |path: &TreePath| mode_of(&file_at(path, top)?).filter(|_| in_the_way_of_folders(path, top).is_none());
-        let present: Vec<(&TreePath, u32)> = paths.iter().filter_map(|path| Some((*path, mode(path)?))).collect();
-        let files: BTreeMap<_, _> =
-            present.iter().map(|(path, _)| (*path).clone()).zip(checkout.hash(&present, false)?).collect();
+        let mode = |path: &TreePath| {
+            mode_of(&file_at(path, top)?).filter(|_| in_the_way_of_folders(path, top).is_none())
+        };
+        let present: Vec<(&TreePath, u32)> = paths
+            .iter()
+            .filter_map(|path| Some((*path, mode(path)?)))
+            .collect();
+        let files: BTreeMap<_, _> = present
+            .iter()
+            .map(|(path, _)| (*path).clone())
+            .zip(checkout.hash(&present, false)?)
+            .collect();
         let is_set = |name| {
-            checkout.git(&["config", "--type=bool", name]).text_if_any().map(|value| value.map(|value| value == "true"))
+            checkout
+                .git(&["config", "--type=bool", name])
+                .text_if_any()
+                .map(|value| value.map(|value| value == "true"))
         };
         let mut not_checked_out = BTreeSet::new();
         if is_set("core.sparseCheckout")? == Some(true) {
             let listing = checkout.git(&["ls-files", "-t", "-z"]).bytes()?;
-            let skipped = listing.split(|byte| *byte == 0).filter_map(|record| record.strip_prefix(b"S "));
-            not_checked_out =
-                skipped.map(|path| TreePath(path.to_vec())).filter(|path| !files.contains_key(path)).collect();
+            let skipped = listing
+                .split(|byte| *byte == 0)
+                .filter_map(|record| record.strip_prefix(b"S "));
+            not_checked_out = skipped
+                .map(|path| TreePath(path.to_vec()))
+                .filter(|path| !files.contains_key(path))
+                .collect();
         }
-        Ok(Self { files, not_checked_out, has_modes: is_set("core.fileMode")? != Some(false) })
+        Ok(Self {
+            files,
+            not_checked_out,
+            has_modes: is_set("core.fileMode")? != Some(false),
+        })
     }
 
     pub fn is(&self, path: &TreePath, entry: Option<&Entry>) -> bool {
-        let kind = |entry: &Entry| if entry.mode == EXECUTABLE && !self.has_modes { FILE } else { entry.mode };
-        self.files.get(path).map(|file| (kind(file), &file.id)) == entry.map(|entry| (kind(entry), &entry.id))
+        let kind = |entry: &Entry| {
+            if entry.mode == EXECUTABLE && !self.has_modes {
+                FILE
+            } else {
+                entry.mode
+            }
+        };
+        self.files.get(path).map(|file| (kind(file), &file.id))
+            == entry.map(|entry| (kind(entry), &entry.id))
     }
 }
 
@@ -51,7 +76,10 @@ impl OnDisk {
 pub fn in_the_way(path: &TreePath, top: &Path) -> Vec<PathBuf> {
     fn all_under(place: PathBuf) -> Vec<PathBuf> {
         match fs::read_dir(&place).ok().filter(|_| !place.is_symlink()) {
-            Some(entries) => entries.flatten().flat_map(|entry| all_under(entry.path())).collect(),
+            Some(entries) => entries
+                .flatten()
+                .flat_map(|entry| all_under(entry.path()))
+                .collect(),
             None => vec![place],
         }
     }
@@ -63,7 +91,8 @@ pub fn in_the_way(path: &TreePath, top: &Path) -> Vec<PathBuf> {
 }
 
 fn in_the_way_of_folders(path: &TreePath, top: &Path) -> Option<TreePath> {
-    path.folders().find(|folder| file_at(folder, top).is_some_and(|file| !file.is_dir()))
+    path.folders()
+        .find(|folder| file_at(folder, top).is_some_and(|file| !file.is_dir()))
 }
 
 pub fn file_at(path: &TreePath, top: &Path) -> Option<fs::Metadata> {
@@ -78,18 +107,40 @@ pub fn remove(path: &TreePath, top: &Path) -> anyhow::Result<()> {
         }
         _ => {}
     }
-    let (folders, current): (Vec<_>, _) = (path.folders().collect(), std::env::current_dir().unwrap_or_default());
+    let (folders, current): (Vec<_>, _) = (
+        path.folders().collect(),
+        std::env::current_dir().unwrap_or_default(),
+    );
     let places = folders.iter().rev().map(|folder| folder.under(top));
-    let _ = places.take_while(|place| !current.starts_with(place)).try_for_each(fs::remove_dir);
+    let _ = places
+        .take_while(|place| !current.starts_with(place))
+        .try_for_each(fs::remove_dir);
     Ok(())
 }
 
 /// Through an index of their own, so that git applies its filters and the checkout's index stays as it is.
 pub fn write(checkout: &Checkout, files: &[(&TreePath, &Entry)]) -> anyhow::Result<()> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let plain = ["-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "core.fsmonitor=false"];
-    let git = |args: &[&str]| checkout.git(&[&plain, args].concat()).index(&folder.path().join("index"));
-    let line = |(path, Entry { mode, id }): &(&TreePath, &Entry)| format!("{mode:o} {id}\t{}\n", path.quoted());
-    git(&["update-index", "--index-info"]).input(files.iter().map(line).collect::<String>().into_bytes()).bytes()?;
-    git(&["checkout-index", "--all", "--force"]).bytes().map(drop)
+    let plain = [
+        "-c",
+        "core.splitIndex=false",
+        "-c",
+        "core.sparseCheckout=false",
+        "-c",
+        "core.fsmonitor=false",
+    ];
+    let git = |args: &[&str]| {
+        checkout
+            .git(&[&plain, args].concat())
+            .index(&folder.path().join("index"))
+    };
+    let line = |(path, Entry { mode, id }): &(&TreePath, &Entry)| {
+        format!("{mode:o} {id}\t{}\n", path.quoted())
+    };
+    git(&["update-index", "--index-info"])
+        .input(files.iter().map(line).collect::<String>().into_bytes())
+        .bytes()?;
+    git(&["checkout-index", "--all", "--force"])
+        .bytes()
+        .map(drop)
 }

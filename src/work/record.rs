@@ -30,7 +30,14 @@ pub struct LeftOut {
 
 impl Texts for Work {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let left_out = self.left_out.iter_mut().flat_map(|file| [&mut file.path, &mut file.reason]);
-        self.files.iter_mut().chain(&mut self.conflicted_files).chain(left_out).chain([&mut self.commit])
+        let left_out = self
+            .left_out
+            .iter_mut()
+            .flat_map(|file| [&mut file.path, &mut file.reason]);
+        self.files
+            .iter_mut()
+            .chain(&mut self.conflicted_files)
+            .chain(left_out)
+            .chain([&mut self.commit])
     }
 }

@@ -18,9 +18,7 @@ pub enum Restoration {
         skipped: Vec<String>,
     },
     /// This checkout has the work, or has gone on from it in the files that are `different`.
-    AlreadyHere {
-        different: Vec<String>,
-    },
+    AlreadyHere { different: Vec<String> },
     Conflict {
         with_edits: Vec<String>,
         with_commits: Vec<String>,
@@ -42,27 +40,58 @@ struct Steps {
 }
 
 /// `key` stands for the task that it is restored for.
-pub fn restore(checkout: &Checkout, capture: &Capture, key: &str, dry_run: bool) -> anyhow::Result<Restoration> {
-    let (relation, had) = (Relation::of(checkout, &capture.commit)?, checkout.trees_had(None));
+pub fn restore(
+    checkout: &Checkout,
+    capture: &Capture,
+    key: &str,
+    dry_run: bool,
+) -> anyhow::Result<Restoration> {
+    let (relation, had) = (
+        Relation::of(checkout, &capture.commit)?,
+        checkout.trees_had(None),
+    );
     let was_here = had.contains(&capture.tree);
-    let superseded = capture.goes_on_from.iter().rfind(|tree| had.contains(tree)).filter(|_| !was_here);
+    let superseded = capture
+        .goes_on_from
+        .iter()
+        .rfind(|tree| had.contains(tree))
+        .filter(|_| !was_here);
     let steps = Steps::to(checkout, &relation, capture, superseded)?;
 
     let has_conflict = !(steps.edited.is_empty() && steps.committed.is_empty());
-    let restoration = if was_here && steps.shows_later_work(&differences(checkout, &relation.base, &capture.commit)?) {
-        Restoration::AlreadyHere { different: names(steps.unsettled()) }
+    let restoration = if was_here
+        && steps.shows_later_work(&differences(checkout, &relation.base, &capture.commit)?)
+    {
+        Restoration::AlreadyHere {
+            different: names(steps.unsettled()),
+        }
     } else if has_conflict {
-        return Ok(Restoration::Conflict { with_edits: names(&steps.edited), with_commits: names(&steps.committed) });
+        return Ok(Restoration::Conflict {
+            with_edits: names(&steps.edited),
+            with_commits: names(&steps.committed),
+        });
     } else if steps.changes.is_empty() && steps.skipped.is_empty() {
-        Restoration::AlreadyHere { different: Vec::new() }
+        Restoration::AlreadyHere {
+            different: Vec::new(),
+        }
     } else {
         if !dry_run {
             steps.apply(checkout)?;
         }
-        Restoration::Brought { files: names(steps.unsettled()), skipped: names(&steps.skipped) }
+        Restoration::Brought {
+            files: names(steps.unsettled()),
+            skipped: names(&steps.skipped),
+        }
     };
     if !dry_run {
-        checkout.remember(key, &[&capture.goes_on_from[..], std::slice::from_ref(&capture.tree)].concat());
+        checkout.remember(
+            key,
+            &[
+                &capture.goes_on_from[..],
+                std::slice::from_ref(&capture.tree),
+            ]
+            .concat(),
+        );
     }
     Ok(restoration)
 }
@@ -78,19 +107,35 @@ impl Steps {
         let (target, committed) = relation.merge(checkout, &capture.commit)?;
         let mut wanted = differences(checkout, &relation.head, &target)?;
         // It may have been pruned, and then its files count as any other edit.
-        let earlier = superseded.and_then(|tree| differences(checkout, &relation.head, tree).ok()).unwrap_or_default();
+        let earlier = superseded
+            .and_then(|tree| differences(checkout, &relation.head, tree).ok())
+            .unwrap_or_default();
         for (path, Difference { old, .. }) in &earlier {
-            wanted.entry(path.clone()).or_insert_with(|| Difference { old: old.clone(), new: old.clone() });
+            wanted.entry(path.clone()).or_insert_with(|| Difference {
+                old: old.clone(),
+                new: old.clone(),
+            });
         }
         wanted.retain(|path, _| !committed.contains(path));
-        ensure!(wanted.keys().all(TreePath::stays_in_the_checkout), "it has a path that leads out of the checkout");
+        ensure!(
+            wanted.keys().all(TreePath::stays_in_the_checkout),
+            "it has a path that leads out of the checkout"
+        );
 
         let disk = OnDisk::read(checkout, &wanted.keys().collect::<Vec<_>>())?;
-        let mut steps = Self { committed, ..Self::default() };
+        let mut steps = Self {
+            committed,
+            ..Self::default()
+        };
         for (path, Difference { old, new }) in wanted {
             let is_sparse = disk.not_checked_out.contains(&path);
-            let is_superseded = earlier.get(&path).is_some_and(|earlier| disk.is(&path, earlier.new.as_ref()));
-            let is_submodule = [&old, &new].into_iter().flatten().any(|entry| entry.mode == SUBMODULE);
+            let is_superseded = earlier
+                .get(&path)
+                .is_some_and(|earlier| disk.is(&path, earlier.new.as_ref()));
+            let is_submodule = [&old, &new]
+                .into_iter()
+                .flatten()
+                .any(|entry| entry.mode == SUBMODULE);
             if old == new && (!is_superseded || is_sparse || is_submodule) {
                 continue;
             } else if is_submodule || (is_sparse && new.is_none()) {
@@ -110,21 +155,38 @@ impl Steps {
     /// Git would clear away a file that stands where it needs a folder, and the other way round.
     fn find_obstacles(&mut self, checkout: &Checkout) {
         let removals = self.changes.iter().filter(|(_, entry)| entry.is_none());
-        let removed: HashSet<PathBuf> = removals.map(|(path, _)| path.under(checkout.top())).collect();
+        let removed: HashSet<PathBuf> = removals
+            .map(|(path, _)| path.under(checkout.top()))
+            .collect();
         let is_obstructed = |(path, entry): &mut (TreePath, Option<Entry>)| {
-            entry.is_some() && on_disk::in_the_way(path, checkout.top()).iter().any(|place| !removed.contains(place))
+            entry.is_some()
+                && on_disk::in_the_way(path, checkout.top())
+                    .iter()
+                    .any(|place| !removed.contains(place))
         };
-        self.edited.extend(self.changes.extract_if(.., is_obstructed).map(|(path, _)| path));
+        self.edited.extend(
+            self.changes
+                .extract_if(.., is_obstructed)
+                .map(|(path, _)| path),
+        );
     }
 
     fn unsettled(&self) -> BTreeSet<&TreePath> {
-        self.changes.iter().map(|(path, _)| path).chain(&self.edited).chain(&self.committed).collect()
+        self.changes
+            .iter()
+            .map(|(path, _)| path)
+            .chain(&self.edited)
+            .chain(&self.committed)
+            .collect()
     }
 
     /// In a checkout that once had `work`: whether what differs now came of going on with it, and not of wiping it.
     fn shows_later_work(&self, work: &Differences) -> bool {
         let unsettled = self.unsettled();
-        self.changes.is_empty() || work.keys().any(|path| !unsettled.contains(path) && !self.skipped.contains(path))
+        self.changes.is_empty()
+            || work
+                .keys()
+                .any(|path| !unsettled.contains(path) && !self.skipped.contains(path))
     }
 
     fn apply(&self, checkout: &Checkout) -> anyhow::Result<()> {
@@ -132,9 +194,20 @@ impl Steps {
             on_disk::remove(path, checkout.top())?;
         }
         // Where names have no case, removing `Name` has removed `name` too.
-        let gone = self.settled.iter().filter(|(path, _)| on_disk::file_at(path, checkout.top()).is_none());
-        let changed = self.changes.iter().filter_map(|(path, entry)| Some((path, entry.as_ref()?)));
-        on_disk::write(checkout, &changed.chain(gone.map(|(path, entry)| (path, entry))).collect::<Vec<_>>())
+        let gone = self
+            .settled
+            .iter()
+            .filter(|(path, _)| on_disk::file_at(path, checkout.top()).is_none());
+        let changed = self
+            .changes
+            .iter()
+            .filter_map(|(path, entry)| Some((path, entry.as_ref()?)));
+        on_disk::write(
+            checkout,
+            &changed
+                .chain(gone.map(|(path, entry)| (path, entry)))
+                .collect::<Vec<_>>(),
+        )
     }
 }
 

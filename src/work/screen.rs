@@ -29,8 +29,19 @@ const SECRET_NAMES: [&str; 14] = [
     "secrets.toml",
     "kubeconfig",
 ];
-const SECRET_ENDINGS: [&str; 11] =
-    [".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".tfstate"];
+const SECRET_ENDINGS: [&str; 11] = [
+    ".env",
+    ".pem",
+    ".key",
+    ".p8",
+    ".p12",
+    ".pfx",
+    ".ppk",
+    ".jks",
+    ".keystore",
+    ".kdbx",
+    ".tfstate",
+];
 const SECRET_STARTS: [&str; 5] = [".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const HARMLESS_ENDINGS: [&str; 5] = [".example", ".sample", ".template", ".dist", ".pub"];
 
@@ -43,16 +54,25 @@ pub struct Screen<'a> {
 
 impl<'a> Screen<'a> {
     pub fn new(checkout: &'a Checkout, secrets: &'a Secrets) -> Self {
-        Self { checkout, secrets, files: 0, bytes: 0 }
+        Self {
+            checkout,
+            secrets,
+            files: 0,
+            bytes: 0,
+        }
     }
 
     /// The mode of a file that may enter git, or else why it may not.
     pub fn admit(&mut self, path: &TreePath, change: &Change) -> Result<u32, String> {
-        let (place, unreadable) = (path.under(self.checkout.top()), |error| format!("it cannot be read ({error})"));
+        let (place, unreadable) = (path.under(self.checkout.top()), |error| {
+            format!("it cannot be read ({error})")
+        });
         let file = place.symlink_metadata().map_err(unreadable)?;
         let mode = mode_of(&file).ok_or("it is no plain file")?;
         if mode != LINK
-            && is_named_like_a_secret(&String::from_utf8_lossy(path.names().next_back().unwrap_or_default()))
+            && is_named_like_a_secret(&String::from_utf8_lossy(
+                path.names().next_back().unwrap_or_default(),
+            ))
         {
             return Err("it is named like a file of secrets".to_owned());
         }
@@ -60,10 +80,14 @@ impl<'a> Screen<'a> {
             return Err(format!("it is over {} MiB", LARGEST_FILE / MIB as u64));
         }
         if self.files == MOST_FILES || self.bytes + file.len() > MOST_BYTES {
-            return Err(format!("a capture takes at most {MOST_FILES} files and {} MiB", MOST_BYTES / MIB as u64));
+            return Err(format!(
+                "a capture takes at most {MOST_FILES} files and {} MiB",
+                MOST_BYTES / MIB as u64
+            ));
         }
         if mode != LINK
-            && let Some(kind) = self.new_secret(&text_of(fs::read(place).map_err(unreadable)?), change)
+            && let Some(kind) =
+                self.new_secret(&text_of(fs::read(place).map_err(unreadable)?), change)
         {
             return Err(format!("it holds {kind}"));
         }
@@ -75,9 +99,14 @@ impl<'a> Screen<'a> {
     /// One that is committed already, such as a test's made-up key, is no reason to lose the edits around it.
     fn new_secret(&self, text: &str, change: &Change) -> Option<&'static str> {
         self.secrets.kind_in(text)?;
-        let committed =
-            change.in_head.as_ref().and_then(|entry| self.checkout.git(&["cat-file", "blob", &entry.id]).bytes().ok());
-        self.secrets.kind_added(text, &text_of(committed.unwrap_or_default()))
+        let committed = change.in_head.as_ref().and_then(|entry| {
+            self.checkout
+                .git(&["cat-file", "blob", &entry.id])
+                .bytes()
+                .ok()
+        });
+        self.secrets
+            .kind_added(text, &text_of(committed.unwrap_or_default()))
     }
 }
 
@@ -94,7 +123,8 @@ fn text_of(mut bytes: Vec<u8>) -> String {
     if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
         bytes.retain(|byte| *byte != 0);
     }
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 #[cfg(test)]
@@ -103,10 +133,27 @@ mod tests {
 
     #[test]
     fn files_of_secrets_are_known_by_name_and_their_examples_are_not() {
-        for name in [".env", ".ENV.local", "prod.env", "id_ed25519", "id_rsa_work", "server.pem", "tls.key", ".netrc"] {
+        for name in [
+            ".env",
+            ".ENV.local",
+            "prod.env",
+            "id_ed25519",
+            "id_rsa_work",
+            "server.pem",
+            "tls.key",
+            ".netrc",
+        ] {
             assert!(is_named_like_a_secret(name), "{name}");
         }
-        for name in [".env.example", "id_rsa.pub", "env.rs", "key.rs", "credentials.py", "environment.yml", "keys.md"] {
+        for name in [
+            ".env.example",
+            "id_rsa.pub",
+            "env.rs",
+            "key.rs",
+            "credentials.py",
+            "environment.yml",
+            "keys.md",
+        ] {
             assert!(!is_named_like_a_secret(name), "{name}");
         }
     }

@@ -44,7 +44,11 @@ impl Status {
             "--untracked-files=all",
         ];
         let mut status = Self::default();
-        checkout.git(&args).bytes()?.split(|byte| *byte == 0).for_each(|record| _ = status.take(record));
+        checkout
+            .git(&args)
+            .bytes()?
+            .split(|byte| *byte == 0)
+            .for_each(|record| _ = status.take(record));
         status.changes.retain(|path, _| !path.is_in_sdd());
         Ok(status)
     }
@@ -58,17 +62,32 @@ impl Status {
             _ => return None,
         };
         let mut parts = record.splitn(before_path + 1, |byte| *byte == b' ');
-        let fields: Vec<&str> = parts.by_ref().take(before_path).flat_map(str::from_utf8).collect();
+        let fields: Vec<&str> = parts
+            .by_ref()
+            .take(before_path)
+            .flat_map(str::from_utf8)
+            .collect();
         let rest = parts.next()?;
         if fields[0] == "#" {
-            let commit = str::from_utf8(rest).ok().filter(|id| fields[1] == "branch.oid" && is_commit_id(id))?;
+            let commit = str::from_utf8(rest)
+                .ok()
+                .filter(|id| fields[1] == "branch.oid" && is_commit_id(id))?;
             self.head = Some(commit.to_owned());
             return Some(());
         }
         // A file that was taken out of the index has two records.
         let change = self.changes.entry(TreePath(rest.to_vec())).or_default();
         match fields[..] {
-            ["1", sides, kind, head_mode, index_mode, mode, head_id, index_id] => {
+            [
+                "1",
+                sides,
+                kind,
+                head_mode,
+                index_mode,
+                mode,
+                head_id,
+                index_id,
+            ] => {
                 change.in_head = Entry::parse(head_mode, head_id);
                 change.staged = Entry::parse(index_mode, index_id).filter(|_| sides.ends_with('.'));
                 (change.mode, change.is_repository) = (parse_mode(mode), kind.starts_with('S'));
@@ -78,7 +97,10 @@ impl Status {
                 (change.mode, change.is_repository, change.is_conflicted) =
                     (parse_mode(mode), kind.starts_with('S'), true);
             }
-            _ => (change.is_untracked, change.is_repository) = (true, change.is_repository || rest.ends_with(b"/")),
+            _ => {
+                (change.is_untracked, change.is_repository) =
+                    (true, change.is_repository || rest.ends_with(b"/"))
+            }
         }
         Some(())
     }

@@ -39,31 +39,63 @@ impl Kept {
     }
 
     pub fn is_in_history_of(&self, checkout: &Checkout, commit: &str) -> bool {
-        matches!(checkout.git(&["merge-base", "--is-ancestor", &self.commit, commit]).text_if_any(), Ok(Some(_)))
+        matches!(
+            checkout
+                .git(&["merge-base", "--is-ancestor", &self.commit, commit])
+                .text_if_any(),
+            Ok(Some(_))
+        )
     }
 }
 
 /// The captures of the task of `key`, or of every task.
 pub fn kept(checkout: &Checkout, key: Option<&str>) -> anyhow::Result<Vec<Kept>> {
-    branches(checkout, &[key.map_or(REFS.to_owned(), |key| format!("{REFS}/{key}"))])
+    branches(
+        checkout,
+        &[key.map_or(REFS.to_owned(), |key| format!("{REFS}/{key}"))],
+    )
 }
 
 /// Git frees their space in a later garbage collection.
 pub fn remove(checkout: &Checkout, captures: &[Kept]) -> anyhow::Result<()> {
-    let script: String = captures.iter().map(|kept| format!("delete {} {}\n", kept.reference, kept.commit)).collect();
-    checkout.git(&["update-ref", "--no-deref", "--stdin"]).input(script.into_bytes()).bytes().map(drop)
+    let script: String = captures
+        .iter()
+        .map(|kept| format!("delete {} {}\n", kept.reference, kept.commit))
+        .collect();
+    checkout
+        .git(&["update-ref", "--no-deref", "--stdin"])
+        .input(script.into_bytes())
+        .bytes()
+        .map(drop)
 }
 
 /// The refs that match one of `patterns`, by name.
 pub fn branches(checkout: &Checkout, patterns: &[String]) -> anyhow::Result<Vec<Kept>> {
-    let options = ["for-each-ref", "--format=%(refname) %(objectname) %(committerdate:unix) %(committername)"];
-    let args: Vec<&str> = options.into_iter().chain(patterns.iter().map(String::as_str)).collect();
+    let options = [
+        "for-each-ref",
+        "--format=%(refname) %(objectname) %(committerdate:unix) %(committername)",
+    ];
+    let args: Vec<&str> = options
+        .into_iter()
+        .chain(patterns.iter().map(String::as_str))
+        .collect();
     let parse = |line: &str| {
         let mut fields = line.splitn(4, ' ').map(str::to_owned);
-        let (reference, commit, made_at) = (fields.next()?, fields.next()?, fields.next()?.parse().ok()?);
-        Some(Kept { reference, commit, made_at, agent: fields.next().unwrap_or_default() })
+        let (reference, commit, made_at) =
+            (fields.next()?, fields.next()?, fields.next()?.parse().ok()?);
+        Some(Kept {
+            reference,
+            commit,
+            made_at,
+            agent: fields.next().unwrap_or_default(),
+        })
     };
-    Ok(checkout.git(&args).text()?.lines().filter_map(parse).collect())
+    Ok(checkout
+        .git(&args)
+        .text()?
+        .lines()
+        .filter_map(parse)
+        .collect())
 }
 
 impl Capture {
@@ -73,12 +105,20 @@ impl Capture {
         let text = checkout.git(&["cat-file", "commit", commit]).text()?;
         let (header, message) = text.split_once("\n\n").unwrap_or((&text, ""));
         let ids_after = |lines: &str, start: &str| -> Vec<String> {
-            let rest = lines.lines().find_map(|line| line.strip_prefix(start)).unwrap_or_default();
-            rest.split(' ').filter(|word| is_commit_id(word)).map(str::to_owned).collect()
+            let rest = lines
+                .lines()
+                .find_map(|line| line.strip_prefix(start))
+                .unwrap_or_default();
+            rest.split(' ')
+                .filter(|word| is_commit_id(word))
+                .map(str::to_owned)
+                .collect()
         };
         let committer = header.lines().find(|line| line.starts_with("committer "));
         Ok(Self {
-            made_at: committer.and_then(|line| line.rsplit(' ').nth(1)?.parse().ok()).unwrap_or(0),
+            made_at: committer
+                .and_then(|line| line.rsplit(' ').nth(1)?.parse().ok())
+                .unwrap_or(0),
             commit: commit.to_owned(),
             tree: ids_after(header, "tree ").pop().context("it has no tree")?,
             parent: ids_after(header, "parent ").pop(),
@@ -88,7 +128,12 @@ impl Capture {
 
     /// Whether it changes anything, beyond the history that it shares with this checkout.
     pub fn has_changes(&self, checkout: &Checkout) -> anyhow::Result<bool> {
-        Ok(!differences(checkout, &Relation::of(checkout, &self.commit)?.base, &self.commit)?.is_empty())
+        Ok(!differences(
+            checkout,
+            &Relation::of(checkout, &self.commit)?.base,
+            &self.commit,
+        )?
+        .is_empty())
     }
 
     /// Whether its checkout had the job's earlier work, so that what it lacks of that was committed or dropped on purpose.

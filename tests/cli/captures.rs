@@ -14,13 +14,18 @@ fn holding(project: Sandbox) -> Sandbox {
 /// The capture's record, and how its commit differs from HEAD.
 fn capture(project: &Sandbox) -> (Value, String) {
     let work = project.json(SAVE)["work"].take();
-    let changes =
-        project.git(&format!("diff-tree -r --root --no-commit-id --name-status {}", work["commit"].as_str().unwrap()));
+    let changes = project.git(&format!(
+        "diff-tree -r --root --no-commit-id --name-status {}",
+        work["commit"].as_str().unwrap()
+    ));
     (work, changes.replace('\t', " ").replace('\n', ", "))
 }
 
 fn is_in_git(project: &Sandbox, file: &str) -> bool {
-    project.shell(&format!("git cat-file -e $(git hash-object '{file}')")).code == Some(0)
+    project
+        .shell(&format!("git cat-file -e $(git hash-object '{file}')"))
+        .code
+        == Some(0)
 }
 
 #[test]
@@ -42,14 +47,27 @@ fn it_takes_every_kind_of_change_and_touches_nothing() {
     let before = project.shell(state).ok().stdout;
 
     let (work, changes) = capture(&project);
-    assert_eq!(changes, "D deleted, M edited, A link, A new/binary, M script, M staged");
+    assert_eq!(
+        changes,
+        "D deleted, M edited, A link, A new/binary, M script, M staged"
+    );
     assert_eq!(project.shell(state).ok().stdout, before);
-    assert_eq!(project.git(&format!("show {}:staged", work["commit"].as_str().unwrap())), "two");
+    assert_eq!(
+        project.git(&format!("show {}:staged", work["commit"].as_str().unwrap())),
+        "two"
+    );
     assert!(!is_in_git(&project, "ignored"));
     let shown = project.json("note show t --offline")["note"].take();
     assert_eq!(
         shown["freshness"]["uncommitted_files"],
-        json!(["deleted", "edited", "link", "new/binary", "script", "staged"])
+        json!([
+            "deleted",
+            "edited",
+            "link",
+            "new/binary",
+            "script",
+            "staged"
+        ])
     );
     project.git("fsck --strict");
 }
@@ -64,8 +82,14 @@ fn it_outlives_its_worktree_and_branch_and_a_garbage_collection() {
     let work = project.json(&format!("{SAVE} -C .sdd/worktrees/a"))["work"].take();
     project.shell("git worktree remove --force .sdd/worktrees/a; git branch -D agent/a; git reflog expire --expire=now --all; git gc -q --prune=now").ok();
     let commit = work["commit"].as_str().unwrap();
-    assert_eq!(project.git(&format!("show {commit}:committed {commit}:edited")), "one\ntwo");
-    assert_eq!(project.git("for-each-ref --format=%(objectname) refs/sdd/"), commit);
+    assert_eq!(
+        project.git(&format!("show {commit}:committed {commit}:edited")),
+        "one\ntwo"
+    );
+    assert_eq!(
+        project.git("for-each-ref --format=%(objectname) refs/sdd/"),
+        commit
+    );
 }
 
 #[test]
@@ -83,7 +107,11 @@ fn secrets_and_large_files_never_enter_git_and_are_named() {
     project.write("server-token.txt", TOKEN);
     project.write(
         "wide.txt",
-        [0xfeff].into_iter().chain(other.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        [0xfeff]
+            .into_iter()
+            .chain(other.encode_utf16())
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
     );
     project.write("large.bin", vec![7; 10 * 1024 * 1024 + 1]);
     project.write("sub/.sdd/state", "Bernstein's own");
@@ -91,10 +119,16 @@ fn secrets_and_large_files_never_enter_git_and_are_named() {
     assert_panel!("left_out", project.sdd(SAVE).ok().never_says(&other).stdout);
     let (work, changes) = capture(&project);
     assert_eq!(changes, "A .env.example, M fixture.txt");
-    for file in column(&work["left_out"], "path").into_iter().chain(["sub/.sdd/state", ".sdd/runtime/tasks.jsonl"]) {
+    for file in column(&work["left_out"], "path")
+        .into_iter()
+        .chain(["sub/.sdd/state", ".sdd/runtime/tasks.jsonl"])
+    {
         assert!(!is_in_git(&project, file), "{file}");
     }
-    project.sdd("note show t --offline").ok().says("large.bin: it is over 10 MiB");
+    project
+        .sdd("note show t --offline")
+        .ok()
+        .says("large.bin: it is over 10 MiB");
 }
 
 #[test]
@@ -105,13 +139,23 @@ fn too_many_files_leave_out_the_deepest_untracked_ones() {
     let (work, changes) = capture(&project);
     assert!(changes.contains("A src/mine.rs"));
     assert_eq!([&work["file_count"], &work["left_out_count"]], [5000, 101]);
-    assert!(project.sdd("inbox --offline --agent a").ok().says("5000 uncommitted files").stdout.len() < 10_000);
+    assert!(
+        project
+            .sdd("inbox --offline --agent a")
+            .ok()
+            .says("5000 uncommitted files")
+            .stdout
+            .len()
+            < 10_000
+    );
 }
 
 #[test]
 fn a_sparse_checkout_deletes_nothing_that_it_lacks() {
     let project = holding(Sandbox::new());
-    ["in/file", "out/file"].iter().for_each(|path| project.write(path, "One\n"));
+    ["in/file", "out/file"]
+        .iter()
+        .for_each(|path| project.write(path, "One\n"));
     project.commit("Files");
     project.shell("git switch -qc side; echo Two > out/file; git commit -qam Side; git switch -q main; git sparse-checkout set in").ok();
     project.write("in/file", "Two\n");
@@ -131,7 +175,10 @@ fn repositories_inside_are_left_out_and_named() {
         )
         .ok();
     let (work, changes) = capture(&project);
-    assert_eq!((&*changes, column(&work["left_out"], "path")), ("A mine", vec!["module", "nested/"]));
+    assert_eq!(
+        (&*changes, column(&work["left_out"], "path")),
+        ("A mine", vec!["module", "nested/"])
+    );
 }
 
 #[test]
@@ -144,7 +191,10 @@ fn a_merge_in_progress_is_taken_as_it_stands_and_goes_on() {
         )
         .ok();
     let (work, changes) = capture(&project);
-    assert_eq!((&*changes, &work["conflicted_files"]), ("A clean, M file", &json!(["file"])));
+    assert_eq!(
+        (&*changes, &work["conflicted_files"]),
+        ("A clean, M file", &json!(["file"]))
+    );
     project.sdd(SAVE).ok().says("markers and all: file");
     assert!(project.git("status --short").contains("AA file"));
 }
@@ -160,24 +210,42 @@ fn a_repository_with_no_commit_is_captured() {
 
 #[test]
 fn a_capture_that_fails_or_is_skipped_never_fails_the_note() {
-    holding(Sandbox::without_git()).sdd(SAVE).ok().says("The files were not captured: this is no git checkout.");
+    holding(Sandbox::without_git())
+        .sdd(SAVE)
+        .ok()
+        .says("The files were not captured: this is no git checkout.");
     let project = holding(Sandbox::new());
     project.write("file", "Words");
-    assert_eq!(project.json(&format!("{SAVE} --no-work"))["work"], Value::Null);
-    project.sdd("note save t --offline --agent b --progress Stranger").fails(5, "held by a");
+    assert_eq!(
+        project.json(&format!("{SAVE} --no-work"))["work"],
+        Value::Null
+    );
+    project
+        .sdd("note save t --offline --agent b --progress Stranger")
+        .fails(5, "held by a");
     assert!(!is_in_git(&project, "file"));
 
-    Run::of(project.command(SAVE).env("PATH", "")).ok().says("cannot run the `git` program");
+    Run::of(project.command(SAVE).env("PATH", ""))
+        .ok()
+        .says("cannot run the `git` program");
     project.shell("echo 'file filter=broken' > .gitattributes; git config filter.broken.clean false; git config filter.broken.required true").ok();
-    project.sdd(SAVE).ok().says("Saved note 3").says("not captured: `git hash-object` failed");
+    project
+        .sdd(SAVE)
+        .ok()
+        .says("Saved note 3")
+        .says("not captured: `git hash-object` failed");
     assert_eq!(project.git("for-each-ref refs/sdd/"), "");
 }
 
 #[test]
 fn only_the_old_captures_of_finished_jobs_are_pruned() {
     let project = Sandbox::new();
-    let planned_from =
-        |id: &str, status, old: &str| with(task(id, status), json!({"title": format!("Task (was task {old})")}));
+    let planned_from = |id: &str, status, old: &str| {
+        with(
+            task(id, status),
+            json!({"title": format!("Task (was task {old})")}),
+        )
+    };
     let part = |id, status| with(task(id, status), json!({"parent_task_id": "split"}));
     let earlier_runs = ["carried-on", "carried-to-its-end", "left"].map(|id| task(id, "claimed"));
     project.write(
@@ -185,7 +253,9 @@ fn only_the_old_captures_of_finished_jobs_are_pruned() {
         journal(&[&earlier_runs[..], &[task("long-done", "done")]].concat()),
     );
     project.write_journal(&[held("fresh", "a")]);
-    project.sdd("note save --offline --agent a --progress Words").ok();
+    project
+        .sdd("note save --offline --agent a --progress Words")
+        .ok();
     project.snapshot_of(&[
         task("fresh", "done"),
         task("failed", "failed"),
@@ -209,11 +279,22 @@ fn only_the_old_captures_of_finished_jobs_are_pruned() {
             .collect::<Vec<_>>()
     };
 
-    project.sdd("prune --keep-work 0s --offline").fails(2, "needs a rule");
+    project
+        .sdd("prune --keep-work 0s --offline")
+        .fails(2, "needs a rule");
     project.sdd("prune --keep-work 1d").fails(3, "--offline");
-    project.sdd("prune --keep-work 1d --offline --dry-run").ok().says("Would remove 4 captures");
+    project
+        .sdd("prune --keep-work 1d --offline --dry-run")
+        .ok()
+        .says("Would remove 4 captures");
     assert_eq!(left().len(), 10);
-    project.sdd("prune --keep-work 1d --offline").ok().says("Removed 4 captures of finished jobs, and kept 6");
-    assert_eq!(left(), ["carried-on", "failed", "fresh", "left", "split", "unknown"]);
+    project
+        .sdd("prune --keep-work 1d --offline")
+        .ok()
+        .says("Removed 4 captures of finished jobs, and kept 6");
+    assert_eq!(
+        left(),
+        ["carried-on", "failed", "fresh", "left", "split", "unknown"]
+    );
     assert_eq!(project.snapshots().len(), 1);
 }

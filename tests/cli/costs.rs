@@ -18,7 +18,11 @@ fn usage(task: &str, cost: f64) -> Value {
 /// The amount, whether it is known, and whether it is partial.
 fn cost(project: &Sandbox, source: &str) -> (f64, bool, bool) {
     let status = project.json(&format!("status {source}"));
-    (status["cost_spent"].as_f64().unwrap(), status["cost_known"] == true, status["cost_partial"] == true)
+    (
+        status["cost_spent"].as_f64().unwrap(),
+        status["cost_known"] == true,
+        status["cost_partial"] == true,
+    )
 }
 
 #[test]
@@ -33,7 +37,10 @@ fn of_several_cost_files_it_is_this_runs_whichever_was_written_last() {
     write_cost(&project, "20250101-000000", 9.0, &[usage("old", 9.0)]);
     assert_eq!(cost(&project, "--offline"), (2.0, true, false));
     project.write_run(NO_PROCESS, &[]);
-    assert_eq!([cost(&project, "--offline"), cost(&project, "")], [(2.0, true, false); 2]);
+    assert_eq!(
+        [cost(&project, "--offline"), cost(&project, "")],
+        [(2.0, true, false); 2]
+    );
     assert_eq!(project.json("status")["tasks"][0]["cost_usd"], 2.0);
 
     std::fs::remove_file(project.root.join(format!(".sdd/runtime/costs/{RUN}.json"))).unwrap();
@@ -46,7 +53,10 @@ fn where_rows_were_dropped_the_total_stands_and_no_task_gets_a_share() {
     project.write_journal(&[task("a", "done")]);
     write_cost(&project, RUN, 120.0, &vec![usage("a", 0.01); 10_000]);
     assert_eq!(cost(&project, "--offline"), (120.0, true, false));
-    assert_eq!(project.json("status --offline")["tasks"][0]["cost_usd"], Value::Null);
+    assert_eq!(
+        project.json("status --offline")["tasks"][0]["cost_usd"],
+        Value::Null
+    );
 }
 
 #[test]
@@ -73,6 +83,17 @@ fn a_tenant_has_its_own_share() {
     let project = Sandbox::new();
     let acme = json!({"tenant_id": "acme"});
     project.write_journal(&[task("a", "done"), with(task("b", "done"), acme.clone())]);
-    write_cost(&project, RUN, 3.0, &[usage("a", 1.0), with(usage("b", 2.0), acme)]);
-    assert_eq!([cost(&project, "--offline").0, cost(&project, "--offline --tenant acme").0], [1.0, 2.0]);
+    write_cost(
+        &project,
+        RUN,
+        3.0,
+        &[usage("a", 1.0), with(usage("b", 2.0), acme)],
+    );
+    assert_eq!(
+        [
+            cost(&project, "--offline").0,
+            cost(&project, "--offline --tenant acme").0
+        ],
+        [1.0, 2.0]
+    );
 }

@@ -19,7 +19,10 @@ fn large_project() -> Sandbox {
 fn the_files_mode_follows_the_umask() {
     let project = large_project();
     project.shell("umask 027; sdd checkpoint --offline").ok();
-    assert_eq!(fs::metadata(&project.snapshots()[0]).unwrap().mode() & 0o777, 0o640);
+    assert_eq!(
+        fs::metadata(&project.snapshots()[0]).unwrap().mode() & 0o777,
+        0o640
+    );
 }
 
 #[test]
@@ -27,7 +30,14 @@ fn a_kill_in_the_middle_of_a_write_leaves_no_record() {
     let project = large_project();
     for kibibytes in [0, 1, 64, 200] {
         // The kernel kills a process that writes past this limit.
-        assert_eq!(project.shell(&format!("ulimit -c 0 -f {kibibytes}; exec sdd checkpoint --offline")).code, None);
+        assert_eq!(
+            project
+                .shell(&format!(
+                    "ulimit -c 0 -f {kibibytes}; exec sdd checkpoint --offline"
+                ))
+                .code,
+            None
+        );
     }
     let list = project.sdd("list").ok().says("no snapshots");
     assert_eq!(list.stderr, "");
@@ -36,7 +46,9 @@ fn a_kill_in_the_middle_of_a_write_leaves_no_record() {
 #[test]
 fn a_write_that_runs_out_of_room_fails_and_cleans_up() {
     let project = large_project();
-    project.shell("trap '' XFSZ; ulimit -f 64; sdd checkpoint --offline").fails(1, "cannot write to");
+    project
+        .shell("trap '' XFSZ; ulimit -f 64; sdd checkpoint --offline")
+        .fails(1, "cannot write to");
     assert!(project.snapshots().is_empty());
 }
 
@@ -81,10 +93,19 @@ fn a_read_only_project_still_shows_the_servers_note() {
 #[test]
 fn a_closed_pipe_is_no_error() {
     let project = large_project();
-    for line in ["checkpoint --offline", "show --json", "list", "completions zsh", "--help"] {
+    for line in [
+        "checkpoint --offline",
+        "show --json",
+        "list",
+        "completions zsh",
+        "--help",
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        assert_eq!(Run::of(project.command(line).stdout(writer)).ok().stderr, "");
+        assert_eq!(
+            Run::of(project.command(line).stdout(writer)).ok().stderr,
+            ""
+        );
     }
     assert_eq!(project.snapshots().len(), 1);
 }
@@ -93,7 +114,9 @@ fn a_closed_pipe_is_no_error() {
 #[test]
 fn a_full_disk_behind_stdout_is_an_error() {
     let project = large_project();
-    project.shell("sdd checkpoint --offline > /dev/full").fails(1, "cannot write to standard output");
+    project
+        .shell("sdd checkpoint --offline > /dev/full")
+        .fails(1, "cannot write to standard output");
     project
         .sdd("checkpoint --offline --output /dev/full")
         .fails(1, "No space left")
@@ -105,7 +128,11 @@ fn ctrl_c_ends_a_fetch_and_leaves_nothing() {
     let server = StandIn::faulty(Vec::new(), on("/tasks", stall));
     let project = server.sandbox();
     let mut command = project.command("checkpoint --timeout 20");
-    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     for _ in (0..2000).take_while(|_| server.state().hits("/tasks") == 0) {
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
@@ -119,18 +146,32 @@ fn no_draft_outlasts_an_interrupt() {
     let project = Sandbox::new();
     project.write_journal(&many(30_000, &["open"]));
     let is_draft = |path: &std::path::PathBuf| path.to_string_lossy().contains(".sdd-draft-");
-    let has_draft_of_the_copy = || fs::read_dir(&project.root).unwrap().any(|entry| is_draft(&entry.unwrap().path()));
+    let has_draft_of_the_copy = || {
+        fs::read_dir(&project.root)
+            .unwrap()
+            .any(|entry| is_draft(&entry.unwrap().path()))
+    };
     for signal in ["INT", "TERM"] {
         // The signal may come too late, and then this tries again.
         let was_interrupted = (0..20).any(|_| {
-            let mut child =
-                project.command("checkpoint --offline --output copy.json").stdout(Stdio::null()).spawn().unwrap();
+            let mut child = project
+                .command("checkpoint --offline --output copy.json")
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap();
             while !has_draft_of_the_copy() && child.try_wait().unwrap().is_none() {}
-            child.try_wait().unwrap().is_none().then(|| project.shell(&format!("kill -{signal} {}", child.id())));
+            child
+                .try_wait()
+                .unwrap()
+                .is_none()
+                .then(|| project.shell(&format!("kill -{signal} {}", child.id())));
             child.wait().unwrap();
             fs::remove_file(project.root.join("copy.json")).is_err()
         });
-        assert!(was_interrupted && !project.files("").iter().any(is_draft), "{signal}");
+        assert!(
+            was_interrupted && !project.files("").iter().any(is_draft),
+            "{signal}"
+        );
     }
 }
 
@@ -146,17 +187,31 @@ fn prune_removes_old_drafts() {
     for draft in drafts {
         project.write(&format!(".sdd/{draft}"), "{");
     }
-    project.shell("find .sdd -name '*-old' -exec touch -t 202001010000 {} +").ok();
-    project.sdd("prune --keep-last 1 --dry-run").ok().says("Would remove 2 drafts");
+    project
+        .shell("find .sdd -name '*-old' -exec touch -t 202001010000 {} +")
+        .ok();
+    project
+        .sdd("prune --keep-last 1 --dry-run")
+        .ok()
+        .says("Would remove 2 drafts");
     assert_eq!(project.json("prune --keep-last 1")["drafts_removed"], 2);
-    assert_eq!(drafts.map(|draft| project.root.join(".sdd").join(draft).exists()), [false, false, true, true]);
+    assert_eq!(
+        drafts.map(|draft| project.root.join(".sdd").join(draft).exists()),
+        [false, false, true, true]
+    );
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn showing_everything_takes_memory_in_proportion_to_the_file() {
     let project = Sandbox::new();
-    let tall = with(task("tall", "open"), serde_json::json!({"title": "line\n".repeat(100_000)}));
+    let tall = with(
+        task("tall", "open"),
+        serde_json::json!({"title": "line\n".repeat(100_000)}),
+    );
     project.snapshot_of(&[&many(20_000, &["done", "open"])[..], &[tall]].concat());
-    project.shell("ulimit -d 50000; sdd show --all | tail -n 2; exit ${PIPESTATUS[0]}").ok().says("╯");
+    project
+        .shell("ulimit -d 50000; sdd show --all | tail -n 2; exit ${PIPESTATUS[0]}")
+        .ok()
+        .says("╯");
 }

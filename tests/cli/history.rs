@@ -8,8 +8,14 @@ use crate::support::*;
 /// Puts a snapshot of Bernstein's kind into the project, taken `hours` ago. Returns its id.
 fn plant(project: &Sandbox, hours: f64, more: Value) -> String {
     let timestamp = chrono::Utc::now().timestamp() - (hours * 3600.0) as i64;
-    let snapshot = with(json!({"timestamp": timestamp, "goal": format!("{hours}h")}), more);
-    project.write(&format!(".sdd/sessions/{timestamp}-checkpoint.json"), snapshot.to_string());
+    let snapshot = with(
+        json!({"timestamp": timestamp, "goal": format!("{hours}h")}),
+        more,
+    );
+    project.write(
+        &format!(".sdd/sessions/{timestamp}-checkpoint.json"),
+        snapshot.to_string(),
+    );
     timestamp.to_string()
 }
 
@@ -30,21 +36,42 @@ fn the_list_reads_as_a_burn_up_chart_and_names_a_corrupt_file() {
     }
     project.write(".sdd/sessions/1700000000-checkpoint.json", "{\"timest");
     project.write(".sdd/sessions/1700000000-wrapup.json", "Bernstein's");
-    let run = project.sdd("list").ok().warns("1700000000-checkpoint.json").never_says("wrapup");
-    let bars: Vec<&str> = run.stdout.lines().skip(1).map(|row| row.split_whitespace().nth(4).unwrap()).collect();
+    let run = project
+        .sdd("list")
+        .ok()
+        .warns("1700000000-checkpoint.json")
+        .never_says("wrapup");
+    let bars: Vec<&str> = run
+        .stdout
+        .lines()
+        .skip(1)
+        .map(|row| row.split_whitespace().nth(4).unwrap())
+        .collect();
     assert_eq!(bars, ["░░░░░░░░", "████░░░░", "████████"]);
-    let counts = json!({"done": 1, "in_flight": 1, "next": 0, "attention": 0, "other": 0, "total": 2});
+    let counts =
+        json!({"done": 1, "in_flight": 1, "next": 0, "attention": 0, "other": 0, "total": 2});
     assert_eq!(project.json("list")["snapshots"][1]["counts"], counts);
-    project.sdd("list --format markdown").ok().says("| Id | Time |").says("| ████████ 2/2 |");
-    project.sdd("show 1700000000").fails(1, "not a readable snapshot");
+    project
+        .sdd("list --format markdown")
+        .ok()
+        .says("| Id | Time |")
+        .says("| ████████ 2/2 |");
+    project
+        .sdd("show 1700000000")
+        .fails(1, "not a readable snapshot");
 }
 
 #[cfg(unix)]
 #[test]
 fn times_are_local() {
     let project = Sandbox::new();
-    project.write(".sdd/sessions/1798177422-checkpoint.json", r#"{"timestamp": 1798177422}"#);
-    Run::of(project.command("list").env("TZ", "JST-9")).ok().says("2026-12-25 14:43");
+    project.write(
+        ".sdd/sessions/1798177422-checkpoint.json",
+        r#"{"timestamp": 1798177422}"#,
+    );
+    Run::of(project.command("list").env("TZ", "JST-9"))
+        .ok()
+        .says("2026-12-25 14:43");
 }
 
 #[test]
@@ -52,10 +79,20 @@ fn show_takes_every_kind_of_reference_and_marks_a_stale_snapshot() {
     let project = aged(&[0.4, 5.0]);
     let id = plant(&project, 0.6, json!({}));
     let path = format!(".sdd/sessions/{id}-checkpoint.json");
-    for (reference, goal) in [("", "0.4h"), ("latest", "0.4h"), ("latest~2", "5h"), (&id, "0.6h"), (&path, "0.6h")] {
+    for (reference, goal) in [
+        ("", "0.4h"),
+        ("latest", "0.4h"),
+        ("latest~2", "5h"),
+        (&id, "0.6h"),
+        (&path, "0.6h"),
+    ] {
         assert_eq!(project.json(&format!("show {reference}"))["goal"], goal);
     }
-    project.sdd("show").ok().says("minutes ago").never_says("stale");
+    project
+        .sdd("show")
+        .ok()
+        .says("minutes ago")
+        .never_says("stale");
     project.sdd("show latest~1").ok().says("(stale)");
     project.sdd("show latest~3").fails(1, "only 3 snapshots");
     project.sdd("show latest~x").fails(2, "needs a number");
@@ -66,7 +103,12 @@ fn show_takes_every_kind_of_reference_and_marks_a_stale_snapshot() {
 #[test]
 fn diff_names_what_happened_to_each_job() {
     let project = Sandbox::new();
-    let cost = |spent: f64| project.write(".sdd/runtime/costs/run.json", json!({"spent_usd": spent}).to_string());
+    let cost = |spent: f64| {
+        project.write(
+            ".sdd/runtime/costs/run.json",
+            json!({"spent_usd": spent}).to_string(),
+        )
+    };
     cost(0.0);
     let states = [
         ("finish", "claimed", "done"),
@@ -78,22 +120,56 @@ fn diff_names_what_happened_to_each_job() {
         ("block", "open", "blocked"),
         ("idle", "open", "open"),
     ];
-    project.snapshot_of(&[&states.map(|(id, old, _)| task(id, old))[..], &[task("vanish", "open")]].concat());
+    project.snapshot_of(
+        &[
+            &states.map(|(id, old, _)| task(id, old))[..],
+            &[task("vanish", "open")],
+        ]
+        .concat(),
+    );
     project.sdd("diff").fails(1, "only 1 snapshot");
     project.commit("Add paging");
     cost(1.1);
     project.snapshot_of(
-        &[&states.map(|(id, _, new)| task(id, new))[..], &[retry("again", "open", "retry"), task("new", "open")]]
-            .concat(),
+        &[
+            &states.map(|(id, _, new)| task(id, new))[..],
+            &[retry("again", "open", "retry"), task("new", "open")],
+        ]
+        .concat(),
     );
 
     let diff = project.json("diff");
-    let lists = ["finished", "started", "failed", "retried", "regressed", "changed", "added", "gone"];
-    let expected = ["finish", "start", "fail", "again", "reopen", "block", "new", "vanish"];
-    assert_eq!(lists.map(|list| column(&diff[list], "id")), expected.map(|id| vec![id]));
-    assert_eq!((&diff["cost_spent"], column(&diff["commits"], "subject")), (&json!(1.1), vec!["Add paging"]));
-    project.sdd("diff").ok().says("Task reopen  reopen · done → open").says("$1.10").says("Add paging");
-    project.sdd("diff --format markdown").ok().says("### Finished (1)\n\n- Task finish");
+    let lists = [
+        "finished",
+        "started",
+        "failed",
+        "retried",
+        "regressed",
+        "changed",
+        "added",
+        "gone",
+    ];
+    let expected = [
+        "finish", "start", "fail", "again", "reopen", "block", "new", "vanish",
+    ];
+    assert_eq!(
+        lists.map(|list| column(&diff[list], "id")),
+        expected.map(|id| vec![id])
+    );
+    assert_eq!(
+        (&diff["cost_spent"], column(&diff["commits"], "subject")),
+        (&json!(1.1), vec!["Add paging"])
+    );
+    project
+        .sdd("diff")
+        .ok()
+        .says("Task reopen  reopen · done → open")
+        .says("$1.10")
+        .says("Add paging");
+    project
+        .sdd("diff --format markdown")
+        .ok()
+        .says("### Finished (1)\n\n- Task finish");
     project.sdd("diff latest latest").ok().says("No job moved.");
 }
 
@@ -101,7 +177,14 @@ fn diff_names_what_happened_to_each_job() {
 fn since_starts_where_things_stood_then() {
     let project = aged(&[30.0, 7.0, 5.0, 1.0]);
     assert_eq!(project.json("diff --since 6h")["old"]["goal"], "7h");
-    assert_eq!(project.sdd("diff --since 9d --json").ok().warns("oldest").json()["old"]["goal"], "30h");
+    assert_eq!(
+        project
+            .sdd("diff --since 9d --json")
+            .ok()
+            .warns("oldest")
+            .json()["old"]["goal"],
+        "30h"
+    );
     project.sdd("diff --since 09:00").ok();
     project.sdd("diff --since teatime").fails(2, "such as 6h");
 }
@@ -121,7 +204,10 @@ fn against_bernsteins_file_only_the_certain_is_claimed() {
     let diff = project.json("diff");
     let lists = ["regressed", "finished", "failed", "added"].map(|list| column(&diff[list], "id"));
     assert_eq!(lists, [vec!["old"], vec!["busy"], vec!["next"], vec![]]);
-    assert_eq!([&diff["undetermined"], &diff["cost_spent"], &diff["commits"]], [&json!(1), &Value::Null, &Value::Null]);
+    assert_eq!(
+        [&diff["undetermined"], &diff["cost_spent"], &diff["commits"]],
+        [&json!(1), &Value::Null, &Value::Null]
+    );
     project.sdd("diff").ok().says("only certain changes");
 }
 
@@ -130,21 +216,47 @@ fn prune_rules_add_up_and_spare_what_is_not_a_readable_snapshot() {
     let project = aged(&[500.0, 400.0, 100.0, 2.0, 1.0]);
     let spared = [
         ("1-checkpoint.json", "{"),
-        ("2-checkpoint.json", r#"{"timestamp": 2, "format_version": 9}"#),
+        (
+            "2-checkpoint.json",
+            r#"{"timestamp": 2, "format_version": 9}"#,
+        ),
         ("3-wrapup.json", r#"{"timestamp": 3}"#),
     ];
     for (name, content) in spared {
         project.write(&format!(".sdd/sessions/{name}"), content);
     }
     for rule in ["", "--dry-run", "--keep-last 0", "--keep-within 0s"] {
-        project.sdd(&format!("prune {rule}")).fails(2, "needs a rule");
+        project
+            .sdd(&format!("prune {rule}"))
+            .fails(2, "needs a rule");
     }
-    project.sdd("prune --keep-last 1 --dry-run").ok().says("Would remove 4 snapshots and keep 1.");
+    project
+        .sdd("prune --keep-last 1 --dry-run")
+        .ok()
+        .says("Would remove 4 snapshots and keep 1.");
     assert_eq!(project.snapshots().len(), 8);
-    assert_eq!(column(&project.json("prune --keep-last 4 --keep-within 3h")["removed"], "goal"), ["500h"]);
-    assert_eq!(column(&project.json("prune --keep-last 1 --keep-within 14d")["removed"], "goal"), ["400h"]);
-    project.sdd("prune --keep-within 1m --format markdown").ok().says("Removed 3 snapshots");
-    assert_eq!(project.snapshots(), spared.map(|(name, _)| project.root.join(".sdd/sessions").join(name)));
+    assert_eq!(
+        column(
+            &project.json("prune --keep-last 4 --keep-within 3h")["removed"],
+            "goal"
+        ),
+        ["500h"]
+    );
+    assert_eq!(
+        column(
+            &project.json("prune --keep-last 1 --keep-within 14d")["removed"],
+            "goal"
+        ),
+        ["400h"]
+    );
+    project
+        .sdd("prune --keep-within 1m --format markdown")
+        .ok()
+        .says("Removed 3 snapshots");
+    assert_eq!(
+        project.snapshots(),
+        spared.map(|(name, _)| project.root.join(".sdd/sessions").join(name))
+    );
 }
 
 #[test]
@@ -157,32 +269,65 @@ fn the_frozen_snapshot_of_format_1_opens_whole() {
 #[test]
 fn list_takes_the_last_few_or_the_recent_and_shows_cost_and_run() {
     let project = aged(&[30.0, 7.0, 5.0, 1.0]);
-    let goals = |options: &str| column(&project.json(&format!("list {options}"))["snapshots"], "goal").join(" ");
+    let goals = |options: &str| {
+        column(
+            &project.json(&format!("list {options}"))["snapshots"],
+            "goal",
+        )
+        .join(" ")
+    };
     assert_eq!(
         ["--last 2", "--since 8h", "--since 8h --last 1", "--last 0"].map(goals),
         ["5h 1h", "7h 5h 1h", "1h", ""]
     );
-    project.sdd("list --since 1m").ok().says("No snapshot is in that range.");
+    project
+        .sdd("list --since 1m")
+        .ok()
+        .says("No snapshot is in that range.");
 
     project.write_died_run();
-    project.write(&format!(".sdd/runtime/costs/{RUN}.json"), r#"{"spent_usd": 12.5}"#);
+    project.write(
+        &format!(".sdd/runtime/costs/{RUN}.json"),
+        r#"{"spent_usd": 12.5}"#,
+    );
     project.sdd("checkpoint --offline").ok();
-    project.sdd("list").ok().says(&format!("$12.50  {RUN}  died"));
-    assert_eq!(project.json("list --last 1")["snapshots"][0]["run"]["state"], "died");
+    project
+        .sdd("list")
+        .ok()
+        .says(&format!("$12.50  {RUN}  died"));
+    assert_eq!(
+        project.json("list --last 1")["snapshots"][0]["run"]["state"],
+        "died"
+    );
 }
 
 #[test]
 fn the_rows_of_the_list_fit_the_screen() {
     let project = Sandbox::new();
     project.write_died_run();
-    project.write(&format!(".sdd/runtime/costs/{RUN}.json"), r#"{"spent_usd": 12.5}"#);
-    let snapshot = project.json("checkpoint --offline --goal 'Ship the orders API, with refunds and a guide'");
-    project.write(".sdd/sessions/1700000000_002-checkpoint.json", snapshot.to_string());
+    project.write(
+        &format!(".sdd/runtime/costs/{RUN}.json"),
+        r#"{"spent_usd": 12.5}"#,
+    );
+    let snapshot =
+        project.json("checkpoint --offline --goal 'Ship the orders API, with refunds and a guide'");
+    project.write(
+        ".sdd/sessions/1700000000_002-checkpoint.json",
+        snapshot.to_string(),
+    );
     for width in [1, 20, 40, 60, 80, 100, 200] {
-        let list = Run::of(project.command("list").env("COLUMNS", width.to_string())).ok().stdout;
-        assert!(list.lines().all(|row| row.chars().count() <= width.max(2)), "{list}");
+        let list = Run::of(project.command("list").env("COLUMNS", width.to_string()))
+            .ok()
+            .stdout;
         assert!(
-            width < 80 || ["1700000000_002", "$12.50", "died", "Ship the"].iter().all(|text| list.contains(text)),
+            list.lines().all(|row| row.chars().count() <= width.max(2)),
+            "{list}"
+        );
+        assert!(
+            width < 80
+                || ["1700000000_002", "$12.50", "died", "Ship the"]
+                    .iter()
+                    .all(|text| list.contains(text)),
             "{list}"
         );
     }
@@ -198,11 +343,24 @@ fn the_snapshot_written_last_is_the_latest_whatever_a_clock_said() {
             .sdd(&format!("checkpoint --offline --goal {goal}"))
             .ok()
             .warns(&format!("snapshot {ahead} was dated by a clock"));
-        assert_eq!(project.sdd("show --json").ok().warns("the one written last").json()["goal"], goal);
+        assert_eq!(
+            project
+                .sdd("show --json")
+                .ok()
+                .warns("the one written last")
+                .json()["goal"],
+            goal
+        );
     }
     let latest = project.json("list")["snapshots"][2].take();
-    assert_eq!(project.json(&format!("show {}", latest["id"].as_str().unwrap()))["goal"], "third");
-    assert_eq!(column(&project.json("prune --keep-last 1")["removed"], "goal"), ["-1h", "second"]);
+    assert_eq!(
+        project.json(&format!("show {}", latest["id"].as_str().unwrap()))["goal"],
+        "third"
+    );
+    assert_eq!(
+        column(&project.json("prune --keep-last 1")["removed"], "goal"),
+        ["-1h", "second"]
+    );
 }
 
 #[test]
@@ -210,7 +368,11 @@ fn the_index_is_disposable_and_never_hides_a_change() {
     let project = Sandbox::new();
     let padding = json!({"next_steps": ["x".repeat(500_000)]});
     let ids = [4.0, 3.0, 2.0].map(|hours| plant(&project, hours, padding.clone()));
-    let file = |id: &str| project.root.join(format!(".sdd/sessions/{id}-checkpoint.json"));
+    let file = |id: &str| {
+        project
+            .root
+            .join(format!(".sdd/sessions/{id}-checkpoint.json"))
+    };
     let index = project.root.join(".sdd/sessions/.index/rows.json");
     let goals = || column(&project.json("list")["snapshots"], "goal").join(" ");
     // A file that has only just been written is not indexed.
@@ -221,15 +383,30 @@ fn the_index_is_disposable_and_never_hides_a_change() {
 
     // The same size and the same time of modification.
     let modified = file(&ids[0]).metadata().unwrap().modified().unwrap();
-    std::fs::write(file(&ids[0]), std::fs::read_to_string(file(&ids[0])).unwrap().replace("4h", "9h")).unwrap();
+    std::fs::write(
+        file(&ids[0]),
+        std::fs::read_to_string(file(&ids[0]))
+            .unwrap()
+            .replace("4h", "9h"),
+    )
+    .unwrap();
     if cfg!(unix) {
-        std::fs::File::options().write(true).open(file(&ids[0])).unwrap().set_modified(modified).unwrap();
+        std::fs::File::options()
+            .write(true)
+            .open(file(&ids[0]))
+            .unwrap()
+            .set_modified(modified)
+            .unwrap();
     }
     std::fs::remove_file(file(&ids[1])).unwrap();
     plant(&project, 1.0, json!({}));
     assert_eq!(goals(), "9h 2h 1h");
     std::fs::write(file(&ids[2]), "{").unwrap();
-    project.sdd("prune --keep-last 2").ok().says("Removed 0").warns("not a readable snapshot");
+    project
+        .sdd("prune --keep-last 2")
+        .ok()
+        .says("Removed 0")
+        .warns("not a readable snapshot");
     std::fs::write(&index, "[").unwrap();
     assert_eq!(goals(), "9h 1h");
 }

@@ -15,9 +15,14 @@ fn a_receipt_names_all_that_a_save_dropped_and_readers_still_see_the_decisions()
     project.sdd(FIRST).ok();
     assert_panel!(
         "receipt",
-        project.sdd("note save t --agent a --progress 'Nearly there' --decision 'One key a refund'").ok().stdout
+        project
+            .sdd("note save t --agent a --progress 'Nearly there' --decision 'One key a refund'")
+            .ok()
+            .stdout
     );
-    project.sdd("note save t --agent a --progress Last --decision 'No cache'").ok();
+    project
+        .sdd("note save t --agent a --progress Last --decision 'No cache'")
+        .ok();
     assert_panel!("shown", project.sdd("note show t").ok().stdout);
 
     server.state().change("t", json!({"status": "failed"}));
@@ -26,13 +31,18 @@ fn a_receipt_names_all_that_a_save_dropped_and_readers_still_see_the_decisions()
     fresh.sdd("accept again --agent b").ok();
     fresh.save("again", "b", "Starting over").ok();
     let note = server.sandbox().json("inbox --agent b")["tasks"][0]["note"].take();
-    assert_eq!(note["earlier_decisions"], json!(["No cache", "One key a refund", "Cache in Redis"]));
+    assert_eq!(
+        note["earlier_decisions"],
+        json!(["No cache", "One key a refund", "Cache in Redis"])
+    );
 }
 
 #[test]
 fn amending_keeps_the_latest_note_and_adds_to_it() {
     let project = StandIn::new(vec![held("t", "a")]).sandbox();
-    project.sdd("note save t --agent a --amend --next More").fails(2, "no note to amend");
+    project
+        .sdd("note save t --agent a --amend --next More")
+        .fails(2, "no note to amend");
     project.sdd(FIRST).ok();
     project
         .sdd("note save --agent a --amend --decision 'Retry twice' --decision 'Cache in Redis'")
@@ -49,20 +59,35 @@ fn amending_keeps_the_latest_note_and_adds_to_it() {
     });
     assert_eq!(project.json("note show t")["note"]["checkpoint"], expected);
 
-    for run in Run::together(
-        (0..10).map(|n| project.command(&format!("note save t --agent a --amend --next {n} --timeout 300"))),
-    ) {
+    for run in Run::together((0..10).map(|n| {
+        project.command(&format!(
+            "note save t --agent a --amend --next {n} --timeout 300"
+        ))
+    })) {
         run.ok();
     }
-    assert_eq!(project.json("note show t")["note"]["checkpoint"]["next_steps"].as_array().unwrap().len(), 11);
+    assert_eq!(
+        project.json("note show t")["note"]["checkpoint"]["next_steps"]
+            .as_array()
+            .unwrap()
+            .len(),
+        11
+    );
 }
 
 #[test]
 fn the_task_may_be_left_out_if_the_agent_holds_one() {
     let project = StandIn::new(vec![held("t", "a"), held("u", "b"), held("v", "b")]).sandbox();
-    assert_eq!(project.json("note save --agent a --progress Words")["task_id"], "t");
-    project.sdd("note save --agent b --progress Words").fails(2, "more than one task: u, v");
-    project.sdd("note save --agent c --progress Words").fails(5, "c holds none");
+    assert_eq!(
+        project.json("note save --agent a --progress Words")["task_id"],
+        "t"
+    );
+    project
+        .sdd("note save --agent b --progress Words")
+        .fails(2, "more than one task: u, v");
+    project
+        .sdd("note save --agent c --progress Words")
+        .fails(5, "c holds none");
 }
 
 #[test]
@@ -74,28 +99,54 @@ fn with_no_agent_named_it_is_the_checkout_and_that_is_no_agent_to_a_takeover() {
         .map(|run| run.ok().json()["agent"].take())
         .collect();
     let name = here.json("accept t")["holder"].take();
-    assert!(name.as_str().unwrap().starts_with("project-") && names.iter().all(|racer| *racer == name), "{names:?}");
+    assert!(
+        name.as_str().unwrap().starts_with("project-") && names.iter().all(|racer| *racer == name),
+        "{names:?}"
+    );
     here.write("src/file", "");
     here.sdd("-C src note save --progress Mine").ok();
 
-    there.sdd("note save t --progress No").fails(5, "only the agent that holds");
+    there
+        .sdd("note save t --progress No")
+        .fails(5, "only the agent that holds");
     there.sdd("takeover request t").ok();
     there.sdd("takeover approve t").ok();
     there.sdd("note save --progress Yes").ok();
     let repository = git2::Repository::open(&here.root).unwrap();
-    assert!(here.files(".sdd/notes/.local").iter().all(|path| repository.is_path_ignored(path).unwrap()));
+    assert!(
+        here.files(".sdd/notes/.local")
+            .iter()
+            .all(|path| repository.is_path_ignored(path).unwrap())
+    );
 }
 
 #[test]
 fn search_finds_an_old_decision_with_its_tasks_title() {
-    let project = StandIn::new(vec![with(held("t", "a"), json!({"title": "Issue refunds"})), held("u", "a")]).sandbox();
+    let project = StandIn::new(vec![
+        with(held("t", "a"), json!({"title": "Issue refunds"})),
+        held("u", "a"),
+    ])
+    .sandbox();
     project.sdd(FIRST).ok();
     project.sdd(FIRST).ok();
     project.save("t", "a", "Done but for the docs").ok();
     project.save("u", "a", "Moved off redis").ok();
     assert_panel!("search", project.sdd("note search REDIS").ok().stdout);
-    assert_eq!(column(&project.json("note search 'redis refunds'")["matches"], "text"), ["Cache in Redis"]);
-    project.sdd("note search postgres").ok().says("No note in this checkout has those words.");
+    assert_eq!(
+        column(
+            &project.json("note search 'redis refunds'")["matches"],
+            "text"
+        ),
+        ["Cache in Redis"]
+    );
+    project
+        .sdd("note search postgres")
+        .ok()
+        .says("No note in this checkout has those words.");
     project.sdd("note search ' '").fails(2, "no words");
-    project.sdd("audit absent").ok().says("Task absent has no note").never_says("has been saved yet");
+    project
+        .sdd("audit absent")
+        .ok()
+        .says("Task absent has no note")
+        .never_says("has been saved yet");
 }

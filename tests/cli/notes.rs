@@ -9,25 +9,59 @@ use crate::support::*;
 
 #[test]
 fn accepting_comes_first_and_the_first_note_means_working() {
-    let server = StandIn::new(vec![task("t", "open"), with(task("later", "open"), json!({"depends_on": ["t"]}))]);
+    let server = StandIn::new(vec![
+        task("t", "open"),
+        with(task("later", "open"), json!({"depends_on": ["t"]})),
+    ]);
     let project = server.sandbox();
     project.save("t", "a", "Too soon").fails(5, "sdd accept t");
-    assert_eq!([0, 1].map(|_| project.json("accept t --agent a")["newly_claimed"].take()), [true, false]);
+    assert_eq!(
+        [0, 1].map(|_| project.json("accept t --agent a")["newly_claimed"].take()),
+        [true, false]
+    );
     project.sdd("accept t --agent b").fails(5, "held by a");
-    project.sdd("accept later --agent a").fails(5, "unresolved dependencies");
-    project.sdd("accept absent --agent a").fails(1, "no task absent");
-    project.save("t", "b", "Not mine").fails(5, "only the agent that holds").warns("sdd takeover request t");
+    project
+        .sdd("accept later --agent a")
+        .fails(5, "unresolved dependencies");
+    project
+        .sdd("accept absent --agent a")
+        .fails(1, "no task absent");
+    project
+        .save("t", "b", "Not mine")
+        .fails(5, "only the agent that holds")
+        .warns("sdd takeover request t");
     assert!(
-        project.files(".sdd/notes").iter().all(|path| !std::fs::read_to_string(path).unwrap().contains("progress"))
+        project
+            .files(".sdd/notes")
+            .iter()
+            .all(|path| !std::fs::read_to_string(path).unwrap().contains("progress"))
     );
 
-    let everywhere = ["inbox --agent a", "note show t", "accept t --agent a", "checkpoint", "show"];
+    let everywhere = [
+        "inbox --agent a",
+        "note show t",
+        "accept t --agent a",
+        "checkpoint",
+        "show",
+    ];
     for line in everywhere {
-        project.sdd(line).ok().says("accepted").never_says("working");
+        project
+            .sdd(line)
+            .ok()
+            .says("accepted")
+            .never_says("working");
     }
-    project.save("t", "a", "Half way\nSecond line").ok().says("working");
+    project
+        .save("t", "a", "Half way\nSecond line")
+        .ok()
+        .says("working");
     for line in everywhere {
-        project.sdd(line).ok().says("working").says("Half way").never_says("accepted");
+        project
+            .sdd(line)
+            .ok()
+            .says("working")
+            .says("Half way")
+            .never_says("accepted");
     }
     project.sdd("show").ok().never_says("Second line");
     assert_eq!(server.state().tasks[0]["status"], "claimed");
@@ -43,55 +77,113 @@ fn a_task_that_awaits_approval_or_has_ended_takes_no_note() {
     for status in ["planned", "pending_approval"] {
         save(status).fails(5, "awaits approval").warns("hint:");
     }
-    for status in ["done", "closed", "failed", "cancelled", "abandoned", "refused", "orphaned"] {
+    for status in [
+        "done",
+        "closed",
+        "failed",
+        "cancelled",
+        "abandoned",
+        "refused",
+        "orphaned",
+    ] {
         save(status).fails(5, "has ended").warns("hint:");
     }
-    for status in ["in_progress", "blocked", "suspended", "waiting_for_subtasks"] {
+    for status in [
+        "in_progress",
+        "blocked",
+        "suspended",
+        "waiting_for_subtasks",
+    ] {
         save(status).ok().says("local only");
     }
     project.write_journal(&[task("t", "open")]);
-    project.sdd("accept t --offline --agent a").fails(2, "only on the server");
+    project
+        .sdd("accept t --offline --agent a")
+        .fails(2, "only on the server");
 }
 
 #[test]
 fn a_roster_that_lags_the_claim_is_waited_for() {
     let server = StandIn::faulty(vec![held("t", "orchestrator")], |_, state| {
         if state.hits("/status") == 2 {
-            state.agents = roster(&[("qa-1", "working", "t")])["agents"].as_array().unwrap().clone();
+            state.agents = roster(&[("qa-1", "working", "t")])["agents"]
+                .as_array()
+                .unwrap()
+                .clone();
         }
         None
     });
     let project = server.sandbox();
     project.write(".sdd/worktrees/qa-1/file", "");
-    project.sdd("-C .sdd/worktrees/qa-1 note save t --progress Begun").ok();
+    project
+        .sdd("-C .sdd/worktrees/qa-1 note save t --progress Begun")
+        .ok();
 }
 
 #[test]
 fn a_spawned_agent_is_known_by_its_worktree_before_the_roster_has_it() {
-    let tasks = ["t", "u", "theirs"].map(|id| held(id, ORCHESTRATOR)).to_vec();
+    let tasks = ["t", "u", "theirs"]
+        .map(|id| held(id, ORCHESTRATOR))
+        .to_vec();
     let project = StandIn::new(tasks.clone()).sandbox();
     project.write_journal(&tasks);
-    project.write(".sdd/runtime/agents.json", roster(&[("qa-0", "dead", "t")]).to_string());
-    project.write(".sdd/worktrees/qa-1/CLAUDE.md", "## Assigned tasks\n### Task 1: Fix (id=x) parsing (id=t)\n");
-    project.write(".sdd/worktrees/qa-1/.sdd/skills/activations.jsonl", r#"{"skill": "tests", "task_id": "u"}"#);
-    assert_eq!(column(&project.json("-C .sdd/worktrees/qa-1 inbox")["tasks"], "task_id"), ["t", "u"]);
-    project.sdd("-C .sdd/worktrees/qa-1 note save t --progress Begun").ok().says("local only");
-    project.sdd("status").ok().says("In flight (3)").says("qa-1");
+    project.write(
+        ".sdd/runtime/agents.json",
+        roster(&[("qa-0", "dead", "t")]).to_string(),
+    );
+    project.write(
+        ".sdd/worktrees/qa-1/CLAUDE.md",
+        "## Assigned tasks\n### Task 1: Fix (id=x) parsing (id=t)\n",
+    );
+    project.write(
+        ".sdd/worktrees/qa-1/.sdd/skills/activations.jsonl",
+        r#"{"skill": "tests", "task_id": "u"}"#,
+    );
+    assert_eq!(
+        column(
+            &project.json("-C .sdd/worktrees/qa-1 inbox")["tasks"],
+            "task_id"
+        ),
+        ["t", "u"]
+    );
+    project
+        .sdd("-C .sdd/worktrees/qa-1 note save t --progress Begun")
+        .ok()
+        .says("local only");
+    project
+        .sdd("status")
+        .ok()
+        .says("In flight (3)")
+        .says("qa-1");
 
-    let down = format!("-C .sdd/worktrees/qa-1 note save --server {} --progress Words", socket::refusing_url());
+    let down = format!(
+        "-C .sdd/worktrees/qa-1 note save --server {} --progress Words",
+        socket::refusing_url()
+    );
     project.sdd(&format!("{down} u")).ok().says("local only");
-    project.sdd(&format!("{down} theirs")).fails(5, "only the agent that holds");
+    project
+        .sdd(&format!("{down} theirs"))
+        .fails(5, "only the agent that holds");
 }
 
 #[test]
 fn holders_are_told_apart_without_graphql() {
     let batch = with(task("batch", "claimed"), json!({"assigned_agent": "a"}));
-    let project = StandIn::faulty(vec![held("t", "a"), batch], on("/graphql", || reply(403, &[], "{}"))).sandbox();
+    let project = StandIn::faulty(
+        vec![held("t", "a"), batch],
+        on("/graphql", || reply(403, &[], "{}")),
+    )
+    .sandbox();
     for id in ["t", "batch"] {
         project.save(id, "a", "Mine").ok().says("shared");
-        project.save(id, "b", "Not mine").fails(5, "only the agent that holds");
+        project
+            .save(id, "b", "Not mine")
+            .fails(5, "only the agent that holds");
     }
-    assert_eq!(column(&project.json("inbox --agent a")["tasks"], "task_id"), ["t", "batch"]);
+    assert_eq!(
+        column(&project.json("inbox --agent a")["tasks"], "task_id"),
+        ["t", "batch"]
+    );
 }
 
 #[test]
@@ -107,9 +199,19 @@ fn every_save_is_a_revision_and_a_dropped_decision_is_named() {
         .says("Dropped decisions")
         .says("- Redis");
     let log = project.json("note log t")["revisions"].take();
-    assert_eq!([0, 1].map(|n| log[n]["checkpoint"]["progress"].clone()), ["One", "Two"]);
-    assert_eq!([0, 1].map(|n| log[n]["dropped_decisions"].clone()), [json!([]), json!(["Redis"])]);
-    project.sdd("note log t --format markdown").ok().says("## Note 1 by a").says("1. x\n2. y");
+    assert_eq!(
+        [0, 1].map(|n| log[n]["checkpoint"]["progress"].clone()),
+        ["One", "Two"]
+    );
+    assert_eq!(
+        [0, 1].map(|n| log[n]["dropped_decisions"].clone()),
+        [json!([]), json!(["Redis"])]
+    );
+    project
+        .sdd("note log t --format markdown")
+        .ok()
+        .says("## Note 1 by a")
+        .says("1. x\n2. y");
 
     let entry = project.json("audit")["entries"][0].take();
     let expected = json!({
@@ -117,7 +219,12 @@ fn every_save_is_a_revision_and_a_dropped_decision_is_named() {
         "at": log[0]["saved_at"], "revision": log[0]["id"],
     });
     assert_eq!(entry, expected);
-    project.sdd("audit").ok().says("saved a note: 1 file, 2 next steps").never_says("One").never_says("Redis");
+    project
+        .sdd("audit")
+        .ok()
+        .says("saved a note: 1 file, 2 next steps")
+        .never_says("One")
+        .never_says("Redis");
 }
 
 #[test]
@@ -125,79 +232,164 @@ fn a_note_is_read_with_no_server_and_no_journal() {
     let mut project = StandIn::new(vec![held("t", "a")]).sandbox();
     project.save("t", "a", "Kept").ok();
     project.url = socket::refusing_url();
-    project.sdd("note show t").ok().says("Task t: Task t").says("Kept").warns("only this checkout's notes");
-    assert_eq!(project.sdd("note log t --offline").ok().says("Kept").stderr, "");
+    project
+        .sdd("note show t")
+        .ok()
+        .says("Task t: Task t")
+        .says("Kept")
+        .warns("only this checkout's notes");
+    assert_eq!(
+        project.sdd("note log t --offline").ok().says("Kept").stderr,
+        ""
+    );
     project.sdd("note show u").fails(1, "no note on task u");
-    assert!(project.json("note show t")["may_be_behind"].as_str().unwrap().contains("cannot reach"));
+    assert!(
+        project.json("note show t")["may_be_behind"]
+            .as_str()
+            .unwrap()
+            .contains("cannot reach")
+    );
 }
 
 #[test]
 fn fifty_parallel_saves_all_survive() {
     let server = StandIn::new(vec![held("t", "a")]);
     let project = server.sandbox();
-    for run in
-        Run::together((0..50).map(|n| project.command(&format!("note save t --agent a --progress {n} --timeout 300"))))
-    {
+    for run in Run::together((0..50).map(|n| {
+        project.command(&format!(
+            "note save t --agent a --progress {n} --timeout 300"
+        ))
+    })) {
         run.ok();
     }
     let log = project.json("note log t")["revisions"].take();
-    let numbers = |pick: fn(&Value) -> u64| log.as_array().unwrap().iter().map(pick).collect::<Vec<_>>();
-    assert_eq!(numbers(|revision| revision["sequence"].as_u64().unwrap()), (1..=50).collect::<Vec<_>>());
-    let mut progress = numbers(|revision| revision["checkpoint"]["progress"].as_str().unwrap().parse().unwrap());
+    let numbers =
+        |pick: fn(&Value) -> u64| log.as_array().unwrap().iter().map(pick).collect::<Vec<_>>();
+    assert_eq!(
+        numbers(|revision| revision["sequence"].as_u64().unwrap()),
+        (1..=50).collect::<Vec<_>>()
+    );
+    let mut progress = numbers(|revision| {
+        revision["checkpoint"]["progress"]
+            .as_str()
+            .unwrap()
+            .parse()
+            .unwrap()
+    });
     progress.sort();
     assert_eq!(progress, (0..50).collect::<Vec<_>>());
-    assert_eq!([column(&project.json("audit")["entries"], "by").len(), server.state().artifacts.len()], [50, 50]);
+    assert_eq!(
+        [
+            column(&project.json("audit")["entries"], "by").len(),
+            server.state().artifacts.len()
+        ],
+        [50, 50]
+    );
 }
 
 #[test]
 fn a_note_follows_its_job_into_retries_and_snapshots() {
     let server = StandIn::new(vec![held("first", "a"), held("finished", "a")]);
     let project = server.sandbox();
-    project.sdd("checkpoint --fail-on missing-notes").fails(6, "missing-notes: 2 jobs");
-    project.sdd("note save first --agent a --progress 'Found the cause' --decision Lock").ok();
+    project
+        .sdd("checkpoint --fail-on missing-notes")
+        .fails(6, "missing-notes: 2 jobs");
+    project
+        .sdd("note save first --agent a --progress 'Found the cause' --decision Lock")
+        .ok();
     project.save("finished", "a", "All done").ok();
     project.sdd("checkpoint --fail-on missing-notes").ok();
     server.state().change("first", json!({"status": "failed"}));
     server.state().change("finished", json!({"status": "done"}));
-    server.state().tasks.extend([retry("second", "failed", "first"), retry("third", "open", "second")]);
+    server.state().tasks.extend([
+        retry("second", "failed", "first"),
+        retry("third", "open", "second"),
+    ]);
 
-    project.sdd("accept third --agent b").ok().says("inherited from the earlier attempt first").says("Found the cause");
+    project
+        .sdd("accept third --agent b")
+        .ok()
+        .says("inherited from the earlier attempt first")
+        .says("Found the cause");
     let entry = project.json("inbox --agent b")["tasks"][0].take();
     assert_eq!(
-        [&entry["state"], &entry["note"]["inherited_from"], &entry["note"]["author"]],
+        [
+            &entry["state"],
+            &entry["note"]["inherited_from"],
+            &entry["note"]["author"]
+        ],
         ["accepted", "first", "a"]
     );
-    project.sdd("checkpoint --fail-on missing-notes").fails(6, "third").says("↳ (inherited) Found the cause");
+    project
+        .sdd("checkpoint --fail-on missing-notes")
+        .fails(6, "third")
+        .says("↳ (inherited) Found the cause");
     let snapshot = project.json("show");
     assert_eq!(
-        (column(&snapshot["notes"], "task_id"), &snapshot["notes"][0]["inherited"]),
+        (
+            column(&snapshot["notes"], "task_id"),
+            &snapshot["notes"][0]["inherited"]
+        ),
         (vec!["third"], &json!(true))
     );
-    jsonschema::validate(&read_json(repository().join("docs/snapshot.schema.json")), &snapshot).unwrap();
+    jsonschema::validate(
+        &read_json(repository().join("docs/snapshot.schema.json")),
+        &snapshot,
+    )
+    .unwrap();
 
     project.save("third", "b", "Fixed").ok().says("- Lock");
-    assert_eq!(project.json("checkpoint --skip-unchanged")["notes"][0]["note"]["checkpoint"]["progress"], "Fixed");
-    assert_eq!(column(&project.json("note log third")["revisions"], "task_id"), ["first", "third"]);
+    assert_eq!(
+        project.json("checkpoint --skip-unchanged")["notes"][0]["note"]["checkpoint"]["progress"],
+        "Fixed"
+    );
+    assert_eq!(
+        column(&project.json("note log third")["revisions"], "task_id"),
+        ["first", "third"]
+    );
 }
 
 #[test]
 fn a_journal_on_standard_input_serves_a_command_that_looks_twice() {
     let project = Sandbox::new();
-    let run =
-        |line: &str, tasks: &[Value]| Run::fed(&mut project.command(&format!("{line} --from -")), journal(tasks)).ok();
-    run("note save first --agent a --progress Begun", &[held("first", "a")]);
-    let again = with(held("second", "b"), json!({"metadata": {"retry_of": "first"}}));
-    run("accept second --agent b", &[task("first", "failed"), again]).says("inherited").says("Begun");
+    let run = |line: &str, tasks: &[Value]| {
+        Run::fed(
+            &mut project.command(&format!("{line} --from -")),
+            journal(tasks),
+        )
+        .ok()
+    };
+    run(
+        "note save first --agent a --progress Begun",
+        &[held("first", "a")],
+    );
+    let again = with(
+        held("second", "b"),
+        json!({"metadata": {"retry_of": "first"}}),
+    );
+    run("accept second --agent b", &[task("first", "failed"), again])
+        .says("inherited")
+        .says("Begun");
 }
 
 #[test]
 fn a_corrupt_or_newer_revision_is_named_and_left_alone() {
     let project = StandIn::new(vec![held("t", "a")]).sandbox();
     project.save("t", "a", "Sound").ok();
-    let name = |n| format!(".sdd/notes/task-t/note-9999999999999-00000{n}-{}.json", "f".repeat(20));
+    let name = |n| {
+        format!(
+            ".sdd/notes/task-t/note-9999999999999-00000{n}-{}.json",
+            "f".repeat(20)
+        )
+    };
     project.write(&name(1), "{\"form");
     project.write(&name(2), r#"{"format_version": 2}"#);
-    project.sdd("note show t").ok().says("Sound").warns("it is corrupt").warns("format_version 2 is newer");
+    project
+        .sdd("note show t")
+        .ok()
+        .says("Sound")
+        .warns("it is corrupt")
+        .warns("format_version 2 is newer");
     project.save("t", "a", "Later").ok();
     assert_eq!(project.progress("t"), "Later");
 }
@@ -208,13 +400,26 @@ fn the_frozen_notes_of_format_1_open_whole() {
     let folder = "task-5b04e3e6341d";
     let mut revisions = Vec::new();
     for entry in std::fs::read_dir(fixture(&format!("formats/v1/notes/{folder}"))).unwrap() {
-        let (path, name) = entry.map(|entry| (entry.path(), entry.file_name().into_string().unwrap())).unwrap();
-        project.write(&format!(".sdd/notes/{folder}/{name}"), std::fs::read(&path).unwrap());
+        let (path, name) = entry
+            .map(|entry| (entry.path(), entry.file_name().into_string().unwrap()))
+            .unwrap();
+        project.write(
+            &format!(".sdd/notes/{folder}/{name}"),
+            std::fs::read(&path).unwrap(),
+        );
         revisions.extend(name.starts_with("note-").then(|| read_json(path)));
     }
     let logged = project.json("note log 5b04e3e6341d --offline")["revisions"][0].take();
     assert_eq!(with(logged.clone(), revisions.pop().unwrap()), logged);
-    let events = ["note_saved", "takeover_requested", "takeover_denied", "takeover_requested"];
+    let events = [
+        "note_saved",
+        "takeover_requested",
+        "takeover_denied",
+        "takeover_requested",
+    ];
     assert_eq!(column(&project.json("audit")["entries"], "event"), events);
-    assert_eq!(project.json("takeover list --offline")["requests"][0]["takeover"]["agent"], "backend-3");
+    assert_eq!(
+        project.json("takeover list --offline")["requests"][0]["takeover"]["agent"],
+        "backend-3"
+    );
 }

@@ -21,12 +21,28 @@ fn switchable(
 ) -> (StandIn, Arc<AtomicBool>) {
     let is_on = Arc::new(AtomicBool::new(false));
     let flag = is_on.clone();
-    (StandIn::faulty(tasks, move |request, _| flag.load(Ordering::Relaxed).then(|| fault(request)).flatten()), is_on)
+    (
+        StandIn::faulty(tasks, move |request, _| {
+            flag.load(Ordering::Relaxed)
+                .then(|| fault(request))
+                .flatten()
+        }),
+        is_on,
+    )
 }
 
 fn kept_texts(project: &Sandbox) -> Vec<String> {
-    let kept = project.files(".sdd/notes").into_iter().filter(|path| path.to_string_lossy().contains(".unsaved-"));
-    kept.map(|path| read_json(path)["checkpoint"]["progress"].as_str().unwrap().to_owned()).collect()
+    let kept = project
+        .files(".sdd/notes")
+        .into_iter()
+        .filter(|path| path.to_string_lossy().contains(".unsaved-"));
+    kept.map(|path| {
+        read_json(path)["checkpoint"]["progress"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    })
+    .collect()
 }
 
 #[test]
@@ -35,16 +51,25 @@ fn after_an_accept_a_save_needs_no_server_and_is_sent_later() {
     let project = server.sandbox();
     project.sdd("accept task --agent a").ok();
     for (typed, progress) in [("task", "One"), ("ta", "Two"), ("", "Three")] {
-        with_no_server(&project, &format!("note save {typed} --agent a --progress {progress}"))
-            .ok()
-            .says("local only: cannot reach");
+        with_no_server(
+            &project,
+            &format!("note save {typed} --agent a --progress {progress}"),
+        )
+        .ok()
+        .says("local only: cannot reach");
     }
-    project.sdd("note save task --offline --agent a --progress Four").ok().says("local only");
+    project
+        .sdd("note save task --offline --agent a --progress Four")
+        .ok()
+        .says("local only");
     with_no_server(&project, "note save task --agent b --progress No").fails(5, "held by a");
     assert!(kept_texts(&project).is_empty() && server.state().artifacts.is_empty());
 
     // A restart reopens the task.
-    server.state().change("task", json!({"status": "open", "claimed_by_session": null}));
+    server.state().change(
+        "task",
+        json!({"status": "open", "claimed_by_session": null}),
+    );
     project.sdd("accept task --agent a").ok();
     assert_eq!(server.state().artifacts.len(), 4);
     assert_eq!(server.sandbox().progress("task"), "Four");
@@ -58,7 +83,9 @@ fn its_last_note_or_the_journal_vouches_for_an_agent_too() {
     let journalled = Sandbox::new();
     journalled.write_journal(&[held("t", "a")]);
     for project in [&noted, &journalled] {
-        with_no_server(project, "note save t --agent a --progress Kept").ok().says("local only");
+        with_no_server(project, "note save t --agent a --progress Kept")
+            .ok()
+            .says("local only");
         project.write_journal(&[with(held("t", "a"), json!({"status": "done"}))]);
         with_no_server(project, "note save t --agent a --progress Late")
             .fails(5, "has ended")
@@ -69,18 +96,42 @@ fn its_last_note_or_the_journal_vouches_for_an_agent_too() {
 #[test]
 fn where_nothing_is_known_the_error_says_how_to_save_the_text_later() {
     let project = StandIn::new(vec![held("t", "a")]).sandbox();
-    let error = with_no_server(&project, "note save t --agent a --progress 'Hard won' --next More")
-        .fails(3, "cannot reach")
-        .stderr;
+    let error = with_no_server(
+        &project,
+        "note save t --agent a --progress 'Hard won' --next More",
+    )
+    .fails(3, "cannot reach")
+    .stderr;
     assert_eq!(kept_texts(&project), ["Hard won"]);
-    let command = error.split('`').find(|part| part.starts_with("sdd note save")).unwrap();
+    let command = error
+        .split('`')
+        .find(|part| part.starts_with("sdd note save"))
+        .unwrap();
     project.shell(command).ok().says("shared");
     assert!(kept_texts(&project).is_empty());
-    project.sdd("note show t").ok().says("Hard won").says("1. More");
+    project
+        .sdd("note show t")
+        .ok()
+        .says("Hard won")
+        .says("1. More");
 
-    let error = project.save("typo", "a", "Misfiled").fails(1, "there is no task typo").stderr;
-    project.shell(&format!("{} t", error.split('`').find(|part| part.starts_with("sdd note save")).unwrap())).ok();
-    assert_eq!((project.progress("t"), kept_texts(&project).len()), (json!("Misfiled"), 0));
+    let error = project
+        .save("typo", "a", "Misfiled")
+        .fails(1, "there is no task typo")
+        .stderr;
+    project
+        .shell(&format!(
+            "{} t",
+            error
+                .split('`')
+                .find(|part| part.starts_with("sdd note save"))
+                .unwrap()
+        ))
+        .ok();
+    assert_eq!(
+        (project.progress("t"), kept_texts(&project).len()),
+        (json!("Misfiled"), 0)
+    );
 }
 
 #[test]
@@ -91,13 +142,22 @@ fn a_save_that_is_killed_while_the_server_stalls_has_left_its_text() {
     let save = Background::start(project.command("note save t --agent a --progress 'Hard won'"));
     wait_until(|| !server.state().requests.is_empty(), || save.output());
     is_stalled.store(false, Ordering::Relaxed);
-    project.sdd("inbox --agent a").ok().never_says("was not saved");
+    project
+        .sdd("inbox --agent a")
+        .ok()
+        .never_says("was not saved");
     drop(save);
 
     assert_eq!(kept_texts(&project), ["Hard won"]);
-    project.sdd("inbox --agent a").ok().says("A later note was not saved. To save it: sdd note save --input");
+    project
+        .sdd("inbox --agent a")
+        .ok()
+        .says("A later note was not saved. To save it: sdd note save --input");
     project.save("t", "a", "Newer").ok();
-    project.sdd("inbox --agent a").ok().never_says("was not saved");
+    project
+        .sdd("inbox --agent a")
+        .ok()
+        .never_says("was not saved");
     assert_eq!(kept_texts(&project), ["Hard won"]);
 }
 
@@ -106,25 +166,47 @@ fn a_save_that_stalls_holds_up_no_other() {
     let is_slow = |request: &Request| request.body.contains("Stuck").then(stall);
     let server = StandIn::faulty(vec![held("t", "a")], move |request, _| is_slow(request));
     let project = server.sandbox();
-    let stuck = Background::start(project.command("note save t --agent a --progress Stuck --timeout 300"));
-    wait_until(|| server.state().requests.iter().any(|request| request.method == "POST"), || stuck.output());
-    project.save("t", "a", "Next").ok().says("Saved note 2").says("shared");
+    let stuck =
+        Background::start(project.command("note save t --agent a --progress Stuck --timeout 300"));
+    wait_until(
+        || {
+            server
+                .state()
+                .requests
+                .iter()
+                .any(|request| request.method == "POST")
+        },
+        || stuck.output(),
+    );
+    project
+        .save("t", "a", "Next")
+        .ok()
+        .says("Saved note 2")
+        .says("shared");
     assert!(stuck.is_running());
 
     // Not even a process that was stopped while it had the lock.
     let lock = std::fs::File::open(project.root.join(".sdd/notes/task-t/.lock")).unwrap();
     lock.lock().unwrap();
-    project.sdd("note save t --agent a --progress Last --timeout 1").ok().says("Saved note 3");
+    project
+        .sdd("note save t --agent a --progress Last --timeout 1")
+        .ok()
+        .says("Saved note 3");
 }
 
 #[test]
 fn a_rate_limit_is_not_waited_out_by_a_checkout_that_knows_its_task() {
-    let (server, is_limiting) = switchable(vec![task("t", "open")], |_| Some(reply(429, &["Retry-After: 20"], "{}")));
+    let (server, is_limiting) = switchable(vec![task("t", "open")], |_| {
+        Some(reply(429, &["Retry-After: 20"], "{}"))
+    });
     let project = server.sandbox();
     project.sdd("accept t --agent a").ok();
     is_limiting.store(true, Ordering::Relaxed);
     server.state().requests.clear();
-    project.sdd("note save t --agent a --progress Kept --timeout 300").ok().says("limiting requests");
+    project
+        .sdd("note save t --agent a --progress Kept --timeout 300")
+        .ok()
+        .says("limiting requests");
     assert_eq!(server.state().requests.len(), 1);
 }
 
@@ -134,10 +216,22 @@ fn with_no_server_the_inbox_has_what_the_checkout_knows_and_still_fails() {
     for id in ["t", "u"] {
         project.sdd(&format!("accept {id} --agent a")).ok();
     }
-    project.sdd("note save t --agent a --progress 'Half way' --next Finish").ok();
-    assert_panel!("inbox", with_no_server(&project, "inbox --agent a").fails(3, "cannot reach").stdout);
-    let inbox = with_no_server(&project, "inbox --agent a --json").fails(3, "cannot reach").json();
-    assert_eq!((&inbox["local_only"], column(&inbox["tasks"], "task_id")), (&json!(true), vec!["t", "u"]));
+    project
+        .sdd("note save t --agent a --progress 'Half way' --next Finish")
+        .ok();
+    assert_panel!(
+        "inbox",
+        with_no_server(&project, "inbox --agent a")
+            .fails(3, "cannot reach")
+            .stdout
+    );
+    let inbox = with_no_server(&project, "inbox --agent a --json")
+        .fails(3, "cannot reach")
+        .json();
+    assert_eq!(
+        (&inbox["local_only"], column(&inbox["tasks"], "task_id")),
+        (&json!(true), vec!["t", "u"])
+    );
 }
 
 #[test]
@@ -150,38 +244,70 @@ fn a_note_that_can_never_be_sent_stops_no_other_and_is_reported_once() {
     let project = server.sandbox();
     project.write_journal(&server.state().tasks);
     for id in &ids[..4] {
-        project.sdd(&format!("note save {id} --offline --agent a --progress Owed")).ok();
+        project
+            .sdd(&format!(
+                "note save {id} --offline --agent a --progress Owed"
+            ))
+            .ok();
     }
     server.state().tasks.remove(0);
-    let run = project.save("current", "a", "Now").ok().says("with 2 earlier notes");
+    let run = project
+        .save("current", "a", "Now")
+        .ok()
+        .says("with 2 earlier notes");
     run.warns("task gone stays in this checkout only")
         .warns("task large stays in this checkout only: the server answered 413");
-    assert_eq!(column(&json!(server.state().artifacts), "task_id"), ["current", "one", "two"]);
+    assert_eq!(
+        column(&json!(server.state().artifacts), "task_id"),
+        ["current", "one", "two"]
+    );
     assert_eq!(project.save("current", "a", "Again").ok().stderr, "");
-    assert_eq!(project.save("large", "a", "Too large again").ok().says("will never take it").stderr, "");
+    assert_eq!(
+        project
+            .save("large", "a", "Too large again")
+            .ok()
+            .says("will never take it")
+            .stderr,
+        ""
+    );
 }
 
 #[test]
 fn a_note_under_an_old_claim_stays_in_the_log_and_outranks_nothing() {
     let project = Sandbox::new();
-    let claim = |agent: &str, at: u64| journal(&[with(held("t", agent), json!({"claimed_at": at}))]);
+    let claim =
+        |agent: &str, at: u64| journal(&[with(held("t", agent), json!({"claimed_at": at}))]);
     project.write("fresh.jsonl", claim("b", 2000));
     project.write("stale.jsonl", claim("a", 1000));
-    project.sdd("note save t --from fresh.jsonl --agent b --progress Holder").ok();
+    project
+        .sdd("note save t --from fresh.jsonl --agent b --progress Holder")
+        .ok();
     project
         .sdd("note save t --from stale.jsonl --agent a --progress Stale")
         .ok()
         .says("It is not the latest: b has saved");
-    assert_eq!(project.json("note show t --offline")["note"]["checkpoint"]["progress"], "Holder");
-    assert_eq!(column(&project.json("note log t --offline")["revisions"], "author"), ["a", "b"]);
+    assert_eq!(
+        project.json("note show t --offline")["note"]["checkpoint"]["progress"],
+        "Holder"
+    );
+    assert_eq!(
+        column(&project.json("note log t --offline")["revisions"], "author"),
+        ["a", "b"]
+    );
 }
 
 #[test]
 fn a_server_whose_clock_was_put_back_does_not_bury_its_holders_note() {
     let server = StandIn::new(vec![with(held("t", "a"), json!({"claimed_at": 2000}))]);
     server.sandbox().save("t", "a", "Before").ok();
-    server.state().change("t", json!({"claimed_by_session": "b", "claimed_at": 1000}));
-    server.sandbox().save("t", "b", "After").ok().never_says("not the latest");
+    server
+        .state()
+        .change("t", json!({"claimed_by_session": "b", "claimed_at": 1000}));
+    server
+        .sandbox()
+        .save("t", "b", "After")
+        .ok()
+        .never_says("not the latest");
     assert_eq!(server.sandbox().progress("t"), "After");
 }
 
@@ -197,9 +323,22 @@ fn a_truncated_revision_is_restored_from_the_server() {
 
 #[test]
 fn a_reader_is_told_when_it_may_be_behind() {
-    let failing = StandIn::faulty(vec![held("t", "a")], on("/artifacts", || reply(503, &[], ""))).sandbox();
+    let failing = StandIn::faulty(
+        vec![held("t", "a")],
+        on("/artifacts", || reply(503, &[], "")),
+    )
+    .sandbox();
     for line in ["note show t", "inbox --agent a"] {
-        failing.sdd(line).ok().says("this may be behind").never_says("none yet");
+        failing
+            .sdd(line)
+            .ok()
+            .says("this may be behind")
+            .never_says("none yet");
     }
-    assert!(failing.json("note show t")["may_be_behind"].as_str().unwrap().contains("503"));
+    assert!(
+        failing.json("note show t")["may_be_behind"]
+            .as_str()
+            .unwrap()
+            .contains("503")
+    );
 }

@@ -18,10 +18,15 @@ fn the_nearest_sdd_folder_counts_but_none_above_the_git_top_level() {
 fn outside_git_there_is_no_head() {
     let project = Sandbox::without_git();
     let (root, snapshot) = project.checkpoint_in(".");
-    assert_eq!((&*root, &snapshot["git_sha"], &snapshot["git_branch"]), ("project", &"".into(), &Value::Null));
+    assert_eq!(
+        (&*root, &snapshot["git_sha"], &snapshot["git_branch"]),
+        ("project", &"".into(), &Value::Null)
+    );
     project.write("inner/file", "");
     assert_eq!(project.checkpoint_in("inner").0, "project");
-    project.sdd("list -C absent").fails(2, "cannot work in absent");
+    project
+        .sdd("list -C absent")
+        .fails(2, "cannot work in absent");
 }
 
 #[test]
@@ -29,5 +34,8 @@ fn a_repository_that_cannot_be_read_is_a_warning() {
     let project = Sandbox::without_git();
     project.write(".git", "gitdir: nowhere");
     project.write_journal(&[]);
-    project.sdd("checkpoint --offline").ok().warns("git HEAD is unknown");
+    project
+        .sdd("checkpoint --offline")
+        .ok()
+        .warns("git HEAD is unknown");
 }

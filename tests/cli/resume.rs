@@ -19,7 +19,11 @@ impl Job {
     fn begin() -> Self {
         let server = StandIn::new(vec![held("t", "a")]);
         let project = server.sandbox();
-        for (path, content) in [("lines", LINES), ("old", "Old\n"), (".gitignore", ".sdd/\nignored\n")] {
+        for (path, content) in [
+            ("lines", LINES),
+            ("old", "Old\n"),
+            (".gitignore", ".sdd/\nignored\n"),
+        ] {
             project.write(path, content);
         }
         project.commit("Add the files");
@@ -42,8 +46,14 @@ impl Job {
 
     fn fail(&self) {
         let mut state = self.server.state();
-        state.change("t", json!({"status": "failed", "result_summary": "The agent died."}));
-        state.tasks.push(with(retry("u", "open", "t"), json!({"description": "Spell out the numbers."})));
+        state.change(
+            "t",
+            json!({"status": "failed", "result_summary": "The agent died."}),
+        );
+        state.tasks.push(with(
+            retry("u", "open", "t"),
+            json!({"description": "Spell out the numbers."}),
+        ));
     }
 
     #[track_caller]
@@ -52,7 +62,12 @@ impl Job {
     }
 
     fn status(&self) -> String {
-        self.project.git("status --short --untracked-files=all").lines().map(str::trim).collect::<Vec<_>>().join(", ")
+        self.project
+            .git("status --short --untracked-files=all")
+            .lines()
+            .map(str::trim)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
@@ -63,18 +78,36 @@ fn a_retry_gets_the_task_the_failure_the_note_and_the_files_on_a_newer_head() {
         "echo Kept > kept; git add kept; git commit -qm 'Keep a file'; sed -i s/1/one/ lines; rm old; echo A=1 > .env",
     );
     job.there("sdd note save --progress Half --next Onward --file lines");
-    job.project.git(&format!("worktree remove --force {THEIRS}"));
+    job.project
+        .git(&format!("worktree remove --force {THEIRS}"));
     job.fail();
     job.project.write("lines", LINES.replace('9', "nine"));
     let head = job.project.commit("Spell out nine");
 
-    assert_eq!(job.project.json("resume u --agent b --dry-run")["work"]["files"], json!(["kept", "lines", "old"]));
-    assert_eq!((job.status(), job.server.state().tasks[1]["status"].clone()), (String::new(), json!("open")));
+    assert_eq!(
+        job.project.json("resume u --agent b --dry-run")["work"]["files"],
+        json!(["kept", "lines", "old"])
+    );
+    assert_eq!(
+        (job.status(), job.server.state().tasks[1]["status"].clone()),
+        (String::new(), json!("open"))
+    );
 
     let brief = job.project.sdd("resume u --agent b").ok().stdout;
-    assert_panel!("brief", regex::Regex::new("[0-9a-f]{7}( on agent|,)").unwrap().replace_all(&brief, "COMMIT$1"));
-    assert_eq!(job.project.read("lines"), LINES.replace('1', "one").replace('9', "nine"));
-    assert_eq!((job.status(), job.project.git("rev-parse HEAD")), ("M lines, D old, ?? kept".to_owned(), head));
+    assert_panel!(
+        "brief",
+        regex::Regex::new("[0-9a-f]{7}( on agent|,)")
+            .unwrap()
+            .replace_all(&brief, "COMMIT$1")
+    );
+    assert_eq!(
+        job.project.read("lines"),
+        LINES.replace('1', "one").replace('9', "nine")
+    );
+    assert_eq!(
+        (job.status(), job.project.git("rev-parse HEAD")),
+        ("M lines, D old, ?? kept".to_owned(), head)
+    );
     assert_eq!(job.project.git("diff --cached --name-only"), "");
 }
 
@@ -82,26 +115,46 @@ fn a_retry_gets_the_task_the_failure_the_note_and_the_files_on_a_newer_head() {
 fn it_refuses_a_task_that_is_anothers_and_finds_its_own_without_an_id() {
     let job = Job::begin();
     job.there("echo New > file; sdd note save --progress Half");
-    job.project.sdd("resume t --agent b").fails(5, "held by a").warns("takeover request");
-    job.project.sdd("resume --agent b").fails(5, "b holds no task");
+    job.project
+        .sdd("resume t --agent b")
+        .fails(5, "held by a")
+        .warns("takeover request");
+    job.project
+        .sdd("resume --agent b")
+        .fails(5, "b holds no task");
     assert_eq!(job.status(), "");
 
     job.server.state().restart();
-    job.project.sdd("resume --agent b").fails(5, "- t Task t").warns("sdd resume t");
-    job.project.sdd("resume --agent a").ok().says("Accepted.").says("Restored 1 file");
     job.project
-        .sdd(&format!("resume --agent a --server {}", socket::refusing_url()))
+        .sdd("resume --agent b")
+        .fails(5, "- t Task t")
+        .warns("sdd resume t");
+    job.project
+        .sdd("resume --agent a")
+        .ok()
+        .says("Accepted.")
+        .says("Restored 1 file");
+    job.project
+        .sdd(&format!(
+            "resume --agent a --server {}",
+            socket::refusing_url()
+        ))
         .ok()
         .warns("what the checkout knows")
         .says("Half");
     job.server.state().tasks.push(held("other", "a"));
-    job.project.sdd("resume --agent a").fails(2, "more than one task");
+    job.project
+        .sdd("resume --agent a")
+        .fails(2, "more than one task");
 }
 
 #[test]
 fn running_it_again_does_no_harm_whatever_was_done_in_between() {
     let job = Job::failed();
-    assert_eq!([job.work()["state"].take(), job.work()["state"].take()], ["restored", "already_here"]);
+    assert_eq!(
+        [job.work()["state"].take(), job.work()["state"].take()],
+        ["restored", "already_here"]
+    );
     for script in [
         "sed -i s/one/ONE/ lines",
         "rm -r new",
@@ -111,14 +164,20 @@ fn running_it_again_does_no_harm_whatever_was_done_in_between() {
         job.project.shell(script).ok();
         let before = (job.status(), job.project.read("lines"));
         assert_eq!(job.work()["state"], "already_here", "{script}");
-        assert_eq!((job.status(), job.project.read("lines")), before, "{script}");
+        assert_eq!(
+            (job.status(), job.project.read("lines")),
+            before,
+            "{script}"
+        );
     }
 }
 
 #[test]
 fn where_the_work_was_made_it_is_left_alone_unless_it_was_wiped() {
     let job = Job::begin();
-    job.there("echo One > first; echo Two > second; sdd note save --progress Half; echo More >> first");
+    job.there(
+        "echo One > first; echo Two > second; sdd note save --progress Half; echo More >> first",
+    );
     job.project
         .sdd(&format!("resume -C {THEIRS}"))
         .ok()
@@ -137,11 +196,20 @@ fn a_local_change_of_any_kind_is_a_conflict_that_changes_nothing() {
         ("rm lines", "lines"),
         ("chmod +x lines", "lines"),
         ("echo Mine >> old", "old"),
-        ("git update-index --assume-unchanged lines; echo Mine >> lines", "lines"),
-        ("mkdir new; echo Mine > new/file; echo new >> .gitignore", "new/file"),
+        (
+            "git update-index --assume-unchanged lines; echo Mine >> lines",
+            "lines",
+        ),
+        (
+            "mkdir new; echo Mine > new/file; echo new >> .gitignore",
+            "new/file",
+        ),
         ("echo Mine > new", "new/file"),
         ("mkdir ../outside; ln -s ../outside new", "new/file"),
-        ("mkdir -p new/file; echo Mine > new/file/ignored", "new/file"),
+        (
+            "mkdir -p new/file; echo Mine > new/file/ignored",
+            "new/file",
+        ),
     ] {
         let job = Job::failed();
         let files = || {
@@ -163,19 +231,41 @@ fn a_local_change_of_any_kind_is_a_conflict_that_changes_nothing() {
 #[test]
 fn changes_to_other_files_stay_and_each_way_out_of_a_conflict_works() {
     let job = Job::failed();
-    job.project.shell("echo Mine > mine; echo Mine >> lines; mkdir new; echo Mine > new/file").ok();
-    let refusal = job.project.sdd("resume u --agent b").fails(5, "in lines, new/file").stderr;
-    job.project.shell(&format!("mkdir deep; cd deep; {}", refusal.split('`').nth(1).unwrap())).ok();
+    job.project
+        .shell("echo Mine > mine; echo Mine >> lines; mkdir new; echo Mine > new/file")
+        .ok();
+    let refusal = job
+        .project
+        .sdd("resume u --agent b")
+        .fails(5, "in lines, new/file")
+        .stderr;
+    job.project
+        .shell(&format!(
+            "mkdir deep; cd deep; {}",
+            refusal.split('`').nth(1).unwrap()
+        ))
+        .ok();
     assert_eq!(
         (job.work()["state"].take(), job.status()),
-        (json!("restored"), "M lines, D old, ?? mine, ?? new/file".to_owned())
+        (
+            json!("restored"),
+            "M lines, D old, ?? mine, ?? new/file".to_owned()
+        )
     );
 
     let job = Job::failed();
-    job.project.shell("sed -i s/1/uno/ lines; git commit -qam Spanish").ok();
-    let refusal = job.project.sdd("resume u --agent b").fails(5, "this checkout in lines").stderr;
+    job.project
+        .shell("sed -i s/1/uno/ lines; git commit -qam Spanish")
+        .ok();
+    let refusal = job
+        .project
+        .sdd("resume u --agent b")
+        .fails(5, "this checkout in lines")
+        .stderr;
     assert_eq!(job.status(), "");
-    job.project.shell(&format!("{} || true", refusal.split('`').nth(1).unwrap())).ok();
+    job.project
+        .shell(&format!("{} || true", refusal.split('`').nth(1).unwrap()))
+        .ok();
     assert_eq!(job.status(), "UU lines, A  new/file, D  old");
     job.project.shell("git checkout -q --theirs lines; git add lines; sdd note save --agent b --progress Settled").ok();
     assert_eq!(job.work()["state"], "already_here");
@@ -185,11 +275,26 @@ fn changes_to_other_files_stay_and_each_way_out_of_a_conflict_works() {
 fn a_task_that_comes_back_replaces_the_edits_that_were_gone_on_from_and_no_others() {
     let job = Job::begin();
     job.there("sed -i s/1/one/ lines; echo Scratch > scratch; sdd note save --progress Half; sdd task release");
-    job.project.shell("sdd resume t --agent b; sed -i s/2/two/ lines; rm scratch; sdd task release --agent b").ok();
+    job.project
+        .shell(
+            "sdd resume t --agent b; sed -i s/2/two/ lines; rm scratch; sdd task release --agent b",
+        )
+        .ok();
     job.there("echo Mine > mine");
-    job.project.sdd(&format!("resume t -C {THEIRS}")).ok().says("Restored 2 files").says("later than the note");
-    assert_eq!(job.project.git(&format!("-C {THEIRS} status --short")), "M lines\n?? mine");
-    assert!(job.project.read(&format!("{THEIRS}/lines")).starts_with("one\ntwo\n"));
+    job.project
+        .sdd(&format!("resume t -C {THEIRS}"))
+        .ok()
+        .says("Restored 2 files")
+        .says("later than the note");
+    assert_eq!(
+        job.project.git(&format!("-C {THEIRS} status --short")),
+        "M lines\n?? mine"
+    );
+    assert!(
+        job.project
+            .read(&format!("{THEIRS}/lines"))
+            .starts_with("one\ntwo\n")
+    );
 }
 
 #[test]
@@ -198,16 +303,28 @@ fn what_a_dead_agent_did_after_its_note_is_taken_from_its_worktree_or_branch() {
     for (ending, place, content) in [
         ("true", "worktree", "Later\n"),
         (salvage, "branch", "Later\n"),
-        ("git add -A; git commit -qm Done; git worktree remove .", "branch", "Later\n"),
+        (
+            "git add -A; git commit -qm Done; git worktree remove .",
+            "branch",
+            "Later\n",
+        ),
         ("git worktree remove --force .", "capture", "Noted\n"),
-        ("git reset -q --hard main; git clean -qf", "capture", "Noted\n"),
+        (
+            "git reset -q --hard main; git clean -qf",
+            "capture",
+            "Noted\n",
+        ),
     ] {
         let job = Job::begin();
         job.there("git commit -q --allow-empty -m Begin; echo Noted > file; sdd note save --progress Half");
         job.there(&format!("echo Later > file; {ending}"));
         job.fail();
         let work = job.work();
-        assert_eq!((&work["found_in"], job.project.read("file")), (&json!(place), content.to_owned()), "{ending}");
+        assert_eq!(
+            (&work["found_in"], job.project.read("file")),
+            (&json!(place), content.to_owned()),
+            "{ending}"
+        );
         assert_eq!(work["is_later_than_note"], place != "capture", "{ending}");
         assert_eq!(job.project.git("for-each-ref refs/sdd").lines().count(), 1);
     }
@@ -218,10 +335,22 @@ fn what_is_done_for_another_task_or_by_an_agent_of_a_like_name_is_not_taken() {
     let job = Job::failed();
     job.server.state().tasks.push(held("other", "a"));
     job.there("echo Other > other; git add other; git commit -qm Other; git update-ref refs/graveyard/a-1234abcd-20260301T090000Z HEAD");
-    assert_eq!(job.project.json("resume u --agent b --dry-run")["work"]["found_in"], "capture");
-    job.project.shell(&format!("git worktree remove --force {THEIRS}; git branch -D agent/a")).ok();
-    assert_eq!(job.project.json("resume u --agent b --dry-run")["work"]["found_in"], "capture");
-    job.project.git("update-ref refs/graveyard/a-20260301T090000Z refs/graveyard/a-1234abcd-20260301T090000Z");
+    assert_eq!(
+        job.project.json("resume u --agent b --dry-run")["work"]["found_in"],
+        "capture"
+    );
+    job.project
+        .shell(&format!(
+            "git worktree remove --force {THEIRS}; git branch -D agent/a"
+        ))
+        .ok();
+    assert_eq!(
+        job.project.json("resume u --agent b --dry-run")["work"]["found_in"],
+        "capture"
+    );
+    job.project.git(
+        "update-ref refs/graveyard/a-20260301T090000Z refs/graveyard/a-1234abcd-20260301T090000Z",
+    );
     assert_eq!(job.work()["found_in"], "branch");
 }
 
@@ -248,12 +377,18 @@ fn the_frozen_capture_and_its_note_are_resumed() {
         .ok();
     let resumed = project.json("resume --offline --agent b");
     assert_eq!(
-        (&resumed["state"], &resumed["description"].as_str().unwrap()[..14]),
+        (
+            &resumed["state"],
+            &resumed["description"].as_str().unwrap()[..14]
+        ),
         (&json!("accepted"), "Issue refunds.")
     );
     assert_eq!(resumed["note"]["work"]["left_out"][0]["path"], ".env");
     assert_eq!(
-        (&resumed["work"]["is_later_than_note"], project.read("refunds.txt")),
+        (
+            &resumed["work"]["is_later_than_note"],
+            project.read("refunds.txt")
+        ),
         (&json!(false), "Full\nPartial\n".to_owned())
     );
 }
@@ -261,19 +396,29 @@ fn the_frozen_capture_and_its_note_are_resumed() {
 #[test]
 fn an_agent_that_never_saved_is_found_by_the_runs_log_and_its_secrets_stay_behind() {
     let job = Job::begin();
-    job.server.state().change("t", json!({"claimed_by_session": ORCHESTRATOR}));
+    job.server
+        .state()
+        .change("t", json!({"claimed_by_session": ORCHESTRATOR}));
     job.project.write_run(NO_PROCESS, &[("t", "a")]);
     job.there("echo Unsaved > file; echo A=1 > .env");
     job.fail();
-    job.project.sdd("resume u --agent b").ok().says("the worktree that a left").says(".env: it is named like");
+    job.project
+        .sdd("resume u --agent b")
+        .ok()
+        .says("the worktree that a left")
+        .says(".env: it is named like");
     assert_eq!(job.status(), "?? file");
 }
 
 #[test]
 fn an_attempt_that_changed_nothing_is_passed_over_unless_it_dropped_the_work() {
-    for (script, expected) in
-        [("true", "restored"), ("sdd resume u; git checkout -q .; git clean -qfd", "already_here")]
-    {
+    for (script, expected) in [
+        ("true", "restored"),
+        (
+            "sdd resume u; git checkout -q .; git clean -qfd",
+            "already_here",
+        ),
+    ] {
         let job = Job::failed();
         job.project.git("worktree add -q .sdd/worktrees/c");
         job.project
@@ -297,9 +442,15 @@ fn another_clone_is_told_that_it_lacks_the_edits_and_how_to_get_them() {
         .says("NOT here")
         .says("· new/file")
         .stdout;
-    let fetch = brief.lines().find(|line| line.starts_with("git fetch")).unwrap();
+    let fetch = brief
+        .lines()
+        .find(|line| line.starts_with("git fetch"))
+        .unwrap();
     job.project
-        .shell(&format!("cd ../clone; {}; sdd resume", fetch.replace("REPOSITORY", "origin")))
+        .shell(&format!(
+            "cd ../clone; {}; sdd resume",
+            fetch.replace("REPOSITORY", "origin")
+        ))
         .ok()
         .says("Restored 3 files");
 }
@@ -307,12 +458,25 @@ fn another_clone_is_told_that_it_lacks_the_edits_and_how_to_get_them() {
 #[test]
 fn a_shallow_clone_that_lacks_the_works_base_changes_nothing_until_it_is_deepened() {
     let job = Job::failed();
-    job.project.shell("git rm -q old; git commit -qm Newer; git clone -q --depth 1 file://$PWD ../clone").ok();
-    job.project.git("-C ../clone fetch -q origin refs/sdd/*:refs/sdd/*");
-    job.project.sdd("resume u -C ../clone").fails(1, "git fetch --unshallow").says("Onward");
-    assert_eq!(job.project.git("-C ../clone status --short -- lines new old"), "");
+    job.project
+        .shell("git rm -q old; git commit -qm Newer; git clone -q --depth 1 file://$PWD ../clone")
+        .ok();
+    job.project
+        .git("-C ../clone fetch -q origin refs/sdd/*:refs/sdd/*");
+    job.project
+        .sdd("resume u -C ../clone")
+        .fails(1, "git fetch --unshallow")
+        .says("Onward");
+    assert_eq!(
+        job.project
+            .git("-C ../clone status --short -- lines new old"),
+        ""
+    );
     job.project.git("-C ../clone fetch -q --unshallow");
-    job.project.sdd("resume -C ../clone").ok().says("Restored 2 files");
+    job.project
+        .sdd("resume -C ../clone")
+        .ok()
+        .says("Restored 2 files");
 }
 
 #[test]
@@ -321,16 +485,24 @@ fn work_that_was_all_committed_needs_only_its_branch() {
     job.project.git("clone -q --no-local . ../clone");
     job.there("echo New > file; git add file; git commit -qm 'Add a file'; sdd note save --progress Committed");
     job.fail();
-    assert_eq!(job.project.json("resume u -C ../clone")["work"]["state"], "unavailable");
+    assert_eq!(
+        job.project.json("resume u -C ../clone")["work"]["state"],
+        "unavailable"
+    );
     job.project.git("-C ../clone fetch -q");
-    assert_eq!(job.project.json("resume -C ../clone")["work"]["files"], json!(["file"]));
+    assert_eq!(
+        job.project.json("resume -C ../clone")["work"]["files"],
+        json!(["file"])
+    );
 }
 
 #[test]
 fn a_sparse_checkout_gets_what_can_be_written_and_is_told_of_the_rest() {
     let job = Job::begin();
     job.project.shell("mkdir out; echo One | tee out/edited > out/deleted; git add out; git commit -qm Out; git sparse-checkout set in").ok();
-    job.there("git merge -q main; echo Two > out/edited; rm out/deleted; sdd note save --progress Half");
+    job.there(
+        "git merge -q main; echo Two > out/edited; rm out/deleted; sdd note save --progress Half",
+    );
     job.fail();
     assert_eq!(column(&job.work()["skipped"], "path"), ["out/deleted"]);
     assert_eq!(job.status(), "M out/edited");
@@ -341,7 +513,10 @@ fn work_from_before_the_first_commit_and_a_folder_without_git_are_handled() {
     let server = StandIn::new(vec![held("t", "a")]);
     let mut project = Sandbox::without_git();
     project.url = server.url.clone();
-    project.sdd("resume --agent a").ok().says("No unfinished edits");
+    project
+        .sdd("resume --agent a")
+        .ok()
+        .says("No unfinished edits");
     project
         .shell("git init -q; echo One > file; sdd note save --agent a --progress Half; rm file; sdd resume --agent a")
         .ok();
@@ -363,7 +538,9 @@ fn a_capture_from_elsewhere_cannot_write_outside_the_checkout() {
              git update-ref refs/sdd/work/task-t/9 $(git commit-tree -p HEAD -m Foreign $tree)"
             ))
             .ok();
-        job.project.sdd("resume t --agent a").fails(1, "leads out of the checkout");
+        job.project
+            .sdd("resume t --agent a")
+            .fails(1, "leads out of the checkout");
         assert!(!job.project.root.join(name).join("planted").exists());
     }
 }

@@ -13,11 +13,23 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::support::*;
 
 /// So few that files and folders often take each other's place.
-const NAMES: [&[u8]; 8] = [b"a", b"b", b"with space", b"\"quo\\te", b"line\nbreak", b"-*", "é日".as_bytes(), b"\xff"];
+const NAMES: [&[u8]; 8] = [
+    b"a",
+    b"b",
+    b"with space",
+    b"\"quo\\te",
+    b"line\nbreak",
+    b"-*",
+    "é日".as_bytes(),
+    b"\xff",
+];
 
 #[derive(Debug, Clone, PartialEq)]
 enum Node {
-    File { content: Vec<u8>, is_executable: bool },
+    File {
+        content: Vec<u8>,
+        is_executable: bool,
+    },
     Link(PathBuf),
 }
 
@@ -25,10 +37,19 @@ enum Node {
 type Edit = (PathBuf, Option<Node>);
 
 fn edits() -> impl Strategy<Value = Vec<Edit>> {
-    let name = || prop_oneof![2 => 0..2_usize, 1 => 0..NAMES.len()].prop_map(|at| OsStr::from_bytes(NAMES[at]));
+    let name = || {
+        prop_oneof![2 => 0..2_usize, 1 => 0..NAMES.len()]
+            .prop_map(|at| OsStr::from_bytes(NAMES[at]))
+    };
     let path = || prop::collection::vec(name(), 1..4).prop_map(PathBuf::from_iter);
-    let content = prop_oneof![prop::collection::vec(any::<u8>(), 0..200), "[ab\r\n]{0,6}".prop_map(String::into_bytes)];
-    let file = (content, any::<bool>()).prop_map(|(content, is_executable)| Node::File { content, is_executable });
+    let content = prop_oneof![
+        prop::collection::vec(any::<u8>(), 0..200),
+        "[ab\r\n]{0,6}".prop_map(String::into_bytes)
+    ];
+    let file = (content, any::<bool>()).prop_map(|(content, is_executable)| Node::File {
+        content,
+        is_executable,
+    });
     let node = prop_oneof![4 => file, 1 => path().prop_map(Node::Link)];
     prop::collection::vec((path(), prop::option::weighted(0.8, node)), 0..10)
 }
@@ -45,10 +66,16 @@ fn apply(top: &Path, edits: &[Edit]) {
         let _ = fs::remove_file(&place).or_else(|_| fs::remove_dir_all(&place));
         match node {
             Some(Node::Link(target)) => symlink(target, &place).unwrap(),
-            Some(Node::File { content, is_executable }) => {
+            Some(Node::File {
+                content,
+                is_executable,
+            }) => {
                 fs::write(&place, content).unwrap();
-                fs::set_permissions(&place, fs::Permissions::from_mode(if *is_executable { 0o755 } else { 0o644 }))
-                    .unwrap();
+                fs::set_permissions(
+                    &place,
+                    fs::Permissions::from_mode(if *is_executable { 0o755 } else { 0o644 }),
+                )
+                .unwrap();
             }
             None => {}
         }
@@ -58,8 +85,10 @@ fn apply(top: &Path, edits: &[Edit]) {
 fn read(top: &Path) -> BTreeMap<PathBuf, Node> {
     let (mut tree, mut folders) = (BTreeMap::new(), vec![top.to_owned()]);
     while let Some(folder) = folders.pop() {
-        for entry in
-            fs::read_dir(folder).unwrap().flatten().filter(|entry| !entry.file_name().as_bytes().starts_with(b"."))
+        for entry in fs::read_dir(folder)
+            .unwrap()
+            .flatten()
+            .filter(|entry| !entry.file_name().as_bytes().starts_with(b"."))
         {
             let (place, file) = (entry.path(), entry.metadata().unwrap());
             let node = match fs::read_link(&place) {

@@ -10,7 +10,9 @@ const CLIENTS: [&str; 5] = ["claude", "codex", "gemini", "cursor", "bernstein"];
 /// Every folder and file outside `.git`, with its mode and content.
 fn tree(project: &Sandbox) -> String {
     project
-        .shell("find . -name .git -prune -o -printf '%p %m\n' -type f -exec cat {} \\; -printf '\n'")
+        .shell(
+            "find . -name .git -prune -o -printf '%p %m\n' -type f -exec cat {} \\; -printf '\n'",
+        )
         .ok()
         .stdout
         .lines()
@@ -35,22 +37,44 @@ fn each_client_gets_files_that_can_be_committed_and_loses_them_again() {
     for client in CLIENTS {
         let project = with_seed();
         let before = tree(&project);
-        project.sdd(&format!("setup {client} --dry-run")).ok().says("Would create");
-        project.sdd(&format!("setup {client} --check")).fails(1, "not in order").says("missing");
+        project
+            .sdd(&format!("setup {client} --dry-run"))
+            .ok()
+            .says("Would create");
+        project
+            .sdd(&format!("setup {client} --check"))
+            .fails(1, "not in order")
+            .says("missing");
         assert_eq!(tree(&project), before);
 
         let mut setup = project.command(&format!("setup {client} --json"));
-        let outcome = Run::of(setup.env("SDD_AGENT", "my-name").env("BERNSTEIN_AUTH_TOKEN", TOKEN)).ok().json();
+        let outcome = Run::of(
+            setup
+                .env("SDD_AGENT", "my-name")
+                .env("BERNSTEIN_AUTH_TOKEN", TOKEN),
+        )
+        .ok()
+        .json();
         let files: String = column(&outcome["files"], "path")
             .iter()
             .map(|path| format!("--- {path}\n{}", project.read(path)))
             .collect();
         assert_panel!(client, files);
         let again = project.json(&format!("setup {client}"));
-        assert!(column(&again["files"], "change").iter().all(|change| *change == "unchanged"));
-        project.sdd(&format!("setup {client} --check")).ok().says("starts a local list");
+        assert!(
+            column(&again["files"], "change")
+                .iter()
+                .all(|change| *change == "unchanged")
+        );
+        project
+            .sdd(&format!("setup {client} --check"))
+            .ok()
+            .says("starts a local list");
 
-        project.sdd(&format!("setup {client} --remove")).ok().never_says("Left for you");
+        project
+            .sdd(&format!("setup {client} --remove"))
+            .ok()
+            .never_says("Left for you");
         assert_eq!(sorted(&tree(&project)), sorted(&before));
     }
 }
@@ -63,19 +87,42 @@ fn the_users_own_keys_comments_layout_and_mode_stay_and_come_back_to_the_byte() 
         (".mcp.json", "{}\n"),
         (".claude/settings.json", json),
         (".gemini/settings.json", json),
-        (".cursor/hooks.json", "{\"version\":1,\"hooks\":{\"stop\":[{\"command\":\"mine\"}]}}"),
-        (".codex/config.toml", "# Mine\nmodel = 'x'\n\n[mcp_servers.other]\ncommand = \"x\"   # Why"),
-        ("bernstein.yaml", "goal: Ship it   # Soon\nmcp_servers:\n    other: {command: x}\ncli: claude\n"),
+        (
+            ".cursor/hooks.json",
+            "{\"version\":1,\"hooks\":{\"stop\":[{\"command\":\"mine\"}]}}",
+        ),
+        (
+            ".codex/config.toml",
+            "# Mine\nmodel = 'x'\n\n[mcp_servers.other]\ncommand = \"x\"   # Why",
+        ),
+        (
+            "bernstein.yaml",
+            "goal: Ship it   # Soon\nmcp_servers:\n    other: {command: x}\ncli: claude\n",
+        ),
         (".sdd/project.md", "# Shop\n\nUse tabs.\n"),
     ];
-    files.iter().for_each(|(path, content)| project.write(path, content));
+    files
+        .iter()
+        .for_each(|(path, content)| project.write(path, content));
     project.shell("chmod 600 .claude/settings.json").ok();
-    CLIENTS.iter().for_each(|client| drop(project.sdd(&format!("setup {client}")).ok()));
-    assert_panel!("edited", project.read(".claude/settings.json").replace('\r', ""));
-    project.shell("stat -c %a .claude/settings.json").ok().says("600");
+    CLIENTS
+        .iter()
+        .for_each(|client| drop(project.sdd(&format!("setup {client}")).ok()));
+    assert_panel!(
+        "edited",
+        project.read(".claude/settings.json").replace('\r', "")
+    );
+    project
+        .shell("stat -c %a .claude/settings.json")
+        .ok()
+        .says("600");
 
-    CLIENTS.iter().for_each(|client| drop(project.sdd(&format!("setup {client} --remove")).ok()));
-    files.iter().for_each(|(path, content)| assert_eq!(project.read(path), *content));
+    CLIENTS
+        .iter()
+        .for_each(|client| drop(project.sdd(&format!("setup {client} --remove")).ok()));
+    files
+        .iter()
+        .for_each(|(path, content)| assert_eq!(project.read(path), *content));
 }
 
 #[test]
@@ -85,9 +132,15 @@ fn what_the_user_adds_or_changes_later_stays() {
                      sed -i 's/"mcp"/&, "--agent", "me"/' .mcp.json; echo 'startup_timeout_sec = 5' >> .codex/config.toml"#).ok();
     let own = [".mcp.json", ".codex/config.toml"].map(|path| project.read(path));
     for line in ["claude", "codex", "claude --remove", "codex --remove"] {
-        project.sdd(&format!("setup {line}")).ok().warns("an sdd entry of your own");
+        project
+            .sdd(&format!("setup {line}"))
+            .ok()
+            .warns("an sdd entry of your own");
     }
-    assert_eq!([".mcp.json", ".codex/config.toml"].map(|path| project.read(path)), own);
+    assert_eq!(
+        [".mcp.json", ".codex/config.toml"].map(|path| project.read(path)),
+        own
+    );
     assert_eq!(
         read_json(project.root.join(".claude/settings.json")).to_string(),
         r#"{"permissions":{"allow":["Bash(ls)"]}}"#
@@ -98,20 +151,46 @@ fn what_the_user_adds_or_changes_later_stays() {
 fn a_file_that_cannot_be_edited_is_refused_and_no_other_is_written() {
     let secret = github_token();
     for (client, path, content, why) in [
-        ("claude", ".claude/settings.json", "{\"a\": 1 \"b\": 2}", "not valid JSON"),
-        ("claude", ".claude/settings.json", "{\"hooks\": {\"Stop\": {}}}", "`hooks.Stop` is not a list"),
+        (
+            "claude",
+            ".claude/settings.json",
+            "{\"a\": 1 \"b\": 2}",
+            "not valid JSON",
+        ),
+        (
+            "claude",
+            ".claude/settings.json",
+            "{\"hooks\": {\"Stop\": {}}}",
+            "`hooks.Stop` is not a list",
+        ),
         ("claude", ".claude/settings.json", "[]", "not a JSON object"),
         ("cursor", ".cursor/hooks.json", "{\0}\0", "not UTF-8"),
-        ("codex", ".codex/config.toml", &format!("a = 1\ntoken = {secret}"), "not valid TOML on line 2"),
-        ("codex", ".codex/config.toml", "mcp_servers = { other = { command = 'x' } }", "add this by hand"),
+        (
+            "codex",
+            ".codex/config.toml",
+            &format!("a = 1\ntoken = {secret}"),
+            "not valid TOML on line 2",
+        ),
+        (
+            "codex",
+            ".codex/config.toml",
+            "mcp_servers = { other = { command = 'x' } }",
+            "add this by hand",
+        ),
         ("bernstein", "bernstein.yaml", "goal: [", "not valid YAML"),
         ("bernstein", "README.md", "No seed", "write it first"),
     ] {
         let project = Sandbox::using("");
         project.write(path, content);
         let before = tree(&project);
-        project.sdd(&format!("setup {client}")).fails(2, why).never_says(&secret);
-        project.sdd(&format!("setup {client} --check")).fails(1, "not in order").says(why);
+        project
+            .sdd(&format!("setup {client}"))
+            .fails(2, why)
+            .never_says(&secret);
+        project
+            .sdd(&format!("setup {client} --check"))
+            .fails(1, "not in order")
+            .says(why);
         assert_eq!(tree(&project), before);
     }
 }
@@ -119,28 +198,56 @@ fn a_file_that_cannot_be_edited_is_refused_and_no_other_is_written() {
 #[test]
 fn it_writes_nothing_outside_a_project() {
     let project = Sandbox::using("");
-    project.shell("mkdir ../.claude; ln -s ../.claude .claude").ok();
-    project.sdd("setup claude").fails(2, "leads out of the project");
-    project.sdd("setup claude -C ..").fails(2, "not in a project");
+    project
+        .shell("mkdir ../.claude; ln -s ../.claude .claude")
+        .ok();
+    project
+        .sdd("setup claude")
+        .fails(2, "leads out of the project");
+    project
+        .sdd("setup claude -C ..")
+        .fails(2, "not in a project");
     assert!(project.files("../.claude").is_empty());
 }
 
 #[test]
 fn a_check_tells_of_the_program_the_server_and_the_token() {
     let project = StandIn::new(vec![task("t", "open")]).sandbox();
-    project.sdd("setup gemini").ok().says("Left for you: Start `gemini` here");
-    project.sdd("setup gemini --check").ok().says("1 task on the server");
+    project
+        .sdd("setup gemini")
+        .ok()
+        .says("Left for you: Start `gemini` here");
+    project
+        .sdd("setup gemini --check")
+        .ok()
+        .says("1 task on the server");
     for (variable, value, subject, why) in [
         ("PATH", "", "sdd", "not on the PATH"),
-        ("BERNSTEIN_AUTH_TOKEN", "wrong-token", "tasks", "credentials were rejected"),
-        ("BERNSTEIN_SERVER_URL", &socket::refusing_url(), "tasks", "cannot reach"),
+        (
+            "BERNSTEIN_AUTH_TOKEN",
+            "wrong-token",
+            "tasks",
+            "credentials were rejected",
+        ),
+        (
+            "BERNSTEIN_SERVER_URL",
+            &socket::refusing_url(),
+            "tasks",
+            "cannot reach",
+        ),
     ] {
-        let checks = Run::of(project.command("setup gemini --check --json").env(variable, value))
-            .fails(1, subject)
-            .json()["checks"]
+        let checks = Run::of(
+            project
+                .command("setup gemini --check --json")
+                .env(variable, value),
+        )
+        .fails(1, subject)
+        .json()["checks"]
             .take();
         let is_it = |check: &Value| {
-            check["subject"] == subject && check["ok"] == false && check["finding"].as_str().unwrap().contains(why)
+            check["subject"] == subject
+                && check["ok"] == false
+                && check["finding"].as_str().unwrap().contains(why)
         };
         assert!(checks.as_array().unwrap().iter().any(is_it), "{checks}");
     }
@@ -153,7 +260,13 @@ fn an_installed_hook_lets_the_client_go_on_where_sdd_is_missing() {
     let hooks = read_json(project.root.join(".gemini/settings.json"))["hooks"].take();
     for hook in hooks.as_object().unwrap().values() {
         assert_eq!(
-            project.shell(&format!("PATH=; {}", hook[0]["hooks"][0]["command"].as_str().unwrap())).ok().stdout,
+            project
+                .shell(&format!(
+                    "PATH=; {}",
+                    hook[0]["hooks"][0]["command"].as_str().unwrap()
+                ))
+                .ok()
+                .stdout,
             ""
         );
     }

@@ -19,12 +19,21 @@ fn the_list_has_the_unfinished_jobs_in_the_order_to_look_at_them() {
     ])
     .sandbox();
     assert_panel!("list", project.sdd("task list").ok().stdout);
-    let ids = |options: &str| column(&project.json(&format!("task list {options}"))["tasks"], "task_id").join(" ");
+    let ids = |options: &str| {
+        column(
+            &project.json(&format!("task list {options}"))["tasks"],
+            "task_id",
+        )
+        .join(" ")
+    };
     assert_eq!(ids("--ready"), "urgent later");
     assert_eq!(ids("--status Closed,accepted"), "busy finished");
     assert_eq!(ids("--all"), "second busy urgent later waits finished");
     project.sdd("task list --status faild").fails(2, "failed");
-    project.sdd("task list --status cancelled").ok().says("There is no such job.");
+    project
+        .sdd("task list --status cancelled")
+        .ok()
+        .says("There is no such job.");
     assert!(project.snapshots().is_empty());
 }
 
@@ -48,7 +57,13 @@ fn one_job_is_shown_with_every_attempt_and_what_it_holds_up() {
         (&job["task_id"], column(&job["attempts"], "task_id")),
         (&json!("basket-2"), vec!["basket", "basket-2"])
     );
-    assert_eq!(column(&project.json("task show tag --offline")["waits_on"], "title"), ["Task paging", "Task tax"]);
+    assert_eq!(
+        column(
+            &project.json("task show tag --offline")["waits_on"],
+            "title"
+        ),
+        ["Task paging", "Task tax"]
+    );
     project
         .sdd("task show tag --offline --format markdown")
         .ok()
@@ -68,10 +83,17 @@ fn every_command_takes_the_start_of_an_id() {
         "takeover request {} --agent b",
     ];
     for command in commands {
-        project.sdd(&command.replace("{}", "a")).fails(2, "- ab12 Task ab12\n  - ac34 Task ac34");
-        project.sdd(&command.replace("{}", "x")).fails(1, "there is no task x");
+        project
+            .sdd(&command.replace("{}", "a"))
+            .fails(2, "- ab12 Task ab12\n  - ac34 Task ac34");
+        project
+            .sdd(&command.replace("{}", "x"))
+            .fails(1, "there is no task x");
         project.sdd(&command.replace("{}", "ab")).ok().says("ab12");
     }
     assert_eq!(project.json("takeover approve ab")["task"]["holder"], "b");
-    assert_eq!(column(&project.json("audit ab")["entries"], "task_id"), ["ab12"; 3]);
+    assert_eq!(
+        column(&project.json("audit ab")["entries"], "task_id"),
+        ["ab12"; 3]
+    );
 }

@@ -41,14 +41,18 @@ fn steps() -> impl Strategy<Value = Vec<(usize, Step)>> {
 fn play(steps: &[(usize, Step)]) {
     let server = StandIn::faulty(vec![task("t", "open")], |request, state| {
         (request.body.contains("unacknowledged")
-            && state.artifacts.iter().all(|artifact| artifact["content"]["body"] != request.json()["body"]))
+            && state
+                .artifacts
+                .iter()
+                .all(|artifact| artifact["content"]["body"] != request.json()["body"]))
         .then(|| {
             state.answer(request);
             socket::raw("")
         })
     });
     let checkouts = AGENTS.map(|_| server.sandbox());
-    let as_agent = |who: usize, line: &str| checkouts[who].sdd(&format!("{line} --agent {}", AGENTS[who]));
+    let as_agent =
+        |who: usize, line: &str| checkouts[who].sdd(&format!("{line} --agent {}", AGENTS[who]));
     let take_over = |who: usize| {
         as_agent(who, "takeover request t").ok();
         checkouts[who].sdd("takeover approve t").ok();
@@ -61,23 +65,39 @@ fn play(steps: &[(usize, Step)]) {
     for (at, &(who, step)) in steps.iter().enumerate() {
         match step {
             Step::Save | Step::SaveInAnOutage | Step::SaveUnacknowledged => {
-                let text =
-                    format!("{at}{}", if matches!(step, Step::SaveUnacknowledged) { "-unacknowledged" } else { "" });
+                let text = format!(
+                    "{at}{}",
+                    if matches!(step, Step::SaveUnacknowledged) {
+                        "-unacknowledged"
+                    } else {
+                        ""
+                    }
+                );
                 let outage = if matches!(step, Step::SaveInAnOutage) {
                     format!("--server {}", socket::refusing_url())
                 } else {
                     String::new()
                 };
-                let run = as_agent(who, &format!("note save t --json --progress {text} {outage}"));
+                let run = as_agent(
+                    who,
+                    &format!("note save t --json --progress {text} {outage}"),
+                );
                 assert!(run.code == Some(0) || who != holder, "{run:?}");
-                assert!(run.code != Some(0) || who == holder || !outage.is_empty(), "{run:?}");
+                assert!(
+                    run.code != Some(0) || who == holder || !outage.is_empty(),
+                    "{run:?}"
+                );
                 if run.code == Some(0) {
                     acknowledged.insert(text.clone());
                 }
                 if who == holder {
                     expected = Some((
                         text,
-                        if run.json()["shared"] == true { (0..AGENTS.len()).collect() } else { [who].into() },
+                        if run.json()["shared"] == true {
+                            (0..AGENTS.len()).collect()
+                        } else {
+                            [who].into()
+                        },
                     ));
                 }
             }
@@ -86,13 +106,19 @@ fn play(steps: &[(usize, Step)]) {
                 (holder, expected) = (who, None);
             }
             Step::AcceptAfterARestart => {
-                server.state().change("t", json!({"status": "open", "claimed_by_session": null, "claimed_at": null}));
+                server.state().change(
+                    "t",
+                    json!({"status": "open", "claimed_by_session": null, "claimed_at": null}),
+                );
                 as_agent(who, "accept t").ok();
                 (holder, expected) = (who, None);
             }
             Step::Read | Step::TakeOver => {
                 let progress = checkouts[who].progress("t");
-                if let Some((text, _)) = expected.as_ref().filter(|(_, seen_by)| seen_by.contains(&who)) {
+                if let Some((text, _)) = expected
+                    .as_ref()
+                    .filter(|(_, seen_by)| seen_by.contains(&who))
+                {
                     assert_eq!(progress, **text);
                 }
             }
@@ -102,7 +128,9 @@ fn play(steps: &[(usize, Step)]) {
     // Each holds the task once more, which lets it send all that it has.
     for who in (0..AGENTS.len()).map(|turn| (holder + 1 + turn) % AGENTS.len()) {
         take_over(who);
-        as_agent(who, &format!("note save t --progress last-of-{who}")).ok().says("shared");
+        as_agent(who, &format!("note save t --progress last-of-{who}"))
+            .ok()
+            .says("shared");
     }
     for checkout in checkouts.iter().chain([&server.sandbox()]) {
         let log = checkout.json("note log t")["revisions"].take();
@@ -112,10 +140,16 @@ fn play(steps: &[(usize, Step)]) {
             .iter()
             .map(|revision| revision["checkpoint"]["progress"].as_str().unwrap())
             .collect();
-        assert!(acknowledged.iter().all(|text| texts.contains(&&**text)), "{acknowledged:?} in {texts:?}");
+        assert!(
+            acknowledged.iter().all(|text| texts.contains(&&**text)),
+            "{acknowledged:?} in {texts:?}"
+        );
         assert_eq!(
             (texts.len(), texts.last().unwrap().to_string()),
-            (acknowledged.len() + AGENTS.len(), format!("last-of-{holder}"))
+            (
+                acknowledged.len() + AGENTS.len(),
+                format!("last-of-{holder}")
+            )
         );
     }
 }

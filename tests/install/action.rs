@@ -16,7 +16,9 @@ struct Job {
 }
 
 fn action() -> Yaml {
-    YamlLoader::load_from_str(&std::fs::read_to_string(repository().join("action.yml")).unwrap()).unwrap().remove(0)
+    YamlLoader::load_from_str(&std::fs::read_to_string(repository().join("action.yml")).unwrap())
+        .unwrap()
+        .remove(0)
 }
 
 fn run(project: &Sandbox, inputs: &[(&str, &str)]) -> Job {
@@ -27,9 +29,12 @@ fn run(project: &Sandbox, inputs: &[(&str, &str)]) -> Job {
         .iter()
         .filter_map(|(name, input)| Some((name.as_str()?, input["default"].as_str()?)));
     let wheel = wheel();
-    let inputs = defaults.chain([("wheel", &*wheel), ("goal", "Nightly")]).chain(inputs.iter().copied());
-    let mut values: HashMap<String, String> =
-        inputs.map(|(name, value)| (format!("${{{{ inputs.{name} }}}}"), value.to_owned())).collect();
+    let inputs = defaults
+        .chain([("wheel", &*wheel), ("goal", "Nightly")])
+        .chain(inputs.iter().copied());
+    let mut values: HashMap<String, String> = inputs
+        .map(|(name, value)| (format!("${{{{ inputs.{name} }}}}"), value.to_owned()))
+        .collect();
     std::fs::create_dir_all(&temp).unwrap();
     let read = |name: &str| std::fs::read_to_string(temp.join(name)).unwrap_or_default();
 
@@ -41,7 +46,10 @@ fn run(project: &Sandbox, inputs: &[(&str, &str)]) -> Job {
             continue;
         };
         assert!(!script.contains("${{"), "{script}");
-        let mut command = shell(project, &format!("PATH='{}':$PATH\n{script}", read("GITHUB_PATH").trim()));
+        let mut command = shell(
+            project,
+            &format!("PATH='{}':$PATH\n{script}", read("GITHUB_PATH").trim()),
+        );
         command.envs(
             step["env"]
                 .as_hash()
@@ -50,35 +58,59 @@ fn run(project: &Sandbox, inputs: &[(&str, &str)]) -> Job {
                 .map(|(name, value)| (name.as_str().unwrap(), &values[value.as_str().unwrap()])),
         );
         command
-            .envs(["GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"].map(|name| (name, temp.join(name))))
+            .envs(
+                ["GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"]
+                    .map(|name| (name, temp.join(name))),
+            )
             .env("RUNNER_TEMP", &temp);
         last_step = Some(Run::of(&mut command));
         let outputs = read("GITHUB_OUTPUT");
         let output = |line: &str| {
-            line.split_once('=')
-                .map(|(name, value)| (format!("${{{{ steps.snapshot.outputs.{name} }}}}"), value.to_owned()))
+            line.split_once('=').map(|(name, value)| {
+                (
+                    format!("${{{{ steps.snapshot.outputs.{name} }}}}"),
+                    value.to_owned(),
+                )
+            })
         };
         values.extend(outputs.lines().filter_map(output));
     }
-    Job { last_step: last_step.unwrap(), summary: read("GITHUB_STEP_SUMMARY"), uploaded }
+    Job {
+        last_step: last_step.unwrap(),
+        summary: read("GITHUB_STEP_SUMMARY"),
+        uploaded,
+    }
 }
 
 #[test]
 fn a_run_that_died_is_red_with_its_summary_snapshot_and_report() {
     let project = Sandbox::new();
     project.write_died_run();
-    let Job { last_step, summary, uploaded } = run(&project, &[]);
+    let Job {
+        last_step,
+        summary,
+        uploaded,
+    } = run(&project, &[]);
     last_step.fails(6, "").says("A gate failed");
     assert!(summary.contains("Gate failed: died"), "{summary}");
-    let [snapshot, report] = &uploaded[..] else { panic!("{uploaded:?}") };
+    let [snapshot, report] = &uploaded[..] else {
+        panic!("{uploaded:?}")
+    };
     assert_eq!(read_json(snapshot)["run"]["state"], "died");
-    assert!(std::fs::read_to_string(report).unwrap().contains("The run died"));
+    assert!(
+        std::fs::read_to_string(report)
+            .unwrap()
+            .contains("The run died")
+    );
 }
 
 #[test]
 fn a_finished_run_on_a_server_is_green_and_inputs_stay_text() {
     let server = StandIn::new(vec![task("t", "done")]);
-    let (project, goal) = (Sandbox::new(), "--json \"$(touch planted)\" `touch planted`'\n; touch planted");
+    let (project, goal) = (
+        Sandbox::new(),
+        "--json \"$(touch planted)\" `touch planted`'\n; touch planted",
+    );
     project.write("-a folder/file", "");
     let inputs = [
         ("server", &*server.url),
@@ -94,26 +126,50 @@ fn a_finished_run_on_a_server_is_green_and_inputs_stay_text() {
 
 #[test]
 fn a_run_that_never_started_is_red_and_the_summary_says_why() {
-    let Job { last_step, summary, uploaded } = run(&Sandbox::new(), &[("fail-on", "")]);
+    let Job {
+        last_step,
+        summary,
+        uploaded,
+    } = run(&Sandbox::new(), &[("fail-on", "")]);
     last_step.fails(1, "").says("No snapshot could be taken");
-    assert!(summary.contains("no journal") && uploaded.is_empty(), "{summary}");
+    assert!(
+        summary.contains("no journal") && uploaded.is_empty(),
+        "{summary}"
+    );
 }
 
 #[test]
 fn the_steps_and_the_documented_workflows_pass_their_linters() {
     let project = Sandbox::new();
-    for script in action()["runs"]["steps"].as_vec().unwrap().iter().filter_map(|step| step["run"].as_str()) {
-        Run::fed(project.program("shellcheck").args(["--shell=bash", "-"]), script).ok();
+    for script in action()["runs"]["steps"]
+        .as_vec()
+        .unwrap()
+        .iter()
+        .filter_map(|step| step["run"].as_str())
+    {
+        Run::fed(
+            project.program("shellcheck").args(["--shell=bash", "-"]),
+            script,
+        )
+        .ok();
     }
-    let steps =
-        [docs::blocks("docs/ci.md", "GitHub Actions", "yaml"), docs::blocks("docs/ci.md", "The action", "yaml")]
-            .concat()
-            .concat();
-    let indented: String = steps.lines().map(|line| format!("      {line}\n")).collect();
+    let steps = [
+        docs::blocks("docs/ci.md", "GitHub Actions", "yaml"),
+        docs::blocks("docs/ci.md", "The action", "yaml"),
+    ]
+    .concat()
+    .concat();
+    let indented: String = steps
+        .lines()
+        .map(|line| format!("      {line}\n"))
+        .collect();
     project.write(
         ".github/workflows/docs.yml",
         format!("on: push\njobs:\n  agents:\n    runs-on: ubuntu-latest\n    steps:\n{indented}"),
     );
-    project.write("tools/sdd/action.yml", std::fs::read(repository().join("action.yml")).unwrap());
+    project.write(
+        "tools/sdd/action.yml",
+        std::fs::read(repository().join("action.yml")).unwrap(),
+    );
     Run::of(&mut project.program("actionlint")).ok();
 }

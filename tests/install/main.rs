@@ -19,7 +19,9 @@ fn wheel() -> String {
 fn shell(project: &Sandbox, script: &str) -> Command {
     let installers = std::env::var("SDD_INSTALLERS").expect("run scripts/install-tests.sh");
     let mut command = project.program("bash");
-    command.args(["-e", "-o", "pipefail", "-c", script]).env("PATH", format!("{installers}:/usr/bin:/bin"));
+    command
+        .args(["-e", "-o", "pipefail", "-c", script])
+        .env("PATH", format!("{installers}:/usr/bin:/bin"));
     command.env("PIP_NO_INDEX", "1").env("UV_OFFLINE", "1");
     command
 }

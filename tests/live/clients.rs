@@ -13,7 +13,9 @@ const CLIENTS: [&str; 3] = ["claude", "codex", "gemini"];
 const REMINDER: &str = "You have changed files since your last note";
 
 fn set_up(project: Sandbox, clients: &[&str]) -> Sandbox {
-    clients.iter().for_each(|client| drop(project.sdd(&format!("setup {client}")).ok()));
+    clients
+        .iter()
+        .for_each(|client| drop(project.sdd(&format!("setup {client}")).ok()));
     project.write(".gitignore", ".sdd/\n");
     project.commit("Set up sdd");
     project
@@ -24,11 +26,17 @@ fn go(project: &Sandbox, client: &str, script: Vec<Step>) -> Vec<String> {
 }
 
 fn save(progress: &str) -> Step {
-    Tool("checkpoint", json!({"checkpoint": {"progress": progress, "next_steps": ["Keep the digits"]}}))
+    Tool(
+        "checkpoint",
+        json!({"checkpoint": {"progress": progress, "next_steps": ["Keep the digits"]}}),
+    )
 }
 
 fn begin() -> Step {
-    Tool("add_task", json!({"title": "Harden slugify", "description": "It drops digits.", "accept": true}))
+    Tool(
+        "add_task",
+        json!({"title": "Harden slugify", "description": "It drops digits.", "accept": true}),
+    )
 }
 
 /// Each time that it is sent back costs a request more.
@@ -43,20 +51,41 @@ fn own_task(project: &Sandbox) -> Value {
 fn is_briefed_sent_back_once_and_saves(client: &str) {
     let project = set_up(Sandbox::using(""), &[client]);
     let file = || project.root.join("slugify.py");
-    let requests =
-        go(&project, client, vec![begin(), Edit(file(), "One"), Stop, save("Half done"), Edit(file(), "Two"), Stop]);
+    let requests = go(
+        &project,
+        client,
+        vec![
+            begin(),
+            Edit(file(), "One"),
+            Stop,
+            save("Half done"),
+            Edit(file(), "Two"),
+            Stop,
+        ],
+    );
     assert!(requests[0].contains("you hold no task"), "{}", requests[0]);
     assert_eq!(count_and_reminder(&requests), (4, true));
-    assert_eq!(own_task(&project)["note"]["checkpoint"]["progress"], "Half done");
+    assert_eq!(
+        own_task(&project)["note"]["checkpoint"]["progress"],
+        "Half done"
+    );
     let work = project.json("resume --dry-run")["work"].take();
     assert_eq!(
-        (project.git(&format!("show {}:slugify.py", work["commit"].as_str().unwrap())), &work["is_later_than_note"]),
+        (
+            project.git(&format!(
+                "show {}:slugify.py",
+                work["commit"].as_str().unwrap()
+            )),
+            &work["is_later_than_note"]
+        ),
         ("Two".to_owned(), &json!(true))
     );
 
     let idle = go(&project, client, vec![Tool("check_inbox", json!({})), Stop]);
     assert!(
-        ["It drops digits.", "Half done", "1. Keep the digits"].iter().all(|words| idle[0].contains(words)),
+        ["It drops digits.", "Half done", "1. Keep the digits"]
+            .iter()
+            .all(|words| idle[0].contains(words)),
         "{}",
         idle[0]
     );
@@ -65,7 +94,13 @@ fn is_briefed_sent_back_once_and_saves(client: &str) {
     let stubborn = go(
         &project,
         client,
-        vec![Edit(file(), "Three"), Stop, Tool("check_inbox", json!({})), Edit(file(), "Four"), Stop],
+        vec![
+            Edit(file(), "Three"),
+            Stop,
+            Tool("check_inbox", json!({})),
+            Edit(file(), "Four"),
+            Stop,
+        ],
     );
     assert_eq!(count_and_reminder(&stubborn), (3, true));
     assert_eq!(project.git("status --short"), "?? slugify.py");
@@ -91,24 +126,44 @@ fn a_task_is_begun_in_one_client_resumed_in_another_and_taken_over_by_a_third_in
     isolated(|| {
         let project = set_up(Sandbox::using(""), &CLIENTS);
         project.shell("git clone -q --bare . ../origin.git; git remote add origin ../origin.git; git clone -q ../origin.git ../clone").ok();
-        let (file, clone) = (project.root.join("slugify.py"), project.root.with_file_name("clone"));
-        go(&project, "claude", vec![begin(), Edit(file.clone(), "By Claude"), save("Begun")]);
+        let (file, clone) = (
+            project.root.join("slugify.py"),
+            project.root.with_file_name("clone"),
+        );
+        go(
+            &project,
+            "claude",
+            vec![begin(), Edit(file.clone(), "By Claude"), save("Begun")],
+        );
         let task = own_task(&project)["task_id"].as_str().unwrap().to_owned();
 
         project.git("clean -qf slugify.py");
         let requests = go(&project, "codex", vec![Tool("resume_task", json!({}))]);
         assert!(requests[0].contains("Begun") && requests[1].contains("restored"));
         assert_eq!(project.read("slugify.py"), "By Claude");
-        go(&project, "codex", vec![Edit(file, "By Codex"), save("Further")]);
+        go(
+            &project,
+            "codex",
+            vec![Edit(file, "By Codex"), save("Further")],
+        );
 
         project.shell("sdd sync; sdd sync -C ../clone").ok();
         let at_clone = |script| session(&project, &clone, "gemini", &["go"], script);
         at_clone(vec![Tool("request_takeover", json!({"task_id": task}))]);
-        project.sdd(&format!("takeover approve {task} -C ../clone")).ok();
-        let requests = at_clone(vec![Tool("resume_task", json!({})), Tool("finish_task", json!({"outcome": "done"}))]);
+        project
+            .sdd(&format!("takeover approve {task} -C ../clone"))
+            .ok();
+        let requests = at_clone(vec![
+            Tool("resume_task", json!({})),
+            Tool("finish_task", json!({"outcome": "done"})),
+        ]);
         assert!(requests[0].contains("was approved") && requests[0].contains("Further"));
         assert_eq!(project.read("../clone/slugify.py"), "By Codex");
-        project.shell("sdd sync -C ../clone; sdd sync").ok().says("no longer holds").says("it is done by clone-");
+        project
+            .shell("sdd sync -C ../clone; sdd sync")
+            .ok()
+            .says("no longer holds")
+            .says("it is done by clone-");
     });
 }
 
@@ -117,15 +172,44 @@ fn the_brief_comes_again_after_a_compaction() {
     isolated(|| {
         for client in ["claude", "codex"] {
             let project = set_up(Sandbox::using(""), &[client]);
-            let (edit, read) = (Edit(project.root.join("slugify.py"), "Unsaved"), Tool("check_inbox", json!({})));
-            let requests =
-                go(&project, client, vec![begin(), save("Before it"), edit, FillContext, read, save("After it")]);
-            let compacted = requests.iter().find(|request| request.contains(SUMMARY)).expect("there was no compaction");
-            let brief = ["sdd keeps the state of your work. Save", "Before it", "1. Keep the digits"];
-            assert!(brief.iter().all(|words| compacted.contains(words)), "{client}: {compacted}");
+            let (edit, read) = (
+                Edit(project.root.join("slugify.py"), "Unsaved"),
+                Tool("check_inbox", json!({})),
+            );
+            let requests = go(
+                &project,
+                client,
+                vec![
+                    begin(),
+                    save("Before it"),
+                    edit,
+                    FillContext,
+                    read,
+                    save("After it"),
+                ],
+            );
+            let compacted = requests
+                .iter()
+                .find(|request| request.contains(SUMMARY))
+                .expect("there was no compaction");
+            let brief = [
+                "sdd keeps the state of your work. Save",
+                "Before it",
+                "1. Keep the digits",
+            ];
+            assert!(
+                brief.iter().all(|words| compacted.contains(words)),
+                "{client}: {compacted}"
+            );
             // Those of the two notes, and the one between them from before the compaction.
             let captures = project.git("for-each-ref --format=%(objectname) refs/sdd/work");
-            assert_eq!(project.git(&format!("show {}:slugify.py", captures.lines().nth(1).unwrap())), "Unsaved");
+            assert_eq!(
+                project.git(&format!(
+                    "show {}:slugify.py",
+                    captures.lines().nth(1).unwrap()
+                )),
+                "Unsaved"
+            );
             assert!(captures.lines().count() >= 3, "{client}");
         }
     });
@@ -140,16 +224,28 @@ fn each_client_saves_to_a_server_by_its_token_and_cannot_answer_a_takeover_from_
             ["--sandbox", "danger-full-access"],
             ["--allowed-tools", "run_shell_command"],
         ]) {
-            let (project, task) =
-                (set_up(Sandbox::using(&server.project.url), &[client]), server.create(client, json!({})));
+            let (project, task) = (
+                set_up(Sandbox::using(&server.project.url), &[client]),
+                server.create(client, json!({})),
+            );
             let script = vec![
                 Tool("resume_task", json!({"task_id": task})),
                 save(client),
                 Shell(format!("sdd takeover approve {task}")),
             ];
-            let requests = session(&project, &project.root, client, &[&["go"], &allow_shell[..]].concat(), script);
+            let requests = session(
+                &project,
+                &project.root,
+                client,
+                &[&["go"], &allow_shell[..]].concat(),
+                script,
+            );
             assert_eq!(server.project.progress(&task), client);
-            assert!(requests[3].contains("only a person answers"), "{client}: {}", requests[3]);
+            assert!(
+                requests[3].contains("only a person answers"),
+                "{client}: {}",
+                requests[3]
+            );
             assert!(requests.iter().all(|request| !request.contains(TOKEN)));
         }
     });
@@ -163,7 +259,16 @@ fn a_client_goes_on_where_sdd_is_not_installed() {
             project
                 .shell(r#"sed -i 's/"sdd hook/"absent hook/; s/\(command.\{2,4\}\)"sdd"/\1"absent"/' $(git ls-files)"#)
                 .ok();
-            assert_eq!(go(&project, client, vec![Edit(project.root.join("file"), "One")]).len(), 1, "{client}");
+            assert_eq!(
+                go(
+                    &project,
+                    client,
+                    vec![Edit(project.root.join("file"), "One")]
+                )
+                .len(),
+                1,
+                "{client}"
+            );
         }
     });
 }

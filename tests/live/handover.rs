@@ -25,18 +25,30 @@ fn hand_over(restart_before: Option<usize>) {
                 a.sdd(&format!("accept {id} --agent a")).ok();
                 a.write("refund.rs", "fn refund() {}");
                 a.commit("Add refunds");
-                a.sdd(&format!("note save {id} --agent a --progress 'Half way' --file refund.rs")).ok().says("shared");
+                a.sdd(&format!(
+                    "note save {id} --agent a --progress 'Half way' --file refund.rs"
+                ))
+                .ok()
+                .says("shared");
             }
             1 => {
-                b.sdd(&format!("note show {id}")).ok().says("Half way").says("Missing  refund.rs").says("lacks commit");
+                b.sdd(&format!("note show {id}"))
+                    .ok()
+                    .says("Half way")
+                    .says("Missing  refund.rs")
+                    .says("lacks commit");
                 b.sdd(&format!("takeover request {id} --agent b")).ok();
             }
             2 => {
                 b.save(&id, "b", "Too soon").fails(5, "owner's approval");
-                b.sdd(&format!("accept {id} --agent b")).fails(5, "owner's approval");
+                b.sdd(&format!("accept {id} --agent b"))
+                    .fails(5, "owner's approval");
                 b.sdd("takeover list").ok().says("Half way");
                 b.sdd(&format!("takeover approve {id}")).ok();
-                assert_eq!(column(&server.get("/tasks?claimed_by_session=b"), "id"), [&id]);
+                assert_eq!(
+                    column(&server.get("/tasks?claimed_by_session=b"), "id"),
+                    [&id]
+                );
             }
             3 => {
                 b.sdd("inbox --agent b").ok().says("by a,").says("Half way");
@@ -52,7 +64,12 @@ fn hand_over(restart_before: Option<usize>) {
     }
     assert_eq!(
         column(&b.json("audit")["entries"], "event"),
-        ["note_saved", "takeover_requested", "takeover_approved", "note_saved"]
+        [
+            "note_saved",
+            "takeover_requested",
+            "takeover_approved",
+            "note_saved"
+        ]
     );
 }
 
@@ -72,18 +89,29 @@ fn a_holder_by_roster_is_refused_after_a_takeover_and_its_unshared_notes_stay_ol
     let id = server.create("Add refunds", json!({}));
     server.claim(&id, "3f9c2a7be41d08c5");
     let (a, b) = (&server.project, Sandbox::using(&server.project.url));
-    a.write(".sdd/runtime/agents.json", roster(&[("a", "working", &id)]).to_string());
+    a.write(
+        ".sdd/runtime/agents.json",
+        roster(&[("a", "working", &id)]).to_string(),
+    );
     for progress in ["One", "Two", "Three"] {
         a.save(&id, "a", progress).ok().says("local only");
     }
-    b.sdd(&format!("takeover request {id} --agent b")).ok().says("from a");
+    b.sdd(&format!("takeover request {id} --agent b"))
+        .ok()
+        .says("from a");
     b.sdd(&format!("takeover approve {id}")).ok();
     a.save(&id, "a", "Too late").fails(5, "held by b");
-    a.sdd(&format!("note save {id} --agent a --progress Late --offline")).fails(5, "held by b");
+    a.sdd(&format!(
+        "note save {id} --agent a --progress Late --offline"
+    ))
+    .fails(5, "held by b");
     b.save(&id, "b", "Mine now").ok();
     assert_eq!(a.progress(&id), "Mine now");
     let archive = Sandbox::using(&a.url).json("checkpoint --pull-notes");
-    assert_eq!(archive["notes"][0]["note"]["checkpoint"]["progress"], "Mine now");
+    assert_eq!(
+        archive["notes"][0]["note"]["checkpoint"]["progress"],
+        "Mine now"
+    );
 }
 
 #[test]
@@ -94,10 +122,14 @@ fn an_approval_that_is_killed_at_any_request_recovers() {
     let mut holders = Vec::new();
     for nth in 0.. {
         server.claim(&id, "a");
-        project.sdd(&format!("takeover request {id} --agent b")).ok();
+        project
+            .sdd(&format!("takeover request {id} --agent b"))
+            .ok();
         let seen = Arc::new(AtomicUsize::new(0));
         let counter = seen.clone();
-        let url = server.proxy(&[], move |_| (counter.fetch_add(1, Ordering::Relaxed) == nth).then(socket::stall));
+        let url = server.proxy(&[], move |_| {
+            (counter.fetch_add(1, Ordering::Relaxed) == nth).then(socket::stall)
+        });
         let mut command = project.command(&format!("takeover approve {id} --server {url}"));
         let mut approval = command.stdout(Stdio::null()).spawn().unwrap();
         while approval.try_wait().unwrap().is_none() && seen.load(Ordering::Relaxed) <= nth {
@@ -120,7 +152,16 @@ fn an_approval_that_is_killed_at_any_request_recovers() {
 fn the_walk_through_in_the_docs_runs_as_written() {
     let server = Bernstein::start();
     let script = docs::blocks("docs/handover.md", "Walk-through", "sh").concat();
-    let run = Sandbox::using(&server.project.url).shell(&script).ok().says("Approved").says("Partial refunds work too");
+    let run = Sandbox::using(&server.project.url)
+        .shell(&script)
+        .ok()
+        .says("Approved")
+        .says("Partial refunds work too");
     let run = run.says("Restored 1 file").says("\nFull refunds\n");
-    assert_eq!(run.stdout.matches("refused with exit 5").count(), 2, "{}", run.stdout);
+    assert_eq!(
+        run.stdout.matches("refused with exit 5").count(),
+        2,
+        "{}",
+        run.stdout
+    );
 }

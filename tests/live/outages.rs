@@ -15,8 +15,14 @@ fn a_note_that_is_saved_in_an_outage_reaches_the_server_after_its_restart() {
     checkout.sdd(&format!("accept {id}")).ok();
     server.stop();
     checkout.url.clone_from(&server.project.url);
-    checkout.sdd("note save --progress 'Found the cause' --decision 'Lock the row'").ok().says("local only");
-    checkout.sdd("inbox").fails(3, "cannot reach").says("Found the cause");
+    checkout
+        .sdd("note save --progress 'Found the cause' --decision 'Lock the row'")
+        .ok()
+        .says("local only");
+    checkout
+        .sdd("inbox")
+        .fails(3, "cannot reach")
+        .says("Found the cause");
 
     server.restart(&[]);
     checkout.url.clone_from(&server.project.url);
@@ -26,7 +32,10 @@ fn a_note_that_is_saved_in_an_outage_reaches_the_server_after_its_restart() {
         .fails(5, "accept it first")
         .warns("text is kept");
     checkout.sdd(&format!("accept {id}")).ok();
-    Sandbox::using(&server.project.url).sdd(&format!("note show {id}")).ok().says("Lock the row");
+    Sandbox::using(&server.project.url)
+        .sdd(&format!("note show {id}"))
+        .ok()
+        .says("Lock the row");
 }
 
 #[test]
@@ -35,34 +44,57 @@ fn a_holder_that_missed_the_takeover_saves_without_outranking_the_new_one() {
     let id = server.create("Add refunds", json!({}));
     let [a, b] = [(); 2].map(|()| Sandbox::using(&server.project.url));
     a.sdd(&format!("accept {id} --agent a")).ok();
-    b.sdd(&format!("takeover request {id} --agent b")).ok().says("from a");
+    b.sdd(&format!("takeover request {id} --agent b"))
+        .ok()
+        .says("from a");
     b.sdd(&format!("takeover approve {id}")).ok();
     b.save(&id, "b", "The new holder").ok().says("shared");
     for progress in ["Cut off", "Still cut off"] {
-        a.sdd(&format!("note save --agent a --progress '{progress}' --server {}", socket::refusing_url())).ok();
+        a.sdd(&format!(
+            "note save --agent a --progress '{progress}' --server {}",
+            socket::refusing_url()
+        ))
+        .ok();
     }
 
     assert_eq!([a.progress(&id), b.progress(&id)], ["The new holder"; 2]);
-    assert_eq!(column(&a.json(&format!("note log {id}"))["revisions"], "author"), ["a", "a", "b"]);
-    a.sdd("inbox --agent a").ok().says("0 tasks").says("taken over by b");
+    assert_eq!(
+        column(&a.json(&format!("note log {id}"))["revisions"], "author"),
+        ["a", "a", "b"]
+    );
+    a.sdd("inbox --agent a")
+        .ok()
+        .says("0 tasks")
+        .says("taken over by b");
     let next = server.create("Email receipts", json!({}));
-    a.sdd(&format!("accept {next} --agent a")).ok().warns("stays in this checkout only: the server answered 403");
+    a.sdd(&format!("accept {next} --agent a"))
+        .ok()
+        .warns("stays in this checkout only: the server answered 403");
     assert_eq!(a.save(&next, "a", "Begun").ok().stderr, "");
 }
 
 #[test]
 fn thirty_agents_read_behind_the_rate_limit_and_their_saves_go_through() {
     let tasks = json!(many(30, &["open"]));
-    let (server, ids) = (Bernstein::seeded(tasks.as_array().unwrap(), &[]), column(&tasks, "id"));
+    let (server, ids) = (
+        Bernstein::seeded(tasks.as_array().unwrap(), &[]),
+        column(&tasks, "id"),
+    );
     let limited = Sandbox::using(&server.rate_limited());
     for id in &ids {
         server.claim(id, &format!("agent-{id}"));
     }
     for id in &ids {
-        limited.sdd(&format!("inbox --agent agent-{id}")).ok().says("1 task.");
+        limited
+            .sdd(&format!("inbox --agent agent-{id}"))
+            .ok()
+            .says("1 task.");
     }
     for id in &ids {
-        limited.save(id, &format!("agent-{id}"), "Words").ok().says("shared through the server");
+        limited
+            .save(id, &format!("agent-{id}"), "Words")
+            .ok()
+            .says("shared through the server");
     }
 }
 
@@ -80,7 +112,12 @@ fn a_save_on_a_long_history_downloads_none_of_it_and_a_note_from_elsewhere_is_no
     let bytes: Vec<usize> = (0..20).map(bytes_of_a_save).collect();
     assert!(bytes[19] < bytes[0] * 3 / 2, "{bytes:?}");
 
-    ["Elsewhere", "Again"].iter().for_each(|progress| drop(there.save(&id, "a", progress).ok()));
+    ["Elsewhere", "Again"]
+        .iter()
+        .for_each(|progress| drop(there.save(&id, "a", progress).ok()));
     here.save(&id, "a", "The last word").ok();
-    assert_eq!([here.progress(&id), there.progress(&id)], ["The last word"; 2]);
+    assert_eq!(
+        [here.progress(&id), there.progress(&id)],
+        ["The last word"; 2]
+    );
 }

@@ -7,7 +7,8 @@ use crate::support::isolation::isolated;
 use crate::support::orchestrator::{COMMIT, Orchestrator, until_told};
 use crate::support::*;
 
-const RUN: &str = "git switch -qc agents; bernstein run plan.yaml --auto-approve --wait 600 || true";
+const RUN: &str =
+    "git switch -qc agents; bernstein run plan.yaml --auto-approve --wait 600 || true";
 /// With no `--wait`, which would stop the server as soon as only reserved tasks are left.
 const START: &str = "git switch -qc agents; bernstein run plan.yaml --auto-approve";
 const LIST_FILES: &str = "git status --short -uall; git diff --summary; cksum README.md src/* 2>&1";
@@ -52,25 +53,55 @@ fn the_retry_of_an_agent_that_died_resumes_its_note_and_its_files() {
         );
         let run = Orchestrator::prepare(one_job("Table"), json!({"Table": [first, second]}));
         // Under its default, Bernstein starts each MCP server once to try it, and drops one that exits.
-        run.project.write("bernstein.yaml", run.project.read("bernstein.yaml").replace("cli: claude", "cli: auto"));
-        run.project.shell("sdd setup bernstein; git commit -qam 'Set up sdd'").ok();
+        run.project.write(
+            "bernstein.yaml",
+            run.project
+                .read("bernstein.yaml")
+                .replace("cli: claude", "cli: auto"),
+        );
+        run.project
+            .shell("sdd setup bernstein; git commit -qam 'Set up sdd'")
+            .ok();
         let cli = run.start(RUN);
 
         let arguments: Vec<String> = serde_json::from_str(&run.wait_for_file("arguments")).unwrap();
-        let value_of = |flag: &str| &arguments[arguments.iter().position(|argument| argument == flag).unwrap() + 1];
-        assert!(arguments.concat().contains("Before you start a task, run `sdd resume`"));
-        assert_eq!(parsed(value_of("--mcp-config"))["mcpServers"]["sdd"]["command"], "sdd");
+        let value_of = |flag: &str| {
+            &arguments[arguments
+                .iter()
+                .position(|argument| argument == flag)
+                .unwrap()
+                + 1]
+        };
+        assert!(
+            arguments
+                .concat()
+                .contains("Before you start a task, run `sdd resume`")
+        );
+        assert_eq!(
+            parsed(value_of("--mcp-config"))["mcpServers"]["sdd"]["command"],
+            "sdd"
+        );
         let inbox = parsed(&run.wait_for_file("inbox"));
         assert_eq!(inbox["tasks"][0]["description"], "Add the table.");
         let roster = std::fs::read_to_string(run.shared.join("roster")).unwrap_or_default();
-        assert!(!roster.contains(inbox["agent"].as_str().unwrap()), "the roster had it already: {roster}");
+        assert!(
+            !roster.contains(inbox["agent"].as_str().unwrap()),
+            "the roster had it already: {roster}"
+        );
 
         assert_eq!(run.wait_for_file("before"), run.wait_for_file("after"));
         let resumed = parsed(&run.wait_for_file("resumed"));
-        assert_eq!(resumed["note"]["checkpoint"]["next_steps"], json!(["Do the other half"]));
-        assert_eq!(resumed["work"]["files"], json!(["README.md", "src/binary", "src/script", "src/unsaved"]));
+        assert_eq!(
+            resumed["note"]["checkpoint"]["next_steps"],
+            json!(["Do the other half"])
+        );
+        assert_eq!(
+            resumed["work"]["files"],
+            json!(["README.md", "src/binary", "src/script", "src/unsaved"])
+        );
         assert!(
-            resumed["work"]["is_later_than_note"] == true && resumed["failed_attempts"][0]["reason"].is_string(),
+            resumed["work"]["is_later_than_note"] == true
+                && resumed["failed_attempts"][0]["reason"].is_string(),
             "{resumed}"
         );
 
@@ -95,13 +126,22 @@ fn an_outside_agent_holds_a_task_through_sweeps_and_a_restart_and_finishes_it() 
         run.wait_for_status(|status| status["tasks"][0]["holder_alive"] == true);
         let sdd = outsider(&run);
         let add = |title: &str| {
-            let added =
-                run.between_ticks(|| sdd(&format!("task add {title} --priority 4 --accept --agent out --json")));
+            let added = run.between_ticks(|| {
+                sdd(&format!(
+                    "task add {title} --priority 4 --accept --agent out --json"
+                ))
+            });
             added.ok().json()["task_id"].as_str().unwrap().to_owned()
         };
         let (kept, released) = (add("Kept"), add("Released"));
         let task = |status: &Value, id: &str| {
-            status["tasks"].as_array().unwrap().iter().find(|task| task["id"] == id).unwrap().clone()
+            status["tasks"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|task| task["id"] == id)
+                .unwrap()
+                .clone()
         };
 
         // A claim with no block shows that a sweep has come by.
@@ -112,30 +152,55 @@ fn an_outside_agent_holds_a_task_through_sweeps_and_a_restart_and_finishes_it() 
                printf %s "$id""#,
         )).ok().stdout;
         let status = run.wait_for_status(|status| task(status, &exposed)["status"] == "failed");
-        assert_eq!([&task(&status, &kept)["state"], &task(&status, &kept)["holder"]], ["accepted", "out"]);
-        sdd(&format!("note save {kept} --agent out --progress Before")).ok().says("shared");
+        assert_eq!(
+            [
+                &task(&status, &kept)["state"],
+                &task(&status, &kept)["holder"]
+            ],
+            ["accepted", "out"]
+        );
+        sdd(&format!("note save {kept} --agent out --progress Before"))
+            .ok()
+            .says("shared");
 
         sdd(&format!("task release {released} --agent out")).ok();
         let status = run.wait_for_status(|status| task(status, &released)["completed_at"].is_f64());
         assert_eq!(
-            [&task(&status, &released)["status"], &task(&status, &released)["priority"]],
+            [
+                &task(&status, &released)["status"],
+                &task(&status, &released)["priority"]
+            ],
             [&json!("done"), &json!(4)]
         );
-        assert!(run.wait_for_file("brief").starts_with("You hold this task."));
+        assert!(
+            run.wait_for_file("brief")
+                .starts_with("You hold this task.")
+        );
 
         let server = run.pid("server");
         Run::of(&mut run.shell(&format!("kill -KILL {}", server.unwrap()))).ok();
-        wait_until(|| run.pid("server") != server && sdd("status").code == Some(0), || "no new server".to_owned());
-        sdd("note save --agent out --progress After").ok().says("shared");
+        wait_until(
+            || run.pid("server") != server && sdd("status").code == Some(0),
+            || "no new server".to_owned(),
+        );
+        sdd("note save --agent out --progress After")
+            .ok()
+            .says("shared");
         sdd(&format!("accept {kept} --agent other")).fails(5, "held by out");
 
         run.tell("go");
         let log = || run.runtime("spawner.log") + &run.runtime("orchestrator-debug.log");
         wait_until(|| log().contains("active hold(s) present"), log);
-        let status = sdd("checkpoint --fail-on blocked,died,missing-notes --json").ok().json();
-        assert_eq!((&status["run"]["state"], &status["in_flight_task_ids"]), (&json!("running"), &json!([kept])));
+        let status = sdd("checkpoint --fail-on blocked,died,missing-notes --json")
+            .ok()
+            .json();
+        assert_eq!(
+            (&status["run"]["state"], &status["in_flight_task_ids"]),
+            (&json!("running"), &json!([kept]))
+        );
 
-        run.between_ticks(|| sdd("task done --agent out --summary 'From outside'")).ok();
+        run.between_ticks(|| sdd("task done --agent out --summary 'From outside'"))
+            .ok();
         let done = task(&run.wait_for_status(is_over), &kept);
         assert_eq!(
             [&done["result_summary"], &done["holder"], &done["priority"]],
@@ -164,11 +229,19 @@ fn a_takeover_from_a_living_agent_ends_its_saves_and_brings_its_edits() {
         let sdd = |line: &str| run.project.sdd(&format!("{line} -C ../mine"));
         sdd(&format!("resume {task}")).fails(5, "takeover request");
         sdd(&format!("takeover request {task}")).ok();
-        run.between_ticks(|| sdd(&format!("takeover approve {task}"))).ok().says("held by mine-");
+        run.between_ticks(|| sdd(&format!("takeover approve {task}")))
+            .ok()
+            .says("held by mine-");
         run.tell("taken");
         assert_eq!(run.wait_for_file("refused"), "5\n");
-        sdd("resume").ok().says("Half done").says("later than the note");
-        assert_eq!(run.project.git("-C ../mine status --short"), "M README.md\n?? unsaved");
+        sdd("resume")
+            .ok()
+            .says("Half done")
+            .says("later than the note");
+        assert_eq!(
+            run.project.git("-C ../mine status --short"),
+            "M README.md\n?? unsaved"
+        );
 
         let is_alive = || Run::of(&mut run.shell(&format!("kill -0 {agents_pid}"))).code == Some(0);
         wait_until(|| !is_alive(), || run.agents_log());
@@ -176,7 +249,8 @@ fn a_takeover_from_a_living_agent_ends_its_saves_and_brings_its_edits() {
         sdd("task done").ok();
         let tasks = run.wait_for_status(is_over)["tasks"].take();
         assert!(
-            column(&tasks, "title") == ["Table"] && tasks[0]["holder"].as_str().unwrap().starts_with("mine-"),
+            column(&tasks, "title") == ["Table"]
+                && tasks[0]["holder"].as_str().unwrap().starts_with("mine-"),
             "{tasks}"
         );
     });
@@ -185,8 +259,7 @@ fn a_takeover_from_a_living_agent_ends_its_saves_and_brings_its_edits() {
 #[test]
 fn a_killed_run_is_finished_by_its_plan_and_no_done_job_is_repeated() {
     isolated(|| {
-        let step =
-            |title: &str| json!([{"title": title, "role": "backend", "description": format!("Make the {title}.")}]);
+        let step = |title: &str| json!([{"title": title, "role": "backend", "description": format!("Make the {title}.")}]);
         let stages = json!([
             {"name": "first", "steps": step("Table")},
             {"name": "second", "depends_on": ["first"], "steps": step("Route")},
@@ -199,11 +272,17 @@ fn a_killed_run_is_finished_by_its_plan_and_no_done_job_is_repeated() {
                sdd resume --json > "$SHARED/resumed"; git add route; git commit -qm 'feat: add the route'"#,
             until_told("never")
         );
-        let run = Orchestrator::prepare(stages, json!({"Table": [COMMIT], "Route": [route], "Guide": [COMMIT]}));
+        let run = Orchestrator::prepare(
+            stages,
+            json!({"Table": [COMMIT], "Route": [route], "Guide": [COMMIT]}),
+        );
         run.start(START).finish().ok();
         run.wait_for_file("saved");
         run.wait_for_status(|status| status["tasks"][1]["holder_alive"] == true);
-        wait_until(|| run.project.git("ls-files").contains("work-"), || "the first job was not merged".to_owned());
+        wait_until(
+            || run.project.git("ls-files").contains("work-"),
+            || "the first job was not merged".to_owned(),
+        );
         run.crash(&[]);
         run.wait_for_status(|status| status["run"]["state"] == "died");
         run.project.sdd("checkpoint --offline").ok();
@@ -212,19 +291,32 @@ fn a_killed_run_is_finished_by_its_plan_and_no_done_job_is_repeated() {
         let cli = run.start(&recipe);
         let resumed = parsed(&run.wait_for_file("resumed"));
         assert_eq!(
-            [&resumed["note"]["checkpoint"]["progress"], &resumed["note"]["from_earlier_run"]],
+            [
+                &resumed["note"]["checkpoint"]["progress"],
+                &resumed["note"]["from_earlier_run"]
+            ],
             [&json!("Half a route"), &json!(true)]
         );
         assert_eq!(resumed["work"]["files"], json!(["route"]), "{resumed}");
         let status = run.wait_for_status(is_over);
         cli.finish().ok();
-        assert_eq!(status["completed_task_ids"].as_array().unwrap().len(), 2, "{status}");
+        assert_eq!(
+            status["completed_task_ids"].as_array().unwrap().len(),
+            2,
+            "{status}"
+        );
         assert_eq!(run.project.git("show HEAD:route"), "noted\nunsaved");
-        let started: Vec<String> =
-            run.agents_log().lines().filter_map(|line| Some(line.split_once(" starts ")?.1.to_owned())).collect();
+        let started: Vec<String> = run
+            .agents_log()
+            .lines()
+            .filter_map(|line| Some(line.split_once(" starts ")?.1.to_owned()))
+            .collect();
         assert_eq!(started, ["Table", "Route", "Route", "Guide"]);
         run.project.sdd("checkpoint --offline").ok();
-        assert_eq!(column(&run.project.json("diff")["finished"], "title"), ["Route", "Guide"]);
+        assert_eq!(
+            column(&run.project.json("diff")["finished"], "title"),
+            ["Route", "Guide"]
+        );
     });
 }
 
@@ -237,7 +329,9 @@ fn a_held_task_outlasts_a_new_orchestrator_and_is_retried_with_its_work_when_its
             json!({"Busy": [format!("{}; {COMMIT}", until_told("go"))], "Hard": ["true", retry]}),
         );
         run.start(START).finish().ok();
-        let first_run = run.wait_for_status(|status| status["tasks"][0]["holder_alive"] == true)["run"]["id"].take();
+        let first_run =
+            run.wait_for_status(|status| status["tasks"][0]["holder_alive"] == true)["run"]["id"]
+                .take();
         run.project.git("worktree add -q -b mine ../mine");
         let sdd = |line: &str| run.project.sdd(&format!("{line} -C ../mine"));
         run.between_ticks(|| sdd("task add Hard --accept")).ok();
@@ -245,14 +339,24 @@ fn a_held_task_outlasts_a_new_orchestrator_and_is_retried_with_its_work_when_its
         sdd("note save --progress 'Half done'").ok();
 
         Run::of(&mut run.shell(&format!("kill -KILL {}", run.pid("spawner").unwrap()))).ok();
-        run.wait_for_status(|status| status["run"]["id"] != first_run && status["run"]["state"] == "running");
-        sdd("note save --amend --next 'Ask for help'").ok().says("shared");
+        run.wait_for_status(|status| {
+            status["run"]["id"] != first_run && status["run"]["state"] == "running"
+        });
+        sdd("note save --amend --next 'Ask for help'")
+            .ok()
+            .says("shared");
         sdd("task fail --reason 'Too hard for me'").ok();
 
         let resumed = parsed(&run.wait_for_file("resumed"));
-        assert_eq!(resumed["failed_attempts"][0]["reason"], "Too hard for me", "{resumed}");
         assert_eq!(
-            [&resumed["note"]["checkpoint"]["next_steps"], &resumed["work"]["files"]],
+            resumed["failed_attempts"][0]["reason"], "Too hard for me",
+            "{resumed}"
+        );
+        assert_eq!(
+            [
+                &resumed["note"]["checkpoint"]["next_steps"],
+                &resumed["work"]["files"]
+            ],
             [&json!(["Ask for help"]), &json!(["half"])]
         );
     });
@@ -275,7 +379,9 @@ fn running_the_old_plan_again_offers_the_earlier_runs_note() {
         run.crash(&[]);
         run.wait_for_status(|status| status["run"]["state"] == "died");
 
-        run.start("bernstein run plan.yaml --auto-approve").finish().ok();
+        run.start("bernstein run plan.yaml --auto-approve")
+            .finish()
+            .ok();
         let resumed = parsed(&run.wait_for_file("resumed"));
         assert_eq!(
             [

@@ -7,13 +7,15 @@ use crate::support::isolation::isolated;
 use crate::support::orchestrator::{COMMIT, Orchestrator, until_told};
 use crate::support::*;
 
-const CI_VARIABLES: &str =
-    "export GITHUB_WORKFLOW=Nightly GITHUB_RUN_ID=1 GITHUB_STEP_SUMMARY=../summary.md CI_JOB_NAME=Nightly CI_JOB_ID=1";
+const CI_VARIABLES: &str = "export GITHUB_WORKFLOW=Nightly GITHUB_RUN_ID=1 GITHUB_STEP_SUMMARY=../summary.md CI_JOB_NAME=Nightly CI_JOB_ID=1";
 const GATES: &str = "--fail-on died,empty,unfinished";
 
 fn recipe(section: &str) -> Vec<String> {
     let scripts = docs::scripts(&docs::blocks("docs/ci.md", section, "yaml")[0]);
-    scripts.iter().map(|script| format!("{CI_VARIABLES}\n{script}")).collect()
+    scripts
+        .iter()
+        .map(|script| format!("{CI_VARIABLES}\n{script}"))
+        .collect()
 }
 
 fn text_of(run: &Orchestrator, path: &str) -> String {
@@ -52,13 +54,19 @@ fn a_run_that_ends_is_green_though_an_attempt_failed() {
             stages,
             json!({"Table": [table], "Flaky": ["echo half >> README.md; false", COMMIT]}),
         );
-        let [agents, judge] = &recipe("GitHub Actions")[..] else { panic!("not two steps") };
+        let [agents, judge] = &recipe("GitHub Actions")[..] else {
+            panic!("not two steps")
+        };
         let cli = run.start(agents);
         let watch = Background::start(run.project.command(&format!("watch --interval 1s {GATES}")));
 
-        let status = run.wait_for_status(|status| has_living_holder(status) && status["cost_known"] == true);
+        let status =
+            run.wait_for_status(|status| has_living_holder(status) && status["cost_known"] == true);
         let afar = from_afar(&run);
-        assert_eq!([&status["run"]["state"], &afar["run"]["state"]], ["running"; 2]);
+        assert_eq!(
+            [&status["run"]["state"], &afar["run"]["state"]],
+            ["running"; 2]
+        );
         assert_eq!(
             [&afar["run"]["id"], &afar["tasks"][0]["holder"]],
             [&status["run"]["id"], &status["tasks"][0]["holder"]]
@@ -66,24 +74,48 @@ fn a_run_that_ends_is_green_though_an_attempt_failed() {
 
         watch.wait_for("Last attempt failed");
         run.tell("go");
-        let watched = watch.finish().ok().says("finished  Table").says(", ended").says("2 of 2 jobs done");
-        watched.says("tasks.jsonl (journal)").never_says(&run.runtime("auth.token"));
+        let watched = watch
+            .finish()
+            .ok()
+            .says("finished  Table")
+            .says(", ended")
+            .says("2 of 2 jobs done");
+        watched
+            .says("tasks.jsonl (journal)")
+            .never_says(&run.runtime("auth.token"));
         cli.finish().ok();
 
         Run::of(&mut run.shell(judge)).ok();
         let summary = text_of(&run, "../summary.md");
-        assert!(summary.contains("2 of 2 jobs done") && !summary.contains("Gate failed"), "{summary}");
+        assert!(
+            summary.contains("2 of 2 jobs done") && !summary.contains("Gate failed"),
+            "{summary}"
+        );
         let report = run.project.sdd("report snapshots/ --output -").ok();
         report
             .says("The run ended with 2 of 2 jobs done, after 1 failed attempt.")
             .says("As counted in")
             .says("bar bad");
         let flaky = read_json(&run.project.files("snapshots")[0])["tasks"][1]["id"].take();
-        let attempts =
-            run.project.json(&format!("task show {} --offline", &flaky.as_str().unwrap()[..8]))["attempts"].take();
-        assert!(column(&attempts, "agent").iter().all(|agent| agent.starts_with("qa-")), "{attempts}");
-        assert!(attempts[0]["reason"].is_string() && attempts[1]["result_summary"].is_string(), "{attempts}");
-        assert!(attempts[0]["cost_usd"].as_f64() > Some(0.0) && attempts[1]["completed_at"].is_f64(), "{attempts}");
+        let attempts = run.project.json(&format!(
+            "task show {} --offline",
+            &flaky.as_str().unwrap()[..8]
+        ))["attempts"]
+            .take();
+        assert!(
+            column(&attempts, "agent")
+                .iter()
+                .all(|agent| agent.starts_with("qa-")),
+            "{attempts}"
+        );
+        assert!(
+            attempts[0]["reason"].is_string() && attempts[1]["result_summary"].is_string(),
+            "{attempts}"
+        );
+        assert!(
+            attempts[0]["cost_usd"].as_f64() > Some(0.0) && attempts[1]["completed_at"].is_f64(),
+            "{attempts}"
+        );
     });
 }
 
@@ -91,26 +123,43 @@ fn a_run_that_ends_is_green_though_an_attempt_failed() {
 fn a_run_that_is_killed_is_red() {
     isolated(|| {
         let run = Orchestrator::prepare(two_stages(), json!({"Table": [until_told("never")]}));
-        let [job] = &recipe("GitLab CI")[..] else { panic!("not one script") };
+        let [job] = &recipe("GitLab CI")[..] else {
+            panic!("not one script")
+        };
         let cli = run.start(job);
         let watch = Background::start(run.project.command(&format!("watch --interval 1s {GATES}")));
         run.wait_for_status(has_living_holder);
         watch.wait_for("Table");
         let details = run.project.json("checkpoint --details")["tasks"][0].take();
         assert_eq!(
-            [&details["owned_files"][0], &details["completion_signals"][0]["type"]],
+            [
+                &details["owned_files"][0],
+                &details["completion_signals"][0]["type"]
+            ],
             ["table.sql", "path_exists"]
         );
 
-        let bernstein = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", cli.pid())).unwrap();
+        let bernstein =
+            std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", cli.pid())).unwrap();
         run.crash(&[bernstein.trim().parse().unwrap()]);
-        watch.finish().fails(6, "the orchestrator is gone").says(", died").says("(dead)");
+        watch
+            .finish()
+            .fails(6, "the orchestrator is gone")
+            .says(", died")
+            .says("(dead)");
         cli.finish().fails(6, "the orchestrator is gone");
         let summary = text_of(&run, "snapshots/summary.md");
-        for expected in ["### Gate failed: died (1)\n\n- Table", "No living agent", "Waits on: Table"] {
+        for expected in [
+            "### Gate failed: died (1)\n\n- Table",
+            "No living agent",
+            "Waits on: Table",
+        ] {
             assert!(summary.contains(expected), "{summary}");
         }
-        assert_eq!(run.project.json("show snapshots")["tasks"][1]["description"], "Write the guide.");
+        assert_eq!(
+            run.project.json("show snapshots")["tasks"][1]["description"],
+            "Write the guide."
+        );
     });
 }
 
@@ -118,19 +167,34 @@ fn a_run_that_is_killed_is_red() {
 fn a_run_that_times_out_is_red_and_is_watched_through_restarts() {
     isolated(|| {
         let run = Orchestrator::prepare(two_stages(), json!({"Table": [until_told("never")]}));
-        let [agents, judge] = &recipe("GitHub Actions")[..] else { panic!("not two steps") };
-        run.start(&agents.replace("--wait 3600", "--wait 3")).finish().ok();
+        let [agents, judge] = &recipe("GitHub Actions")[..] else {
+            panic!("not two steps")
+        };
+        run.start(&agents.replace("--wait 3600", "--wait 3"))
+            .finish()
+            .ok();
         Run::of(&mut run.shell(judge)).fails(6, "the run is still going");
 
         let first_run = run.wait_for_status(has_living_holder)["run"]["id"].take();
-        let watch = Background::start(run.project.command(&format!("watch --interval 1s --timeout 120 {GATES}")));
+        let watch = Background::start(
+            run.project
+                .command(&format!("watch --interval 1s --timeout 120 {GATES}")),
+        );
         watch.wait_for("watching");
-        let kill = |daemon| Run::of(&mut run.shell(&format!("kill -KILL {}", run.pid(daemon).unwrap()))).ok();
+        let kill = |daemon| {
+            Run::of(&mut run.shell(&format!("kill -KILL {}", run.pid(daemon).unwrap()))).ok()
+        };
         kill("server");
         watch.wait_for("still watching");
-        background::wait_until(|| run.project.sdd("status").code == Some(0), || "no new server".to_owned());
+        background::wait_until(
+            || run.project.sdd("status").code == Some(0),
+            || "no new server".to_owned(),
+        );
         kill("spawner");
-        let second_run = run.wait_for_status(|status| status["run"]["id"] != first_run && status["run"]["state"] == "running")["run"]["id"].take();
+        let second_run = run.wait_for_status(|status| {
+            status["run"]["id"] != first_run && status["run"]["state"] == "running"
+        })["run"]["id"]
+            .take();
         watch.wait_for(&format!("{}, running", second_run.as_str().unwrap()));
 
         run.wait_for_status(|status| status["cost_known"] == true);
@@ -145,8 +209,11 @@ fn a_run_that_times_out_is_red_and_is_watched_through_restarts() {
 fn a_run_that_never_starts_is_red_whatever_an_earlier_one_left() {
     isolated(|| {
         let run = Orchestrator::prepare(json!("no stages"), json!({}));
-        run.project.write_journal(&[task("of-an-earlier-run", "done")]);
-        let [agents, judge] = &recipe("GitHub Actions")[..] else { panic!("not two steps") };
+        run.project
+            .write_journal(&[task("of-an-earlier-run", "done")]);
+        let [agents, judge] = &recipe("GitHub Actions")[..] else {
+            panic!("not two steps")
+        };
         Run::of(&mut run.shell(agents)).ok();
         Run::of(&mut run.shell(judge)).fails(1, "no journal");
         assert!(text_of(&run, "../summary.md").contains("This project has no journal"));

@@ -10,7 +10,9 @@ use crate::support::*;
 fn on_a_terminal(project: &Sandbox, no_color: &str) -> Run {
     let mut command = project.program(installed("python"));
     command.args(["-c", "import pty; pty.spawn(['sdd', 'checkpoint'])"]);
-    Run::of(command.env("TERM", "xterm").env("NO_COLOR", no_color)).ok().says("1 of 1 job done")
+    Run::of(command.env("TERM", "xterm").env("NO_COLOR", no_color))
+        .ok()
+        .says("1 of 1 job done")
 }
 
 #[test]
@@ -39,7 +41,10 @@ fn watch_draws_its_panel_in_place_and_ctrl_c_leaves_the_terminal_as_it_was() {
     let project = server.sandbox();
     let mut command = project.program(installed("python"));
     command
-        .args(["-c", "import pty; pty.spawn(['bash', '-c', 'echo $$ > pid; exec sdd watch --interval 1s'])"])
+        .args([
+            "-c",
+            "import pty; pty.spawn(['bash', '-c', 'echo $$ > pid; exec sdd watch --interval 1s'])",
+        ])
         .env("TERM", "xterm");
     let terminal = Background::start(command);
     terminal.wait_for("0 of 1 job done");
@@ -49,11 +54,20 @@ fn watch_draws_its_panel_in_place_and_ctrl_c_leaves_the_terminal_as_it_was() {
 
     let screen = without_colour(&terminal.finish().stdout);
     let (first, second) = screen.split_once("\r\x1b[").unwrap();
-    assert!(second.starts_with(&format!("{}A\x1b[J╭", first.lines().count())), "{screen}");
+    assert!(
+        second.starts_with(&format!("{}A\x1b[J╭", first.lines().count())),
+        "{screen}"
+    );
     // No other code was sent, so there is no cursor to show again and no mode to leave.
-    assert!(screen.matches('\x1b').count() == 2 && screen.ends_with("╯\r\n"), "{screen}");
+    assert!(
+        screen.matches('\x1b').count() == 2 && screen.ends_with("╯\r\n"),
+        "{screen}"
+    );
 }
 
 fn without_colour(text: &str) -> String {
-    regex::Regex::new(r"\x1b\[[0-9;]*m").unwrap().replace_all(text, "").into_owned()
+    regex::Regex::new(r"\x1b\[[0-9;]*m")
+        .unwrap()
+        .replace_all(text, "")
+        .into_owned()
 }

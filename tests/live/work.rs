@@ -8,9 +8,17 @@ use crate::support::*;
 /// Saves in the project, and resumes in a worktree beside it.
 fn hand_over(project: &Sandbox, edits: &str) {
     project.write_journal(&[held("t", "a")]);
-    project.shell(&format!("git worktree add -q ../there; {edits}")).ok();
-    project.sdd("note save --offline --agent a --progress Half").ok().says("captured as");
-    project.sdd("resume --offline --agent a -C ../there").ok().says("Restored");
+    project
+        .shell(&format!("git worktree add -q ../there; {edits}"))
+        .ok();
+    project
+        .sdd("note save --offline --agent a --progress Half")
+        .ok()
+        .says("captured as");
+    project
+        .sdd("resume --offline --agent a -C ../there")
+        .ok()
+        .says("Restored");
 }
 
 #[test]
@@ -20,9 +28,21 @@ fn a_large_file_store_gets_the_content_and_git_the_pointer() {
         .shell("git lfs install --local; git lfs track '*.bin'; echo One > old.bin; git add -A; git commit -qm LFS")
         .ok();
     hand_over(&project, "echo Two > old.bin; echo New > new.bin");
-    assert_eq!([project.read("../there/old.bin"), project.read("../there/new.bin")], ["Two\n", "New\n"]);
-    project.shell("git show $(git for-each-ref --format='%(objectname)' refs/sdd):new.bin").ok().says("oid sha256:");
-    project.sdd("resume --offline --agent a -C ../there").ok().says("has the work already");
+    assert_eq!(
+        [
+            project.read("../there/old.bin"),
+            project.read("../there/new.bin")
+        ],
+        ["Two\n", "New\n"]
+    );
+    project
+        .shell("git show $(git for-each-ref --format='%(objectname)' refs/sdd):new.bin")
+        .ok()
+        .says("oid sha256:");
+    project
+        .sdd("resume --offline --agent a -C ../there")
+        .ok()
+        .says("has the work already");
 }
 
 #[test]
@@ -36,23 +56,40 @@ fn newer_formats_and_unusual_settings_carry_work_too() {
     ] {
         let project = Sandbox::without_git();
         project
-            .shell(&format!(r"{set_up}; printf 'One\r\n' | tee edited > deleted; git add -A; git commit -qm One"))
+            .shell(&format!(
+                r"{set_up}; printf 'One\r\n' | tee edited > deleted; git add -A; git commit -qm One"
+            ))
             .ok();
         hand_over(
             &project,
             r"printf 'Two\r\n' | tee edited > new; rm deleted; git -C ../there commit -q --allow-empty -m Newer",
         );
-        assert_eq!(project.git("-C ../there status --short -uall"), "D deleted\n M edited\n?? new", "{set_up}");
+        assert_eq!(
+            project.git("-C ../there status --short -uall"),
+            "D deleted\n M edited\n?? new",
+            "{set_up}"
+        );
         assert_eq!(project.read("../there/new"), "Two\r\n", "{set_up}");
     }
 }
 
 #[test]
 fn bernstein_reads_any_text_and_every_dependency_of_a_plan() {
-    let mut texts: Vec<String> = serde_json::from_value(read_json(fixture("awkward-titles.json"))).unwrap();
+    let mut texts: Vec<String> =
+        serde_json::from_value(read_json(fixture("awkward-titles.json"))).unwrap();
     texts.extend(
-        ["yes", "1:30", "~", "- a: b # c", "Same", "same", "Same", "a\u{85}b\u{2028}c\u{ffff}", " lead\n\ntrail \n"]
-            .map(String::from),
+        [
+            "yes",
+            "1:30",
+            "~",
+            "- a: b # c",
+            "Same",
+            "same",
+            "Same",
+            "a\u{85}b\u{2028}c\u{ffff}",
+            " lead\n\ntrail \n",
+        ]
+        .map(String::from),
     );
     let job = |(at, text): (usize, &String)| {
         // Each waits on the next, so the plan has to turn them round.
@@ -70,16 +107,42 @@ fn bernstein_reads_any_text_and_every_dependency_of_a_plan() {
                 from bernstein.core.orchestration.manager_parsing import _resolve_depends_on as resolve; \
                 tasks = load_plan(pathlib.Path('rest.yaml'))[1]; resolve(tasks); \
                 print(json.dumps([[t.id, t.title, t.description, t.depends_on] for t in tasks]))";
-    let loaded: Value = Run::of(project.program(installed("python")).args(["-c", load])).ok().json();
+    let loaded: Value = Run::of(project.program(installed("python")).args(["-c", load]))
+        .ok()
+        .json();
     for (at, text) in texts.iter().rev().enumerate() {
-        assert_eq!([&loaded[at][1], &loaded[at][2]], [&planned[at]["title"], &planned[at]["description"]]);
-        assert!([1, 2].iter().all(|field| loaded[at][field].as_str().unwrap().starts_with(text)), "{}", loaded[at]);
-        assert_eq!(loaded[at][3], json!(at.checked_sub(1).map(|before| &loaded[before][0]).as_slice()));
+        assert_eq!(
+            [&loaded[at][1], &loaded[at][2]],
+            [&planned[at]["title"], &planned[at]["description"]]
+        );
+        assert!(
+            [1, 2]
+                .iter()
+                .all(|field| loaded[at][field].as_str().unwrap().starts_with(text)),
+            "{}",
+            loaded[at]
+        );
+        assert_eq!(
+            loaded[at][3],
+            json!(
+                at.checked_sub(1)
+                    .map(|before| &loaded[before][0])
+                    .as_slice()
+            )
+        );
     }
     project.write_journal(&[
         with(task("a", "open"), json!({"title": "Same", "role": "qa"})),
-        with(task("b", "open"), json!({"title": "Same", "depends_on": ["a"], "priority": 9})),
+        with(
+            task("b", "open"),
+            json!({"title": "Same", "depends_on": ["a"], "priority": 9}),
+        ),
     ]);
     project.sdd("plan --offline --output rest.yaml").ok();
-    Run::of(project.program(installed("bernstein")).args(["plan", "validate", "rest.yaml"])).ok();
+    Run::of(
+        project
+            .program(installed("bernstein"))
+            .args(["plan", "validate", "rest.yaml"]),
+    )
+    .ok();
 }

@@ -29,8 +29,12 @@ pub struct Background {
 impl Background {
     pub fn start(mut command: Command) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let [stdout, stderr] = ["stdout", "stderr"].map(|name| File::create(folder.path().join(name)).unwrap());
-        Self { child: RefCell::new(command.stdout(stdout).stderr(stderr).spawn().unwrap()), folder }
+        let [stdout, stderr] =
+            ["stdout", "stderr"].map(|name| File::create(folder.path().join(name)).unwrap());
+        Self {
+            child: RefCell::new(command.stdout(stdout).stderr(stderr).spawn().unwrap()),
+            folder,
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -54,14 +58,26 @@ impl Background {
             || self.output().contains(text) || !self.is_running(),
             || format!("no `{text}` in:\n{}", self.output()),
         );
-        assert!(self.output().contains(text), "it ended with no `{text}` in:\n{}", self.output());
+        assert!(
+            self.output().contains(text),
+            "it ended with no `{text}` in:\n{}",
+            self.output()
+        );
     }
 
     #[track_caller]
     pub fn finish(mut self) -> Run {
-        wait_until(|| !self.is_running(), || format!("it did not end:\n{}", self.output()));
+        wait_until(
+            || !self.is_running(),
+            || format!("it did not end:\n{}", self.output()),
+        );
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| fs::read(self.path(name)).unwrap());
-        Output { status: self.child.get_mut().wait().unwrap(), stdout, stderr }.into()
+        Output {
+            status: self.child.get_mut().wait().unwrap(),
+            stdout,
+            stderr,
+        }
+        .into()
     }
 
     fn path(&self, name: &str) -> PathBuf {

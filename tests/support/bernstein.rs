@@ -16,8 +16,8 @@ use super::{Run, Sandbox, TOKEN, fixture, with};
 
 /// A program in the Python environment that has Bernstein.
 pub fn installed(program: &str) -> PathBuf {
-    let environment =
-        std::env::var_os("SDD_BERNSTEIN_ENV").expect("no Bernstein to test with: run scripts/live-tests.sh");
+    let environment = std::env::var_os("SDD_BERNSTEIN_ENV")
+        .expect("no Bernstein to test with: run scripts/live-tests.sh");
     PathBuf::from(environment).join("bin").join(program)
 }
 
@@ -39,8 +39,18 @@ impl Bernstein {
     pub fn seeded(tasks: &[Value], environment: &[(&str, &str)]) -> Self {
         let project = Sandbox::new();
         project.write_journal(&in_full(tasks));
-        let client = Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(120)).build().unwrap();
-        let mut server = Self { project, process: None, client, proxied_bytes: Arc::default() };
+        let client = Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .timeout(Duration::from_secs(120))
+            .build()
+            .unwrap();
+        let mut server = Self {
+            project,
+            process: None,
+            client,
+            proxied_bytes: Arc::default(),
+        };
         server.restart(environment);
         server
     }
@@ -50,24 +60,48 @@ impl Bernstein {
         self.stop();
         let log_path = self.project.root.with_file_name("server.log");
         for _attempt in 0..3 {
-            let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+            let port = TcpListener::bind("127.0.0.1:0")
+                .unwrap()
+                .local_addr()
+                .unwrap()
+                .port()
+                .to_string();
             self.project.url = format!("http://127.0.0.1:{port}");
             let log = File::create(&log_path).unwrap();
             let mut command = self.project.program(installed("python"));
-            command.args(["-m", "uvicorn", "bernstein.core.server:app", "--host", "127.0.0.1", "--port", &port]);
-            command.envs(environment.iter().copied()).stdout(log.try_clone().unwrap()).stderr(log);
-            let process = self.process.insert(command.spawn().expect("cannot start Bernstein"));
+            command.args([
+                "-m",
+                "uvicorn",
+                "bernstein.core.server:app",
+                "--host",
+                "127.0.0.1",
+                "--port",
+                &port,
+            ]);
+            command
+                .envs(environment.iter().copied())
+                .stdout(log.try_clone().unwrap())
+                .stderr(log);
+            let process = self
+                .process
+                .insert(command.spawn().expect("cannot start Bernstein"));
             let deadline = Instant::now() + Duration::from_secs(120);
             while process.try_wait().unwrap().is_none() && Instant::now() < deadline {
                 // The log tells that the port is this server's, and not that of one which won it.
-                if fs::read_to_string(&log_path).unwrap().contains("Uvicorn running on") {
+                if fs::read_to_string(&log_path)
+                    .unwrap()
+                    .contains("Uvicorn running on")
+                {
                     return;
                 }
                 std::thread::sleep(Duration::from_millis(100));
             }
             self.stop();
         }
-        panic!("Bernstein did not start:\n{}", fs::read_to_string(log_path).unwrap());
+        panic!(
+            "Bernstein did not start:\n{}",
+            fs::read_to_string(log_path).unwrap()
+        );
     }
 
     pub fn stop(&mut self) {
@@ -88,16 +122,30 @@ impl Bernstein {
         self.process.as_ref().unwrap().id()
     }
 
-    pub fn call(&self, method: &str, url: &str, headers: &[(&str, &str)], body: &Value) -> (u16, Value) {
-        let mut request = self.client.request(method.parse().unwrap(), url).bearer_auth(TOKEN);
+    pub fn call(
+        &self,
+        method: &str,
+        url: &str,
+        headers: &[(&str, &str)],
+        body: &Value,
+    ) -> (u16, Value) {
+        let mut request = self
+            .client
+            .request(method.parse().unwrap(), url)
+            .bearer_auth(TOKEN);
         for (name, value) in headers {
             request = request.header(*name, *value);
         }
         if matches!(method, "POST" | "PATCH") {
-            request = request.header("content-type", "application/json").body(body.to_string());
+            request = request
+                .header("content-type", "application/json")
+                .body(body.to_string());
         }
         let response = request.send().unwrap();
-        (response.status().as_u16(), serde_json::from_str(&response.text().unwrap()).unwrap_or_default())
+        (
+            response.status().as_u16(),
+            serde_json::from_str(&response.text().unwrap()).unwrap_or_default(),
+        )
     }
 
     #[track_caller]
@@ -120,20 +168,30 @@ impl Bernstein {
     /// Creates a task, and returns its id.
     #[track_caller]
     pub fn create(&self, title: &str, more: Value) -> String {
-        let task = with(json!({"title": title, "description": "A test task.", "role": "backend"}), more);
+        let task = with(
+            json!({"title": title, "description": "A test task.", "role": "backend"}),
+            more,
+        );
         self.post("/tasks", task)["id"].as_str().unwrap().to_owned()
     }
 
     #[track_caller]
     pub fn claim(&self, id: &str, session: &str) {
-        self.post(&format!("/tasks/{id}/claim?claimed_by_session={session}"), json!({}));
+        self.post(
+            &format!("/tasks/{id}/claim?claimed_by_session={session}"),
+            json!({}),
+        );
     }
 
     /// Moves a task on with `complete`, `close`, `fail`, `block`, `cancel`, `release` or `reopen`.
     #[track_caller]
     pub fn step(&self, id: &str, verb: &str) {
         let words = format!("The test said {verb}.");
-        let body = if verb == "complete" { json!({"result_summary": words}) } else { json!({"reason": words}) };
+        let body = if verb == "complete" {
+            json!({"result_summary": words})
+        } else {
+            json!({"reason": words})
+        };
         self.post(&format!("/tasks/{id}/{verb}"), body);
     }
 
@@ -149,13 +207,22 @@ impl Bernstein {
         headers: &'static [(&str, &str)],
         intercept: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static,
     ) -> String {
-        let (client, upstream, bytes) = (self.client.clone(), self.project.url.clone(), self.proxied_bytes.clone());
+        let (client, upstream, bytes) = (
+            self.client.clone(),
+            self.project.url.clone(),
+            self.proxied_bytes.clone(),
+        );
         socket::serve(None, move |request| {
             intercept(&request).unwrap_or_else(|| {
-                let mut forward =
-                    client.request(request.method.parse().unwrap(), format!("{upstream}{}", request.target));
-                for (name, value) in
-                    request.headers.iter().map(|(name, value)| (&**name, &**value)).chain(headers.iter().copied())
+                let mut forward = client.request(
+                    request.method.parse().unwrap(),
+                    format!("{upstream}{}", request.target),
+                );
+                for (name, value) in request
+                    .headers
+                    .iter()
+                    .map(|(name, value)| (&**name, &**value))
+                    .chain(headers.iter().copied())
                 {
                     forward = forward.header(name, value);
                 }
@@ -180,7 +247,9 @@ impl Bernstein {
     pub fn agent_token(&self, agent: &str, task_ids: &[&str]) -> String {
         let mint = "import pathlib, sys; from bernstein.core.identity.agent_jwt import AgentIdentityStore as Store; \
                     print(Store(pathlib.Path('.sdd/auth')).create_identity(sys.argv[1], 'backend', task_ids=sys.argv[2:])[1])";
-        self.python(&[&["-c", mint, agent], task_ids].concat()).ok().stdout
+        self.python(&[&["-c", mint, agent], task_ids].concat())
+            .ok()
+            .stdout
     }
 
     pub fn python(&self, args: &[&str]) -> Run {
@@ -198,5 +267,8 @@ impl Drop for Bernstein {
 pub fn in_full(tasks: &[Value]) -> Vec<Value> {
     let sample = fs::read_to_string(fixture("sample-run.jsonl")).unwrap();
     let shape: Value = serde_json::from_str(sample.lines().next().unwrap()).unwrap();
-    tasks.iter().map(|task| with(shape.clone(), task.clone())).collect()
+    tasks
+        .iter()
+        .map(|task| with(shape.clone(), task.clone()))
+        .collect()
 }

@@ -14,20 +14,45 @@ use super::{Sandbox, isolation, sandbox};
 const KEY: &str = "made-up";
 
 /// Runs one session of `client` in `folder`, and returns the requests that its model got.
-pub fn session(project: &Sandbox, folder: &Path, client: &str, arguments: &[&str], script: Vec<Step>) -> Vec<String> {
-    assert!(isolation::is_isolated(), "a client runs only inside `isolated`");
-    let programs =
-        PathBuf::from(std::env::var_os("SDD_CLIENTS").expect("no clients to test with: run scripts/live-tests.sh"));
+pub fn session(
+    project: &Sandbox,
+    folder: &Path,
+    client: &str,
+    arguments: &[&str],
+    script: Vec<Step>,
+) -> Vec<String> {
+    assert!(
+        isolation::is_isolated(),
+        "a client runs only inside `isolated`"
+    );
+    let programs = PathBuf::from(
+        std::env::var_os("SDD_CLIENTS")
+            .expect("no clients to test with: run scripts/live-tests.sh"),
+    );
     let (model, mut command) = (Model::start(script), project.program(programs.join(client)));
-    let folders = [&programs, Path::new(sandbox::SDD).parent().unwrap(), "/usr/bin".as_ref(), "/bin".as_ref()];
-    command.current_dir(folder).env("PATH", std::env::join_paths(folders).unwrap()).env("TMPDIR", std::env::temp_dir());
+    let folders = [
+        &programs,
+        Path::new(sandbox::SDD).parent().unwrap(),
+        "/usr/bin".as_ref(),
+        "/bin".as_ref(),
+    ];
+    command
+        .current_dir(folder)
+        .env("PATH", std::env::join_paths(folders).unwrap())
+        .env("TMPDIR", std::env::temp_dir());
     let place = folder.to_str().unwrap();
     match client {
         "claude" => {
-            project
-                .write("../.claude.json", json!({"projects": {place: {"hasTrustDialogAccepted": true}}}).to_string());
-            command.env("ANTHROPIC_BASE_URL", &model.url).env("ANTHROPIC_API_KEY", KEY);
-            command.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1").arg("-p");
+            project.write(
+                "../.claude.json",
+                json!({"projects": {place: {"hasTrustDialogAccepted": true}}}).to_string(),
+            );
+            command
+                .env("ANTHROPIC_BASE_URL", &model.url)
+                .env("ANTHROPIC_API_KEY", KEY);
+            command
+                .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+                .arg("-p");
         }
         "codex" => {
             let settings = format!(
@@ -38,7 +63,9 @@ pub fn session(project: &Sandbox, folder: &Path, client: &str, arguments: &[&str
             );
             project.write("../.codex/config.toml", settings);
             // A person trusts each hook in the terminal interface, which this flag stands in for.
-            command.env("MODEL_KEY", KEY).args(["exec", "--dangerously-bypass-hook-trust"]);
+            command
+                .env("MODEL_KEY", KEY)
+                .args(["exec", "--dangerously-bypass-hook-trust"]);
         }
         "gemini" => {
             let settings = json!({
@@ -47,7 +74,10 @@ pub fn session(project: &Sandbox, folder: &Path, client: &str, arguments: &[&str
                 "privacy": {"usageStatisticsEnabled": false},
             });
             project.write("../.gemini/settings.json", settings.to_string());
-            project.write("../.gemini/trustedFolders.json", json!({place: "TRUST_FOLDER"}).to_string());
+            project.write(
+                "../.gemini/trustedFolders.json",
+                json!({place: "TRUST_FOLDER"}).to_string(),
+            );
             command
                 .env("GOOGLE_GEMINI_BASE_URL", &model.url)
                 .env("GEMINI_API_KEY", KEY)

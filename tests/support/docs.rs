@@ -5,11 +5,16 @@ use super::repository;
 /// The fenced blocks of `language` under the heading `section` of a Markdown file.
 pub fn blocks(file: &str, section: &str, language: &str) -> Vec<String> {
     let text = std::fs::read_to_string(repository().join(file)).unwrap();
-    let (_, rest) = text.split_once(&format!("\n## {section}\n")).unwrap_or_else(|| panic!("{file} lacks {section}"));
+    let (_, rest) = text
+        .split_once(&format!("\n## {section}\n"))
+        .unwrap_or_else(|| panic!("{file} lacks {section}"));
     let section = rest.split("\n## ").next().unwrap();
     let opening = format!("```{language}\n");
-    let blocks: Vec<String> =
-        section.split(&opening).skip(1).map(|block| block.split("```").next().unwrap().to_owned()).collect();
+    let blocks: Vec<String> = section
+        .split(&opening)
+        .skip(1)
+        .map(|block| block.split("```").next().unwrap().to_owned())
+        .collect();
     assert!(!blocks.is_empty(), "no {language} block in {file}");
     blocks
 }
@@ -26,5 +31,8 @@ pub fn scripts(recipe: &str) -> Vec<String> {
             .map(|line| format!("{}\n", &line[margin..]))
             .collect()
     };
-    (0..lines.len()).filter(|at| lines[*at].ends_with(" |")).map(script_at).collect()
+    (0..lines.len())
+        .filter(|at| lines[*at].ends_with(" |"))
+        .map(script_at)
+        .collect()
 }

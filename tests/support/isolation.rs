@@ -17,19 +17,51 @@ pub fn isolated(test: impl FnOnce()) {
     if is_isolated() {
         return test();
     }
-    let (thread, scratch, this) =
-        (std::thread::current(), tempfile::tempdir().unwrap(), std::env::current_exe().unwrap());
+    let (thread, scratch, this) = (
+        std::thread::current(),
+        tempfile::tempdir().unwrap(),
+        std::env::current_exe().unwrap(),
+    );
     let mut command = Command::new("unshare");
-    command.env_clear().env(INSIDE, "1").env("PATH", "/usr/bin:/bin:/usr/sbin:/sbin").env("TMPDIR", scratch.path());
+    command
+        .env_clear()
+        .env(INSIDE, "1")
+        .env("PATH", "/usr/bin:/bin:/usr/sbin:/sbin")
+        .env("TMPDIR", scratch.path());
     command.envs(std::env::vars().filter(|(name, _)| PASSED_ON.contains(&name.as_str())));
-    command.args(["--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]);
+    command.args([
+        "--map-root-user",
+        "--net",
+        "--pid",
+        "--fork",
+        "--kill-child",
+        "--mount-proc",
+    ]);
     // Some clients use /tmp whatever TMPDIR says. It cannot be covered if this project is in it.
-    let is_in_tmp = [repository(), &this].iter().any(|path| path.starts_with("/tmp"));
-    let own_tmp = if is_in_tmp { "true" } else { r#"mount --bind "$TMPDIR" /tmp && TMPDIR=/tmp"# };
+    let is_in_tmp = [repository(), &this]
+        .iter()
+        .any(|path| path.starts_with("/tmp"));
+    let own_tmp = if is_in_tmp {
+        "true"
+    } else {
+        r#"mount --bind "$TMPDIR" /tmp && TMPDIR=/tmp"#
+    };
     // The shell stays, as the first process, to collect the daemons that die.
-    command.args(["bash", "-c", &format!(r#"ip link set lo up && {own_tmp} && "$@"; exit $?"#), "bash"]);
-    command.arg(this).args(["--exact", thread.name().unwrap(), "--nocapture"]);
+    command.args([
+        "bash",
+        "-c",
+        &format!(r#"ip link set lo up && {own_tmp} && "$@"; exit $?"#),
+        "bash",
+    ]);
+    command
+        .arg(this)
+        .args(["--exact", thread.name().unwrap(), "--nocapture"]);
     let output = command.output().expect("this test needs `unshare`");
-    let text = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).concat();
-    assert!(output.status.success() && text.contains(" 1 passed"), "{text}");
+    let text = [output.stdout, output.stderr]
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        .concat();
+    assert!(
+        output.status.success() && text.contains(" 1 passed"),
+        "{text}"
+    );
 }

@@ -30,7 +30,11 @@ pub fn repository() -> &'static Path {
 }
 
 pub fn fixture(name: &str) -> String {
-    repository().join("fixtures").join(name).display().to_string()
+    repository()
+        .join("fixtures")
+        .join(name)
+        .display()
+        .to_string()
 }
 
 pub fn read_json(path: impl Into<PathBuf>) -> Value {
@@ -47,17 +51,25 @@ pub fn task(id: &str, status: &str) -> Value {
 
 /// `base` with some keys changed.
 pub fn with(mut base: Value, changes: Value) -> Value {
-    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    base.as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     base
 }
 
 pub fn retry(id: &str, status: &str, of: &str) -> Value {
-    with(task(id, status), json!({"title": format!("Task {of}"), "metadata": {"retry_of": of}}))
+    with(
+        task(id, status),
+        json!({"title": format!("Task {of}"), "metadata": {"retry_of": of}}),
+    )
 }
 
 /// A task that `session` has claimed.
 pub fn held(id: &str, session: &str) -> Value {
-    with(task(id, "claimed"), json!({"claimed_by_session": session, "claimed_at": 1_700_000_000}))
+    with(
+        task(id, "claimed"),
+        json!({"claimed_by_session": session, "claimed_at": 1_700_000_000}),
+    )
 }
 
 /// A roster as the orchestrator writes it, from each agent's id, status and task.
@@ -68,7 +80,9 @@ pub fn roster(agents: &[(&str, &str, &str)]) -> Value {
 
 /// `count` tasks that take `statuses` in turn.
 pub fn many(count: usize, statuses: &[&str]) -> Vec<Value> {
-    (0..count).map(|n| task(&format!("{n:012x}"), statuses[n % statuses.len()])).collect()
+    (0..count)
+        .map(|n| task(&format!("{n:012x}"), statuses[n % statuses.len()]))
+        .collect()
 }
 
 pub fn journal(tasks: &[Value]) -> String {
@@ -97,9 +111,17 @@ pub fn steady(output: &str) -> String {
         (r"(?m)  [0-9a-f]{7}$", "  COMMIT"),
         (r"just now|[0-9]+ minutes? ago", "AGE"),
         (r"[0-9]{10}-checkpoint", "1234567890-checkpoint"),
-        (r"(?m)(^(?:│ |- \*\*)Moved.*?[0-9]{2}:[0-9]{2}).*(?:\n│ {7}.*)?$", "$1, AGE"),
+        (
+            r"(?m)(^(?:│ |- \*\*)Moved.*?[0-9]{2}:[0-9]{2}).*(?:\n│ {7}.*)?$",
+            "$1, AGE",
+        ),
     ];
-    masks.iter().fold(output.to_owned(), |text, (pattern, mask)| {
-        regex::Regex::new(pattern).unwrap().replace_all(&text, *mask).into_owned()
-    })
+    masks
+        .iter()
+        .fold(output.to_owned(), |text, (pattern, mask)| {
+            regex::Regex::new(pattern)
+                .unwrap()
+                .replace_all(&text, *mask)
+                .into_owned()
+        })
 }

@@ -47,9 +47,15 @@ pub const SUMMARY: &str = "A scripted summary.";
 
 impl Model {
     pub fn start(script: Vec<Step>) -> Self {
-        let state = Arc::new(Mutex::new(State { script: script.into(), ..State::default() }));
+        let state = Arc::new(Mutex::new(State {
+            script: script.into(),
+            ..State::default()
+        }));
         let shared = state.clone();
-        Self { url: socket::serve(None, move |request| shared.lock().unwrap().answer(&request)), state }
+        Self {
+            url: socket::serve(None, move |request| shared.lock().unwrap().answer(&request)),
+            state,
+        }
     }
 
     pub fn requests(&self) -> Vec<String> {
@@ -90,7 +96,9 @@ impl State {
         }
         match path {
             _ if path.contains("/messages") => answer.for_claude(body["stream"] == true),
-            _ if path.contains("/responses") => answer.for_codex(request.body.contains(r#""name":"exec""#)),
+            _ if path.contains("/responses") => {
+                answer.for_codex(request.body.contains(r#""name":"exec""#))
+            }
             _ => answer.for_gemini(path.contains("stream")),
         }
     }
@@ -98,11 +106,24 @@ impl State {
 
 /// As opposed to a request for a title, a route or a summary.
 fn is_of_the_loop(path: &str, body: &Value) -> bool {
-    let turns = ["messages", "input", "contents"].iter().find_map(|key| body[key].as_array());
-    let latest: String = turns.into_iter().flatten().rev().take(2).map(Value::to_string).collect();
-    let wants_summary =
-        ["create a detailed summary", "CONTEXT CHECKPOINT COMPACTION"].iter().any(|words| latest.contains(words));
-    !wants_summary && (path.contains("/responses") || body["tools"].as_array().is_some_and(|tools| !tools.is_empty()))
+    let turns = ["messages", "input", "contents"]
+        .iter()
+        .find_map(|key| body[key].as_array());
+    let latest: String = turns
+        .into_iter()
+        .flatten()
+        .rev()
+        .take(2)
+        .map(Value::to_string)
+        .collect();
+    let wants_summary = ["create a detailed summary", "CONTEXT CHECKPOINT COMPACTION"]
+        .iter()
+        .any(|words| latest.contains(words));
+    !wants_summary
+        && (path.contains("/responses")
+            || body["tools"]
+                .as_array()
+                .is_some_and(|tools| !tools.is_empty()))
 }
 
 impl Answer {
@@ -114,7 +135,11 @@ impl Answer {
             _ => json!({"type": "text", "text": self.words}),
         };
         let (reason, blank, delta) = if block["type"] == "text" {
-            ("end_turn", json!({"text": ""}), json!({"type": "text_delta", "text": self.words}))
+            (
+                "end_turn",
+                json!({"text": ""}),
+                json!({"type": "text_delta", "text": self.words}),
+            )
         } else {
             (
                 "tool_use",
@@ -125,7 +150,10 @@ impl Answer {
         let usage = json!({"input_tokens": self.input_tokens, "output_tokens": 1});
         let message = json!({"id": format!("msg_{}", self.id), "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage});
         if !streams {
-            return as_json(super::with(message, json!({"content": [block], "stop_reason": reason})));
+            return as_json(super::with(
+                message,
+                json!({"content": [block], "stop_reason": reason}),
+            ));
         }
         as_events(&[
             json!({"type": "message_start", "message": message}),
@@ -141,7 +169,9 @@ impl Answer {
     fn for_codex(&self, uses_scripts: bool) -> Reply {
         let call = |namespace: Option<&str>, name: &str, arguments: &Value| {
             let call = if uses_scripts {
-                let prefix = namespace.map(|namespace| format!("{namespace}__")).unwrap_or_default();
+                let prefix = namespace
+                    .map(|namespace| format!("{namespace}__"))
+                    .unwrap_or_default();
                 json!({"type": "custom_tool_call", "name": "exec", "input": format!("text(await tools.{prefix}{name}({arguments}))")})
             } else {
                 json!({"type": "function_call", "namespace": namespace, "name": name, "arguments": arguments.to_string()})
@@ -150,13 +180,16 @@ impl Answer {
         };
         let item = match &self.step {
             Step::Tool(name, arguments) => call(Some("mcp__sdd"), name, arguments),
-            Step::Shell(command) => call(None, "exec_command", &json!({"cmd": command, "login": false})),
+            Step::Shell(command) => call(
+                None,
+                "exec_command",
+                &json!({"cmd": command, "login": false}),
+            ),
             _ => {
                 json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": self.words}]})
             }
         };
-        let usage =
-            json!({"input_tokens": self.input_tokens, "output_tokens": 1, "total_tokens": self.input_tokens + 1});
+        let usage = json!({"input_tokens": self.input_tokens, "output_tokens": 1, "total_tokens": self.input_tokens + 1});
         as_events(&[
             json!({"type": "response.created", "response": {"id": self.id}}),
             json!({"type": "response.output_item.done", "item": item}),
@@ -178,7 +211,11 @@ impl Answer {
             "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
             "usageMetadata": {"promptTokenCount": self.input_tokens, "totalTokenCount": self.input_tokens},
         });
-        if streams { as_events(&[answer]) } else { as_json(answer) }
+        if streams {
+            as_events(&[answer])
+        } else {
+            as_json(answer)
+        }
     }
 }
 
@@ -188,7 +225,17 @@ fn as_json(body: Value) -> Reply {
 
 fn as_events(events: &[Value]) -> Reply {
     let event = |data: &Value| {
-        format!("{}data: {data}\n\n", data["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default())
+        format!(
+            "{}data: {data}\n\n",
+            data["type"]
+                .as_str()
+                .map(|name| format!("event: {name}\n"))
+                .unwrap_or_default()
+        )
     };
-    reply(200, &["Content-Type: text/event-stream"], events.iter().map(event).collect::<String>())
+    reply(
+        200,
+        &["Content-Type: text/event-stream"],
+        events.iter().map(event).collect::<String>(),
+    )
 }

@@ -8,7 +8,9 @@ use super::*;
 pub fn died() -> Sandbox {
     let project = Sandbox::new();
     project.write_died_run();
-    project.sdd("checkpoint --offline --goal 'Ship the checkout page'").ok();
+    project
+        .sdd("checkpoint --offline --goal 'Ship the checkout page'")
+        .ok();
     project
 }
 
@@ -16,9 +18,17 @@ pub fn died() -> Sandbox {
 pub fn ended() -> Sandbox {
     let attempt = |id: &str, title: &str, status: &str, (from, to): (u64, u64), words: &str| {
         let times = json!({"claimed_at": START + from * 60, "completed_at": START + to * 60, "claimed_by_session": ORCHESTRATOR});
-        with(with(task(id, status), times), json!({"title": title, "result_summary": words}))
+        with(
+            with(task(id, status), times),
+            json!({"title": title, "result_summary": words}),
+        )
     };
-    let waiting = |id: &str, title: &str, on: &str| with(task(id, "open"), json!({"title": title, "depends_on": [on]}));
+    let waiting = |id: &str, title: &str, on: &str| {
+        with(
+            task(id, "open"),
+            json!({"title": title, "depends_on": [on]}),
+        )
+    };
     let refunds = json!({"title": "Issue refunds through the payment provider", "description": "Full and partial ones.", "claimed_at": START + 1500});
     let tasks = [
         attempt(
@@ -35,9 +45,21 @@ pub fn ended() -> Sandbox {
             (10, 27),
             "Pages of 50, by creation time.",
         ),
-        attempt("901243e3d9db", "Validate the body of POST /orders", "failed", (10, 18), "Two tests timed out."),
+        attempt(
+            "901243e3d9db",
+            "Validate the body of POST /orders",
+            "failed",
+            (10, 18),
+            "Two tests timed out.",
+        ),
         with(
-            attempt("77c0e1f2a9b3", "Validate the body of POST /orders", "done", (20, 34), "Every field is checked."),
+            attempt(
+                "77c0e1f2a9b3",
+                "Validate the body of POST /orders",
+                "done",
+                (20, 34),
+                "Every field is checked.",
+            ),
             json!({"metadata": {"retry_of": "901243e3d9db"}}),
         ),
         attempt(
@@ -51,10 +73,24 @@ pub fn ended() -> Sandbox {
         waiting("09a541546d5a", "Load-test the orders list", "a0426fe0856b"),
         waiting("43e941b0e404", "Release the orders API", "09a541546d5a"),
     ];
-    let agents = ["backend-3f9a", "backend-c41d", "qa-77b0", "qa-e2d5", "devops-19c8"];
-    let spawns: Vec<(&str, &str)> = tasks.iter().map(|task| task["id"].as_str().unwrap()).zip(agents).collect();
+    let agents = [
+        "backend-3f9a",
+        "backend-c41d",
+        "qa-77b0",
+        "qa-e2d5",
+        "devops-19c8",
+    ];
+    let spawns: Vec<(&str, &str)> = tasks
+        .iter()
+        .map(|task| task["id"].as_str().unwrap())
+        .zip(agents)
+        .collect();
     let usage = |((task, agent), cost): (&(&str, &str), f64)| json!({"task_id": task, "agent_id": agent, "cost_usd": cost, "tenant_id": "default"});
-    let usages: Vec<Value> = spawns.iter().zip([0.42, 1.31, 0.55, 0.98, 0.21]).map(usage).collect();
+    let usages: Vec<Value> = spawns
+        .iter()
+        .zip([0.42, 1.31, 0.55, 0.98, 0.21])
+        .map(usage)
+        .collect();
     let project = Sandbox::new();
     project.write_journal(&tasks);
     project.write_run(NO_PROCESS, &spawns);
@@ -90,21 +126,28 @@ pub fn huge() -> Sandbox {
                 json!({"claimed_at": START + n as u64 * 9, "completed_at": START + n as u64 * 9 + 70, "claimed_by_session": format!("agent-{}", n % 12), "result_summary": words})
             }
         };
-        with(with(task, more), json!({"title": format!("Case {n} of the orders API {}", &words[..n % 60])}))
+        with(
+            with(task, more),
+            json!({"title": format!("Case {n} of the orders API {}", &words[..n % 60])}),
+        )
     };
     let project = Sandbox::new();
     project.snapshot_of(
-        &many(20_000, &["failed", "open", "done"]).into_iter().enumerate().map(flesh_out).collect::<Vec<_>>(),
+        &many(20_000, &["failed", "open", "done"])
+            .into_iter()
+            .enumerate()
+            .map(flesh_out)
+            .collect::<Vec<_>>(),
     );
     project
 }
 
-pub const MARKUP: &str =
-    "</title></style></svg><script>document.title='run'</script><img src=//absent.invalid/x onerror=alert(1)>\"'";
+pub const MARKUP: &str = "</title></style></svg><script>document.title='run'</script><img src=//absent.invalid/x onerror=alert(1)>\"'";
 
 /// With each awkward text as a title, a reason, an agent and a note, and as the goal.
 pub fn awkward() -> Sandbox {
-    let mut texts: Vec<String> = serde_json::from_value(read_json(fixture("awkward-titles.json"))).unwrap();
+    let mut texts: Vec<String> =
+        serde_json::from_value(read_json(fixture("awkward-titles.json"))).unwrap();
     texts.push(MARKUP.to_owned());
     let failed = |(n, text): (usize, &String)| {
         let times = json!({"claimed_at": START + n as u64, "completed_at": START + 30, "claimed_by_session": text});
@@ -122,15 +165,27 @@ pub fn awkward() -> Sandbox {
             .chain([with(held("noted", "a"), json!({"claimed_at": null}))])
             .collect::<Vec<_>>(),
     );
-    let payload = json!({"checkpoint": {"progress": MARKUP, "decisions": texts, "open_questions": [MARKUP]}});
-    Run::fed(&mut project.command("note save noted --offline --agent a --input -"), payload.to_string()).ok();
-    Run::of(project.command("checkpoint --offline --details --goal").arg(MARKUP)).ok();
+    let payload =
+        json!({"checkpoint": {"progress": MARKUP, "decisions": texts, "open_questions": [MARKUP]}});
+    Run::fed(
+        &mut project.command("note save noted --offline --agent a --input -"),
+        payload.to_string(),
+    )
+    .ok();
+    Run::of(
+        project
+            .command("checkpoint --offline --details --goal")
+            .arg(MARKUP),
+    )
+    .ok();
     project
 }
 
 pub fn bernsteins_own() -> Sandbox {
     let (project, name) = (Sandbox::new(), "1798177428-checkpoint.json");
-    project
-        .write(&format!(".sdd/sessions/{name}"), std::fs::read(fixture(&format!("formats/bernstein/{name}"))).unwrap());
+    project.write(
+        &format!(".sdd/sessions/{name}"),
+        std::fs::read(fixture(&format!("formats/bernstein/{name}"))).unwrap(),
+    );
     project
 }

@@ -17,7 +17,10 @@ pub const NO_PROCESS: u32 = 1 << 30;
 impl Sandbox {
     /// Starts the record of [`RUN`], in which each of `spawns` is a task and its agent.
     pub fn write_run(&self, pid: u32, spawns: &[(&str, &str)]) {
-        self.write(".sdd/runtime/spawner-run-owner.json", json!({"pid": pid, "run_id": RUN}).to_string());
+        self.write(
+            ".sdd/runtime/spawner-run-owner.json",
+            json!({"pid": pid, "run_id": RUN}).to_string(),
+        );
         self.write(".sdd/runtime/spawner.pid", pid.to_string());
         let claimed = |(task, agent): &(&str, &str)| json!({"ts": START + 5, "event": "task_claimed", "task_id": task, "agent_id": agent});
         let mut events = vec![json!({"ts": START, "event": "run_started", "run_id": RUN})];
@@ -28,8 +31,12 @@ impl Sandbox {
 
     pub fn end_run(&self, outcome: &str) {
         let path = format!(".sdd/runs/{RUN}/journal.jsonl");
-        let ending = journal(&[json!({"ts": START + 600, "event": "run_completed", "outcome": outcome})]);
-        self.write(&path, std::fs::read_to_string(self.root.join(&path)).unwrap() + &ending);
+        let ending =
+            journal(&[json!({"ts": START + 600, "event": "run_completed", "outcome": outcome})]);
+        self.write(
+            &path,
+            std::fs::read_to_string(self.root.join(&path)).unwrap() + &ending,
+        );
     }
 
     /// A run that was killed: nothing is done, three jobs wait for a retry, and two wait on others.
@@ -46,16 +53,36 @@ impl Sandbox {
             failed(task("tax", "open"), "The agent died."),
             failed(task("status", "open"), "No agent could be started."),
             with(task("paging", "open"), json!({"depends_on": ["basket"]})),
-            with(task("tag", "open"), json!({"depends_on": ["paging", "tax"]})),
-            failed(retry("status-2", "open", "status"), "\x1b[31mThe tests timed out.\x1b[0m"),
+            with(
+                task("tag", "open"),
+                json!({"depends_on": ["paging", "tax"]}),
+            ),
+            failed(
+                retry("status-2", "open", "status"),
+                "\x1b[31mThe tests timed out.\x1b[0m",
+            ),
             retry("basket-2", "open", "basket"),
             retry("tax-2", "open", "tax"),
-            with(retry("status-3", "open", "status"), json!({"metadata": {"retry_of": "status-2"}})),
+            with(
+                retry("status-3", "open", "status"),
+                json!({"metadata": {"retry_of": "status-2"}}),
+            ),
         ]);
-        self.write_run(NO_PROCESS, &[("basket", "backend-1"), ("tax", "backend-2"), ("status-2", "qa-1")]);
+        self.write_run(
+            NO_PROCESS,
+            &[
+                ("basket", "backend-1"),
+                ("tax", "backend-2"),
+                ("status-2", "qa-1"),
+            ],
+        );
         self.write(
             ".sdd/runtime/agents.json",
-            roster(&[("backend-1", "dead", "basket"), ("qa-1", "dead", "status-2")]).to_string(),
+            roster(&[
+                ("backend-1", "dead", "basket"),
+                ("qa-1", "dead", "status-2"),
+            ])
+            .to_string(),
         );
     }
 }
@@ -65,7 +92,13 @@ pub struct Lookalike(Child);
 
 impl Lookalike {
     pub fn start() -> Self {
-        Self(Command::new("sh").args(["-c", "read -r line", "bernstein"]).stdin(Stdio::piped()).spawn().unwrap())
+        Self(
+            Command::new("sh")
+                .args(["-c", "read -r line", "bernstein"])
+                .stdin(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        )
     }
 
     pub fn pid(&self) -> u32 {

@@ -23,7 +23,11 @@ impl Sandbox {
     /// A git repository with one commit. Its server URL refuses connections, so no test reaches the default port.
     pub fn new() -> Self {
         let sandbox = Self::without_git();
-        Repository::init_opts(&sandbox.root, RepositoryInitOptions::new().initial_head("main")).unwrap();
+        Repository::init_opts(
+            &sandbox.root,
+            RepositoryInitOptions::new().initial_head("main"),
+        )
+        .unwrap();
         sandbox.commit("First commit");
         sandbox
     }
@@ -32,11 +36,18 @@ impl Sandbox {
         let folder = tempfile::tempdir().unwrap();
         let root = dunce::canonicalize(folder.path()).unwrap().join("project");
         fs::create_dir(&root).unwrap();
-        Self { _folder: folder, root, url: socket::refusing_url() }
+        Self {
+            _folder: folder,
+            root,
+            url: socket::refusing_url(),
+        }
     }
 
     pub fn using(url: &str) -> Self {
-        Self { url: url.to_owned(), ..Self::new() }
+        Self {
+            url: url.to_owned(),
+            ..Self::new()
+        }
     }
 
     /// A project with no Bernstein, and a local list that keeps it from the default port. Returns the task on that too.
@@ -49,7 +60,10 @@ impl Sandbox {
     /// Adds a task, and returns its id.
     #[track_caller]
     pub fn add(&self, arguments: &str) -> String {
-        self.json(&format!("task add {arguments}"))["task_id"].as_str().unwrap().to_owned()
+        self.json(&format!("task add {arguments}"))["task_id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -72,17 +86,30 @@ impl Sandbox {
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         let path = std::env::var_os("PATH").unwrap();
-        let path = [Path::new(SDD).parent().unwrap().to_owned()].into_iter().chain(std::env::split_paths(&path));
-        command.current_dir(&self.root).env_clear().env("PATH", std::env::join_paths(path).unwrap());
+        let path = [Path::new(SDD).parent().unwrap().to_owned()]
+            .into_iter()
+            .chain(std::env::split_paths(&path));
+        command
+            .current_dir(&self.root)
+            .env_clear()
+            .env("PATH", std::env::join_paths(path).unwrap());
         command.envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
-        command.env("HOME", self.root.parent().unwrap()).env("USER", "owner").env("TZ", "UTC").env("COLUMNS", "100");
+        command
+            .env("HOME", self.root.parent().unwrap())
+            .env("USER", "owner")
+            .env("TZ", "UTC")
+            .env("COLUMNS", "100");
         command.env("DO_NOT_TRACK", "1");
         // A project goes without only if it has a local list, or a network of its own with its orchestrator's server.
         if !self.url.is_empty() {
-            command.env("BERNSTEIN_SERVER_URL", &self.url).env("BERNSTEIN_AUTH_TOKEN", TOKEN);
+            command
+                .env("BERNSTEIN_SERVER_URL", &self.url)
+                .env("BERNSTEIN_AUTH_TOKEN", TOKEN);
         }
         for role in ["AUTHOR", "COMMITTER"] {
-            command.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
+            command
+                .env(format!("GIT_{role}_NAME"), "test")
+                .env(format!("GIT_{role}_EMAIL"), "test@example.com");
         }
         command.stdin(Stdio::null());
         command
@@ -107,15 +134,25 @@ impl Sandbox {
 
     /// Takes a snapshot in `folder`. Returns the project that it went to, from the sandbox's parent, and the snapshot.
     pub fn checkpoint_in(&self, folder: &str) -> (String, Value) {
-        let snapshot = self.json(&format!("checkpoint -C {folder} --from '{}'", fixture("sample-run.jsonl")));
+        let snapshot = self.json(&format!(
+            "checkpoint -C {folder} --from '{}'",
+            fixture("sample-run.jsonl")
+        ));
         let path = Path::new(snapshot["path"].as_str().unwrap());
-        let root = path.ancestors().nth(3).unwrap().strip_prefix(self.root.parent().unwrap()).unwrap();
+        let root = path
+            .ancestors()
+            .nth(3)
+            .unwrap()
+            .strip_prefix(self.root.parent().unwrap())
+            .unwrap();
         (root.display().to_string().replace('\\', "/"), snapshot)
     }
 
     /// Saves a note with only a progress line.
     pub fn save(&self, task: &str, agent: &str, progress: &str) -> Run {
-        self.sdd(&format!("note save {task} --agent {agent} --progress '{progress}'"))
+        self.sdd(&format!(
+            "note save {task} --agent {agent} --progress '{progress}'"
+        ))
     }
 
     /// The progress line of a task's latest note.
@@ -134,7 +171,11 @@ impl Sandbox {
 
     #[track_caller]
     pub fn git(&self, line: &str) -> String {
-        Run::of(self.program("git").args(shlex::split(line).unwrap())).ok().stdout.trim().to_owned()
+        Run::of(self.program("git").args(shlex::split(line).unwrap()))
+            .ok()
+            .stdout
+            .trim()
+            .to_owned()
     }
 
     /// Commits everything outside `.sdd`, and returns the new HEAD.
@@ -142,12 +183,25 @@ impl Sandbox {
         let repository = Repository::open(&self.root).unwrap();
         let mut index = repository.index().unwrap();
         let mut skip_sdd = |path: &Path, _: &[u8]| i32::from(path.starts_with(".sdd"));
-        index.add_all(["*"], IndexAddOption::DEFAULT, Some(&mut skip_sdd)).and_then(|()| index.write()).unwrap();
+        index
+            .add_all(["*"], IndexAddOption::DEFAULT, Some(&mut skip_sdd))
+            .and_then(|()| index.write())
+            .unwrap();
         let tree = repository.find_tree(index.write_tree().unwrap()).unwrap();
-        let parent = repository.head().and_then(|head| head.peel_to_commit()).ok();
+        let parent = repository
+            .head()
+            .and_then(|head| head.peel_to_commit())
+            .ok();
         let author = Signature::now("test", "test@example.com").unwrap();
         repository
-            .commit(Some("HEAD"), &author, &author, message, &tree, parent.as_ref().as_slice())
+            .commit(
+                Some("HEAD"),
+                &author,
+                &author,
+                message,
+                &tree,
+                parent.as_ref().as_slice(),
+            )
             .unwrap()
             .to_string()
     }
@@ -155,8 +209,19 @@ impl Sandbox {
     /// Every file under `folder`, hidden ones too, sorted.
     pub fn files(&self, folder: &str) -> Vec<PathBuf> {
         fn walk(folder: &Path) -> Vec<PathBuf> {
-            let entries = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-            entries.flat_map(|path| if path.is_dir() { walk(&path) } else { vec![path] }).collect()
+            let entries = fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .map(|entry| entry.unwrap().path());
+            entries
+                .flat_map(|path| {
+                    if path.is_dir() {
+                        walk(&path)
+                    } else {
+                        vec![path]
+                    }
+                })
+                .collect()
         }
         let mut files = walk(&self.root.join(folder));
         files.sort();
@@ -180,20 +245,35 @@ impl From<Output> for Run {
     /// Holds every run to two promises: no panic, and no token.
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        let run = Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) };
+        let run = Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        };
         assert!(!run.stderr.contains("panicked"), "{run:?}");
-        assert!(!run.stdout.contains(TOKEN) && !run.stderr.contains(TOKEN), "{run:?}");
+        assert!(
+            !run.stdout.contains(TOKEN) && !run.stderr.contains(TOKEN),
+            "{run:?}"
+        );
         run
     }
 }
 
 impl Run {
     pub fn of(command: &mut Command) -> Self {
-        command.output().unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program())).into()
+        command
+            .output()
+            .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()))
+            .into()
     }
 
     pub fn fed(command: &mut Command, input: impl AsRef<[u8]>) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         // A command may refuse its input before it has read all of it.
         let _ = child.stdin.take().unwrap().write_all(input.as_ref());
         child.wait_with_output().unwrap().into()
@@ -201,9 +281,18 @@ impl Run {
 
     /// Starts all the commands before waiting for any.
     pub fn together(commands: impl Iterator<Item = Command>) -> Vec<Self> {
-        let start = |mut command: Command| command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let start = |mut command: Command| {
+            command
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap()
+        };
         let children: Vec<_> = commands.map(start).collect();
-        children.into_iter().map(|child| child.wait_with_output().unwrap().into()).collect()
+        children
+            .into_iter()
+            .map(|child| child.wait_with_output().unwrap().into())
+            .collect()
     }
 
     #[track_caller]
@@ -220,13 +309,22 @@ impl Run {
 
     #[track_caller]
     pub fn warns(self, message: &str) -> Self {
-        assert!(self.stderr.contains(message), "no `{message}` in stderr:\n{}", self.stderr);
+        assert!(
+            self.stderr.contains(message),
+            "no `{message}` in stderr:\n{}",
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text), "no `{text}` in stdout:\n{}{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(text),
+            "no `{text}` in stdout:\n{}{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 

@@ -24,11 +24,14 @@ impl Request {
 
     pub fn query(&self, key: &str) -> Option<String> {
         let url = Url::parse(&format!("http://localhost{}", self.target)).unwrap();
-        url.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value.into_owned())
+        url.query_pairs()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value.into_owned())
     }
 
     pub fn offset(&self) -> usize {
-        self.query("offset").map_or(0, |offset| offset.parse().unwrap())
+        self.query("offset")
+            .map_or(0, |offset| offset.parse().unwrap())
     }
 
     pub fn json(&self) -> Value {
@@ -41,9 +44,14 @@ pub type Reply = Box<dyn FnOnce(&mut dyn Write) -> std::io::Result<()>>;
 
 pub fn reply(status: u16, headers: &[&str], body: impl ToString) -> Reply {
     let body = body.to_string();
-    let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
+    let headers: String = headers
+        .iter()
+        .map(|header| format!("{header}\r\n"))
+        .collect();
     let length = body.len();
-    raw(format!("HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {length}\r\n{headers}\r\n{body}"))
+    raw(format!(
+        "HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {length}\r\n{headers}\r\n{body}"
+    ))
 }
 
 pub fn raw(bytes: impl Into<Vec<u8>>) -> Reply {
@@ -65,15 +73,20 @@ pub fn serve(
     handler: impl Fn(Request) -> Reply + Send + Sync + 'static,
 ) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr().unwrap());
+    let url = format!(
+        "{}://{}",
+        if tls.is_some() { "https" } else { "http" },
+        listener.local_addr().unwrap()
+    );
     let handler = Arc::new(handler);
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
             let (handler, tls) = (handler.clone(), tls.clone());
             std::thread::spawn(move || match tls {
-                Some(tls) => {
-                    answer(rustls::StreamOwned::new(rustls::ServerConnection::new(tls).unwrap(), stream), &*handler)
-                }
+                Some(tls) => answer(
+                    rustls::StreamOwned::new(rustls::ServerConnection::new(tls).unwrap(), stream),
+                    &*handler,
+                ),
                 None => answer(stream, &*handler),
             });
         }
@@ -83,7 +96,12 @@ pub fn serve(
 
 fn answer(stream: impl Read + Write, handler: &dyn Fn(Request) -> Reply) -> Option<()> {
     let mut reader = BufReader::new(stream);
-    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let mut words = head.first()?.split(' ').map(str::to_owned);
     let headers: HashMap<String, String> = head
         .iter()
@@ -91,10 +109,22 @@ fn answer(stream: impl Read + Write, handler: &dyn Fn(Request) -> Reply) -> Opti
         .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
         .collect();
     let mut body = String::new();
-    let length = headers.get("content-length").map_or(0, |length| length.parse().unwrap());
-    reader.by_ref().take(length).read_to_string(&mut body).ok()?;
+    let length = headers
+        .get("content-length")
+        .map_or(0, |length| length.parse().unwrap());
+    reader
+        .by_ref()
+        .take(length)
+        .read_to_string(&mut body)
+        .ok()?;
     let stream = reader.get_mut();
-    handler(Request { method: words.next()?, target: words.next()?, headers, body })(stream).ok()?;
+    handler(Request {
+        method: words.next()?,
+        target: words.next()?,
+        headers,
+        body,
+    })(stream)
+    .ok()?;
     stream.flush().ok()
 }
 

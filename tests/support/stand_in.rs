@@ -50,7 +50,11 @@ impl StandIn {
         tasks: Vec<Value>,
         fault: impl Fn(&Request, &mut State) -> Option<Reply> + Send + Sync + 'static,
     ) -> Self {
-        let state = Arc::new(Mutex::new(State { tasks, clock: 1_800_000_000, ..State::default() }));
+        let state = Arc::new(Mutex::new(State {
+            tasks,
+            clock: 1_800_000_000,
+            ..State::default()
+        }));
         let shared = state.clone();
         let url = socket::serve(tls, move |request| {
             let mut state = shared.lock().unwrap();
@@ -75,7 +79,10 @@ impl StandIn {
 impl State {
     /// How many requests went to a path with this ending.
     pub fn hits(&self, path: &str) -> usize {
-        self.requests.iter().filter(|request| request.path().ends_with(path)).count()
+        self.requests
+            .iter()
+            .filter(|request| request.path().ends_with(path))
+            .count()
     }
 
     pub fn change(&mut self, id: &str, changes: Value) {
@@ -85,15 +92,25 @@ impl State {
 
     pub fn claim(&mut self, id: &str, session: &str) {
         self.clock += 1;
-        self.change(id, json!({"status": "claimed", "claimed_by_session": session, "claimed_at": self.clock}));
+        self.change(
+            id,
+            json!({"status": "claimed", "claimed_by_session": session, "claimed_at": self.clock}),
+        );
     }
 
     /// Forgets what the real server does when it starts again.
     pub fn restart(&mut self) {
         self.holds.clear();
         for task in &mut self.tasks {
-            let status = if task["status"] == "claimed" { json!("open") } else { task["status"].take() };
-            *task = with(task.take(), json!({"status": status, "claimed_by_session": null, "claimed_at": null}));
+            let status = if task["status"] == "claimed" {
+                json!("open")
+            } else {
+                task["status"].take()
+            };
+            *task = with(
+                task.take(),
+                json!({"status": status, "claimed_by_session": null, "claimed_at": null}),
+            );
         }
     }
 
@@ -102,28 +119,51 @@ impl State {
             return problem(401, "Invalid or expired authentication token");
         }
         let path = request.path().trim_start_matches("/api/v1");
-        let decode = |part| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
+        let decode = |part| {
+            percent_encoding::percent_decode_str(part)
+                .decode_utf8_lossy()
+                .into_owned()
+        };
         let parts: Vec<String> = path.split('/').skip(1).map(decode).collect();
-        match (&*request.method, &parts.iter().map(String::as_str).collect::<Vec<_>>()[..]) {
+        match (
+            &*request.method,
+            &parts.iter().map(String::as_str).collect::<Vec<_>>()[..],
+        ) {
             ("GET", ["tasks"]) => (200, self.page(request)),
             ("GET", ["tasks", "counts"]) => (200, self.counts()),
             ("GET", ["costs", "live"]) => {
                 let run = self.run.map_or(json!({}), |(id, _)| json!({"run_id": id}));
                 (200, with(run, json!({"spent_usd": self.spent_usd})))
             }
-            ("GET", ["health"]) => {
-                (200, json!({"components": {"spawner": {"status": self.orchestrator.unwrap_or("unknown")}}}))
-            }
+            ("GET", ["health"]) => (
+                200,
+                json!({"components": {"spawner": {"status": self.orchestrator.unwrap_or("unknown")}}}),
+            ),
             ("GET", ["review-board", "runs"]) => {
-                let id = self.run.map(|(id, _)| id).or(self.orchestrator.map(|_| super::run_files::RUN));
-                let of_tasks = self.artifacts.iter().map(|one| format!("task-{}", one["task_id"].as_str().unwrap()));
-                let runs: std::collections::BTreeSet<String> = of_tasks.chain(id.map(String::from)).collect();
-                (200, json!({"runs": runs.into_iter().rev().collect::<Vec<_>>()}))
+                let id = self
+                    .run
+                    .map(|(id, _)| id)
+                    .or(self.orchestrator.map(|_| super::run_files::RUN));
+                let of_tasks = self
+                    .artifacts
+                    .iter()
+                    .map(|one| format!("task-{}", one["task_id"].as_str().unwrap()));
+                let runs: std::collections::BTreeSet<String> =
+                    of_tasks.chain(id.map(String::from)).collect();
+                (
+                    200,
+                    json!({"runs": runs.into_iter().rev().collect::<Vec<_>>()}),
+                )
             }
-            ("GET", ["review-board", "runs", id]) => match self.run.filter(|(known, _)| known == id) {
-                Some((_, completed)) => (200, json!({"board": {"run": {"completed": completed}, "columns": {}}})),
-                None => problem(404, "no journal for run"),
-            },
+            ("GET", ["review-board", "runs", id]) => {
+                match self.run.filter(|(known, _)| known == id) {
+                    Some((_, completed)) => (
+                        200,
+                        json!({"board": {"run": {"completed": completed}, "columns": {}}}),
+                    ),
+                    None => problem(404, "no journal for run"),
+                }
+            }
             ("GET", ["status"]) => (200, json!({"agents": {"items": self.agents}})),
             ("POST", ["graphql"]) => (200, self.graphql(request)),
             ("POST", ["tasks", "claim-batch"]) => (200, self.claim_batch(&request.json())),
@@ -141,38 +181,64 @@ impl State {
                 .all(|key| request.query(key).is_none_or(|wanted| task[key] == *wanted))
         };
         let all: Vec<&Value> = self.tasks.iter().filter(matches).collect();
-        let limit = request.query("limit").map(|limit| limit.parse::<usize>().unwrap().min(500));
-        let tasks: Vec<Value> =
-            all.iter().skip(request.offset()).take(limit.unwrap_or(500)).map(|task| public(task)).collect();
+        let limit = request
+            .query("limit")
+            .map(|limit| limit.parse::<usize>().unwrap().min(500));
+        let tasks: Vec<Value> = all
+            .iter()
+            .skip(request.offset())
+            .take(limit.unwrap_or(500))
+            .map(|task| public(task))
+            .collect();
         match limit {
-            Some(limit) => json!({"tasks": tasks, "total": all.len(), "limit": limit, "offset": request.offset()}),
+            Some(limit) => {
+                json!({"tasks": tasks, "total": all.len(), "limit": limit, "offset": request.offset()})
+            }
             None => json!(tasks),
         }
     }
 
     fn counts(&self) -> Value {
-        let count = |status: &str| self.tasks.iter().filter(|task| task["status"] == status).count();
+        let count = |status: &str| {
+            self.tasks
+                .iter()
+                .filter(|task| task["status"] == status)
+                .count()
+        };
         let by_status = ["open", "claimed", "done", "failed"].map(|status| (status, count(status)));
-        by_status.into_iter().chain([("total", self.tasks.len())]).collect()
+        by_status
+            .into_iter()
+            .chain([("total", self.tasks.len())])
+            .collect()
     }
 
     fn graphql(&self, request: &Request) -> Value {
         let query = request.json()["query"].as_str().unwrap().to_owned();
-        let shape = regex::Regex::new(r#"^\{ tasks(?:\(status: "([a-z_]+)"\))? \{ (.*) \} \}$"#).unwrap();
-        let Some((status, fields)) = shape.captures(&query).map(|parts| (parts.get(1), parts.get(2).unwrap().as_str()))
+        let shape =
+            regex::Regex::new(r#"^\{ tasks(?:\(status: "([a-z_]+)"\))? \{ (.*) \} \}$"#).unwrap();
+        let Some((status, fields)) = shape
+            .captures(&query)
+            .map(|parts| (parts.get(1), parts.get(2).unwrap().as_str()))
         else {
             return json!({"errors": [{"message": "Could not parse query"}]});
         };
-        let row =
-            |task: &Value| -> Value { fields.split_whitespace().map(|field| (field, task[field].clone())).collect() };
+        let row = |task: &Value| -> Value {
+            fields
+                .split_whitespace()
+                .map(|field| (field, task[field].clone()))
+                .collect()
+        };
         json!({"data": {"tasks": self.tasks.iter().filter(|task| status.is_none_or(|status| task["status"] == status.as_str())).map(row).collect::<Vec<_>>()}})
     }
 
     fn is_claimable(&self, id: &str) -> bool {
         let find = |id: &Value| self.tasks.iter().find(|task| task["id"] == *id);
-        let is_done = |id: &Value| find(id).is_some_and(|task| task["status"] == "done" || task["status"] == "closed");
-        find(&json!(id))
-            .is_some_and(|task| task["status"] == "open" && task["depends_on"].as_array().unwrap().iter().all(is_done))
+        let is_done = |id: &Value| {
+            find(id).is_some_and(|task| task["status"] == "done" || task["status"] == "closed")
+        };
+        find(&json!(id)).is_some_and(|task| {
+            task["status"] == "open" && task["depends_on"].as_array().unwrap().iter().all(is_done)
+        })
     }
 
     fn claim_batch(&mut self, body: &Value) -> Value {
@@ -198,15 +264,16 @@ impl State {
         match (&*request.method, rest) {
             ("GET", []) => (200, json!({"holds": self.holds})),
             ("POST", []) => {
-                let expires_at = chrono::Utc::now().timestamp() + request.json()["ttl_seconds"].as_i64().unwrap();
+                let expires_at = chrono::Utc::now().timestamp()
+                    + request.json()["ttl_seconds"].as_i64().unwrap();
                 self.clock += 1;
-                let hold =
-                    json!({"id": self.clock.to_string(), "reason": request.json()["reason"], "expires_at": expires_at});
+                let hold = json!({"id": self.clock.to_string(), "reason": request.json()["reason"], "expires_at": expires_at});
                 self.holds.push(hold.clone());
                 (200, hold)
             }
             (method, [id, ..]) if self.holds.iter().any(|hold| hold["id"] == *id) => {
-                self.holds.retain(|hold| method != "DELETE" || hold["id"] != *id);
+                self.holds
+                    .retain(|hold| method != "DELETE" || hold["id"] != *id);
                 (200, json!({}))
             }
             _ => problem(404, "Hold not found"),
@@ -219,7 +286,8 @@ impl State {
         };
         let task = self.tasks[at].clone();
         let is_one_of = |statuses: &[&str]| statuses.iter().any(|status| task["status"] == *status);
-        let stop = |status, words| json!({"status": status, "result_summary": request.json()[words]});
+        let stop =
+            |status, words| json!({"status": status, "result_summary": request.json()[words]});
         match (&*request.method, rest) {
             ("GET", []) => {}
             ("PATCH", []) => self.change(id, request.json()),
@@ -283,10 +351,18 @@ fn problem(status: u16, detail: &str) -> (u16, Value) {
 pub fn restartable(tasks: Vec<Value>) -> (StandIn, Arc<AtomicBool>) {
     let is_down = Arc::new(AtomicBool::new(false));
     let flag = is_down.clone();
-    (StandIn::faulty(tasks, move |_, _| flag.load(Ordering::Relaxed).then(|| socket::raw(""))), is_down)
+    (
+        StandIn::faulty(tasks, move |_, _| {
+            flag.load(Ordering::Relaxed).then(|| socket::raw(""))
+        }),
+        is_down,
+    )
 }
 
 /// A fault that answers the requests to paths with this ending.
-pub fn on(path: &'static str, answer: impl Fn() -> Reply) -> impl Fn(&Request, &mut State) -> Option<Reply> {
+pub fn on(
+    path: &'static str,
+    answer: impl Fn() -> Reply,
+) -> impl Fn(&Request, &mut State) -> Option<Reply> {
     move |request, _| request.path().ends_with(path).then(&answer)
 }

@@ -58,27 +58,53 @@ struct Exchange<'a> {
 }
 
 /// If a push fails, what was done until then comes with the error.
-pub fn sync(project: &Project, remote: Option<&str>, pull_only: bool) -> Result<(Synced, Option<Error>)> {
-    let checkout = project.checkout().ok_or_else(|| Error::invalid("only a git checkout can be synced"))?;
+pub fn sync(
+    project: &Project,
+    remote: Option<&str>,
+    pull_only: bool,
+) -> Result<(Synced, Option<Error>)> {
+    let checkout = project
+        .checkout()
+        .ok_or_else(|| Error::invalid("only a git checkout can be synced"))?;
     let remote = GitRemote::open(checkout.top(), remote)?;
-    let remote = remote
-        .ok_or_else(|| Error::invalid("this checkout has no one remote to sync with").advise(Advice::NameRemote))?;
+    let remote = remote.ok_or_else(|| {
+        Error::invalid("this checkout has no one remote to sync with").advise(Advice::NameRemote)
+    })?;
     let (store, held_before) = (open_store(project), project.local_list().in_flight()?);
-    let exchange = Exchange { records: Records { project, store: &store }, checkout, remote };
+    let exchange = Exchange {
+        records: Records {
+            project,
+            store: &store,
+        },
+        checkout,
+        remote,
+    };
 
-    let mut synced = Synced { remote: project.secrets.redacted(&exchange.remote.name), ..Synced::default() };
+    let mut synced = Synced {
+        remote: project.secrets.redacted(&exchange.remote.name),
+        ..Synced::default()
+    };
     let mut listing = exchange.remote.list()?;
     let (mut failure, mut stood_still_before) = (None, false);
     for round in 1..=MOST_ROUNDS {
         let there = exchange.pull(&listing, &mut synced.received)?;
-        failure =
-            if pull_only { None } else { exchange.push(&listing, &there, synced.sent.get_or_insert_default()).err() };
+        failure = if pull_only {
+            None
+        } else {
+            exchange
+                .push(&listing, &there, synced.sent.get_or_insert_default())
+                .err()
+        };
         if failure.is_none() {
             break;
         }
         // If the remote has moved, someone else was quicker. If it twice has not, it has refused.
-        std::thread::sleep(Duration::from_millis(u64::from(round * 20 + std::process::id() % 50)));
-        let Ok(later) = exchange.remote.list() else { break };
+        std::thread::sleep(Duration::from_millis(u64::from(
+            round * 20 + std::process::id() % 50,
+        )));
+        let Ok(later) = exchange.remote.list() else {
+            break;
+        };
         let stood_still = later == listing;
         if stood_still && stood_still_before {
             break;
@@ -88,7 +114,11 @@ pub fn sync(project: &Project, remote: Option<&str>, pull_only: bool) -> Result<
     synced.lost_tasks = exchange.lost(held_before)?;
     Ok((
         synced,
-        failure.map(|error| error.context("not all could be sent, and it stays here").advise(Advice::OnlyPull)),
+        failure.map(|error| {
+            error
+                .context("not all could be sent, and it stays here")
+                .advise(Advice::OnlyPull)
+        }),
     ))
 }
 
@@ -99,7 +129,9 @@ impl Exchange<'_> {
         let mut wanted = Plan::between(&kept, &listing.other_refs).fetch;
         wanted.retain(|name| is_a_capture(name) && !pruned.contains(*name));
         self.remote.fetch_refs(&wanted)?;
-        received.captures.extend(self.captures()?.difference(&kept).cloned());
+        received
+            .captures
+            .extend(self.captures()?.difference(&kept).cloned());
 
         let contents = self.remote.records(listing)?;
         let (here, there) = (self.records.paths()?, contents.keys().cloned().collect());
@@ -110,7 +142,10 @@ impl Exchange<'_> {
         for (path, text) in missing.iter().zip(self.remote.read(&ids)?) {
             let text = text.ok_or_else(|| Error::invalid("it is over 1 MiB, or not UTF-8"));
             match text.and_then(|text| Ok((self.records.check(path, &text)?, text))) {
-                Ok((kind, text)) => self.records.write(path, &text).map(|()| received.count(kind))?,
+                Ok((kind, text)) => self
+                    .records
+                    .write(path, &text)
+                    .map(|()| received.count(kind))?,
                 Err(why) => self.warn(format!("skipped the remote's {path}: {why}")),
             }
         }
@@ -122,8 +157,17 @@ impl Exchange<'_> {
         let kept = self.captures()?;
         let captures = Plan::between(&kept, &listing.other_refs).send;
         let pushed = self.remote.push_refs(&captures);
-        let now_there = if pushed.is_ok() { kept.clone() } else { self.remote.list()?.other_refs };
-        sent.captures.extend(captures.into_iter().filter(|name| now_there.contains(*name)).map(str::to_owned));
+        let now_there = if pushed.is_ok() {
+            kept.clone()
+        } else {
+            self.remote.list()?.other_refs
+        };
+        sent.captures.extend(
+            captures
+                .into_iter()
+                .filter(|name| now_there.contains(*name))
+                .map(str::to_owned),
+        );
 
         let (here, mut kinds, mut records) = (self.records.paths()?, Vec::new(), Vec::new());
         for path in Plan::between(&here, there).send {
@@ -154,11 +198,24 @@ impl Exchange<'_> {
         let (Records { project, store }, mut lost) = (&self.records, Vec::new());
         let list = project.local_list();
         for before in held_before {
-            let (agent, now) = (before.claim.session.unwrap_or_default(), list.get(&before.id)?.unwrap_or_default());
-            let is_still_its = now.phase() == Phase::InFlight && now.claim.session.as_ref() == Some(&agent);
+            let (agent, now) = (
+                before.claim.session.unwrap_or_default(),
+                list.get(&before.id)?.unwrap_or_default(),
+            );
+            let is_still_its =
+                now.phase() == Phase::InFlight && now.claim.session.as_ref() == Some(&agent);
             if !is_still_its && store.task(&now.id).memo().agents.contains(&agent) {
-                let (title, status) = (clip(&project.secrets.redacted(now.title), 100), now.status.to_string());
-                lost.push(LostTask { task_id: now.id, title, agent, status, holder: now.claim.session });
+                let (title, status) = (
+                    clip(&project.secrets.redacted(now.title), 100),
+                    now.status.to_string(),
+                );
+                lost.push(LostTask {
+                    task_id: now.id,
+                    title,
+                    agent,
+                    status,
+                    holder: now.claim.session,
+                });
             }
         }
         Ok(lost)
@@ -182,8 +239,12 @@ impl Tally {
 fn is_a_capture(reference: &str) -> bool {
     let is_key = |key: &str| {
         key.starts_with("task-")
-            && key.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' | b'.'))
+            && key
+                .bytes()
+                .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' | b'.'))
     };
-    let parts = reference.strip_prefix(work::REFS).and_then(|rest| rest.strip_prefix('/')?.split_once('/'));
+    let parts = reference
+        .strip_prefix(work::REFS)
+        .and_then(|rest| rest.strip_prefix('/')?.split_once('/'));
     parts.is_some_and(|(key, name)| is_key(key) && is_name(name))
 }

@@ -27,10 +27,20 @@ pub struct Records<'a> {
 
 impl Records<'_> {
     pub fn paths(&self) -> Result<BTreeSet<String>> {
-        let mut paths: BTreeSet<String> =
-            self.project.local_list().file_names()?.iter().map(|name| format!("tasks/{name}")).collect();
+        let mut paths: BTreeSet<String> = self
+            .project
+            .local_list()
+            .file_names()?
+            .iter()
+            .map(|name| format!("tasks/{name}"))
+            .collect();
         for notes in self.store.tasks()? {
-            paths.extend(notes.file_names()?.iter().map(|name| format!("notes/{}/{name}", notes.name())));
+            paths.extend(
+                notes
+                    .file_names()?
+                    .iter()
+                    .map(|name| format!("notes/{}/{name}", notes.name())),
+            );
         }
         Ok(paths)
     }
@@ -42,7 +52,10 @@ impl Records<'_> {
 
     /// The text is kept as it is, so that keys of a later sdd survive. The caller has checked it.
     pub fn write(&self, path: &str, text: &str) -> Result<()> {
-        Ok(atomic::replace_text(&self.project.workspace.sdd().join(path), text)?)
+        Ok(atomic::replace_text(
+            &self.project.workspace.sdd().join(path),
+            text,
+        )?)
     }
 
     /// A path that passes is the one that the record itself would be given, and so is safe to write to.
@@ -53,15 +66,27 @@ impl Records<'_> {
             ["notes", folder, name] => (folder, name),
             _ => return Err(Error::invalid("its path is not that of a record")),
         };
-        let task_id = record::parse::<Value>(text)?["task_id"].as_str().unwrap_or_default().to_owned();
+        let task_id = record::parse::<Value>(text)?["task_id"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
         ids::check_task(&task_id)?;
         let (kind, own_name) = if name.starts_with("note-") {
-            (RecordKind::Note, Revision::from_foreign(text, &task_id, secrets)?.rank().file_name())
+            (
+                RecordKind::Note,
+                Revision::from_foreign(text, &task_id, secrets)?
+                    .rank()
+                    .file_name(),
+            )
         } else {
             (RecordKind::Takeover, self.check_event(text)?.file_name())
         };
         let is_in_place = self.store.task(&task_id).name() == folder && name == own_name;
-        if is_in_place { Ok(kind) } else { Err(Error::invalid("it is not the record that its path says")) }
+        if is_in_place {
+            Ok(kind)
+        } else {
+            Err(Error::invalid("it is not the record that its path says"))
+        }
     }
 
     fn check_event(&self, text: &str) -> Result<Event> {
@@ -69,7 +94,9 @@ impl Records<'_> {
         ids::check_agent(&event.agent)?;
         // Such a request could be answered in any checkout.
         if !is_id(&event.id) || (event.kind == Kind::Requested && event.made_in.is_none()) {
-            return Err(Error::invalid("it has no proper id, or does not say where it was made"));
+            return Err(Error::invalid(
+                "it has no proper id, or does not say where it was made",
+            ));
         }
         if self.project.secrets.redact_all(&mut event).is_empty() {
             Ok(event)

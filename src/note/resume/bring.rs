@@ -55,9 +55,17 @@ pub struct Brought {
 
 impl Texts for Brought {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let skipped = self.skipped.iter_mut().flat_map(|file| [&mut file.path, &mut file.reason]);
+        let skipped = self
+            .skipped
+            .iter_mut()
+            .flat_map(|file| [&mut file.path, &mut file.reason]);
         let subjects = self.commits.iter_mut().map(|commit| &mut commit.subject);
-        self.files.iter_mut().chain(skipped).chain(subjects).chain(&mut self.commit).chain(&mut self.agent)
+        self.files
+            .iter_mut()
+            .chain(skipped)
+            .chain(subjects)
+            .chain(&mut self.commit)
+            .chain(&mut self.agent)
     }
 }
 
@@ -65,10 +73,14 @@ impl Texts for Brought {
 pub fn bring(context: &Context<'_>, lineage: &Lineage, dry_run: bool) -> (Brought, Option<Error>) {
     let attempt = || -> anyhow::Result<(Brought, Option<Error>)> {
         let note = context.store.first_latest(lineage.certain_ids())?;
-        let needs_work = |note: &&Revision| note.work.as_ref().is_some_and(|work| work.file_count > 0);
+        let needs_work =
+            |note: &&Revision| note.work.as_ref().is_some_and(|work| work.file_count > 0);
         let Some(checkout) = context.project.checkout() else {
             return Ok((
-                note.as_ref().filter(needs_work).map(|note| unavailable(context, note)).unwrap_or_default(),
+                note.as_ref()
+                    .filter(needs_work)
+                    .map(|note| unavailable(context, note))
+                    .unwrap_or_default(),
                 None,
             ));
         };
@@ -77,15 +89,25 @@ pub fn bring(context: &Context<'_>, lineage: &Lineage, dry_run: bool) -> (Brough
             Latest::None => Ok((Brought::default(), None)),
             Latest::Elsewhere(note) => Ok((unavailable(context, &note), None)),
             Latest::Found(found) => {
-                let restoration =
-                    work::restore(&checkout, &found.capture, context.store.task(&lineage.task_id).name(), dry_run)?;
-                Ok(report(describe(context, &checkout, found, note), restoration))
+                let restoration = work::restore(
+                    &checkout,
+                    &found.capture,
+                    context.store.task(&lineage.task_id).name(),
+                    dry_run,
+                )?;
+                Ok(report(
+                    describe(context, &checkout, found, note),
+                    restoration,
+                ))
             }
         }
     };
     let (mut brought, error) = attempt().unwrap_or_else(|error| {
         (
-            Brought { state: State::Failed, ..Brought::default() },
+            Brought {
+                state: State::Failed,
+                ..Brought::default()
+            },
             Some(Error::from(error).context("the work could not be brought here")),
         )
     });
@@ -94,16 +116,21 @@ pub fn bring(context: &Context<'_>, lineage: &Lineage, dry_run: bool) -> (Brough
 }
 
 fn offer(context: &Context<'_>, checkout: &Checkout, lineage: &Lineage) -> anyhow::Result<Brought> {
-    let Latest::Found(found) = latest(context, checkout, &lineage.earlier_runs)? else { return Ok(Brought::default()) };
+    let Latest::Found(found) = latest(context, checkout, &lineage.earlier_runs)? else {
+        return Ok(Brought::default());
+    };
     let note = context.store.first_latest(&lineage.earlier_runs)?;
-    Ok(Brought { state: State::Offered, ..describe(context, checkout, found, note) })
+    Ok(Brought {
+        state: State::Offered,
+        ..describe(context, checkout, found, note)
+    })
 }
 
 fn unavailable(context: &Context<'_>, note: &Revision) -> Brought {
-    context
-        .project
-        .warnings
-        .add(format!("the edits that {} made for this task are not in this repository", note.author));
+    context.project.warnings.add(format!(
+        "the edits that {} made for this task are not in this repository",
+        note.author
+    ));
     let work = note.work.clone().unwrap_or_default();
     Brought {
         state: State::Unavailable,
@@ -114,21 +141,39 @@ fn unavailable(context: &Context<'_>, note: &Revision) -> Brought {
     }
 }
 
-fn describe(context: &Context<'_>, checkout: &Checkout, found: Found, note: Option<Revision>) -> Brought {
-    let Found { capture, place, agent, left_out } = found;
+fn describe(
+    context: &Context<'_>,
+    checkout: &Checkout,
+    found: Found,
+    note: Option<Revision>,
+) -> Brought {
+    let Found {
+        capture,
+        place,
+        agent,
+        left_out,
+    } = found;
     let is_the_notes = |note: &Revision| {
         let same_files = |work: &work::Work| {
-            Capture::read(checkout, &work.commit).is_ok_and(|noted| noted.has_same_files_as(&capture))
+            Capture::read(checkout, &work.commit)
+                .is_ok_and(|noted| noted.has_same_files_as(&capture))
         };
         note.git_sha == capture.commit || note.work.as_ref().is_some_and(same_files)
     };
     // An earlier attempt's work may stand beside a later attempt's note.
     let is_later_than_note = note.is_some_and(|note| {
-        !is_the_notes(&note) && (place != Place::Capture || capture.made_at >= note.saved_at.timestamp())
+        !is_the_notes(&note)
+            && (place != Place::Capture || capture.made_at >= note.saved_at.timestamp())
     });
     let git = context.project.git();
-    let tip = if place == Place::Branch { Some(&capture.commit) } else { capture.parent.as_ref() };
-    let mut commits = tip.and_then(|tip| git.commits_between(&git.head().sha, tip)).unwrap_or_default();
+    let tip = if place == Place::Branch {
+        Some(&capture.commit)
+    } else {
+        capture.parent.as_ref()
+    };
+    let mut commits = tip
+        .and_then(|tip| git.commits_between(&git.head().sha, tip))
+        .unwrap_or_default();
     commits.truncate(MOST_COMMITS);
     Brought {
         commit: Some(capture.commit),
@@ -145,15 +190,38 @@ fn report(mut brought: Brought, restoration: Restoration) -> (Brought, Option<Er
     match restoration {
         Restoration::Brought { files, skipped } => {
             let reason = "it is a submodule, or a deletion outside this sparse checkout";
-            brought.skipped.extend(skipped.into_iter().map(|path| LeftOut { path, reason: reason.to_owned() }));
-            (Brought { state: State::Restored, files, ..brought }, None)
+            brought
+                .skipped
+                .extend(skipped.into_iter().map(|path| LeftOut {
+                    path,
+                    reason: reason.to_owned(),
+                }));
+            (
+                Brought {
+                    state: State::Restored,
+                    files,
+                    ..brought
+                },
+                None,
+            )
         }
-        Restoration::AlreadyHere { different } => {
-            (Brought { state: State::AlreadyHere, files: different, commits: Vec::new(), ..brought }, None)
-        }
-        Restoration::Conflict { with_edits, with_commits } => {
-            let (commit, files) =
-                (brought.commit.clone().unwrap_or_default(), [&with_edits[..], &with_commits].concat());
+        Restoration::AlreadyHere { different } => (
+            Brought {
+                state: State::AlreadyHere,
+                files: different,
+                commits: Vec::new(),
+                ..brought
+            },
+            None,
+        ),
+        Restoration::Conflict {
+            with_edits,
+            with_commits,
+        } => {
+            let (commit, files) = (
+                brought.commit.clone().unwrap_or_default(),
+                [&with_edits[..], &with_commits].concat(),
+            );
             let mut error = Error::refused(format!(
                 "no file was changed, since the work {} conflicts with this checkout in {}",
                 git::short(&commit),
@@ -165,7 +233,14 @@ fn report(mut brought: Brought, restoration: Restoration) -> (Brought, Option<Er
             if !with_commits.is_empty() {
                 error = error.advise(Advice::MergeByHand(commit));
             }
-            (Brought { state: State::Conflict, files, ..brought }, Some(error))
+            (
+                Brought {
+                    state: State::Conflict,
+                    files,
+                    ..brought
+                },
+                Some(error),
+            )
         }
     }
 }

@@ -44,16 +44,37 @@ pub struct Failure {
 
 /// `typed` is an id or its start; `None` stands for the one task in the agent's inbox.
 /// If the work could not be brought, the brief comes with the error.
-pub fn resume(project: &Project, agent: &str, typed: Option<&str>, dry_run: bool) -> Result<(Resumed, Option<Error>)> {
+pub fn resume(
+    project: &Project,
+    agent: &str,
+    typed: Option<&str>,
+    dry_run: bool,
+) -> Result<(Resumed, Option<Error>)> {
     let had_a_run = project.workspace.runtime("spawner.pid").exists();
-    let without_server = |error: Error| if had_a_run { error.advise(Advice::PlanNewRun) } else { error };
+    let without_server = |error: Error| {
+        if had_a_run {
+            error.advise(Advice::PlanNewRun)
+        } else {
+            error
+        }
+    };
     let typed = typed.map_or_else(|| only_task(project, agent), |typed| Ok(typed.to_owned()))?;
     ids::check_task(&typed)?;
-    let (context, mut standing) = own_task::find(project, &open_store(project), agent, Some(&typed))
-        .map_err(|error| if error.is_outage() { without_server(error) } else { error })?;
+    let (context, mut standing) =
+        own_task::find(project, &open_store(project), agent, Some(&typed)).map_err(|error| {
+            if error.is_outage() {
+                without_server(error)
+            } else {
+                error
+            }
+        })?;
     if let Some(outage) = context.cut_off.get() {
-        project.warnings.add(format!("this goes by what the checkout knows: {outage}"));
-        standing.require(Standing::may_accept).map_err(without_server)?;
+        project
+            .warnings
+            .add(format!("this goes by what the checkout knows: {outage}"));
+        standing
+            .require(Standing::may_accept)
+            .map_err(without_server)?;
     }
     let newly_claimed = if dry_run {
         standing.require(Standing::may_accept)? == Move::Claim
@@ -65,44 +86,82 @@ pub fn resume(project: &Project, agent: &str, typed: Option<&str>, dry_run: bool
     // Before the note is read, which is then compared with the files as they have become.
     let (work, error) = bring::bring(&context, &lineage, dry_run);
     let task = read::assemble(&context, &lineage, Some(&standing.held))?;
-    let failure =
-        |task: &Task| Failure { task_id: task.id.clone(), reason: task.reason.as_deref().map(without_colour) };
-    let failed_attempts = lineage.attempts.iter().filter(|task| task.phase() == Phase::Failed).map(failure).collect();
+    let failure = |task: &Task| Failure {
+        task_id: task.id.clone(),
+        reason: task.reason.as_deref().map(without_colour),
+    };
+    let failed_attempts = lineage
+        .attempts
+        .iter()
+        .filter(|task| task.phase() == Phase::Failed)
+        .map(failure)
+        .collect();
     let commits_since_note = commits_since_note(&context, &task);
-    Ok((Resumed { dry_run, newly_claimed, task, failed_attempts, commits_since_note, work }, error))
+    Ok((
+        Resumed {
+            dry_run,
+            newly_claimed,
+            task,
+            failed_attempts,
+            commits_since_note,
+            work,
+        },
+        error,
+    ))
 }
 
 /// The task that the agent holds, or else the one that it held until a restart reopened it.
 fn only_task(project: &Project, agent: &str) -> Result<String> {
     let (inbox, outage) = inbox::gather(project, agent, Search::Quick)?;
     let holds_any = inbox.tasks.iter().any(|entry| !entry.reopened);
-    let tasks = inbox.tasks.iter().filter(|entry| entry.reopened != holds_any);
-    match (&tasks.map(|entry| &*entry.task.task_id).collect::<Vec<_>>()[..], outage) {
+    let tasks = inbox
+        .tasks
+        .iter()
+        .filter(|entry| entry.reopened != holds_any);
+    match (
+        &tasks.map(|entry| &*entry.task.task_id).collect::<Vec<_>>()[..],
+        outage,
+    ) {
         ([only], _) => Ok((*only).to_owned()),
         ([], Some(outage)) => Err(outage),
         ([], None) => {
             let ready = inbox.ready.unwrap_or_default().tasks;
-            let lines: String =
-                ready.iter().map(|task| format!("\n- {} {}", task.task_id, task.title.replace('\n', " "))).collect();
+            let lines: String = ready
+                .iter()
+                .map(|task| format!("\n- {} {}", task.task_id, task.title.replace('\n', " ")))
+                .collect();
             Err(match ready.first() {
-                Some(first) => Error::refused(format!("{agent} holds no task. These are ready:{lines}"))
-                    .advise(Advice::Resume(first.task_id.clone())),
+                Some(first) => {
+                    Error::refused(format!("{agent} holds no task. These are ready:{lines}"))
+                        .advise(Advice::Resume(first.task_id.clone()))
+                }
                 None => Error::refused(format!("{agent} holds no task")).advise(Advice::FindTask),
             })
         }
-        (several, _) => Err(Error::invalid(format!("{agent} has more than one task: {}", some_of(several, 10)))
-            .advise(Advice::NameTask)),
+        (several, _) => Err(Error::invalid(format!(
+            "{agent} has more than one task: {}",
+            some_of(several, 10)
+        ))
+        .advise(Advice::NameTask)),
     }
 }
 
 fn commits_since_note(context: &Context<'_>, task: &Reading) -> Vec<Commit> {
     // With a count the walk is known to be short.
-    let Some(note) = task.note.as_ref().filter(|note| note.freshness.commits_since > Some(0)) else {
+    let Some(note) = task
+        .note
+        .as_ref()
+        .filter(|note| note.freshness.commits_since > Some(0))
+    else {
         return Vec::new();
     };
     let git = context.project.git();
-    let mut commits = git.commits_between(&note.git_sha, &git.head().sha).unwrap_or_default();
+    let mut commits = git
+        .commits_between(&note.git_sha, &git.head().sha)
+        .unwrap_or_default();
     commits.truncate(bring::MOST_COMMITS);
-    commits.iter_mut().for_each(|commit| _ = context.project.secrets.redact(&mut commit.subject));
+    commits
+        .iter_mut()
+        .for_each(|commit| _ = context.project.secrets.redact(&mut commit.subject));
     commits
 }

@@ -52,33 +52,65 @@ pub struct Receipt {
 
 pub fn save(project: &Project, agent: &str, payload: &Payload) -> Result<Receipt> {
     let (store, typed) = (open_store(project), payload.task_id.as_deref());
-    let (begun, status) = while_looking(project.checkout().filter(|_| !payload.no_work), || -> Result<_> {
-        payload.check(&project.secrets)?;
-        let unsaved = (!project.source_is_file()).then(|| store.keep_unsaved(agent, payload)).transpose()?;
-        Ok((unsaved, own_task::find(project, &store, agent, typed)))
-    });
+    let (begun, status) = while_looking(
+        project.checkout().filter(|_| !payload.no_work),
+        || -> Result<_> {
+            payload.check(&project.secrets)?;
+            let unsaved = (!project.source_is_file())
+                .then(|| store.keep_unsaved(agent, payload))
+                .transpose()?;
+            Ok((unsaved, own_task::find(project, &store, agent, typed)))
+        },
+    );
     let (unsaved, found) = begun?;
-    let outcome = found.and_then(|(context, standing)| save_as(&context, standing, payload, status));
+    let outcome =
+        found.and_then(|(context, standing)| save_as(&context, standing, payload, status));
     // A stranger's note is refused and leaves no trace. One whose author had the task may be all there is of its work.
-    let is_worth_keeping = |kind| kind != ErrorKind::Refused || own_task::was_holder(&store, agent, typed);
+    let is_worth_keeping =
+        |kind| kind != ErrorKind::Refused || own_task::was_holder(&store, agent, typed);
     match (outcome, unsaved) {
         (Err(error), Some(unsaved)) if is_worth_keeping(error.kind()) => {
-            Err(error.advise(Advice::SaveKeptNote { path: unsaved.path, agent: agent.to_owned() }))
+            Err(error.advise(Advice::SaveKeptNote {
+                path: unsaved.path,
+                agent: agent.to_owned(),
+            }))
         }
         (outcome, unsaved) => {
             // What an earlier try kept of this very text is saved now too.
-            let is_saved = |earlier: &Unsaved| outcome.is_ok() && earlier.payload.checkpoint == payload.checkpoint;
-            store.unsaved(agent).into_iter().filter(is_saved).chain(unsaved).for_each(Unsaved::discard);
+            let is_saved = |earlier: &Unsaved| {
+                outcome.is_ok() && earlier.payload.checkpoint == payload.checkpoint
+            };
+            store
+                .unsaved(agent)
+                .into_iter()
+                .filter(is_saved)
+                .chain(unsaved)
+                .for_each(Unsaved::discard);
             outcome
         }
     }
 }
 
-fn save_as(context: &Context<'_>, standing: Standing, payload: &Payload, status: Option<Status>) -> Result<Receipt> {
+fn save_as(
+    context: &Context<'_>,
+    standing: Standing,
+    payload: &Payload,
+    status: Option<Status>,
+) -> Result<Receipt> {
     standing.require(Standing::may_save)?;
-    let captured = (!payload.no_work).then(|| capture(context, &standing, status)).transpose();
-    let receipt = write_and_share(context, standing, payload, captured.as_ref().ok().and_then(Option::as_ref))?;
-    Ok(Receipt { no_work_reason: captured.err(), ..receipt })
+    let captured = (!payload.no_work)
+        .then(|| capture(context, &standing, status))
+        .transpose();
+    let receipt = write_and_share(
+        context,
+        standing,
+        payload,
+        captured.as_ref().ok().and_then(Option::as_ref),
+    )?;
+    Ok(Receipt {
+        no_work_reason: captured.err(),
+        ..receipt
+    })
 }
 
 fn write_and_share(
@@ -88,16 +120,30 @@ fn write_and_share(
     work: Option<&Work>,
 ) -> Result<Receipt> {
     let Some(remote) = context.remote.as_ref().map(Remote::impatient) else {
-        let why = context.cut_off.get().map_or("no server was asked", String::as_str);
-        return Ok(Receipt::local_only(context, &standing, write(context, &standing, payload, work, None)?, why));
+        let why = context
+            .cut_off
+            .get()
+            .map_or("no server was asked", String::as_str);
+        return Ok(Receipt::local_only(
+            context,
+            &standing,
+            write(context, &standing, payload, work, None)?,
+            why,
+        ));
     };
     let (store, task_id) = (&context.store, standing.task().id.clone());
     let listed = share::pull_if_needed(store, &remote, &task_id);
 
     // A note under a later claim: either the task moved just now, or the server's clock has been put back.
-    let latest_claim = store.task(&task_id).latest()?.map(|latest| latest.claimed_at_ms);
+    let latest_claim = store
+        .task(&task_id)
+        .latest()?
+        .map(|latest| latest.claimed_at_ms);
     let mut claim_floor = None;
-    if standing.task().claimed_at_ms().is_some_and(|claim| Some(claim) < latest_claim)
+    if standing
+        .task()
+        .claimed_at_ms()
+        .is_some_and(|claim| Some(claim) < latest_claim)
         && let Ok(again) = context.look_up(&task_id, &standing.agent)
     {
         again.require(Standing::may_save)?;
@@ -110,7 +156,10 @@ fn write_and_share(
             write_and_send(context, &remote, &standing, write_next)
         }
         listed => {
-            let why = listed.err().map(|error| error.to_string()).unwrap_or_default();
+            let why = listed
+                .err()
+                .map(|error| error.to_string())
+                .unwrap_or_default();
             Ok(Receipt::local_only(context, &standing, write_next()?, &why))
         }
     }
@@ -124,12 +173,19 @@ fn write_and_send(
 ) -> Result<Receipt> {
     let (store, agent, task_id) = (&context.store, &standing.agent, &standing.task().id);
     let send = |written: &mut Written| {
-        let own = written.sending.take().map(|sending| (&*written.revision.id, sending));
+        let own = written
+            .sending
+            .take()
+            .map(|sending| (&*written.revision.id, sending));
         share::push(store, remote, agent, task_id, own)
     };
     let mut written = write_next()?;
     let mut pushed = send(&mut written);
-    let mut sent_earlier = pushed.sent.iter().filter(|id| **id != written.revision.id).count();
+    let mut sent_earlier = pushed
+        .sent
+        .iter()
+        .filter(|id| **id != written.revision.id)
+        .count();
     // The same agent has saved from another checkout, unseen. This note is the later one, so it is written again on top.
     if pushed.has_missed_some
         && was_written_blind(store, remote, &written.revision)
@@ -143,20 +199,40 @@ fn write_and_send(
     store.set_owed(agent, task_id, pushed.stopped.is_some());
     if pushed.stopped.is_none() {
         sent_earlier += share::push_pending(store, remote, agent);
-        context.tracker.for_changes().iter().for_each(|tracker| tracker.keep_run_going(standing.task()));
+        context
+            .tracker
+            .for_changes()
+            .iter()
+            .for_each(|tracker| tracker.keep_run_going(standing.task()));
     }
-    Ok(Receipt { sent_earlier, ..Receipt::new(context, standing, written, local_only_reason) })
+    Ok(Receipt {
+        sent_earlier,
+        ..Receipt::new(context, standing, written, local_only_reason)
+    })
 }
 
 /// Pulls, and tells whether that brought a revision under the same claim that `ours` should have come after.
 fn was_written_blind(store: &NoteStore, remote: &Remote, ours: &Revision) -> bool {
-    let fetched = share::pull(store, remote, &ours.task_id).ok().flatten().unwrap_or_default();
-    fetched.iter().any(|rank| rank.claimed_at_ms == ours.claimed_at_ms && rank.sequence >= ours.sequence)
+    let fetched = share::pull(store, remote, &ours.task_id)
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    fetched
+        .iter()
+        .any(|rank| rank.claimed_at_ms == ours.claimed_at_ms && rank.sequence >= ours.sequence)
 }
 
-fn why_not_sent(store: &NoteStore, standing: &Standing, pushed: &Pushed, ours: &Revision) -> Option<String> {
-    let (own, earlier): (Vec<_>, Vec<_>) = pushed.rejected.iter().partition(|(id, _)| *id == ours.id);
-    earlier.iter().for_each(|(_, why)| share::warn_of_stuck(store, &ours.task_id, why));
+fn why_not_sent(
+    store: &NoteStore,
+    standing: &Standing,
+    pushed: &Pushed,
+    ours: &Revision,
+) -> Option<String> {
+    let (own, earlier): (Vec<_>, Vec<_>) =
+        pushed.rejected.iter().partition(|(id, _)| *id == ours.id);
+    earlier
+        .iter()
+        .for_each(|(_, why)| share::warn_of_stuck(store, &ours.task_id, why));
     match (own.first(), &pushed.stopped) {
         _ if pushed.sent.contains(&ours.id) => None,
         (Some((_, why)), _) => Some(format!("{why}, and will never take it")),
@@ -170,19 +246,40 @@ fn kept_local(standing: &Standing, why: &str) -> String {
     if standing.held.is_claimed_by(&standing.agent) {
         format!("{why}; a later save sends it")
     } else {
-        "the claim is in the orchestrator's name, and the server takes notes only from the claimant".to_owned()
+        "the claim is in the orchestrator's name, and the server takes notes only from the claimant"
+            .to_owned()
     }
 }
 
 impl Receipt {
     fn local_only(context: &Context<'_>, standing: &Standing, written: Written, why: &str) -> Self {
-        let on_local_list =
-            context.tracker.local_list().map(|_| "its task is on the local list, which only a sync shares".to_owned());
-        Self::new(context, standing, written, Some(on_local_list.unwrap_or_else(|| kept_local(standing, why))))
+        let on_local_list = context
+            .tracker
+            .local_list()
+            .map(|_| "its task is on the local list, which only a sync shares".to_owned());
+        Self::new(
+            context,
+            standing,
+            written,
+            Some(on_local_list.unwrap_or_else(|| kept_local(standing, why))),
+        )
     }
 
-    fn new(context: &Context<'_>, standing: &Standing, written: Written, local_only_reason: Option<String>) -> Self {
-        let (Written { revision, path, dropped, .. }, task) = (written, standing.task());
+    fn new(
+        context: &Context<'_>,
+        standing: &Standing,
+        written: Written,
+        local_only_reason: Option<String>,
+    ) -> Self {
+        let (
+            Written {
+                revision,
+                path,
+                dropped,
+                ..
+            },
+            task,
+        ) = (written, standing.task());
         let latest = context.store.task(&task.id).latest().ok().flatten();
         Self {
             task_id: task.id.clone(),
@@ -196,7 +293,8 @@ impl Receipt {
             saved_at: revision.saved_at,
             path: path.display().to_string(),
             shared: local_only_reason.is_none(),
-            local_only_reason: local_only_reason.map(|reason| context.project.secrets.redacted(reason)),
+            local_only_reason: local_only_reason
+                .map(|reason| context.project.secrets.redacted(reason)),
             sent_earlier: 0,
             work: revision.work,
             no_work_reason: None,

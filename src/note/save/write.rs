@@ -38,7 +38,11 @@ pub fn write(
     let (Context { project, store, .. }, task) = (context, standing.task());
     let notes = store.task(&task.id);
     // Finding what it inherits may take requests, so that comes before the lock.
-    let inherited = if notes.ranks()?.is_empty() { inherited(context, standing, payload.amend)? } else { None };
+    let inherited = if notes.ranks()?.is_empty() {
+        inherited(context, standing, payload.amend)?
+    } else {
+        None
+    };
     let git = project.git();
 
     let _lock = notes.lock_for_writing(project.settings().connection.timeout)?;
@@ -50,13 +54,26 @@ pub fn write(
         return Err(error.advise(Advice::RequestTakeover(task.id.clone())));
     }
     let latest = notes.latest()?;
-    let claimed_at_ms =
-        task.claimed_at_ms().max(claim_floor).or(latest.as_ref().map(|latest| latest.claimed_at_ms)).unwrap_or(0);
-    let previous = latest.or(inherited).map(|previous| previous.checkpoint).unwrap_or_default();
-    let note = if payload.amend { previous.clone().amended(&payload.checkpoint) } else { payload.checkpoint.clone() };
+    let claimed_at_ms = task
+        .claimed_at_ms()
+        .max(claim_floor)
+        .or(latest.as_ref().map(|latest| latest.claimed_at_ms))
+        .unwrap_or(0);
+    let previous = latest
+        .or(inherited)
+        .map(|previous| previous.checkpoint)
+        .unwrap_or_default();
+    let note = if payload.amend {
+        previous.clone().amended(&payload.checkpoint)
+    } else {
+        payload.checkpoint.clone()
+    };
     if payload.amend && note.progress.is_empty() {
-        return Err(Error::invalid(format!("task {} has no note to amend, and `progress` is blank", task.id))
-            .hint("say what is done and what is not"));
+        return Err(Error::invalid(format!(
+            "task {} has no note to amend, and `progress` is blank",
+            task.id
+        ))
+        .hint("say what is done and what is not"));
     }
     note.check(&project.secrets)?;
 
@@ -69,15 +86,29 @@ pub fn write(
         author: standing.agent.clone(),
         saved_at: now,
         claimed_at_ms,
-        sequence: notes.ranks()?.iter().map(|rank| rank.sequence).max().unwrap_or(0).saturating_add(1),
+        sequence: notes
+            .ranks()?
+            .iter()
+            .map(|rank| rank.sequence)
+            .max()
+            .unwrap_or(0)
+            .saturating_add(1),
         git_sha: head.sha,
         git_branch: head.branch,
-        files: note.files_touched.iter().map(|listed| Fingerprint::take(listed, &project.workspace, &git)).collect(),
+        files: note
+            .files_touched
+            .iter()
+            .map(|listed| Fingerprint::take(listed, &project.workspace, &git))
+            .collect(),
         checkpoint: note,
         work: work.cloned(),
     };
     project.secrets.redact_all(&mut revision);
-    let sending = if context.remote.is_some() { notes.start_sending(&revision.id)? } else { None };
+    let sending = if context.remote.is_some() {
+        notes.start_sending(&revision.id)?
+    } else {
+        None
+    };
     if standing.held.is_claimed_by(&standing.agent) && context.tracker.local_list().is_none() {
         store.set_owed(&standing.agent, &task.id, true);
     }
@@ -90,11 +121,18 @@ pub fn write(
 }
 
 /// The note of an earlier attempt, which is not worth failing for. An amendment builds on it, so then the server's copy is fetched too.
-fn inherited(context: &Context<'_>, standing: &Standing, is_needed: bool) -> Result<Option<Revision>> {
-    let predecessors =
-        Lineage::of(context, standing.task()).map(|lineage| lineage.ids().split_off(1)).unwrap_or_default();
+fn inherited(
+    context: &Context<'_>,
+    standing: &Standing,
+    is_needed: bool,
+) -> Result<Option<Revision>> {
+    let predecessors = Lineage::of(context, standing.task())
+        .map(|lineage| lineage.ids().split_off(1))
+        .unwrap_or_default();
     if let Some(remote) = context.remote.as_ref().filter(|_| is_needed) {
-        let _ = predecessors.iter().try_for_each(|id| share::pull(&context.store, remote, id).map(drop));
+        let _ = predecessors
+            .iter()
+            .try_for_each(|id| share::pull(&context.store, remote, id).map(drop));
     }
     context.store.first_latest(predecessors)
 }

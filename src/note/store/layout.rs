@@ -33,8 +33,13 @@ impl Layout {
     pub fn prepare(&self, folder: &Path) -> Result<()> {
         let ignore = self.folder.join(IGNORE_FILE);
         let is_ignoring = || ignore.metadata().is_ok_and(|file| file.len() > 0);
-        let prepared =
-            fs::create_dir_all(folder).and_then(|()| if is_ignoring() { Ok(()) } else { fs::write(&ignore, ".*\n") });
+        let prepared = fs::create_dir_all(folder).and_then(|()| {
+            if is_ignoring() {
+                Ok(())
+            } else {
+                fs::write(&ignore, ".*\n")
+            }
+        });
         Ok(prepared.with_context(|| format!("cannot write to {}", folder.display()))?)
     }
 }
@@ -45,6 +50,11 @@ pub fn folder_name(task_id: &str) -> String {
     if task_id.len() <= 64 && task_id.chars().all(is_plain) {
         return format!("{TASK_PREFIX}{task_id}");
     }
-    let readable: String = task_id.to_lowercase().chars().filter(|c| is_plain(*c)).take(32).collect();
+    let readable: String = task_id
+        .to_lowercase()
+        .chars()
+        .filter(|c| is_plain(*c))
+        .take(32)
+        .collect();
     format!("{TASK_PREFIX}{readable}.{}", short_digest(task_id))
 }

@@ -42,8 +42,11 @@ pub struct Sighting {
 
 impl Sighting {
     pub fn of(held: &HeldTask, agent: &str) -> Self {
-        let holder =
-            if held.is_held_by(agent) { Some(agent) } else { held.holder_name().filter(|name| *name != agent) };
+        let holder = if held.is_held_by(agent) {
+            Some(agent)
+        } else {
+            held.holder_name().filter(|name| *name != agent)
+        };
         Self {
             task_id: held.task.id.clone(),
             title: held.task.title.clone(),
@@ -58,10 +61,27 @@ impl Sighting {
     }
 
     pub fn into_task(self) -> HeldTask {
-        let Self { task_id: id, title, description, retry_of, status, reserved, claimed_at, holder, is_claimant } =
-            self;
-        let holder = holder
-            .map(|agent| if is_claimant { Holder::Claimant(agent) } else { Holder::Spawned { agent, is_alive: None } });
+        let Self {
+            task_id: id,
+            title,
+            description,
+            retry_of,
+            status,
+            reserved,
+            claimed_at,
+            holder,
+            is_claimant,
+        } = self;
+        let holder = holder.map(|agent| {
+            if is_claimant {
+                Holder::Claimant(agent)
+            } else {
+                Holder::Spawned {
+                    agent,
+                    is_alive: None,
+                }
+            }
+        });
         HeldTask {
             task: Task {
                 id,
@@ -81,11 +101,10 @@ impl Sighting {
 impl Texts for Memo {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         self.sighting.iter_mut().flat_map(|seen| {
-            [&mut seen.holder, &mut seen.description, &mut seen.retry_of].into_iter().flatten().chain([
-                &mut seen.task_id,
-                &mut seen.title,
-                &mut seen.status,
-            ])
+            [&mut seen.holder, &mut seen.description, &mut seen.retry_of]
+                .into_iter()
+                .flatten()
+                .chain([&mut seen.task_id, &mut seen.title, &mut seen.status])
         })
     }
 }

@@ -31,7 +31,12 @@ pub struct NoteStore(Layout);
 
 impl NoteStore {
     pub fn new(folder: PathBuf, secrets: Secrets, warnings: Warnings) -> Self {
-        Self(Layout { folder, secrets, warnings, unwritten: Default::default() })
+        Self(Layout {
+            folder,
+            secrets,
+            warnings,
+            unwritten: Default::default(),
+        })
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -49,10 +54,19 @@ impl NoteStore {
     /// Every task that has records or a memo here.
     pub fn tasks(&self) -> Result<Vec<TaskNotes<'_>>> {
         let memos = folder::names(&self.0.local()).unwrap_or_default();
-        let memos =
-            memos.iter().filter_map(|name| name.strip_suffix(".json")).filter(|name| name.starts_with(TASK_PREFIX));
-        let names: BTreeSet<String> = self.folder_names()?.into_iter().chain(memos.map(str::to_owned)).collect();
-        Ok(names.into_iter().map(|name| TaskNotes::new(&self.0, name)).collect())
+        let memos = memos
+            .iter()
+            .filter_map(|name| name.strip_suffix(".json"))
+            .filter(|name| name.starts_with(TASK_PREFIX));
+        let names: BTreeSet<String> = self
+            .folder_names()?
+            .into_iter()
+            .chain(memos.map(str::to_owned))
+            .collect();
+        Ok(names
+            .into_iter()
+            .map(|name| TaskNotes::new(&self.0, name))
+            .collect())
     }
 
     /// The ids of the tasks that have records, but for those that are too odd to be a folder's name.
@@ -69,19 +83,33 @@ impl NoteStore {
     /// A quick test of whether a task has any records, for callers with thousands of tasks. `None` if no task has.
     pub fn index(&self) -> Result<Option<impl Fn(&str) -> bool + use<>>> {
         let names: HashSet<String> = self.folder_names()?.into_iter().collect();
-        Ok((!names.is_empty()).then_some(move |task_id: &str| names.contains(&folder_name(task_id))))
+        Ok((!names.is_empty())
+            .then_some(move |task_id: &str| names.contains(&folder_name(task_id))))
     }
 
     /// The latest revision on the first of `task_ids` that has one.
-    pub fn first_latest(&self, task_ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Option<Revision>> {
-        task_ids.into_iter().find_map(|id| self.task(id.as_ref()).latest().transpose()).transpose()
+    pub fn first_latest(
+        &self,
+        task_ids: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Option<Revision>> {
+        task_ids
+            .into_iter()
+            .find_map(|id| self.task(id.as_ref()).latest().transpose())
+            .transpose()
     }
 
     /// Remembers, or forgets, that `agent` has notes on a task that the server should still get.
     pub fn set_owed(&self, agent: &str, task_id: &str, is_owed: bool) {
-        let path = self.0.folder.join(owed_prefix(agent) + &folder_name(task_id));
+        let path = self
+            .0
+            .folder
+            .join(owed_prefix(agent) + &folder_name(task_id));
         // Only a reminder: the next save on the task itself finds what is owed without it.
-        let _ = if is_owed { fs::write(path, task_id) } else { fs::remove_file(path) };
+        let _ = if is_owed {
+            fs::write(path, task_id)
+        } else {
+            fs::remove_file(path)
+        };
     }
 
     pub fn owed_tasks(&self, agent: &str) -> Vec<String> {
@@ -105,7 +133,11 @@ impl NoteStore {
 
     pub fn add_pruned_work(&self, references: &[String]) -> Result<()> {
         self.0.prepare(&self.0.local())?;
-        let all: BTreeSet<String> = self.pruned_work().into_iter().chain(references.iter().cloned()).collect();
+        let all: BTreeSet<String> = self
+            .pruned_work()
+            .into_iter()
+            .chain(references.iter().cloned())
+            .collect();
         Ok(atomic::replace(&self.0.local().join(PRUNED_WORK), &all)?)
     }
 
@@ -128,7 +160,8 @@ impl NoteStore {
         let name = format!("{stem}-{}", &short_digest(&new_id(chrono::Utc::now()))[..6]);
         let written = atomic::create(&self.0.local(), [checkout_file(place)], &name);
         // Of two processes that race, both go by the name that was written first.
-        self.known_checkout_name(place).map_or_else(|| Ok(written.map(|_| name)?), Ok)
+        self.known_checkout_name(place)
+            .map_or_else(|| Ok(written.map(|_| name)?), Ok)
     }
 
     pub fn known_checkout_name(&self, place: &str) -> Option<String> {

@@ -39,7 +39,11 @@ impl Drop for Sending {
 
 impl<'a> TaskNotes<'a> {
     pub(super) fn new(layout: &'a Layout, name: String) -> Self {
-        Self { layout, folder: layout.folder.join(&name), name }
+        Self {
+            layout,
+            folder: layout.folder.join(&name),
+            name,
+        }
     }
 
     /// That of its folder, which is a task's alone.
@@ -57,8 +61,19 @@ impl<'a> TaskNotes<'a> {
 
     /// The ranks of the revisions, oldest first. They come from the names, and no file is opened.
     pub fn ranks(&self) -> Result<Vec<Rank>> {
-        let mut ranks: Vec<Rank> = folder::names(&self.folder)?.iter().filter_map(|name| Rank::of_file(name)).collect();
-        ranks.extend(self.layout.unwritten.borrow().get(&self.name).into_iter().flatten().map(Revision::rank));
+        let mut ranks: Vec<Rank> = folder::names(&self.folder)?
+            .iter()
+            .filter_map(|name| Rank::of_file(name))
+            .collect();
+        ranks.extend(
+            self.layout
+                .unwritten
+                .borrow()
+                .get(&self.name)
+                .into_iter()
+                .flatten()
+                .map(Revision::rank),
+        );
         ranks.sort();
         ranks.dedup();
         Ok(ranks)
@@ -73,8 +88,9 @@ impl<'a> TaskNotes<'a> {
 
     pub fn revision(&self, rank: &Rank) -> Option<Revision> {
         let unwritten = self.layout.unwritten.borrow();
-        let in_memory =
-            unwritten.get(&self.name).and_then(|revisions| revisions.iter().find(|revision| revision.id == rank.id));
+        let in_memory = unwritten
+            .get(&self.name)
+            .and_then(|revisions| revisions.iter().find(|revision| revision.id == rank.id));
         in_memory.cloned().or_else(|| self.read(&rank.file_name()))
     }
 
@@ -83,12 +99,19 @@ impl<'a> TaskNotes<'a> {
     }
 
     pub fn latest(&self) -> Result<Option<Revision>> {
-        Ok(self.ranks()?.iter().rev().find_map(|rank| self.revision(rank)))
+        Ok(self
+            .ranks()?
+            .iter()
+            .rev()
+            .find_map(|rank| self.revision(rank)))
     }
 
     /// Every revision, oldest first, each read when it is reached.
     pub fn revisions(self) -> Result<impl DoubleEndedIterator<Item = Revision>> {
-        Ok(self.ranks()?.into_iter().filter_map(move |rank| self.revision(&rank)))
+        Ok(self
+            .ranks()?
+            .into_iter()
+            .filter_map(move |rank| self.revision(&rank)))
     }
 
     /// Every takeover event, oldest first.
@@ -106,13 +129,21 @@ impl<'a> TaskNotes<'a> {
     /// Takes in a revision from elsewhere, in the place of a damaged copy if there is one.
     pub fn adopt(&self, revision: Revision) {
         let path = self.folder.join(revision.rank().file_name());
-        let written = self.layout.prepare(&self.folder).and_then(|()| Ok(atomic::replace(&path, &revision)?));
+        let written = self
+            .layout
+            .prepare(&self.folder)
+            .and_then(|()| Ok(atomic::replace(&path, &revision)?));
         if written.is_err() {
             self.layout.warnings.add(format!(
                 "the server's notes were not kept, since {} cannot be written to",
                 self.layout.folder.display()
             ));
-            self.layout.unwritten.borrow_mut().entry(self.name.clone()).or_default().push(revision);
+            self.layout
+                .unwritten
+                .borrow_mut()
+                .entry(self.name.clone())
+                .or_default()
+                .push(revision);
         }
     }
 
@@ -127,21 +158,25 @@ impl<'a> TaskNotes<'a> {
 
     /// For asking and answering takeovers in turn. No save waits for it.
     pub fn lock_for_takeover(&self, patience: Duration) -> Result<File> {
-        self.lock(".takeover-lock", patience)?
-            .ok_or_else(|| Error::other("another takeover command is still at work on this task").hint("try again"))
+        self.lock(".takeover-lock", patience)?.ok_or_else(|| {
+            Error::other("another takeover command is still at work on this task").hint("try again")
+        })
     }
 
     /// `None` if another process is sending that revision.
     pub fn start_sending(&self, revision_id: &str) -> Result<Option<Sending>> {
         let path = self.layout.local().join(format!("sending-{revision_id}"));
         self.layout.prepare(&self.layout.local())?;
-        let lock = lock::acquire(&path, Duration::ZERO).with_context(|| format!("cannot write {}", path.display()))?;
+        let lock = lock::acquire(&path, Duration::ZERO)
+            .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(lock.map(|lock| Sending { path, _lock: lock }))
     }
 
     pub fn memo(&self) -> Memo {
-        let mut memo: Memo =
-            fs::read(self.memo_path()).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let mut memo: Memo = fs::read(self.memo_path())
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default();
         self.layout.secrets.redact_all(&mut memo);
         memo
     }
@@ -178,14 +213,21 @@ impl<'a> TaskNotes<'a> {
         self.layout.prepare(&self.folder)?;
         let path = atomic::create(&self.folder, [name], record)?;
         // A note cannot be made again, so its name must outlast a power cut too.
-        self.folder.ancestors().take(3).for_each(atomic::sync_folder);
+        self.folder
+            .ancestors()
+            .take(3)
+            .for_each(atomic::sync_folder);
         Ok(path)
     }
 
     /// A record that cannot be read is a warning, and stays where it is.
     fn read<T: DeserializeOwned + Texts>(&self, name: &str) -> Option<T> {
         let path = self.folder.join(name);
-        let warn = |why: &Error| self.layout.warnings.add(format!("skipped {}: {why}", path.display()));
+        let warn = |why: &Error| {
+            self.layout
+                .warnings
+                .add(format!("skipped {}: {why}", path.display()))
+        };
         let mut record = record::read(&path).inspect_err(warn).ok()?;
         self.layout.secrets.redact_all(&mut record);
         Some(record)

@@ -25,29 +25,57 @@ pub struct Unsaved {
 pub fn keep(layout: &Layout, agent: &str, payload: &Payload) -> Result<Unsaved> {
     let kept_at = Utc::now();
     layout.prepare(&layout.folder)?;
-    let path = atomic::create(&layout.folder, [format!("{}{}.json", prefix(agent), new_id(kept_at))], payload)?;
-    layout.folder.ancestors().take(2).for_each(atomic::sync_folder);
-    let lock = File::open(&path).ok().filter(|file| file.try_lock().is_ok());
-    Ok(Unsaved { path, payload: payload.clone(), kept_at, _lock: lock })
+    let path = atomic::create(
+        &layout.folder,
+        [format!("{}{}.json", prefix(agent), new_id(kept_at))],
+        payload,
+    )?;
+    layout
+        .folder
+        .ancestors()
+        .take(2)
+        .for_each(atomic::sync_folder);
+    let lock = File::open(&path)
+        .ok()
+        .filter(|file| file.try_lock().is_ok());
+    Ok(Unsaved {
+        path,
+        payload: payload.clone(),
+        kept_at,
+        _lock: lock,
+    })
 }
 
 pub fn abandoned(layout: &Layout, agent: &str) -> Vec<Unsaved> {
-    let (mut names, prefix) = (folder::names(&layout.folder).unwrap_or_default(), prefix(agent));
+    let (mut names, prefix) = (
+        folder::names(&layout.folder).unwrap_or_default(),
+        prefix(agent),
+    );
     names.retain(|name| name.starts_with(&prefix));
     names.sort();
     let read = |name: &String| {
         let path = layout.folder.join(name);
-        let file = File::open(&path).ok().filter(|file| file.try_lock_shared().is_ok())?;
-        let (kept_at, payload) =
-            (file.metadata().ok()?.modified().ok()?.into(), serde_json::from_slice(&fs::read(&path).ok()?).ok()?);
-        Some(Unsaved { path, payload, kept_at, _lock: None })
+        let file = File::open(&path)
+            .ok()
+            .filter(|file| file.try_lock_shared().is_ok())?;
+        let (kept_at, payload) = (
+            file.metadata().ok()?.modified().ok()?.into(),
+            serde_json::from_slice(&fs::read(&path).ok()?).ok()?,
+        );
+        Some(Unsaved {
+            path,
+            payload,
+            kept_at,
+            _lock: None,
+        })
     };
     names.iter().filter_map(read).collect()
 }
 
 impl Unsaved {
     pub fn is_one(path: &Path) -> bool {
-        path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
+        path.file_name()
+            .is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
     }
 
     /// Leaves no trace, so that a save that was refused has stored nothing.
@@ -55,8 +83,9 @@ impl Unsaved {
         let _ = fs::remove_file(&self.path);
         // The first other name settles it, and there may be thousands.
         let is_bare = |store: &&Path| {
-            fs::read_dir(store)
-                .is_ok_and(|mut files| files.all(|file| file.is_ok_and(|file| file.file_name() == IGNORE_FILE)))
+            fs::read_dir(store).is_ok_and(|mut files| {
+                files.all(|file| file.is_ok_and(|file| file.file_name() == IGNORE_FILE))
+            })
         };
         if let Some(store) = self.path.parent().filter(is_bare) {
             let _ = fs::remove_file(store.join(IGNORE_FILE));

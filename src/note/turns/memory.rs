@@ -44,9 +44,12 @@ pub struct MemoryFile {
 impl MemoryFile {
     pub fn open(checkout: &Checkout) -> anyhow::Result<(Self, Memory)> {
         let path = checkout.git_folder().join("sdd-turns");
-        let lock =
-            lock::acquire(&path.with_file_name("sdd-turns-lock"), PATIENCE)?.context("another hook is at work")?;
-        let memory = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let lock = lock::acquire(&path.with_file_name("sdd-turns-lock"), PATIENCE)?
+            .context("another hook is at work")?;
+        let memory = fs::read(&path)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default();
         Ok((Self { path, _lock: lock }, memory))
     }
 
@@ -57,10 +60,18 @@ impl MemoryFile {
 
 impl Memory {
     pub fn session(&mut self, id: &str) -> &mut Session {
-        let known = self.sessions.iter().position(|session| session.id == id).map(|at| self.sessions.remove(at));
-        self.sessions.drain(..self.sessions.len().saturating_sub(MOST_SESSIONS - 1));
+        let known = self
+            .sessions
+            .iter()
+            .position(|session| session.id == id)
+            .map(|at| self.sessions.remove(at));
+        self.sessions
+            .drain(..self.sessions.len().saturating_sub(MOST_SESSIONS - 1));
         let last = self.sessions.len();
-        self.sessions.push(known.unwrap_or(Session { id: id.to_owned(), ..Session::default() }));
+        self.sessions.push(known.unwrap_or(Session {
+            id: id.to_owned(),
+            ..Session::default()
+        }));
         &mut self.sessions[last]
     }
 }

@@ -25,7 +25,12 @@ impl Axis {
     pub fn of_counts(most: usize, name: &str) -> Self {
         let step = round_step(most as f64 / 4.0);
         let top = (most as f64 / step).ceil().max(1.0) * step;
-        let mut axis = Self { start: top, span: -top, ticks: Vec::new(), name: name.to_owned() };
+        let mut axis = Self {
+            start: top,
+            span: -top,
+            ticks: Vec::new(),
+            name: name.to_owned(),
+        };
         axis.ticks = (0..=(top / step) as usize)
             .map(|n| n as f64 * step)
             .map(|count| axis.tick(count, count.to_string()))
@@ -37,7 +42,10 @@ impl Axis {
     pub fn of_times(first: f64, last: f64) -> Self {
         let margin = (last - first).max(10.0) / 50.0;
         let (start, span) = (first - margin, (last - first).max(10.0) + 2.0 * margin);
-        let steps = [2.0, 5.0, 10.0, 30.0, MINUTE, 120.0, 300.0, 600.0, 1800.0, 3600.0, 7200.0, 21_600.0, 43_200.0];
+        let steps = [
+            2.0, 5.0, 10.0, 30.0, MINUTE, 120.0, 300.0, 600.0, 1800.0, 3600.0, 7200.0, 21_600.0,
+            43_200.0,
+        ];
         let step = steps
             .into_iter()
             .find(|step| span / step < MOST_TICKS)
@@ -54,8 +62,14 @@ impl Axis {
         };
         let name = format!("Time, from {}", local(first).format("%-d %B %Y (UTC%:z)"));
         let offset = f64::from(local(first).offset().fix().local_minus_utc());
-        let mut axis = Self { start, span, ticks: Vec::new(), name };
-        let times = (0..=MOST_TICKS as usize).map(|n| (((start + offset) / step).ceil() + n as f64) * step - offset);
+        let mut axis = Self {
+            start,
+            span,
+            ticks: Vec::new(),
+            name,
+        };
+        let times = (0..=MOST_TICKS as usize)
+            .map(|n| (((start + offset) / step).ceil() + n as f64) * step - offset);
         // A label at the very edge would be cut.
         let inside = times.filter(|time| (4.0..96.0).contains(&axis.percent(*time)));
         axis.ticks = inside.map(|time| axis.tick(time, label(time))).collect();
@@ -67,14 +81,21 @@ impl Axis {
     }
 
     fn tick(&self, value: f64, label: String) -> Tick {
-        Tick { at: format!("{:.2}%", self.percent(value)), label }
+        Tick {
+            at: format!("{:.2}%", self.percent(value)),
+            label,
+        }
     }
 }
 
 /// The least of 1, 2, 5, 10, 20 and so on that reaches `wanted`.
 fn round_step(wanted: f64) -> f64 {
     let power = 10_f64.powf(wanted.max(1.0).log10().floor());
-    [1.0, 2.0, 5.0].into_iter().map(|factor| factor * power).find(|step| *step >= wanted).unwrap_or(10.0 * power)
+    [1.0, 2.0, 5.0]
+        .into_iter()
+        .map(|factor| factor * power)
+        .find(|step| *step >= wanted)
+        .unwrap_or(10.0 * power)
 }
 
 #[cfg(test)]
@@ -83,15 +104,26 @@ mod tests {
 
     #[test]
     fn counts_go_in_round_steps_from_zero() {
-        let labels =
-            |most| Axis::of_counts(most, "").ticks.into_iter().map(|tick| tick.label).collect::<Vec<_>>().join(" ");
-        assert_eq!([0, 3, 13, 20_000].map(labels), ["0 1", "0 1 2 3", "0 5 10 15", "0 5000 10000 15000 20000"]);
+        let labels = |most| {
+            Axis::of_counts(most, "")
+                .ticks
+                .into_iter()
+                .map(|tick| tick.label)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        assert_eq!(
+            [0, 3, 13, 20_000].map(labels),
+            ["0 1", "0 1 2 3", "0 5 10 15", "0 5000 10000 15000 20000"]
+        );
     }
 
     #[test]
     fn any_span_of_time_has_a_few_ticks() {
         for span in (0..45).map(|n| 1.6_f64.powi(n) - 1.0) {
-            let ticks = Axis::of_times(1_772_355_607.0, 1_772_355_607.0 + span).ticks.len();
+            let ticks = Axis::of_times(1_772_355_607.0, 1_772_355_607.0 + span)
+                .ticks
+                .len();
             assert!((1..=6).contains(&ticks), "{span}: {ticks}");
         }
     }

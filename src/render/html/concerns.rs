@@ -21,15 +21,27 @@ pub struct Concern {
 /// With them, how many are left out.
 pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<Concern>, usize) {
     let jobs = &overview.index.jobs;
-    let stuck = overview.positions_in(Group::Attention).into_iter().map(|at| &jobs[at]);
-    let retrying = jobs
-        .iter()
-        .filter(|job| matches!(job.group(), Group::Next | Group::InFlight) && job.earlier_failure().is_some());
-    let failures = stuck.chain(retrying).map(|job| (job, Look::TROUBLE, trouble(job, overview)));
-    let questions = overview.open_questions().into_iter().filter_map(|question| {
-        let words = format!("{} asks: {}", question.asked_in.note.author, question.text);
-        Some((overview.index.get(&question.asked_in.task_id)?, Look::QUESTION, words))
+    let stuck = overview
+        .positions_in(Group::Attention)
+        .into_iter()
+        .map(|at| &jobs[at]);
+    let retrying = jobs.iter().filter(|job| {
+        matches!(job.group(), Group::Next | Group::InFlight) && job.earlier_failure().is_some()
     });
+    let failures = stuck
+        .chain(retrying)
+        .map(|job| (job, Look::TROUBLE, trouble(job, overview)));
+    let questions = overview
+        .open_questions()
+        .into_iter()
+        .filter_map(|question| {
+            let words = format!("{} asks: {}", question.asked_in.note.author, question.text);
+            Some((
+                overview.index.get(&question.asked_in.task_id)?,
+                Look::QUESTION,
+                words,
+            ))
+        });
     let requests = report.requests.iter().filter_map(|request| {
         let words = format!(
             "{} asks to take this over. Its owner answers with: sdd takeover approve|deny {}",
@@ -39,13 +51,25 @@ pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<C
     });
     let kinds: [Vec<_>; 3] = [failures.collect(), questions.collect(), requests.collect()];
     let concern = |(job, look, words): &(&Job<'_>, Look, String)| Concern {
-        heading: Heading { look: *look, ..Heading::of(job, overview) },
+        heading: Heading {
+            look: *look,
+            ..Heading::of(job, overview)
+        },
         text: text(words, 600),
     };
-    let of_jobs = kinds.iter().flat_map(|kind| kind.iter().take(most)).map(concern);
+    let of_jobs = kinds
+        .iter()
+        .flat_map(|kind| kind.iter().take(most))
+        .map(concern);
     (
-        stopped_run(&report.snapshot.state, jobs).into_iter().chain(of_jobs).collect(),
-        kinds.iter().map(|kind| kind.len().saturating_sub(most)).sum(),
+        stopped_run(&report.snapshot.state, jobs)
+            .into_iter()
+            .chain(of_jobs)
+            .collect(),
+        kinds
+            .iter()
+            .map(|kind| kind.len().saturating_sub(most))
+            .sum(),
     )
 }
 
@@ -58,10 +82,21 @@ fn stopped_run(state: &PartialState, jobs: &[Job<'_>]) -> Option<Concern> {
         _ => return None,
     };
     let text = match to_do {
-        0 => "Its orchestrator stopped without ending it, so finished work may not be merged.".to_owned(),
-        _ => format!("It will not start the {} still to do. For a plan of the rest: sdd plan", count(to_do, "job")),
+        0 => "Its orchestrator stopped without ending it, so finished work may not be merged."
+            .to_owned(),
+        _ => format!(
+            "It will not start the {} still to do. For a plan of the rest: sdd plan",
+            count(to_do, "job")
+        ),
     };
-    Some(Concern { heading: Heading { look: Look::TROUBLE, title: title.to_owned(), facts: String::new() }, text })
+    Some(Concern {
+        heading: Heading {
+            look: Look::TROUBLE,
+            title: title.to_owned(),
+            facts: String::new(),
+        },
+        text,
+    })
 }
 
 fn trouble(job: &Job<'_>, overview: &Overview<'_>) -> String {

@@ -11,20 +11,41 @@ use crate::tasks::run::RunState;
 use crate::words::count;
 
 pub fn goal(state: &PartialState) -> String {
-    if state.goal.trim().is_empty() { "Session report".to_owned() } else { line(&state.goal, 500) }
+    if state.goal.trim().is_empty() {
+        "Session report".to_owned()
+    } else {
+        line(&state.goal, 500)
+    }
 }
 
 pub fn outcome(state: &PartialState, counts: Counts) -> (Look, String) {
     let Some(tasks) = &state.tasks else {
-        return (Look::OTHER, format!("This file lists {} as done, of {}.", count(counts.done, "task"), counts.total));
+        return (
+            Look::OTHER,
+            format!(
+                "This file lists {} as done, of {}.",
+                count(counts.done, "task"),
+                counts.total
+            ),
+        );
     };
     let progress = match counts.total {
         0 => "no task at all".to_owned(),
         total => units::progress(counts.done, total, "job"),
     };
-    let failed = tasks.iter().filter(|task| task.phase() == Phase::Failed).count();
-    let failures = if failed > 0 { format!(", after {}", count(failed, "failed attempt")) } else { String::new() };
-    let (run, is_finished) = (state.run_state(), counts.done > 0 && counts.done + counts.other == counts.total);
+    let failed = tasks
+        .iter()
+        .filter(|task| task.phase() == Phase::Failed)
+        .count();
+    let failures = if failed > 0 {
+        format!(", after {}", count(failed, "failed attempt"))
+    } else {
+        String::new()
+    };
+    let (run, is_finished) = (
+        state.run_state(),
+        counts.done > 0 && counts.done + counts.other == counts.total,
+    );
     let opening = match run {
         RunState::Died => "The run died with",
         RunState::Ended => "The run ended with",
@@ -43,11 +64,32 @@ pub fn outcome(state: &PartialState, counts: Counts) -> (Look, String) {
 
 pub fn facts(state: &PartialState) -> Vec<(&'static str, String)> {
     let facts = [
-        ("Snapshot", state.time().with_timezone(&Local).format("%-d %B %Y, %H:%M (UTC%:z)").to_string()),
-        ("Run", state.run.as_ref().map(snapshot::run_line).unwrap_or_default()),
-        ("Git", units::commit(&state.git_sha, state.git_branch.as_deref())),
+        (
+            "Snapshot",
+            state
+                .time()
+                .with_timezone(&Local)
+                .format("%-d %B %Y, %H:%M (UTC%:z)")
+                .to_string(),
+        ),
+        (
+            "Run",
+            state
+                .run
+                .as_ref()
+                .map(snapshot::run_line)
+                .unwrap_or_default(),
+        ),
+        (
+            "Git",
+            units::commit(&state.git_sha, state.git_branch.as_deref()),
+        ),
     ];
-    facts.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| (name, line(&value, 120))).collect()
+    facts
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(name, value)| (name, line(&value, 120)))
+        .collect()
 }
 
 pub fn tally(counts: Counts) -> Vec<(usize, Look)> {

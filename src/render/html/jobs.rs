@@ -44,35 +44,86 @@ impl Heading {
         } else {
             "waiting"
         };
-        let holder = row.holder.map(|agent| units::agent(agent, row.holder_alive));
-        let facts = [Some(state.replace('_', " ")), units::attempt(row.attempt), holder, Some(row.task_id.to_owned())];
-        let facts: Vec<String> = facts.into_iter().flatten().map(|fact| line(&fact, 60)).collect();
-        Self { look: Look::of_group(row.group), title: line(&units::title(row.title), 300), facts: facts.join(" · ") }
+        let holder = row
+            .holder
+            .map(|agent| units::agent(agent, row.holder_alive));
+        let facts = [
+            Some(state.replace('_', " ")),
+            units::attempt(row.attempt),
+            holder,
+            Some(row.task_id.to_owned()),
+        ];
+        let facts: Vec<String> = facts
+            .into_iter()
+            .flatten()
+            .map(|fact| line(&fact, 60))
+            .collect();
+        Self {
+            look: Look::of_group(row.group),
+            title: line(&units::title(row.title), 300),
+            facts: facts.join(" · "),
+        }
     }
 
     /// For a file of Bernstein's, which has only an id or only a title.
     pub fn bare(look: Look, name: &str) -> Self {
-        Self { look, title: line(&units::title(name), 300), facts: look.name.to_owned() }
+        Self {
+            look,
+            title: line(&units::title(name), 300),
+            facts: look.name.to_owned(),
+        }
     }
 }
 
 impl Entry {
     pub fn of(job: &Job<'_>, overview: &Overview<'_>, report: &Report) -> Result<Self> {
-        let mut entry = Self { heading: Heading::of(job, overview), parts: Vec::new() };
-        entry.add("Description", false, job.attempts().find_map(|task| task.description.clone()));
-        entry.add("Result", false, job.task.result_summary.as_deref().map(without_colour));
+        let mut entry = Self {
+            heading: Heading::of(job, overview),
+            parts: Vec::new(),
+        };
+        entry.add(
+            "Description",
+            false,
+            job.attempts().find_map(|task| task.description.clone()),
+        );
+        entry.add(
+            "Result",
+            false,
+            job.task.result_summary.as_deref().map(without_colour),
+        );
         let attempts = job.others.iter().copied().chain([job.task]);
-        entry.add("Why attempts stopped", true, attempts.filter_map(|task| task.reason.as_deref().map(without_colour)));
-        entry.add("Waits on", true, overview.waits_of(job).iter().map(job::link));
+        entry.add(
+            "Why attempts stopped",
+            true,
+            attempts.filter_map(|task| task.reason.as_deref().map(without_colour)),
+        );
+        entry.add(
+            "Waits on",
+            true,
+            overview.waits_of(job).iter().map(job::link),
+        );
         if let Some((latest, earlier_decisions)) = report.note_of(job, &overview.index)? {
-            let Revision { author, saved_at, checkpoint: note, .. } = latest;
+            let Revision {
+                author,
+                saved_at,
+                checkpoint: note,
+                ..
+            } = latest;
             entry.add(
-                &format!("Note by {}, {}", line(&author, 60), units::local_time(saved_at)),
+                &format!(
+                    "Note by {}, {}",
+                    line(&author, 60),
+                    units::local_time(saved_at)
+                ),
                 false,
                 [note.progress],
             );
             entry.add("Decisions", true, note.decisions);
-            entry.add("Earlier decisions, which this note does not repeat", true, earlier_decisions);
+            entry.add(
+                "Earlier decisions, which this note does not repeat",
+                true,
+                earlier_decisions,
+            );
             entry.add("Next steps", true, note.next_steps);
             entry.add("Open questions", true, note.open_questions);
         }
@@ -81,9 +132,19 @@ impl Entry {
 
     fn add(&mut self, name: &str, is_list: bool, texts: impl IntoIterator<Item = String>) {
         let all: Vec<String> = texts.into_iter().collect();
-        let mut texts: Vec<String> = all.iter().take(MOST_ENTRIES).map(|one| text(one, LONGEST_TEXT)).collect();
-        texts.extend((all.len() > MOST_ENTRIES).then(|| format!("… and {} more", all.len() - MOST_ENTRIES)));
-        self.parts.extend((!texts.is_empty()).then(|| Part { name: name.to_owned(), texts, is_list }));
+        let mut texts: Vec<String> = all
+            .iter()
+            .take(MOST_ENTRIES)
+            .map(|one| text(one, LONGEST_TEXT))
+            .collect();
+        texts.extend(
+            (all.len() > MOST_ENTRIES).then(|| format!("… and {} more", all.len() - MOST_ENTRIES)),
+        );
+        self.parts.extend((!texts.is_empty()).then(|| Part {
+            name: name.to_owned(),
+            texts,
+            is_list,
+        }));
     }
 }
 
@@ -98,17 +159,29 @@ pub fn bare_entries(state: &PartialState) -> impl Iterator<Item = Entry> {
         .into_iter()
         .filter(|_| state.tasks.is_none())
         .flat_map(|(names, look)| names.iter().map(move |name| (name, look)));
-    names.map(|(name, look)| Entry { heading: Heading::bare(look, name), parts: Vec::new() })
+    names.map(|(name, look)| Entry {
+        heading: Heading::bare(look, name),
+        parts: Vec::new(),
+    })
 }
 
 /// The start of the longest chain, and a caption.
 pub fn chain(overview: &Overview<'_>, most: usize) -> Option<(Vec<Heading>, String)> {
     let chain = chain::longest(overview)?;
     let (length, held_up) = (count(chain.jobs.len(), "job"), count(chain.held_up, "job"));
-    let mut caption =
-        format!("The longest chain has {length}, each waiting on the one before. The first holds up {held_up}.");
+    let mut caption = format!(
+        "The longest chain has {length}, each waiting on the one before. The first holds up {held_up}."
+    );
     if chain.jobs.len() > most {
         caption += &format!(" Only its first {most} are shown.");
     }
-    Some((chain.jobs.iter().take(most).map(|at| Heading::of(&overview.index.jobs[*at], overview)).collect(), caption))
+    Some((
+        chain
+            .jobs
+            .iter()
+            .take(most)
+            .map(|at| Heading::of(&overview.index.jobs[*at], overview))
+            .collect(),
+        caption,
+    ))
 }

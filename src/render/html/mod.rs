@@ -41,12 +41,36 @@ pub struct Look {
 }
 
 impl Look {
-    const DONE: Self = Self { class: "done", sign: "✓", name: "done" };
-    const IN_FLIGHT: Self = Self { class: "busy", sign: "●", name: "in flight" };
-    const NEXT: Self = Self { class: "next", sign: "→", name: "to do" };
-    const TROUBLE: Self = Self { class: "bad", sign: "!", name: "needing attention" };
-    const QUESTION: Self = Self { class: "busy", sign: "?", name: "asked" };
-    const OTHER: Self = Self { class: "other", sign: "–", name: "other" };
+    const DONE: Self = Self {
+        class: "done",
+        sign: "✓",
+        name: "done",
+    };
+    const IN_FLIGHT: Self = Self {
+        class: "busy",
+        sign: "●",
+        name: "in flight",
+    };
+    const NEXT: Self = Self {
+        class: "next",
+        sign: "→",
+        name: "to do",
+    };
+    const TROUBLE: Self = Self {
+        class: "bad",
+        sign: "!",
+        name: "needing attention",
+    };
+    const QUESTION: Self = Self {
+        class: "busy",
+        sign: "?",
+        name: "asked",
+    };
+    const OTHER: Self = Self {
+        class: "other",
+        sign: "–",
+        name: "other",
+    };
 
     fn of_group(group: Group) -> Self {
         match group {
@@ -61,9 +85,18 @@ impl Look {
     fn of_attempt(task: &Task) -> Self {
         match task.phase() {
             Phase::Done => Self::DONE,
-            Phase::InFlight => Self { name: "not ended", ..Self::IN_FLIGHT },
-            Phase::Failed => Self { name: "failed", ..Self::TROUBLE },
-            _ => Self { name: "stopped", ..Self::OTHER },
+            Phase::InFlight => Self {
+                name: "not ended",
+                ..Self::IN_FLIGHT
+            },
+            Phase::Failed => Self {
+                name: "failed",
+                ..Self::TROUBLE
+            },
+            _ => Self {
+                name: "stopped",
+                ..Self::OTHER
+            },
         }
     }
 }
@@ -102,9 +135,13 @@ pub fn write(report: &Report) -> Result<Html> {
     loop {
         let text = page.render().context("cannot write the report")?;
         if text.len() <= LARGEST || page.jobs.is_empty() {
-            return Ok(Html { text, jobs_left_out: page.job_count - page.jobs.len() });
+            return Ok(Html {
+                text,
+                jobs_left_out: page.job_count - page.jobs.len(),
+            });
         }
-        page.jobs.truncate((page.jobs.len() * LARGEST / text.len()).min(page.jobs.len() * 9 / 10));
+        page.jobs
+            .truncate((page.jobs.len() * LARGEST / text.len()).min(page.jobs.len() * 9 / 10));
     }
 }
 
@@ -117,8 +154,16 @@ impl Page {
         let (spending, spending_left_out) = spending(&overview, MOST_COSTS);
         let (look, outcome) = header::outcome(state, counts);
         let (chain, chain_caption) = jobs::chain(&overview, MOST_IN_CHAIN).unwrap_or_default();
-        let groups = [Group::Attention, Group::InFlight, Group::Next, Group::Other, Group::Done];
-        let in_order = groups.into_iter().flat_map(|group| overview.positions_in(group));
+        let groups = [
+            Group::Attention,
+            Group::InFlight,
+            Group::Next,
+            Group::Other,
+            Group::Done,
+        ];
+        let in_order = groups
+            .into_iter()
+            .flat_map(|group| overview.positions_in(group));
         Ok(Self {
             goal: header::goal(state),
             look,
@@ -133,7 +178,9 @@ impl Page {
             timeline: Timeline::of(state, all),
             chain,
             chain_caption,
-            cost: state.cost().map(|cost| units::cost(cost, state.cost_partial)),
+            cost: state
+                .cost()
+                .map(|cost| units::cost(cost, state.cost_partial)),
             spending,
             spending_left_out,
             jobs: in_order
@@ -148,7 +195,10 @@ impl Page {
 
 /// As in "2 jobs that cost less, and 1 job with no cost on record". Empty if nothing is left out.
 fn left_out(noun: &str, kinds: [(usize, &str); 2]) -> String {
-    let kinds = kinds.into_iter().filter(|(n, _)| *n > 0).map(|(n, which)| format!("{} {which}", count(n, noun)));
+    let kinds = kinds
+        .into_iter()
+        .filter(|(n, _)| *n > 0)
+        .map(|(n, which)| format!("{} {which}", count(n, noun)));
     kinds.collect::<Vec<_>>().join(", and ")
 }
 
@@ -158,5 +208,10 @@ fn line(words: &str, most: usize) -> String {
 }
 
 fn text(words: &str, most: usize) -> String {
-    clip(&clean::lines(&clip(words, most)).collect::<Vec<_>>().join("\n"), most)
+    clip(
+        &clean::lines(&clip(words, most))
+            .collect::<Vec<_>>()
+            .join("\n"),
+        most,
+    )
 }

@@ -51,25 +51,49 @@ impl Timeline {
     /// `None` if no attempt's times are known.
     pub fn of(state: &PartialState, jobs: &[Job<'_>]) -> Option<Self> {
         // Nobody worked between a run's end and its snapshot.
-        let run_ended_at = state.run.as_ref().filter(|run| run.state.is_over()).and_then(|run| run.last_activity);
+        let run_ended_at = state
+            .run
+            .as_ref()
+            .filter(|run| run.state.is_over())
+            .and_then(|run| run.last_activity);
         let now = run_ended_at.unwrap_or(state.timestamp);
-        let tasks = || jobs.iter().flat_map(|job| job.attempts().map(|task| (task, job.position)));
-        let attempts: Vec<Attempt<'_>> = tasks().filter_map(|(task, job)| Attempt::of(task, job, now)).collect();
-        let was_begun = |task: &Task| matches!(task.phase(), Phase::InFlight | Phase::Done | Phase::Failed);
-        let untimed = tasks().filter(|(task, job)| was_begun(task) && Attempt::of(task, *job, now).is_none()).count();
+        let tasks = || {
+            jobs.iter()
+                .flat_map(|job| job.attempts().map(|task| (task, job.position)))
+        };
+        let attempts: Vec<Attempt<'_>> = tasks()
+            .filter_map(|(task, job)| Attempt::of(task, job, now))
+            .collect();
+        let was_begun =
+            |task: &Task| matches!(task.phase(), Phase::InFlight | Phase::Done | Phase::Failed);
+        let untimed = tasks()
+            .filter(|(task, job)| was_begun(task) && Attempt::of(task, *job, now).is_none())
+            .count();
 
         let (timed, lanes) = (attempts.len(), in_lanes(attempts));
         let drawn = || lanes.iter().flatten();
-        let (first, last) =
-            (drawn().map(|one| one.start).reduce(f64::min)?, drawn().map(|one| one.end).reduce(f64::max)?);
+        let (first, last) = (
+            drawn().map(|one| one.start).reduce(f64::min)?,
+            drawn().map(|one| one.end).reduce(f64::max)?,
+        );
         let x = Axis::of_times(first, last);
         let mut legend: Vec<Look> = drawn().map(|one| Look::of_attempt(one.task)).collect();
         legend.sort_by_key(|look| look.name);
         legend.dedup();
-        let omitted =
-            [(timed - drawn().count(), "that began before those drawn"), (untimed, "whose times are unknown")];
-        let lanes = lanes.iter().map(|attempts| Lane::of(attempts, &x)).collect();
-        Some(Self { x, lanes, legend, left_out: left_out("attempt", omitted) })
+        let omitted = [
+            (timed - drawn().count(), "that began before those drawn"),
+            (untimed, "whose times are unknown"),
+        ];
+        let lanes = lanes
+            .iter()
+            .map(|attempts| Lane::of(attempts, &x))
+            .collect();
+        Some(Self {
+            x,
+            lanes,
+            legend,
+            left_out: left_out("attempt", omitted),
+        })
     }
 }
 
@@ -79,25 +103,35 @@ fn in_lanes(mut attempts: Vec<Attempt<'_>>) -> Vec<Vec<Attempt<'_>>> {
     attempts.sort_by(|a, b| a.start.total_cmp(&b.start));
     let mut lanes = fill(&attempts, |one, next| one.job == next.job);
     if lanes.iter().flatten().count() < attempts.len() {
-        lanes = fill(&attempts, |one, next| one.job == next.job || one.task.holder.is_some());
+        lanes = fill(&attempts, |one, next| {
+            one.job == next.job || one.task.holder.is_some()
+        });
     }
     lanes.sort_by_cached_key(|lane| {
         let Attempt { task, job, .. } = lane[0];
-        attempts
-            .iter()
-            .position(|other| other.task.holder == task.holder && (task.holder.is_some() || other.job == job))
+        attempts.iter().position(|other| {
+            other.task.holder == task.holder && (task.holder.is_some() || other.job == job)
+        })
     });
     lanes
 }
 
 /// As many of the latest `attempts` as fit. Each lane has its latest first, and no bar covers another.
-fn fill<'a>(attempts: &[Attempt<'a>], may_share: fn(&Attempt<'_>, &Attempt<'_>) -> bool) -> Vec<Vec<Attempt<'a>>> {
+fn fill<'a>(
+    attempts: &[Attempt<'a>],
+    may_share: fn(&Attempt<'_>, &Attempt<'_>) -> bool,
+) -> Vec<Vec<Attempt<'a>>> {
     let mut lanes: Vec<Vec<Attempt<'_>>> = Vec::new();
     for attempt in attempts.iter().rev().take(MOST_BARS) {
         let fits_before = |next: &Attempt<'_>| {
-            attempt.end <= next.start && attempt.task.holder == next.task.holder && may_share(attempt, next)
+            attempt.end <= next.start
+                && attempt.task.holder == next.task.holder
+                && may_share(attempt, next)
         };
-        match lanes.iter().position(|lane| lane.last().is_some_and(fits_before)) {
+        match lanes
+            .iter()
+            .position(|lane| lane.last().is_some_and(fits_before))
+        {
             Some(at) => lanes[at].push(*attempt),
             None if lanes.len() < MOST_LANES => lanes.push(vec![*attempt]),
             None => break,
@@ -109,16 +143,35 @@ fn fill<'a>(attempts: &[Attempt<'a>], may_share: fn(&Attempt<'_>, &Attempt<'_>) 
 
 impl<'a> Attempt<'a> {
     fn of(task: &'a Task, job: usize, now: f64) -> Option<Self> {
-        let (start, end) = (task.claimed_at?, task.completed_at.or((task.phase() == Phase::InFlight).then_some(now))?);
-        Some(Self { task, job, start, end: end.max(start) })
+        let (start, end) = (
+            task.claimed_at?,
+            task.completed_at
+                .or((task.phase() == Phase::InFlight).then_some(now))?,
+        );
+        Some(Self {
+            task,
+            job,
+            start,
+            end: end.max(start),
+        })
     }
 
     fn bar(&self, axis: &Axis) -> Bar {
-        let (look, took) = (Look::of_attempt(self.task), units::span(time_of(self.end) - time_of(self.start)));
+        let (look, took) = (
+            Look::of_attempt(self.task),
+            units::span(time_of(self.end) - time_of(self.start)),
+        );
         Bar {
             x: format!("{:.2}%", axis.percent(self.start)),
-            width: format!("{:.2}%", (axis.percent(self.end) - axis.percent(self.start)).max(NARROWEST)),
-            tip: format!("{}: {}, {took}", line(&units::title(&self.task.title), 60), look.name),
+            width: format!(
+                "{:.2}%",
+                (axis.percent(self.end) - axis.percent(self.start)).max(NARROWEST)
+            ),
+            tip: format!(
+                "{}: {}, {took}",
+                line(&units::title(&self.task.title), 60),
+                look.name
+            ),
             look,
         }
     }
@@ -127,7 +180,10 @@ impl<'a> Attempt<'a> {
 impl Lane {
     fn of(attempts: &[Attempt<'_>], axis: &Axis) -> Self {
         let latest = attempts[0].task;
-        let agent = latest.holder.as_deref().map_or("agent unknown".to_owned(), |agent| line(agent, 40));
+        let agent = latest
+            .holder
+            .as_deref()
+            .map_or("agent unknown".to_owned(), |agent| line(agent, 40));
         let jobs: HashSet<usize> = attempts.iter().map(|attempt| attempt.job).collect();
         Self {
             title: line(&units::title(&latest.title), 60),

@@ -25,11 +25,19 @@ pub fn lay_out(doc: &Doc<'_>, width: usize, sink: Sink<'_>) -> io::Result<()> {
         Block::Field { label, .. } => widest.max(label.len()),
         _ => widest,
     });
-    let mut layout = Layout { is_panel: doc.title.is_some(), caps: doc.caps, width, label_width, sink };
+    let mut layout = Layout {
+        is_panel: doc.title.is_some(),
+        caps: doc.caps,
+        width,
+        label_width,
+        sink,
+    };
     for (at, block) in doc.blocks.iter().enumerate() {
         let stands_apart = at > 0
             && match block {
-                Block::Title(_) | Block::Heading(..) | Block::Progress { .. } | Block::Table(_) => true,
+                Block::Title(_) | Block::Heading(..) | Block::Progress { .. } | Block::Table(_) => {
+                    true
+                }
                 Block::Text(..) => !matches!(doc.blocks[at - 1], Block::Text(..)),
                 _ => false,
             };
@@ -55,18 +63,34 @@ impl Layout<'_> {
             Block::Field { label, value, tone } => {
                 let label = Segment::styled(pad(label, self.label_width + 2), style(Tone::Quiet));
                 // A path is of use only when it is whole.
-                let most = if value.contains('/') && !value.contains(' ') { usize::MAX } else { MAX_FIELD_LINES };
+                let most = if value.contains('/') && !value.contains(' ') {
+                    usize::MAX
+                } else {
+                    MAX_FIELD_LINES
+                };
                 self.flow(vec![label], value, &style(*tone), most)
             }
             Block::Progress { done, total, noun } => self.progress(*done, *total, noun),
-            Block::Title(text) => self.flow(Vec::new(), &clean::line(text), &Style::new().bold().underline(), 1),
+            Block::Title(text) => self.flow(
+                Vec::new(),
+                &clean::line(text),
+                &Style::new().bold().underline(),
+                1,
+            ),
             Block::Quote(text) => self.flow(indent(2), text, &Style::new(), usize::MAX),
             Block::Heading(text, tone) => self.flow(Vec::new(), text, &style(*tone).bold(), 1),
             Block::Items(items) => {
                 let title_width = self.title_width(items);
-                items.iter().try_for_each(|item| self.item(&item, title_width))
+                items
+                    .iter()
+                    .try_for_each(|item| self.item(&item, title_width))
             }
-            Block::More(count) => self.flow(indent(2), &format!("… and {count} more"), &style(Tone::Quiet), 1),
+            Block::More(count) => self.flow(
+                indent(2),
+                &format!("… and {count} more"),
+                &style(Tone::Quiet),
+                1,
+            ),
             Block::Text(text, tone) => self.flow(Vec::new(), text, &style(*tone), usize::MAX),
             Block::Table(table) => self.table(table),
         }
@@ -86,11 +110,15 @@ impl Layout<'_> {
             // The terminal wraps these, so that they can be copied as they were written.
             clean::lines(text).try_for_each(emit)
         } else if self.caps == Caps::None || most == usize::MAX {
-            clean::lines(text).flat_map(|line| wrap(&line, room)).try_for_each(emit)
+            clean::lines(text)
+                .flat_map(|line| wrap(&line, room))
+                .try_for_each(emit)
         } else if most == 1 {
             emit(shorten(&clean::line(text), room))
         } else {
-            wrap(&shorten(&clean::line(text), room * most), room).into_iter().try_for_each(emit)
+            wrap(&shorten(&clean::line(text), room * most), room)
+                .into_iter()
+                .try_for_each(emit)
         }
     }
 
@@ -98,7 +126,10 @@ impl Layout<'_> {
         let words = units::progress(done, total, noun);
         let beside = self.width.saturating_sub(words.len() + 2).min(30);
         let (filled, empty) = units::bar(done, total, if beside < 8 { self.width } else { beside });
-        let mut bar = vec![Segment::styled(filled, style(Tone::Good)), Segment::styled(empty, style(Tone::Quiet))];
+        let mut bar = vec![
+            Segment::styled(filled, style(Tone::Good)),
+            Segment::styled(empty, style(Tone::Quiet)),
+        ];
         if beside < 8 {
             (self.sink)(std::mem::take(&mut bar))?;
         } else {
@@ -110,10 +141,17 @@ impl Layout<'_> {
     /// The width that lines up the facts of a list; 0 if they go below.
     fn title_width(&self, items: &Items<'_>) -> usize {
         let (text, facts) = items.iter().fold((0, 0), |(text, widest_facts), item| {
-            (width_of(&clean::line(&item.text)).max(text), width_of(&facts(&item)).max(widest_facts))
+            (
+                width_of(&clean::line(&item.text)).max(text),
+                width_of(&facts(&item)).max(widest_facts),
+            )
         });
         let room = self.width.saturating_sub(facts + 4);
-        if room < text.min(MIN_TITLE) { 0 } else { text.min(room) }
+        if room < text.min(MIN_TITLE) {
+            0
+        } else {
+            text.min(room)
+        }
     }
 
     fn item(&mut self, item: &Item, title_width: usize) -> io::Result<()> {
@@ -123,41 +161,82 @@ impl Layout<'_> {
         let fits = width_of(&text) <= title_width || (title_width > 0 && self.caps != Caps::None);
         if fits && !facts.is_empty() {
             let text = pad(&shorten(&text, title_width), title_width + 2);
-            (self.sink)(vec![marker, Segment::plain(text), Segment::styled(facts, quiet.clone())])?;
+            (self.sink)(vec![
+                marker,
+                Segment::plain(text),
+                Segment::styled(facts, quiet.clone()),
+            ])?;
         } else {
             // Text without facts is no title but a sentence, such as a question.
-            self.flow(vec![marker], &item.text, &Style::new(), if facts.is_empty() { 2 } else { 1 })?;
+            self.flow(
+                vec![marker],
+                &item.text,
+                &Style::new(),
+                if facts.is_empty() { 2 } else { 1 },
+            )?;
             if !facts.is_empty() {
                 self.flow(under.clone(), &facts, &quiet, 2)?;
             }
         }
         let lead = [under, vec![Segment::styled("↳ ", quiet)]].concat();
-        item.details.iter().try_for_each(|detail| self.flow(lead.clone(), detail, &Style::new().italic(), 1))
+        item.details
+            .iter()
+            .try_for_each(|detail| self.flow(lead.clone(), detail, &Style::new().italic(), 1))
     }
 
     /// Laid out here because a `rich_rust` cell drops what does not fit, without a sign.
     fn table(&mut self, table: &Table) -> io::Result<()> {
-        let width = if table.gives_way.is_some() { self.width } else { usize::MAX };
-        let cell_width = |column: usize| {
-            table.rows.iter().map(|row| width_of(&clean::line(&row[column]))).fold(table.head[column].len(), usize::max)
+        let width = if table.gives_way.is_some() {
+            self.width
+        } else {
+            usize::MAX
         };
-        let mut columns: Vec<(usize, usize)> =
-            table.columns().into_iter().map(|column| (column, cell_width(column))).collect();
+        let cell_width = |column: usize| {
+            table
+                .rows
+                .iter()
+                .map(|row| width_of(&clean::line(&row[column])))
+                .fold(table.head[column].len(), usize::max)
+        };
+        let mut columns: Vec<(usize, usize)> = table
+            .columns()
+            .into_iter()
+            .map(|column| (column, cell_width(column)))
+            .collect();
         // Only the very last column is prose, which can lose its end.
         let least = |(column, width): &(usize, usize)| {
-            if column + 1 == table.head.len() { MIN_LAST_COLUMN.min(*width) } else { *width }
+            if column + 1 == table.head.len() {
+                MIN_LAST_COLUMN.min(*width)
+            } else {
+                *width
+            }
         };
         for name in table.gives_way.unwrap_or_default() {
-            if columns.iter().map(|column| least(column) + GAP).sum::<usize>().saturating_sub(GAP) > width {
+            if columns
+                .iter()
+                .map(|column| least(column) + GAP)
+                .sum::<usize>()
+                .saturating_sub(GAP)
+                > width
+            {
                 columns.retain(|(column, _)| table.head[*column] != *name);
             }
         }
         let head: Vec<String> = table.head.iter().map(ToString::to_string).collect();
         for (number, row) in std::iter::once(&head).chain(&table.rows).enumerate() {
-            let line: String =
-                columns.iter().map(|(column, width)| pad(&clean::line(&row[*column]), width + GAP)).collect();
-            let style = if number == 0 { Style::new().bold() } else { Style::new() };
-            (self.sink)(vec![Segment::styled(shorten(line.trim_end(), width.max(2)), style)])?;
+            let line: String = columns
+                .iter()
+                .map(|(column, width)| pad(&clean::line(&row[*column]), width + GAP))
+                .collect();
+            let style = if number == 0 {
+                Style::new().bold()
+            } else {
+                Style::new()
+            };
+            (self.sink)(vec![Segment::styled(
+                shorten(line.trim_end(), width.max(2)),
+                style,
+            )])?;
         }
         Ok(())
     }

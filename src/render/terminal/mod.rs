@@ -35,9 +35,15 @@ pub fn write(doc: &Doc<'_>, screen: Screen, out: &mut dyn Write) -> io::Result<(
         writeln!(out, "{}", clean::log_line(painted.trim_end()))
     };
     let Some(title) = doc.title else {
-        return lay_out(doc, screen.width.unwrap_or(usize::MAX), &mut |line| print(&line));
+        return lay_out(doc, screen.width.unwrap_or(usize::MAX), &mut |line| {
+            print(&line)
+        });
     };
-    let room = screen.width.unwrap_or(100).clamp(*PANEL_WIDTHS.start(), *PANEL_WIDTHS.end()) - FRAME;
+    let room = screen
+        .width
+        .unwrap_or(100)
+        .clamp(*PANEL_WIDTHS.start(), *PANEL_WIDTHS.end())
+        - FRAME;
     let mut widest = 0;
     lay_out(doc, room, &mut |line| {
         widest = widest.max(line_width(&line));
@@ -45,14 +51,22 @@ pub fn write(doc: &Doc<'_>, screen: Screen, out: &mut dyn Write) -> io::Result<(
     })?;
 
     let border = Style::new().color(Color::from_ansi(4));
-    let panel = Panel::new(vec![indent(widest)]).rounded().expand(false).border_style(border.clone());
-    let frame = panel.title(Text::styled(title, Style::new().bold())).render(room + FRAME);
+    let panel = Panel::new(vec![indent(widest)])
+        .rounded()
+        .expand(false)
+        .border_style(border.clone());
+    let frame = panel
+        .title(Text::styled(title, Style::new().bold()))
+        .render(room + FRAME);
     let mut rows = frame.split(|segment| segment.text == "\n");
     print(rows.next().unwrap_or_default())?;
     lay_out(doc, room, &mut |line| {
         let side = || vec![Segment::styled("│", border.clone())];
         let padding = indent(widest.saturating_sub(line_width(&line)) + 1);
-        let framed: Line = [side(), indent(1), line, padding, side()].into_iter().flatten().collect();
+        let framed: Line = [side(), indent(1), line, padding, side()]
+            .into_iter()
+            .flatten()
+            .collect();
         print(&framed)
     })?;
     print(rows.nth(1).unwrap_or_default())

@@ -10,7 +10,10 @@ If you have several tasks, name the one you mean after `resume` or `save`. The M
 pub fn configuration() -> Configuration {
     Configuration {
         files: vec![
-            ("bernstein.yaml", Content::Yaml("sdd: {command: sdd, args: [mcp]}")),
+            (
+                "bernstein.yaml",
+                Content::Yaml("sdd: {command: sdd, args: [mcp]}"),
+            ),
             (".sdd/project.md", Content::Markdown(SECTION)),
         ],
         step_left: "Have `sdd` on the PATH of the shell that starts `bernstein run`.",

@@ -8,9 +8,22 @@ env_vars = ["SDD_AGENT", "BERNSTEIN_SERVER_URL", "BERNSTEIN_AUTH_TOKEN", "CF_ACC
 default_tools_approval_mode = "approve""#;
 
 pub fn configuration() -> Configuration {
-    let hooks = hooks("codex", ["SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd"], NESTED_HOOK);
+    let hooks = hooks(
+        "codex",
+        [
+            "SessionStart",
+            "UserPromptSubmit",
+            "Stop",
+            "PreCompact",
+            "SessionEnd",
+        ],
+        NESTED_HOOK,
+    );
     Configuration {
-        files: vec![(".codex/config.toml", Content::Toml(SERVER)), (".codex/hooks.json", Content::Json(hooks))],
+        files: vec![
+            (".codex/config.toml", Content::Toml(SERVER)),
+            (".codex/hooks.json", Content::Json(hooks)),
+        ],
         step_left: "Start `codex` here, trust this project, and then trust each of the five sdd hooks. It skips the others in silence.",
     }
 }

@@ -9,15 +9,26 @@ pub fn configuration() -> Configuration {
     let mut all_hooks = vec![companion(&[], "version", "1")];
     all_hooks.extend(hooks(
         "cursor",
-        ["sessionStart", "beforeSubmitPrompt", "stop", "preCompact", "sessionEnd"],
+        [
+            "sessionStart",
+            "beforeSubmitPrompt",
+            "stop",
+            "preCompact",
+            "sessionEnd",
+        ],
         r#"{"command": "%"}"#,
     ));
-    let permissions = vec![companion(&["permissions"], "deny", "[]"), word(&["permissions", "allow"], "Mcp(sdd:*)")];
+    let permissions = vec![
+        companion(&["permissions"], "deny", "[]"),
+        word(&["permissions", "allow"], "Mcp(sdd:*)"),
+    ];
     Configuration {
         files: vec![
             (
                 ".cursor/mcp.json",
-                Content::Json(vec![server(r#"{"command": "sdd", "args": ["mcp", "-C", "${workspaceFolder}"]}"#)]),
+                Content::Json(vec![server(
+                    r#"{"command": "sdd", "args": ["mcp", "-C", "${workspaceFolder}"]}"#,
+                )]),
             ),
             (".cursor/cli.json", Content::Json(permissions)),
             (".cursor/hooks.json", Content::Json(all_hooks)),

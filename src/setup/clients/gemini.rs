@@ -11,7 +11,13 @@ pub fn configuration() -> Configuration {
     let mut settings = vec![server(SERVER)];
     settings.extend(hooks(
         "gemini",
-        ["SessionStart", "BeforeAgent", "AfterAgent", "PreCompress", "SessionEnd"],
+        [
+            "SessionStart",
+            "BeforeAgent",
+            "AfterAgent",
+            "PreCompress",
+            "SessionEnd",
+        ],
         NESTED_HOOK,
     ));
     Configuration {

@@ -44,12 +44,20 @@ impl Client {
 }
 
 fn server(value: &str) -> Entry {
-    Entry { path: vec!["mcpServers"], role: Role::Member("sdd"), value: value.to_owned() }
+    Entry {
+        path: vec!["mcpServers"],
+        role: Role::Member("sdd"),
+        value: value.to_owned(),
+    }
 }
 
 fn word(path: &[&'static str], word: &str) -> Entry {
     let value = format!("\"{word}\"");
-    Entry { path: path.to_vec(), role: Role::Element(value.clone()), value }
+    Entry {
+        path: path.to_vec(),
+        role: Role::Element(value.clone()),
+        value,
+    }
 }
 
 /// `names` are the client's own for our events, in the order below. `shape` is a hook with `%` for its command.
@@ -58,9 +66,17 @@ fn hooks(client: &str, names: [&'static str; 5], shape: &str) -> Vec<Entry> {
         let command = format!("sdd hook {client} {event}");
         // Where sdd is not installed, a client would take the shell's exit code for an order to go on.
         let value = shape.replace('%', &format!("{command} || true"));
-        Entry { path: vec!["hooks", name], role: Role::Element(command), value }
+        Entry {
+            path: vec!["hooks", name],
+            role: Role::Element(command),
+            value,
+        }
     };
-    names.into_iter().zip(["start", "prompt", "stop", "compact", "end"]).map(hook).collect()
+    names
+        .into_iter()
+        .zip(["start", "prompt", "stop", "compact", "end"])
+        .map(hook)
+        .collect()
 }
 
 /// As Claude Code, Codex and Gemini CLI all take one.

@@ -45,15 +45,22 @@ struct Child {
 
 impl Entry {
     fn key(&self) -> Option<&'static str> {
-        if let Role::Member(key) | Role::Companion(key) = self.role { Some(key) } else { None }
+        if let Role::Member(key) | Role::Companion(key) = self.role {
+            Some(key)
+        } else {
+            None
+        }
     }
 
     /// Where `container` has this entry, perhaps as the user has changed it. Of a repeated key, clients take the last.
     fn position_in(&self, container: &Container) -> Option<usize> {
-        container.children.iter().rposition(|child| match &self.role {
-            Role::Element(mark) => child.value.to_string().contains(mark),
-            _ => child.key.as_deref() == self.key(),
-        })
+        container
+            .children
+            .iter()
+            .rposition(|child| match &self.role {
+                Role::Element(mark) => child.value.to_string().contains(mark),
+                _ => child.key.as_deref() == self.key(),
+            })
     }
 
     fn is(&self, child: &Child) -> bool {
@@ -63,8 +70,9 @@ impl Entry {
     /// Whether `text` has it in a form that is not ours.
     pub fn was_changed_in(&self, text: &str) -> anyhow::Result<bool> {
         let chain = self.containers(text)?;
-        let found =
-            chain.get(self.path.len()).and_then(|container| Some(&container.children[self.position_in(container)?]));
+        let found = chain
+            .get(self.path.len())
+            .and_then(|container| Some(&container.children[self.position_in(container)?]));
         Ok(!matches!(self.role, Role::Companion(_)) && found.is_some_and(|child| !self.is(child)))
     }
 
@@ -76,17 +84,28 @@ impl Entry {
         let (mut chain, mut next) = (Vec::new(), root.as_ref());
         while let Some(node) = next {
             let span = |node: &dyn Ranged| node.start()..node.end();
-            let (depth, child) =
-                (chain.len(), |key, range, value: &Node<'_>| Child { key, range, value: value.clone().into() });
+            let (depth, child) = (chain.len(), |key, range, value: &Node<'_>| Child {
+                key,
+                range,
+                value: value.clone().into(),
+            });
             let is_list = depth == self.path.len() && self.key().is_none();
             let children = match node {
-                Node::Array(list) if is_list => {
-                    list.elements.iter().map(|element| child(None, span(element), element)).collect()
-                }
+                Node::Array(list) if is_list => list
+                    .elements
+                    .iter()
+                    .map(|element| child(None, span(element), element))
+                    .collect(),
                 Node::Object(object) if !is_list => object
                     .properties
                     .iter()
-                    .map(|member| child(Some(member.name.as_str().to_owned()), span(member), &member.value))
+                    .map(|member| {
+                        child(
+                            Some(member.name.as_str().to_owned()),
+                            span(member),
+                            &member.value,
+                        )
+                    })
                     .collect(),
                 _ if depth == 0 => bail!("it is not a JSON object"),
                 _ => bail!(
@@ -95,9 +114,21 @@ impl Entry {
                     if is_list { "a list" } else { "an object" }
                 ),
             };
-            chain.push(Container { range: span(node), children });
-            let member = |key: &&str| node.as_object()?.properties.iter().rfind(|member| member.name.as_str() == *key);
-            next = self.path.get(depth).and_then(member).map(|member| &member.value);
+            chain.push(Container {
+                range: span(node),
+                children,
+            });
+            let member = |key: &&str| {
+                node.as_object()?
+                    .properties
+                    .iter()
+                    .rfind(|member| member.name.as_str() == *key)
+            };
+            next = self
+                .path
+                .get(depth)
+                .and_then(member)
+                .map(|member| &member.value);
         }
         Ok(chain)
     }
@@ -107,54 +138,84 @@ impl Entry {
         let whole = text.unwrap_or_default();
         let (chain, layout) = (self.containers(whole)?, Layout::of(whole));
         let Some(container) = chain.last() else {
-            let gap = if whole.trim().is_empty() || whole.ends_with('\n') { "" } else { layout.eol };
+            let gap = if whole.trim().is_empty() || whole.ends_with('\n') {
+                ""
+            } else {
+                layout.eol
+            };
             let ending = if text.is_none() { layout.eol } else { "" };
-            return Ok(format!("{whole}{gap}{}{ending}", self.wrapped(0, "", &layout)));
+            return Ok(format!(
+                "{whole}{gap}{}{ending}",
+                self.wrapped(0, "", &layout)
+            ));
         };
         let depth = chain.len() - 1;
         let is_needless = matches!(self.role, Role::Companion(_)) && !container.children.is_empty();
         if depth == self.path.len() && (is_needless || self.position_in(container).is_some()) {
             return Ok(whole.to_owned());
         }
-        Ok(container.with_child(whole, &layout, |indentation| self.child_text(depth, indentation, &layout)))
+        Ok(container.with_child(whole, &layout, |indentation| {
+            self.child_text(depth, indentation, &layout)
+        }))
     }
 
     /// What goes into the container at `depth`: the entry, or the containers that it still lacks.
     fn child_text(&self, depth: usize, indentation: &str, layout: &Layout) -> String {
         match (self.path.get(depth), self.key()) {
-            (Some(key), _) => format!("\"{key}\": {}", self.wrapped(depth + 1, indentation, layout)),
+            (Some(key), _) => format!(
+                "\"{key}\": {}",
+                self.wrapped(depth + 1, indentation, layout)
+            ),
             (None, Some(key)) => format!("\"{key}\": {}", self.value),
             (None, None) => self.value.clone(),
         }
     }
 
     fn wrapped(&self, depth: usize, indentation: &str, layout: &Layout) -> String {
-        let (open, close) = if depth == self.path.len() && self.key().is_none() { ('[', ']') } else { ('{', '}') };
+        let (open, close) = if depth == self.path.len() && self.key().is_none() {
+            ('[', ']')
+        } else {
+            ('{', '}')
+        };
         let (eol, inner) = (layout.eol, format!("{indentation}{}", layout.step));
-        format!("{open}{eol}{inner}{}{eol}{indentation}{close}", self.child_text(depth, &inner, layout))
+        format!(
+            "{open}{eol}{inner}{}{eol}{indentation}{close}",
+            self.child_text(depth, &inner, layout)
+        )
     }
 
     /// An entry that the user has changed stays. `None` if the file was ours alone.
     pub fn remove(&self, text: &str) -> anyhow::Result<Option<String>> {
         let chain = self.containers(text)?;
-        let found = chain.get(self.path.len()).and_then(|container| Some((container, self.position_in(container)?)));
+        let found = chain
+            .get(self.path.len())
+            .and_then(|container| Some((container, self.position_in(container)?)));
         let is_ours = |(container, at): &(&Container, usize)| {
             self.is(&container.children[*at])
                 && (container.children.len() == 1 || !matches!(self.role, Role::Companion(_)))
         };
-        let Some((_, mut at)) = found.filter(is_ours) else { return Ok(Some(text.to_owned())) };
+        let Some((_, mut at)) = found.filter(is_ours) else {
+            return Ok(Some(text.to_owned()));
+        };
         for (depth, container) in chain.iter().enumerate().rev() {
             if let Some(rest) = container.without_child(text, at) {
-                self.containers(&rest).context("its layout does not let our entry be taken out")?;
+                self.containers(&rest)
+                    .context("its layout does not let our entry be taken out")?;
                 return Ok(Some(rest));
             }
             let parent = depth.checked_sub(1).map(|depth| &chain[depth]);
             at = parent
-                .and_then(|parent| parent.children.iter().position(|child| child.range.end == container.range.end))
+                .and_then(|parent| {
+                    parent
+                        .children
+                        .iter()
+                        .position(|child| child.range.end == container.range.end)
+                })
                 .unwrap_or(0);
         }
         let (before, after) = (&text[..chain[0].range.start], &text[chain[0].range.end..]);
-        Ok((!before.is_empty() || !matches!(after, "\n" | "\r\n")).then(|| format!("{before}{after}")))
+        Ok((!before.is_empty() || !matches!(after, "\n" | "\r\n"))
+            .then(|| format!("{before}{after}")))
     }
 }
 
@@ -178,16 +239,37 @@ impl Container {
         let Some(last) = self.children.last() else {
             let outer = indentation_at(text, self.range.start);
             let inner = format!("{outer}{}", layout.step);
-            return format!("{}{eol}{eol}{inner}{}{eol}{outer}{}", &text[..close], child(&inner), &text[close..]);
+            return format!(
+                "{}{eol}{eol}{inner}{}{eol}{outer}{}",
+                &text[..close],
+                child(&inner),
+                &text[close..]
+            );
         };
         // After any comment on the last child, which so stays beside it.
         let tail = text[last.range.end..close].trim_end();
         let indentation = indentation_at(text, last.range.start);
-        let starts_its_line = text[..last.range.start].trim_end_matches([' ', '\t']).ends_with('\n');
-        let gap = if starts_its_line || tail.contains("//") { format!("{eol}{indentation}") } else { " ".to_owned() };
-        let (comma_before, comma_after) = if comma_in(tail).is_some() { ("", ",") } else { (",", "") };
-        let (head, rest) = (&text[..last.range.end], &text[last.range.end + tail.len()..]);
-        format!("{head}{comma_before}{tail}{gap}{}{comma_after}{rest}", child(indentation))
+        let starts_its_line = text[..last.range.start]
+            .trim_end_matches([' ', '\t'])
+            .ends_with('\n');
+        let gap = if starts_its_line || tail.contains("//") {
+            format!("{eol}{indentation}")
+        } else {
+            " ".to_owned()
+        };
+        let (comma_before, comma_after) = if comma_in(tail).is_some() {
+            ("", ",")
+        } else {
+            (",", "")
+        };
+        let (head, rest) = (
+            &text[..last.range.end],
+            &text[last.range.end + tail.len()..],
+        );
+        format!(
+            "{head}{comma_before}{tail}{gap}{}{comma_after}{rest}",
+            child(indentation)
+        )
     }
 
     /// `None` if this container was made for that child, and so goes with it.
@@ -199,13 +281,21 @@ impl Container {
             return Some(format!("{head}{}", cut(&text[end..], comma)));
         }
         if let Some(previous) = at.checked_sub(1).map(|at| self.children[at].range.end) {
-            return Some(format!("{}{}", cut(head, previous + comma_in(&head[previous..])?), &text[end..]));
+            return Some(format!(
+                "{}{}",
+                cut(head, previous + comma_in(&head[previous..])?),
+                &text[end..]
+            ));
         }
         let gap = &text[head.len()..start];
-        let second_last_break =
-            gap.rmatch_indices('\n').nth(1).map(|(at, _)| gap[..at].strip_suffix('\r').unwrap_or(&gap[..at]));
+        let second_last_break = gap
+            .rmatch_indices('\n')
+            .nth(1)
+            .map(|(at, _)| gap[..at].strip_suffix('\r').unwrap_or(&gap[..at]));
         match second_last_break {
-            Some(own_gap) if tail.trim().is_empty() => Some(format!("{head}{own_gap}{}", &text[close..])),
+            Some(own_gap) if tail.trim().is_empty() => {
+                Some(format!("{head}{own_gap}{}", &text[close..]))
+            }
             None if head.len() == self.range.start + 1 && tail.trim().is_empty() => None,
             _ => Some(format!("{head}{}", &text[end..])),
         }
@@ -215,8 +305,10 @@ impl Container {
 /// Where the comma is, if one comes before anything but spaces and comments.
 fn comma_in(text: &str) -> Option<usize> {
     let mut rest = text.trim_start();
-    while let Some(end) =
-        [("//", "\n"), ("/*", "*/")].iter().find(|(start, _)| rest.starts_with(start)).map(|(_, end)| end)
+    while let Some(end) = [("//", "\n"), ("/*", "*/")]
+        .iter()
+        .find(|(start, _)| rest.starts_with(start))
+        .map(|(_, end)| end)
     {
         rest = rest[2..].split_once(end)?.1.trim_start();
     }
@@ -236,11 +328,17 @@ struct Layout {
 
 impl Layout {
     fn of(text: &str) -> Self {
-        let indentations =
-            text.lines().filter(|line| line.trim_start().starts_with('"')).map(|line| indentation_at(line, line.len()));
+        let indentations = text
+            .lines()
+            .filter(|line| line.trim_start().starts_with('"'))
+            .map(|line| indentation_at(line, line.len()));
         Self {
             eol: line_ending(text),
-            step: indentations.into_iter().find(|step| !step.is_empty()).unwrap_or("  ").to_owned(),
+            step: indentations
+                .into_iter()
+                .find(|step| !step.is_empty())
+                .unwrap_or("  ")
+                .to_owned(),
         }
     }
 }
@@ -251,38 +349,82 @@ mod tests {
     use proptest::prelude::*;
 
     fn entries() -> [Entry; 4] {
-        let entry =
-            |path: &[&'static str], role, value: &str| Entry { path: path.to_vec(), role, value: value.to_owned() };
+        let entry = |path: &[&'static str], role, value: &str| Entry {
+            path: path.to_vec(),
+            role,
+            value: value.to_owned(),
+        };
         [
             entry(&["a"], Role::Companion("version"), "1"),
             entry(&["a"], Role::Member("sdd"), r#"{"command": "sdd"}"#),
-            entry(&["a", "b"], Role::Element("\"ours\"".to_owned()), "\"ours\""),
+            entry(
+                &["a", "b"],
+                Role::Element("\"ours\"".to_owned()),
+                "\"ours\"",
+            ),
             entry(&["c"], Role::Element("\"ours\"".to_owned()), "\"ours\""),
         ]
     }
 
     /// Objects with any of the entries' containers, laid out in any way.
     fn file() -> impl Strategy<Value = String> {
-        let gap = || prop::sample::select(vec!["", " ", "\n", "\n\n", "\n  ", "\n\t", " /* a, } */ ", " // b, ]\n"]);
-        let container = move |brackets: (char, char), children: BoxedStrategy<Vec<Option<String>>>| {
-            (children, prop::collection::vec(gap(), 8), any::<bool>()).prop_map(move |(children, gaps, trails)| {
-                let spaced = children
-                    .iter()
-                    .flatten()
-                    .enumerate()
-                    .map(|(at, child)| format!("{}{child}{}", gaps[at], gaps[at + 3]));
-                let spaced: Vec<String> = spaced.collect();
-                let comma = if trails && !spaced.is_empty() { "," } else { "" };
-                format!("{}{}{comma}{}{}", brackets.0, spaced.join(","), gaps[7], brackets.1)
-            })
+        let gap = || {
+            prop::sample::select(vec![
+                "",
+                " ",
+                "\n",
+                "\n\n",
+                "\n  ",
+                "\n\t",
+                " /* a, } */ ",
+                " // b, ]\n",
+            ])
         };
+        let container =
+            move |brackets: (char, char), children: BoxedStrategy<Vec<Option<String>>>| {
+                (children, prop::collection::vec(gap(), 8), any::<bool>()).prop_map(
+                    move |(children, gaps, trails)| {
+                        let spaced = children
+                            .iter()
+                            .flatten()
+                            .enumerate()
+                            .map(|(at, child)| format!("{}{child}{}", gaps[at], gaps[at + 3]));
+                        let spaced: Vec<String> = spaced.collect();
+                        let comma = if trails && !spaced.is_empty() {
+                            ","
+                        } else {
+                            ""
+                        };
+                        format!(
+                            "{}{}{comma}{}{}",
+                            brackets.0,
+                            spaced.join(","),
+                            gaps[7],
+                            brackets.1
+                        )
+                    },
+                )
+            };
         let member = |key: &'static str, value: BoxedStrategy<String>| {
             prop::option::of(value.prop_map(move |value| format!("\"{key}\": {value}"))).boxed()
         };
         let word = || Just("\"é, //\"".to_owned()).boxed();
-        let list = || container(('[', ']'), prop::collection::vec(prop::option::of(word()), 0..3).boxed()).boxed();
-        let inner = container(('{', '}'), vec![member("b", list()), member("x", word())].boxed()).boxed();
-        let root = container(('{', '}'), vec![member("x", word()), member("a", inner), member("c", list())].boxed());
+        let list = || {
+            container(
+                ('[', ']'),
+                prop::collection::vec(prop::option::of(word()), 0..3).boxed(),
+            )
+            .boxed()
+        };
+        let inner = container(
+            ('{', '}'),
+            vec![member("b", list()), member("x", word())].boxed(),
+        )
+        .boxed();
+        let root = container(
+            ('{', '}'),
+            vec![member("x", word()), member("a", inner), member("c", list())].boxed(),
+        );
         (gap(), root, gap(), any::<bool>()).prop_map(|(before, root, after, is_crlf)| {
             format!("{before}{root}{after}").replace('\n', if is_crlf { "\r\n" } else { "\n" })
         })

@@ -40,7 +40,9 @@ impl Content {
             Self::Json(entries) => entries
                 .iter()
                 .rev()
-                .try_fold(Some(text.to_owned()), |text, entry| text.map_or(Ok(None), |text| entry.remove(&text))),
+                .try_fold(Some(text.to_owned()), |text, entry| {
+                    text.map_or(Ok(None), |text| entry.remove(&text))
+                }),
             Self::Toml(table) => toml::remove(text, table),
             Self::Yaml(server) => yaml::remove(text, server).map(Some),
             Self::Markdown(section) => Ok(text::remove(text, section)),
@@ -50,16 +52,21 @@ impl Content {
     /// Whether `text` has an entry of ours in a form of the user's own.
     pub fn was_changed_in(&self, text: &str) -> anyhow::Result<bool> {
         match self {
-            Self::Json(entries) => entries.iter().try_fold(false, |any, entry| Ok(any || entry.was_changed_in(text)?)),
+            Self::Json(entries) => entries
+                .iter()
+                .try_fold(false, |any, entry| Ok(any || entry.was_changed_in(text)?)),
             Self::Toml(table) => toml::was_changed_in(text, table),
             Self::Yaml(server) => yaml::was_changed_in(text, server),
-            Self::Markdown(section) => Ok(has_heading_of(text, section) && !text.replace('\r', "").contains(section)),
+            Self::Markdown(section) => {
+                Ok(has_heading_of(text, section) && !text.replace('\r', "").contains(section))
+            }
         }
     }
 }
 
 fn has_heading_of(text: &str, section: &str) -> bool {
-    text.lines().any(|line| Some(line) == section.lines().next())
+    text.lines()
+        .any(|line| Some(line) == section.lines().next())
 }
 
 fn line_ending(text: &str) -> &'static str {

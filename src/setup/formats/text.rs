@@ -4,10 +4,16 @@ use super::line_ending;
 
 /// With a blank line before it, and the file's own last line break after it. `None` is a file that is not there.
 pub fn append(text: Option<&str>, block: &str) -> String {
-    let Some(text) = text else { return format!("{block}\n") };
+    let Some(text) = text else {
+        return format!("{block}\n");
+    };
     let eol = line_ending(text);
     let body = text.strip_suffix(eol).unwrap_or(text);
-    format!("{body}{eol}{eol}{}{}", block.replace('\n', eol), &text[body.len()..])
+    format!(
+        "{body}{eol}{eol}{}{}",
+        block.replace('\n', eol),
+        &text[body.len()..]
+    )
 }
 
 /// `text` without `block`, if it has just that. `None` if the file was ours alone.
@@ -27,9 +33,16 @@ mod tests {
 
     #[test]
     fn removing_gives_back_the_same_bytes() {
-        for text in
-            [None, Some(""), Some("\n"), Some("a"), Some("a\n"), Some("a\n\n"), Some("a\r\nb\r\n"), Some("a\r\nb")]
-        {
+        for text in [
+            None,
+            Some(""),
+            Some("\n"),
+            Some("a"),
+            Some("a\n"),
+            Some("a\n\n"),
+            Some("a\r\nb\r\n"),
+            Some("a\r\nb"),
+        ] {
             assert_eq!(remove(&append(text, "x\ny"), "x\ny").as_deref(), text);
         }
     }

@@ -20,7 +20,11 @@ pub fn add(original: Option<&str>, table: &str) -> anyhow::Result<String> {
 
 pub fn remove(text: &str, table: &str) -> anyhow::Result<Option<String>> {
     // Keys that the user has put under our table would otherwise move into the one above.
-    Ok(if was_changed_in(text, table)? { Some(text.to_owned()) } else { text::remove(text, table) })
+    Ok(if was_changed_in(text, table)? {
+        Some(text.to_owned())
+    } else {
+        text::remove(text, table)
+    })
 }
 
 pub fn was_changed_in(text: &str, table: &str) -> anyhow::Result<bool> {
@@ -30,10 +34,21 @@ pub fn was_changed_in(text: &str, table: &str) -> anyhow::Result<bool> {
 fn server_in(text: &str) -> anyhow::Result<Option<Value>> {
     // The error's own display quotes the line, which may hold a token.
     let line_of = |error: &toml::de::Error| {
-        error.span().and_then(|span| text.get(..span.start)).map_or(0, |before| before.matches('\n').count()) + 1
+        error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .map_or(0, |before| before.matches('\n').count())
+            + 1
     };
-    let file: Table = text
-        .parse()
-        .map_err(|error| anyhow!("it is not valid TOML on line {}: {}", line_of(&error), error.message()))?;
-    Ok(file.get("mcp_servers").and_then(|servers| servers.get("sdd")).cloned())
+    let file: Table = text.parse().map_err(|error| {
+        anyhow!(
+            "it is not valid TOML on line {}: {}",
+            line_of(&error),
+            error.message()
+        )
+    })?;
+    Ok(file
+        .get("mcp_servers")
+        .and_then(|servers| servers.get("sdd"))
+        .cloned())
 }

@@ -13,7 +13,9 @@ const INDENTATIONS: [usize; 6] = [2, 4, 3, 1, 6, 8];
 
 /// `server` is our entry, on one line.
 pub fn add(original: &str, server: &str) -> anyhow::Result<String> {
-    let (None, rest) = split(original)? else { return Ok(original.to_owned()) };
+    let (None, rest) = split(original)? else {
+        return Ok(original.to_owned());
+    };
     let eol = line_ending(original);
     let mut candidates = Vec::new();
     match key_line(original) {
@@ -22,28 +24,48 @@ pub fn add(original: &str, server: &str) -> anyhow::Result<String> {
             let (end, insert) = (start + line.len(), |at: usize, words: String| {
                 format!("{}{words}{}", &original[..at], &original[at..])
             });
-            candidates.extend(INDENTATIONS.map(|spaces| insert(end, format!("{eol}{}{server}", " ".repeat(spaces)))));
-            candidates.extend(line.find('{').map(|brace| insert(start + brace + 1, format!("{server}, "))));
+            candidates.extend(
+                INDENTATIONS
+                    .map(|spaces| insert(end, format!("{eol}{}{server}", " ".repeat(spaces)))),
+            );
+            candidates.extend(
+                line.find('{')
+                    .map(|brace| insert(start + brace + 1, format!("{server}, "))),
+            );
         }
     }
-    let is_right = |text: &String| split(text).is_ok_and(|(ours, others)| ours == entry(server) && others == rest);
-    candidates
-        .into_iter()
-        .find(is_right)
-        .with_context(|| format!("its layout takes no further server; add this by hand:\n{}", block(server)))
+    let is_right = |text: &String| {
+        split(text).is_ok_and(|(ours, others)| ours == entry(server) && others == rest)
+    };
+    candidates.into_iter().find(is_right).with_context(|| {
+        format!(
+            "its layout takes no further server; add this by hand:\n{}",
+            block(server)
+        )
+    })
 }
 
 pub fn remove(original: &str, server: &str) -> anyhow::Result<String> {
     let (_, rest) = split(original)?;
     let line = |spaces| format!("{}{}{server}", line_ending(original), " ".repeat(spaces));
-    let parts =
-        INDENTATIONS.map(line).into_iter().chain([format!("{server}, ")]).map(|part| original.replacen(&part, "", 1));
-    let is_right = |text: &String| split(text).is_ok_and(|(ours, others)| ours.is_none() && others == rest);
-    Ok(text::remove(original, &block(server)).into_iter().chain(parts).find(is_right).unwrap_or(original.to_owned()))
+    let parts = INDENTATIONS
+        .map(line)
+        .into_iter()
+        .chain([format!("{server}, ")])
+        .map(|part| original.replacen(&part, "", 1));
+    let is_right =
+        |text: &String| split(text).is_ok_and(|(ours, others)| ours.is_none() && others == rest);
+    Ok(text::remove(original, &block(server))
+        .into_iter()
+        .chain(parts)
+        .find(is_right)
+        .unwrap_or(original.to_owned()))
 }
 
 pub fn was_changed_in(text: &str, server: &str) -> anyhow::Result<bool> {
-    Ok(split(text)?.0.is_some_and(|found| Some(found) != entry(server)))
+    Ok(split(text)?
+        .0
+        .is_some_and(|found| Some(found) != entry(server)))
 }
 
 /// The comment tells a key that we made from one that was there and empty.
@@ -57,15 +79,22 @@ fn entry(server: &str) -> Option<Yaml> {
 
 /// Where the line of the key starts, and that line.
 fn key_line(text: &str) -> Option<(usize, &str)> {
-    let start =
-        text.match_indices(&format!("{KEY}:")).map(|(at, _)| at).find(|at| *at == 0 || text[..*at].ends_with('\n'))?;
+    let start = text
+        .match_indices(&format!("{KEY}:"))
+        .map(|(at, _)| at)
+        .find(|at| *at == 0 || text[..*at].ends_with('\n'))?;
     Some((start, text[start..].lines().next()?))
 }
 
 /// Our server, and all else: the other servers, and the other keys.
 fn split(text: &str) -> anyhow::Result<(Option<Yaml>, (Hash, Hash))> {
-    let documents = YamlLoader::load_from_str(text).map_err(|error| anyhow!("it is not valid YAML: {error}"))?;
-    let mut file = documents.into_iter().next().and_then(Yaml::into_hash).context("it is not a YAML mapping")?;
+    let documents = YamlLoader::load_from_str(text)
+        .map_err(|error| anyhow!("it is not valid YAML: {error}"))?;
+    let mut file = documents
+        .into_iter()
+        .next()
+        .and_then(Yaml::into_hash)
+        .context("it is not a YAML mapping")?;
     let mut servers = match file.remove(&Yaml::from_str(KEY)) {
         None | Some(Yaml::Null) => Hash::new(),
         Some(Yaml::Hash(servers)) => servers,
@@ -90,9 +119,15 @@ mod tests {
             "mcp_servers: {other: {command: x}}\n",
             "mcp_servers:\n    # Theirs\n    other:\n        command: x\nlast: 1\n",
         ] {
-            for original in [format!("goal: Ship\n{rest}"), format!("goal: Ship\n{rest}").replace('\n', "\r\n")] {
+            for original in [
+                format!("goal: Ship\n{rest}"),
+                format!("goal: Ship\n{rest}").replace('\n', "\r\n"),
+            ] {
                 let added = add(&original, server).unwrap();
-                assert!(split(&added).unwrap().0.is_some() && add(&added, server).unwrap() == added, "{added}");
+                assert!(
+                    split(&added).unwrap().0.is_some() && add(&added, server).unwrap() == added,
+                    "{added}"
+                );
                 assert_eq!(remove(&added, server).unwrap(), original);
             }
         }

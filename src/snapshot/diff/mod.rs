@@ -25,7 +25,9 @@ pub struct Diff {
 
 impl Diff {
     pub fn between(project: &Project, old: &Stored, new: &Stored) -> Self {
-        let mut commits = project.git().commits_between(&old.state.git_sha, &new.state.git_sha);
+        let mut commits = project
+            .git()
+            .commits_between(&old.state.git_sha, &new.state.git_sha);
         for commit in commits.iter_mut().flatten() {
             project.secrets.redact(&mut commit.subject);
         }
@@ -86,7 +88,10 @@ pub struct Changes {
 impl Changes {
     pub fn between(old: &PartialState, new: &PartialState) -> Self {
         let (old, new) = (Side::of(old), Side::of(new));
-        let mut changes = Self { different_runs: old.is_of_another_run_than(&new), ..Self::default() };
+        let mut changes = Self {
+            different_runs: old.is_of_another_run_than(&new),
+            ..Self::default()
+        };
         let mut is_still_there = vec![false; old.jobs.len()];
         for (at, job) in new.jobs.iter().enumerate() {
             let matches: Vec<usize> = if changes.different_runs {
@@ -101,9 +106,18 @@ impl Changes {
             changes.note(job, before, &old, &new);
         }
         if new.is_whole {
-            let gone = old.jobs.iter().zip(is_still_there).filter(|(_, is_still_there)| !is_still_there);
-            changes.gone =
-                gone.map(|(job, _)| Change { status: None, state: None, ..change(job, Some(job)) }).collect();
+            let gone = old
+                .jobs
+                .iter()
+                .zip(is_still_there)
+                .filter(|(_, is_still_there)| !is_still_there);
+            changes.gone = gone
+                .map(|(job, _)| Change {
+                    status: None,
+                    state: None,
+                    ..change(job, Some(job))
+                })
+                .collect();
         }
         changes
     }
@@ -134,9 +148,9 @@ impl Changes {
                 self.paired_by_title += 1;
                 return Some(*twin);
             }
-            ([_, ..], [first, ..]) if *first == at => {
-                self.ambiguous_titles.extend(job.task.map(|task| task.title.clone()))
-            }
+            ([_, ..], [first, ..]) if *first == at => self
+                .ambiguous_titles
+                .extend(job.task.map(|task| task.title.clone())),
             _ => {}
         }
         None
@@ -145,11 +159,16 @@ impl Changes {
     fn note(&mut self, job: &Seen<'_>, before: Option<&Seen<'_>>, old: &Side<'_>, new: &Side<'_>) {
         let within_the_run = before.filter(|_| !self.different_runs);
         let is_new_attempt = within_the_run.is_some_and(|before| before.id != job.id);
-        let was_open = before.is_none() && old.has_next_step(job) && new.namesakes_of(job).len() == 1;
+        let was_open =
+            before.is_none() && old.has_next_step(job) && new.namesakes_of(job).len() == 1;
         // Whether the job came into its phase in between, if that can be known.
         let has_moved = match before {
-            Some(before) => Some(before.phase != job.phase || (is_new_attempt && job.phase != Phase::Done)),
-            None => (was_open || old.would_list(job)).then_some(!(was_open && job.phase == Phase::Open)),
+            Some(before) => {
+                Some(before.phase != job.phase || (is_new_attempt && job.phase != Phase::Done))
+            }
+            None => {
+                (was_open || old.would_list(job)).then_some(!(was_open && job.phase == Phase::Open))
+            }
         };
         let entered = |phase| job.phase == phase && has_moved == Some(true);
         // A file of Bernstein's has no lineage, so a strange id in it may be a retry.
@@ -161,8 +180,15 @@ impl Changes {
             (&mut self.started, entered(Phase::InFlight)),
             (&mut self.failed, entered(Phase::Failed)),
             (&mut self.added, is_added),
-            (&mut self.retried, is_new_attempt || ((is_added || self.different_runs) && job.attempts > 1)),
-            (&mut self.regressed, before.is_some_and(|before| before.phase == Phase::Done) && job.phase != Phase::Done),
+            (
+                &mut self.retried,
+                is_new_attempt || ((is_added || self.different_runs) && job.attempts > 1),
+            ),
+            (
+                &mut self.regressed,
+                before.is_some_and(|before| before.phase == Phase::Done)
+                    && job.phase != Phase::Done,
+            ),
         ] {
             if applies {
                 list.push(change(job, before));
@@ -170,7 +196,8 @@ impl Changes {
             }
         }
         if !is_listed
-            && (has_moved == Some(true) || within_the_run.is_some_and(|before| job.has_other_holder_than(before)))
+            && (has_moved == Some(true)
+                || within_the_run.is_some_and(|before| job.has_other_holder_than(before)))
         {
             self.changed.push(change(job, before));
         }
@@ -183,14 +210,19 @@ fn change(job: &Seen<'_>, before: Option<&Seen<'_>>) -> Change {
     let state = |job: &Seen<'_>| job.state.map(str::to_owned);
     Change {
         id: job.id.to_owned(),
-        title: job.task.or(before.and_then(|before| before.task)).map(|task| task.title.clone()),
+        title: job
+            .task
+            .or(before.and_then(|before| before.task))
+            .map(|task| task.title.clone()),
         status: status(job),
         previous_status: before.and_then(status),
         state: state(job),
         previous_state: before.and_then(state),
         reason: job.task.and_then(|task| task.reason.clone()),
         attempts: job.attempts,
-        previous_id: before.filter(|before| before.id != job.id).map(|before| before.id.to_owned()),
+        previous_id: before
+            .filter(|before| before.id != job.id)
+            .map(|before| before.id.to_owned()),
         last_failure: job.last_failure.map(str::to_owned),
         holder: job.task.and_then(|task| task.holder.clone()),
         holder_alive: job.task.and_then(|task| task.holder_alive),
@@ -199,7 +231,8 @@ fn change(job: &Seen<'_>, before: Option<&Seen<'_>>) -> Change {
 
 /// What was spent in between. Unknown if either cost is, or if they are of two orchestrators, which each count from 0.
 fn cost_between(old: &PartialState, new: &PartialState) -> Option<f64> {
-    let [old_run, new_run] = [old, new].map(|state| state.run.as_ref().and_then(|run| run.id.as_ref()));
+    let [old_run, new_run] =
+        [old, new].map(|state| state.run.as_ref().and_then(|run| run.id.as_ref()));
     if old_run.zip(new_run).is_some_and(|(old, new)| old != new) {
         return None;
     }
@@ -222,9 +255,16 @@ mod tests {
     /// What `bernstein checkpoint` would have saved: it does not count closed tasks.
     fn bernsteins(tasks: impl Into<Vec<Task>>) -> PartialState {
         let tasks = tasks.into();
-        let done = tasks.iter().filter(|task| task.status.name() == "done").take(500);
+        let done = tasks
+            .iter()
+            .filter(|task| task.status.name() == "done")
+            .take(500);
         let completed_task_ids = done.map(|task| task.id.clone()).collect();
-        PartialState { completed_task_ids, tasks: None, ..ours(tasks) }
+        PartialState {
+            completed_task_ids,
+            tasks: None,
+            ..ours(tasks)
+        }
     }
 
     fn ids(changes: &[Change]) -> Vec<&str> {
@@ -235,7 +275,10 @@ mod tests {
     fn a_retry_is_the_same_job() {
         let new = ours([task("a", "failed"), retry("b", "done", "a")]);
         let changes = Changes::between(&ours([task("a", "claimed")]), &new);
-        assert_eq!([ids(&changes.finished), ids(&changes.retried)], [["b"], ["b"]]);
+        assert_eq!(
+            [ids(&changes.finished), ids(&changes.retried)],
+            [["b"], ["b"]]
+        );
         assert!(changes.added.is_empty() && changes.failed.is_empty() && changes.gone.is_empty());
     }
 
@@ -246,7 +289,10 @@ mod tests {
         let old = bernsteins(tasks.clone());
         tasks[600] = task("last", "done");
         let changes = Changes::between(&old, &ours(tasks));
-        assert_eq!((ids(&changes.finished), changes.undetermined), (vec!["last"], 100));
+        assert_eq!(
+            (ids(&changes.finished), changes.undetermined),
+            (vec!["last"], 100)
+        );
         assert!(changes.added.is_empty());
     }
 
@@ -254,7 +300,11 @@ mod tests {
     fn later() -> impl Strategy<Value = (Vec<Task>, Vec<Task>)> {
         (tangled(), tangled()).prop_map(|(old, moves)| {
             let mut new = old.clone();
-            for (task, moved) in new.iter_mut().zip(moves).filter(|(task, _)| task.status.name() != "closed") {
+            for (task, moved) in new
+                .iter_mut()
+                .zip(moves)
+                .filter(|(task, _)| task.status.name() != "closed")
+            {
                 task.status = moved.status;
             }
             (old, new)

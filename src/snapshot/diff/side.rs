@@ -54,7 +54,9 @@ impl<'a> Side<'a> {
                     attempts: job.attempt_number(),
                     state: Some(job.state()),
                     task: Some(job.task),
-                    last_failure: job.earlier_failure().and_then(|attempt| attempt.reason.as_deref()),
+                    last_failure: job
+                        .earlier_failure()
+                        .and_then(|attempt| attempt.reason.as_deref()),
                     names: job
                         .attempts()
                         .map(|task| &*task.id)
@@ -66,19 +68,32 @@ impl<'a> Side<'a> {
                 .chain(state.in_flight_task_ids.iter().map(by_id(Phase::InFlight)))
                 .collect(),
         };
-        let position =
-            jobs.iter().enumerate().flat_map(|(at, job)| job.names.iter().map(move |id| (*id, at))).collect();
+        let position = jobs
+            .iter()
+            .enumerate()
+            .flat_map(|(at, job)| job.names.iter().map(move |id| (*id, at)))
+            .collect();
         let mut titles: HashMap<&str, Vec<usize>> = HashMap::new();
         for (at, job) in jobs.iter().enumerate() {
-            job.task.inspect(|task| titles.entry(&task.title).or_default().push(at));
+            job.task
+                .inspect(|task| titles.entry(&task.title).or_default().push(at));
         }
         let next_steps = state.next_steps.iter().map(String::as_str).collect();
-        Self { jobs, is_whole: state.tasks.is_some(), state, position, next_steps, titles }
+        Self {
+            jobs,
+            is_whole: state.tasks.is_some(),
+            state,
+            position,
+            next_steps,
+            titles,
+        }
     }
 
     /// Where this side has the other side's `job`, its newest attempt first.
     pub fn positions_of(&self, job: &Seen<'_>) -> impl Iterator<Item = usize> {
-        job.names.iter().filter_map(|id| self.position.get(id).copied())
+        job.names
+            .iter()
+            .filter_map(|id| self.position.get(id).copied())
     }
 
     /// Where this side has the job that a plan made `job` from, if its title says which.
@@ -100,18 +115,28 @@ impl<'a> Side<'a> {
 
     /// Whether this is a file of Bernstein's that has the job's title among its next steps.
     pub fn has_next_step(&self, job: &Seen<'_>) -> bool {
-        !self.is_whole && job.task.is_some_and(|task| self.next_steps.contains(&*task.title))
+        !self.is_whole
+            && job
+                .task
+                .is_some_and(|task| self.next_steps.contains(&*task.title))
     }
 
     /// Where this side has jobs with the title of `job`.
     pub fn namesakes_of(&self, job: &Seen<'_>) -> &[usize] {
-        job.task.and_then(|task| self.titles.get(&*task.title)).map_or(&[], Vec::as_slice)
+        job.task
+            .and_then(|task| self.titles.get(&*task.title))
+            .map_or(&[], Vec::as_slice)
     }
 
     /// Each run gives its tasks new ids, and within a run no task is ever removed.
     pub fn is_of_another_run_than(&self, other: &Side<'_>) -> bool {
         let has_jobs = |side: &Side<'_>| side.is_whole && !side.jobs.is_empty();
-        has_jobs(self) && has_jobs(other) && other.jobs.iter().all(|job| self.positions_of(job).next().is_none())
+        has_jobs(self)
+            && has_jobs(other)
+            && other
+                .jobs
+                .iter()
+                .all(|job| self.positions_of(job).next().is_none())
     }
 }
 
@@ -121,7 +146,12 @@ impl Seen<'_> {
         self.task.zip(before.task).is_some_and(|(now, then)| {
             let has_died = now.holder_alive == Some(false) && then.holder_alive != Some(false);
             now.can_be_held()
-                && (has_died || now.holder.as_ref().zip(then.holder.as_ref()).is_some_and(|(a, b)| a != b))
+                && (has_died
+                    || now
+                        .holder
+                        .as_ref()
+                        .zip(then.holder.as_ref())
+                        .is_some_and(|(a, b)| a != b))
         })
     }
 }

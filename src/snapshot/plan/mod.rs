@@ -53,13 +53,21 @@ pub struct Step {
 
 /// From the snapshot that `reference` names, or else from the tasks as they are now.
 pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
-    let state = reference.map_or_else(|| present_state(project), |reference| detailed_snapshot(project, reference))?;
+    let state = reference.map_or_else(
+        || present_state(project),
+        |reference| detailed_snapshot(project, reference),
+    )?;
     let index = JobIndex::of(state.tasks.as_deref().unwrap_or_default());
     let placed = order(&index, &project.warnings)?;
     if placed.is_empty() {
-        return Err(Error::other("no job is unfinished, so there is nothing to plan"));
+        return Err(Error::other(
+            "no job is unfinished, so there is nothing to plan",
+        ));
     }
-    let unapproved = placed.iter().filter(|placed| placed.job.phase == Phase::AwaitsApproval).count();
+    let unapproved = placed
+        .iter()
+        .filter(|placed| placed.job.phase == Phase::AwaitsApproval)
+        .count();
     if unapproved > 0 {
         project.warnings.add(format!(
             "the plan has {} that awaited approval, which the new run will not ask for",
@@ -68,30 +76,59 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
     }
     // Bernstein finds a dependency by its title, in any case. Finished jobs count too, so that a diff can pair the two runs.
     let mut namesakes: HashMap<String, usize> = HashMap::new();
-    index.jobs.iter().for_each(|job| *namesakes.entry(job.task.title.to_lowercase()).or_default() += 1);
+    index
+        .jobs
+        .iter()
+        .for_each(|job| *namesakes.entry(job.task.title.to_lowercase()).or_default() += 1);
     let (store, last_snapshot) = (open_store(project), store::newest_first(project)?.next());
     // A journal has no completion signals, and a restarted server forgets them.
-    let remembered = last_snapshot.iter().flat_map(|stored| stored.state.tasks.iter().flatten());
+    let remembered = last_snapshot
+        .iter()
+        .flat_map(|stored| stored.state.tasks.iter().flatten());
     let remembered: HashMap<&str, &Task> = remembered.map(|task| (&*task.id, task)).collect();
 
     let step = |Placed { job, after }: &Placed<'_, '_>| -> Result<Step> {
         let (task, sources) = (job.task, index.note_sources(&job.task.id));
         let earlier_runs = sources.iter().flat_map(|source| source.planned_from());
-        let ids: IndexSet<&str> = sources.iter().map(|source| &*source.id).chain(earlier_runs).collect();
+        let ids: IndexSet<&str> = sources
+            .iter()
+            .map(|source| &*source.id)
+            .chain(earlier_runs)
+            .collect();
         let ids: Vec<&str> = ids.into_iter().take(MOST_EARLIER_TASKS).collect();
-        let carried =
-            || state.notes.iter().find(|carried| carried.task_id == task.id).map(|carried| carried.note.clone());
-        let note = store.first_latest(&ids)?.into_iter().chain(carried()).max_by_key(|note| note.rank());
+        let carried = || {
+            state
+                .notes
+                .iter()
+                .find(|carried| carried.task_id == task.id)
+                .map(|carried| carried.note.clone())
+        };
+        let note = store
+            .first_latest(&ids)?
+            .into_iter()
+            .chain(carried())
+            .max_by_key(|note| note.rank());
         // What an earlier plan said stands, unless this run has something later.
         let described = first_description(job);
-        let note = note.map(|note| as_text(&note.checkpoint)).or_else(|| described.note());
+        let note = note
+            .map(|note| as_text(&note.checkpoint))
+            .or_else(|| described.note());
         let failure = why_it_stopped(job).or_else(|| described.failure());
-        let attempts =
-            || job.attempts().chain(job.attempts().filter_map(|attempt| remembered.get(&*attempt.id).copied()));
+        let attempts = || {
+            job.attempts().chain(
+                job.attempts()
+                    .filter_map(|attempt| remembered.get(&*attempt.id).copied()),
+            )
+        };
         Ok(Step {
             task_id: task.id.clone(),
             title: title(task, namesakes[&task.title.to_lowercase()] > 1),
-            description: Description::write(described.own, &ids, failure.as_deref(), note.as_deref()),
+            description: Description::write(
+                described.own,
+                &ids,
+                failure.as_deref(),
+                note.as_deref(),
+            ),
             role: task.role.clone(),
             priority: urgency(task).clamp(1, 5),
             repo: task.repo.clone(),
@@ -105,32 +142,53 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
                 .find(|signals| !signals.is_empty())
                 .cloned()
                 .unwrap_or_default(),
-            depends_on: after.iter().map(|at| placed[*at].job.task.id.clone()).collect(),
+            depends_on: after
+                .iter()
+                .map(|at| placed[*at].job.task.id.clone())
+                .collect(),
             has_note: note.is_some(),
         })
     };
     let goal = Some(&state.goal).filter(|goal| !goal.trim().is_empty());
-    let name = goal.cloned().unwrap_or("Finish the jobs of an earlier run".to_owned());
-    Ok(Plan { name, jobs: placed.iter().map(step).collect::<Result<_>>()? })
+    let name = goal
+        .cloned()
+        .unwrap_or("Finish the jobs of an earlier run".to_owned());
+    Ok(Plan {
+        name,
+        jobs: placed.iter().map(step).collect::<Result<_>>()?,
+    })
 }
 
 fn present_state(project: &Project) -> Result<PartialState> {
-    let contents = Contents { details: Details::OfEveryTask, ..Contents::default() };
+    let contents = Contents {
+        details: Details::OfEveryTask,
+        ..Contents::default()
+    };
     let state = match take(project, &contents) {
         // A run's server goes with it. The journal of a run that is over cannot be behind.
         Err(outage) if outage.kind() == ErrorKind::Server && project.may_own_server() => {
-            let state =
-                take(&project.offline(), &contents).ok().filter(|state| state.run_state().is_over()).ok_or(outage)?;
-            project.warnings.add("the run is over and its server is gone, so the plan is made from its journal");
+            let state = take(&project.offline(), &contents)
+                .ok()
+                .filter(|state| state.run_state().is_over())
+                .ok_or(outage)?;
+            project.warnings.add(
+                "the run is over and its server is gone, so the plan is made from its journal",
+            );
             return Ok(state);
         }
         state => state?,
     };
     if state.run_state() == RunState::Running {
-        project.warnings.add("the run is still going, so it may yet finish jobs that are in this plan");
+        project
+            .warnings
+            .add("the run is still going, so it may yet finish jobs that are in this plan");
     }
     if let Some(server) = project.source()?.server() {
-        pull_notes(project, &Remote(server.clone()), state.tasks.as_deref().unwrap_or_default())?;
+        pull_notes(
+            project,
+            &Remote(server.clone()),
+            state.tasks.as_deref().unwrap_or_default(),
+        )?;
     }
     Ok(state)
 }
@@ -139,7 +197,9 @@ fn present_state(project: &Project) -> Result<PartialState> {
 fn pull_notes(project: &Project, remote: &Remote, tasks: &[Task]) -> Result<()> {
     let (store, index) = (open_store(project), JobIndex::of(tasks));
     let unfinished = index.jobs.iter().filter(|job| job.is_unfinished());
-    let mut sources: Vec<&Task> = unfinished.flat_map(|job| index.note_sources(&job.task.id)).collect();
+    let mut sources: Vec<&Task> = unfinished
+        .flat_map(|job| index.note_sources(&job.task.id))
+        .collect();
     if sources.len() > MOST_PULLED {
         sources.retain(|task| task.phase() != Phase::Open);
         project.warnings.add("there are too many open tasks to ask the server for a note on each, so theirs come from this checkout alone");
@@ -153,8 +213,10 @@ fn pull_notes(project: &Project, remote: &Remote, tasks: &[Task]) -> Result<()> 
 fn detailed_snapshot(project: &Project, reference: &str) -> Result<PartialState> {
     let state = store::find(project, reference)?.state;
     if !state.details {
-        return Err(Error::invalid("that snapshot has no descriptions, so its jobs cannot be given to anyone")
-            .advise(Advice::KeepDetails));
+        return Err(Error::invalid(
+            "that snapshot has no descriptions, so its jobs cannot be given to anyone",
+        )
+        .advise(Advice::KeepDetails));
     }
     Ok(state)
 }
@@ -170,11 +232,20 @@ fn title(task: &Task, has_namesake: bool) -> String {
 /// The first attempt's, since the orchestrator adds to that of a retry.
 fn first_description<'a>(job: &Job<'a>) -> Description<'a> {
     let oldest_first = job.others.iter().copied().chain([job.task]);
-    Description::parse(oldest_first.filter_map(|attempt| attempt.description.as_deref()).next().unwrap_or_default())
+    Description::parse(
+        oldest_first
+            .filter_map(|attempt| attempt.description.as_deref())
+            .next()
+            .unwrap_or_default(),
+    )
 }
 
 fn why_it_stopped(job: &Job<'_>) -> Option<String> {
-    job.task.reason.as_deref().or_else(|| job.earlier_failure()?.reason.as_deref()).map(without_colour)
+    job.task
+        .reason
+        .as_deref()
+        .or_else(|| job.earlier_failure()?.reason.as_deref())
+        .map(without_colour)
 }
 
 fn as_text(note: &Note) -> String {

@@ -17,19 +17,31 @@ pub struct Placed<'i, 'a> {
 pub fn order<'i, 'a>(index: &'i JobIndex<'a>, warnings: &Warnings) -> Result<Vec<Placed<'i, 'a>>> {
     let mut parts: HashMap<&str, Vec<&Job<'_>>> = HashMap::new();
     for job in index.jobs.iter().filter(|job| job.is_unfinished()) {
-        if let Some(whole) =
-            job.parent_id().and_then(|id| index.get(id)).filter(|whole| whole.phase == Phase::Delegated)
+        if let Some(whole) = job
+            .parent_id()
+            .and_then(|id| index.get(id))
+            .filter(|whole| whole.phase == Phase::Delegated)
         {
             parts.entry(&whole.task.id).or_default().push(job);
         }
     }
-    let jobs: Vec<&Job<'_>> =
-        index.jobs.iter().filter(|job| job.is_unfinished() && !parts.contains_key(&*job.task.id)).collect();
-    let number: HashMap<&str, usize> = jobs.iter().enumerate().map(|(at, job)| (&*job.task.id, at)).collect();
+    let jobs: Vec<&Job<'_>> = index
+        .jobs
+        .iter()
+        .filter(|job| job.is_unfinished() && !parts.contains_key(&*job.task.id))
+        .collect();
+    let number: HashMap<&str, usize> = jobs
+        .iter()
+        .enumerate()
+        .map(|(at, job)| (&*job.task.id, at))
+        .collect();
 
     let waits_of = |job: &&Job<'a>| {
-        let mut pending: Vec<&str> =
-            job.attempts().flat_map(|attempt| &attempt.depends_on).map(String::as_str).collect();
+        let mut pending: Vec<&str> = job
+            .attempts()
+            .flat_map(|attempt| &attempt.depends_on)
+            .map(String::as_str)
+            .collect();
         let (mut seen, mut waits) = (BTreeSet::new(), BTreeSet::new());
         while let Some(id) = pending.pop() {
             match index.get(id) {
@@ -49,9 +61,15 @@ pub fn order<'i, 'a>(index: &'i JobIndex<'a>, warnings: &Warnings) -> Result<Vec
     };
     let waits: Vec<BTreeSet<usize>> = jobs.iter().map(waits_of).collect();
     let sequence = sorted(&waits);
-    let position: HashMap<usize, usize> = sequence.iter().enumerate().map(|(position, at)| (*at, position)).collect();
-    let stuck: Vec<&str> =
-        (0..jobs.len()).filter(|at| !position.contains_key(at)).map(|at| &*jobs[at].task.id).collect();
+    let position: HashMap<usize, usize> = sequence
+        .iter()
+        .enumerate()
+        .map(|(position, at)| (*at, position))
+        .collect();
+    let stuck: Vec<&str> = (0..jobs.len())
+        .filter(|at| !position.contains_key(at))
+        .map(|at| &*jobs[at].task.id)
+        .collect();
     if !stuck.is_empty() {
         return Err(Error::invalid(format!(
             "no plan can hold these tasks, since some wait on each other in a circle: {}",
@@ -60,14 +78,20 @@ pub fn order<'i, 'a>(index: &'i JobIndex<'a>, warnings: &Warnings) -> Result<Vec
     }
     Ok(sequence
         .iter()
-        .map(|at| Placed { job: jobs[*at], after: waits[*at].iter().map(|other| position[other]).collect() })
+        .map(|at| Placed {
+            job: jobs[*at],
+            after: waits[*at].iter().map(|other| position[other]).collect(),
+        })
         .collect())
 }
 
 /// Keeps the given order wherever it can. What is in a circle, or waits on one, is left out.
 fn sorted(waits: &[BTreeSet<usize>]) -> Vec<usize> {
     let mut waiting_on = vec![Vec::new(); waits.len()];
-    waits.iter().enumerate().for_each(|(at, others)| others.iter().for_each(|other| waiting_on[*other].push(at)));
+    waits
+        .iter()
+        .enumerate()
+        .for_each(|(at, others)| others.iter().for_each(|other| waiting_on[*other].push(at)));
     let mut unmet: Vec<usize> = waits.iter().map(BTreeSet::len).collect();
     let mut ready: BTreeSet<usize> = (0..waits.len()).filter(|at| unmet[*at] == 0).collect();
     let mut sequence = Vec::new();

@@ -76,7 +76,10 @@ impl Watcher {
         self.project = self.project.refreshed();
         let was_cut_off = self.is_cut_off();
         let news = self.follow()?;
-        Ok(News { has_lost_source: self.is_cut_off() && !was_cut_off, ..news })
+        Ok(News {
+            has_lost_source: self.is_cut_off() && !was_cut_off,
+            ..news
+        })
     }
 
     fn follow(&mut self) -> Result<News> {
@@ -87,10 +90,16 @@ impl Watcher {
             }
             Err(error) => self.ride_out(error)?,
         };
-        let Some(state) = state else { return Ok(News::default()) };
+        let Some(state) = state else {
+            return Ok(News::default());
+        };
         if !self.is_final(&state) {
             // A journal that is read during an outage tells only whether to go on waiting.
-            return if self.is_cut_off() { Ok(News::default()) } else { self.record(state) };
+            return if self.is_cut_off() {
+                Ok(News::default())
+            } else {
+                self.record(state)
+            };
         }
         // The server may be going down with its run, while the journal has the last word.
         let is_local = state.run.as_ref().is_some_and(|run| run.is_local);
@@ -101,7 +110,15 @@ impl Watcher {
             state
         };
         let news = self.compare(&state);
-        Ok(News { ending: Some(checkpoint::conclude(&self.project, &self.request, Some(&self.gate), state)?), ..news })
+        Ok(News {
+            ending: Some(checkpoint::conclude(
+                &self.project,
+                &self.request,
+                Some(&self.gate),
+                state,
+            )?),
+            ..news
+        })
     }
 
     /// The session, unless nothing suggests that it has moved.
@@ -129,16 +146,29 @@ impl Watcher {
             return Err(error);
         }
         if self.away_since.is_none() {
-            self.project.warnings.add(format!("still watching, though {error}"));
+            self.project
+                .warnings
+                .add(format!("still watching, though {error}"));
         }
         let away_for = self.away_since.get_or_insert_with(Instant::now).elapsed();
         let has_stand_in = self.project.source_is_server() && self.is_local();
-        let journal = has_stand_in.then(|| take(&self.project.offline(), &self.request.contents).ok()).flatten();
+        let journal = has_stand_in
+            .then(|| take(&self.project.offline(), &self.request.contents).ok())
+            .flatten();
         // In another container the orchestrator looked dead all along, while its server saw it run.
-        let was_running_unseen = self.pulse.as_ref().is_some_and(Pulse::finds_no_orchestrator)
-            && self.latest.as_ref().is_some_and(|latest| latest.run_state() == RunState::Running);
-        let journal = journal.filter(|state| !(was_running_unseen && state.run_state() == RunState::Died));
-        let is_settled_there = journal.as_ref().is_some_and(|state| state.run_state() != RunState::Unknown);
+        let was_running_unseen = self
+            .pulse
+            .as_ref()
+            .is_some_and(Pulse::finds_no_orchestrator)
+            && self
+                .latest
+                .as_ref()
+                .is_some_and(|latest| latest.run_state() == RunState::Running);
+        let journal =
+            journal.filter(|state| !(was_running_unseen && state.run_state() == RunState::Died));
+        let is_settled_there = journal
+            .as_ref()
+            .is_some_and(|state| state.run_state() != RunState::Unknown);
         if !is_settled_there && away_for > self.timeout().saturating_mul(OUTAGE_TIMEOUTS) {
             return Err(error.context(format!("gave up after {} s", away_for.as_secs())));
         }
@@ -156,23 +186,40 @@ impl Watcher {
 
     fn record(&mut self, state: PartialState) -> Result<News> {
         let mut news = self.compare(&state);
-        if self.latest.as_ref().is_some_and(|latest| latest.has_same_work_as(&state)) {
+        if self
+            .latest
+            .as_ref()
+            .is_some_and(|latest| latest.has_same_work_as(&state))
+        {
             self.latest = Some(state);
             return Ok(news);
         }
-        let request = Request { skip_unchanged: news.is_first, ..self.request.clone() };
-        let Outcome { snapshot, skipped, .. } = checkpoint::conclude(&self.project, &request, None, state.clone())?;
+        let request = Request {
+            skip_unchanged: news.is_first,
+            ..self.request.clone()
+        };
+        let Outcome {
+            snapshot, skipped, ..
+        } = checkpoint::conclude(&self.project, &request, None, state.clone())?;
         news.saved = (skipped != Some(true)).then_some(snapshot.path);
         self.latest = Some(state);
         Ok(news)
     }
 
     fn compare(&self, state: &PartialState) -> News {
-        let run_of = |state: &PartialState| state.run.as_ref().map(|run| (run.id.clone(), run.state));
+        let run_of =
+            |state: &PartialState| state.run.as_ref().map(|run| (run.id.clone(), run.state));
         News {
             is_first: self.latest.is_none(),
-            changes: self.latest.as_ref().map(|latest| Changes::between(latest, state)).unwrap_or_default(),
-            run_has_changed: self.latest.as_ref().is_some_and(|latest| run_of(latest) != run_of(state)),
+            changes: self
+                .latest
+                .as_ref()
+                .map(|latest| Changes::between(latest, state))
+                .unwrap_or_default(),
+            run_has_changed: self
+                .latest
+                .as_ref()
+                .is_some_and(|latest| run_of(latest) != run_of(state)),
             ..News::default()
         }
     }

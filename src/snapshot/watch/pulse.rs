@@ -36,21 +36,48 @@ impl Pulse {
             Source::Local(list) => (list.folder.clone(), None),
             Source::Server(server) => {
                 let counts = server.counts()?;
-                (workspace.journal(), Some((counts, if is_local { None } else { server.is_orchestrator_alive()? })))
+                (
+                    workspace.journal(),
+                    Some((
+                        counts,
+                        if is_local {
+                            None
+                        } else {
+                            server.is_orchestrator_alive()?
+                        },
+                    )),
+                )
             }
         };
-        let stamp = |path: &Path| fs::metadata(path).ok().and_then(|file| Some((file.len(), file.modified().ok()?)));
+        let stamp = |path: &Path| {
+            fs::metadata(path)
+                .ok()
+                .and_then(|file| Some((file.len(), file.modified().ok()?)))
+        };
         let notes = folder::names(&workspace.notes()).unwrap_or_default();
-        let notes = notes.iter().map(|name| stamp(&workspace.notes().join(name)));
+        let notes = notes
+            .iter()
+            .map(|name| stamp(&workspace.notes().join(name)));
         // The look that follows a change raises the same warnings.
         let (files, unheard) = (source.run_files(workspace), Warnings::default());
-        let agents = files.as_ref().and_then(|files| Spawned::read_all(&files.runtime("agents.json"), &unheard));
+        let agents = files
+            .as_ref()
+            .and_then(|files| Spawned::read_all(&files.runtime("agents.json"), &unheard));
         let traces = files.map(|files| files.traces(&unheard));
         Ok(Self {
             files: notes.chain([stamp(&journal)]).collect(),
-            agents: agents.into_iter().flatten().map(|agent| (agent.id, agent.status)).collect(),
-            run: traces
-                .map(|traces| (traces.is_alive, traces.log.is_some_and(|log| log.is_complete), traces.has_watchdog)),
+            agents: agents
+                .into_iter()
+                .flatten()
+                .map(|agent| (agent.id, agent.status))
+                .collect(),
+            run: traces.map(|traces| {
+                (
+                    traces.is_alive,
+                    traces.log.is_some_and(|log| log.is_complete),
+                    traces.has_watchdog,
+                )
+            }),
             server,
         })
     }

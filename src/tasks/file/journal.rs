@@ -22,42 +22,77 @@ const MAX_TORN_LINES: usize = 1000;
 /// Bounds the search for records glued to a torn one, which would otherwise be quadratic.
 const MAX_GLUED_RECORDS: usize = 32;
 
-pub fn read(mut reader: impl BufRead, detail: Detail, name: &str, warnings: &Warnings) -> Result<Contents> {
-    let mut replay = Replay { detail, ..Replay::default() };
+pub fn read(
+    mut reader: impl BufRead,
+    detail: Detail,
+    name: &str,
+    warnings: &Warnings,
+) -> Result<Contents> {
+    let mut replay = Replay {
+        detail,
+        ..Replay::default()
+    };
     let mut torn_lines = Vec::new();
     let mut first_torn = None;
     let mut line = Vec::new();
     for number in 1.. {
         line.clear();
-        reader.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line).context("reading failed")?;
+        reader
+            .by_ref()
+            .take(MAX_LINE as u64 + 1)
+            .read_until(b'\n', &mut line)
+            .context("reading failed")?;
         if line.is_empty() {
             break;
         }
         if line.len() > MAX_LINE {
-            return Err(Error::invalid(format!("line {number} is over the limit of {} MiB", MAX_LINE / MIB)));
+            return Err(Error::invalid(format!(
+                "line {number} is over the limit of {} MiB",
+                MAX_LINE / MIB
+            )));
         }
-        if !replay.take_line(line.trim_ascii()).map_err(|error| error.context(format!("line {number}")))? {
+        if !replay
+            .take_line(line.trim_ascii())
+            .map_err(|error| error.context(format!("line {number}")))?
+        {
             torn_lines.push(number);
             first_torn.get_or_insert_with(|| line.clone());
         }
         if torn_lines.len() > MAX_TORN_LINES {
-            let error = Error::invalid(format!("over {MAX_TORN_LINES} of its lines are not task records"));
-            return Err(first_torn.and_then(|line| other_file(&line)).unwrap_or(error));
+            let error = Error::invalid(format!(
+                "over {MAX_TORN_LINES} of its lines are not task records"
+            ));
+            return Err(first_torn
+                .and_then(|line| other_file(&line))
+                .unwrap_or(error));
         }
         if replay.rows.len() > MAX_TASKS {
             return Err(Error::invalid(wire::too_many()));
         }
     }
     if let Some(line) = first_torn.filter(|_| replay.rows.is_empty()) {
-        let error = Error::invalid("it is neither a Bernstein journal nor a /tasks reply")
-            .hint("a journal has one JSON task a line, in UTF-8 or in UTF-16 with a byte-order mark");
+        let error = Error::invalid("it is neither a Bernstein journal nor a /tasks reply").hint(
+            "a journal has one JSON task a line, in UTF-8 or in UTF-16 with a byte-order mark",
+        );
         return Err(other_file(&line).unwrap_or(error));
     }
     if !torn_lines.is_empty() {
-        let lines = if torn_lines.len() == 1 { "line" } else { "lines" };
-        warnings.add(format!("{name}: skipped the torn record on {lines} {}", some_of(&torn_lines, 20)));
+        let lines = if torn_lines.len() == 1 {
+            "line"
+        } else {
+            "lines"
+        };
+        warnings.add(format!(
+            "{name}: skipped the torn record on {lines} {}",
+            some_of(&torn_lines, 20)
+        ));
     }
-    Ok(Contents { rows: replay.rows, is_journal: true, torn_lines, written_at: replay.latest_time })
+    Ok(Contents {
+        rows: replay.rows,
+        is_journal: true,
+        torn_lines,
+        written_at: replay.latest_time,
+    })
 }
 
 /// A whole record. One that we cannot read is not torn, and skipping it would lose a task.
@@ -88,8 +123,13 @@ impl Replay {
         };
         match input::json::<Record>(&text) {
             // Whole, so not torn: the file was saved in another encoding, and titles would be wrong.
-            Ok(_) if !is_utf8 => Err(Error::invalid("it is not UTF-8").hint("save the file as UTF-8")),
-            Ok(record) => record.check_origin().map(|()| self.apply(record)).map_err(Error::invalid),
+            Ok(_) if !is_utf8 => {
+                Err(Error::invalid("it is not UTF-8").hint("save the file as UTF-8"))
+            }
+            Ok(record) => record
+                .check_origin()
+                .map(|()| self.apply(record))
+                .map_err(Error::invalid),
             Err(error) if input::json::<Named>(&text).is_ok() => {
                 Err(Error::invalid(format!("it is not a valid task: {error}")).caused_by(error))
             }
@@ -104,7 +144,8 @@ impl Replay {
         for (start, _) in line.rmatch_indices("{\"id\"").take(MAX_GLUED_RECORDS) {
             // An object nested in the torn record can have an id too, but is no task.
             let is_task = |record: &Record| {
-                record.status.is_some() && (record.title.is_some() || self.index.contains_key(&record.id))
+                record.status.is_some()
+                    && (record.title.is_some() || self.index.contains_key(&record.id))
             };
             if let Some(record) = input::json(&line[start..end]).ok().filter(is_task) {
                 whole.push(record);
@@ -118,7 +159,11 @@ impl Replay {
     }
 
     fn apply(&mut self, mut record: Record) -> bool {
-        self.latest_time = self.latest_time.into_iter().chain(record.times()).reduce(f64::max);
+        self.latest_time = self
+            .latest_time
+            .into_iter()
+            .chain(record.times())
+            .reduce(f64::max);
         if self.detail == Detail::Outline {
             record.description = None;
         }
@@ -128,7 +173,9 @@ impl Replay {
             record.update(&mut row.task);
             return true;
         }
-        let Ok(row) = Row::try_from(record) else { return false };
+        let Ok(row) = Row::try_from(record) else {
+            return false;
+        };
         self.index.insert(row.task.id.clone(), self.rows.len());
         self.rows.push(row);
         true
@@ -155,7 +202,10 @@ mod tests {
 
     fn replayed(journal: &[u8]) -> (Vec<(String, String, String)>, Vec<usize>) {
         let contents = read(journal, Detail::Outline, "journal", &Warnings::default()).unwrap();
-        let tasks = contents.rows.into_iter().map(|Row { task, .. }| (task.id, task.title, task.status.to_string()));
+        let tasks = contents
+            .rows
+            .into_iter()
+            .map(|Row { task, .. }| (task.id, task.title, task.status.to_string()));
         (tasks.collect(), contents.torn_lines)
     }
 

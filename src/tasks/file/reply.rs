@@ -9,8 +9,7 @@ use crate::input;
 use crate::tasks::wire::{self, Page, Row};
 use crate::tasks::{MAX_TASKS, SERVER_PAGE_CAP};
 
-const USE_ALL_PAGES: &str =
-    "save every page of /tasks?limit=500&offset=N into one file, or use the journal, .sdd/runtime/tasks.jsonl";
+const USE_ALL_PAGES: &str = "save every page of /tasks?limit=500&offset=N into one file, or use the journal, .sdd/runtime/tasks.jsonl";
 
 #[derive(Deserialize)]
 struct Snapshot {
@@ -20,12 +19,18 @@ struct Snapshot {
 
 pub fn parse(text: &str) -> Result<Vec<Row>> {
     let foreign = |error: serde_json::Error| {
-        Error::invalid(format!("it is not a whole /tasks reply or a journal: {error}")).caused_by(error)
+        Error::invalid(format!(
+            "it is not a whole /tasks reply or a journal: {error}"
+        ))
+        .caused_by(error)
     };
     let text = input::standard_json(text);
     // A snapshot has `tasks` too, but in a shape whose retry links and reasons would be lost here.
     if serde_json::from_str::<Snapshot>(&text).is_ok() {
-        return Err(Error::invalid("it is a snapshot, not a /tasks reply or a journal").advise(Advice::OpenSnapshot));
+        return Err(
+            Error::invalid("it is a snapshot, not a /tasks reply or a journal")
+                .advise(Advice::OpenSnapshot),
+        );
     }
     let mut rows = Vec::new();
     let mut total = None;

@@ -9,25 +9,44 @@ use crate::tasks::wire::Row;
 use crate::words::{count, some_of};
 
 /// The rows of the `chosen` tenant; else of the only one, or of `default`, which is what a plain token sees.
-pub fn keep_one(mut rows: Vec<Row>, chosen: Option<&str>, name: &str, warnings: &Warnings) -> Result<Vec<Row>> {
-    let present: Vec<&str> = rows.iter().map(tenant).collect::<BTreeSet<_>>().into_iter().collect();
+pub fn keep_one(
+    mut rows: Vec<Row>,
+    chosen: Option<&str>,
+    name: &str,
+    warnings: &Warnings,
+) -> Result<Vec<Row>> {
+    let present: Vec<&str> = rows
+        .iter()
+        .map(tenant)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect();
     if present.is_empty() || (chosen.is_none() && present.len() == 1) {
         return Ok(rows);
     }
     let wanted = chosen.unwrap_or(DEFAULT_TENANT);
     if !present.contains(&wanted) {
-        let error =
-            Error::invalid(format!("it has no task of the tenant `{wanted}`, only of {}", some_of(&present, 10)));
+        let error = Error::invalid(format!(
+            "it has no task of the tenant `{wanted}`, only of {}",
+            some_of(&present, 10)
+        ));
         return Err(error.advise(Advice::NameTenant));
     }
     let all = rows.len();
     rows.retain(|row| tenant(row) == wanted);
     if chosen.is_none() {
-        warnings.add(format!("{name}: left out {} of tenants other than `default`", count(all - rows.len(), "task")));
+        warnings.add(format!(
+            "{name}: left out {} of tenants other than `default`",
+            count(all - rows.len(), "task")
+        ));
     }
     Ok(rows)
 }
 
 fn tenant(row: &Row) -> &str {
-    row.tenant.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or(DEFAULT_TENANT)
+    row.tenant
+        .as_deref()
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
+        .unwrap_or(DEFAULT_TENANT)
 }

@@ -29,26 +29,45 @@ impl Server {
             #[serde(default)]
             content: Value,
         }
-        let reply = self.send(self.get(&["tasks", task_id, "artifacts"], &[]), Retry::Transient)?;
+        let reply = self.send(
+            self.get(&["tasks", task_id, "artifacts"], &[]),
+            Retry::Transient,
+        )?;
         if reply.status == 404 {
             return Ok(reply.lacks_task().then(Vec::new));
         }
         let artifacts = reply.parse("a list of artifacts", input::json::<Vec<Artifact>>)?;
-        let body =
-            |artifact: Artifact| artifact.content["body"].as_str().filter(|_| artifact.verified).map(str::to_owned);
-        Ok(Some(artifacts.into_iter().filter(|artifact| artifact.key == key).map(body).collect()))
+        let body = |artifact: Artifact| {
+            artifact.content["body"]
+                .as_str()
+                .filter(|_| artifact.verified)
+                .map(str::to_owned)
+        };
+        Ok(Some(
+            artifacts
+                .into_iter()
+                .filter(|artifact| artifact.key == key)
+                .map(body)
+                .collect(),
+        ))
     }
 
     /// `agent` must be the caller's own id. Not retried: what it carries is safe, and can go later.
     pub fn attach(&self, task_id: &str, key: &str, agent: &str, body: &str) -> Result<Delivery> {
-        let artifact = json!({ "key": key, "artifact_type": "report", "poster": agent, "body": body });
-        let request = self.post(&["tasks", task_id, "artifacts"], &[], &artifact).header("x-bernstein-agent-id", agent);
+        let artifact =
+            json!({ "key": key, "artifact_type": "report", "poster": agent, "body": body });
+        let request = self
+            .post(&["tasks", task_id, "artifacts"], &[], &artifact)
+            .header("x-bernstein-agent-id", agent);
         let reply = self.send(request, Retry::Never)?;
         let why = || {
             format!(
                 "the server answered {}{}",
                 reply.status,
-                reply.detail().map(|detail| format!(" ({detail})")).unwrap_or_default()
+                reply
+                    .detail()
+                    .map(|detail| format!(" ({detail})"))
+                    .unwrap_or_default()
             )
         };
         Ok(match reply.status.as_u16() {

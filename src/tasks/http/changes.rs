@@ -18,8 +18,15 @@ impl Server {
         }
         // A batch claim names the agent twice, which tells it from an orchestrator's claim on any machine.
         let batch = json!({ "task_ids": [id], "agent_id": agent, "claimed_by_session": agent });
-        let reply = self.send(self.post(&["tasks", "claim-batch"], &[], &batch), Retry::IfUnseen)?;
-        if !reply.parse("a claim", input::json::<Batch>)?.claimed.is_empty() {
+        let reply = self.send(
+            self.post(&["tasks", "claim-batch"], &[], &batch),
+            Retry::IfUnseen,
+        )?;
+        if !reply
+            .parse("a claim", input::json::<Batch>)?
+            .claimed
+            .is_empty()
+        {
             return Ok(Verdict::Done);
         }
         // Only the plain claim says why not.
@@ -45,17 +52,30 @@ impl Server {
 
     /// Returns the new task's id.
     pub fn create(&self, task: &NewTask) -> Result<String> {
-        let NewTask { title, description, priority, depends_on } = task;
-        let mut body = json!({ "title": title, "description": description, "depends_on": depends_on });
+        let NewTask {
+            title,
+            description,
+            priority,
+            depends_on,
+        } = task;
+        let mut body =
+            json!({ "title": title, "description": description, "depends_on": depends_on });
         priority.inspect(|priority| body["priority"] = json!(priority));
         let reply = self.send(self.post(&["tasks"], &[], &body), Retry::IfUnseen)?;
         // A quota is answered as a rate limit is, but waiting does not help.
-        if let Some(why) = reply.detail().filter(|detail| reply.status == 429 && detail.contains("max_tasks")) {
-            return Err(Error::refused(format!("the server takes no more tasks: {why}")));
+        if let Some(why) = reply
+            .detail()
+            .filter(|detail| reply.status == 429 && detail.contains("max_tasks"))
+        {
+            return Err(Error::refused(format!(
+                "the server takes no more tasks: {why}"
+            )));
         }
         if matches!(reply.status.as_u16(), 400 | 409 | 422) {
             let why = reply.detail().unwrap_or_else(|| reply.status.to_string());
-            return Err(Error::invalid(format!("the server does not take this task: {why}")));
+            return Err(Error::invalid(format!(
+                "the server does not take this task: {why}"
+            )));
         }
         Ok(reply.parse("a task", input::json::<Row>)?.task.id)
     }
@@ -66,14 +86,32 @@ impl Server {
     }
 
     pub fn set_priority(&self, id: &str, priority: i64) -> Result<()> {
-        let request = self.with_body(Method::PATCH, &["tasks", id], &[], &json!({ "priority": priority }));
+        let request = self.with_body(
+            Method::PATCH,
+            &["tasks", id],
+            &[],
+            &json!({ "priority": priority }),
+        );
         self.send(request, Retry::Transient)?.ok().map(drop)
     }
 
-    fn transition(&self, id: &str, verb: &str, query: &[(&str, &str)], body: &serde_json::Value) -> Result<Verdict> {
-        let reply = self.send(self.post(&["tasks", id, verb], query, body), Retry::IfUnseen)?;
+    fn transition(
+        &self,
+        id: &str,
+        verb: &str,
+        query: &[(&str, &str)],
+        body: &serde_json::Value,
+    ) -> Result<Verdict> {
+        let reply = self.send(
+            self.post(&["tasks", id, verb], query, body),
+            Retry::IfUnseen,
+        )?;
         if reply.status == 409 {
-            return Ok(Verdict::Declined(reply.detail().unwrap_or_else(|| "the task is in another state".to_owned())));
+            return Ok(Verdict::Declined(
+                reply
+                    .detail()
+                    .unwrap_or_else(|| "the task is in another state".to_owned()),
+            ));
         }
         reply.ok().map(|_| Verdict::Done)
     }

@@ -18,7 +18,11 @@ impl Server {
         if reply.lacks_task() {
             return Ok(None);
         }
-        let body = if reply.status == 404 { String::new() } else { reply.ok()?.body };
+        let body = if reply.status == 404 {
+            String::new()
+        } else {
+            reply.ok()?.body
+        };
         match input::json::<Row>(&body) {
             Ok(row) if row.task.id == id => Ok(Some(row.task)),
             // The id may also be the name of a route, such as `counts`, or the server may have only the list.
@@ -28,7 +32,10 @@ impl Server {
 
     /// A task's own JSON does not name the session that claimed it, but a guess can be checked.
     pub fn is_claimed_by(&self, task: &Task, session: &str) -> Result<bool> {
-        Ok(self.claims_of(session, task.status.name())?.iter().any(|claimed| claimed.id == task.id))
+        Ok(self
+            .claims_of(session, task.status.name())?
+            .iter()
+            .any(|claimed| claimed.id == task.id))
     }
 
     /// The tasks in `status` that are claimed under the name `session`. Without a status the server would look at every task.
@@ -42,7 +49,10 @@ impl Server {
 
     /// The first of the tasks in `status` that are in flight, whoever has them.
     pub fn in_flight(&self, status: &str) -> Result<Vec<Task>> {
-        let mut tasks = wire::into_tasks(self.page(MOST_IN_FLIGHT, 0, &[("status", status)], Detail::Full)?.tasks);
+        let mut tasks = wire::into_tasks(
+            self.page(MOST_IN_FLIGHT, 0, &[("status", status)], Detail::Full)?
+                .tasks,
+        );
         tasks.retain(|task| task.phase() == Phase::InFlight);
         Ok(tasks)
     }
@@ -50,10 +60,13 @@ impl Server {
     /// The session that claimed `task`, where no guess was right. This is a POST, which not every token may send.
     pub fn session_of(&self, task: &Task) -> Option<String> {
         let status = Status::that_can_be_held().find(|status| *status == task.status.name());
-        let filter = status.map(|status| format!("(status: \"{status}\")")).unwrap_or_default();
+        let filter = status
+            .map(|status| format!("(status: \"{status}\")"))
+            .unwrap_or_default();
         let rows = self.graphql(&filter, "id status claimed_by_session claimed_at")?;
         // It may have changed hands in between.
-        let is_same_claim = |row: &Row| row.task.id == task.id && row.task.claimed_at == task.claimed_at;
+        let is_same_claim =
+            |row: &Row| row.task.id == task.id && row.task.claimed_at == task.claimed_at;
         rows.into_iter().find(is_same_claim)?.task.claim.session
     }
 

@@ -59,8 +59,15 @@ impl Connection {
     pub fn credentials(&self, workspace: &Workspace) -> Vec<String> {
         let run_token = read_token(&workspace.runtime(RUN_TOKEN_FILE)).ok();
         let access_secret = self.access.clone().map(|(_, secret)| secret);
-        let password = self.url.as_deref().and_then(|url| login(&parse_url(url).ok()?)).map(|(_, password)| password);
-        [self.token.clone(), run_token, access_secret, password].into_iter().flatten().collect()
+        let password = self
+            .url
+            .as_deref()
+            .and_then(|url| login(&parse_url(url).ok()?))
+            .map(|(_, password)| password);
+        [self.token.clone(), run_token, access_secret, password]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 
@@ -89,23 +96,46 @@ impl Endpoint {
         let (token, token_story) = token(connection, workspace, &url)?;
         let mut headers = HeaderMap::new();
         if let Some(token) = &token {
-            headers.insert(AUTHORIZATION, secret_header(&format!("Bearer {token}"), "the token")?);
+            headers.insert(
+                AUTHORIZATION,
+                secret_header(&format!("Bearer {token}"), "the token")?,
+            );
         }
         if let Some((id, secret)) = &connection.access {
             let name = HeaderName::from_static;
-            headers.insert(name("cf-access-client-id"), secret_header(id, "CF_ACCESS_CLIENT_ID")?);
-            headers.insert(name("cf-access-client-secret"), secret_header(secret, "CF_ACCESS_CLIENT_SECRET")?);
+            headers.insert(
+                name("cf-access-client-id"),
+                secret_header(id, "CF_ACCESS_CLIENT_ID")?,
+            );
+            headers.insert(
+                name("cf-access-client-secret"),
+                secret_header(secret, "CF_ACCESS_CLIENT_SECRET")?,
+            );
         }
         if let Some(tenant) = &connection.tenant {
-            headers.insert(HeaderName::from_static("x-tenant-id"), secret_header(tenant, "the tenant")?);
+            headers.insert(
+                HeaderName::from_static("x-tenant-id"),
+                secret_header(tenant, "the tenant")?,
+            );
         }
-        let ca_file = connection.ca_file.as_deref().map(|path| workspace.resolve(path));
-        Ok(Self { url, headers, login: login.filter(|_| token.is_none()), token_story, ca_file })
+        let ca_file = connection
+            .ca_file
+            .as_deref()
+            .map(|path| workspace.resolve(path));
+        Ok(Self {
+            url,
+            headers,
+            login: login.filter(|_| token.is_none()),
+            token_story,
+            ca_file,
+        })
     }
 
     /// Whether the caller or the project's files tell of a server. A damaged file does.
     pub fn is_known(connection: &Connection, workspace: &Workspace) -> bool {
-        connection.url.is_some() || workspace.journal().exists() || !matches!(named_port(workspace), Ok(None))
+        connection.url.is_some()
+            || workspace.journal().exists()
+            || !matches!(named_port(workspace), Ok(None))
     }
 
     /// Whether this could be the project's own server, for when it cannot be asked.
@@ -122,19 +152,28 @@ impl Endpoint {
 
 pub(super) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.to_canonical().is_loopback() || ip.is_unspecified())
+    host == "localhost"
+        || host
+            .parse::<IpAddr>()
+            .is_ok_and(|ip| ip.to_canonical().is_loopback() || ip.is_unspecified())
 }
 
 fn parse_url(text: &str) -> Result<Url> {
     // The text is not repeated: it may hold a password.
-    let invalid = |why: String| Error::invalid(format!("the server URL is not valid: {why}")).advise(Advice::FixUrl);
+    let invalid = |why: String| {
+        Error::invalid(format!("the server URL is not valid: {why}")).advise(Advice::FixUrl)
+    };
     let text = text.trim();
     let parse = |text: &str| Url::parse(text).map_err(|error| invalid(error.to_string()));
     let mut url = if text.contains("://") {
         parse(text)?
     } else {
         let plain = parse(&format!("http://{text}"))?;
-        if plain.port() == Some(443) { parse(&format!("https://{text}"))? } else { plain }
+        if plain.port() == Some(443) {
+            parse(&format!("https://{text}"))?
+        } else {
+            plain
+        }
     };
     if !matches!(url.scheme(), "http" | "https") {
         return Err(invalid("its scheme must be http or https".to_owned()));
@@ -160,12 +199,14 @@ fn port(workspace: &Workspace) -> Result<u16> {
 fn named_port(workspace: &Workspace) -> Result<Option<u16>> {
     let (port_file, config) = (workspace.port_file(), workspace.config());
     let damaged = |path: &Path| {
-        Error::other(format!("{} does not hold a port number", path.display())).advise(Advice::NameServer)
+        Error::other(format!("{} does not hold a port number", path.display()))
+            .advise(Advice::NameServer)
     };
     let (path, text) = if port_file.exists() {
         (&port_file, input::read(&port_file, MIB)?)
     } else if config.exists() {
-        let documents = YamlLoader::load_from_str(&input::read(&config, MIB)?).map_err(|_| damaged(&config))?;
+        let documents =
+            YamlLoader::load_from_str(&input::read(&config, MIB)?).map_err(|_| damaged(&config))?;
         match documents.first().map(|settings| &settings["server_port"]) {
             None | Some(Yaml::BadValue | Yaml::Null) => return Ok(None),
             Some(Yaml::Integer(port)) => (&config, port.to_string()),
@@ -174,26 +215,51 @@ fn named_port(workspace: &Workspace) -> Result<Option<u16>> {
     } else {
         return Ok(None);
     };
-    text.trim().parse().ok().filter(|port| *port != 0).map(Some).ok_or_else(|| damaged(path))
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|port| *port != 0)
+        .map(Some)
+        .ok_or_else(|| damaged(path))
 }
 
-fn token(connection: &Connection, workspace: &Workspace, url: &Url) -> Result<(Option<String>, String)> {
+fn token(
+    connection: &Connection,
+    workspace: &Workspace,
+    url: &Url,
+) -> Result<(Option<String>, String)> {
     let story = |place: &Path| format!("the token came from {}", place.display());
     let run_file = workspace.runtime(RUN_TOKEN_FILE);
     match &connection.token {
         Some(token) => Ok((
             Some(token.clone()),
-            story(connection.token_file.as_deref().unwrap_or("BERNSTEIN_AUTH_TOKEN".as_ref())),
+            story(
+                connection
+                    .token_file
+                    .as_deref()
+                    .unwrap_or("BERNSTEIN_AUTH_TOKEN".as_ref()),
+            ),
         )),
-        _ if !run_file.metadata().is_ok_and(|file| file.len() > 0) => Ok((None, "no token was found".to_owned())),
+        _ if !run_file.metadata().is_ok_and(|file| file.len() > 0) => {
+            Ok((None, "no token was found".to_owned()))
+        }
         _ if is_loopback(url) => Ok((Some(read_token(&run_file)?), story(&run_file))),
-        _ => Ok((None, format!("no token was sent, since {} goes only to this machine", run_file.display()))),
+        _ => Ok((
+            None,
+            format!(
+                "no token was sent, since {} goes only to this machine",
+                run_file.display()
+            ),
+        )),
     }
 }
 
 fn read_token(path: &Path) -> Result<String> {
     match input::read(path, MIB)?.trim() {
-        "" => Err(Error::invalid(format!("the token file {} is empty", path.display()))),
+        "" => Err(Error::invalid(format!(
+            "the token file {} is empty",
+            path.display()
+        ))),
         token => Ok(token.to_owned()),
     }
 }
@@ -229,13 +295,25 @@ mod tests {
         let workspace = Workspace::find(folder.path()).unwrap();
         std::fs::write(workspace.runtime(RUN_TOKEN_FILE), "run-token\n").unwrap();
         let find = |url: Option<&str>| {
-            Endpoint::find(&Connection { url: url.map(str::to_owned), ..Connection::default() }, &workspace).unwrap()
+            Endpoint::find(
+                &Connection {
+                    url: url.map(str::to_owned),
+                    ..Connection::default()
+                },
+                &workspace,
+            )
+            .unwrap()
         };
         assert_eq!(find(None).name(), "http://127.0.0.1:8052");
         for local in ["localhost:1", "127.0.0.9:1", "[::1]:1"] {
             assert_eq!(find(Some(local)).headers[AUTHORIZATION], "Bearer run-token");
         }
-        for remote in ["tasks.example", "localhost.example", "127.0.0.1.example", "localhost@tasks.example"] {
+        for remote in [
+            "tasks.example",
+            "localhost.example",
+            "127.0.0.1.example",
+            "localhost@tasks.example",
+        ] {
             assert!(find(Some(remote)).headers.is_empty(), "{remote}");
         }
     }

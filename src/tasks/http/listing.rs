@@ -44,7 +44,13 @@ impl Server {
         Ok((wire::into_tasks(page.tasks), total))
     }
 
-    pub(super) fn page(&self, limit: usize, offset: usize, filter: Filter<'_>, detail: Detail) -> Result<Page> {
+    pub(super) fn page(
+        &self,
+        limit: usize,
+        offset: usize,
+        filter: Filter<'_>,
+        detail: Detail,
+    ) -> Result<Page> {
         let (limit, offset) = (limit.to_string(), offset.to_string());
         let query = [filter, &[("limit", &limit), ("offset", &offset)]].concat();
         let mut reply = self.send(self.get(&["tasks"], &query), Retry::Transient)?;
@@ -52,24 +58,36 @@ impl Server {
         if filter.is_empty() && matches!(reply.status.as_u16(), 400 | 404 | 422) {
             reply = self.send(self.get(&["tasks"], &[]), Retry::Transient)?;
         }
-        let counted = reply.header("x-total-count").and_then(|count| count.parse().ok());
+        let counted = reply
+            .header("x-total-count")
+            .and_then(|count| count.parse().ok());
         let mut page = reply.parse("a task list", Page::parse)?;
         if detail == Detail::Outline {
-            page.tasks.iter_mut().for_each(|row| row.task.description = None);
+            page.tasks
+                .iter_mut()
+                .for_each(|row| row.task.description = None);
         }
-        Ok(Page { total: page.total.or(counted), ..page })
+        Ok(Page {
+            total: page.total.or(counted),
+            ..page
+        })
     }
 
     /// Everything in one GraphQL request, if `first` leaves something open and the answer agrees with it.
     fn shortcut(&self, first: &Page, detail: Detail) -> Option<Vec<Row>> {
         // A page does not say in whose name a task is claimed.
-        let has_claims = first
-            .tasks
-            .iter()
-            .any(|row| row.task.can_be_held() || (detail == Detail::Full && row.task.claimed_at.is_some()));
-        let total = first.total.filter(|total| *total > first.tasks.len() || has_claims)?;
+        let has_claims = first.tasks.iter().any(|row| {
+            row.task.can_be_held() || (detail == Detail::Full && row.task.claimed_at.is_some())
+        });
+        let total = first
+            .total
+            .filter(|total| *total > first.tasks.len() || has_claims)?;
         let tenant = &first.tasks.first()?.tenant;
-        let more = if detail == Detail::Full { DETAIL_FIELDS } else { "" };
+        let more = if detail == Detail::Full {
+            DETAIL_FIELDS
+        } else {
+            ""
+        };
         let mut rows = self.graphql("", &format!("{OUTLINE_FIELDS} {more}"))?;
         // Older servers answer with every tenant's tasks.
         rows.retain(|row| row.tenant == *tenant);
@@ -87,16 +105,29 @@ impl Server {
         }
         let query = format!("{{ tasks{filter} {{ {fields} }} }}");
         let request = self.post(&["graphql"], &[], &json!({ "query": query }));
-        self.hurried().stream(request).map(|answer: Answer| answer.data.tasks)
+        self.hurried()
+            .stream(request)
+            .map(|answer: Answer| answer.data.tasks)
     }
 
     /// Reads on from the first page, until the list is as long as the server last said.
-    pub(super) fn page_on(&self, first: Page, filter: Filter<'_>, detail: Detail) -> Result<Vec<Row>> {
-        let Page { tasks: mut rows, mut total, .. } = first;
+    pub(super) fn page_on(
+        &self,
+        first: Page,
+        filter: Filter<'_>,
+        detail: Detail,
+    ) -> Result<Vec<Row>> {
+        let Page {
+            tasks: mut rows,
+            mut total,
+            ..
+        } = first;
         let mut seen = HashSet::new();
         let mut last_length = rows.len();
         loop {
-            let mut fresh = rows[rows.len() - last_length..].iter().map(|row| &row.task.id);
+            let mut fresh = rows[rows.len() - last_length..]
+                .iter()
+                .map(|row| &row.task.id);
             if let Some(id) = fresh.find(|id| !seen.insert(String::clone(id))) {
                 return Err(inconsistent(format!("it listed task {id} twice")));
             }
@@ -106,9 +137,14 @@ impl Server {
             match total {
                 Some(total) if rows.len() == total => return Ok(rows),
                 Some(total) if rows.len() > total || last_length == 0 => {
-                    return Err(inconsistent(format!("it counts {total} tasks, but listed {}", rows.len())));
+                    return Err(inconsistent(format!(
+                        "it counts {total} tasks, but listed {}",
+                        rows.len()
+                    )));
                 }
-                Some(total) => self.activity.set(format!("Read {} of {total} tasks", rows.len())),
+                Some(total) => self
+                    .activity
+                    .set(format!("Read {} of {total} tasks", rows.len())),
                 // With no count, only a list that fills a page may have more behind it.
                 None if ![FIRST_PAGE, SERVER_PAGE_CAP].contains(&last_length) => return Ok(rows),
                 None => {}
@@ -117,7 +153,8 @@ impl Server {
             let page = self.page(SERVER_PAGE_CAP, rows.len(), filter, detail)?;
             let first_id = |rows: &[Row]| rows.first().map(|row| row.task.id.clone());
             let is_bare = total.is_none() && page.total.is_none();
-            if is_bare && page.tasks.len() >= rows.len() && first_id(&page.tasks) == first_id(&rows) {
+            if is_bare && page.tasks.len() >= rows.len() && first_id(&page.tasks) == first_id(&rows)
+            {
                 // This server has no offsets, so what it sent is all there is.
                 return match wire::repeated_id(&page.tasks) {
                     Some(id) => Err(inconsistent(format!("it listed task {id} twice"))),
@@ -125,10 +162,15 @@ impl Server {
                 };
             }
             if page.offset.is_some_and(|offset| offset != rows.len()) {
-                return Err(inconsistent(format!("it sent another page when asked for offset {}", rows.len())));
+                return Err(inconsistent(format!(
+                    "it sent another page when asked for offset {}",
+                    rows.len()
+                )));
             }
             if page.total < total {
-                return Err(inconsistent("its count fell between two pages, as after a restart".to_owned()));
+                return Err(inconsistent(
+                    "its count fell between two pages, as after a restart".to_owned(),
+                ));
             }
             (total, last_length) = (page.total, page.tasks.len());
             rows.extend(page.tasks);

@@ -14,7 +14,8 @@ use crate::advice::Advice;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input;
 
-const CHECK_ACCESS: &str = "behind Cloudflare Access, set CF_ACCESS_CLIENT_ID and CF_ACCESS_CLIENT_SECRET";
+const CHECK_ACCESS: &str =
+    "behind Cloudflare Access, set CF_ACCESS_CLIENT_ID and CF_ACCESS_CLIENT_SECRET";
 /// A longer explanation is left out, not cut: a cut could split a token, and hide it from redaction.
 const MAX_DETAIL: usize = 1000;
 
@@ -33,8 +34,18 @@ impl Reply {
         if body.starts_with('\u{feff}') {
             body.remove(0);
         }
-        let (status, headers, url) = (response.status(), response.headers().clone(), response.url().to_string());
-        Self { status, body, headers, url, endpoint }
+        let (status, headers, url) = (
+            response.status(),
+            response.headers().clone(),
+            response.url().to_string(),
+        );
+        Self {
+            status,
+            body,
+            headers,
+            url,
+            endpoint,
+        }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -43,8 +54,16 @@ impl Reply {
 
     pub fn retry_after(&self) -> Option<Duration> {
         let value = self.header("retry-after")?;
-        let until_date = || (DateTime::parse_from_rfc2822(value).ok()?.to_utc() - Utc::now()).to_std().ok();
-        value.parse().ok().map(Duration::from_secs).or_else(until_date)
+        let until_date = || {
+            (DateTime::parse_from_rfc2822(value).ok()?.to_utc() - Utc::now())
+                .to_std()
+                .ok()
+        };
+        value
+            .parse()
+            .ok()
+            .map(Duration::from_secs)
+            .or_else(until_date)
     }
 
     /// The server's own words about an error.
@@ -58,26 +77,40 @@ impl Reply {
 
     /// Whether the server knows the route, but not the task that was asked about.
     pub fn lacks_task(&self) -> bool {
-        self.status == 404 && self.detail().is_some_and(|detail| detail.starts_with("Task "))
+        self.status == 404
+            && self
+                .detail()
+                .is_some_and(|detail| detail.starts_with("Task "))
     }
 
     /// This reply if it is a success, and else the error that its status stands for.
     pub fn ok(self) -> Result<Self> {
-        let detail = self.detail().map(|detail| format!(" ({detail})")).unwrap_or_default();
+        let detail = self
+            .detail()
+            .map(|detail| format!(" ({detail})"))
+            .unwrap_or_default();
         let answer = format!("{} answered {}{detail}", self.url, self.status);
         Err(match self.status.as_u16() {
             200..=299 => return Ok(self),
             300..=399 => {
                 // A login redirect carries tokens in its query.
-                let target = self.header("location").and_then(|url| url.split(['?', '#']).next());
-                Error::server(format!("{answer}, a redirect to {}", target.unwrap_or("nowhere")))
-                    .hint("redirects are not followed, since the credentials would go along")
-                    .advise(Advice::NameServer)
-                    .hint(CHECK_ACCESS)
+                let target = self
+                    .header("location")
+                    .and_then(|url| url.split(['?', '#']).next());
+                Error::server(format!(
+                    "{answer}, a redirect to {}",
+                    target.unwrap_or("nowhere")
+                ))
+                .hint("redirects are not followed, since the credentials would go along")
+                .advise(Advice::NameServer)
+                .hint(CHECK_ACCESS)
             }
-            401 | 403 => Error::new(ErrorKind::Credentials, format!("the credentials were rejected: {answer}"))
-                .hint(&self.endpoint.token_story)
-                .advise(Advice::GiveToken),
+            401 | 403 => Error::new(
+                ErrorKind::Credentials,
+                format!("the credentials were rejected: {answer}"),
+            )
+            .hint(&self.endpoint.token_story)
+            .advise(Advice::GiveToken),
             429 => {
                 let error = Error::server(format!("the server is limiting requests: {answer}"));
                 match self.retry_after() {
@@ -85,25 +118,35 @@ impl Reply {
                     None => error.hint("try again later"),
                 }
             }
-            500..=599 => Error::server(format!("the task server failed: {answer}")).hint("its log has the cause"),
+            500..=599 => Error::server(format!("the task server failed: {answer}"))
+                .hint("its log has the cause"),
             _ => Error::server(answer).advise(Advice::CheckUrl),
         })
     }
 
     /// Reads the body of a successful reply, which should be `expected`.
-    pub fn parse<T>(self, expected: &str, parse: impl FnOnce(&str) -> serde_json::Result<T>) -> Result<T> {
+    pub fn parse<T>(
+        self,
+        expected: &str,
+        parse: impl FnOnce(&str) -> serde_json::Result<T>,
+    ) -> Result<T> {
         let reply = self.ok()?;
         let url = &reply.url;
         parse(&reply.body).map_err(|error| {
             let explained = if reply.body.trim_start().starts_with('<') {
-                Error::server(format!("{url} sent a web page, perhaps a login page, in place of {expected}"))
-                    .advise(Advice::CheckUrl)
-                    .hint(CHECK_ACCESS)
+                Error::server(format!(
+                    "{url} sent a web page, perhaps a login page, in place of {expected}"
+                ))
+                .advise(Advice::CheckUrl)
+                .hint(CHECK_ACCESS)
             } else if error.is_eof() && !reply.body.is_empty() {
                 Error::server(format!("{url} sent JSON that is cut short: {error}"))
                     .hint("try again, and check any proxy in between")
             } else {
-                Error::server(format!("{url} sent something other than {expected}: {error}")).advise(Advice::CheckUrl)
+                Error::server(format!(
+                    "{url} sent something other than {expected}: {error}"
+                ))
+                .advise(Advice::CheckUrl)
             };
             explained.caused_by(error)
         })

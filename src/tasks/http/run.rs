@@ -32,9 +32,15 @@ pub struct RunInquiry {
 
 impl RunInquiry {
     pub fn answers(self) -> (Result<Traces>, Option<Cost>) {
-        let live = self.cost.recv_timeout(COST_GRACE).ok().and_then(|answer| answer.ok().flatten());
+        let live = self
+            .cost
+            .recv_timeout(COST_GRACE)
+            .ok()
+            .and_then(|answer| answer.ok().flatten());
         // With no cost file the server says 0, and names no run. With one it sums only the last 10,000 rows.
-        let is_known = |live: &&LiveCost| live.spent_usd > 0.0 || (live.spent_usd == 0.0 && live.run_id.is_some());
+        let is_known = |live: &&LiveCost| {
+            live.spent_usd > 0.0 || (live.spent_usd == 0.0 && live.run_id.is_some())
+        };
         let cost = live.as_ref().filter(is_known).map(|live| Cost {
             dollars: live.spent_usd,
             is_partial: true,
@@ -46,9 +52,19 @@ impl RunInquiry {
                 .recv_timeout(HEALTH_GRACE)
                 .map_err(|_| Error::server("/health did not answer in time"))??;
             let id = live.and_then(|live| live.run_id);
-            let log =
-                id.as_deref().filter(|_| is_alive.is_some()).map(|id| self.server.run_log(id)).transpose()?.flatten();
-            Ok(Traces { id, log, is_alive, has_successor: false, has_watchdog: true })
+            let log = id
+                .as_deref()
+                .filter(|_| is_alive.is_some())
+                .map(|id| self.server.run_log(id))
+                .transpose()?
+                .flatten();
+            Ok(Traces {
+                id,
+                log,
+                is_alive,
+                has_successor: false,
+                has_watchdog: true,
+            })
         };
         (traces(), cost)
     }
@@ -65,7 +81,9 @@ impl Server {
 
     /// `None` if the server knows of no orchestrator.
     pub fn is_orchestrator_alive(&self) -> Result<Option<bool>> {
-        let health: serde_json::Value = self.optional(&["health"], Retry::Transient)?.unwrap_or_default();
+        let health: serde_json::Value = self
+            .optional(&["health"], Retry::Transient)?
+            .unwrap_or_default();
         Ok(match health["components"]["spawner"]["status"].as_str() {
             Some("ok") => Some(true),
             Some("down") => Some(false),
@@ -75,16 +93,22 @@ impl Server {
 
     /// False only if the server says that it has no run on record.
     pub fn may_have_had_a_run(&self) -> Result<bool> {
-        let listing: serde_json::Value =
-            self.optional(&["review-board", "runs"], Retry::Transient)?.unwrap_or_default();
+        let listing: serde_json::Value = self
+            .optional(&["review-board", "runs"], Retry::Transient)?
+            .unwrap_or_default();
         // The server also lists the log that it keeps for each task that has an artifact, such as a note.
-        let is_of_a_task = |id: &serde_json::Value| id.as_str().is_some_and(|id| id.starts_with("task-"));
-        Ok(listing["runs"].as_array().is_none_or(|runs| !runs.iter().all(is_of_a_task)))
+        let is_of_a_task =
+            |id: &serde_json::Value| id.as_str().is_some_and(|id| id.starts_with("task-"));
+        Ok(listing["runs"]
+            .as_array()
+            .is_none_or(|runs| !runs.iter().all(is_of_a_task)))
     }
 
     /// The number of tasks in each status: the cheapest sign that one has moved. Null if the server will not say.
     pub fn counts(&self) -> Result<serde_json::Value> {
-        Ok(self.optional(&["tasks", "counts"], Retry::Never)?.unwrap_or_default())
+        Ok(self
+            .optional(&["tasks", "counts"], Retry::Never)?
+            .unwrap_or_default())
     }
 
     /// The review board is the server's own reading of a run's log.
@@ -107,7 +131,9 @@ impl Server {
             task_id: String,
             agent_id: Option<String>,
         }
-        let projection = self.hurried().optional(&["review-board", "runs", run_id], Retry::Transient)?;
+        let projection = self
+            .hurried()
+            .optional(&["review-board", "runs", run_id], Retry::Transient)?;
         Ok(projection.map(|Projection { board }| RunLog {
             is_complete: board.run.completed,
             spawns: board
@@ -121,7 +147,11 @@ impl Server {
     }
 
     /// `None` if this server lacks the route, keeps it from this token, or answers in another shape.
-    pub(super) fn optional<T: DeserializeOwned>(&self, path: &[&str], retry: Retry) -> Result<Option<T>> {
+    pub(super) fn optional<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        retry: Retry,
+    ) -> Result<Option<T>> {
         let reply = self.send(self.get(path, &[]), retry)?;
         if matches!(reply.status.as_u16(), 400 | 403 | 404) {
             return Ok(None);

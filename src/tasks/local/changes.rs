@@ -22,11 +22,28 @@ const LATEST_CLAIM: u64 = 9_999_999_999_999;
 
 impl Changes for LocalList {
     /// No orchestrator retries a job here. A task with the title of one that failed is its next attempt.
-    fn add(&self, NewTask { title, description, priority, depends_on }: &NewTask) -> Result<String> {
+    fn add(
+        &self,
+        NewTask {
+            title,
+            description,
+            priority,
+            depends_on,
+        }: &NewTask,
+    ) -> Result<String> {
         let _lock = self.lock()?;
-        let has_failures = self.index()?.values().any(|(_, latest)| latest.kind == Kind::Failed);
-        let tasks = if has_failures { self.tasks()? } else { Vec::new() };
-        let failed = jobs(&tasks).into_iter().rfind(|job| job.phase == Phase::Failed && job.task.title == *title);
+        let has_failures = self
+            .index()?
+            .values()
+            .any(|(_, latest)| latest.kind == Kind::Failed);
+        let tasks = if has_failures {
+            self.tasks()?
+        } else {
+            Vec::new()
+        };
+        let failed = jobs(&tasks)
+            .into_iter()
+            .rfind(|job| job.phase == Phase::Failed && job.task.title == *title);
         let before = failed.as_ref().map(|job| job.task);
         let task = Definition {
             title: title.clone(),
@@ -34,17 +51,30 @@ impl Changes for LocalList {
                 .filter(|text| !text.is_empty())
                 .or_else(|| before?.description.clone())
                 .unwrap_or_default(),
-            priority: priority.or_else(|| before?.priority).unwrap_or(DEFAULT_PRIORITY),
+            priority: priority
+                .or_else(|| before?.priority)
+                .unwrap_or(DEFAULT_PRIORITY),
             depends_on: depends_on.clone(),
-            retries: failed.iter().flat_map(|job| job.attempts()).map(|attempt| attempt.id.clone()).collect(),
+            retries: failed
+                .iter()
+                .flat_map(|job| job.attempts())
+                .map(|attempt| attempt.id.clone())
+                .collect(),
         };
-        let entry = Entry { task: Some(task), ..Entry::new(&new_task_id(), Kind::Added, 0, None) };
+        let entry = Entry {
+            task: Some(task),
+            ..Entry::new(&new_task_id(), Kind::Added, 0, None)
+        };
         self.write(&entry).map(|()| entry.task_id)
     }
 
     fn give(&self, task: &Task, agent: &str) -> Result<Verdict> {
         self.change(task, |last_claim| {
-            let all = if task.depends_on.is_empty() { Vec::new() } else { self.tasks()? };
+            let all = if task.depends_on.is_empty() {
+                Vec::new()
+            } else {
+                self.tasks()?
+            };
             if task.phase() == Phase::Open && !Progress::of(&all).waits_of(task).is_empty() {
                 return Ok(Err("it waits on a task that is not done"));
             }
@@ -53,7 +83,12 @@ impl Changes for LocalList {
             if claimed_at_ms > LATEST_CLAIM {
                 return Ok(Err("its last claim is dated centuries ahead"));
             }
-            Ok(Ok(Entry::new(&task.id, Kind::Claimed, claimed_at_ms, Some(agent))))
+            Ok(Ok(Entry::new(
+                &task.id,
+                Kind::Claimed,
+                claimed_at_ms,
+                Some(agent),
+            )))
         })
     }
 
@@ -63,18 +98,33 @@ impl Changes for LocalList {
             Ending::Failed { reason } => (Kind::Failed, Some(reason.clone())),
             Ending::Released => (Kind::Released, None),
         };
-        self.change(task, |claim| Ok(Ok(Entry { report, ..Entry::new(&task.id, kind, claim, Some(agent)) })))
+        self.change(task, |claim| {
+            Ok(Ok(Entry {
+                report,
+                ..Entry::new(&task.id, kind, claim, Some(agent))
+            }))
+        })
     }
 }
 
 impl LocalList {
     /// Writes the record that `next` makes of the time of the last claim, if the task is still as the caller has `seen` it.
-    fn change(&self, seen: &Task, next: impl FnOnce(u64) -> Result<Result<Entry, &'static str>>) -> Result<Verdict> {
+    fn change(
+        &self,
+        seen: &Task,
+        next: impl FnOnce(u64) -> Result<Result<Entry, &'static str>>,
+    ) -> Result<Verdict> {
         let _lock = self.lock()?;
-        if self.get(&seen.id)?.is_none_or(|now| (&now.status, now.claimed_at) != (&seen.status, seen.claimed_at)) {
+        if self
+            .get(&seen.id)?
+            .is_none_or(|now| (&now.status, now.claimed_at) != (&seen.status, seen.claimed_at))
+        {
             return Ok(Verdict::Declined("it has just been moved on".to_owned()));
         }
-        let last_claim = self.index()?.get(&seen.id).map_or(0, |(_, latest)| latest.claimed_at_ms);
+        let last_claim = self
+            .index()?
+            .get(&seen.id)
+            .map_or(0, |(_, latest)| latest.claimed_at_ms);
         match next(last_claim)? {
             Ok(entry) => self.write(&entry).map(|()| Verdict::Done),
             Err(why) => Ok(Verdict::Declined(why.to_owned())),
@@ -91,8 +141,11 @@ impl LocalList {
             }
             lock::acquire(&self.folder.join(".lock"), PATIENCE)
         };
-        let lock = acquire().with_context(|| format!("cannot write to {}", self.folder.display()))?;
+        let lock =
+            acquire().with_context(|| format!("cannot write to {}", self.folder.display()))?;
         self.forget();
-        lock.ok_or_else(|| Error::other("another command is still changing the local list").hint("try again"))
+        lock.ok_or_else(|| {
+            Error::other("another command is still changing the local list").hint("try again")
+        })
     }
 }

@@ -74,19 +74,36 @@ impl Name {
     pub fn parse(name: &str) -> Option<Self> {
         let mut parts = name.strip_suffix(".json")?.splitn(4, '-');
         let task_id = parts.next().filter(|id| is_task_id(id))?.to_owned();
-        let claimed_at_ms = parts.next().filter(|time| time.len() == 13 && !time.starts_with('+'))?.parse().ok()?;
+        let claimed_at_ms = parts
+            .next()
+            .filter(|time| time.len() == 13 && !time.starts_with('+'))?
+            .parse()
+            .ok()?;
         let word = parts.next()?;
         let kind = KINDS.iter().find(|(_, known)| *known == word)?.0;
-        Some(Self { task_id, claimed_at_ms, kind, id: parts.next().filter(|id| is_id(id))?.to_owned() })
+        Some(Self {
+            task_id,
+            claimed_at_ms,
+            kind,
+            id: parts.next().filter(|id| is_id(id))?.to_owned(),
+        })
     }
 
     pub fn file_name(&self) -> String {
-        format!("{}-{:013}-{}-{}.json", self.task_id, self.claimed_at_ms, KINDS[self.kind as usize].1, self.id)
+        format!(
+            "{}-{:013}-{}-{}.json",
+            self.task_id, self.claimed_at_ms, KINDS[self.kind as usize].1, self.id
+        )
     }
 
     /// The highest gives the task's state. Work that is done stays done, whoever claimed the task meanwhile.
     pub fn rank(&self) -> (bool, u64, Kind, &str) {
-        (self.kind == Kind::Done, self.claimed_at_ms, self.kind, &self.id)
+        (
+            self.kind == Kind::Done,
+            self.claimed_at_ms,
+            self.kind,
+            &self.id,
+        )
     }
 }
 
@@ -108,13 +125,22 @@ impl Entry {
     }
 
     pub fn name(&self) -> Name {
-        Name { task_id: self.task_id.clone(), claimed_at_ms: self.claimed_at_ms, kind: self.kind, id: self.id.clone() }
+        Name {
+            task_id: self.task_id.clone(),
+            claimed_at_ms: self.claimed_at_ms,
+            kind: self.kind,
+            id: self.id.clone(),
+        }
     }
 
     /// Reads the file of this `name`. It may have come from anywhere.
     pub fn parse(text: &str, name: &Name) -> Result<Self> {
         let entry: Self = record::parse(text)?;
-        let is_whole = if entry.kind == Kind::Added { entry.task.is_some() } else { entry.agent.is_some() };
+        let is_whole = if entry.kind == Kind::Added {
+            entry.task.is_some()
+        } else {
+            entry.agent.is_some()
+        };
         if text.len() > MIB || entry.name() != *name || !is_whole {
             return Err(Error::invalid("it is not the record that its name says"));
         }
@@ -124,18 +150,28 @@ impl Entry {
 
     /// For a record that is about to leave this checkout or enter it.
     pub fn check(text: &str, file_name: &str, secrets: &Secrets) -> Result<()> {
-        let name = Name::parse(file_name).ok_or_else(|| Error::invalid("its name is not that of a record"))?;
+        let name = Name::parse(file_name)
+            .ok_or_else(|| Error::invalid("its name is not that of a record"))?;
         let kinds = secrets.redact_all(&mut Self::parse(text, &name)?);
         if kinds.is_empty() {
             Ok(())
         } else {
-            Err(Error::invalid(format!("it holds {}", words::some_of(&Vec::from_iter(kinds), 2))))
+            Err(Error::invalid(format!(
+                "it holds {}",
+                words::some_of(&Vec::from_iter(kinds), 2)
+            )))
         }
     }
 
     /// The task that this record adds, as its `latest` record leaves it.
     pub fn into_task(self, latest: Self) -> Option<Task> {
-        let Definition { title, description, priority, depends_on, retries } = self.task?;
+        let Definition {
+            title,
+            description,
+            priority,
+            depends_on,
+            retries,
+        } = self.task?;
         let status = match latest.kind {
             Kind::Added | Kind::Released => "open",
             Kind::Claimed => "claimed",
@@ -155,9 +191,18 @@ impl Entry {
         };
         if status != "open" {
             task.set_claimed_at_ms(latest.claimed_at_ms);
-            task.claim = Claim { session: latest.agent.clone(), assigned_agent: latest.agent };
-            task.completed_at = task.has_ended().then(|| latest.at.timestamp_millis() as f64 / 1000.0);
-            *(if latest.kind == Kind::Done { &mut task.result_summary } else { &mut task.reason }) = latest.report;
+            task.claim = Claim {
+                session: latest.agent.clone(),
+                assigned_agent: latest.agent,
+            };
+            task.completed_at = task
+                .has_ended()
+                .then(|| latest.at.timestamp_millis() as f64 / 1000.0);
+            *(if latest.kind == Kind::Done {
+                &mut task.result_summary
+            } else {
+                &mut task.reason
+            }) = latest.report;
         }
         Some(task)
     }
@@ -166,7 +211,10 @@ impl Entry {
 impl Texts for Entry {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let task = self.task.iter_mut().flat_map(|task| {
-            [&mut task.title, &mut task.description].into_iter().chain(&mut task.depends_on).chain(&mut task.retries)
+            [&mut task.title, &mut task.description]
+                .into_iter()
+                .chain(&mut task.depends_on)
+                .chain(&mut task.retries)
         });
         task.chain(&mut self.agent).chain(&mut self.report)
     }
@@ -177,7 +225,10 @@ pub fn new_task_id() -> String {
 }
 
 fn is_task_id(text: &str) -> bool {
-    text.len() == 12 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    text.len() == 12
+        && text
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 #[cfg(test)]
@@ -192,11 +243,19 @@ mod tests {
             (vec![(Added, 0), (Claimed, 1), (Claimed, 2)], (Claimed, 2)),
             (vec![(Claimed, 1), (Released, 1)], (Released, 1)),
             (vec![(Claimed, 1), (Failed, 1), (Claimed, 2)], (Claimed, 2)),
-            (vec![(Claimed, 1), (Claimed, 2), (Released, 2)], (Released, 2)),
-            (vec![(Claimed, 1), (Done, 1), (Claimed, 2), (Failed, 2)], (Done, 1)),
+            (
+                vec![(Claimed, 1), (Claimed, 2), (Released, 2)],
+                (Released, 2),
+            ),
+            (
+                vec![(Claimed, 1), (Done, 1), (Claimed, 2), (Failed, 2)],
+                (Done, 1),
+            ),
         ] {
-            let mut names: Vec<Name> =
-                records.iter().map(|(kind, claim)| Entry::new(&new_task_id(), *kind, *claim, None).name()).collect();
+            let mut names: Vec<Name> = records
+                .iter()
+                .map(|(kind, claim)| Entry::new(&new_task_id(), *kind, *claim, None).name())
+                .collect();
             for _ in 0..2 {
                 let latest = names.iter().max_by(|a, b| a.rank().cmp(&b.rank())).unwrap();
                 assert_eq!((latest.kind, latest.claimed_at_ms), expected);

@@ -22,38 +22,62 @@ pub struct LocalList {
 
 impl LocalList {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, index: RefCell::new(None) }
+        Self {
+            folder,
+            index: RefCell::new(None),
+        }
     }
 
     /// A folder of that name with other files in it is no list.
     pub fn exists(&self) -> bool {
-        let mut files = std::fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let mut files = std::fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten();
         files.any(|file| Name::parse(&file.file_name().to_string_lossy()).is_some())
     }
 
     /// In the order that they were added.
     pub fn tasks(&self) -> Result<Vec<Task>> {
-        let mut tasks = self.index()?.values().map(|names| self.load(names)).collect::<Result<Vec<_>>>()?;
+        let mut tasks = self
+            .index()?
+            .values()
+            .map(|names| self.load(names))
+            .collect::<Result<Vec<_>>>()?;
         tasks.sort_by(|(a, first), (b, second)| (a, &first.id).cmp(&(b, &second.id)));
         Ok(tasks.into_iter().map(|(_, task)| task).collect())
     }
 
     pub fn get(&self, id: &str) -> Result<Option<Task>> {
-        self.index()?.get(id).map(|names| Ok(self.load(names)?.1)).transpose()
+        self.index()?
+            .get(id)
+            .map(|names| Ok(self.load(names)?.1))
+            .transpose()
     }
 
     /// The tasks that anyone holds, by id.
     pub fn in_flight(&self) -> Result<Vec<Task>> {
         let index = self.index()?;
-        let mut claimed: Vec<_> = index.values().filter(|(_, latest)| latest.kind == Kind::Claimed).collect();
+        let mut claimed: Vec<_> = index
+            .values()
+            .filter(|(_, latest)| latest.kind == Kind::Claimed)
+            .collect();
         claimed.sort_by_key(|(_, latest)| (latest.claimed_at_ms, &latest.task_id));
-        claimed.into_iter().map(|names| Ok(self.load(names)?.1)).collect()
+        claimed
+            .into_iter()
+            .map(|names| Ok(self.load(names)?.1))
+            .collect()
     }
 
     /// The ids of the tasks that have been claimed and have not ended. That takes no file to be opened.
     pub fn begun_ids(&self) -> Result<Vec<String>> {
         let is_begun = |latest: &Name| matches!(latest.kind, Kind::Claimed | Kind::Released);
-        Ok(self.index()?.iter().filter(|(_, (_, latest))| is_begun(latest)).map(|(id, _)| id.clone()).collect())
+        Ok(self
+            .index()?
+            .iter()
+            .filter(|(_, (_, latest))| is_begun(latest))
+            .map(|(id, _)| id.clone())
+            .collect())
     }
 
     /// The names of all its files, for exchanging them with another copy.
@@ -72,7 +96,11 @@ impl LocalList {
                 match index.get_mut(&name.task_id) {
                     None => drop(index.insert(name.task_id.clone(), (added, name))),
                     Some((first, latest)) => {
-                        *first = first.take().into_iter().chain(added).min_by(|a, b| a.id.cmp(&b.id));
+                        *first = first
+                            .take()
+                            .into_iter()
+                            .chain(added)
+                            .min_by(|a, b| a.id.cmp(&b.id));
                         if name.rank() > latest.rank() {
                             *latest = name;
                         }
@@ -83,7 +111,9 @@ impl LocalList {
             index.retain(|_, (added, _)| added.is_some());
             self.index.replace(Some(index));
         }
-        Ok(Ref::map(self.index.borrow(), |index| index.as_ref().expect("it was just filled")))
+        Ok(Ref::map(self.index.borrow(), |index| {
+            index.as_ref().expect("it was just filled")
+        }))
     }
 
     pub(super) fn forget(&self) {
@@ -92,7 +122,10 @@ impl LocalList {
 
     pub(super) fn write(&self, entry: &Entry) -> Result<()> {
         atomic::create(&self.folder, [entry.name().file_name()], entry)?;
-        self.folder.ancestors().take(2).for_each(atomic::sync_folder);
+        self.folder
+            .ancestors()
+            .take(2)
+            .for_each(atomic::sync_folder);
         self.forget();
         Ok(())
     }
@@ -100,9 +133,16 @@ impl LocalList {
     /// When it was added, and the task.
     fn load(&self, (added, latest): &(Option<Name>, Name)) -> Result<(i64, Task)> {
         let added = self.read(added.as_ref().unwrap_or(latest))?;
-        let latest = if latest.kind == Kind::Added { added.clone() } else { self.read(latest)? };
+        let latest = if latest.kind == Kind::Added {
+            added.clone()
+        } else {
+            self.read(latest)?
+        };
         let at = added.at.timestamp_micros();
-        added.into_task(latest).map(|task| (at, task)).ok_or_else(|| Error::other("a task lacks its first record"))
+        added
+            .into_task(latest)
+            .map(|task| (at, task))
+            .ok_or_else(|| Error::other("a task lacks its first record"))
     }
 
     /// A damaged record is an error, since the task would be shown in a state that it is not in.

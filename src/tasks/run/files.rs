@@ -38,17 +38,27 @@ impl RunFiles {
     }
 
     pub fn traces(&self, warnings: &Warnings) -> Traces {
-        let warn = |error: anyhow::Error| warnings.add(format!("the state of the run may be wrong: {error:#}"));
+        let warn = |error: anyhow::Error| {
+            warnings.add(format!("the state of the run may be wrong: {error:#}"))
+        };
         let owner = self.owner().map_err(warn).ok().flatten();
-        let (owner_pid, latest) = (owner.as_ref().and_then(|owner| owner.pid), self.pid("spawner.pid"));
+        let (owner_pid, latest) = (
+            owner.as_ref().and_then(|owner| owner.pid),
+            self.pid("spawner.pid"),
+        );
         // Before the log is read: an orchestrator that ends in between must not seem to have died.
         let is_latest_alive = latest.map(is_bernstein);
-        let log = owner.as_ref().and_then(|owner| self.log(&owner.run_id).map_err(warn).ok().flatten());
+        let log = owner
+            .as_ref()
+            .and_then(|owner| self.log(&owner.run_id).map_err(warn).ok().flatten());
         let started_at = log.as_ref().and_then(|log| log.started_at);
         let is_owner_alive = || owner_pid.is_some_and(|pid| is_bernstein((pid, started_at)));
         Traces {
-            is_alive: (owner.is_some() || latest.is_some()).then(|| is_latest_alive == Some(true) || is_owner_alive()),
-            has_successor: latest.zip(owner_pid).is_some_and(|((latest, _), owner)| latest != owner),
+            is_alive: (owner.is_some() || latest.is_some())
+                .then(|| is_latest_alive == Some(true) || is_owner_alive()),
+            has_successor: latest
+                .zip(owner_pid)
+                .is_some_and(|((latest, _), owner)| latest != owner),
             has_watchdog: self.pid("watchdog.pid").is_some_and(is_bernstein),
             id: owner.map(|owner| owner.run_id),
             log,
@@ -62,11 +72,20 @@ impl RunFiles {
         let mut runs = folder::names(&self.0.join("runs")).unwrap_or_default();
         // Their ids start with the date.
         runs.sort();
-        let logs = runs.iter().rev().take(RECENT).filter_map(|run| input::open(&self.log_path(run)).ok());
-        let lines = logs.flat_map(|log| log.lines().map_while(Result::ok)).filter(|line| line.contains(SPAWN_EVENT));
-        let events =
-            lines.filter_map(|line| input::json::<Event>(&line).ok()).filter(|event| event.event == SPAWN_EVENT);
-        events.filter_map(|event| Some((event.task_id?, event.agent_id?, event.ts.unwrap_or(0.0)))).collect()
+        let logs = runs
+            .iter()
+            .rev()
+            .take(RECENT)
+            .filter_map(|run| input::open(&self.log_path(run)).ok());
+        let lines = logs
+            .flat_map(|log| log.lines().map_while(Result::ok))
+            .filter(|line| line.contains(SPAWN_EVENT));
+        let events = lines
+            .filter_map(|line| input::json::<Event>(&line).ok())
+            .filter(|event| event.event == SPAWN_EVENT);
+        events
+            .filter_map(|event| Some((event.task_id?, event.agent_id?, event.ts.unwrap_or(0.0))))
+            .collect()
     }
 
     fn log_path(&self, run_id: &str) -> PathBuf {
@@ -78,11 +97,17 @@ impl RunFiles {
         if !path.exists() {
             return Ok(None);
         }
-        let owner: Owner =
-            input::json(&input::read(&path, MIB)?).with_context(|| format!("{} is corrupt", path.display()))?;
+        let owner: Owner = input::json(&input::read(&path, MIB)?)
+            .with_context(|| format!("{} is corrupt", path.display()))?;
         // It becomes part of two paths.
-        let is_one_name = Path::new(&owner.run_id).file_name().is_some_and(|name| name == &*owner.run_id);
-        anyhow::ensure!(is_one_name, "the run id in {} is not a plain name", path.display());
+        let is_one_name = Path::new(&owner.run_id)
+            .file_name()
+            .is_some_and(|name| name == &*owner.run_id);
+        anyhow::ensure!(
+            is_one_name,
+            "the run id in {} is not a plain name",
+            path.display()
+        );
         Ok(Some(owner))
     }
 
@@ -90,7 +115,10 @@ impl RunFiles {
     fn pid(&self, name: &str) -> Option<(u32, Option<f64>)> {
         let path = self.runtime(name);
         let written_at = folder::unix_seconds(fs::metadata(&path).ok()?.modified());
-        Some((input::read(&path, MIB).ok()?.trim().parse().ok()?, written_at))
+        Some((
+            input::read(&path, MIB).ok()?.trim().parse().ok()?,
+            written_at,
+        ))
     }
 
     fn log(&self, run_id: &str) -> anyhow::Result<Option<RunLog>> {
@@ -102,7 +130,9 @@ impl RunFiles {
         for line in input::open(&path)?.split(b'\n') {
             let line = line.with_context(|| format!("cannot read {}", path.display()))?;
             // A line that is torn, or still being written, tells nothing yet.
-            let Ok(event) = input::json::<Event>(&String::from_utf8_lossy(&line)) else { continue };
+            let Ok(event) = input::json::<Event>(&String::from_utf8_lossy(&line)) else {
+                continue;
+            };
             match &*event.event {
                 // The orchestrator ticks whether or not anything moves.
                 "tick_start" => continue,

@@ -108,20 +108,29 @@ impl Traces {
     /// A new run replaces the tasks some seconds before it replaces the record of the run.
     pub fn are_of_an_earlier_run(&self, tasks: &[Task]) -> bool {
         self.log.as_ref().is_some_and(|log| {
-            (log.is_complete && self.has_successor) || !(log.spawns.is_empty() || log.names_any_of(tasks))
+            (log.is_complete && self.has_successor)
+                || !(log.spawns.is_empty() || log.names_any_of(tasks))
         })
     }
 
     /// What is left once the earlier run's id and log are set aside.
     pub fn of_successor(self) -> Self {
-        let is_alive = self.is_alive.filter(|is_alive| *is_alive || self.has_successor);
-        Self { is_alive, has_watchdog: self.has_watchdog, ..Self::default() }
+        let is_alive = self
+            .is_alive
+            .filter(|is_alive| *is_alive || self.has_successor);
+        Self {
+            is_alive,
+            has_watchdog: self.has_watchdog,
+            ..Self::default()
+        }
     }
 
     /// `written_at` is when the tasks last changed, if their source tells.
     pub fn run(&self, tasks: &[Task], written_at: Option<f64>) -> Run {
-        let has_work_left =
-            || tasks.iter().any(|task| task.phase() == Phase::InFlight) || queue(tasks).iter().any(|next| next.ready);
+        let has_work_left = || {
+            tasks.iter().any(|task| task.phase() == Phase::InFlight)
+                || queue(tasks).iter().any(|next| next.ready)
+        };
         let state = match (&self.log, self.is_alive) {
             (Some(log), _) if log.is_complete => RunState::Ended,
             (_, Some(true)) => RunState::Running,
@@ -130,8 +139,13 @@ impl Traces {
             (None, Some(false)) if !has_work_left() => RunState::Ended,
             (_, Some(false)) => RunState::Died,
         };
-        let task_times = tasks.iter().flat_map(|task| [task.claimed_at, task.completed_at]);
-        let times = task_times.chain([written_at, self.log.as_ref().and_then(|log| log.last_event_at)]);
+        let task_times = tasks
+            .iter()
+            .flat_map(|task| [task.claimed_at, task.completed_at]);
+        let times = task_times.chain([
+            written_at,
+            self.log.as_ref().and_then(|log| log.last_event_at),
+        ]);
         Run {
             id: self.id.clone(),
             state,
@@ -149,7 +163,11 @@ mod tests {
     use crate::tasks::samples::task;
 
     fn log(is_complete: bool, task_id: &str) -> Option<RunLog> {
-        Some(RunLog { is_complete, spawns: vec![(task_id.to_owned(), "agent".to_owned())], ..RunLog::default() })
+        Some(RunLog {
+            is_complete,
+            spawns: vec![(task_id.to_owned(), "agent".to_owned())],
+            ..RunLog::default()
+        })
     }
 
     #[test]
@@ -164,19 +182,35 @@ mod tests {
             (None, Some(false), "failed", RunState::Ended),
             (None, None, "claimed", RunState::Unknown),
         ] {
-            let traces = Traces { log, is_alive, ..Traces::default() };
-            assert_eq!(traces.run(&[task("a", status)], None).state, expected, "{traces:?} {status}");
+            let traces = Traces {
+                log,
+                is_alive,
+                ..Traces::default()
+            };
+            assert_eq!(
+                traces.run(&[task("a", status)], None).state,
+                expected,
+                "{traces:?} {status}"
+            );
         }
     }
 
     #[test]
     fn an_earlier_runs_ending_is_not_this_ones() {
         let tasks = [task("new", "open")];
-        for (is_alive, has_successor, expected) in
-            [(false, false, RunState::Unknown), (true, true, RunState::Running), (false, true, RunState::Died)]
-        {
+        for (is_alive, has_successor, expected) in [
+            (false, false, RunState::Unknown),
+            (true, true, RunState::Running),
+            (false, true, RunState::Died),
+        ] {
             let (id, is_alive) = (Some("old".to_owned()), Some(is_alive));
-            let traces = Traces { id, log: log(true, "old"), is_alive, has_successor, has_watchdog: false };
+            let traces = Traces {
+                id,
+                log: log(true, "old"),
+                is_alive,
+                has_successor,
+                has_watchdog: false,
+            };
             assert!(traces.are_of_an_earlier_run(&tasks));
             let run = traces.of_successor().run(&tasks, None);
             assert_eq!((run.id, run.state), (None, expected));

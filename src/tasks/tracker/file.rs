@@ -17,10 +17,23 @@ pub struct FileTracker {
 }
 
 impl FileTracker {
-    pub fn read(source: &Source, detail: Detail, workspace: &Workspace, warnings: &Warnings) -> Result<Self> {
+    pub fn read(
+        source: &Source,
+        detail: Detail,
+        workspace: &Workspace,
+        warnings: &Warnings,
+    ) -> Result<Self> {
         let tasks = source.list(detail, workspace, warnings)?.tasks;
-        let position = tasks.iter().enumerate().map(|(at, task)| (task.id.clone(), at)).collect();
-        Ok(Self { tasks, position, roster: Roster::local(workspace, warnings) })
+        let position = tasks
+            .iter()
+            .enumerate()
+            .map(|(at, task)| (task.id.clone(), at))
+            .collect();
+        Ok(Self {
+            tasks,
+            position,
+            roster: Roster::local(workspace, warnings),
+        })
     }
 
     pub fn get(&self, id: &str) -> Option<&Task> {
@@ -29,6 +42,9 @@ impl FileTracker {
 
     pub fn held_by(&self, agent: &str) -> Vec<HeldTask> {
         let claimed = self.tasks.iter().filter(|task| task.can_be_held());
-        claimed.map(|task| HeldTask::new(task.clone(), &self.roster)).filter(|held| held.is_held_by(agent)).collect()
+        claimed
+            .map(|task| HeldTask::new(task.clone(), &self.roster))
+            .filter(|held| held.is_held_by(agent))
+            .collect()
     }
 }

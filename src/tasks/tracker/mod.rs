@@ -38,20 +38,38 @@ enum Backend {
 
 impl Tracker {
     /// A file is read now, and once, since it may be a pipe.
-    pub fn open(source: Source, workspace: &Workspace, secrets: &Secrets, warnings: &Warnings) -> Result<Self> {
+    pub fn open(
+        source: Source,
+        workspace: &Workspace,
+        secrets: &Secrets,
+        warnings: &Warnings,
+    ) -> Result<Self> {
         let backend = match source {
-            Source::Server(server) => {
-                Backend::Server(Box::new(ServerTracker::new(server, workspace.clone(), warnings.clone())))
-            }
+            Source::Server(server) => Backend::Server(Box::new(ServerTracker::new(
+                server,
+                workspace.clone(),
+                warnings.clone(),
+            ))),
             Source::Local(list) => Backend::Local(list),
-            Source::File(_) => Backend::File(Box::new(FileTracker::read(&source, Detail::Full, workspace, warnings)?)),
+            Source::File(_) => Backend::File(Box::new(FileTracker::read(
+                &source,
+                Detail::Full,
+                workspace,
+                warnings,
+            )?)),
         };
-        Ok(Self { backend, secrets: secrets.clone() })
+        Ok(Self {
+            backend,
+            secrets: secrets.clone(),
+        })
     }
 
     /// Knows of no task.
     pub fn empty() -> Self {
-        Self { backend: Backend::File(Box::default()), secrets: Secrets::default() }
+        Self {
+            backend: Backend::File(Box::default()),
+            secrets: Secrets::default(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -59,21 +77,29 @@ impl Tracker {
     }
 
     pub fn server(&self) -> Option<&Server> {
-        if let Backend::Server(tracker) = &self.backend { Some(&tracker.server) } else { None }
+        if let Backend::Server(tracker) = &self.backend {
+            Some(&tracker.server)
+        } else {
+            None
+        }
     }
 
     pub fn local_list(&self) -> Option<&LocalList> {
-        if let Backend::Local(list) = &self.backend { Some(list) } else { None }
+        if let Backend::Local(list) = &self.backend {
+            Some(list)
+        } else {
+            None
+        }
     }
 
     pub fn for_changes(&self) -> Result<&dyn Changes> {
         match &self.backend {
             Backend::Server(tracker) => Ok(&**tracker),
             Backend::Local(list) => Ok(list),
-            Backend::File(_) => {
-                Err(Error::invalid("a task can be claimed or changed only on the server or the local list")
-                    .advise(Advice::UseServer))
-            }
+            Backend::File(_) => Err(Error::invalid(
+                "a task can be claimed or changed only on the server or the local list",
+            )
+            .advise(Advice::UseServer)),
         }
     }
 
@@ -83,23 +109,37 @@ impl Tracker {
             Backend::File(tracker) => tracker.get(id).cloned(),
             Backend::Local(list) => list.get(id)?,
         };
-        task.iter_mut().for_each(|task| drop(self.secrets.redact_all(task)));
+        task.iter_mut()
+            .for_each(|task| drop(self.secrets.redact_all(task)));
         Ok(task)
     }
 
     /// The whole id that starts with `typed`, among all tasks and the `also_known` ids. This takes a listing.
     pub fn complete_id(&self, typed: &str, also_known: &[String]) -> Result<Option<String>> {
         let (tasks, _) = self.sample(Search::Thorough)?;
-        let mut matching: Vec<Task> = tasks.into_iter().filter(|task| task.id.starts_with(typed)).collect();
-        matching.iter_mut().for_each(|task| drop(self.secrets.redact_all(task)));
-        let known = also_known.iter().map(|id| (&**id, "")).chain(matching.iter().map(Task::id_and_title));
+        let mut matching: Vec<Task> = tasks
+            .into_iter()
+            .filter(|task| task.id.starts_with(typed))
+            .collect();
+        matching
+            .iter_mut()
+            .for_each(|task| drop(self.secrets.redact_all(task)));
+        let known = also_known
+            .iter()
+            .map(|id| (&**id, ""))
+            .chain(matching.iter().map(Task::id_and_title));
         Ok(prefix::resolve(typed, known)?.map(str::to_owned))
     }
 
     /// The task whose id is `typed`, or else starts with it.
     pub fn find(&self, typed: &str) -> Result<Task> {
-        let by_prefix = || self.complete_id(typed, &[])?.map_or(Ok(None), |id| self.get(&id));
-        self.get(typed)?.map_or_else(by_prefix, |task| Ok(Some(task)))?.ok_or_else(|| prefix::no_such_task(typed))
+        let by_prefix = || {
+            self.complete_id(typed, &[])?
+                .map_or(Ok(None), |id| self.get(&id))
+        };
+        self.get(typed)?
+            .map_or_else(by_prefix, |task| Ok(Some(task)))?
+            .ok_or_else(|| prefix::no_such_task(typed))
     }
 
     /// A server can only be asked whether a given agent holds a task, so this takes the `likely` ones.
@@ -114,7 +154,9 @@ impl Tracker {
     /// Gives the roster a moment to name an agent that was just spawned, where its worktree does not tell.
     pub fn wait_for_roster(&self, held: HeldTask, agent: &str) -> Result<HeldTask> {
         match &self.backend {
-            Backend::Server(tracker) => tracker.wait_for_roster(held, agent).map(|held| self.redacted(held)),
+            Backend::Server(tracker) => tracker
+                .wait_for_roster(held, agent)
+                .map(|held| self.redacted(held)),
             Backend::File(_) | Backend::Local(_) => Ok(held),
         }
     }
@@ -124,7 +166,10 @@ impl Tracker {
             Backend::Server(tracker) => tracker.held_by(agent, search)?,
             Backend::File(tracker) => tracker.held_by(agent),
             Backend::Local(list) => {
-                let in_flight = list.in_flight()?.into_iter().map(|task| HeldTask::new(task, &Roster::default()));
+                let in_flight = list
+                    .in_flight()?
+                    .into_iter()
+                    .map(|task| HeldTask::new(task, &Roster::default()));
                 in_flight.filter(|held| held.is_held_by(agent)).collect()
             }
         };
@@ -135,9 +180,14 @@ impl Tracker {
     pub fn ready(&self, search: Search) -> Result<(Vec<Task>, bool)> {
         let (mut tasks, is_whole) = self.sample(search)?;
         queue::find_shared_files(&mut tasks);
-        let ready = queue::queue(&tasks).into_iter().filter(|next| next.ready).map(|next| next.task.clone());
+        let ready = queue::queue(&tasks)
+            .into_iter()
+            .filter(|next| next.ready)
+            .map(|next| next.task.clone());
         let mut ready: Vec<Task> = ready.collect();
-        ready.iter_mut().for_each(|task| drop(self.secrets.redact_all(task)));
+        ready
+            .iter_mut()
+            .for_each(|task| drop(self.secrets.redact_all(task)));
         Ok((ready, is_whole))
     }
 
@@ -149,13 +199,22 @@ impl Tracker {
         while found.len() < MOST_PREDECESSORS {
             let mut retry_of = None;
             if let Some(task) = current.take() {
-                (retry_of, first_attempt, parent) =
-                    (task.retry_of, task.original_task_id.or(first_attempt), task.parent_task_id.or(parent));
+                (retry_of, first_attempt, parent) = (
+                    task.retry_of,
+                    task.original_task_id.or(first_attempt),
+                    task.parent_task_id.or(parent),
+                );
             }
             let mut is_new = |id: &String| seen.insert(id.clone());
-            if let Some(id) = retry_of.filter(&mut is_new).or_else(|| first_attempt.take().filter(&mut is_new)) {
+            if let Some(id) = retry_of
+                .filter(&mut is_new)
+                .or_else(|| first_attempt.take().filter(&mut is_new))
+            {
                 current = self.get(&id)?;
-                found.push(current.clone().unwrap_or(Task { id, ..Task::default() }));
+                found.push(current.clone().unwrap_or(Task {
+                    id,
+                    ..Task::default()
+                }));
             } else if let Some(id) = parent.take().filter(is_new) {
                 current = self.get(&id)?.filter(Task::was_refused);
                 found.extend(current.clone());

@@ -57,7 +57,10 @@ impl Changes for ServerTracker {
         if task.reserved
             && let Err(error) = self.server.impatient().keep_run_going(&task.id)
         {
-            self.warnings.add(format!("the run may end without waiting for task {}: {error}", task.id));
+            self.warnings.add(format!(
+                "the run may end without waiting for task {}: {error}",
+                task.id
+            ));
         }
     }
 
@@ -65,14 +68,19 @@ impl Changes for ServerTracker {
         let (server, id) = (&self.server, &task.id);
         let verdict = match ending {
             Ending::Failed { reason } => server.fail(id, reason)?,
-            Ending::Released if task.reserved => self.lift_reservation(task, || Ok(Verdict::Done))?,
+            Ending::Released if task.reserved => {
+                self.lift_reservation(task, || Ok(Verdict::Done))?
+            }
             Ending::Released => server.release(id, &format!("Released by {agent}."))?,
             Ending::Done { summary } => {
                 // The claim puts the agent on record. The work is done even if the orchestrator's claim comes first.
                 if task.reserved {
                     self.lift_reservation(task, || server.claim(id, agent))?;
                 }
-                server.complete(id, summary.as_ref().unwrap_or(&format!("Finished by {agent}.")))?
+                server.complete(
+                    id,
+                    summary.as_ref().unwrap_or(&format!("Finished by {agent}.")),
+                )?
             }
         };
         // A finish that broke off leaves the hold on the run, and no reservation.
@@ -80,7 +88,9 @@ impl Changes for ServerTracker {
             && matches!(verdict, Verdict::Done)
             && let Err(error) = server.let_run_end(id)
         {
-            self.warnings.add(format!("the run may go on waiting for task {id}, for up to an hour: {error}"));
+            self.warnings.add(format!(
+                "the run may go on waiting for task {id}, for up to an hour: {error}"
+            ));
         }
         Ok(verdict)
     }
@@ -88,15 +98,20 @@ impl Changes for ServerTracker {
 
 impl ServerTracker {
     fn reserve(&self, task: &Task, agent: &str) -> Result<Verdict> {
-        let reservation = Reservation { agent: agent.to_owned(), claimed_at: task.claimed_at.unwrap_or(0.0) };
+        let reservation = Reservation {
+            agent: agent.to_owned(),
+            claimed_at: task.claimed_at.unwrap_or(0.0),
+        };
         self.server.block(&task.id, &reservation.reason())
     }
 
     /// A sweep that lists a task as claimed fails it even if it is blocked by then. So only the time of the claim is
     /// asked for in between.
     fn reserve_at_once(&self, task_id: &str, agent: &str) -> Result<()> {
-        let is_its_claim =
-            |task: &Task| task.status.phase() == Phase::InFlight && task.claim.assigned_agent.as_deref() == Some(agent);
+        let is_its_claim = |task: &Task| {
+            task.status.phase() == Phase::InFlight
+                && task.claim.assigned_agent.as_deref() == Some(agent)
+        };
         if let Some(task) = self.server.task(task_id)?.filter(is_its_claim) {
             self.reserve(&task, agent)?;
         }
@@ -104,14 +119,25 @@ impl ServerTracker {
     }
 
     /// Opens a reserved task and runs `at_once`, before the orchestrator's next tick can claim it.
-    fn lift_reservation(&self, task: &Task, at_once: impl FnOnce() -> Result<Verdict>) -> Result<Verdict> {
+    fn lift_reservation(
+        &self,
+        task: &Task,
+        at_once: impl FnOnce() -> Result<Verdict>,
+    ) -> Result<Verdict> {
         let opened = self.server.force_open(&task.id);
-        let outcome = if matches!(opened, Ok(Verdict::Done)) { at_once() } else { opened };
+        let outcome = if matches!(opened, Ok(Verdict::Done)) {
+            at_once()
+        } else {
+            opened
+        };
         // Also after an error, since a reply can be lost when its request has taken effect.
         if let Some(priority) = task.priority
             && let Err(error) = self.server.set_priority(&task.id, priority)
         {
-            self.warnings.add(format!("task {} may be left with priority 0 in place of {priority}: {error}", task.id));
+            self.warnings.add(format!(
+                "task {} may be left with priority 0 in place of {priority}: {error}",
+                task.id
+            ));
         }
         outcome
     }
@@ -121,7 +147,8 @@ impl ServerTracker {
         if let Some(known) = self.has_orchestrator.get() {
             return Ok(*known);
         }
-        let may_have = self.workspace.runtime("spawner.pid").exists() || self.server.may_have_had_a_run()?;
+        let may_have =
+            self.workspace.runtime("spawner.pid").exists() || self.server.may_have_had_a_run()?;
         let is_alive = may_have && self.server.is_orchestrator_alive()? == Some(true);
         Ok(*self.has_orchestrator.get_or_init(|| is_alive))
     }

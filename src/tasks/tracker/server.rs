@@ -25,7 +25,12 @@ const ROSTER_LAG: (usize, Duration) = (4, Duration::from_millis(400));
 const SAMPLE: usize = 50;
 
 /// The statuses that a holder moves its claimed task to, short of ending it.
-const AFTER_A_CLAIM: [&str; 4] = ["in_progress", "blocked", "waiting_for_subtasks", "suspended"];
+const AFTER_A_CLAIM: [&str; 4] = [
+    "in_progress",
+    "blocked",
+    "waiting_for_subtasks",
+    "suspended",
+];
 
 /// How hard to look for an agent's tasks. The server is cheap to ask only about one status at a time.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,9 +67,17 @@ impl ServerTracker {
             return Ok(HeldTask::new(task, roster));
         }
         // The orchestrator assigns no agent, and never claims in the name of one that it spawned.
-        let spawned = roster.agent_for(&task).map(|(agent, _)| agent).filter(|_| task.claim.assigned_agent.is_none());
-        let guesses: IndexSet<&str> =
-            task.claim.assigned_agent.as_deref().into_iter().chain(likely.iter().copied()).collect();
+        let spawned = roster
+            .agent_for(&task)
+            .map(|(agent, _)| agent)
+            .filter(|_| task.claim.assigned_agent.is_none());
+        let guesses: IndexSet<&str> = task
+            .claim
+            .assigned_agent
+            .as_deref()
+            .into_iter()
+            .chain(likely.iter().copied())
+            .collect();
         for guess in guesses.into_iter().filter(|guess| Some(*guess) != spawned) {
             if self.server.is_claimed_by(&task, guess)? {
                 let guess = guess.to_owned();
@@ -78,7 +91,11 @@ impl ServerTracker {
             task.claim.session = journalled.claim.session;
             return Ok(HeldTask::new(task, roster));
         }
-        let roster = if self.has_roster_file() { roster } else { self.servers_roster()? };
+        let roster = if self.has_roster_file() {
+            roster
+        } else {
+            self.servers_roster()?
+        };
         if roster.agent_for(&task).is_none() || task.claim.assigned_agent.is_some() {
             task.claim.session = self.server.session_of(&task);
         }
@@ -88,14 +105,25 @@ impl ServerTracker {
     pub fn wait_for_roster(&self, mut held: HeldTask, agent: &str) -> Result<HeldTask> {
         let may_be_lag = |held: &HeldTask| {
             let is_named = held.task.claim.is_an_agents_own()
-                || matches!(held.holder, Some(Holder::Spawned { is_alive: Some(true), .. }));
+                || matches!(
+                    held.holder,
+                    Some(Holder::Spawned {
+                        is_alive: Some(true),
+                        ..
+                    })
+                );
             held.task.phase() == Phase::InFlight && !is_named && !held.is_held_by(agent)
         };
-        let was_just_spawned = self.workspace.worktrees().join(agent).is_dir() && !self.local_roster().has(agent);
+        let was_just_spawned =
+            self.workspace.worktrees().join(agent).is_dir() && !self.local_roster().has(agent);
         for _ in (0..ROSTER_LAG.0).take_while(|_| was_just_spawned) {
             if may_be_lag(&held) {
                 std::thread::sleep(ROSTER_LAG.1);
-                let afresh = Self::new(self.server.clone(), self.workspace.clone(), self.warnings.clone());
+                let afresh = Self::new(
+                    self.server.clone(),
+                    self.workspace.clone(),
+                    self.warnings.clone(),
+                );
                 held = afresh.holder_of(held.task, &[])?;
             }
         }
@@ -108,8 +136,11 @@ impl ServerTracker {
             Search::Thorough => self.claims_of(agent, Status::that_can_be_held())?,
         };
         let mut others = Vec::new();
-        for id in
-            self.local_roster().tasks_of(agent).into_iter().filter(|id| held.iter().all(|held| held.task.id != *id))
+        for id in self
+            .local_roster()
+            .tasks_of(agent)
+            .into_iter()
+            .filter(|id| held.iter().all(|held| held.task.id != *id))
         {
             others.extend(self.server.task(id)?);
         }
@@ -127,11 +158,18 @@ impl ServerTracker {
         Ok(held)
     }
 
-    fn claims_of(&self, agent: &str, statuses: impl IntoIterator<Item = &'static str>) -> Result<Vec<HeldTask>> {
+    fn claims_of(
+        &self,
+        agent: &str,
+        statuses: impl IntoIterator<Item = &'static str>,
+    ) -> Result<Vec<HeldTask>> {
         let mut held = Vec::new();
         for status in statuses {
             held.extend(
-                self.server.claims_of(agent, status)?.into_iter().map(|task| claimed_by(agent.to_owned(), task)),
+                self.server
+                    .claims_of(agent, status)?
+                    .into_iter()
+                    .map(|task| claimed_by(agent.to_owned(), task)),
             );
         }
         Ok(held)
@@ -140,11 +178,24 @@ impl ServerTracker {
     /// The tasks that are `agent`'s without a session in its name: by a batch claim, by a reservation from before a
     /// restart, or since an orchestrator elsewhere spawned it.
     fn claimed_for(&self, agent: &str) -> Result<Vec<Task>> {
-        let mut claimed = [self.server.in_flight("claimed")?, self.server.in_flight("blocked")?].concat();
+        let mut claimed = [
+            self.server.in_flight("claimed")?,
+            self.server.in_flight("blocked")?,
+        ]
+        .concat();
         let is_elsewhere = !self.has_roster_file() && !self.workspace.journal().exists();
-        let needs_roster = is_elsewhere && claimed.iter().any(|task| task.claim.assigned_agent.is_none());
-        let spawned_for = if needs_roster { self.servers_roster()?.tasks_of(agent) } else { Vec::new() };
-        claimed.retain(|task| task.claim.assigned_agent.as_deref() == Some(agent) || spawned_for.contains(&&*task.id));
+        let needs_roster = is_elsewhere
+            && claimed
+                .iter()
+                .any(|task| task.claim.assigned_agent.is_none());
+        let spawned_for = if needs_roster {
+            self.servers_roster()?.tasks_of(agent)
+        } else {
+            Vec::new()
+        };
+        claimed.retain(|task| {
+            task.claim.assigned_agent.as_deref() == Some(agent) || spawned_for.contains(&&*task.id)
+        });
         Ok(claimed)
     }
 
@@ -155,14 +206,22 @@ impl ServerTracker {
         }
         let (mut tasks, total) = self.server.tasks_from(0, SAMPLE)?;
         if total > tasks.len() {
-            let is_this_servers =
-                |journal: &FileTracker| tasks.first().is_some_and(|first| journal.get(&first.id).is_some());
-            if let Some(journal) =
-                self.journal().filter(|journal| journal.tasks.len() >= total && is_this_servers(journal))
+            let is_this_servers = |journal: &FileTracker| {
+                tasks
+                    .first()
+                    .is_some_and(|first| journal.get(&first.id).is_some())
+            };
+            if let Some(journal) = self
+                .journal()
+                .filter(|journal| journal.tasks.len() >= total && is_this_servers(journal))
             {
                 return Ok((journal.tasks, true));
             }
-            tasks.extend(self.server.tasks_from(tasks.len().max(total.saturating_sub(SAMPLE)), SAMPLE)?.0);
+            tasks.extend(
+                self.server
+                    .tasks_from(tasks.len().max(total.saturating_sub(SAMPLE)), SAMPLE)?
+                    .0,
+            );
         }
         let is_whole = tasks.len() >= total;
         Ok((tasks, is_whole))
@@ -170,14 +229,24 @@ impl ServerTracker {
 
     /// The project's journal names every session, if it is this server's and has this very claim.
     fn as_journalled(&self, task: &Task) -> Option<Task> {
-        let is_same_claim =
-            |journalled: &&Task| journalled.claimed_at == task.claimed_at && journalled.status == task.status;
+        let is_same_claim = |journalled: &&Task| {
+            journalled.claimed_at == task.claimed_at && journalled.status == task.status
+        };
         self.journal()?.get(&task.id).filter(is_same_claim).cloned()
     }
 
     fn journal(&self) -> Option<FileTracker> {
-        let journal = Source::File(TaskFile { named: None, tenant: None });
-        FileTracker::read(&journal, Detail::Outline, &self.workspace, &Warnings::default()).ok()
+        let journal = Source::File(TaskFile {
+            named: None,
+            tenant: None,
+        });
+        FileTracker::read(
+            &journal,
+            Detail::Outline,
+            &self.workspace,
+            &Warnings::default(),
+        )
+        .ok()
     }
 
     fn has_roster_file(&self) -> bool {
@@ -185,7 +254,8 @@ impl ServerTracker {
     }
 
     fn local_roster(&self) -> &Roster {
-        self.local_roster.get_or_init(|| Roster::local(&self.workspace, &self.warnings))
+        self.local_roster
+            .get_or_init(|| Roster::local(&self.workspace, &self.warnings))
     }
 
     fn servers_roster(&self) -> Result<&Roster> {
