@@ -28,6 +28,7 @@
 mod advice;
 mod api;
 mod atomic;
+mod capture;
 mod cli;
 mod error;
 mod folder;
@@ -46,9 +47,10 @@ mod secrets;
 mod setup;
 mod snapshot;
 mod sync;
-mod tasks;
+mod task;
+mod tracker;
 mod words;
-mod work;
+mod workflow;
 mod workspace;
 
 pub use api::{Checkpoint, Job, Note, Saved};
@@ -56,8 +58,8 @@ pub use api::{Checkpoint, Job, Note, Saved};
 pub use cli::run_cli;
 pub use error::{Error, ErrorKind};
 pub use snapshot::{CheckpointState, PartialState};
-pub use tasks::jobs::Group;
-pub use tasks::run::{Run, RunState};
+pub use task::jobs::Group;
+pub use task::run::{Run, RunState};
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

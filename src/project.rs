@@ -4,15 +4,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::advice::Advice;
+use crate::capture::Checkout;
 use crate::error::{Error, ErrorKind, Result, Warnings};
 use crate::git::Git;
+use crate::note::store::NoteStore;
 use crate::secrets::Secrets;
-use crate::tasks::http::{Activity, Connection, Endpoint, Server};
-use crate::tasks::local::LocalList;
-use crate::tasks::source::{Source, TaskFile};
-use crate::tasks::tracker::Tracker;
-use crate::tasks::{DEFAULT_TENANT, Detail, Task};
-use crate::work::Checkout;
+use crate::task::{DEFAULT_TENANT, Detail, Task};
+use crate::tracker::Tracker;
+use crate::tracker::bernstein::http::{Activity, Connection, Endpoint, Server};
+use crate::tracker::local::LocalList;
+use crate::tracker::source::{Source, TaskFile};
 use crate::workspace::Workspace;
 
 /// For one run of the `git` program.
@@ -156,6 +157,14 @@ impl Project {
     /// Nothing tells of a server, and there is no local list.
     pub fn has_no_source(&self) -> bool {
         self.choice() == Choice::DefaultPort
+    }
+
+    pub fn notes(&self) -> NoteStore {
+        NoteStore::new(
+            self.workspace.notes(),
+            self.secrets.clone(),
+            self.warnings.clone(),
+        )
     }
 
     pub fn local_list(&self) -> LocalList {

@@ -2,10 +2,10 @@
 
 use crate::snapshot::PartialState;
 use crate::snapshot::job::JobRow;
-use crate::snapshot::notes::Carried;
+use crate::snapshot::notes::SnapshotNote;
 use crate::snapshot::overview::Overview;
-use crate::tasks::jobs::Group;
-use crate::tasks::run::Run;
+use crate::task::jobs::Group;
+use crate::task::run::Run;
 
 /// A piece of work, with all its attempts counted as one.
 #[derive(Debug, Clone, PartialEq)]
@@ -86,7 +86,7 @@ impl PartialState {
 
     /// The latest note of each unfinished job that has one.
     pub fn notes(&self) -> Vec<Note> {
-        let note = |carried: &Carried| {
+        let note = |carried: &SnapshotNote| {
             let text = carried.note.checkpoint.clone();
             Note {
                 task_id: carried.task_id.clone(),

@@ -1,7 +1,7 @@
 use super::options::{AgentArgs, SourceArgs};
 use super::ui::Ui;
 use crate::error::Result;
-use crate::{note, render};
+use crate::{render, workflow};
 
 /// Claim a task in an agent's name; safe to repeat
 #[derive(clap::Args)]
@@ -19,7 +19,9 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(self.source)?;
         let agent = self.agent.or_checkout(&project)?;
-        let accepted = ui.wait(&project, || note::accept(&project, &agent, &self.task))?;
+        let accepted = ui.wait(&project, || {
+            workflow::accept::accept(&project, &agent, &self.task)
+        })?;
         ui.show(&accepted, || render::note::accepted(&accepted))
     }
 }

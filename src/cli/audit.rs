@@ -3,8 +3,8 @@ use serde::Serialize;
 use super::options::SourceArgs;
 use super::ui::Ui;
 use crate::error::Result;
-use crate::note::audit::{self, Entry};
 use crate::render;
+use crate::workflow::audit::{self, AuditEntry};
 
 /// List who saved notes and who asked for or answered takeovers; never a note's text
 #[derive(clap::Args)]
@@ -15,14 +15,14 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
-    entries: Vec<Entry>,
+struct AuditLog {
+    entries: Vec<AuditEntry>,
 }
 
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
-        let report = Report {
+        let report = AuditLog {
             entries: audit::entries(&project, self.task.as_deref())?,
         };
         ui.show(&report, || {

@@ -8,7 +8,7 @@ use crate::input;
 use crate::render::{self, clean};
 use crate::snapshot::checkpoint::{self, Outcome, Request};
 use crate::snapshot::gate::{Condition, Violation};
-use crate::snapshot::{Contents, Details};
+use crate::snapshot::{Details, SnapshotOptions};
 use crate::words::{clip, count};
 
 /// The most jobs that a gate's error names for one condition.
@@ -76,7 +76,7 @@ impl SnapshotArgs {
         } else {
             Details::None
         };
-        let contents = Contents {
+        let contents = SnapshotOptions {
             goal,
             details,
             pull_notes: false,

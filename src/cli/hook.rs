@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::options::{SourceArgs, variable};
 use super::ui;
 use crate::error::Result;
-use crate::hook::{self, Call, Event};
+use crate::hook::{self, HookCall, HookEvent};
 use crate::ids;
 use crate::project::Project;
 
@@ -26,7 +26,7 @@ pub struct Args {
     /// claude, codex, gemini or cursor
     client: String,
     /// What has happened
-    event: Event,
+    event: HookEvent,
 }
 
 impl Args {
@@ -72,7 +72,7 @@ impl Args {
             project.workspace.agent().is_some() || variable("BERNSTEIN_RUN_ID").is_some();
         hook::answer(
             &project,
-            &Call {
+            &HookCall {
                 event: self.event,
                 is_cursor: self.client == "cursor",
                 input,

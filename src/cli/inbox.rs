@@ -1,9 +1,9 @@
 use super::options::{AgentArgs, SourceArgs};
 use super::ui::Ui;
 use crate::error::Result;
-use crate::note::{budget, inbox};
 use crate::render;
-use crate::tasks::tracker::Search;
+use crate::tracker::Search;
+use crate::workflow::{budget, inbox};
 
 /// List an agent's tasks, each with its latest note, in under 10,000 bytes
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use super::ui::Ui;
 use crate::error::Result;
 use crate::render;
 use crate::snapshot::history;
-use crate::snapshot::summary::Brief;
+use crate::snapshot::summary::SnapshotSummary;
 
 /// List the snapshots, oldest first
 ///
@@ -24,14 +24,14 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
-    snapshots: Vec<Brief>,
+struct SnapshotList {
+    snapshots: Vec<SnapshotSummary>,
 }
 
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
-        let report = Report {
+        let report = SnapshotList {
             snapshots: history::briefs(&project, self.last, self.since)?,
         };
         ui.show(&report, || {

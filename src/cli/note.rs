@@ -4,9 +4,10 @@ use super::options::{AgentArgs, SourceArgs};
 use super::ui::Ui;
 use crate::error::{Error, Result};
 use crate::input::{self, MIB};
-use crate::note::payload::{Note, Payload};
-use crate::note::{Unsaved, search};
-use crate::{note, render};
+use crate::note::payload::{NoteText, Payload};
+use crate::note::store::UnsavedNote;
+use crate::render;
+use crate::workflow::{self, search};
 
 /// Room for a note of 64 KiB with every character escaped.
 const LARGEST_PAYLOAD: usize = MIB;
@@ -23,7 +24,7 @@ pub enum Command {
     /// Show every revision of a task's note, oldest first
     #[command(after_help = "Example:\n  sdd note log 5b04e3e6341d")]
     Log(Read),
-    Search(Search),
+    Search(SearchArgs),
 }
 
 /// Save a new revision of the note on a task that you hold, and capture your unfinished edits with it
@@ -79,7 +80,7 @@ pub struct Read {
 /// Find words in every revision that this checkout has, such as a decision that was since dropped
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sdd note search idempotency key")]
-pub struct Search {
+pub struct SearchArgs {
     /// An entry must have all of them, in any case
     #[arg(required = true)]
     words: Vec<String>,
@@ -94,10 +95,10 @@ impl Command {
             Self::Save(args) => args.run(ui),
             Self::Show(Read { task, source, .. }) => {
                 let project = ui.open(source)?;
-                let reading = ui.wait(&project, || note::show(&project, &task))?;
+                let reading = ui.wait(&project, || workflow::read::show(&project, &task))?;
                 ui.show(&reading, || render::note::shown(&reading))
             }
-            Self::Search(Search { words, all }) => {
+            Self::Search(SearchArgs { words, all }) => {
                 let project = ui.open(SourceArgs::default())?;
                 let found = search::search(
                     &project,
@@ -108,7 +109,7 @@ impl Command {
             }
             Self::Log(Read { task, source, .. }) => {
                 let project = ui.open(source)?;
-                let log = ui.wait(&project, || note::log(&project, &task))?;
+                let log = ui.wait(&project, || workflow::read::log(&project, &task))?;
                 ui.show(&log, || render::note::log(&log))
             }
         }
@@ -117,7 +118,7 @@ impl Command {
 
 impl Save {
     fn run(self, ui: &mut Ui) -> Result<()> {
-        let mut note = Note {
+        let mut note = NoteText {
             progress: self.progress.unwrap_or_default(),
             decisions: self.decision,
             files_touched: self.file,
@@ -152,7 +153,7 @@ impl Save {
         payload.no_work |= self.no_work;
         match (&payload.task_id, self.task) {
             // A wrong id may be the very reason that this text was not saved.
-            (_, Some(named)) if self.input.as_deref().is_some_and(Unsaved::is_one) => {
+            (_, Some(named)) if self.input.as_deref().is_some_and(UnsavedNote::is_one) => {
                 payload.task_id = Some(named)
             }
             (Some(in_file), Some(named))
@@ -165,7 +166,9 @@ impl Save {
             (in_file, named) => payload.task_id = in_file.clone().max(named),
         }
         let agent = self.agent.or_checkout(&project)?;
-        let receipt = ui.wait(&project, || note::save(&project, &agent, &payload))?;
+        let receipt = ui.wait(&project, || {
+            workflow::save::save(&project, &agent, &payload)
+        })?;
         ui.show(&receipt, || render::note::saved(&receipt))
     }
 }

@@ -7,11 +7,10 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 
 use crate::error::Result;
-use crate::ids;
-use crate::note;
 use crate::project::{Project, Settings};
 use crate::render::terminal::Screen;
-use crate::tasks::http::Connection;
+use crate::tracker::bernstein::http::Connection;
+use crate::{ids, workflow};
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum Format {
@@ -158,7 +157,7 @@ impl AgentArgs {
 
     pub fn or_checkout(self, project: &Project) -> Result<String> {
         self.checked(project)?
-            .map_or_else(|| note::checkout_name(project), Ok)
+            .map_or_else(|| workflow::context::checkout_name(project), Ok)
     }
 }
 

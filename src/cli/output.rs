@@ -5,7 +5,7 @@ use std::path::{Path, is_separator};
 use crate::atomic;
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::snapshot::store::Stored;
+use crate::snapshot::store::StoredSnapshot;
 
 pub fn write(project: &Project, output: &Path, text: &str) -> Result<()> {
     let (path, name) = (project.workspace.resolve(output), output.display());
@@ -15,7 +15,7 @@ pub fn write(project: &Project, output: &Path, text: &str) -> Result<()> {
         )));
     }
     // It is easily given in the place of REF.
-    if path.is_file() && Stored::load(path.clone()).is_ok() {
+    if path.is_file() && StoredSnapshot::load(path.clone()).is_ok() {
         return Err(Error::invalid(format!(
             "{name} is a snapshot, which --output would replace"
         ))

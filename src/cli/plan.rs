@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct WrittenPlan<'a> {
     #[serde(flatten)]
     plan: &'a Plan,
     #[serde(serialize_with = "folder::serialize_optional_path")]
@@ -46,7 +46,7 @@ impl Args {
             None => {}
         }
         ui.show(
-            &Report {
+            &WrittenPlan {
                 plan: &plan,
                 output: output.clone(),
             },

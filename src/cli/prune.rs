@@ -5,9 +5,9 @@ use super::options::SourceArgs;
 use super::times;
 use super::ui::Ui;
 use crate::error::{Error, Result};
-use crate::note::retention::{PrunedWork, prune_work};
 use crate::render;
 use crate::snapshot::retention::{Pruned, Retention};
+use crate::workflow::retention::{PrunedWork, prune_work};
 
 /// Remove the snapshots that no rule keeps, or the old captures of finished jobs
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct AllPruned {
     #[serde(flatten)]
     snapshots: Pruned,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,7 +54,7 @@ impl Args {
         let work = keep_work
             .map(|within| ui.wait(&project, || prune_work(&project, within, self.dry_run)))
             .transpose()?;
-        let report = Report {
+        let report = AllPruned {
             snapshots: rules.apply(&project, self.dry_run)?,
             work,
         };

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Written {
+struct WrittenReport {
     #[serde(serialize_with = "folder::serialize_path")]
     output: PathBuf,
     /// The snapshot's id.
@@ -45,7 +45,7 @@ impl Args {
             return ui::write_stdout(&text);
         }
         super::output::write(&project, &self.output, &text)?;
-        let written = Written {
+        let written = WrittenReport {
             output: self.output,
             snapshot: report.snapshot.id(),
             bytes: text.len(),

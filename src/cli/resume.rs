@@ -1,8 +1,8 @@
 use super::options::{AgentArgs, SourceArgs};
 use super::ui::Ui;
 use crate::error::Result;
-use crate::note::resume;
 use crate::render;
+use crate::workflow::resume;
 
 /// Take a task, get its description and note, and bring its unfinished edits here
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use super::options::SourceArgs;
 use super::ui::Ui;
 use crate::error::Result;
 use crate::render;
-use crate::snapshot::store::{self, Stored};
+use crate::snapshot::store::{self, StoredSnapshot};
 use crate::snapshot::summary::{Counts, is_stale};
 
 /// Show a snapshot again
@@ -21,13 +21,13 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct ShownSnapshot<'a> {
     id: String,
     age_seconds: i64,
     stale: bool,
     counts: Counts,
     #[serde(flatten)]
-    snapshot: &'a Stored,
+    snapshot: &'a StoredSnapshot,
 }
 
 impl Args {
@@ -36,7 +36,7 @@ impl Args {
         let snapshot = &store::find(&project, &self.reference)?;
         let age = Utc::now() - snapshot.state.time();
         let counts = Counts::of(&snapshot.state);
-        let report = Report {
+        let report = ShownSnapshot {
             id: snapshot.id(),
             age_seconds: age.num_seconds(),
             stale: is_stale(age),

@@ -5,7 +5,7 @@ use super::ui::Ui;
 use crate::error::Result;
 use crate::render;
 use crate::snapshot::summary::Counts;
-use crate::snapshot::{self, Contents, PartialState};
+use crate::snapshot::{self, PartialState, SnapshotOptions};
 
 /// Show where the session stands now, and save nothing
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct CurrentState<'a> {
     counts: Counts,
     #[serde(flatten)]
     state: &'a PartialState,
@@ -28,9 +28,11 @@ struct Report<'a> {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(self.source)?;
-        let state = &ui.wait(&project, || snapshot::take(&project, &Contents::default()))?;
+        let state = &ui.wait(&project, || {
+            snapshot::take(&project, &SnapshotOptions::default())
+        })?;
         ui.show(
-            &Report {
+            &CurrentState {
                 counts: Counts::of(state),
                 state,
             },

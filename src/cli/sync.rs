@@ -1,8 +1,8 @@
 use super::options::SourceArgs;
 use super::ui::Ui;
 use crate::error::Result;
-use crate::note::exchange;
 use crate::render;
+use crate::sync::exchange;
 
 /// Exchange notes, local tasks and captured work with a git remote
 #[derive(clap::Args)]

@@ -3,9 +3,9 @@ use serde::Serialize;
 use super::options::{AgentArgs, SourceArgs, variable};
 use super::ui::Ui;
 use crate::error::Result;
-use crate::note::takeover::{self, Answerer, Takeover};
 use crate::project::Project;
 use crate::render;
+use crate::workflow::takeover::{self, Answerer, Takeover};
 
 /// What each client sets for the commands that its agent runs.
 const CLIENTS: [(&str, &str); 4] = [
@@ -21,20 +21,20 @@ const CLIENTS: [(&str, &str); 4] = [
 pub enum Command {
     /// Ask, as an agent, to take over a task
     #[command(after_help = "Example:\n  sdd takeover request 5b04e3e6341d --agent backend-2")]
-    Request(Request),
+    Request(RequestArgs),
     /// List the requests that await an answer, each with its note
     #[command(after_help = "Example:\n  sdd takeover list")]
     List(SourceArgs),
     /// Approve a request, as a person, and move the claim on the server
     #[command(after_help = "Example:\n  sdd takeover approve 5b04e3e6341d")]
-    Approve(Answer),
+    Approve(AnswerArgs),
     /// Deny a request, as a person
     #[command(after_help = "Example:\n  sdd takeover deny 5b04e3e6341d")]
-    Deny(Answer),
+    Deny(AnswerArgs),
 }
 
 #[derive(clap::Args)]
-pub struct Request {
+pub struct RequestArgs {
     /// The task's id, or the start of it
     task: String,
     #[command(flatten)]
@@ -45,7 +45,7 @@ pub struct Request {
 
 #[derive(clap::Args)]
 #[command(mut_arg("agent", |arg| arg.hide(true)))] // Taken only to be refused by the rule.
-pub struct Answer {
+pub struct AnswerArgs {
     /// The task's id, or the start of it
     task: String,
     /// Whose request to answer, if several agents have asked
@@ -58,14 +58,14 @@ pub struct Answer {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct OpenRequests {
     requests: Vec<Takeover>,
 }
 
 impl Command {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         match self {
-            Self::Request(Request {
+            Self::Request(RequestArgs {
                 task,
                 agent,
                 source,
@@ -79,7 +79,7 @@ impl Command {
             }
             Self::List(source) => {
                 let project = ui.open(source)?;
-                let report = Report {
+                let report = OpenRequests {
                     requests: ui.wait(&project, || takeover::list(&project))?,
                 };
                 ui.show(&report, || render::note::takeovers(&report.requests))
@@ -90,7 +90,7 @@ impl Command {
     }
 }
 
-impl Answer {
+impl AnswerArgs {
     fn run(
         self,
         ui: &mut Ui,

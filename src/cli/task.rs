@@ -4,11 +4,12 @@ use serde::Serialize;
 use super::options::{AgentArgs, SourceArgs};
 use super::ui::Ui;
 use crate::error::Result;
+use crate::render;
 use crate::snapshot::job::{self, JobRow, Selection};
-use crate::snapshot::{self, Contents, Details};
-use crate::tasks::Status;
-use crate::tasks::change::{Ending, NewTask};
-use crate::{note, render};
+use crate::snapshot::{self, Details, SnapshotOptions};
+use crate::task::Status;
+use crate::tracker::change::{Ending, NewTask};
+use crate::workflow::{self, story};
 
 /// List the jobs or look into one; add a task, or finish your own
 #[derive(clap::Subcommand)]
@@ -110,7 +111,7 @@ pub struct Own {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct JobList<'a> {
     tasks: Vec<JobRow<'a>>,
 }
 
@@ -129,26 +130,28 @@ impl Command {
                 source,
             }) => {
                 let project = ui.open(source)?;
-                let state = ui.wait(&project, || snapshot::take(&project, &Contents::default()))?;
+                let state = ui.wait(&project, || {
+                    snapshot::take(&project, &SnapshotOptions::default())
+                })?;
                 let is_filtered = ready || all || !status.is_empty();
                 let selection = Selection {
                     only_ready: ready,
                     statuses: status,
                     finished_too: all,
                 };
-                let report = Report {
+                let report = JobList {
                     tasks: job::rows(&state, &selection),
                 };
                 ui.show(&report, || render::task::list(&report.tasks, is_filtered))
             }
             Self::Show(Show { task, source }) => {
                 let project = ui.open(source)?;
-                let contents = Contents {
+                let contents = SnapshotOptions {
                     details: Details::OfEveryTask,
-                    ..Contents::default()
+                    ..SnapshotOptions::default()
                 };
                 let state = ui.wait(&project, || snapshot::take(&project, &contents))?;
-                let story = ui.wait(&project, || job::story(&project, &state, &task))?;
+                let story = ui.wait(&project, || story::story(&project, &state, &task))?;
                 ui.show(&story, || render::task::story(&story))
             }
             Self::Add(args) => args.run(ui),
@@ -172,7 +175,9 @@ impl Add {
             priority: self.priority.map(i64::from),
             depends_on: self.after,
         };
-        let added = ui.wait(&project, || note::add(&project, task, taker.as_deref()))?;
+        let added = ui.wait(&project, || {
+            workflow::add::add(&project, task, taker.as_deref())
+        })?;
         ui.show(&added, || render::task::added(&added))
     }
 }
@@ -182,7 +187,7 @@ impl Own {
         let project = ui.open(self.source)?;
         let agent = self.agent.or_checkout(&project)?;
         let finished = ui.wait(&project, || {
-            note::finish(&project, &agent, self.task.as_deref(), ending, self.no_work)
+            workflow::finish::finish(&project, &agent, self.task.as_deref(), ending, self.no_work)
         })?;
         ui.show(&finished, || render::task::finished(&finished))
     }

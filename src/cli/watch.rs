@@ -8,7 +8,7 @@ use super::signals;
 use super::ui::{self, Ui};
 use crate::error::{Error, Result};
 use crate::input;
-use crate::render::{self, watch::Event};
+use crate::render::{self, watch::WatchEvent};
 use crate::snapshot::watch::Watcher;
 
 /// With two requests a poll, and the listings, this stays under the server's 300 reads a minute.
@@ -103,8 +103,13 @@ impl Args {
     }
 }
 
-fn report(ui: &Ui, events: &[Event<'_>]) -> Result<()> {
-    let lines = || events.iter().filter_map(Event::line).collect::<String>();
+fn report(ui: &Ui, events: &[WatchEvent<'_>]) -> Result<()> {
+    let lines = || {
+        events
+            .iter()
+            .filter_map(WatchEvent::line)
+            .collect::<String>()
+    };
     match ui.format() {
         Format::Json => events.iter().try_for_each(ui::write_json_line),
         Format::Text => ui::write_stdout(&lines()),

@@ -29,22 +29,22 @@ pub fn command(top: &Path) -> Command {
 }
 
 /// `git` in one checkout. A filter or a hook may hang, so each call has a time limit.
-pub struct Program {
+pub struct GitProgram {
     pub top: PathBuf,
     pub patience: Duration,
     /// Whether git may ask for a password on the terminal.
     pub may_prompt: bool,
 }
 
-pub struct Call {
+pub struct GitCall {
     command: Command,
     name: String,
     input: Vec<u8>,
     patience: Duration,
 }
 
-impl Program {
-    pub fn call(&self, args: &[&str]) -> Call {
+impl GitProgram {
+    pub fn call(&self, args: &[&str]) -> GitCall {
         let mut command = command(&self.top);
         command
             .args(args)
@@ -53,7 +53,7 @@ impl Program {
             .iter()
             .find(|arg| !arg.starts_with('-') && !arg.contains('='))
             .unwrap_or(&"");
-        Call {
+        GitCall {
             command,
             name: format!("git {name}"),
             input: Vec::new(),
@@ -62,7 +62,7 @@ impl Program {
     }
 }
 
-impl Call {
+impl GitCall {
     pub fn input(self, input: Vec<u8>) -> Self {
         Self { input, ..self }
     }
@@ -164,7 +164,7 @@ mod tests {
 
     #[test]
     fn a_call_that_hangs_is_ended() {
-        let git = Program {
+        let git = GitProgram {
             top: std::env::temp_dir(),
             patience: Duration::from_millis(50),
             may_prompt: false,

@@ -1,11 +1,11 @@
 //! What an agent is told when its session starts.
 
 use crate::error::Result;
-use crate::note::budget;
-use crate::note::inbox::{self, Inbox};
 use crate::project::Project;
 use crate::render::{self, clean, terminal};
 use crate::words::clip;
+use crate::workflow::budget;
+use crate::workflow::inbox::{self, Inbox};
 
 const HOW_TO_BEGIN: &str = "\
 sdd keeps the state of your work, and you hold no task. Before work of several steps, begin one: the tool `add_task` with accept, or `sdd task add TITLE --accept`.

@@ -5,15 +5,15 @@ mod brief;
 use serde_json::{Value, json};
 
 use crate::error::Result;
-use crate::note::{self, turns};
 use crate::project::Project;
 use crate::render::clean;
-use crate::tasks::Task;
+use crate::task::Task;
 use crate::words::{clip, some_of};
+use crate::workflow::{self, turns};
 
 /// The moments that `sdd setup` asks a client to tell of.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Event {
+pub enum HookEvent {
     /// A session starts, or goes on after a compaction
     Start,
     /// A turn begins
@@ -25,8 +25,8 @@ pub enum Event {
     End,
 }
 
-pub struct Call {
-    pub event: Event,
+pub struct HookCall {
+    pub event: HookEvent,
     /// Cursor has words of its own. The other clients share theirs.
     pub is_cursor: bool,
     /// What the client sent; null if that was not JSON.
@@ -37,7 +37,7 @@ pub struct Call {
 }
 
 /// What to print for the client, if anything.
-pub fn answer(project: &Project, call: &Call) -> Result<Option<Value>> {
+pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
     let session = ["session_id", "conversation_id"]
         .iter()
         .find_map(|key| call.input[key].as_str())
@@ -45,10 +45,10 @@ pub fn answer(project: &Project, call: &Call) -> Result<Option<Value>> {
     let agent = || {
         call.agent
             .clone()
-            .map_or_else(|| note::checkout_name(project), Ok)
+            .map_or_else(|| workflow::context::checkout_name(project), Ok)
     };
     match call.event {
-        Event::Start => {
+        HookEvent::Start => {
             let text = std::thread::scope(|scope| {
                 // A compaction can come in the middle of a turn.
                 if call.input["source"] != "compact" {
@@ -63,13 +63,13 @@ pub fn answer(project: &Project, call: &Call) -> Result<Option<Value>> {
                 for_others()
             }))
         }
-        Event::Prompt => {
+        HookEvent::Prompt => {
             let _ = turns::begin(project, session);
             Ok(call.is_cursor.then(|| json!({"continue": true})))
         }
         _ if project.has_no_source() => Ok(None),
-        Event::Compact | Event::End => turns::keep_work(project, &agent()?).map(|()| None),
-        Event::Stop => {
+        HookEvent::Compact | HookEvent::End => turns::keep_work(project, &agent()?).map(|()| None),
+        HookEvent::Stop => {
             let was_sent_back = call.input["stop_hook_active"] == true
                 || call.input["loop_count"].as_u64() > Some(0);
             let was_broken_off = matches!(call.input["status"].as_str(), Some("aborted" | "error"));

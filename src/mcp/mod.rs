@@ -20,9 +20,9 @@ use serde_json::Value;
 
 use crate::advice::Advice;
 use crate::error::{Error, Result};
-use crate::note;
 use crate::project::Project;
 use crate::words::clip_bytes;
+use crate::workflow;
 
 const INSTRUCTIONS: &str = "Call check_inbox when you start. Call resume_task before you work on a task. \
     Call checkpoint after each meaningful step and before you stop, so that a teammate could go on from it. \
@@ -42,7 +42,7 @@ pub fn serve(
         .build()
         .context("cannot start")?;
     Ok(runtime.block_on(async {
-        match Notes(Arc::new(Session {
+        match Notes(Arc::new(AgentConnection {
             project,
             agent,
             for_owner,
@@ -61,15 +61,15 @@ pub fn serve(
     })?)
 }
 
-struct Session {
+struct AgentConnection {
     project: Project,
     agent: Option<String>,
     for_owner: fn(&Advice) -> String,
 }
 
-struct Notes(Arc<Session>);
+struct Notes(Arc<AgentConnection>);
 
-impl Session {
+impl AgentConnection {
     fn call(&self, (tool, run): (Tool, tools::Run), arguments: JsonObject) -> CallToolResult {
         // A restarted server has another port and token.
         let project = self.project.refreshed();
@@ -123,7 +123,7 @@ impl Session {
         }
         self.agent
             .clone()
-            .map_or_else(|| note::checkout_name(project), Ok)
+            .map_or_else(|| workflow::context::checkout_name(project), Ok)
     }
 
     fn explain(&self, error: Error, project: &Project) -> String {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::note::payload;
-use crate::tasks::change::{Ending, NewTask};
+use crate::tracker::change::{Ending, NewTask};
 
 pub fn optional_text(arguments: &Value, field: &str) -> Result<Option<String>> {
     arguments

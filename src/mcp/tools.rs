@@ -15,14 +15,19 @@ use serde_json::Value;
 
 use super::{read, schema};
 use crate::error::{Error, Result};
-use crate::note::budget::{self, HasNotes};
-use crate::note::inbox::{self, Inbox};
 use crate::note::payload::{self, Payload};
-use crate::note::resume::{self, Resumed};
-use crate::note::takeover::{self, Takeover};
-use crate::note::{self, Accepted, Added, Finished, Reading, Receipt};
 use crate::project::Project;
-use crate::tasks::tracker::Search;
+use crate::tracker::Search;
+use crate::workflow::accept::Accepted;
+use crate::workflow::add::Added;
+use crate::workflow::budget::{self, HasNotes};
+use crate::workflow::finish::Finished;
+use crate::workflow::inbox::{self, Inbox};
+use crate::workflow::read::TaskWithNote;
+use crate::workflow::resume::{self, Resumed};
+use crate::workflow::save::SaveReceipt;
+use crate::workflow::takeover::{self, Takeover};
+use crate::workflow::{self};
 
 /// Takes the project, the agent and the arguments. A result may come with an error, if it is only a part.
 pub type Run = fn(&Project, &str, &Value) -> Result<(Value, Option<Error>)>;
@@ -151,27 +156,37 @@ pub fn all() -> [(Tool, Run); 8] {
                 "Claim an open task as yours, and get any note left on it. Safe to repeat.",
                 hints(false, true),
             ),
-            |project, agent, arguments| fitted(note::accept(project, agent, &task_id(arguments)?)?),
+            |project, agent, arguments| {
+                fitted(workflow::accept::accept(
+                    project,
+                    agent,
+                    &task_id(arguments)?,
+                )?)
+            },
         ),
         (
-            describe::<SaveArguments, Receipt>(
+            describe::<SaveArguments, SaveReceipt>(
                 "checkpoint",
                 "Save where a task that you hold stands. Write for a teammate who must go on without you. \
                  Your edits are captured with it. It replaces the note before, unless you set amend. No secrets.",
                 hints(false, false),
             ),
             |project, agent, arguments| {
-                whole(note::save(project, agent, &Payload::from_json(arguments)?)?)
+                whole(workflow::save::save(
+                    project,
+                    agent,
+                    &Payload::from_json(arguments)?,
+                )?)
             },
         ),
         (
-            describe::<ReadArguments, Reading>(
+            describe::<ReadArguments, TaskWithNote>(
                 "read_checkpoint",
                 "Read any task's latest note, and whether it still holds in this checkout.",
                 hints(true, true),
             ),
             |project, _, arguments| {
-                let reading = note::show(project, &task_id(arguments)?)?;
+                let reading = workflow::read::show(project, &task_id(arguments)?)?;
                 if arguments["full"] == true {
                     whole(reading)
                 } else {
@@ -214,7 +229,11 @@ pub fn all() -> [(Tool, Run); 8] {
             ),
             |project, agent, arguments| {
                 let taker = read::flag(arguments, "accept")?.then_some(agent);
-                whole(note::add(project, read::new_task(arguments)?, taker)?)
+                whole(workflow::add::add(
+                    project,
+                    read::new_task(arguments)?,
+                    taker,
+                )?)
             },
         ),
         (
@@ -225,7 +244,7 @@ pub fn all() -> [(Tool, Run); 8] {
             ),
             |project, agent, arguments| {
                 let task_id = read::optional_text(arguments, "task_id")?;
-                whole(note::finish(
+                whole(workflow::finish::finish(
                     project,
                     agent,
                     task_id.as_deref(),

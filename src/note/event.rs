@@ -8,24 +8,24 @@ use serde::{Deserialize, Serialize};
 
 use crate::record::{FORMAT_VERSION, new_id};
 use crate::secrets::Texts;
-use crate::tasks::holder::HeldTask;
+use crate::task::holder::HeldTask;
 
 pub const FILE_PREFIX: &str = "takeover-";
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(inline)]
-pub enum Kind {
+pub enum TakeoverStep {
     Requested,
     Approved,
     Denied,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Event {
+pub struct TakeoverEvent {
     pub format_version: u64,
     pub id: String,
-    pub kind: Kind,
+    pub kind: TakeoverStep,
     pub task_id: String,
     /// The agent that wants the task.
     pub agent: String,
@@ -45,7 +45,7 @@ pub struct Event {
     pub made_in: Option<String>,
 }
 
-impl Event {
+impl TakeoverEvent {
     pub fn request(
         held: &HeldTask,
         agent: &str,
@@ -56,7 +56,7 @@ impl Event {
         Self {
             format_version: FORMAT_VERSION,
             id: new_id(now),
-            kind: Kind::Requested,
+            kind: TakeoverStep::Requested,
             task_id: held.task.id.clone(),
             agent: agent.to_owned(),
             by: agent.to_owned(),
@@ -75,7 +75,7 @@ impl Event {
 
     pub fn answer(
         &self,
-        kind: Kind,
+        kind: TakeoverStep,
         person: &str,
         revision: Option<String>,
         now: DateTime<Utc>,
@@ -93,7 +93,7 @@ impl Event {
     }
 }
 
-impl Texts for Event {
+impl Texts for TakeoverEvent {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let optional = [
             &mut self.holder,
@@ -111,11 +111,11 @@ impl Texts for Event {
 }
 
 /// The requests among `events` that are still open.
-pub fn pending(mut events: Vec<Event>) -> Vec<Event> {
+pub fn pending(mut events: Vec<TakeoverEvent>) -> Vec<TakeoverEvent> {
     let closed: HashSet<String> = events
         .iter()
         .filter_map(|event| event.closes.clone())
         .collect();
-    events.retain(|event| event.kind == Kind::Requested && !closed.contains(&event.id));
+    events.retain(|event| event.kind == TakeoverStep::Requested && !closed.contains(&event.id));
     events
 }

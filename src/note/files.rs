@@ -16,7 +16,8 @@ const LARGEST_HASHED: u64 = 64 * MIB as u64;
 
 /// A touched file at the time of a save.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Fingerprint {
+#[schemars(rename = "Fingerprint")]
+pub struct TouchedFile {
     /// As the note lists it.
     pub listed: String,
     /// From the top of the checkout; null if it is outside, a folder, unreadable or over 64 MiB.
@@ -28,13 +29,13 @@ pub struct Fingerprint {
 }
 
 #[derive(PartialEq)]
-pub enum Content {
+pub enum FileContent {
     Hash(String),
     Absent,
     Unchecked,
 }
 
-impl Fingerprint {
+impl TouchedFile {
     pub fn take(listed: &str, workspace: &Workspace, git: &Git) -> Self {
         let top = workspace.checkout();
         // An agent in a subfolder may name a file from there, or from the top.
@@ -49,9 +50,9 @@ impl Fingerprint {
         );
         let content = path
             .as_deref()
-            .map_or(Content::Unchecked, |path| content(top, path));
-        let path = path.filter(|_| content != Content::Unchecked);
-        let sha256 = if let Content::Hash(hash) = content {
+            .map_or(FileContent::Unchecked, |path| content(top, path));
+        let path = path.filter(|_| content != FileContent::Unchecked);
+        let sha256 = if let FileContent::Hash(hash) = content {
             Some(hash)
         } else {
             None
@@ -69,17 +70,17 @@ impl Fingerprint {
 }
 
 /// What is at `path` in the checkout now. The path may come from a foreign note.
-pub fn content(top: &Path, path: &str) -> Content {
+pub fn content(top: &Path, path: &str) -> FileContent {
     let Some(path) = inside(top, &top.join(path)).map(|path| top.join(path)) else {
-        return Content::Unchecked;
+        return FileContent::Unchecked;
     };
     match fs::metadata(&path) {
         Ok(file) if file.is_file() && file.len() <= LARGEST_HASHED => fs::read(path)
-            .map_or(Content::Unchecked, |bytes| {
-                Content::Hash(content_hash(&bytes))
+            .map_or(FileContent::Unchecked, |bytes| {
+                FileContent::Hash(content_hash(&bytes))
             }),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Content::Absent,
-        _ => Content::Unchecked,
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => FileContent::Absent,
+        _ => FileContent::Unchecked,
     }
 }
 

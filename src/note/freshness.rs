@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::files::{Content, content};
+use super::files::{FileContent, content};
 use super::revision::Revision;
 use crate::git::distance::Distance;
 use crate::workspace::Workspace;
@@ -49,14 +49,17 @@ impl Freshness {
             Distance::Beyond(counted) => freshness.commits_since_over = Some(counted),
         }
         for file in &revision.files {
-            let was = file.sha256.clone().map_or(Content::Absent, Content::Hash);
-            let list = match file.path.as_deref().map_or(Content::Unchecked, |path| {
+            let was = file
+                .sha256
+                .clone()
+                .map_or(FileContent::Absent, FileContent::Hash);
+            let list = match file.path.as_deref().map_or(FileContent::Unchecked, |path| {
                 content(workspace.checkout(), path)
             }) {
                 now if now == was => None,
-                Content::Hash(_) => Some(&mut freshness.changed_files),
-                Content::Absent => Some(&mut freshness.missing_files),
-                Content::Unchecked => Some(&mut freshness.unchecked_files),
+                FileContent::Hash(_) => Some(&mut freshness.changed_files),
+                FileContent::Absent => Some(&mut freshness.missing_files),
+                FileContent::Unchecked => Some(&mut freshness.unchecked_files),
             };
             for list in list
                 .into_iter()

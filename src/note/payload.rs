@@ -25,7 +25,7 @@ pub struct Payload {
     /// `None` stands for the one task that the agent holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_id: Option<String>,
-    pub checkpoint: Note,
+    pub checkpoint: NoteText,
     /// Add to the latest note, in place of replacing it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub amend: bool,
@@ -37,7 +37,7 @@ pub struct Payload {
 /// Where a task stands, written for a teammate who has none of your context.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
-pub struct Note {
+pub struct NoteText {
     /// What is done and what is not.
     pub progress: String,
     /// Choices made, each with its reason.
@@ -92,7 +92,7 @@ impl Payload {
         let (amend, no_work) = (flag("amend")?, flag("no_work")?);
         Ok(Self {
             task_id,
-            checkpoint: Note::from_json(&value["checkpoint"], amend)?,
+            checkpoint: NoteText::from_json(&value["checkpoint"], amend)?,
             amend,
             no_work,
         })
@@ -118,7 +118,7 @@ impl Payload {
     }
 }
 
-impl Note {
+impl NoteText {
     pub fn from_json(value: &Value, is_amendment: bool) -> Result<Self> {
         let note = object(value, "`checkpoint`", &FIELDS)?;
         let list = |field: &str| match note.get(field) {
@@ -328,11 +328,11 @@ fn wrong_type(what: &str, expected: &str, value: &Value) -> Error {
 mod tests {
     use super::*;
 
-    fn note(progress: &str, decisions: &[&str]) -> Note {
-        Note {
+    fn note(progress: &str, decisions: &[&str]) -> NoteText {
+        NoteText {
             progress: progress.to_owned(),
             decisions: decisions.iter().map(ToString::to_string).collect(),
-            ..Note::default()
+            ..NoteText::default()
         }
     }
 
@@ -342,6 +342,6 @@ mod tests {
         let amended = note("One", &["a", "b"]).amended(&more);
         assert_eq!(amended, note("One\n\nTwo", &["a", "b", "c"]));
         assert_eq!(amended.clone().amended(&more), amended);
-        assert_eq!(amended.clone().amended(&Note::default()), amended);
+        assert_eq!(amended.clone().amended(&NoteText::default()), amended);
     }
 }

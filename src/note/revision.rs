@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::files::Fingerprint;
-use super::payload::Note;
+use super::files::TouchedFile;
+use super::payload::NoteText;
+use crate::capture::CaptureSummary;
 use crate::error::{Error, Result};
 use crate::input::MIB;
 use crate::record::{check_version, is_id};
 use crate::secrets::{Secrets, Texts};
-use crate::work::Work;
 use crate::{git, ids};
 
 /// One save of a task's note. It never changes.
@@ -34,11 +34,11 @@ pub struct Revision {
     pub git_sha: String,
     pub git_branch: Option<String>,
     /// The files touched, as they were then.
-    pub files: Vec<Fingerprint>,
-    pub checkpoint: Note,
+    pub files: Vec<TouchedFile>,
+    pub checkpoint: NoteText,
     /// Absent if the checkout was not captured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub work: Option<Work>,
+    pub work: Option<CaptureSummary>,
 }
 
 /// Revisions sort by claim, then by sequence, and only then by id, which starts with the author's
@@ -109,7 +109,7 @@ impl Revision {
         let value: Value =
             serde_json::from_str(body).map_err(|_| Error::invalid("it is not JSON"))?;
         check_version(&value)?;
-        Note::from_json(&value["checkpoint"], false)?.check(secrets)?;
+        NoteText::from_json(&value["checkpoint"], false)?.check(secrets)?;
         let mut revision =
             Self::deserialize(value).map_err(|_| Error::invalid("it lacks a revision's fields"))?;
         ids::check_agent(&revision.author)?;
@@ -154,7 +154,7 @@ impl Texts for Revision {
             &mut self.author,
             &mut self.git_sha,
         ];
-        let work = self.work.iter_mut().flat_map(Work::texts_mut);
+        let work = self.work.iter_mut().flat_map(CaptureSummary::texts_mut);
         self.checkpoint
             .texts_mut()
             .chain(files)

@@ -2,17 +2,17 @@
 
 use super::doc::{Block, Doc, Table, Tone};
 use super::units;
-use crate::note::audit::{Action, Entry, Handover};
 use crate::words::count;
+use crate::workflow::audit::{AuditAction, AuditEntry, Handover};
 
-pub fn view(entries: &[Entry], task: Option<&str>) -> Doc<'static> {
+pub fn view(entries: &[AuditEntry], task: Option<&str>) -> Doc<'static> {
     let describe = |verb: &str, Handover { agent, holder }: &Handover| match holder {
         Some(holder) => format!("{verb} a takeover by {agent} from {holder}"),
         None => format!("{verb} a takeover by {agent}"),
     };
-    let row = |entry: &Entry| {
+    let row = |entry: &AuditEntry| {
         let what = match &entry.action {
-            Action::NoteSaved {
+            AuditAction::NoteSaved {
                 files_touched,
                 next_steps,
                 ..
@@ -23,9 +23,9 @@ pub fn view(entries: &[Entry], task: Option<&str>) -> Doc<'static> {
                     count(*next_steps, "next step")
                 )
             }
-            Action::TakeoverRequested(handover) => describe("requested", handover),
-            Action::TakeoverApproved(handover) => describe("approved", handover),
-            Action::TakeoverDenied(handover) => describe("denied", handover),
+            AuditAction::TakeoverRequested(handover) => describe("requested", handover),
+            AuditAction::TakeoverApproved(handover) => describe("approved", handover),
+            AuditAction::TakeoverDenied(handover) => describe("denied", handover),
         };
         vec![
             units::local_time(entry.at),

@@ -5,7 +5,7 @@ use super::snapshot::run_line;
 use super::units;
 use crate::git::{self, Commit};
 use crate::snapshot::diff::{Change, Diff};
-use crate::snapshot::summary::Brief;
+use crate::snapshot::summary::SnapshotSummary;
 use crate::words::{capitalised, count, some_of, without_colour};
 
 const ALWAYS_SHOWN: usize = 10;
@@ -15,7 +15,8 @@ pub fn view(diff: &Diff, caps: Caps) -> Doc<'_> {
         old, new, changes, ..
     } = diff;
     let mut doc = Doc::panel("Changes", caps);
-    let describe = |side: &Brief| format!("{}, {}", side.id, units::local_time(side.time()));
+    let describe =
+        |side: &SnapshotSummary| format!("{}, {}", side.id, units::local_time(side.time()));
     doc.field("From", describe(old));
     let direction = if new.time() < old.time() {
         "earlier"
@@ -72,7 +73,7 @@ pub fn view(diff: &Diff, caps: Caps) -> Doc<'_> {
         );
     }
     if new.complete {
-        doc.blocks.push(Block::Progress {
+        doc.blocks.push(Block::FinishedWork {
             done: new.counts.done,
             total: new.counts.total,
             noun: "job",

@@ -77,7 +77,7 @@ pub enum Block<'a> {
         value: String,
         tone: Tone,
     },
-    Progress {
+    FinishedWork {
         done: usize,
         total: usize,
         noun: &'static str,

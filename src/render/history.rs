@@ -5,13 +5,13 @@ use std::path::Path;
 use super::doc::{Block, Doc, Table, Tone};
 use super::units;
 use crate::git;
-use crate::note::retention::PrunedWork;
 use crate::snapshot::retention::Pruned;
-use crate::snapshot::summary::Brief;
-use crate::tasks::run::RunState;
+use crate::snapshot::summary::SnapshotSummary;
+use crate::task::run::RunState;
 use crate::words::{clip, count};
+use crate::workflow::retention::PrunedWork;
 
-pub fn list(snapshots: &[Brief], is_filtered: bool) -> Doc<'_> {
+pub fn list(snapshots: &[SnapshotSummary], is_filtered: bool) -> Doc<'_> {
     let mut doc = Doc::plain();
     match (snapshots, is_filtered) {
         ([], true) => doc.text("No snapshot is in that range.", Tone::Plain),
@@ -87,8 +87,8 @@ pub fn pruned<'a>(
     doc
 }
 
-fn add_table(doc: &mut Doc<'_>, snapshots: &[Brief]) {
-    let row = |brief: &Brief| {
+fn add_table(doc: &mut Doc<'_>, snapshots: &[SnapshotSummary]) {
+    let row = |brief: &SnapshotSummary| {
         let (counts, run) = (brief.counts, brief.run.as_ref());
         let (filled, empty) = units::bar(counts.done, counts.total, 8);
         let or_more = if brief.cost_partial { "+" } else { "" };

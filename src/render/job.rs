@@ -2,10 +2,10 @@
 
 use super::doc::Item;
 use super::units;
-use crate::snapshot::notes::Carried;
+use crate::snapshot::notes::SnapshotNote;
 use crate::snapshot::overview::{Link, LinkKind, Overview};
-use crate::tasks::Phase;
-use crate::tasks::jobs::Job;
+use crate::task::Phase;
+use crate::task::jobs::Job;
 use crate::words::{some_of, without_colour};
 
 const MOST_WAITS: usize = 5;
@@ -83,7 +83,7 @@ pub fn link(link: &Link<'_>) -> String {
     }
 }
 
-fn progress_line(carried: &Carried) -> String {
+fn progress_line(carried: &SnapshotNote) -> String {
     let first_line = carried
         .note
         .checkpoint

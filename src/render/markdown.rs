@@ -66,7 +66,7 @@ pub fn write(doc: &Doc<'_>) -> String {
         was_in_list = is_in_list;
         let lines: Box<dyn Iterator<Item = String>> = match block {
             Block::Field { label, value, .. } => one(format!("- **{label}:** {}", escape(value))),
-            Block::Progress { done, total, noun } => {
+            Block::FinishedWork { done, total, noun } => {
                 let (filled, empty) = units::bar(*done, *total, 20);
                 one(format!(
                     "`{filled}{empty}` {}",

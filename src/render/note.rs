@@ -5,16 +5,19 @@ use chrono::TimeDelta;
 use super::doc::{Block, Doc, Item, Items, NEXT, Tone};
 use super::{units, work};
 use crate::git;
-use crate::note::event::Kind;
-use crate::note::inbox::Inbox;
-use crate::note::notice::{Notice, NoticeKind};
-use crate::note::payload::Note;
-use crate::note::ready::{Ready, ReadyTask};
-use crate::note::takeover::Takeover;
-use crate::note::{Accepted, Freshness, Log, NoteView, Reading, Receipt};
+use crate::note::event::TakeoverStep;
+use crate::note::freshness::Freshness;
+use crate::note::payload::NoteText;
 use crate::words::count;
+use crate::workflow::accept::Accepted;
+use crate::workflow::inbox::Inbox;
+use crate::workflow::notice::{NoticeKind, TakeoverNotice};
+use crate::workflow::read::{NoteLog, NoteView, TaskWithNote};
+use crate::workflow::ready::{ReadyTask, ReadyTasks};
+use crate::workflow::save::SaveReceipt;
+use crate::workflow::takeover::Takeover;
 
-pub fn shown(reading: &Reading) -> Doc<'_> {
+pub fn shown(reading: &TaskWithNote) -> Doc<'_> {
     let mut doc = Doc::plain();
     add_task(&mut doc, reading);
     doc
@@ -35,9 +38,9 @@ pub fn accepted(accepted: &Accepted) -> Doc<'_> {
     doc
 }
 
-pub fn saved(receipt: &Receipt) -> Doc<'_> {
+pub fn saved(receipt: &SaveReceipt) -> Doc<'_> {
     let mut doc = Doc::plain();
-    let Receipt {
+    let SaveReceipt {
         sequence,
         task_id,
         state,
@@ -160,12 +163,12 @@ pub fn inbox(inbox: &Inbox) -> Doc<'_> {
 /// For a holder whose note is another's, or an earlier attempt's.
 fn add_way_to_the_edits(
     doc: &mut Doc<'_>,
-    Reading {
+    TaskWithNote {
         task_id,
         holder,
         note,
         ..
-    }: &Reading,
+    }: &TaskWithNote,
 ) {
     let is_foreign =
         |note: &NoteView| Some(&note.author) != holder.as_ref() || note.inherited_from.is_some();
@@ -180,7 +183,7 @@ fn add_way_to_the_edits(
     }
 }
 
-fn add_ready<'a>(doc: &mut Doc<'a>, Ready { tasks, has_more }: &'a Ready) {
+fn add_ready<'a>(doc: &mut Doc<'a>, ReadyTasks { tasks, has_more }: &'a ReadyTasks) {
     let item = |task: &ReadyTask| Item {
         text: units::title(&task.title),
         facts: vec![task.task_id.clone()],
@@ -204,12 +207,12 @@ fn add_ready<'a>(doc: &mut Doc<'a>, Ready { tasks, has_more }: &'a Ready) {
 }
 
 fn notice(
-    Notice {
+    TakeoverNotice {
         task_id,
         title,
         kind,
         agent,
-    }: &Notice,
+    }: &TakeoverNotice,
     reader: &str,
 ) -> String {
     let task = format!(
@@ -229,7 +232,7 @@ fn notice(
     }
 }
 
-pub fn log(log: &Log) -> Doc<'_> {
+pub fn log(log: &NoteLog) -> Doc<'_> {
     let mut doc = Doc::plain();
     doc.text(
         format!(
@@ -280,17 +283,17 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
             .map(|holder| format!(" from {holder}"))
             .unwrap_or_default();
         let (news, tone) = match takeover.kind {
-            Kind::Requested => (
+            TakeoverStep::Requested => (
                 format!(
                     "{agent} asks to take over task {id}{from}.\nIts owner answers with: sdd takeover approve|deny {id}"
                 ),
                 Tone::Busy,
             ),
-            Kind::Approved => (
+            TakeoverStep::Approved => (
                 format!("Approved: {agent} has taken over task {id}{from}."),
                 Tone::Good,
             ),
-            Kind::Denied => (
+            TakeoverStep::Denied => (
                 format!("Denied: {agent} does not take over task {id}."),
                 Tone::Plain,
             ),
@@ -300,7 +303,7 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
             doc.text("The note below was saved after the request.", Tone::Busy);
         }
         add_task(&mut doc, task);
-        if takeover.kind == Kind::Approved {
+        if takeover.kind == TakeoverStep::Approved {
             add_way_to_the_edits(&mut doc, task);
         }
     }
@@ -309,14 +312,14 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
 
 const DROPPED: (&str, Tone) = ("Dropped decisions, which the previous note had", Tone::Bad);
 
-fn add_task<'a>(doc: &mut Doc<'a>, reading: &'a Reading) {
+fn add_task<'a>(doc: &mut Doc<'a>, reading: &'a TaskWithNote) {
     add_task_with(doc, reading, |_| {});
 }
 
 /// `add_more` adds what goes between the description and the note.
 pub(super) fn add_task_with<'a>(
     doc: &mut Doc<'a>,
-    reading: &'a Reading,
+    reading: &'a TaskWithNote,
     add_more: impl FnOnce(&mut Doc<'a>),
 ) {
     doc.blocks.push(Block::Title(format!(
@@ -463,7 +466,7 @@ fn add_freshness(doc: &mut Doc<'_>, view: &NoteView) {
     }
 }
 
-fn add_note<'a>(doc: &mut Doc<'a>, note: &'a Note) {
+fn add_note<'a>(doc: &mut Doc<'a>, note: &'a NoteText) {
     add_items(doc, ("Next steps", Tone::Next), &note.next_steps, |at| {
         format!("{}.", at + 1)
     });

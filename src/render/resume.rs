@@ -3,8 +3,8 @@
 use super::doc::{ASIDE, Block, Doc, Item, TROUBLE, Tone};
 use super::{note, work};
 use crate::git::{self, Commit};
-use crate::note::resume::{Brought, Failure, Place, Resumed, State};
 use crate::words::count;
+use crate::workflow::resume::{FailedAttempt, Resumed, ResumedWork, WorkSource, WorkState};
 
 const MOST_FILES: usize = 30;
 
@@ -35,44 +35,44 @@ pub fn view(resumed: &Resumed) -> Doc<'_> {
     doc
 }
 
-fn add_work<'a>(doc: &mut Doc<'a>, work: &'a Brought, dry_run: bool) {
+fn add_work<'a>(doc: &mut Doc<'a>, work: &'a ResumedWork, dry_run: bool) {
     let (agent, id) = (
         work.agent.as_deref().unwrap_or_default(),
         work.commit.as_deref().unwrap_or_default(),
     );
     let source = match work.found_in {
-        Some(Place::Worktree) => format!("the worktree that {agent} left"),
-        Some(Place::Branch) => format!("the branch that {agent} left"),
-        Some(Place::Capture) | None => format!("the capture {} by {agent}", git::short(id)),
+        Some(WorkSource::Worktree) => format!("the worktree that {agent} left"),
+        Some(WorkSource::Branch) => format!("the branch that {agent} left"),
+        Some(WorkSource::Capture) | None => format!("the capture {} by {agent}", git::short(id)),
     };
     let files = count(work.files.len(), "file");
     let (news, tone, heading) = match work.state {
-        State::None => (
+        WorkState::None => (
             "No unfinished edits are on record.".to_owned(),
             Tone::Plain,
             "",
         ),
-        State::Restored if dry_run => (
+        WorkState::Restored if dry_run => (
             format!("This would change {files}, from {source}."),
             Tone::Good,
             "To restore",
         ),
-        State::Restored => (
+        WorkState::Restored => (
             format!("Restored {files} from {source}, as uncommitted changes."),
             Tone::Good,
             "Restored",
         ),
-        State::AlreadyHere => (
+        WorkState::AlreadyHere => (
             format!("This checkout has the work already, from {source}."),
             Tone::Good,
             "Changed or removed here since, and left so",
         ),
-        State::Conflict => (
+        WorkState::Conflict => (
             format!("Nothing was restored: {source} conflicts with this checkout."),
             Tone::Bad,
             "Conflicts",
         ),
-        State::Offered => {
+        WorkState::Offered => {
             let news = format!(
                 "An earlier run left edits for a task of this title, in {source}. They were not restored."
             );
@@ -82,12 +82,12 @@ fn add_work<'a>(doc: &mut Doc<'a>, work: &'a Brought, dry_run: bool) {
                 "",
             )
         }
-        State::Failed => (
+        WorkState::Failed => (
             "The work could not be brought here.".to_owned(),
             Tone::Bad,
             "",
         ),
-        State::Unavailable => {
+        WorkState::Unavailable => {
             let way_out = "Unless it was pruned, run `sdd sync` where it was made and then here, and resume again. Without a remote:\n\
                            git fetch REPOSITORY 'refs/sdd/work/*:refs/sdd/work/*'";
             (
@@ -115,7 +115,7 @@ fn add_work<'a>(doc: &mut Doc<'a>, work: &'a Brought, dry_run: bool) {
             ..Item::default()
         },
     );
-    if work.state == State::AlreadyHere && !work.files.is_empty() {
+    if work.state == WorkState::AlreadyHere && !work.files.is_empty() {
         doc.text(
             format!(
                 "To get one back as it was: git restore --source {} -- FILE",
@@ -128,7 +128,7 @@ fn add_work<'a>(doc: &mut Doc<'a>, work: &'a Brought, dry_run: bool) {
     work::add_files(doc, "Not brought", &work.skipped, work.skipped.len());
 }
 
-fn failure(Failure { task_id, reason }: &Failure) -> Item {
+fn failure(FailedAttempt { task_id, reason }: &FailedAttempt) -> Item {
     Item {
         text: reason
             .as_deref()

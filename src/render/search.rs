@@ -4,12 +4,12 @@ use chrono::Utc;
 
 use super::doc::{Block, Doc, Tone};
 use super::units;
-use crate::note::search::Found;
 use crate::words::{clip, count};
+use crate::workflow::search::SearchResult;
 
 const LONGEST_TEXT: usize = 600;
 
-pub fn view(found: &Found) -> Doc<'_> {
+pub fn view(found: &SearchResult) -> Doc<'_> {
     let mut doc = Doc::plain();
     if found.matches.is_empty() {
         doc.text("No note in this checkout has those words.", Tone::Plain);

@@ -2,19 +2,19 @@
 
 use super::doc::{Block, DONE, Doc, Item, Items, TROUBLE, Tone};
 use crate::setup::check::{Check, Checked};
-use crate::setup::{Change, FileChange, Outcome};
+use crate::setup::{FileChange, FileOutcome, SetupOutcome};
 
-pub fn outcome(outcome: &Outcome) -> Doc<'_> {
+pub fn outcome(outcome: &SetupOutcome) -> Doc<'_> {
     let mut doc = Doc::plain();
     for FileChange { path, change } in &outcome.files {
         let verb = match (change, outcome.dry_run) {
-            (Change::Created, false) => "Created",
-            (Change::Created, true) => "Would create",
-            (Change::Changed, false) => "Changed",
-            (Change::Changed, true) => "Would change",
-            (Change::Deleted, false) => "Deleted",
-            (Change::Deleted, true) => "Would delete",
-            (Change::Unchanged, _) => "Unchanged",
+            (FileOutcome::Created, false) => "Created",
+            (FileOutcome::Created, true) => "Would create",
+            (FileOutcome::Changed, false) => "Changed",
+            (FileOutcome::Changed, true) => "Would change",
+            (FileOutcome::Deleted, false) => "Deleted",
+            (FileOutcome::Deleted, true) => "Would delete",
+            (FileOutcome::Unchanged, _) => "Unchanged",
         };
         doc.field(verb, *path);
     }

@@ -14,9 +14,9 @@ use crate::snapshot::gate::Violation;
 use crate::snapshot::overview::{OpenQuestion, Overview};
 use crate::snapshot::summary::{Counts, is_stale};
 use crate::snapshot::{PartialState, time_of};
-use crate::tasks::Phase;
-use crate::tasks::jobs::{Group, Job};
-use crate::tasks::run::{Run, RunState};
+use crate::task::Phase;
+use crate::task::jobs::{Group, Job};
+use crate::task::run::{Run, RunState};
 use crate::words::{count, sentence};
 use crate::workspace::Workspace;
 
@@ -203,7 +203,7 @@ fn add_jobs<'a>(doc: &mut Doc<'a>, overview: Rc<Overview<'a>>) {
     let jobs = &overview.index.jobs;
     doc.toned_field("Failed", failed_attempts(jobs), Tone::Bad);
     let Counts { done, total, .. } = Counts::of_jobs(jobs);
-    doc.blocks.push(Block::Progress {
+    doc.blocks.push(Block::FinishedWork {
         done,
         total,
         noun: "job",
@@ -286,7 +286,7 @@ fn question(OpenQuestion { text, asked_in }: &OpenQuestion<'_>) -> Item {
 
 fn add_ids<'a>(doc: &mut Doc<'a>, state: &'a PartialState) {
     let Counts { done, total, .. } = Counts::of(state);
-    doc.blocks.push(Block::Progress {
+    doc.blocks.push(Block::FinishedWork {
         done,
         total,
         noun: "listed task",

@@ -2,7 +2,7 @@
 
 use super::doc::{Doc, Tone};
 use super::units;
-use crate::note::exchange::{LostTask, Synced, Tally};
+use crate::sync::exchange::{LostTask, Synced, Tally};
 use crate::words::count;
 
 pub fn view(synced: &Synced) -> Doc<'_> {

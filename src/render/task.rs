@@ -4,12 +4,14 @@ use chrono::TimeDelta;
 
 use super::doc::{ASIDE, Block, Doc, Item, Items, NEXT, Table, Tone};
 use super::{job, note, units, work};
-use crate::note::{Added, Finished};
-use crate::snapshot::job::{Attempt, JobRow, JobStory};
+use crate::snapshot::job::JobRow;
 use crate::snapshot::overview::Link;
 use crate::snapshot::time_of;
-use crate::tasks::jobs::Group;
+use crate::task::jobs::Group;
 use crate::words::{clip, without_colour};
+use crate::workflow::add::Added;
+use crate::workflow::finish::Finished;
+use crate::workflow::story::{Attempt, JobStory};
 
 pub fn list<'a>(rows: &[JobRow<'_>], is_filtered: bool) -> Doc<'a> {
     let mut doc = Doc::plain();

@@ -14,13 +14,13 @@ use crate::snapshot::checkpoint::Outcome;
 use crate::snapshot::diff::Change;
 use crate::snapshot::summary::Counts;
 use crate::snapshot::watch::News;
-use crate::tasks::run::Run;
+use crate::task::run::Run;
 use crate::words::clip;
 
 const LONGEST_TEXT: usize = 300;
 
 #[derive(Serialize)]
-pub struct Event<'a> {
+pub struct WatchEvent<'a> {
     at: DateTime<Utc>,
     #[serde(flatten)]
     what: What<'a>,
@@ -52,7 +52,7 @@ pub fn events<'a>(
     news: &'a News,
     state: &'a PartialState,
     shorten: impl Fn(&Path) -> &Path,
-) -> Vec<Event<'a>> {
+) -> Vec<WatchEvent<'a>> {
     let mut jobs: IndexMap<&str, (Vec<&'static str>, &Change)> = IndexMap::new();
     for (name, list) in news.changes.lists() {
         list.iter().for_each(|job| {
@@ -83,14 +83,14 @@ pub fn events<'a>(
         .chain(run)
         .chain(saved)
         .chain(news.ending.as_ref().map(What::End));
-    all.map(|what| Event {
+    all.map(|what| WatchEvent {
         at: Utc::now(),
         what,
     })
     .collect()
 }
 
-impl Event<'_> {
+impl WatchEvent<'_> {
     /// `None` for the end, which gets a whole panel.
     pub fn line(&self) -> Option<String> {
         let (verb, text) = match &self.what {

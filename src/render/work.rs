@@ -1,14 +1,14 @@
 //! Captured work, in a receipt and beside a note.
 
 use super::doc::{Block, Doc, Item, Items, Tone};
+use crate::capture::{CaptureSummary, LeftOut};
 use crate::git;
-use crate::note::WorkView;
 use crate::words::{count, some_of};
-use crate::work::{LeftOut, Work};
+use crate::workflow::read::CaptureView;
 
 const MOST_NAMED: usize = 20;
 
-pub fn add_receipt<'a>(doc: &mut Doc<'a>, work: Option<&'a Work>, failure: Option<&str>) {
+pub fn add_receipt<'a>(doc: &mut Doc<'a>, work: Option<&'a CaptureSummary>, failure: Option<&str>) {
     failure.inspect(|why| doc.text(format!("The files were not captured: {why}."), Tone::Busy));
     let Some(work) = work else { return };
     doc.text(
@@ -29,7 +29,7 @@ pub fn add_receipt<'a>(doc: &mut Doc<'a>, work: Option<&'a Work>, failure: Optio
     add_left_out(doc, &work.left_out, work.left_out_count);
 }
 
-pub fn add_field(doc: &mut Doc<'_>, work: &WorkView) {
+pub fn add_field(doc: &mut Doc<'_>, work: &CaptureView) {
     let captured = format!(
         "captured as {}, with {}",
         git::short(&work.commit),

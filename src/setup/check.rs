@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{Change, Client, Edit, Goal, top};
+use super::{Client, Edit, FileOutcome, Goal, top};
 use crate::error::Result;
 use crate::project::Project;
-use crate::tasks::Detail;
-use crate::tasks::source::Source;
+use crate::task::Detail;
+use crate::tracker::source::Source;
 use crate::words::count;
 
 #[derive(Serialize)]
@@ -35,12 +35,14 @@ pub fn check(project: &Project, client: Client, path: &[PathBuf]) -> Result<Chec
         let finding = Edit::of(top, path, content, Goal::Add)
             .map_err(|why| format!("{why:#}"))
             .and_then(|edit| match edit.change() {
-                Change::Unchanged if edit.has_users_own => {
+                FileOutcome::Unchanged if edit.has_users_own => {
                     Ok("set up, with an sdd entry of your own".to_owned())
                 }
-                Change::Unchanged => Ok("set up".to_owned()),
-                Change::Created => Err("missing".to_owned()),
-                Change::Changed | Change::Deleted => Err("it lacks entries for sdd".to_owned()),
+                FileOutcome::Unchanged => Ok("set up".to_owned()),
+                FileOutcome::Created => Err("missing".to_owned()),
+                FileOutcome::Changed | FileOutcome::Deleted => {
+                    Err("it lacks entries for sdd".to_owned())
+                }
             });
         (*path, finding)
     });

@@ -26,7 +26,7 @@ pub enum Goal {
 }
 
 #[derive(Serialize)]
-pub struct Outcome {
+pub struct SetupOutcome {
     pub client: Client,
     pub dry_run: bool,
     pub files: Vec<FileChange>,
@@ -38,12 +38,12 @@ pub struct Outcome {
 pub struct FileChange {
     /// From the top of the project.
     pub path: &'static str,
-    pub change: Change,
+    pub change: FileOutcome,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Change {
+pub enum FileOutcome {
     Created,
     Changed,
     Deleted,
@@ -60,7 +60,7 @@ struct Edit {
 }
 
 /// Every file is read and edited before any is written, so one that cannot be parsed leaves all as they are.
-pub fn run(project: &Project, client: Client, goal: Goal, dry_run: bool) -> Result<Outcome> {
+pub fn run(project: &Project, client: Client, goal: Goal, dry_run: bool) -> Result<SetupOutcome> {
     let (top, configuration) = (top(project, client)?, client.configuration());
     let mut edits = Vec::new();
     for (path, content) in &configuration.files {
@@ -84,7 +84,7 @@ pub fn run(project: &Project, client: Client, goal: Goal, dry_run: bool) -> Resu
             change: edit.change(),
         })
         .collect();
-    Ok(Outcome {
+    Ok(SetupOutcome {
         client,
         dry_run,
         files,
@@ -150,18 +150,18 @@ impl Edit {
         })
     }
 
-    fn change(&self) -> Change {
+    fn change(&self) -> FileOutcome {
         match (&self.before, &self.after) {
-            (before, after) if before == after => Change::Unchanged,
-            (None, _) => Change::Created,
-            (_, None) => Change::Deleted,
-            _ => Change::Changed,
+            (before, after) if before == after => FileOutcome::Unchanged,
+            (None, _) => FileOutcome::Created,
+            (_, None) => FileOutcome::Deleted,
+            _ => FileOutcome::Changed,
         }
     }
 
     fn apply(&self, top: &Path) -> anyhow::Result<()> {
         match (self.change(), &self.after) {
-            (Change::Unchanged, _) => {}
+            (FileOutcome::Unchanged, _) => {}
             (_, Some(text)) => atomic::replace_text(&self.place, text)?,
             (_, None) => {
                 fs::remove_file(&self.place)

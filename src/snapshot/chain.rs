@@ -66,8 +66,8 @@ pub fn longest(overview: &Overview<'_>) -> Option<Chain> {
 mod tests {
     use super::*;
     use crate::snapshot::PartialState;
-    use crate::tasks::Task;
-    use crate::tasks::samples::{retry, task};
+    use crate::task::Task;
+    use crate::task::samples::{retry, task};
 
     fn chain(tasks: Vec<Task>) -> Option<(Vec<String>, usize)> {
         let state = PartialState {

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::gate::{Condition, Gate, Violation};
-use super::store::{self, Stored};
-use super::{Contents, PartialState, take};
+use super::store::{self, StoredSnapshot};
+use super::{PartialState, SnapshotOptions, take};
 use crate::error::Result;
 use crate::folder;
 use crate::project::Project;
 
 #[derive(Clone, Default)]
 pub struct Request {
-    pub contents: Contents,
+    pub contents: SnapshotOptions,
     /// Where a second copy goes.
     pub output: Option<PathBuf>,
     pub skip_unchanged: bool,
@@ -26,7 +26,7 @@ pub struct Request {
 #[derive(Serialize)]
 pub struct Outcome {
     #[serde(flatten)]
-    pub snapshot: Stored,
+    pub snapshot: StoredSnapshot,
     #[serde(
         skip_serializing_if = "Option::is_none",
         serialize_with = "folder::serialize_optional_path"
@@ -85,7 +85,11 @@ pub fn conclude(
     })
 }
 
-fn copy(Project { workspace, .. }: &Project, snapshot: &Stored, target: &Path) -> Result<PathBuf> {
+fn copy(
+    Project { workspace, .. }: &Project,
+    snapshot: &StoredSnapshot,
+    target: &Path,
+) -> Result<PathBuf> {
     store::export(snapshot, &workspace.resolve(target)).map_err(|error| {
         error.hint(format!(
             "the snapshot itself is saved, at {}",

@@ -9,9 +9,9 @@ use super::notes::with_own_note;
 use super::{PartialState, store};
 use crate::error::{Result, Warnings};
 use crate::project::Project;
-use crate::tasks::Phase;
-use crate::tasks::jobs::{Job, jobs};
-use crate::tasks::run::RunState;
+use crate::task::Phase;
+use crate::task::jobs::{Job, jobs};
+use crate::task::run::RunState;
 use crate::words::{count, some_of};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]

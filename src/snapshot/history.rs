@@ -3,8 +3,8 @@
 use chrono::{DateTime, Utc};
 
 use super::index::Index;
-use super::store::{self, Stored};
-use super::summary::Brief;
+use super::store::{self, StoredSnapshot};
+use super::summary::SnapshotSummary;
 use crate::error::Result;
 use crate::project::Project;
 
@@ -13,8 +13,8 @@ pub fn briefs(
     project: &Project,
     last: Option<usize>,
     since: Option<DateTime<Utc>>,
-) -> Result<Vec<Brief>> {
-    let mut briefs: Vec<Brief> = look_back(project, |newest_first| {
+) -> Result<Vec<SnapshotSummary>> {
+    let mut briefs: Vec<SnapshotSummary> = look_back(project, |newest_first| {
         let recent = newest_first.filter(|brief| since.is_none_or(|since| brief.time() >= since));
         recent.take(last.unwrap_or(usize::MAX)).collect()
     })?;
@@ -23,7 +23,7 @@ pub fn briefs(
 }
 
 /// Where things stood at `time`: the last snapshot until then, or else the first one after.
-pub fn find_at(project: &Project, time: DateTime<Utc>) -> Result<Stored> {
+pub fn find_at(project: &Project, time: DateTime<Utc>) -> Result<StoredSnapshot> {
     let mut oldest = None;
     let found = look_back(project, |newest_first| {
         newest_first
@@ -36,13 +36,13 @@ pub fn find_at(project: &Project, time: DateTime<Utc>) -> Result<Stored> {
             .warnings
             .add("no snapshot is that old, so the comparison starts at the oldest");
     }
-    Ok(Stored::load(path)?.redacted(project))
+    Ok(StoredSnapshot::load(path)?.redacted(project))
 }
 
 /// A snapshot that the index lacks is read only when `look` reaches it.
 fn look_back<T>(
     project: &Project,
-    look: impl FnOnce(&mut dyn Iterator<Item = Brief>) -> T,
+    look: impl FnOnce(&mut dyn Iterator<Item = SnapshotSummary>) -> T,
 ) -> Result<T> {
     let (files, mut index) = (store::files(project)?, Index::open(project));
     let seen = look(&mut files.iter().rev().filter_map(|path| index.brief(path)));

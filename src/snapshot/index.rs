@@ -7,8 +7,8 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::store::{Stored, id_of};
-use super::summary::Brief;
+use super::store::{StoredSnapshot, id_of};
+use super::summary::SnapshotSummary;
 use crate::input::MIB;
 use crate::project::Project;
 use crate::{atomic, folder};
@@ -28,13 +28,13 @@ pub struct Index<'a> {
 #[derive(Default, Serialize, Deserialize)]
 struct IndexFile {
     version: String,
-    rows: HashMap<String, Row>,
+    rows: HashMap<String, IndexRow>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Row {
+struct IndexRow {
     stamp: Stamp,
-    brief: Brief,
+    brief: SnapshotSummary,
     /// The brief leaves it out of its JSON.
     first_task_id: Option<String>,
 }
@@ -93,7 +93,7 @@ impl<'a> Index<'a> {
     }
 
     /// `None`, with a warning, for a file that cannot be read.
-    pub fn brief(&mut self, path: &Path) -> Option<Brief> {
+    pub fn brief(&mut self, path: &Path) -> Option<SnapshotSummary> {
         let (id, stamp) = (id_of(path), Stamp::of(path).filter(Stamp::is_settled));
         if let Some(row) = self
             .file
@@ -102,22 +102,22 @@ impl<'a> Index<'a> {
             .filter(|row| Some(&row.stamp) == stamp.as_ref())
         {
             // The project may have moved, and may have another token by now.
-            let brief = Brief {
+            let brief = SnapshotSummary {
                 path: path.to_owned(),
                 first_task_id: row.first_task_id.clone(),
                 ..row.brief.clone()
             };
             return Some(brief.redacted(&self.project.secrets));
         }
-        let brief = Brief::of(
-            &Stored::load_or_warn(self.project, path.to_owned())?,
+        let brief = SnapshotSummary::of(
+            &StoredSnapshot::load_or_warn(self.project, path.to_owned())?,
             &self.project.secrets,
         );
         if let Some(stamp) = stamp {
             self.bytes_read += stamp.length;
             self.file.rows.insert(
                 id,
-                Row {
+                IndexRow {
                     stamp,
                     brief: brief.clone(),
                     first_task_id: brief.first_task_id.clone(),

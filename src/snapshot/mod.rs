@@ -20,4 +20,4 @@ mod take;
 pub mod watch;
 
 pub use record::{CheckpointState, PartialState, time_of};
-pub use take::{Contents, Details, take};
+pub use take::{Details, SnapshotOptions, take};

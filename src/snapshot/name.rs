@@ -8,7 +8,7 @@ const AFTER: &str = "-after-";
 /// `1798177422`, then `1798177422_002` in the same second, then `1798173900-after-1798177422_003`
 /// from a clock that is behind that second.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Name {
+pub struct SnapshotName {
     /// The second that it sorts under.
     pub place: u64,
     number: u32,
@@ -16,7 +16,7 @@ pub struct Name {
     pub second: u64,
 }
 
-impl Name {
+impl SnapshotName {
     /// `None` for a file that is no snapshot. Other files in the folder are Bernstein's.
     pub fn of_file(file_name: &str) -> Option<Self> {
         let id = file_name.strip_suffix(ENDING)?;
@@ -55,7 +55,7 @@ impl Name {
     }
 }
 
-impl fmt::Display for Name {
+impl fmt::Display for SnapshotName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self {
             place,
@@ -88,9 +88,9 @@ mod tests {
         fn whatever_the_clock_does_names_sort_in_the_order_of_writing(clock in prop::collection::vec(0..6u64, 1..12)) {
             let mut latest = None;
             for now in clock {
-                let name = Name::candidates(now, latest, now).next().unwrap();
+                let name = SnapshotName::candidates(now, latest, now).next().unwrap();
                 prop_assert!(Some(name) > latest && name.to_string().starts_with(&now.to_string()));
-                prop_assert_eq!(Name::of_file(&name.to_string()), Some(name));
+                prop_assert_eq!(SnapshotName::of_file(&name.to_string()), Some(name));
                 latest = Some(name);
             }
         }

@@ -4,14 +4,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::note::{NoteStore, Revision, rules, share};
+use crate::note::revision::Revision;
+use crate::note::store::NoteStore;
 use crate::sync::remote::Remote;
-use crate::tasks::jobs::JobIndex;
-use crate::tasks::{Phase, Task};
+use crate::sync::share;
+use crate::task::jobs::JobIndex;
+use crate::task::{Phase, Task};
 
 /// The latest note of an unfinished job.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Carried {
+#[schemars(rename = "Carried")]
+pub struct SnapshotNote {
     /// The job's last attempt.
     pub task_id: String,
     /// The note was written on an earlier attempt.
@@ -36,7 +39,7 @@ pub fn pull(store: &NoteStore, remote: &Remote, tasks: &[Task]) -> Result<()> {
 }
 
 /// The notes for `tasks`, which learn from them whether they are accepted or working.
-pub fn carry(store: &NoteStore, tasks: &mut [Task]) -> Result<Vec<Carried>> {
+pub fn carry(store: &NoteStore, tasks: &mut [Task]) -> Result<Vec<SnapshotNote>> {
     let mut carried = Vec::new();
     if let Some(has_records) = store.index()? {
         let index = JobIndex::of(tasks);
@@ -47,7 +50,7 @@ pub fn carry(store: &NoteStore, tasks: &mut [Task]) -> Result<Vec<Carried>> {
                 .map(|task| &*task.id)
                 .filter(|id| has_records(id));
             if let Some(note) = store.first_latest(sources)? {
-                carried.push(Carried {
+                carried.push(SnapshotNote {
                     task_id: job.task.id.clone(),
                     inherited: note.task_id != job.task.id,
                     note,
@@ -57,11 +60,11 @@ pub fn carry(store: &NoteStore, tasks: &mut [Task]) -> Result<Vec<Carried>> {
     }
     let noted = with_own_note(&carried);
     for task in tasks {
-        task.state = rules::state(task, noted.contains(&*task.id));
+        task.state = crate::task::state(task, noted.contains(&*task.id));
     }
     Ok(carried)
 }
 
-pub fn with_own_note(notes: &[Carried]) -> std::collections::HashSet<&str> {
+pub fn with_own_note(notes: &[SnapshotNote]) -> std::collections::HashSet<&str> {
     notes.iter().map(|carried| &*carried.note.task_id).collect()
 }

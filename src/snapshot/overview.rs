@@ -5,15 +5,15 @@ use std::collections::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::PartialState;
-use super::notes::Carried;
-use crate::tasks::Phase;
-use crate::tasks::jobs::{Group, Job, JobIndex};
-use crate::tasks::queue::{Progress, Wait, urgency};
+use super::notes::SnapshotNote;
+use crate::task::Phase;
+use crate::task::jobs::{Group, Job, JobIndex};
+use crate::task::queue::{FinishedWork, Wait, urgency};
 
 pub struct Overview<'a> {
     pub index: JobIndex<'a>,
-    progress: Progress<'a>,
-    notes: HashMap<&'a str, &'a Carried>,
+    progress: FinishedWork<'a>,
+    notes: HashMap<&'a str, &'a SnapshotNote>,
     /// The unfinished parts of each task that has any.
     parts: HashMap<&'a str, Vec<&'a str>>,
 }
@@ -41,7 +41,7 @@ pub enum LinkKind {
 /// A question that a note leaves open.
 pub struct OpenQuestion<'a> {
     pub text: &'a str,
-    pub asked_in: &'a Carried,
+    pub asked_in: &'a SnapshotNote,
 }
 
 impl<'a> Overview<'a> {
@@ -61,7 +61,7 @@ impl<'a> Overview<'a> {
             .collect();
         Self {
             index,
-            progress: Progress::of(tasks),
+            progress: FinishedWork::of(tasks),
             notes,
             parts,
         }
@@ -87,7 +87,7 @@ impl<'a> Overview<'a> {
         positions
     }
 
-    pub fn note_of(&self, job: &Job<'_>) -> Option<&'a Carried> {
+    pub fn note_of(&self, job: &Job<'_>) -> Option<&'a SnapshotNote> {
         self.notes.get(&*job.task.id).copied()
     }
 
@@ -143,7 +143,7 @@ impl<'a> Overview<'a> {
         let notes = unfinished
             .filter_map(|job| self.note_of(job))
             .filter(|carried| seen.insert(&carried.note.id));
-        let questions = |asked_in: &'a Carried| {
+        let questions = |asked_in: &'a SnapshotNote| {
             asked_in
                 .note
                 .checkpoint

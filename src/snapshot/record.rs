@@ -6,14 +6,14 @@ use chrono::{DateTime, Datelike, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::notes::Carried;
+use super::notes::SnapshotNote;
 use crate::error::{Error, Result};
 use crate::input::{self, MAX_DOCUMENT, MIB};
 use crate::secrets::Texts;
-use crate::tasks::queue::queue;
-use crate::tasks::run::{Run, RunState};
-use crate::tasks::source::Origin;
-use crate::tasks::{Phase, Task};
+use crate::task::queue::queue;
+use crate::task::run::{Run, RunState};
+use crate::task::{Phase, Task};
+use crate::tracker::source::Origin;
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -69,7 +69,7 @@ pub struct PartialState {
     pub(crate) tasks: Option<Vec<Task>>,
     /// The latest note of each unfinished job that has one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) notes: Vec<Carried>,
+    pub(crate) notes: Vec<SnapshotNote>,
 }
 
 /// Bernstein's other name for [`PartialState`].

@@ -3,21 +3,22 @@
 use std::collections::HashSet;
 
 use super::history;
-use super::store::{self, Stored};
-use super::summary::Brief;
+use super::store::{self, StoredSnapshot};
+use super::summary::SnapshotSummary;
 use crate::error::Result;
-use crate::note::event::{Event, pending};
-use crate::note::{NoteStore, Revision, open_store};
+use crate::note::event::{TakeoverEvent, pending};
+use crate::note::revision::Revision;
+use crate::note::store::NoteStore;
 use crate::project::Project;
-use crate::tasks::Task;
-use crate::tasks::jobs::{Job, JobIndex};
+use crate::task::Task;
+use crate::task::jobs::{Job, JobIndex};
 
 pub struct Report {
-    pub snapshot: Stored,
+    pub snapshot: StoredSnapshot,
     /// Those of the same tasks that were taken before it, oldest first.
-    pub earlier: Vec<Brief>,
+    pub earlier: Vec<SnapshotSummary>,
     /// The takeover requests that were open at its time.
-    pub requests: Vec<Event>,
+    pub requests: Vec<TakeoverEvent>,
     /// False if this project has neither a snapshot nor a note of its tasks.
     pub is_from_here: bool,
     store: NoteStore,
@@ -25,7 +26,7 @@ pub struct Report {
 
 impl Report {
     pub fn gather(project: &Project, reference: &str) -> Result<Self> {
-        let (snapshot, store) = (store::find(project, reference)?, open_store(project));
+        let (snapshot, store) = (store::find(project, reference)?, project.notes());
         let state = &snapshot.state;
         let has_records = store.index()?;
         let with_records: Vec<&Task> = state
@@ -42,7 +43,7 @@ impl Report {
         }
 
         let ids: HashSet<&String> = state.tasks.iter().flatten().map(|task| &task.id).collect();
-        let has_same_tasks = |brief: &Brief| {
+        let has_same_tasks = |brief: &SnapshotSummary| {
             brief
                 .first_task_id
                 .as_ref()
@@ -96,7 +97,11 @@ impl Report {
 }
 
 /// The snapshots beside one that lies outside the project's own folder, but for those that are `known`.
-fn archived(project: &Project, snapshot: &Stored, known: &[Brief]) -> Result<Vec<Brief>> {
+fn archived(
+    project: &Project,
+    snapshot: &StoredSnapshot,
+    known: &[SnapshotSummary],
+) -> Result<Vec<SnapshotSummary>> {
     if snapshot.path.parent() == Some(&project.workspace.sessions()) {
         return Ok(Vec::new());
     }
@@ -104,13 +109,13 @@ fn archived(project: &Project, snapshot: &Stored, known: &[Brief]) -> Result<Vec
     let files = store::files_beside(&snapshot.path)?
         .into_iter()
         .filter(|path| !known.contains(&store::id_of(path)));
-    let snapshots = files.filter_map(|path| Stored::load_or_warn(project, path));
+    let snapshots = files.filter_map(|path| StoredSnapshot::load_or_warn(project, path));
     Ok(snapshots
-        .map(|other| Brief::of(&other, &project.secrets))
+        .map(|other| SnapshotSummary::of(&other, &project.secrets))
         .collect())
 }
 
-fn before(timestamp: f64, mut briefs: Vec<Brief>) -> Vec<Brief> {
+fn before(timestamp: f64, mut briefs: Vec<SnapshotSummary>) -> Vec<SnapshotSummary> {
     briefs.retain(|brief| brief.timestamp < timestamp);
     briefs.sort_by(|a, b| a.timestamp.total_cmp(&b.timestamp));
     // A copy need not have the name of its original.

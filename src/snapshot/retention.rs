@@ -3,7 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
 
-use super::summary::Brief;
+use super::summary::SnapshotSummary;
 use super::{history, store};
 use crate::atomic;
 use crate::error::Result;
@@ -12,8 +12,8 @@ use crate::project::Project;
 #[derive(Serialize)]
 pub struct Pruned {
     pub dry_run: bool,
-    pub removed: Vec<Brief>,
-    pub kept: Vec<Brief>,
+    pub removed: Vec<SnapshotSummary>,
+    pub kept: Vec<SnapshotSummary>,
     /// How many unfinished files of killed processes went too.
     pub drafts_removed: usize,
 }
@@ -56,10 +56,15 @@ impl Retention {
     }
 
     /// Parts `snapshots`, which are oldest first, into those to keep and those to remove.
-    fn split(&self, mut snapshots: Vec<Brief>, now: DateTime<Utc>) -> (Vec<Brief>, Vec<Brief>) {
+    fn split(
+        &self,
+        mut snapshots: Vec<SnapshotSummary>,
+        now: DateTime<Utc>,
+    ) -> (Vec<SnapshotSummary>, Vec<SnapshotSummary>) {
         let newest = snapshots.split_off(snapshots.len().saturating_sub(self.last));
-        let is_recent =
-            |snapshot: &Brief| !self.within.is_zero() && now - snapshot.time() <= self.within;
+        let is_recent = |snapshot: &SnapshotSummary| {
+            !self.within.is_zero() && now - snapshot.time() <= self.within
+        };
         let (mut kept, removed): (Vec<_>, Vec<_>) = snapshots.into_iter().partition(is_recent);
         kept.extend(newest);
         (kept, removed)

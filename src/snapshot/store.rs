@@ -7,7 +7,7 @@ use chrono::Utc;
 use serde::Serialize;
 
 use super::PartialState;
-use super::name::{ENDING, Name};
+use super::name::{ENDING, SnapshotName};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -19,14 +19,14 @@ const ORDINARY_SKEW: u64 = 60;
 
 /// A snapshot and its file. As JSON it is still a snapshot, with one key more.
 #[derive(Serialize)]
-pub struct Stored {
+pub struct StoredSnapshot {
     #[serde(serialize_with = "folder::serialize_path")]
     pub path: PathBuf,
     #[serde(flatten)]
     pub state: PartialState,
 }
 
-impl Stored {
+impl StoredSnapshot {
     pub fn load(path: PathBuf) -> Result<Self> {
         Ok(Self {
             state: PartialState::load(&path)?,
@@ -57,11 +57,11 @@ pub fn id_of(path: &Path) -> String {
     name.strip_suffix(ENDING).unwrap_or(&name).to_owned()
 }
 
-pub fn save(project: &Project, state: PartialState) -> Result<Stored> {
+pub fn save(project: &Project, state: PartialState) -> Result<StoredSnapshot> {
     let sessions = project.workspace.sessions();
     let path = save_into(&sessions, &state)?;
     warn_of_a_wrong_clock(project, &path);
-    Ok(Stored { path, state })
+    Ok(StoredSnapshot { path, state })
 }
 
 fn save_into(folder: &Path, state: &PartialState) -> Result<PathBuf> {
@@ -70,7 +70,7 @@ fn save_into(folder: &Path, state: &PartialState) -> Result<PathBuf> {
         .unwrap_or_default()
         .pop()
         .map(|(name, _)| name);
-    let names = Name::candidates(state.time().timestamp().unsigned_abs(), latest, now());
+    let names = SnapshotName::candidates(state.time().timestamp().unsigned_abs(), latest, now());
     Ok(atomic::create(
         folder,
         names.map(|name| name.to_string()),
@@ -79,7 +79,7 @@ fn save_into(folder: &Path, state: &PartialState) -> Result<PathBuf> {
 }
 
 /// Writes a copy to `target`: into it if it is a folder or ends like one, and else in its place.
-pub fn export(snapshot: &Stored, target: &Path) -> Result<PathBuf> {
+pub fn export(snapshot: &StoredSnapshot, target: &Path) -> Result<PathBuf> {
     if !target.is_dir() && !target.to_string_lossy().ends_with(is_separator) {
         atomic::replace(target, &snapshot.state)?;
         return Ok(target.to_owned());
@@ -113,10 +113,10 @@ pub fn files_beside(file: &Path) -> Result<Vec<PathBuf>> {
         .collect())
 }
 
-fn named_files(folder: &Path) -> Result<Vec<(Name, PathBuf)>> {
+fn named_files(folder: &Path) -> Result<Vec<(SnapshotName, PathBuf)>> {
     let mut names: Vec<_> = folder::names(folder)?
         .into_iter()
-        .filter_map(|file| Some((Name::of_file(&file)?, file)))
+        .filter_map(|file| Some((SnapshotName::of_file(&file)?, file)))
         .collect();
     names.sort();
     Ok(names
@@ -128,8 +128,8 @@ fn named_files(folder: &Path) -> Result<Vec<(Name, PathBuf)>> {
 fn warn_of_a_wrong_clock(project: &Project, latest: &Path) {
     let name = latest
         .file_name()
-        .and_then(|name| Name::of_file(name.to_str()?));
-    if let Some(Name { place, .. }) =
+        .and_then(|name| SnapshotName::of_file(name.to_str()?));
+    if let Some(SnapshotName { place, .. }) =
         name.filter(|name| name.place > now().min(name.second) + ORDINARY_SKEW)
     {
         project.warnings.add(format!(
@@ -144,15 +144,15 @@ fn now() -> u64 {
 }
 
 /// The project's snapshots, each read only when it is reached.
-pub fn newest_first(project: &Project) -> Result<impl Iterator<Item = Stored>> {
+pub fn newest_first(project: &Project) -> Result<impl Iterator<Item = StoredSnapshot>> {
     Ok(files(project)?
         .into_iter()
         .rev()
-        .filter_map(|path| Stored::load_or_warn(project, path)))
+        .filter_map(|path| StoredSnapshot::load_or_warn(project, path)))
 }
 
 /// Opens `latest`, `latest~N`, an id, a file or the latest in a folder, for showing.
-pub fn find(project: &Project, reference: &str) -> Result<Stored> {
+pub fn find(project: &Project, reference: &str) -> Result<StoredSnapshot> {
     let by_id = project
         .workspace
         .sessions()
@@ -168,16 +168,16 @@ pub fn find(project: &Project, reference: &str) -> Result<Stored> {
         };
         nth_newest(project, back.parse().map_err(not_a_number)?)?
     } else if !reference.contains(is_separator) && by_id.exists() {
-        Stored::load(by_id)?
+        StoredSnapshot::load(by_id)?
     } else if by_path.is_dir() {
-        Stored::load(
+        StoredSnapshot::load(
             named_files(&by_path)?
                 .pop()
                 .ok_or_else(|| too_few(&by_path, 0))?
                 .1,
         )?
     } else if by_path.exists() || input::is_stdin(&by_path) {
-        Stored::load(by_path)?
+        StoredSnapshot::load(by_path)?
     } else {
         return Err(Error::other(format!("there is no snapshot `{reference}`"))
             .advise(Advice::NameSnapshot));
@@ -193,7 +193,7 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
-fn nth_newest(project: &Project, back: usize) -> Result<Stored> {
+fn nth_newest(project: &Project, back: usize) -> Result<StoredSnapshot> {
     let mut seen = 0;
     let found = newest_first(project)?.inspect(|_| seen += 1).nth(back);
     found.ok_or_else(|| too_few(&project.workspace.sessions(), seen))

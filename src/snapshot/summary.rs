@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::store::Stored;
+use super::store::StoredSnapshot;
 use super::{PartialState, time_of};
 use crate::folder;
 use crate::secrets::{Secrets, Texts};
-use crate::tasks::jobs::{Group, Job, jobs};
-use crate::tasks::run::Run;
+use crate::task::jobs::{Group, Job, jobs};
+use crate::task::run::Run;
 
 /// Bernstein's own threshold.
 const STALE_AFTER: TimeDelta = TimeDelta::minutes(30);
@@ -67,7 +67,7 @@ impl Counts {
 
 /// A snapshot in one row.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Brief {
+pub struct SnapshotSummary {
     pub id: String,
     #[serde(serialize_with = "folder::serialize_path")]
     pub path: PathBuf,
@@ -87,8 +87,8 @@ pub struct Brief {
     pub first_task_id: Option<String>,
 }
 
-impl Brief {
-    pub fn of(snapshot: &Stored, secrets: &Secrets) -> Self {
+impl SnapshotSummary {
+    pub fn of(snapshot: &StoredSnapshot, secrets: &Secrets) -> Self {
         let state = &snapshot.state;
         let brief = Self {
             id: snapshot.id(),
@@ -123,7 +123,7 @@ impl Brief {
     }
 }
 
-impl Texts for Brief {
+impl Texts for SnapshotSummary {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         self.run
             .iter_mut()

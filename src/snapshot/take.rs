@@ -7,19 +7,18 @@ use chrono::Utc;
 use super::{PartialState, notes};
 use crate::error::Result;
 use crate::git::Head;
-use crate::note::open_store;
 use crate::project::Project;
 use crate::secrets::Secrets;
 use crate::sync::remote::Remote;
-use crate::tasks::jobs::{Job, jobs};
-use crate::tasks::session::Session;
-use crate::tasks::source::Source;
-use crate::tasks::{Detail, Task};
+use crate::task::jobs::{Job, jobs};
+use crate::task::{Detail, Task};
+use crate::tracker::session::Session;
+use crate::tracker::source::Source;
 use crate::words::some_of;
 
 /// What goes into a snapshot beside the tasks.
 #[derive(Clone, Default)]
-pub struct Contents {
+pub struct SnapshotOptions {
     pub goal: String,
     pub details: Details,
     /// First fetch the server's notes on the jobs in flight.
@@ -36,7 +35,7 @@ pub enum Details {
 }
 
 /// Reads the session, its notes and git HEAD into a record, which is not saved yet.
-pub fn take(project: &Project, contents: &Contents) -> Result<PartialState> {
+pub fn take(project: &Project, contents: &SnapshotOptions) -> Result<PartialState> {
     let source = project.source()?;
     let detail = if contents.details == Details::None {
         Detail::Outline
@@ -70,9 +69,9 @@ fn record(
     source: &Source,
     session: Session,
     head: Head,
-    contents: &Contents,
+    contents: &SnapshotOptions,
 ) -> Result<PartialState> {
-    let (store, time) = (open_store(project), Utc::now());
+    let (store, time) = (project.notes(), Utc::now());
     let Session {
         mut tasks,
         origin,

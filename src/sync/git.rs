@@ -10,7 +10,7 @@ use anyhow::{Context, bail, ensure};
 use chrono::Utc;
 
 use crate::git::is_commit_id;
-use crate::git::program::{Call, Program};
+use crate::git::program::{GitCall, GitProgram};
 use crate::input::MIB;
 use crate::record::short_digest;
 
@@ -22,14 +22,14 @@ const PATIENCE: Duration = Duration::from_secs(600);
 const REFS_AT_ONCE: usize = 100;
 
 pub struct GitRemote {
-    git: Program,
+    git: GitProgram,
     /// A remote's name, a URL or a path.
     pub name: String,
 }
 
 /// The remote's refs at one moment.
 #[derive(PartialEq)]
-pub struct Listing {
+pub struct RemoteRefs {
     records: Option<String>,
     pub other_refs: BTreeSet<String>,
 }
@@ -37,7 +37,7 @@ pub struct Listing {
 impl GitRemote {
     /// With no `name` it is the current branch's remote, else `origin`, else the only one.
     pub fn open(top: &Path, name: Option<&str>) -> anyhow::Result<Option<Self>> {
-        let git = Program {
+        let git = GitProgram {
             top: top.to_owned(),
             patience: PATIENCE,
             may_prompt: true,
@@ -68,7 +68,7 @@ impl GitRemote {
         }))
     }
 
-    pub fn list(&self) -> anyhow::Result<Listing> {
+    pub fn list(&self) -> anyhow::Result<RemoteRefs> {
         let lines = self.ask(&["ls-remote", "--refs"], &["refs/sdd/*"]).text()?;
         let refs = lines
             .lines()
@@ -76,7 +76,7 @@ impl GitRemote {
             .filter(|(id, _)| is_commit_id(id));
         let (records, others): (Vec<_>, Vec<_>) = refs.partition(|(_, name)| *name == RECORDS);
         let records = records.first().map(|(id, _)| (*id).to_owned());
-        Ok(Listing {
+        Ok(RemoteRefs {
             records,
             other_refs: others
                 .into_iter()
@@ -86,7 +86,7 @@ impl GitRemote {
     }
 
     /// The id of each record's content, by its path.
-    pub fn records(&self, listing: &Listing) -> anyhow::Result<BTreeMap<String, String>> {
+    pub fn records(&self, listing: &RemoteRefs) -> anyhow::Result<BTreeMap<String, String>> {
         let Some(commit) = &listing.records else {
             return Ok(BTreeMap::new());
         };
@@ -142,7 +142,11 @@ impl GitRemote {
     }
 
     /// Adds `records`, each a plain path and its text. This fails if the remote has moved on from `listing`.
-    pub fn add_records(&self, listing: &Listing, records: &[(&str, String)]) -> anyhow::Result<()> {
+    pub fn add_records(
+        &self,
+        listing: &RemoteRefs,
+        records: &[(&str, String)],
+    ) -> anyhow::Result<()> {
         let mut script = format!(
             "commit refs/sdd/unkept\nmark :1\ncommitter sdd <sdd@invalid> {} +0000\ndata 12\nAdd records\n",
             Utc::now().timestamp()
@@ -219,7 +223,7 @@ impl GitRemote {
         .map(drop)
     }
 
-    fn ask(&self, command: &[&str], refs: &[&str]) -> Call {
+    fn ask(&self, command: &[&str], refs: &[&str]) -> GitCall {
         self.git
             .call(&[command, &["--end-of-options", &self.name], refs].concat())
     }

@@ -1,9 +1,9 @@
 //! One place where checkouts meet: a task's artifacts on the server. It does not decide what to send.
 
-pub use crate::tasks::http::Delivery;
+pub use crate::tracker::bernstein::http::Delivery;
 
 use crate::error::Result;
-use crate::tasks::http::Server;
+use crate::tracker::bernstein::http::Server;
 
 const KEY: &str = "checkpoint";
 

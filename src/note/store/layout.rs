@@ -15,7 +15,7 @@ use crate::secrets::Secrets;
 pub const TASK_PREFIX: &str = "task-";
 pub const IGNORE_FILE: &str = ".gitignore";
 
-pub struct Layout {
+pub struct NotesFolder {
     pub folder: PathBuf,
     pub secrets: Secrets,
     pub warnings: Warnings,
@@ -23,7 +23,7 @@ pub struct Layout {
     pub unwritten: RefCell<HashMap<String, Vec<Revision>>>,
 }
 
-impl Layout {
+impl NotesFolder {
     /// For memos, locks and the names of checkouts.
     pub fn local(&self) -> PathBuf {
         self.folder.join(".local")

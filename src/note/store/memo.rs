@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::plan::Ledger;
 use crate::secrets::Texts;
-use crate::sync::plan::Ledger;
-use crate::tasks::Task;
-use crate::tasks::holder::{HeldTask, Holder};
+use crate::task::Task;
+use crate::task::holder::{HeldTask, Holder};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memo {
     /// What the server last said of the task.
-    pub sighting: Option<Sighting>,
+    pub sighting: Option<LastSeenTask>,
     /// The agents of this checkout that have held it.
     pub agents: BTreeSet<String>,
     /// It had ended, or was gone.
@@ -24,7 +24,7 @@ pub struct Memo {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct LastSeenTask {
     pub task_id: String,
     title: String,
     #[serde(default)]
@@ -40,7 +40,7 @@ pub struct Sighting {
     is_claimant: bool,
 }
 
-impl Sighting {
+impl LastSeenTask {
     pub fn of(held: &HeldTask, agent: &str) -> Self {
         let holder = if held.is_held_by(agent) {
             Some(agent)

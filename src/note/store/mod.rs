@@ -5,6 +5,7 @@
 
 mod layout;
 mod memo;
+pub mod plan;
 mod task_notes;
 mod unsaved;
 
@@ -12,9 +13,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::PathBuf;
 
-pub use memo::Sighting;
-pub use task_notes::{Sending, TaskNotes};
-pub use unsaved::Unsaved;
+pub use memo::LastSeenTask;
+pub use task_notes::{SendLock, TaskNotes};
+pub use unsaved::UnsavedNote;
 
 use super::payload::Payload;
 use super::revision::Revision;
@@ -22,16 +23,16 @@ use crate::error::{Result, Warnings};
 use crate::record::{new_id, short_digest};
 use crate::secrets::Secrets;
 use crate::{atomic, folder, input};
-use layout::{Layout, TASK_PREFIX, folder_name};
+use layout::{NotesFolder, TASK_PREFIX, folder_name};
 
 const PRUNED_WORK: &str = "pruned-work.json";
 const OWED_PREFIX: &str = ".owed-";
 
-pub struct NoteStore(Layout);
+pub struct NoteStore(NotesFolder);
 
 impl NoteStore {
     pub fn new(folder: PathBuf, secrets: Secrets, warnings: Warnings) -> Self {
-        Self(Layout {
+        Self(NotesFolder {
             folder,
             secrets,
             warnings,
@@ -142,12 +143,12 @@ impl NoteStore {
     }
 
     /// Puts the text of a save on disk, until it has become a revision.
-    pub fn keep_unsaved(&self, agent: &str, payload: &Payload) -> Result<Unsaved> {
+    pub fn keep_unsaved(&self, agent: &str, payload: &Payload) -> Result<UnsavedNote> {
         unsaved::keep(&self.0, agent, payload)
     }
 
     /// The saves of `agent` that failed or were killed, oldest first.
-    pub fn unsaved(&self, agent: &str) -> Vec<Unsaved> {
+    pub fn unsaved(&self, agent: &str) -> Vec<UnsavedNote> {
         unsaved::abandoned(&self.0, agent)
     }
 

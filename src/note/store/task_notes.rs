@@ -8,10 +8,10 @@ use anyhow::Context;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::layout::{Layout, folder_name};
+use super::layout::{NotesFolder, folder_name};
 use super::memo::Memo;
 use crate::error::{Error, Result};
-use crate::note::event::{Event, FILE_PREFIX as EVENT_PREFIX};
+use crate::note::event::{FILE_PREFIX as EVENT_PREFIX, TakeoverEvent};
 use crate::note::revision::{Rank, Revision};
 use crate::secrets::Texts;
 use crate::{atomic, folder, lock, record};
@@ -20,25 +20,25 @@ use crate::{atomic, folder, lock, record};
 const MEMO_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct TaskNotes<'a> {
-    layout: &'a Layout,
+    layout: &'a NotesFolder,
     name: String,
     folder: PathBuf,
 }
 
 /// The right to send one revision, so that parallel saves do not each send it.
-pub struct Sending {
+pub struct SendLock {
     path: PathBuf,
     _lock: File,
 }
 
-impl Drop for Sending {
+impl Drop for SendLock {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
 }
 
 impl<'a> TaskNotes<'a> {
-    pub(super) fn new(layout: &'a Layout, name: String) -> Self {
+    pub(super) fn new(layout: &'a NotesFolder, name: String) -> Self {
         Self {
             layout,
             folder: layout.folder.join(&name),
@@ -115,7 +115,7 @@ impl<'a> TaskNotes<'a> {
     }
 
     /// Every takeover event, oldest first.
-    pub fn events(&self) -> Result<Vec<Event>> {
+    pub fn events(&self) -> Result<Vec<TakeoverEvent>> {
         let mut names = folder::names(&self.folder)?;
         names.retain(|name| name.starts_with(EVENT_PREFIX));
         names.sort();
@@ -147,7 +147,7 @@ impl<'a> TaskNotes<'a> {
         }
     }
 
-    pub fn add_event(&self, event: &Event) -> Result<()> {
+    pub fn add_event(&self, event: &TakeoverEvent) -> Result<()> {
         self.add(event.file_name(), event).map(drop)
     }
 
@@ -164,12 +164,12 @@ impl<'a> TaskNotes<'a> {
     }
 
     /// `None` if another process is sending that revision.
-    pub fn start_sending(&self, revision_id: &str) -> Result<Option<Sending>> {
+    pub fn start_sending(&self, revision_id: &str) -> Result<Option<SendLock>> {
         let path = self.layout.local().join(format!("sending-{revision_id}"));
         self.layout.prepare(&self.layout.local())?;
         let lock = lock::acquire(&path, Duration::ZERO)
             .with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(lock.map(|lock| Sending { path, _lock: lock }))
+        Ok(lock.map(|lock| SendLock { path, _lock: lock }))
     }
 
     pub fn memo(&self) -> Memo {

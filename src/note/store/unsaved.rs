@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 
-use super::layout::{IGNORE_FILE, Layout};
+use super::layout::{IGNORE_FILE, NotesFolder};
 use crate::error::Result;
 use crate::note::payload::Payload;
 use crate::record::{new_id, short_digest};
@@ -14,7 +14,7 @@ use crate::{atomic, folder};
 const PREFIX: &str = ".unsaved-";
 
 /// Its file is a payload, so it can be given to another save as it is.
-pub struct Unsaved {
+pub struct UnsavedNote {
     pub path: PathBuf,
     pub payload: Payload,
     pub kept_at: DateTime<Utc>,
@@ -22,7 +22,7 @@ pub struct Unsaved {
     _lock: Option<File>,
 }
 
-pub fn keep(layout: &Layout, agent: &str, payload: &Payload) -> Result<Unsaved> {
+pub fn keep(layout: &NotesFolder, agent: &str, payload: &Payload) -> Result<UnsavedNote> {
     let kept_at = Utc::now();
     layout.prepare(&layout.folder)?;
     let path = atomic::create(
@@ -38,7 +38,7 @@ pub fn keep(layout: &Layout, agent: &str, payload: &Payload) -> Result<Unsaved> 
     let lock = File::open(&path)
         .ok()
         .filter(|file| file.try_lock().is_ok());
-    Ok(Unsaved {
+    Ok(UnsavedNote {
         path,
         payload: payload.clone(),
         kept_at,
@@ -46,7 +46,7 @@ pub fn keep(layout: &Layout, agent: &str, payload: &Payload) -> Result<Unsaved> 
     })
 }
 
-pub fn abandoned(layout: &Layout, agent: &str) -> Vec<Unsaved> {
+pub fn abandoned(layout: &NotesFolder, agent: &str) -> Vec<UnsavedNote> {
     let (mut names, prefix) = (
         folder::names(&layout.folder).unwrap_or_default(),
         prefix(agent),
@@ -62,7 +62,7 @@ pub fn abandoned(layout: &Layout, agent: &str) -> Vec<Unsaved> {
             file.metadata().ok()?.modified().ok()?.into(),
             serde_json::from_slice(&fs::read(&path).ok()?).ok()?,
         );
-        Some(Unsaved {
+        Some(UnsavedNote {
             path,
             payload,
             kept_at,
@@ -72,7 +72,7 @@ pub fn abandoned(layout: &Layout, agent: &str) -> Vec<Unsaved> {
     names.iter().filter_map(read).collect()
 }
 
-impl Unsaved {
+impl UnsavedNote {
     pub fn is_one(path: &Path) -> bool {
         path.file_name()
             .is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))

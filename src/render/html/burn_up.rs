@@ -3,8 +3,8 @@
 use super::axis::Axis;
 use crate::snapshot::report::Report;
 use crate::snapshot::summary::Counts;
-use crate::tasks::Phase;
-use crate::tasks::jobs::Job;
+use crate::task::Phase;
+use crate::task::jobs::Job;
 use crate::words::count;
 
 /// More than a chart has room for.

@@ -6,8 +6,8 @@ use super::{Look, line};
 use crate::render::{snapshot, units};
 use crate::snapshot::PartialState;
 use crate::snapshot::summary::Counts;
-use crate::tasks::Phase;
-use crate::tasks::run::RunState;
+use crate::task::Phase;
+use crate::task::run::RunState;
 use crate::words::count;
 
 pub fn goal(state: &PartialState) -> String {

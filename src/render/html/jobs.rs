@@ -2,13 +2,13 @@
 
 use super::{Look, line, text};
 use crate::error::Result;
-use crate::note::Revision;
+use crate::note::revision::Revision;
 use crate::render::{job, units};
 use crate::snapshot::job::JobRow;
 use crate::snapshot::overview::Overview;
 use crate::snapshot::report::Report;
 use crate::snapshot::{PartialState, chain};
-use crate::tasks::jobs::{Group, Job};
+use crate::task::jobs::{Group, Job};
 use crate::words::{count, without_colour};
 
 const LONGEST_TEXT: usize = 2000;
@@ -22,7 +22,7 @@ pub struct Heading {
     pub facts: String,
 }
 
-pub struct Entry {
+pub struct JobEntry {
     pub heading: Heading,
     pub parts: Vec<Part>,
 }
@@ -75,7 +75,7 @@ impl Heading {
     }
 }
 
-impl Entry {
+impl JobEntry {
     pub fn of(job: &Job<'_>, overview: &Overview<'_>, report: &Report) -> Result<Self> {
         let mut entry = Self {
             heading: Heading::of(job, overview),
@@ -149,7 +149,7 @@ impl Entry {
 }
 
 /// All that a file of Bernstein's has.
-pub fn bare_entries(state: &PartialState) -> impl Iterator<Item = Entry> {
+pub fn bare_entries(state: &PartialState) -> impl Iterator<Item = JobEntry> {
     let lists = [
         (&state.in_flight_task_ids, Look::IN_FLIGHT),
         (&state.next_steps, Look::NEXT),
@@ -159,7 +159,7 @@ pub fn bare_entries(state: &PartialState) -> impl Iterator<Item = Entry> {
         .into_iter()
         .filter(|_| state.tasks.is_none())
         .flat_map(|(names, look)| names.iter().map(move |name| (name, look)));
-    names.map(|(name, look)| Entry {
+    names.map(|(name, look)| JobEntry {
         heading: Heading::bare(look, name),
         parts: Vec::new(),
     })

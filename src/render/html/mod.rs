@@ -16,12 +16,12 @@ use crate::error::Result;
 use crate::snapshot::overview::Overview;
 use crate::snapshot::report::Report;
 use crate::snapshot::summary::Counts;
-use crate::tasks::jobs::Group;
-use crate::tasks::{Phase, Task};
+use crate::task::jobs::Group;
+use crate::task::{Phase, Task};
 use crate::words::{clip, count};
 use burn_up::BurnUp;
 use concerns::{Concern, concerns};
-use jobs::{Entry, Heading};
+use jobs::{Heading, JobEntry};
 use spending::{Spending, spending};
 use timeline::Timeline;
 
@@ -103,7 +103,7 @@ impl Look {
 
 #[derive(Template)]
 #[template(path = "report.html")]
-struct Page {
+struct ReportPage {
     goal: String,
     look: Look,
     outcome: String,
@@ -121,7 +121,7 @@ struct Page {
     cost: Option<String>,
     spending: Vec<Spending>,
     spending_left_out: String,
-    jobs: Vec<Entry>,
+    jobs: Vec<JobEntry>,
     job_count: usize,
 }
 
@@ -131,7 +131,7 @@ pub struct Html {
 }
 
 pub fn write(report: &Report) -> Result<Html> {
-    let mut page = Page::of(report)?;
+    let mut page = ReportPage::of(report)?;
     loop {
         let text = page.render().context("cannot write the report")?;
         if text.len() <= LARGEST || page.jobs.is_empty() {
@@ -145,7 +145,7 @@ pub fn write(report: &Report) -> Result<Html> {
     }
 }
 
-impl Page {
+impl ReportPage {
     fn of(report: &Report) -> Result<Self> {
         let state = &report.snapshot.state;
         let (overview, counts) = (Overview::of(state), Counts::of(state));
@@ -184,7 +184,7 @@ impl Page {
             spending,
             spending_left_out,
             jobs: in_order
-                .map(|at| Entry::of(&all[at], &overview, report))
+                .map(|at| JobEntry::of(&all[at], &overview, report))
                 .chain(jobs::bare_entries(state).map(Ok))
                 .take(MOST_JOBS)
                 .collect::<Result<_>>()?,

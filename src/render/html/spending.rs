@@ -3,7 +3,7 @@
 use super::{left_out, line};
 use crate::render::units;
 use crate::snapshot::overview::Overview;
-use crate::tasks::jobs::Job;
+use crate::task::jobs::Job;
 
 pub struct Spending {
     pub title: String,

@@ -6,8 +6,8 @@ use super::axis::Axis;
 use super::{Look, left_out, line};
 use crate::render::units;
 use crate::snapshot::{PartialState, time_of};
-use crate::tasks::jobs::Job;
-use crate::tasks::{Phase, Task};
+use crate::task::jobs::Job;
+use crate::task::{Phase, Task};
 use crate::words::count;
 
 const MOST_LANES: usize = 40;
@@ -39,7 +39,7 @@ pub struct Bar {
 
 /// A task whose times are known, in Unix seconds.
 #[derive(Clone, Copy)]
-struct Attempt<'a> {
+struct TimedAttempt<'a> {
     task: &'a Task,
     /// The same for every attempt at one job.
     job: usize,
@@ -61,13 +61,13 @@ impl Timeline {
             jobs.iter()
                 .flat_map(|job| job.attempts().map(|task| (task, job.position)))
         };
-        let attempts: Vec<Attempt<'_>> = tasks()
-            .filter_map(|(task, job)| Attempt::of(task, job, now))
+        let attempts: Vec<TimedAttempt<'_>> = tasks()
+            .filter_map(|(task, job)| TimedAttempt::of(task, job, now))
             .collect();
         let was_begun =
             |task: &Task| matches!(task.phase(), Phase::InFlight | Phase::Done | Phase::Failed);
         let untimed = tasks()
-            .filter(|(task, job)| was_begun(task) && Attempt::of(task, *job, now).is_none())
+            .filter(|(task, job)| was_begun(task) && TimedAttempt::of(task, *job, now).is_none())
             .count();
 
         let (timed, lanes) = (attempts.len(), in_lanes(attempts));
@@ -99,7 +99,7 @@ impl Timeline {
 
 /// A lane for each job of each agent, so that every bar has its title. Where those are too many, an agent's jobs
 /// share lanes. Agents come in the order in which they began.
-fn in_lanes(mut attempts: Vec<Attempt<'_>>) -> Vec<Vec<Attempt<'_>>> {
+fn in_lanes(mut attempts: Vec<TimedAttempt<'_>>) -> Vec<Vec<TimedAttempt<'_>>> {
     attempts.sort_by(|a, b| a.start.total_cmp(&b.start));
     let mut lanes = fill(&attempts, |one, next| one.job == next.job);
     if lanes.iter().flatten().count() < attempts.len() {
@@ -108,7 +108,7 @@ fn in_lanes(mut attempts: Vec<Attempt<'_>>) -> Vec<Vec<Attempt<'_>>> {
         });
     }
     lanes.sort_by_cached_key(|lane| {
-        let Attempt { task, job, .. } = lane[0];
+        let TimedAttempt { task, job, .. } = lane[0];
         attempts.iter().position(|other| {
             other.task.holder == task.holder && (task.holder.is_some() || other.job == job)
         })
@@ -118,12 +118,12 @@ fn in_lanes(mut attempts: Vec<Attempt<'_>>) -> Vec<Vec<Attempt<'_>>> {
 
 /// As many of the latest `attempts` as fit. Each lane has its latest first, and no bar covers another.
 fn fill<'a>(
-    attempts: &[Attempt<'a>],
-    may_share: fn(&Attempt<'_>, &Attempt<'_>) -> bool,
-) -> Vec<Vec<Attempt<'a>>> {
-    let mut lanes: Vec<Vec<Attempt<'_>>> = Vec::new();
+    attempts: &[TimedAttempt<'a>],
+    may_share: fn(&TimedAttempt<'_>, &TimedAttempt<'_>) -> bool,
+) -> Vec<Vec<TimedAttempt<'a>>> {
+    let mut lanes: Vec<Vec<TimedAttempt<'_>>> = Vec::new();
     for attempt in attempts.iter().rev().take(MOST_BARS) {
-        let fits_before = |next: &Attempt<'_>| {
+        let fits_before = |next: &TimedAttempt<'_>| {
             attempt.end <= next.start
                 && attempt.task.holder == next.task.holder
                 && may_share(attempt, next)
@@ -141,7 +141,7 @@ fn fill<'a>(
     lanes
 }
 
-impl<'a> Attempt<'a> {
+impl<'a> TimedAttempt<'a> {
     fn of(task: &'a Task, job: usize, now: f64) -> Option<Self> {
         let (start, end) = (
             task.claimed_at?,
@@ -178,7 +178,7 @@ impl<'a> Attempt<'a> {
 }
 
 impl Lane {
-    fn of(attempts: &[Attempt<'_>], axis: &Axis) -> Self {
+    fn of(attempts: &[TimedAttempt<'_>], axis: &Axis) -> Self {
         let latest = attempts[0].task;
         let agent = latest
             .holder

@@ -35,9 +35,10 @@ pub fn lay_out(doc: &Doc<'_>, width: usize, sink: Sink<'_>) -> io::Result<()> {
     for (at, block) in doc.blocks.iter().enumerate() {
         let stands_apart = at > 0
             && match block {
-                Block::Title(_) | Block::Heading(..) | Block::Progress { .. } | Block::Table(_) => {
-                    true
-                }
+                Block::Title(_)
+                | Block::Heading(..)
+                | Block::FinishedWork { .. }
+                | Block::Table(_) => true,
                 Block::Text(..) => !matches!(doc.blocks[at - 1], Block::Text(..)),
                 _ => false,
             };
@@ -70,7 +71,7 @@ impl Layout<'_> {
                 };
                 self.flow(vec![label], value, &style(*tone), most)
             }
-            Block::Progress { done, total, noun } => self.progress(*done, *total, noun),
+            Block::FinishedWork { done, total, noun } => self.progress(*done, *total, noun),
             Block::Title(text) => self.flow(
                 Vec::new(),
                 &clean::line(text),

@@ -1,7 +1,7 @@
-use super::{Configuration, Content, Entry, Role, hooks, server, word};
+use super::{Configuration, Content, JsonEntry, Role, hooks, server, word};
 
 pub fn configuration() -> Configuration {
-    let companion = |path: &[&'static str], key, value: &str| Entry {
+    let companion = |path: &[&'static str], key, value: &str| JsonEntry {
         path: path.to_vec(),
         role: Role::Companion(key),
         value: value.to_owned(),

@@ -9,7 +9,7 @@ mod gemini;
 use serde::Serialize;
 
 use super::formats::Content;
-use super::formats::json::{Entry, Role};
+use super::formats::json::{JsonEntry, Role};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -43,17 +43,17 @@ impl Client {
     }
 }
 
-fn server(value: &str) -> Entry {
-    Entry {
+fn server(value: &str) -> JsonEntry {
+    JsonEntry {
         path: vec!["mcpServers"],
         role: Role::Member("sdd"),
         value: value.to_owned(),
     }
 }
 
-fn word(path: &[&'static str], word: &str) -> Entry {
+fn word(path: &[&'static str], word: &str) -> JsonEntry {
     let value = format!("\"{word}\"");
-    Entry {
+    JsonEntry {
         path: path.to_vec(),
         role: Role::Element(value.clone()),
         value,
@@ -61,12 +61,12 @@ fn word(path: &[&'static str], word: &str) -> Entry {
 }
 
 /// `names` are the client's own for our events, in the order below. `shape` is a hook with `%` for its command.
-fn hooks(client: &str, names: [&'static str; 5], shape: &str) -> Vec<Entry> {
+fn hooks(client: &str, names: [&'static str; 5], shape: &str) -> Vec<JsonEntry> {
     let hook = |(name, event)| {
         let command = format!("sdd hook {client} {event}");
         // Where sdd is not installed, a client would take the shell's exit code for an order to go on.
         let value = shape.replace('%', &format!("{command} || true"));
-        Entry {
+        JsonEntry {
             path: vec!["hooks", name],
             role: Role::Element(command),
             value,

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::line_ending;
 
-pub struct Entry {
+pub struct JsonEntry {
     /// The keys that lead to its object or list.
     pub path: Vec<&'static str>,
     pub role: Role,
@@ -43,7 +43,7 @@ struct Child {
     value: Value,
 }
 
-impl Entry {
+impl JsonEntry {
     fn key(&self) -> Option<&'static str> {
         if let Role::Member(key) | Role::Companion(key) = self.role {
             Some(key)
@@ -136,7 +136,7 @@ impl Entry {
     /// `None` is a file that is not there.
     pub fn add(&self, text: Option<&str>) -> anyhow::Result<String> {
         let whole = text.unwrap_or_default();
-        let (chain, layout) = (self.containers(whole)?, Layout::of(whole));
+        let (chain, layout) = (self.containers(whole)?, JsonLayout::of(whole));
         let Some(container) = chain.last() else {
             let gap = if whole.trim().is_empty() || whole.ends_with('\n') {
                 ""
@@ -160,7 +160,7 @@ impl Entry {
     }
 
     /// What goes into the container at `depth`: the entry, or the containers that it still lacks.
-    fn child_text(&self, depth: usize, indentation: &str, layout: &Layout) -> String {
+    fn child_text(&self, depth: usize, indentation: &str, layout: &JsonLayout) -> String {
         match (self.path.get(depth), self.key()) {
             (Some(key), _) => format!(
                 "\"{key}\": {}",
@@ -171,7 +171,7 @@ impl Entry {
         }
     }
 
-    fn wrapped(&self, depth: usize, indentation: &str, layout: &Layout) -> String {
+    fn wrapped(&self, depth: usize, indentation: &str, layout: &JsonLayout) -> String {
         let (open, close) = if depth == self.path.len() && self.key().is_none() {
             ('[', ']')
         } else {
@@ -234,7 +234,12 @@ const DIALECT: ParseOptions = ParseOptions {
 };
 
 impl Container {
-    fn with_child(&self, text: &str, layout: &Layout, child: impl Fn(&str) -> String) -> String {
+    fn with_child(
+        &self,
+        text: &str,
+        layout: &JsonLayout,
+        child: impl Fn(&str) -> String,
+    ) -> String {
         let (eol, close) = (layout.eol, self.range.end - 1);
         let Some(last) = self.children.last() else {
             let outer = indentation_at(text, self.range.start);
@@ -320,13 +325,13 @@ fn indentation_at(text: &str, position: usize) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
-struct Layout {
+struct JsonLayout {
     eol: &'static str,
     /// One level of indentation.
     step: String,
 }
 
-impl Layout {
+impl JsonLayout {
     fn of(text: &str) -> Self {
         let indentations = text
             .lines()
@@ -348,8 +353,8 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    fn entries() -> [Entry; 4] {
-        let entry = |path: &[&'static str], role, value: &str| Entry {
+    fn entries() -> [JsonEntry; 4] {
+        let entry = |path: &[&'static str], role, value: &str| JsonEntry {
             path: path.to_vec(),
             role,
             value: value.to_owned(),

@@ -8,7 +8,7 @@ mod yaml;
 use anyhow::Context;
 
 pub enum Content {
-    Json(Vec<json::Entry>),
+    Json(Vec<json::JsonEntry>),
     /// The table of our MCP server.
     Toml(&'static str),
     /// Our entry of `mcp_servers`, on one line.

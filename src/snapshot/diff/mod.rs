@@ -5,17 +5,18 @@ mod side;
 use serde::Serialize;
 
 use super::PartialState;
-use super::store::Stored;
-use super::summary::Brief;
+use super::store::StoredSnapshot;
+use super::summary::SnapshotSummary;
 use crate::git::Commit;
 use crate::project::Project;
-use crate::tasks::{Phase, cost};
-use side::{Seen, Side};
+use crate::task::Phase;
+use crate::tracker::bernstein::cost;
+use side::{SeenJob, Side};
 
 #[derive(Debug, Serialize)]
 pub struct Diff {
-    pub old: Brief,
-    pub new: Brief,
+    pub old: SnapshotSummary,
+    pub new: SnapshotSummary,
     #[serde(flatten)]
     pub changes: Changes,
     pub cost_spent: Option<f64>,
@@ -24,7 +25,7 @@ pub struct Diff {
 }
 
 impl Diff {
-    pub fn between(project: &Project, old: &Stored, new: &Stored) -> Self {
+    pub fn between(project: &Project, old: &StoredSnapshot, new: &StoredSnapshot) -> Self {
         let mut commits = project
             .git()
             .commits_between(&old.state.git_sha, &new.state.git_sha);
@@ -33,8 +34,8 @@ impl Diff {
         }
         let changes = Changes::between(&old.state, &new.state);
         Self {
-            old: Brief::of(old, &project.secrets),
-            new: Brief::of(new, &project.secrets),
+            old: SnapshotSummary::of(old, &project.secrets),
+            new: SnapshotSummary::of(new, &project.secrets),
             cost_spent: cost_between(&old.state, &new.state).filter(|_| !changes.different_runs),
             changes,
             commits,
@@ -156,7 +157,13 @@ impl Changes {
         None
     }
 
-    fn note(&mut self, job: &Seen<'_>, before: Option<&Seen<'_>>, old: &Side<'_>, new: &Side<'_>) {
+    fn note(
+        &mut self,
+        job: &SeenJob<'_>,
+        before: Option<&SeenJob<'_>>,
+        old: &Side<'_>,
+        new: &Side<'_>,
+    ) {
         let within_the_run = before.filter(|_| !self.different_runs);
         let is_new_attempt = within_the_run.is_some_and(|before| before.id != job.id);
         let was_open =
@@ -205,9 +212,9 @@ impl Changes {
     }
 }
 
-fn change(job: &Seen<'_>, before: Option<&Seen<'_>>) -> Change {
-    let status = |job: &Seen<'_>| job.task.map(|task| task.status.to_string());
-    let state = |job: &Seen<'_>| job.state.map(str::to_owned);
+fn change(job: &SeenJob<'_>, before: Option<&SeenJob<'_>>) -> Change {
+    let status = |job: &SeenJob<'_>| job.task.map(|task| task.status.to_string());
+    let state = |job: &SeenJob<'_>| job.state.map(str::to_owned);
     Change {
         id: job.id.to_owned(),
         title: job
@@ -244,8 +251,8 @@ fn cost_between(old: &PartialState, new: &PartialState) -> Option<f64> {
 mod tests {
     use super::*;
     use crate::snapshot::summary::Counts;
-    use crate::tasks::Task;
-    use crate::tasks::samples::{retry, tangled, task};
+    use crate::task::Task;
+    use crate::task::samples::{retry, tangled, task};
     use proptest::prelude::*;
 
     fn ours(tasks: impl Into<Vec<Task>>) -> PartialState {

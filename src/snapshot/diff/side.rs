@@ -6,11 +6,11 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::snapshot::PartialState;
-use crate::tasks::continuation::split_title;
-use crate::tasks::jobs::jobs;
-use crate::tasks::{Phase, SERVER_PAGE_CAP, Task};
+use crate::task::continuation::split_title;
+use crate::task::jobs::jobs;
+use crate::task::{Phase, SERVER_PAGE_CAP, Task};
 
-pub struct Seen<'a> {
+pub struct SeenJob<'a> {
     /// Of the last attempt.
     pub id: &'a str,
     pub phase: Phase,
@@ -24,7 +24,7 @@ pub struct Seen<'a> {
 }
 
 pub struct Side<'a> {
-    pub jobs: Vec<Seen<'a>>,
+    pub jobs: Vec<SeenJob<'a>>,
     pub is_whole: bool,
     state: &'a PartialState,
     position: HashMap<&'a str, usize>,
@@ -35,7 +35,7 @@ pub struct Side<'a> {
 impl<'a> Side<'a> {
     pub fn of(state: &'a PartialState) -> Self {
         let by_id = |phase| {
-            move |id: &'a String| Seen {
+            move |id: &'a String| SeenJob {
                 id,
                 phase,
                 attempts: 1,
@@ -45,10 +45,10 @@ impl<'a> Side<'a> {
                 names: vec![id],
             }
         };
-        let jobs: Vec<Seen<'a>> = match &state.tasks {
+        let jobs: Vec<SeenJob<'a>> = match &state.tasks {
             Some(tasks) => jobs(tasks)
                 .iter()
-                .map(|job| Seen {
+                .map(|job| SeenJob {
                     id: &job.task.id,
                     phase: job.phase,
                     attempts: job.attempt_number(),
@@ -90,19 +90,19 @@ impl<'a> Side<'a> {
     }
 
     /// Where this side has the other side's `job`, its newest attempt first.
-    pub fn positions_of(&self, job: &Seen<'_>) -> impl Iterator<Item = usize> {
+    pub fn positions_of(&self, job: &SeenJob<'_>) -> impl Iterator<Item = usize> {
         job.names
             .iter()
             .filter_map(|id| self.position.get(id).copied())
     }
 
     /// Where this side has the job that a plan made `job` from, if its title says which.
-    pub fn position_of_planned(&self, job: &Seen<'_>) -> Option<usize> {
+    pub fn position_of_planned(&self, job: &SeenJob<'_>) -> Option<usize> {
         self.position.get(split_title(&job.task?.title).1?).copied()
     }
 
     /// Whether `job` would be on this side, had it been in its present state then.
-    pub fn would_list(&self, job: &Seen<'_>) -> bool {
+    pub fn would_list(&self, job: &SeenJob<'_>) -> bool {
         let is_trustworthy = |ids: &[String]| (1..SERVER_PAGE_CAP).contains(&ids.len());
         let is_closed = job.task.is_some_and(|task| task.status.name() == "closed");
         self.is_whole
@@ -114,7 +114,7 @@ impl<'a> Side<'a> {
     }
 
     /// Whether this is a file of Bernstein's that has the job's title among its next steps.
-    pub fn has_next_step(&self, job: &Seen<'_>) -> bool {
+    pub fn has_next_step(&self, job: &SeenJob<'_>) -> bool {
         !self.is_whole
             && job
                 .task
@@ -122,7 +122,7 @@ impl<'a> Side<'a> {
     }
 
     /// Where this side has jobs with the title of `job`.
-    pub fn namesakes_of(&self, job: &Seen<'_>) -> &[usize] {
+    pub fn namesakes_of(&self, job: &SeenJob<'_>) -> &[usize] {
         job.task
             .and_then(|task| self.titles.get(&*task.title))
             .map_or(&[], Vec::as_slice)
@@ -140,9 +140,9 @@ impl<'a> Side<'a> {
     }
 }
 
-impl Seen<'_> {
+impl SeenJob<'_> {
     /// Whether the job changed hands since `before`, or its agent died.
-    pub fn has_other_holder_than(&self, before: &Seen<'_>) -> bool {
+    pub fn has_other_holder_than(&self, before: &SeenJob<'_>) -> bool {
         self.task.zip(before.task).is_some_and(|(now, then)| {
             let has_died = now.holder_alive == Some(false) && then.holder_alive != Some(false);
             now.can_be_held()

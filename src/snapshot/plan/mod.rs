@@ -7,20 +7,20 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::{Contents, Details, PartialState, store, take};
+use super::{Details, PartialState, SnapshotOptions, store, take};
 use crate::advice::Advice;
 use crate::error::{Error, ErrorKind, Result};
-use crate::note::payload::Note;
-use crate::note::{open_store, share};
+use crate::note::payload::NoteText;
 use crate::project::Project;
 use crate::sync::remote::Remote;
-use crate::tasks::continuation::{Description, marked_title, split_title};
-use crate::tasks::jobs::{Job, JobIndex};
-use crate::tasks::queue::urgency;
-use crate::tasks::run::RunState;
-use crate::tasks::{Phase, Signal, Task};
+use crate::sync::share;
+use crate::task::continuation::{Description, marked_title, split_title};
+use crate::task::jobs::{Job, JobIndex};
+use crate::task::queue::urgency;
+use crate::task::run::RunState;
+use crate::task::{Phase, Signal, Task};
 use crate::words::{count, without_colour};
-use order::{Placed, order};
+use order::{PlacedJob, order};
 
 /// Of the tasks that one step goes on from.
 const MOST_EARLIER_TASKS: usize = 30;
@@ -80,14 +80,14 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
         .jobs
         .iter()
         .for_each(|job| *namesakes.entry(job.task.title.to_lowercase()).or_default() += 1);
-    let (store, last_snapshot) = (open_store(project), store::newest_first(project)?.next());
+    let (store, last_snapshot) = (project.notes(), store::newest_first(project)?.next());
     // A journal has no completion signals, and a restarted server forgets them.
     let remembered = last_snapshot
         .iter()
         .flat_map(|stored| stored.state.tasks.iter().flatten());
     let remembered: HashMap<&str, &Task> = remembered.map(|task| (&*task.id, task)).collect();
 
-    let step = |Placed { job, after }: &Placed<'_, '_>| -> Result<Step> {
+    let step = |PlacedJob { job, after }: &PlacedJob<'_, '_>| -> Result<Step> {
         let (task, sources) = (job.task, index.note_sources(&job.task.id));
         let earlier_runs = sources.iter().flat_map(|source| source.planned_from());
         let ids: IndexSet<&str> = sources
@@ -160,9 +160,9 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
 }
 
 fn present_state(project: &Project) -> Result<PartialState> {
-    let contents = Contents {
+    let contents = SnapshotOptions {
         details: Details::OfEveryTask,
-        ..Contents::default()
+        ..SnapshotOptions::default()
     };
     let state = match take(project, &contents) {
         // A run's server goes with it. The journal of a run that is over cannot be behind.
@@ -195,7 +195,7 @@ fn present_state(project: &Project) -> Result<PartialState> {
 
 /// The next run's server will not have them.
 fn pull_notes(project: &Project, remote: &Remote, tasks: &[Task]) -> Result<()> {
-    let (store, index) = (open_store(project), JobIndex::of(tasks));
+    let (store, index) = (project.notes(), JobIndex::of(tasks));
     let unfinished = index.jobs.iter().filter(|job| job.is_unfinished());
     let mut sources: Vec<&Task> = unfinished
         .flat_map(|job| index.note_sources(&job.task.id))
@@ -248,7 +248,7 @@ fn why_it_stopped(job: &Job<'_>) -> Option<String> {
         .map(without_colour)
 }
 
-fn as_text(note: &Note) -> String {
+fn as_text(note: &NoteText) -> String {
     let lists = [
         ("Next steps", &note.next_steps),
         ("Open questions", &note.open_questions),

@@ -3,18 +3,21 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::error::{Error, Result, Warnings};
-use crate::tasks::Phase;
-use crate::tasks::jobs::{Job, JobIndex};
+use crate::task::Phase;
+use crate::task::jobs::{Job, JobIndex};
 use crate::words::some_of;
 
-pub struct Placed<'i, 'a> {
+pub struct PlacedJob<'i, 'a> {
     pub job: &'i Job<'a>,
     /// Positions in the plan, all before its own.
     pub after: Vec<usize>,
 }
 
 /// The unfinished jobs, each after those that it waits on. The parts of a split job stand in for it.
-pub fn order<'i, 'a>(index: &'i JobIndex<'a>, warnings: &Warnings) -> Result<Vec<Placed<'i, 'a>>> {
+pub fn order<'i, 'a>(
+    index: &'i JobIndex<'a>,
+    warnings: &Warnings,
+) -> Result<Vec<PlacedJob<'i, 'a>>> {
     let mut parts: HashMap<&str, Vec<&Job<'_>>> = HashMap::new();
     for job in index.jobs.iter().filter(|job| job.is_unfinished()) {
         if let Some(whole) = job
@@ -78,7 +81,7 @@ pub fn order<'i, 'a>(index: &'i JobIndex<'a>, warnings: &Warnings) -> Result<Vec
     }
     Ok(sequence
         .iter()
-        .map(|at| Placed {
+        .map(|at| PlacedJob {
             job: jobs[*at],
             after: waits[*at].iter().map(|other| position[other]).collect(),
         })

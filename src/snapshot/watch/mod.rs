@@ -12,7 +12,7 @@ use super::gate::Gate;
 use super::{PartialState, take};
 use crate::error::{Error, ErrorKind, Result};
 use crate::project::Project;
-use crate::tasks::run::RunState;
+use crate::task::run::RunState;
 use pulse::Pulse;
 
 /// The pulse misses some changes, such as the cost, so the tasks are read this often regardless.

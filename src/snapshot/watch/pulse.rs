@@ -9,8 +9,8 @@ use serde_json::Value;
 use crate::error::{Result, Warnings};
 use crate::folder;
 use crate::project::Project;
-use crate::tasks::roster::Spawned;
-use crate::tasks::source::Source;
+use crate::tracker::bernstein::roster::RosterEntry;
+use crate::tracker::source::Source;
 
 #[derive(PartialEq)]
 pub struct Pulse {
@@ -62,7 +62,7 @@ impl Pulse {
         let (files, unheard) = (source.run_files(workspace), Warnings::default());
         let agents = files
             .as_ref()
-            .and_then(|files| Spawned::read_all(&files.runtime("agents.json"), &unheard));
+            .and_then(|files| RosterEntry::read_all(&files.runtime("agents.json"), &unheard));
         let traces = files.map(|files| files.traces(&unheard));
         Ok(Self {
             files: notes.chain([stamp(&journal)]).collect(),

@@ -1,0 +1,160 @@
+//! Decides which files may enter git.
+
+use std::fs;
+
+use super::checkout::Checkout;
+use super::entry::{LINK, TreePath, mode_of};
+use super::status::ChangedFile;
+use crate::input::MIB;
+use crate::secrets::Secrets;
+
+const LARGEST_FILE: u64 = 10 * MIB as u64;
+/// These two are reached where a folder of dependencies or build output is not ignored.
+const MOST_FILES: usize = 5000;
+const MOST_BYTES: u64 = 200 * MIB as u64;
+
+const SECRET_NAMES: [&str; 14] = [
+    ".envrc",
+    ".netrc",
+    "_netrc",
+    ".pgpass",
+    ".pypirc",
+    ".htpasswd",
+    ".git-credentials",
+    "credentials",
+    "credentials.json",
+    "secrets.json",
+    "secrets.yaml",
+    "secrets.yml",
+    "secrets.toml",
+    "kubeconfig",
+];
+const SECRET_ENDINGS: [&str; 11] = [
+    ".env",
+    ".pem",
+    ".key",
+    ".p8",
+    ".p12",
+    ".pfx",
+    ".ppk",
+    ".jks",
+    ".keystore",
+    ".kdbx",
+    ".tfstate",
+];
+const SECRET_STARTS: [&str; 5] = [".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+const HARMLESS_ENDINGS: [&str; 5] = [".example", ".sample", ".template", ".dist", ".pub"];
+
+pub struct FileFilter<'a> {
+    checkout: &'a Checkout,
+    secrets: &'a Secrets,
+    files: usize,
+    bytes: u64,
+}
+
+impl<'a> FileFilter<'a> {
+    pub fn new(checkout: &'a Checkout, secrets: &'a Secrets) -> Self {
+        Self {
+            checkout,
+            secrets,
+            files: 0,
+            bytes: 0,
+        }
+    }
+
+    /// The mode of a file that may enter git, or else why it may not.
+    pub fn admit(&mut self, path: &TreePath, change: &ChangedFile) -> Result<u32, String> {
+        let (place, unreadable) = (path.under(self.checkout.top()), |error| {
+            format!("it cannot be read ({error})")
+        });
+        let file = place.symlink_metadata().map_err(unreadable)?;
+        let mode = mode_of(&file).ok_or("it is no plain file")?;
+        if mode != LINK
+            && is_named_like_a_secret(&String::from_utf8_lossy(
+                path.names().next_back().unwrap_or_default(),
+            ))
+        {
+            return Err("it is named like a file of secrets".to_owned());
+        }
+        if file.len() > LARGEST_FILE {
+            return Err(format!("it is over {} MiB", LARGEST_FILE / MIB as u64));
+        }
+        if self.files == MOST_FILES || self.bytes + file.len() > MOST_BYTES {
+            return Err(format!(
+                "a capture takes at most {MOST_FILES} files and {} MiB",
+                MOST_BYTES / MIB as u64
+            ));
+        }
+        if mode != LINK
+            && let Some(kind) =
+                self.new_secret(&text_of(fs::read(place).map_err(unreadable)?), change)
+        {
+            return Err(format!("it holds {kind}"));
+        }
+        (self.files, self.bytes) = (self.files + 1, self.bytes + file.len());
+        // Git knows whether this file system's modes can be trusted.
+        Ok(change.mode.unwrap_or(mode))
+    }
+
+    /// One that is committed already, such as a test's made-up key, is no reason to lose the edits around it.
+    fn new_secret(&self, text: &str, change: &ChangedFile) -> Option<&'static str> {
+        self.secrets.kind_in(text)?;
+        let committed = change.in_head.as_ref().and_then(|entry| {
+            self.checkout
+                .git(&["cat-file", "blob", &entry.id])
+                .bytes()
+                .ok()
+        });
+        self.secrets
+            .kind_added(text, &text_of(committed.unwrap_or_default()))
+    }
+}
+
+fn is_named_like_a_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let is_suspect = SECRET_NAMES.contains(&&*name)
+        || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || SECRET_STARTS.iter().any(|start| name.starts_with(start));
+    is_suspect && !HARMLESS_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// Credentials are ASCII, which in UTF-16 has a zero beside each letter.
+fn text_of(mut bytes: Vec<u8>) -> String {
+    if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
+        bytes.retain(|byte| *byte != 0);
+    }
+    String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_of_secrets_are_known_by_name_and_their_examples_are_not() {
+        for name in [
+            ".env",
+            ".ENV.local",
+            "prod.env",
+            "id_ed25519",
+            "id_rsa_work",
+            "server.pem",
+            "tls.key",
+            ".netrc",
+        ] {
+            assert!(is_named_like_a_secret(name), "{name}");
+        }
+        for name in [
+            ".env.example",
+            "id_rsa.pub",
+            "env.rs",
+            "key.rs",
+            "credentials.py",
+            "environment.yml",
+            "keys.md",
+        ] {
+            assert!(!is_named_like_a_secret(name), "{name}");
+        }
+    }
+}

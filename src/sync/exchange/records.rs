@@ -1,0 +1,109 @@
+//! The record files of a project, by their paths from `.sdd/`, and the checks that one passes to leave or enter.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::note::event::{TakeoverEvent, TakeoverStep};
+use crate::note::revision::Revision;
+use crate::note::store::NoteStore;
+use crate::project::Project;
+use crate::record::{self, is_id};
+use crate::tracker::local::ListRecord;
+use crate::{atomic, ids, input};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum RecordKind {
+    Note,
+    Takeover,
+    Task,
+}
+
+pub struct Records<'a> {
+    pub project: &'a Project,
+    pub store: &'a NoteStore,
+}
+
+impl Records<'_> {
+    pub fn paths(&self) -> Result<BTreeSet<String>> {
+        let mut paths: BTreeSet<String> = self
+            .project
+            .local_list()
+            .file_names()?
+            .iter()
+            .map(|name| format!("tasks/{name}"))
+            .collect();
+        for notes in self.store.tasks()? {
+            paths.extend(
+                notes
+                    .file_names()?
+                    .iter()
+                    .map(|name| format!("notes/{}/{name}", notes.name())),
+            );
+        }
+        Ok(paths)
+    }
+
+    pub fn read(&self, path: &str) -> Result<(RecordKind, String)> {
+        let text = input::read(&self.project.workspace.sdd().join(path), input::MIB)?;
+        Ok((self.check(path, &text)?, text))
+    }
+
+    /// The text is kept as it is, so that keys of a later sdd survive. The caller has checked it.
+    pub fn write(&self, path: &str, text: &str) -> Result<()> {
+        Ok(atomic::replace_text(
+            &self.project.workspace.sdd().join(path),
+            text,
+        )?)
+    }
+
+    /// A path that passes is the one that the record itself would be given, and so is safe to write to.
+    pub fn check(&self, path: &str, text: &str) -> Result<RecordKind> {
+        let secrets = &self.project.secrets;
+        let (folder, name) = match path.split('/').collect::<Vec<_>>()[..] {
+            ["tasks", name] => {
+                return ListRecord::check(text, name, secrets).map(|()| RecordKind::Task);
+            }
+            ["notes", folder, name] => (folder, name),
+            _ => return Err(Error::invalid("its path is not that of a record")),
+        };
+        let task_id = record::parse::<Value>(text)?["task_id"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
+        ids::check_task(&task_id)?;
+        let (kind, own_name) = if name.starts_with("note-") {
+            (
+                RecordKind::Note,
+                Revision::from_foreign(text, &task_id, secrets)?
+                    .rank()
+                    .file_name(),
+            )
+        } else {
+            (RecordKind::Takeover, self.check_event(text)?.file_name())
+        };
+        let is_in_place = self.store.task(&task_id).name() == folder && name == own_name;
+        if is_in_place {
+            Ok(kind)
+        } else {
+            Err(Error::invalid("it is not the record that its path says"))
+        }
+    }
+
+    fn check_event(&self, text: &str) -> Result<TakeoverEvent> {
+        let mut event: TakeoverEvent = record::parse(text)?;
+        ids::check_agent(&event.agent)?;
+        // Such a request could be answered in any checkout.
+        if !is_id(&event.id) || (event.kind == TakeoverStep::Requested && event.made_in.is_none()) {
+            return Err(Error::invalid(
+                "it has no proper id, or does not say where it was made",
+            ));
+        }
+        if self.project.secrets.redact_all(&mut event).is_empty() {
+            Ok(event)
+        } else {
+            Err(Error::invalid("it holds a secret"))
+        }
+    }
+}

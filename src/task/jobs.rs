@@ -1,0 +1,386 @@
+//! Groups attempts into jobs. A retry is a new task, but people count it as the same job.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+use super::{Phase, Task};
+
+/// The section of the panel that a job is in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Group {
+    /// Done or closed.
+    Done,
+    /// Claimed, by an agent that is not known to be dead.
+    InFlight,
+    /// Open, whether or not it can start.
+    Next,
+    /// Failed, blocked, awaiting approval, or held by a dead agent.
+    Attention,
+    /// Cancelled, or waiting for its parts: not done, and nothing to act on.
+    Other,
+}
+
+#[derive(Debug, Clone)]
+pub struct Job<'a> {
+    /// The attempt that speaks for the job, which is nearly always the last.
+    pub task: &'a Task,
+    /// Where the list of tasks has the job's last attempt.
+    pub position: usize,
+    /// Its other attempts, oldest first.
+    pub others: Vec<&'a Task>,
+    /// That of `task`, unless the job was split and its parts speak for it.
+    pub phase: Phase,
+}
+
+impl<'a> Job<'a> {
+    /// The attempt that speaks, and then the others, newest first.
+    pub fn attempts(&self) -> impl Iterator<Item = &'a Task> {
+        std::iter::once(self.task).chain(self.others.iter().rev().copied())
+    }
+
+    /// Which try `task` is, from 1. A retry that was cancelled is no try.
+    pub fn attempt_number(&self) -> usize {
+        1 + self
+            .others
+            .iter()
+            .filter(|task| task.phase() != Phase::Cancelled)
+            .count()
+    }
+
+    pub fn was_split(&self) -> bool {
+        self.phase != self.task.phase()
+    }
+
+    /// The status as people are shown it.
+    pub fn state(&self) -> &'a str {
+        match self.phase {
+            _ if !self.was_split() => self.task.shown_status(),
+            Phase::Done => "done",
+            Phase::Cancelled => "cancelled",
+            _ => "split",
+        }
+    }
+
+    pub fn is_unfinished(&self) -> bool {
+        !matches!(self.phase, Phase::Done | Phase::Cancelled)
+    }
+
+    /// In flight by its status, while its agent is dead.
+    pub fn is_unattended(&self) -> bool {
+        self.phase == Phase::InFlight && self.task.holder_alive == Some(false)
+    }
+
+    /// The latest of the other attempts that failed.
+    pub fn earlier_failure(&self) -> Option<&'a Task> {
+        self.others
+            .iter()
+            .rev()
+            .find(|task| task.phase() == Phase::Failed)
+            .copied()
+    }
+
+    pub fn group(&self) -> Group {
+        match self.phase {
+            Phase::Done => Group::Done,
+            Phase::InFlight if !self.is_unattended() => Group::InFlight,
+            Phase::Open => Group::Next,
+            Phase::Cancelled | Phase::Delegated => Group::Other,
+            _ => Group::Attention,
+        }
+    }
+
+    pub fn parent_id(&self) -> Option<&'a str> {
+        self.attempts()
+            .find_map(|task| task.parent_task_id.as_deref())
+    }
+}
+
+/// The jobs of `tasks`, in the order of their first attempts.
+pub fn jobs(tasks: &[Task]) -> Vec<Job<'_>> {
+    let mut families = Families::default();
+    for task in tasks {
+        for earlier in task.earlier_attempts() {
+            families.join(&task.id, earlier);
+        }
+    }
+    let mut jobs: Vec<Job<'_>> = Vec::with_capacity(tasks.len());
+    let mut job_of_family = HashMap::new();
+    for (position, task) in tasks.iter().enumerate() {
+        let family = families.of(&task.id);
+        let index = family.map_or(jobs.len(), |family| {
+            *job_of_family.entry(family).or_insert(jobs.len())
+        });
+        match jobs.get_mut(index) {
+            None => jobs.push(Job {
+                task,
+                position,
+                others: Vec::new(),
+                phase: task.phase(),
+            }),
+            Some(job) => {
+                job.others.push(job.task);
+                (job.task, job.position) = (task, position);
+            }
+        }
+    }
+    jobs.iter_mut()
+        .filter(|job| !job.others.is_empty())
+        .for_each(choose_speaker);
+    follow_splits(&mut jobs);
+    jobs
+}
+
+/// The attempt that no other repeats. The orchestrator can retry one attempt twice, and then the
+/// sibling that got furthest counts.
+fn choose_speaker(job: &mut Job<'_>) {
+    let mut attempts = std::mem::take(&mut job.others);
+    attempts.push(job.task);
+    let repeated_by = |counts: fn(&Task) -> bool| -> HashSet<&str> {
+        let retries = attempts.iter().filter(|task| counts(task));
+        retries
+            .flat_map(|task| task.earlier_attempts().filter(|id| *id != task.id))
+            .collect()
+    };
+    let (repeated, redone) = (
+        repeated_by(|_| true),
+        repeated_by(|task| task.phase() != Phase::Cancelled),
+    );
+    let weight = |task: &Task| match task.phase() {
+        Phase::Done => (!redone.contains(&*task.id), 3),
+        Phase::Failed => (!repeated.contains(&*task.id), 1),
+        Phase::Cancelled => (!repeated.contains(&*task.id), 0),
+        _ => (!repeated.contains(&*task.id), 2),
+    };
+    let speaker = (0..attempts.len())
+        .max_by_key(|at| weight(attempts[*at]))
+        .unwrap_or(0);
+    let task = attempts.remove(speaker);
+    *job = Job {
+        task,
+        others: attempts,
+        phase: task.phase(),
+        ..*job
+    };
+}
+
+/// An agent that finds a task too large refuses it, and its parts become new tasks.
+fn follow_splits(jobs: &mut [Job<'_>]) {
+    let mut parts_of: HashMap<&str, Vec<Phase>> = HashMap::new();
+    // Parts are created after their whole, so backwards a part is settled first, even if it was split in turn.
+    for job in jobs.iter_mut().rev() {
+        if let Some(parts) = parts_of
+            .get(&*job.task.id)
+            .filter(|_| job.task.was_refused())
+        {
+            job.phase = if parts.iter().all(|part| *part == Phase::Done) {
+                Phase::Done
+            } else if parts
+                .iter()
+                .all(|part| matches!(part, Phase::Done | Phase::Cancelled))
+            {
+                Phase::Cancelled
+            } else {
+                Phase::Delegated
+            };
+        }
+        if let Some(parent) = job.parent_id() {
+            parts_of.entry(parent).or_default().push(job.phase);
+        }
+    }
+}
+
+/// Jobs, found by the id of any of their attempts.
+pub struct JobIndex<'a> {
+    pub jobs: Vec<Job<'a>>,
+    position: HashMap<&'a str, usize>,
+}
+
+impl<'a> JobIndex<'a> {
+    pub fn of(tasks: &'a [Task]) -> Self {
+        let jobs = jobs(tasks);
+        let mut position = HashMap::with_capacity(tasks.len());
+        for (at, job) in jobs.iter().enumerate() {
+            position.extend(job.attempts().map(|task| (&*task.id, at)));
+        }
+        Self { jobs, position }
+    }
+
+    pub fn get(&self, task_id: &str) -> Option<&Job<'a>> {
+        self.position.get(task_id).map(|at| &self.jobs[*at])
+    }
+
+    /// Whose note a task goes on from, nearest first: its own, an earlier attempt's, or that of the job it was split from.
+    pub fn note_sources(&self, task_id: &str) -> Vec<&'a Task> {
+        /// Far beyond any real plan, and an end to parents that name each other.
+        const DEEPEST_SPLIT: usize = 16;
+        let whole_of = |part: &&Job<'a>| {
+            self.get(part.parent_id()?)
+                .filter(|whole| whole.task.was_refused())
+        };
+        let family = std::iter::successors(self.get(task_id), whole_of).take(DEEPEST_SPLIT);
+        family
+            .flat_map(Job::attempts)
+            .skip_while(|task| task.id != task_id)
+            .collect()
+    }
+}
+
+/// Union-find over task ids: long chains cost no recursion, and cycles need no special case.
+#[derive(Default)]
+struct Families<'a> {
+    nodes: HashMap<&'a str, usize>,
+    parents: Vec<usize>,
+}
+
+impl<'a> Families<'a> {
+    fn join(&mut self, retry: &'a str, earlier: &'a str) {
+        let [retry, earlier] = [retry, earlier].map(|id| {
+            let node = *self.nodes.entry(id).or_insert(self.parents.len());
+            if node == self.parents.len() {
+                self.parents.push(node);
+            }
+            self.root(node)
+        });
+        self.parents[retry] = earlier;
+    }
+
+    /// `None` for a task that neither is nor has a retry.
+    fn of(&mut self, id: &str) -> Option<usize> {
+        let node = *self.nodes.get(id)?;
+        Some(self.root(node))
+    }
+
+    fn root(&mut self, mut node: usize) -> usize {
+        while self.parents[node] != node {
+            self.parents[node] = self.parents[self.parents[node]];
+            node = self.parents[node];
+        }
+        node
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::task::samples::{retry, tangled, task};
+    use proptest::prelude::*;
+
+    fn speakers(tasks: &[Task]) -> Vec<&str> {
+        jobs(tasks).iter().map(|job| &*job.task.id).collect()
+    }
+
+    #[test]
+    fn the_last_attempt_speaks_in_any_order() {
+        let mut tasks = vec![
+            task("a", "failed"),
+            retry("b", "failed", "a"),
+            retry("c", "done", "b"),
+        ];
+        assert_eq!(speakers(&tasks), ["c"]);
+        tasks.reverse();
+        assert_eq!(speakers(&tasks), ["c"]);
+    }
+
+    #[test]
+    fn of_two_retries_of_one_attempt_the_one_that_got_furthest_speaks() {
+        for (first, second, speaker) in [
+            ("done", "cancelled", "b"),
+            ("done", "failed", "b"),
+            ("claimed", "cancelled", "b"),
+            ("failed", "cancelled", "b"),
+            ("failed", "open", "c"),
+        ] {
+            let tasks = [
+                task("a", "failed"),
+                retry("b", first, "a"),
+                retry("c", second, "a"),
+            ];
+            assert_eq!(speakers(&tasks), [speaker], "{first}, {second}");
+        }
+    }
+
+    #[test]
+    fn finished_work_is_undone_by_a_retry_of_it_unless_that_is_cancelled() {
+        assert_eq!(
+            speakers(&[task("a", "done"), retry("b", "open", "a")]),
+            ["b"]
+        );
+        assert_eq!(
+            speakers(&[task("a", "done"), retry("b", "cancelled", "a")]),
+            ["a"]
+        );
+    }
+
+    #[test]
+    fn a_split_job_stands_as_its_parts_do() {
+        let part = |id: &str, status: &str, of: &str| Task {
+            parent_task_id: Some(of.to_owned()),
+            ..task(id, status)
+        };
+        for (last, expected) in [
+            ("done", Phase::Done),
+            ("open", Phase::Delegated),
+            ("failed", Phase::Delegated),
+            ("cancelled", Phase::Cancelled),
+        ] {
+            let tasks = [
+                task("a", "refused"),
+                part("b", "done", "a"),
+                part("c", "refused", "a"),
+                part("d", last, "c"),
+            ];
+            assert_eq!(jobs(&tasks)[0].phase, expected, "{last}");
+            let sources: Vec<&str> = JobIndex::of(&tasks)
+                .note_sources("d")
+                .iter()
+                .map(|task| &*task.id)
+                .collect();
+            assert_eq!(sources, ["d", "c", "a"]);
+        }
+        assert_eq!(jobs(&[task("a", "refused")])[0].phase, Phase::Failed);
+        assert_eq!(
+            jobs(&[task("a", "failed"), part("b", "done", "a")])[0].phase,
+            Phase::Failed
+        );
+    }
+
+    #[test]
+    fn a_cycle_is_one_job() {
+        let tasks = [
+            retry("a", "failed", "b"),
+            retry("b", "open", "a"),
+            retry("c", "open", "c"),
+        ];
+        assert_eq!(speakers(&tasks), ["b", "c"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn every_task_is_in_one_job_with_the_attempts_it_names(tasks in tangled()) {
+            let jobs = jobs(&tasks);
+            let job_of: HashMap<&str, usize> = jobs
+                .iter()
+                .enumerate()
+                .flat_map(|(index, job)| job.attempts().map(move |task| (&*task.id, index)))
+                .collect();
+            prop_assert_eq!(job_of.len(), tasks.len());
+            prop_assert_eq!(jobs.iter().flat_map(Job::attempts).count(), tasks.len());
+            for task in &tasks {
+                for job in task.earlier_attempts().filter_map(|id| job_of.get(id)) {
+                    prop_assert_eq!(*job, job_of[&*task.id]);
+                }
+            }
+            let has_retry = |task: &Task| {
+                tasks.iter().any(|other| other.id != task.id && other.earlier_attempts().any(|id| id == task.id))
+            };
+            for job in &jobs {
+                prop_assert!(!has_retry(job.task) || job.attempts().all(has_retry));
+            }
+        }
+    }
+}

@@ -1,0 +1,311 @@
+//! Tasks, who holds them, and the jobs that they are attempts at. Nothing here reads a file or asks a server.
+
+pub mod continuation;
+pub mod holder;
+pub mod jobs;
+pub mod prefix;
+pub mod queue;
+pub mod run;
+mod status;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::secrets::Texts;
+pub use status::{Phase, Status};
+
+/// The most tasks that the server puts in one reply.
+pub const SERVER_PAGE_CAP: usize = 500;
+
+pub const DEFAULT_TENANT: &str = "default";
+
+/// The most tasks that one session may have.
+pub const MAX_TASKS: usize = 1_000_000;
+
+/// One attempt at a job.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Task {
+    pub id: String,
+    #[serde(default)]
+    pub title: String,
+    /// The server's status. One that sdd does not know is kept as it is.
+    #[schemars(with = "String")]
+    pub status: Status,
+    /// It is `blocked` only so that the orchestrator leaves it to its holder, and so counts as in flight.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reserved: bool,
+    /// For a task in flight: `accepted` until its first note, and then `working`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<String>,
+    /// The lowest number goes first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<String>,
+    /// The repository that the dependencies must belong to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub depends_on_repo: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repo: Option<String>,
+    /// For an open task: the tasks in flight that own one of its files, and so keep it from starting.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shares_files_with: Vec<String>,
+    /// The task that this one is a part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent_task_id: Option<String>,
+    /// The attempt before this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_of: Option<String>,
+    /// The first attempt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original_task_id: Option<String>,
+    /// Why the task failed, is blocked or was stopped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What the agent reported of a task that is done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result_summary: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
+    /// The agent that holds the task, or held it when it ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holder: Option<String>,
+    /// For a task that is held: whether its agent lives. Absent if nothing tells.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holder_alive: Option<bool>,
+    /// Unix seconds by the server's clock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claimed_at: Option<f64>,
+    /// When it was done or failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completed_at: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    /// With `--details`, for an unfinished job, as are the next two.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// The files that no other task may work on meanwhile.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owned_files: Vec<String>,
+    /// What must hold for the orchestrator to accept the task as done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub completion_signals: Vec<Signal>,
+    /// A snapshot has `holder` in its place.
+    #[serde(skip)]
+    pub claim: Claim,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Signal {
+    /// Such as `path_exists` or `test_passes`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub value: String,
+}
+
+/// How much of each task to read.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Detail {
+    /// Perhaps without the description and the completion signals, which can be most of a task.
+    #[default]
+    Outline,
+    Full,
+}
+
+/// The names that the server records when a task is claimed.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Claim {
+    pub session: Option<String>,
+    pub assigned_agent: Option<String>,
+}
+
+impl Claim {
+    /// `sdd accept` gives both names, and the orchestrator only one.
+    pub fn is_an_agents_own(&self) -> bool {
+        self.session.is_some() && self.session == self.assigned_agent
+    }
+}
+
+impl Task {
+    pub fn phase(&self) -> Phase {
+        if self.reserved {
+            Phase::InFlight
+        } else {
+            self.status.phase()
+        }
+    }
+
+    /// The status as people are shown it.
+    pub fn shown_status(&self) -> &str {
+        self.state.as_deref().unwrap_or(self.status.name())
+    }
+
+    pub fn id_and_title(&self) -> (&str, &str) {
+        (&self.id, &self.title)
+    }
+
+    pub fn was_refused(&self) -> bool {
+        self.status.name() == "refused"
+    }
+
+    /// The earlier attempts that this task names.
+    pub fn earlier_attempts(&self) -> impl Iterator<Item = &str> {
+        [&self.retry_of, &self.original_task_id]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+    }
+
+    /// The tasks of earlier runs that a plan has this one go on from, nearest first. Not all are known without its description.
+    pub fn planned_from(&self) -> Vec<&str> {
+        let described = self
+            .description
+            .as_deref()
+            .map(|text| continuation::Description::parse(text).earlier_ids);
+        described.filter(|ids| !ids.is_empty()).unwrap_or_else(|| {
+            continuation::split_title(&self.title)
+                .1
+                .into_iter()
+                .collect()
+        })
+    }
+
+    pub fn can_be_held(&self) -> bool {
+        self.status.can_be_held()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.status.has_ended()
+    }
+
+    pub fn claimed_at_ms(&self) -> Option<u64> {
+        self.claimed_at.map(|seconds| (seconds * 1000.0) as u64)
+    }
+
+    pub fn set_claimed_at_ms(&mut self, milliseconds: u64) {
+        // Half a millisecond on, so that it comes back as the same number of them.
+        self.claimed_at = (milliseconds > 0).then(|| (milliseconds as f64 + 0.5) / 1000.0);
+    }
+
+    /// Whether `later` tells nothing new. Not every source has every fact, so one that is missing is no change.
+    pub fn still_stands(&self, later: &Self) -> bool {
+        let mut known = later.clone();
+        // Only some listings name the holder, and only a journal keeps the time of a claim over a restart.
+        if self.holder.is_none() != later.holder.is_none()
+            && later.holder_alive == self.holder_alive
+        {
+            known.holder.clone_from(&self.holder);
+        }
+        if later.description.is_none() {
+            (known.description, known.owned_files) =
+                (self.description.clone(), self.owned_files.clone());
+        }
+        if later.completion_signals.is_empty() {
+            known
+                .completion_signals
+                .clone_from(&self.completion_signals);
+        }
+        known.claimed_at = self
+            .claimed_at
+            .filter(|_| later.claimed_at.is_none())
+            .or(later.claimed_at);
+        *self
+            == Self {
+                cost_usd: self.cost_usd,
+                claim: self.claim.clone(),
+                ..known
+            }
+    }
+
+    pub fn drop_details(&mut self) {
+        (self.description, self.owned_files, self.completion_signals) = Default::default();
+    }
+}
+
+impl Texts for Task {
+    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let words = [
+            &mut self.reason,
+            &mut self.result_summary,
+            &mut self.description,
+            &mut self.role,
+            &mut self.state,
+        ];
+        let names = [
+            &mut self.holder,
+            &mut self.repo,
+            &mut self.depends_on_repo,
+            &mut self.claim.session,
+            &mut self.claim.assigned_agent,
+        ];
+        let links = [
+            &mut self.parent_task_id,
+            &mut self.retry_of,
+            &mut self.original_task_id,
+        ];
+        let lists = [
+            &mut self.depends_on,
+            &mut self.shares_files_with,
+            &mut self.owned_files,
+        ];
+        let signals = self
+            .completion_signals
+            .iter_mut()
+            .flat_map(|signal| [&mut signal.kind, &mut signal.value]);
+        let optional = words
+            .into_iter()
+            .chain(names)
+            .chain(links)
+            .flatten()
+            .chain(self.status.unknown_name_mut());
+        optional
+            .chain(lists.into_iter().flatten())
+            .chain(signals)
+            .chain([&mut self.id, &mut self.title])
+    }
+}
+
+/// `accepted` or `working`, for a task in flight. The server has no route from one to the other.
+pub fn state(task: &Task, has_own_note: bool) -> Option<String> {
+    let is_working = has_own_note || task.status.name() == "in_progress";
+    (task.phase() == Phase::InFlight)
+        .then(|| if is_working { "working" } else { "accepted" }.to_owned())
+}
+
+#[cfg(test)]
+pub mod samples {
+    use super::*;
+    use proptest::prelude::*;
+
+    pub fn task(id: &str, status: &str) -> Task {
+        Task {
+            id: id.to_owned(),
+            title: format!("Title {id}"),
+            status: status.to_owned().into(),
+            ..Task::default()
+        }
+    }
+
+    pub fn retry(id: &str, status: &str, of: &str) -> Task {
+        Task {
+            retry_of: Some(of.to_owned()),
+            ..task(id, status)
+        }
+    }
+
+    /// Tasks whose retry links point anywhere: forward, at themselves, in circles, at nothing.
+    pub fn tangled() -> impl Strategy<Value = Vec<Task>> {
+        let status = prop::sample::select(vec![
+            "open", "claimed", "done", "closed", "failed", "blocked", "odd",
+        ]);
+        let link = || prop::option::weighted(0.3, (0..14u8).prop_map(|n| n.to_string()));
+        prop::collection::vec((status, link(), link()), 0..12).prop_map(|rows| {
+            let build = |(n, (status, retry_of, original_task_id)): (usize, _)| Task {
+                retry_of,
+                original_task_id,
+                ..task(&n.to_string(), status)
+            };
+            rows.into_iter().enumerate().map(build).collect()
+        })
+    }
+}

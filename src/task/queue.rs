@@ -1,0 +1,111 @@
+//! Which open tasks can start, by the server's rule, and in what order they come.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::{Phase, Task};
+
+/// What the server gives a task that was created without a priority.
+pub const DEFAULT_PRIORITY: i64 = 2;
+
+#[derive(Debug)]
+pub struct QueuedTask<'a> {
+    pub task: &'a Task,
+    pub ready: bool,
+}
+
+/// The open tasks: ready ones first, each group by priority and then creation order.
+pub fn queue(tasks: &[Task]) -> Vec<QueuedTask<'_>> {
+    let progress = FinishedWork::of(tasks);
+    let open = tasks.iter().filter(|task| task.phase() == Phase::Open);
+    let mut queue: Vec<_> = open
+        .map(|task| QueuedTask {
+            task,
+            ready: progress.waits_of(task).is_empty(),
+        })
+        .collect();
+    queue.sort_by_key(|queued| (!queued.ready, urgency(queued.task)));
+    queue
+}
+
+/// The lowest goes first.
+pub fn urgency(task: &Task) -> i64 {
+    task.priority.unwrap_or(DEFAULT_PRIORITY)
+}
+
+/// Something that keeps a task from starting.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Wait<'a> {
+    /// The task of this id is not finished.
+    Task(&'a str),
+    /// The task of this id is in flight, and owns one of the same files.
+    Files(&'a str),
+    /// Finished work in this repository.
+    Repository(&'a str),
+}
+
+/// What is finished so far, as the server sees it when it decides on a claim.
+pub struct FinishedWork<'a> {
+    finished: HashSet<&'a str>,
+    finished_repos: HashSet<&'a str>,
+    repo_of: HashMap<&'a str, &'a str>,
+}
+
+impl<'a> FinishedWork<'a> {
+    pub fn of(tasks: &'a [Task]) -> Self {
+        let finished = || tasks.iter().filter(|task| task.phase() == Phase::Done);
+        Self {
+            finished: finished()
+                .flat_map(|task| task.earlier_attempts().chain([&*task.id]))
+                .collect(),
+            finished_repos: finished().filter_map(|task| task.repo.as_deref()).collect(),
+            repo_of: tasks
+                .iter()
+                .filter_map(|task| Some((&*task.id, task.repo.as_deref()?)))
+                .collect(),
+        }
+    }
+
+    pub fn waits_of<'t>(&self, task: &'t Task) -> Vec<Wait<'t>> {
+        let repo_fits = |repo: &&str| match task.depends_on.as_slice() {
+            [] => self.finished_repos.contains(repo),
+            ids => ids.iter().all(|id| self.repo_of.get(&**id) == Some(repo)),
+        };
+        let unmet = task
+            .depends_on
+            .iter()
+            .filter(|id| !self.finished.contains(id.as_str()))
+            .map(|id| Wait::Task(id));
+        let repository = task
+            .depends_on_repo
+            .as_deref()
+            .filter(|repo| !repo_fits(repo))
+            .map(Wait::Repository);
+        unmet
+            .chain(task.shares_files_with.iter().map(|id| Wait::Files(id)))
+            .chain(repository)
+            .collect()
+    }
+}
+
+/// Tells each open task which tasks in flight own its files. A snapshot keeps that, and not the files.
+pub fn find_shared_files(tasks: &mut [Task]) {
+    // The server does not count the files of a task that it takes for blocked.
+    let in_flight = tasks
+        .iter()
+        .filter(|task| task.status.phase() == Phase::InFlight);
+    let owner_of: HashMap<String, String> = in_flight
+        .flat_map(|task| {
+            task.owned_files
+                .iter()
+                .map(|file| (file.clone(), task.id.clone()))
+        })
+        .collect();
+    for task in tasks.iter_mut().filter(|task| task.phase() == Phase::Open) {
+        let owners: BTreeSet<&String> = task
+            .owned_files
+            .iter()
+            .filter_map(|file| owner_of.get(file))
+            .collect();
+        task.shares_files_with = owners.into_iter().cloned().collect();
+    }
+}

@@ -1,0 +1,155 @@
+//! Moves a task on the server, in as many requests as that takes beside an orchestrator.
+
+use super::ServerTracker;
+use super::reservation::Reservation;
+use crate::error::{Error, Result};
+use crate::task::holder::HeldTask;
+use crate::task::{Phase, Task};
+use crate::tracker::change::{Ending, NewTask, TaskChanges, Verdict};
+
+impl TaskChanges for ServerTracker {
+    fn add(&self, task: &NewTask) -> Result<String> {
+        self.server.create(task)
+    }
+
+    fn give(&self, task: &Task, agent: &str) -> Result<Verdict> {
+        let must_reserve = self.has_orchestrator()?;
+        let claim = || {
+            let verdict = self.server.claim(&task.id, agent)?;
+            if must_reserve && matches!(verdict, Verdict::Done) {
+                // `protect` tries again, and says what went wrong.
+                let _ = self.reserve_at_once(&task.id, agent);
+            }
+            Ok(verdict)
+        };
+        if task.reserved {
+            return self.lift_reservation(task, claim);
+        }
+        if task.phase() == Phase::InFlight {
+            let reason = format!("Taken over by {agent}, with its owner's approval.");
+            if let declined @ Verdict::Declined(_) = self.server.release(&task.id, &reason)? {
+                return Ok(declined);
+            }
+        }
+        claim()
+    }
+
+    fn protect(&self, held: &mut HeldTask, agent: &str) -> Result<()> {
+        let is_exposed = held.task.status.phase() == Phase::InFlight && held.is_claimed_by(agent);
+        if is_exposed && self.has_orchestrator()? {
+            let verdict = self.reserve(&held.task, agent)?;
+            // The agent's twin may have been quicker.
+            let task = self
+                .server
+                .task(&held.task.id)?
+                .filter(|task| task.reserved && task.claim.session.as_deref() == Some(agent));
+            held.task = match (task, verdict) {
+                (Some(task), _) => task,
+                (None, Verdict::Declined(why)) => return Err(Error::refused(why)),
+                (None, Verdict::Done) => return Err(Error::refused("it has just been moved on")),
+            };
+        }
+        self.keep_run_going(&held.task);
+        Ok(())
+    }
+
+    fn keep_run_going(&self, task: &Task) {
+        if task.reserved
+            && let Err(error) = self.server.impatient().keep_run_going(&task.id)
+        {
+            self.warnings.add(format!(
+                "the run may end without waiting for task {}: {error}",
+                task.id
+            ));
+        }
+    }
+
+    fn finish(&self, task: &Task, agent: &str, ending: &Ending) -> Result<Verdict> {
+        let (server, id) = (&self.server, &task.id);
+        let verdict = match ending {
+            Ending::Failed { reason } => server.fail(id, reason)?,
+            Ending::Released if task.reserved => {
+                self.lift_reservation(task, || Ok(Verdict::Done))?
+            }
+            Ending::Released => server.release(id, &format!("Released by {agent}."))?,
+            Ending::Done { summary } => {
+                // The claim puts the agent on record. The work is done even if the orchestrator's claim comes first.
+                if task.reserved {
+                    self.lift_reservation(task, || server.claim(id, agent))?;
+                }
+                server.complete(
+                    id,
+                    summary.as_ref().unwrap_or(&format!("Finished by {agent}.")),
+                )?
+            }
+        };
+        // A finish that broke off leaves the hold on the run, and no reservation.
+        if task.claim.is_an_agents_own()
+            && matches!(verdict, Verdict::Done)
+            && let Err(error) = server.let_run_end(id)
+        {
+            self.warnings.add(format!(
+                "the run may go on waiting for task {id}, for up to an hour: {error}"
+            ));
+        }
+        Ok(verdict)
+    }
+}
+
+impl ServerTracker {
+    fn reserve(&self, task: &Task, agent: &str) -> Result<Verdict> {
+        let reservation = Reservation {
+            agent: agent.to_owned(),
+            claimed_at: task.claimed_at.unwrap_or(0.0),
+        };
+        self.server.block(&task.id, &reservation.reason())
+    }
+
+    /// A sweep that lists a task as claimed fails it even if it is blocked by then. So only the time of the claim is
+    /// asked for in between.
+    fn reserve_at_once(&self, task_id: &str, agent: &str) -> Result<()> {
+        let is_its_claim = |task: &Task| {
+            task.status.phase() == Phase::InFlight
+                && task.claim.assigned_agent.as_deref() == Some(agent)
+        };
+        if let Some(task) = self.server.task(task_id)?.filter(is_its_claim) {
+            self.reserve(&task, agent)?;
+        }
+        Ok(())
+    }
+
+    /// Opens a reserved task and runs `at_once`, before the orchestrator's next tick can claim it.
+    fn lift_reservation(
+        &self,
+        task: &Task,
+        at_once: impl FnOnce() -> Result<Verdict>,
+    ) -> Result<Verdict> {
+        let opened = self.server.force_open(&task.id);
+        let outcome = if matches!(opened, Ok(Verdict::Done)) {
+            at_once()
+        } else {
+            opened
+        };
+        // Also after an error, since a reply can be lost when its request has taken effect.
+        if let Some(priority) = task.priority
+            && let Err(error) = self.server.set_priority(&task.id, priority)
+        {
+            self.warnings.add(format!(
+                "task {} may be left with priority 0 in place of {priority}: {error}",
+                task.id
+            ));
+        }
+        outcome
+    }
+
+    /// The server goes through every task to answer this, so it is asked only if there is a sign of any run.
+    fn has_orchestrator(&self) -> Result<bool> {
+        if let Some(known) = self.has_orchestrator.get() {
+            return Ok(*known);
+        }
+        let may_have =
+            self.workspace.runtime("spawner.pid").exists() || self.server.may_have_had_a_run()?;
+        let is_alive = may_have && self.server.is_orchestrator_alive()? == Some(true);
+        Ok(*self.has_orchestrator.get_or_init(|| is_alive))
+    }
+}

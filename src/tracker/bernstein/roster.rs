@@ -1,0 +1,220 @@
+//! The agents that the orchestrator spawned, and their tasks.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::run::RunLog;
+use crate::error::Warnings;
+use crate::input::{self, MAX_DOCUMENT, MIB};
+use crate::task::Task;
+use crate::task::run::RunState;
+use crate::workspace::Workspace;
+use crate::{folder, process};
+
+/// An entry of the roster, as the file and the server's `/status` have it.
+#[derive(Debug, Deserialize)]
+pub struct RosterEntry {
+    pub id: String,
+    pub status: Option<String>,
+    pub task_ids: Option<Vec<String>>,
+    pid: Option<u32>,
+    pub spawn_ts: Option<f64>,
+}
+
+impl RosterEntry {
+    /// `None` if there is no readable roster at `path`.
+    pub fn read_all(path: &Path, warnings: &Warnings) -> Option<Vec<Self>> {
+        #[derive(Deserialize)]
+        struct RosterFile {
+            agents: Vec<RosterEntry>,
+        }
+        let read = || -> anyhow::Result<RosterFile> {
+            Ok(input::json(&input::read(path, MAX_DOCUMENT)?)?)
+        };
+        let warn = |error| {
+            warnings.add(format!(
+                "skipped the agent roster {}: {error:#}",
+                path.display()
+            ))
+        };
+        Some(path.exists().then(read)?.map_err(warn).ok()?.agents)
+    }
+
+    /// The orchestrator keeps the roster. Once it is gone, only an agent's own process can tell.
+    fn is_alive(&self, run: RunState) -> Option<bool> {
+        if self
+            .status
+            .as_ref()
+            .is_some_and(|status| status.eq_ignore_ascii_case("dead"))
+        {
+            Some(false)
+        } else if run.is_over() {
+            self.pid
+                .map(|pid| process::is_running(pid, &self.id, self.spawn_ts))
+        } else {
+            Some(true)
+        }
+    }
+}
+
+/// The agents that the orchestrator spawned, by task.
+#[derive(Debug, Default)]
+pub struct Roster {
+    ids: HashSet<String>,
+    /// The latest agent that is not known to be dead, else the latest, and whether it lives.
+    agent_of: HashMap<String, (String, Option<bool>)>,
+    /// The latest agent that only its worktree tells of, and when that was set up, in Unix seconds.
+    newcomer_of: HashMap<String, (String, f64)>,
+}
+
+impl Roster {
+    /// The run's log fills in for a roster that was deleted when the run ended.
+    pub fn new(agents: &[RosterEntry], log: Option<&RunLog>, run: RunState) -> Self {
+        let mut roster = Self {
+            ids: agents.iter().map(|agent| agent.id.clone()).collect(),
+            ..Self::default()
+        };
+        for (task_id, agent) in log.iter().flat_map(|log| &log.spawns) {
+            if !roster.ids.contains(agent) {
+                roster
+                    .agent_of
+                    .insert(task_id.clone(), (agent.clone(), None));
+            }
+        }
+        for agent in agents {
+            let is_alive = agent.is_alive(run);
+            for task_id in agent.task_ids.iter().flatten() {
+                let has_living_agent =
+                    matches!(roster.agent_of.get(task_id), Some((_, Some(true))));
+                if is_alive == Some(true) || !has_living_agent {
+                    roster
+                        .agent_of
+                        .insert(task_id.clone(), (agent.id.clone(), is_alive));
+                }
+            }
+        }
+        roster
+    }
+
+    /// What the project's own files say, taking the orchestrator to be alive.
+    pub fn local(workspace: &Workspace, warnings: &Warnings) -> Self {
+        let agents =
+            RosterEntry::read_all(&workspace.runtime("agents.json"), warnings).unwrap_or_default();
+        Self::new(&agents, None, RunState::Unknown).with_worktrees(&workspace.worktrees())
+    }
+
+    /// An agent is at work for many seconds before the roster has it, but its worktree names its tasks from the start.
+    pub fn with_worktrees(mut self, worktrees: &Path) -> Self {
+        for agent in folder::names(worktrees)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|agent| !self.ids.contains(agent))
+        {
+            for (task_id, set_up_at) in assigned_tasks(&worktrees.join(&agent)) {
+                if self
+                    .newcomer_of
+                    .get(&task_id)
+                    .is_none_or(|(_, known)| *known < set_up_at)
+                {
+                    self.newcomer_of.insert(task_id, (agent.clone(), set_up_at));
+                }
+            }
+        }
+        self
+    }
+
+    pub fn has(&self, agent: &str) -> bool {
+        self.ids.contains(agent)
+    }
+
+    /// The agent that was spawned for `task`, and whether it lives.
+    pub fn agent_for(&self, task: &Task) -> Option<(&str, Option<bool>)> {
+        /// For the clocks of a server and a file system.
+        const SLACK: f64 = 5.0;
+        let listed = self
+            .agent_of
+            .get(&task.id)
+            .map(|(agent, is_alive)| (&**agent, *is_alive));
+        // A worktree that is older than the claim is left from an agent before.
+        let is_current = |(_, set_up_at): &&(String, f64)| {
+            task.claimed_at
+                .is_none_or(|claimed_at| set_up_at + SLACK >= claimed_at)
+        };
+        let newcomer = self
+            .newcomer_of
+            .get(&task.id)
+            .filter(is_current)
+            .map(|(agent, _)| (&**agent, None));
+        listed
+            .filter(|(_, is_alive)| *is_alive == Some(true))
+            .or(newcomer)
+            .or(listed)
+    }
+
+    /// The ids of the tasks that `agent` was spawned for, in order.
+    pub fn tasks_of(&self, agent: &str) -> Vec<&str> {
+        let listed = self
+            .agent_of
+            .iter()
+            .map(|(task_id, (its_agent, _))| (task_id, its_agent));
+        let all = listed.chain(
+            self.newcomer_of
+                .iter()
+                .map(|(task_id, (its_agent, _))| (task_id, its_agent)),
+        );
+        let mut task_ids: Vec<&str> = all
+            .filter(|(_, its_agent)| *its_agent == agent)
+            .map(|(task_id, _)| &**task_id)
+            .collect();
+        task_ids.sort_unstable();
+        task_ids
+    }
+}
+
+/// The tasks that two files of a worktree name, each with the time of that file.
+pub fn assigned_tasks(worktree: &Path) -> Vec<(String, f64)> {
+    fn in_heading(line: &str) -> Option<String> {
+        Some(
+            line.strip_prefix("### Task ")?
+                .trim_end()
+                .strip_suffix(')')?
+                .rsplit_once("(id=")?
+                .1
+                .to_owned(),
+        )
+    }
+    fn in_activation(line: &str) -> Option<String> {
+        Some(
+            input::json::<serde_json::Value>(line).ok()?["task_id"]
+                .as_str()?
+                .to_owned(),
+        )
+    }
+    let read = |name: &str, task_id: fn(&str) -> Option<String>| {
+        let path = worktree.join(name);
+        let written_at = folder::unix_seconds(
+            path.metadata()
+                .ok()
+                .filter(|file| file.is_file())?
+                .modified(),
+        )?;
+        Some(
+            input::read(&path, MIB)
+                .ok()?
+                .lines()
+                .filter_map(task_id)
+                .map(|id| (id, written_at))
+                .collect::<Vec<_>>(),
+        )
+    };
+    [
+        read("CLAUDE.md", in_heading),
+        read(".sdd/skills/activations.jsonl", in_activation),
+    ]
+    .into_iter()
+    .flatten()
+    .flatten()
+    .collect()
+}

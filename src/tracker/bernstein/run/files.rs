@@ -1,0 +1,152 @@
+//! What the orchestrator leaves in `.sdd/`.
+
+use std::fs;
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use serde::Deserialize;
+
+use super::{RunLog, RunTraces};
+use crate::error::Warnings;
+use crate::input::{self, MIB};
+use crate::{folder, process};
+
+const SPAWN_EVENT: &str = "task_claimed";
+
+/// A project's `.sdd/`, or a copy of one.
+pub struct RunFiles(pub PathBuf);
+
+#[derive(Deserialize)]
+struct Owner {
+    run_id: String,
+    pid: Option<u32>,
+}
+
+#[derive(Deserialize)]
+struct LogEvent {
+    event: String,
+    ts: Option<f64>,
+    task_id: Option<String>,
+    agent_id: Option<String>,
+    outcome: Option<String>,
+}
+
+impl RunFiles {
+    pub fn runtime(&self, name: &str) -> PathBuf {
+        self.0.join("runtime").join(name)
+    }
+
+    pub fn traces(&self, warnings: &Warnings) -> RunTraces {
+        let warn = |error: anyhow::Error| {
+            warnings.add(format!("the state of the run may be wrong: {error:#}"))
+        };
+        let owner = self.owner().map_err(warn).ok().flatten();
+        let (owner_pid, latest) = (
+            owner.as_ref().and_then(|owner| owner.pid),
+            self.pid("spawner.pid"),
+        );
+        // Before the log is read: an orchestrator that ends in between must not seem to have died.
+        let is_latest_alive = latest.map(is_bernstein);
+        let log = owner
+            .as_ref()
+            .and_then(|owner| self.log(&owner.run_id).map_err(warn).ok().flatten());
+        let started_at = log.as_ref().and_then(|log| log.started_at);
+        let is_owner_alive = || owner_pid.is_some_and(|pid| is_bernstein((pid, started_at)));
+        RunTraces {
+            is_alive: (owner.is_some() || latest.is_some())
+                .then(|| is_latest_alive == Some(true) || is_owner_alive()),
+            has_successor: latest
+                .zip(owner_pid)
+                .is_some_and(|((latest, _), owner)| latest != owner),
+            has_watchdog: self.pid("watchdog.pid").is_some_and(is_bernstein),
+            id: owner.map(|owner| owner.run_id),
+            log,
+        }
+    }
+
+    /// The task, the agent and the time in Unix seconds of each spawn.
+    pub fn spawns_of_recent_runs(&self) -> Vec<(String, String, f64)> {
+        /// A dead agent's files do not outlast this many.
+        const RECENT: usize = 20;
+        let mut runs = folder::names(&self.0.join("runs")).unwrap_or_default();
+        // Their ids start with the date.
+        runs.sort();
+        let logs = runs
+            .iter()
+            .rev()
+            .take(RECENT)
+            .filter_map(|run| input::open(&self.log_path(run)).ok());
+        let lines = logs
+            .flat_map(|log| log.lines().map_while(Result::ok))
+            .filter(|line| line.contains(SPAWN_EVENT));
+        let events = lines
+            .filter_map(|line| input::json::<LogEvent>(&line).ok())
+            .filter(|event| event.event == SPAWN_EVENT);
+        events
+            .filter_map(|event| Some((event.task_id?, event.agent_id?, event.ts.unwrap_or(0.0))))
+            .collect()
+    }
+
+    fn log_path(&self, run_id: &str) -> PathBuf {
+        self.0.join("runs").join(run_id).join("journal.jsonl")
+    }
+
+    fn owner(&self) -> anyhow::Result<Option<Owner>> {
+        let path = self.runtime("spawner-run-owner.json");
+        if !path.exists() {
+            return Ok(None);
+        }
+        let owner: Owner = input::json(&input::read(&path, MIB)?)
+            .with_context(|| format!("{} is corrupt", path.display()))?;
+        // It becomes part of two paths.
+        let is_one_name = Path::new(&owner.run_id)
+            .file_name()
+            .is_some_and(|name| name == &*owner.run_id);
+        anyhow::ensure!(
+            is_one_name,
+            "the run id in {} is not a plain name",
+            path.display()
+        );
+        Ok(Some(owner))
+    }
+
+    /// A process id, and when it was written down.
+    fn pid(&self, name: &str) -> Option<(u32, Option<f64>)> {
+        let path = self.runtime(name);
+        let written_at = folder::unix_seconds(fs::metadata(&path).ok()?.modified());
+        Some((
+            input::read(&path, MIB).ok()?.trim().parse().ok()?,
+            written_at,
+        ))
+    }
+
+    fn log(&self, run_id: &str) -> anyhow::Result<Option<RunLog>> {
+        let path = self.log_path(run_id);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let mut log = RunLog::default();
+        for line in input::open(&path)?.split(b'\n') {
+            let line = line.with_context(|| format!("cannot read {}", path.display()))?;
+            // A line that is torn, or still being written, tells nothing yet.
+            let Ok(event) = input::json::<LogEvent>(&String::from_utf8_lossy(&line)) else {
+                continue;
+            };
+            match &*event.event {
+                // The orchestrator ticks whether or not anything moves.
+                "tick_start" => continue,
+                "run_started" => log.started_at = event.ts,
+                "run_completed" => (log.is_complete, log.outcome) = (true, event.outcome),
+                SPAWN_EVENT => log.spawns.extend(event.task_id.zip(event.agent_id)),
+                _ => {}
+            }
+            log.last_event_at = event.ts.or(log.last_event_at);
+        }
+        Ok(Some(log))
+    }
+}
+
+fn is_bernstein((pid, recorded_at): (u32, Option<f64>)) -> bool {
+    process::is_running(pid, "bernstein", recorded_at)
+}

@@ -1,0 +1,270 @@
+//! One record of the local list, and the rule by which a task's records give its state.
+//!
+//! A record never changes. Each belongs to one claim, and the latest claim counts, as it does among notes. So any
+//! two copies of the list that have the same records agree, in whatever order they got them.
+
+use chrono::{DateTime, SubsecRound, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::input::MIB;
+use crate::record::{self, FORMAT_VERSION, is_id, new_id};
+use crate::secrets::{Secrets, Texts};
+use crate::task::{Claim, Task};
+use crate::{ids, words};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ListEvent {
+    Added,
+    Claimed,
+    Released,
+    Failed,
+    Done,
+}
+
+const KINDS: [(ListEvent, &str); 5] = [
+    (ListEvent::Added, "added"),
+    (ListEvent::Claimed, "claimed"),
+    (ListEvent::Released, "released"),
+    (ListEvent::Failed, "failed"),
+    (ListEvent::Done, "done"),
+];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListRecord {
+    pub format_version: u64,
+    pub id: String,
+    pub task_id: String,
+    pub kind: ListEvent,
+    pub at: DateTime<Utc>,
+    /// Of the claim that it makes or ends, in Unix milliseconds; 0 for `added`.
+    pub claimed_at_ms: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// The summary of a task that is done, or why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<String>,
+    /// For `added`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskDefinition>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TaskDefinition {
+    pub title: String,
+    pub description: String,
+    pub priority: i64,
+    pub depends_on: Vec<String>,
+    /// The earlier attempts at this job, nearest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retries: Vec<String>,
+}
+
+/// What a record's file name says, which is enough to find a task's state without opening the others.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RecordName {
+    pub task_id: String,
+    pub claimed_at_ms: u64,
+    pub kind: ListEvent,
+    pub id: String,
+}
+
+impl RecordName {
+    pub fn parse(name: &str) -> Option<Self> {
+        let mut parts = name.strip_suffix(".json")?.splitn(4, '-');
+        let task_id = parts.next().filter(|id| is_task_id(id))?.to_owned();
+        let claimed_at_ms = parts
+            .next()
+            .filter(|time| time.len() == 13 && !time.starts_with('+'))?
+            .parse()
+            .ok()?;
+        let word = parts.next()?;
+        let kind = KINDS.iter().find(|(_, known)| *known == word)?.0;
+        Some(Self {
+            task_id,
+            claimed_at_ms,
+            kind,
+            id: parts.next().filter(|id| is_id(id))?.to_owned(),
+        })
+    }
+
+    pub fn file_name(&self) -> String {
+        format!(
+            "{}-{:013}-{}-{}.json",
+            self.task_id, self.claimed_at_ms, KINDS[self.kind as usize].1, self.id
+        )
+    }
+
+    /// The highest gives the task's state. Work that is done stays done, whoever claimed the task meanwhile.
+    pub fn rank(&self) -> (bool, u64, ListEvent, &str) {
+        (
+            self.kind == ListEvent::Done,
+            self.claimed_at_ms,
+            self.kind,
+            &self.id,
+        )
+    }
+}
+
+impl ListRecord {
+    pub fn new(task_id: &str, kind: ListEvent, claimed_at_ms: u64, agent: Option<&str>) -> Self {
+        let (now, agent) = (Utc::now(), agent.map(str::to_owned));
+        let (id, at) = (new_id(now), now.trunc_subsecs(6));
+        Self {
+            format_version: FORMAT_VERSION,
+            id,
+            task_id: task_id.to_owned(),
+            kind,
+            at,
+            claimed_at_ms,
+            agent,
+            report: None,
+            task: None,
+        }
+    }
+
+    pub fn name(&self) -> RecordName {
+        RecordName {
+            task_id: self.task_id.clone(),
+            claimed_at_ms: self.claimed_at_ms,
+            kind: self.kind,
+            id: self.id.clone(),
+        }
+    }
+
+    /// Reads the file of this `name`. It may have come from anywhere.
+    pub fn parse(text: &str, name: &RecordName) -> Result<Self> {
+        let entry: Self = record::parse(text)?;
+        let is_whole = if entry.kind == ListEvent::Added {
+            entry.task.is_some()
+        } else {
+            entry.agent.is_some()
+        };
+        if text.len() > MIB || entry.name() != *name || !is_whole {
+            return Err(Error::invalid("it is not the record that its name says"));
+        }
+        entry.agent.as_deref().map_or(Ok(()), ids::check_agent)?;
+        Ok(entry)
+    }
+
+    /// For a record that is about to leave this checkout or enter it.
+    pub fn check(text: &str, file_name: &str, secrets: &Secrets) -> Result<()> {
+        let name = RecordName::parse(file_name)
+            .ok_or_else(|| Error::invalid("its name is not that of a record"))?;
+        let kinds = secrets.redact_all(&mut Self::parse(text, &name)?);
+        if kinds.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::invalid(format!(
+                "it holds {}",
+                words::some_of(&Vec::from_iter(kinds), 2)
+            )))
+        }
+    }
+
+    /// The task that this record adds, as its `latest` record leaves it.
+    pub fn into_task(self, latest: Self) -> Option<Task> {
+        let TaskDefinition {
+            title,
+            description,
+            priority,
+            depends_on,
+            retries,
+        } = self.task?;
+        let status = match latest.kind {
+            ListEvent::Added | ListEvent::Released => "open",
+            ListEvent::Claimed => "claimed",
+            ListEvent::Failed => "failed",
+            ListEvent::Done => "done",
+        };
+        let mut task = Task {
+            id: self.task_id,
+            title,
+            description: Some(description).filter(|text| !text.is_empty()),
+            priority: Some(priority),
+            depends_on,
+            retry_of: retries.first().cloned(),
+            original_task_id: retries.last().cloned(),
+            status: status.to_owned().into(),
+            ..Task::default()
+        };
+        if status != "open" {
+            task.set_claimed_at_ms(latest.claimed_at_ms);
+            task.claim = Claim {
+                session: latest.agent.clone(),
+                assigned_agent: latest.agent,
+            };
+            task.completed_at = task
+                .has_ended()
+                .then(|| latest.at.timestamp_millis() as f64 / 1000.0);
+            *(if latest.kind == ListEvent::Done {
+                &mut task.result_summary
+            } else {
+                &mut task.reason
+            }) = latest.report;
+        }
+        Some(task)
+    }
+}
+
+impl Texts for ListRecord {
+    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let task = self.task.iter_mut().flat_map(|task| {
+            [&mut task.title, &mut task.description]
+                .into_iter()
+                .chain(&mut task.depends_on)
+                .chain(&mut task.retries)
+        });
+        task.chain(&mut self.agent).chain(&mut self.report)
+    }
+}
+
+pub fn new_task_id() -> String {
+    record::short_digest(&new_id(Utc::now()))[..12].to_owned()
+}
+
+fn is_task_id(text: &str) -> bool {
+    text.len() == 12
+        && text
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_latest_claim_counts_with_its_ending_unless_the_task_is_done() {
+        use ListEvent::*;
+        for (records, expected) in [
+            (vec![(Added, 0)], (Added, 0)),
+            (vec![(Added, 0), (Claimed, 1), (Claimed, 2)], (Claimed, 2)),
+            (vec![(Claimed, 1), (Released, 1)], (Released, 1)),
+            (vec![(Claimed, 1), (Failed, 1), (Claimed, 2)], (Claimed, 2)),
+            (
+                vec![(Claimed, 1), (Claimed, 2), (Released, 2)],
+                (Released, 2),
+            ),
+            (
+                vec![(Claimed, 1), (Done, 1), (Claimed, 2), (Failed, 2)],
+                (Done, 1),
+            ),
+        ] {
+            let mut names: Vec<RecordName> = records
+                .iter()
+                .map(|(kind, claim)| ListRecord::new(&new_task_id(), *kind, *claim, None).name())
+                .collect();
+            for _ in 0..2 {
+                let latest = names.iter().max_by(|a, b| a.rank().cmp(&b.rank())).unwrap();
+                assert_eq!((latest.kind, latest.claimed_at_ms), expected);
+                assert_eq!(
+                    RecordName::parse(&latest.file_name()).as_ref(),
+                    Some(latest)
+                );
+                names.reverse();
+            }
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Cuts a result down until it fits an agent's workflow.
+
+use super::accept::Accepted;
+use super::inbox::Inbox;
+use super::read::TaskWithNote;
+use super::resume::Resumed;
+use super::takeover::Takeover;
+use crate::words::{clip, count};
+
+/// Bytes. Codex passes on 10,000 from a hook, and Claude Code as many characters. The rest is room for warnings.
+const BUDGET: usize = 9_200;
+
+/// How much of each note stays: next steps, entries of each other list, and characters of a text.
+/// Each is tried in turn, and next steps are the last to go.
+const ALLOWANCES: [(usize, usize, usize); 9] = [
+    (usize::MAX, 20, 4000),
+    (usize::MAX, 10, 1500),
+    (usize::MAX, 5, 600),
+    (usize::MAX, 2, 300),
+    (30, 1, 300),
+    (15, 0, 200),
+    (8, 0, 160),
+    (4, 0, 120),
+    (2, 0, 100),
+];
+
+/// A result that has notes in it.
+pub trait HasNotes: Clone {
+    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote>;
+
+    /// Cuts what stands beside the notes, to at most so many entries of a list and characters of a text.
+    fn cut_the_rest(&mut self, _entries: usize, _characters: usize) {}
+
+    /// Leaves a whole part out, for when cutting the notes is not enough. False if none can go.
+    fn leave_one_out(&mut self) -> bool {
+        false
+    }
+}
+
+/// `whole`, cut until `size` says that it fits.
+pub fn fit<T: HasNotes>(whole: T, size: impl Fn(&T) -> usize) -> T {
+    let mut fitted = whole.clone();
+    let mut allowances = ALLOWANCES.into_iter();
+    while size(&fitted) > BUDGET {
+        match allowances.next() {
+            Some(allowance) => {
+                fitted = whole.clone();
+                fitted
+                    .readings_mut()
+                    .for_each(|reading| cut(reading, allowance));
+                fitted.cut_the_rest(allowance.1.max(1), allowance.2);
+            }
+            None if fitted.leave_one_out() => {}
+            None => break,
+        }
+    }
+    fitted
+}
+
+fn cut(reading: &mut TaskWithNote, (next_steps, others, characters): (usize, usize, usize)) {
+    // It says what the work is, so it gets as much room as several other texts.
+    if let Some(description) = reading
+        .description
+        .as_mut()
+        .filter(|text| text.chars().nth(3 * characters).is_some())
+    {
+        *description = clip(description, 3 * characters);
+        reading
+            .left_out
+            .push("the end of the description".to_owned());
+    }
+    let mut texts: Vec<_> = reading
+        .may_be_behind
+        .iter_mut()
+        .chain([&mut reading.title])
+        .collect();
+    if let Some(view) = &mut reading.note {
+        let (note, freshness) = (&mut view.checkpoint, &mut view.freshness);
+        // A changed file is a warning, so one example of each kind always stays.
+        for (list, noun, most) in [
+            (&mut note.next_steps, "next step", next_steps),
+            (&mut note.open_questions, "open question", others),
+            (&mut note.decisions, "decision", others),
+            (&mut view.earlier_decisions, "earlier decision", others),
+            (&mut note.files_touched, "touched file", others),
+            (&mut freshness.changed_files, "changed file", others.max(1)),
+            (&mut freshness.missing_files, "missing file", others.max(1)),
+            (
+                &mut freshness.uncommitted_files,
+                "uncommitted file",
+                others.max(1),
+            ),
+            (
+                &mut freshness.unchecked_files,
+                "unchecked file",
+                others.max(1),
+            ),
+        ] {
+            reading.left_out.extend(shorten(list, most, noun));
+            texts.extend(list);
+        }
+        if let Some(work) = &mut view.work {
+            // Its count stays.
+            work.left_out.truncate(others.max(1));
+            texts.extend(
+                work.left_out
+                    .iter_mut()
+                    .flat_map(|file| [&mut file.path, &mut file.reason]),
+            );
+        }
+        texts.push(&mut note.progress);
+    }
+    texts.retain(|text| text.chars().nth(characters).is_some());
+    if !texts.is_empty() {
+        reading
+            .left_out
+            .push(format!("the end of {}", count(texts.len(), "long text")));
+    }
+    texts
+        .into_iter()
+        .for_each(|text| *text = clip(text, characters));
+}
+
+/// Says what went, if anything did.
+fn shorten<T>(list: &mut Vec<T>, most: usize, noun: &str) -> Option<String> {
+    (list.len() > most).then(|| count(list.split_off(most).len(), noun))
+}
+
+impl HasNotes for TaskWithNote {
+    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
+        std::iter::once(self)
+    }
+}
+
+impl HasNotes for Accepted {
+    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
+        self.task.readings_mut()
+    }
+}
+
+impl HasNotes for Resumed {
+    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
+        self.task.readings_mut()
+    }
+
+    fn cut_the_rest(&mut self, entries: usize, characters: usize) {
+        let Self {
+            task,
+            failed_attempts,
+            commits_since_note,
+            work,
+            ..
+        } = self;
+        task.left_out
+            .extend(shorten(failed_attempts, entries, "failed attempt"));
+        task.left_out
+            .extend(shorten(commits_since_note, entries, "later commit"));
+        task.left_out
+            .extend(shorten(&mut work.files, entries, "file name"));
+        task.left_out
+            .extend(shorten(&mut work.skipped, entries, "skipped file"));
+        task.left_out
+            .extend(shorten(&mut work.commits, entries, "commit"));
+        let reasons = failed_attempts
+            .iter_mut()
+            .filter_map(|failure| failure.reason.as_mut());
+        let subjects = commits_since_note
+            .iter_mut()
+            .chain(&mut work.commits)
+            .map(|commit| &mut commit.subject);
+        let paths = work
+            .files
+            .iter_mut()
+            .chain(work.skipped.iter_mut().map(|file| &mut file.path));
+        reasons
+            .chain(subjects)
+            .chain(paths)
+            .for_each(|text| *text = clip(text, characters));
+    }
+}
+
+impl HasNotes for Takeover {
+    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
+        self.task.readings_mut()
+    }
+}
+
+impl HasNotes for Inbox {
+    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
+        self.tasks.iter_mut().map(|entry| &mut entry.task)
+    }
+
+    fn leave_one_out(&mut self) -> bool {
+        let was_task = self.tasks.pop().is_some();
+        self.tasks_left_out += usize::from(was_task);
+        let was_ready = self.ready.as_mut().is_some_and(|ready| {
+            ready.has_more = true;
+            ready.tasks.pop().is_some()
+        });
+        was_task
+            || was_ready
+            || self.takeovers.pop().is_some()
+            || self.unsaved_notes.pop().is_some()
+    }
+}

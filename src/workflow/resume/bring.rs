@@ -1,0 +1,256 @@
+//! Brings a job's latest work into this checkout, and tells what became of that.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::latest::{FoundWork, LatestWork, WorkSource, latest};
+use crate::advice::Advice;
+use crate::capture::{self, Capture, Checkout, LeftOut, Restoration};
+use crate::error::Error;
+use crate::git::{self, Commit};
+use crate::note::revision::Revision;
+use crate::secrets::Texts;
+use crate::words::some_of;
+use crate::workflow::context::Workflow;
+use crate::workflow::lineage::Lineage;
+
+pub const MOST_COMMITS: usize = 10;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkState {
+    /// No work is on record.
+    #[default]
+    None,
+    /// It is in the checkout now, as uncommitted changes; in a dry run it would be.
+    Restored,
+    AlreadyHere,
+    /// Nothing was changed.
+    Conflict,
+    /// It was captured in another repository, or has been pruned.
+    Unavailable,
+    /// It is that of an earlier run's job of the same title, and so was not brought unasked.
+    Offered,
+    /// Git failed.
+    Failed,
+}
+
+/// The job's unfinished edits.
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+pub struct ResumedWork {
+    pub state: WorkState,
+    pub commit: Option<String>,
+    pub found_in: Option<WorkSource>,
+    /// Whose work it is.
+    pub agent: Option<String>,
+    /// The note does not tell of all of it.
+    pub is_later_than_note: bool,
+    /// Those that were restored, that conflict or that are missing; where the work is here already, those that differ from it now.
+    pub files: Vec<String>,
+    /// Changes that could not be brought.
+    pub skipped: Vec<LeftOut>,
+    /// The latest of its commits that this checkout lacks. Their changes are among the files.
+    pub commits: Vec<Commit>,
+}
+
+impl Texts for ResumedWork {
+    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let skipped = self
+            .skipped
+            .iter_mut()
+            .flat_map(|file| [&mut file.path, &mut file.reason]);
+        let subjects = self.commits.iter_mut().map(|commit| &mut commit.subject);
+        self.files
+            .iter_mut()
+            .chain(skipped)
+            .chain(subjects)
+            .chain(&mut self.commit)
+            .chain(&mut self.agent)
+    }
+}
+
+/// The error is for a conflict or a failure, beside which the brief is still worth having.
+pub fn bring(
+    workflow: &Workflow<'_>,
+    lineage: &Lineage,
+    dry_run: bool,
+) -> (ResumedWork, Option<Error>) {
+    let attempt = || -> anyhow::Result<(ResumedWork, Option<Error>)> {
+        let note = workflow.store.first_latest(lineage.certain_ids())?;
+        let needs_work =
+            |note: &&Revision| note.work.as_ref().is_some_and(|work| work.file_count > 0);
+        let Some(checkout) = workflow.project.checkout() else {
+            return Ok((
+                note.as_ref()
+                    .filter(needs_work)
+                    .map(|note| unavailable(workflow, note))
+                    .unwrap_or_default(),
+                None,
+            ));
+        };
+        match latest(workflow, &checkout, &lineage.certain_ids())? {
+            LatestWork::None if lineage.is_by_title => {
+                Ok((offer(workflow, &checkout, lineage)?, None))
+            }
+            LatestWork::None => Ok((ResumedWork::default(), None)),
+            LatestWork::Elsewhere(note) => Ok((unavailable(workflow, &note), None)),
+            LatestWork::Found(found) => {
+                let restoration = capture::restore(
+                    &checkout,
+                    &found.capture,
+                    workflow.store.task(&lineage.task_id).name(),
+                    dry_run,
+                )?;
+                Ok(report(
+                    describe(workflow, &checkout, found, note),
+                    restoration,
+                ))
+            }
+        }
+    };
+    let (mut brought, error) = attempt().unwrap_or_else(|error| {
+        (
+            ResumedWork {
+                state: WorkState::Failed,
+                ..ResumedWork::default()
+            },
+            Some(Error::from(error).context("the work could not be brought here")),
+        )
+    });
+    workflow.project.secrets.redact_all(&mut brought);
+    (brought, error)
+}
+
+fn offer(
+    workflow: &Workflow<'_>,
+    checkout: &Checkout,
+    lineage: &Lineage,
+) -> anyhow::Result<ResumedWork> {
+    let LatestWork::Found(found) = latest(workflow, checkout, &lineage.earlier_runs)? else {
+        return Ok(ResumedWork::default());
+    };
+    let note = workflow.store.first_latest(&lineage.earlier_runs)?;
+    Ok(ResumedWork {
+        state: WorkState::Offered,
+        ..describe(workflow, checkout, found, note)
+    })
+}
+
+fn unavailable(workflow: &Workflow<'_>, note: &Revision) -> ResumedWork {
+    workflow.project.warnings.add(format!(
+        "the edits that {} made for this task are not in this repository",
+        note.author
+    ));
+    let work = note.work.clone().unwrap_or_default();
+    ResumedWork {
+        state: WorkState::Unavailable,
+        commit: Some(work.commit),
+        agent: Some(note.author.clone()),
+        files: work.files,
+        ..ResumedWork::default()
+    }
+}
+
+fn describe(
+    workflow: &Workflow<'_>,
+    checkout: &Checkout,
+    found: FoundWork,
+    note: Option<Revision>,
+) -> ResumedWork {
+    let FoundWork {
+        capture,
+        place,
+        agent,
+        left_out,
+    } = found;
+    let is_the_notes = |note: &Revision| {
+        let same_files = |work: &capture::CaptureSummary| {
+            Capture::read(checkout, &work.commit)
+                .is_ok_and(|noted| noted.has_same_files_as(&capture))
+        };
+        note.git_sha == capture.commit || note.work.as_ref().is_some_and(same_files)
+    };
+    // An earlier attempt's work may stand beside a later attempt's note.
+    let is_later_than_note = note.is_some_and(|note| {
+        !is_the_notes(&note)
+            && (place != WorkSource::Capture || capture.made_at >= note.saved_at.timestamp())
+    });
+    let git = workflow.project.git();
+    let tip = if place == WorkSource::Branch {
+        Some(&capture.commit)
+    } else {
+        capture.parent.as_ref()
+    };
+    let mut commits = tip
+        .and_then(|tip| git.commits_between(&git.head().sha, tip))
+        .unwrap_or_default();
+    commits.truncate(MOST_COMMITS);
+    ResumedWork {
+        commit: Some(capture.commit),
+        found_in: Some(place),
+        agent: Some(agent),
+        is_later_than_note,
+        skipped: left_out,
+        commits,
+        ..ResumedWork::default()
+    }
+}
+
+fn report(mut brought: ResumedWork, restoration: Restoration) -> (ResumedWork, Option<Error>) {
+    match restoration {
+        Restoration::Written { files, skipped } => {
+            let reason = "it is a submodule, or a deletion outside this sparse checkout";
+            brought
+                .skipped
+                .extend(skipped.into_iter().map(|path| LeftOut {
+                    path,
+                    reason: reason.to_owned(),
+                }));
+            (
+                ResumedWork {
+                    state: WorkState::Restored,
+                    files,
+                    ..brought
+                },
+                None,
+            )
+        }
+        Restoration::AlreadyHere { different } => (
+            ResumedWork {
+                state: WorkState::AlreadyHere,
+                files: different,
+                commits: Vec::new(),
+                ..brought
+            },
+            None,
+        ),
+        Restoration::Conflict {
+            with_edits,
+            with_commits,
+        } => {
+            let (commit, files) = (
+                brought.commit.clone().unwrap_or_default(),
+                [&with_edits[..], &with_commits].concat(),
+            );
+            let mut error = Error::refused(format!(
+                "no file was changed, since the work {} conflicts with this checkout in {}",
+                git::short(&commit),
+                some_of(&files, 20)
+            ));
+            if !with_edits.is_empty() {
+                error = error.advise(Advice::SetEditsAside(with_edits));
+            }
+            if !with_commits.is_empty() {
+                error = error.advise(Advice::MergeByHand(commit));
+            }
+            (
+                ResumedWork {
+                    state: WorkState::Conflict,
+                    files,
+                    ..brought
+                },
+                Some(error),
+            )
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Finds words in every revision that this checkout has.
+
+use std::collections::HashSet;
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::project::Project;
+
+#[derive(Debug, Serialize)]
+pub struct SearchResult {
+    /// Newest first.
+    pub matches: Vec<SearchMatch>,
+    pub matches_left_out: usize,
+}
+
+/// One entry of a note, as the last revision that had it has it.
+#[derive(Debug, Serialize)]
+pub struct SearchMatch {
+    pub task_id: String,
+    pub title: String,
+    /// The part of the note, such as `decisions`.
+    pub field: &'static str,
+    pub text: String,
+    pub author: String,
+    pub saved_at: DateTime<Utc>,
+    pub revision: String,
+    /// Whether the task's latest note still has it.
+    pub in_latest: bool,
+}
+
+/// The entries that have every word of `query`, in any case. The task's title may supply all but one of them.
+pub fn search(project: &Project, query: &str, most: usize) -> Result<SearchResult> {
+    let words: Vec<String> = query.split_whitespace().map(str::to_lowercase).collect();
+    if words.is_empty() {
+        return Err(Error::invalid("there are no words to search for"));
+    }
+    let (store, mut matches) = (project.notes(), Vec::new());
+    for notes in store.tasks()? {
+        let mut seen = HashSet::new();
+        for (age, revision) in notes.revisions()?.rev().enumerate() {
+            let title = revision.task_title.to_lowercase();
+            let has_the_words = |text: &&String| {
+                let text = text.to_lowercase();
+                words.iter().any(|word| text.contains(word))
+                    && words
+                        .iter()
+                        .all(|word| text.contains(word) || title.contains(word))
+            };
+            for (field, texts) in revision.checkpoint.fields() {
+                matches.extend(
+                    texts
+                        .iter()
+                        .filter(has_the_words)
+                        .filter(|text| seen.insert((field, text.trim().to_owned())))
+                        .map(|text| SearchMatch {
+                            task_id: revision.task_id.clone(),
+                            title: revision.task_title.clone(),
+                            field,
+                            text: text.clone(),
+                            author: revision.author.clone(),
+                            saved_at: revision.saved_at,
+                            revision: revision.id.clone(),
+                            in_latest: age == 0,
+                        }),
+                );
+            }
+        }
+    }
+    matches.sort_by_key(|found| std::cmp::Reverse(found.saved_at));
+    let matches_left_out = matches.len().saturating_sub(most);
+    matches.truncate(most);
+    Ok(SearchResult {
+        matches,
+        matches_left_out,
+    })
+}
