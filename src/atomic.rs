@@ -41,6 +41,12 @@ pub fn create(
     bail!("{}: the file name is taken", failed())
 }
 
+/// Writes `value` to `path`, which must not exist yet.
+pub fn create_at(path: &Path, value: &impl Serialize) -> anyhow::Result<PathBuf> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    create(path.parent().unwrap_or(path), [name.into_owned()], value)
+}
+
 /// Writes `value` to `path`, in place of what is there.
 pub fn replace(path: &Path, value: &impl Serialize) -> anyhow::Result<()> {
     replace_by(path, |file| write_json(file, value))

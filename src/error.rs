@@ -47,11 +47,11 @@ impl ErrorKind {
 ///
 /// Its message is whole by itself. [`source`](std::error::Error::source) is the error of the
 /// system or the JSON parser behind it, unless that would give a credential away.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    source: Option<anyhow::Error>,
+    source: Option<Arc<anyhow::Error>>,
     hints: Vec<String>,
     /// Hints that an adapter has yet to word.
     advice: Vec<Advice>,
@@ -110,7 +110,7 @@ impl Error {
     }
 
     pub(crate) fn caused_by(mut self, source: impl Into<anyhow::Error>) -> Self {
-        self.source = Some(source.into());
+        self.source = Some(Arc::new(source.into()));
         self
     }
 

@@ -2,8 +2,11 @@
 
 use crate::advice::Advice;
 use crate::error::{Error, Result};
+use crate::record;
 
-/// The server's own limits.
+pub const TASK_KEY_PREFIX: &str = "task-";
+
+/// These are the server's own limits.
 const LONGEST_TASK_ID: usize = 1000;
 const LONGEST_AGENT_ID: usize = 255;
 
@@ -31,4 +34,23 @@ pub fn check_agent(id: &str) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// The name that stands for a task in folders and refs. It is valid and distinct on every file system, also on one
+/// that ignores case.
+pub fn task_key(task_id: &str) -> String {
+    let is_plain = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '_' | '-');
+    if task_id.len() <= 64 && task_id.chars().all(is_plain) {
+        return format!("{TASK_KEY_PREFIX}{task_id}");
+    }
+    let readable: String = task_id
+        .to_lowercase()
+        .chars()
+        .filter(|c| is_plain(*c))
+        .take(32)
+        .collect();
+    format!(
+        "{TASK_KEY_PREFIX}{readable}.{}",
+        record::short_digest(task_id)
+    )
 }

@@ -46,6 +46,7 @@ mod render;
 mod secrets;
 mod setup;
 mod snapshot;
+mod store;
 mod sync;
 mod task;
 mod tracker;

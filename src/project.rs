@@ -9,11 +9,14 @@ use crate::error::{Error, ErrorKind, Result, Warnings};
 use crate::git::Git;
 use crate::note::store::NoteStore;
 use crate::secrets::Secrets;
+use crate::store::Store;
 use crate::task::{DEFAULT_TENANT, Detail, Task};
 use crate::tracker::Tracker;
+use crate::tracker::bernstein::BernsteinTracker;
 use crate::tracker::bernstein::http::{Activity, Connection, Endpoint, Server};
+use crate::tracker::file::FileTracker;
 use crate::tracker::local::LocalList;
-use crate::tracker::source::{Source, TaskFile};
+use crate::tracker::remembered::memo::Memos;
 use crate::workspace::Workspace;
 
 /// For one run of the `git` program.
@@ -30,17 +33,21 @@ pub struct Settings {
     pub connection: Connection,
 }
 
-#[derive(PartialEq)]
-enum Choice {
+/// Where a project's tasks come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// The project's journal, or a file that the caller named.
     File,
     Server,
     LocalList,
+    /// Nothing tells of a server and there is no local list, so only Bernstein's default port is left to try.
     DefaultPort,
 }
 
 #[derive(Clone)]
 pub struct Project {
     pub workspace: Workspace,
+    pub store: Store,
     pub secrets: Secrets,
     pub warnings: Warnings,
     pub activity: Activity,
@@ -60,8 +67,10 @@ impl Project {
                 .into_iter()
                 .chain(overridden),
         );
+        let store = Store::open(&workspace);
         Ok(Self {
             workspace,
+            store,
             secrets,
             warnings: Warnings::default(),
             activity: Activity::default(),
@@ -69,114 +78,103 @@ impl Project {
         })
     }
 
-    /// This project as it is now: a restarted server has another token. Warnings go to the same list.
+    /// This project as it is now, since a restarted server has another token. Warnings go to the same list.
     pub fn refreshed(&self) -> Self {
-        let mut settings = self.settings.clone();
+        let mut project = self.clone();
+        let connection = &mut project.settings.connection;
         // A pipe can be read only once. A file that is being rewritten leaves the token as it was.
-        if settings
-            .connection
+        if connection
             .token_file
             .as_ref()
             .is_some_and(|path| self.workspace.resolve(path).is_file())
         {
-            let _ = settings.connection.load_token_file(&self.workspace);
+            let _ = connection.load_token_file(&self.workspace);
         }
-        Self {
-            secrets: self
-                .secrets
-                .and(settings.connection.credentials(&self.workspace)),
-            settings,
-            ..self.clone()
-        }
+        project.secrets = self.secrets.and(connection.credentials(&self.workspace));
+        project
     }
 
     /// This project with its own journal as the source of tasks.
     pub fn offline(&self) -> Self {
-        Self {
-            settings: Settings {
-                offline: true,
-                ..self.settings.clone()
-            },
-            ..self.clone()
-        }
+        let mut project = self.clone();
+        project.settings.offline = true;
+        project
     }
 
-    /// This project, for adding a task: where it has no source of tasks yet, that starts the local list.
+    /// This project for a caller that can do without the server's answer, and so does not wait out a rate limit.
+    pub fn impatient(&self) -> Self {
+        let mut project = self.clone();
+        project.settings.connection.is_impatient = true;
+        project
+    }
+
+    /// This project for adding a task. Where it has no source of tasks yet, that starts the local list.
     pub fn for_adding(&self) -> Self {
-        Self {
-            settings: Settings {
-                local: self.settings.local || self.has_no_source(),
-                ..self.settings.clone()
-            },
-            ..self.clone()
-        }
+        let mut project = self.clone();
+        project.settings.local |= self.source() == Source::DefaultPort;
+        project
     }
 
-    /// The source that the caller chose, or else the project's own. A server's time limit starts now.
-    pub fn source(&self) -> Result<Source> {
-        let Settings {
-            from, connection, ..
-        } = &self.settings;
-        Ok(match self.choice() {
-            Choice::File => Source::File(TaskFile {
-                named: from.clone(),
-                tenant: connection.tenant.clone(),
-            }),
-            Choice::LocalList => Source::Local(self.local_list()),
-            Choice::Server | Choice::DefaultPort => {
-                let endpoint = Endpoint::find(connection, &self.workspace)?;
-                Source::Server(Server::new(
-                    endpoint,
-                    connection.timeout,
-                    self.activity.clone(),
-                )?)
-            }
+    /// Opens the tracker that the caller chose, or else the project's own. A server's time limit starts now.
+    pub fn tracker(&self) -> Result<Box<dyn Tracker>> {
+        Ok(match self.source() {
+            Source::File => Box::new(self.task_file(self.settings.from.clone())),
+            Source::LocalList => Box::new(self.local_list()),
+            Source::Server | Source::DefaultPort => Box::new(self.bernstein()?),
         })
     }
 
+    fn bernstein(&self) -> Result<BernsteinTracker> {
+        let connection = &self.settings.connection;
+        let endpoint = Endpoint::find(connection, &self.workspace)?;
+        let mut server = Server::new(endpoint, connection.timeout, self.activity.clone())?;
+        if connection.is_impatient {
+            server = server.impatient();
+        }
+        Ok(BernsteinTracker::new(
+            server,
+            self.workspace.clone(),
+            self.memos(),
+            self.warnings.clone(),
+        ))
+    }
+
     /// A server that is down is still the source, so that no two lists of tasks are ever mixed up.
-    fn choice(&self) -> Choice {
+    pub fn source(&self) -> Source {
         let Settings {
             local, connection, ..
         } = &self.settings;
-        if self.source_is_file() {
-            Choice::File
+        if self.settings.from.is_some() || self.settings.offline {
+            Source::File
         } else if !*local && Endpoint::is_known(connection, &self.workspace) {
-            Choice::Server
+            Source::Server
         } else if *local || self.local_list().exists() {
-            Choice::LocalList
+            Source::LocalList
         } else {
-            Choice::DefaultPort
+            Source::DefaultPort
         }
-    }
-
-    pub fn source_is_file(&self) -> bool {
-        self.settings.from.is_some() || self.settings.offline
-    }
-
-    /// Nothing tells of a server, and there is no local list.
-    pub fn has_no_source(&self) -> bool {
-        self.choice() == Choice::DefaultPort
     }
 
     pub fn notes(&self) -> NoteStore {
         NoteStore::new(
-            self.workspace.notes(),
+            self.store.clone(),
             self.secrets.clone(),
             self.warnings.clone(),
         )
     }
 
-    pub fn local_list(&self) -> LocalList {
-        LocalList::new(self.workspace.local_list())
+    pub fn memos(&self) -> Memos {
+        Memos::new(self.store.clone(), self.secrets.clone())
     }
 
-    /// The project's own journal, whatever the caller chose.
-    pub fn journal(&self) -> Source {
-        Source::File(TaskFile {
-            named: None,
-            tenant: self.settings.connection.tenant.clone(),
-        })
+    pub fn local_list(&self) -> LocalList {
+        LocalList::new(self.store.clone(), &self.workspace)
+    }
+
+    /// The tasks of a file, or with `None` those of the project's own journal.
+    pub fn task_file(&self, named: Option<PathBuf>) -> FileTracker {
+        let tenant = self.settings.connection.tenant.clone();
+        FileTracker::new(named, tenant, self.workspace.clone(), self.warnings.clone())
     }
 
     /// The tasks of every run that Bernstein has had here, oldest first, as far as it has kept them.
@@ -185,24 +183,24 @@ impl Project {
         let path = self
             .workspace
             .backlog(tenant.as_deref().unwrap_or(DEFAULT_TENANT));
-        let listing = Source::File(TaskFile {
-            named: Some(path),
+        let backlog = FileTracker::new(
+            Some(path),
             tenant,
-        })
-        .list(Detail::Full, &self.workspace, &Warnings::default());
-        let mut tasks = listing.map(|listing| listing.tasks).unwrap_or_default();
+            self.workspace.clone(),
+            Warnings::default(),
+        );
+        let tasks = backlog
+            .list(Detail::Full)
+            .map(|listing| listing.tasks)
+            .unwrap_or_default();
         tasks
-            .iter_mut()
-            .for_each(|task| drop(self.secrets.redact_all(task)));
-        tasks
-    }
-
-    pub fn tracker(&self, source: Source) -> Result<Tracker> {
-        Tracker::open(source, &self.workspace, &self.secrets, &self.warnings)
+            .into_iter()
+            .map(|task| self.secrets.redacted_record(task))
+            .collect()
     }
 
     pub fn source_is_server(&self) -> bool {
-        matches!(self.choice(), Choice::Server | Choice::DefaultPort)
+        matches!(self.source(), Source::Server | Source::DefaultPort)
     }
 
     /// Whether the server could be the one that writes this project's journal.
@@ -227,13 +225,15 @@ impl Project {
         ))
     }
 
-    /// Points a server error to the journal or a local list. Reading the journal is never done unasked: it may be stale.
-    pub fn suggest_offline(&self, error: Error) -> Error {
+    /// Adds the other sources of tasks to an error of the server. The journal is never read unasked, as it may be stale.
+    pub fn explain(&self, error: Error) -> Error {
         match error.kind() {
             ErrorKind::Server if self.workspace.journal().exists() => {
                 error.advise(Advice::ReadJournal)
             }
-            ErrorKind::Server if self.has_no_source() => error.advise(Advice::StartLocalList),
+            ErrorKind::Server if self.source() == Source::DefaultPort => {
+                error.advise(Advice::StartLocalList)
+            }
             _ => error,
         }
     }

@@ -1,14 +1,11 @@
 //! What all immutable records share: their ids, their format version, and how one is read.
 
-use std::path::Path;
-
 use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
-use crate::input::{self, MAX_DOCUMENT};
 
 pub const FORMAT_VERSION: u64 = 1;
 const ID_LENGTH: usize = 20;
@@ -39,10 +36,6 @@ pub fn check_version(record: &Value) -> Result<()> {
         ))),
         _ => Ok(()),
     }
-}
-
-pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    parse(&input::read(path, MAX_DOCUMENT)?)
 }
 
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {

@@ -52,14 +52,6 @@ impl Workspace {
         self.sdd().join("sessions")
     }
 
-    pub fn notes(&self) -> PathBuf {
-        self.sdd().join("notes")
-    }
-
-    pub fn local_list(&self) -> PathBuf {
-        self.sdd().join("tasks")
-    }
-
     /// The agent whose worktree the command runs in.
     pub fn agent(&self) -> Option<String> {
         Some(

@@ -95,7 +95,7 @@ impl Checkpoint {
             .map_err(|error| error.presented(word, &Secrets::default()))?;
         let outcome = checkpoint::run(&project, &self.request);
         let stored = outcome
-            .map_err(|error| error.presented(word, &project.secrets))?
+            .map_err(|error| project.explain(error).presented(word, &project.secrets))?
             .snapshot;
         Ok(Saved {
             path: stored.path,

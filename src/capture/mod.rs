@@ -19,5 +19,5 @@ pub use fingerprint::Fingerprint;
 pub use record::{CaptureSummary, LeftOut};
 pub use restore::{Restoration, restore};
 pub use status::GitStatus;
-pub use stored::{Capture, CaptureRef, branches, kept, remove};
+pub use stored::{Capture, CaptureRef, branches, refs, remove};
 pub use take::{CaptureLabel, REFS, is_name, name_of, take};

@@ -50,7 +50,7 @@ impl CaptureRef {
 }
 
 /// The captures of the task of `key`, or of every task.
-pub fn kept(checkout: &Checkout, key: Option<&str>) -> anyhow::Result<Vec<CaptureRef>> {
+pub fn refs(checkout: &Checkout, key: Option<&str>) -> anyhow::Result<Vec<CaptureRef>> {
     branches(
         checkout,
         &[key.map_or(REFS.to_owned(), |key| format!("{REFS}/{key}"))],

@@ -11,7 +11,7 @@ use super::ui;
 use crate::error::Result;
 use crate::hook::{self, HookCall, HookEvent};
 use crate::ids;
-use crate::project::Project;
+use crate::project::{Project, Source};
 
 /// A little under the two seconds that are promised.
 const SERVER_PATIENCE: Duration = Duration::from_millis(1800);
@@ -65,7 +65,7 @@ impl Args {
         let project = Project::open(settings)?;
         let agent = variable("SDD_AGENT").or_else(|| project.workspace.agent());
         agent.as_deref().map_or(Ok(()), ids::check_agent)?;
-        if !project.workspace.is_a_project() && !project.has_no_source() {
+        if !project.workspace.is_a_project() && project.source() != Source::DefaultPort {
             return Ok(None);
         }
         let is_spawned =

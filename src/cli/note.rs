@@ -5,7 +5,7 @@ use super::ui::Ui;
 use crate::error::{Error, Result};
 use crate::input::{self, MIB};
 use crate::note::payload::{NoteText, Payload};
-use crate::note::store::UnsavedNote;
+use crate::note::unsaved::UnsavedNote;
 use crate::render;
 use crate::workflow::{self, search};
 

@@ -7,10 +7,11 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 
 use crate::error::Result;
+use crate::ids;
 use crate::project::{Project, Settings};
 use crate::render::terminal::Screen;
 use crate::tracker::bernstein::http::Connection;
-use crate::{ids, workflow};
+use crate::workflow::agent;
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum Format {
@@ -123,6 +124,7 @@ impl SourceArgs {
             ca_file: self.ca_file,
             tenant: self.tenant,
             timeout: self.timeout.unwrap_or(Connection::default().timeout),
+            is_impatient: false,
         };
         Settings {
             dir,
@@ -157,7 +159,7 @@ impl AgentArgs {
 
     pub fn or_checkout(self, project: &Project) -> Result<String> {
         self.checked(project)?
-            .map_or_else(|| workflow::context::checkout_name(project), Ok)
+            .map_or_else(|| agent::checkout_name(project), Ok)
     }
 }
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::advice;
 use super::options::{Format, General, SourceArgs, is_dumb_terminal};
-use crate::error::{ErrorKind, Result, Warnings};
+use crate::error::{ErrorKind, Result};
 use crate::project::Project;
 use crate::render::{self, Caps, Doc, clean, markdown, terminal};
 use crate::secrets::Secrets;
@@ -22,7 +22,7 @@ const SPINNER_TICK: Duration = Duration::from_millis(100);
 pub struct Ui {
     general: General,
     secrets: Secrets,
-    warnings: Warnings,
+    project: Option<Project>,
     summarises_failure: bool,
 }
 
@@ -33,7 +33,7 @@ impl Ui {
         Self {
             general,
             secrets,
-            warnings: Warnings::default(),
+            project: None,
             summarises_failure: false,
         }
     }
@@ -50,11 +50,15 @@ impl Ui {
     }
 
     pub fn adopt(&mut self, project: &Project) {
-        (self.secrets, self.warnings) = (project.secrets.clone(), project.warnings.clone());
+        self.secrets = project.secrets.clone();
+        self.project = Some(project.clone());
     }
 
     pub fn take_warnings(&self) -> Vec<String> {
-        self.warnings.take(&self.secrets)
+        self.project
+            .iter()
+            .flat_map(|project| project.warnings.take(&self.secrets))
+            .collect()
     }
 
     /// Has a failure said in the Markdown too. That is a job summary, and would otherwise be blank.
@@ -127,6 +131,10 @@ impl Ui {
     /// Prints the warnings and the error, if any. The one place that picks an exit code.
     pub fn finish(self, outcome: Result<()>) -> ExitCode {
         let warnings = self.take_warnings();
+        let outcome = match &self.project {
+            Some(project) => outcome.map_err(|error| project.explain(error)),
+            None => outcome,
+        };
         let error = outcome
             .err()
             .map(|error| error.presented(|advice| Some(advice::word(advice)), &self.secrets));

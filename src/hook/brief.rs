@@ -1,7 +1,7 @@
 //! What an agent is told when its session starts.
 
 use crate::error::Result;
-use crate::project::Project;
+use crate::project::{Project, Source};
 use crate::render::{self, clean, terminal};
 use crate::words::clip;
 use crate::workflow::budget;
@@ -18,14 +18,14 @@ sdd keeps the state of your work. Save a note after each meaningful step, with t
 
 /// A hook that fails tells the model nothing, so trouble is part of the text.
 pub fn text(project: &Project, agent: impl Fn() -> Result<String>) -> String {
-    if project.has_no_source() {
+    if project.source() == Source::DefaultPort {
         return HOW_TO_BEGIN.to_owned();
     }
     match agent().and_then(|agent| inbox::gather_own(project, &agent)) {
-        Ok((inbox, _)) if inbox.tasks.is_empty() && inbox.takeovers.is_empty() => {
+        Ok(inbox) if inbox.tasks.is_empty() && inbox.takeovers.is_empty() => {
             HOW_TO_BEGIN.to_owned()
         }
-        Ok((inbox, _)) => {
+        Ok(inbox) => {
             let opening = if inbox.tasks.is_empty() {
                 HOW_TO_BEGIN
             } else {

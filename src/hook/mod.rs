@@ -5,11 +5,11 @@ mod brief;
 use serde_json::{Value, json};
 
 use crate::error::Result;
-use crate::project::Project;
+use crate::project::{Project, Source};
 use crate::render::clean;
 use crate::task::Task;
 use crate::words::{clip, some_of};
-use crate::workflow::{self, turns};
+use crate::workflow::{agent, turns};
 
 /// The moments that `sdd setup` asks a client to tell of.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -45,7 +45,7 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
     let agent = || {
         call.agent
             .clone()
-            .map_or_else(|| workflow::context::checkout_name(project), Ok)
+            .map_or_else(|| agent::checkout_name(project), Ok)
     };
     match call.event {
         HookEvent::Start => {
@@ -67,7 +67,7 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
             let _ = turns::begin(project, session);
             Ok(call.is_cursor.then(|| json!({"continue": true})))
         }
-        _ if project.has_no_source() => Ok(None),
+        _ if project.source() == Source::DefaultPort => Ok(None),
         HookEvent::Compact | HookEvent::End => turns::keep_work(project, &agent()?).map(|()| None),
         HookEvent::Stop => {
             let was_sent_back = call.input["stop_hook_active"] == true

@@ -22,7 +22,7 @@ use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::words::clip_bytes;
-use crate::workflow;
+use crate::workflow::agent;
 
 const INSTRUCTIONS: &str = "Call check_inbox when you start. Call resume_task before you work on a task. \
     Call checkpoint after each meaningful step and before you stop, so that a teammate could go on from it. \
@@ -123,11 +123,11 @@ impl AgentConnection {
         }
         self.agent
             .clone()
-            .map_or_else(|| workflow::context::checkout_name(project), Ok)
+            .map_or_else(|| agent::checkout_name(project), Ok)
     }
 
     fn explain(&self, error: Error, project: &Project) -> String {
-        let error = error.presented(
+        let error = project.explain(error).presented(
             |advice| advice::word(advice, self.for_owner),
             &project.secrets,
         );

@@ -6,3 +6,4 @@ pub mod freshness;
 pub mod payload;
 pub mod revision;
 pub mod store;
+pub mod unsaved;

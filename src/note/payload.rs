@@ -239,7 +239,14 @@ impl NoteText {
         lists.into_iter().flatten().chain([&mut self.progress])
     }
 
-    pub fn fields(&self) -> [(&'static str, &[String]); 5] {
+    /// Each text of the note, with the name of its field.
+    pub fn entries(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        self.fields()
+            .into_iter()
+            .flat_map(|(field, texts)| texts.iter().map(move |text| (field, text)))
+    }
+
+    fn fields(&self) -> [(&'static str, &[String]); 5] {
         let progress = std::slice::from_ref(&self.progress);
         let texts = [
             progress,

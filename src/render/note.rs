@@ -10,10 +10,9 @@ use crate::note::freshness::Freshness;
 use crate::note::payload::NoteText;
 use crate::words::count;
 use crate::workflow::accept::Accepted;
-use crate::workflow::inbox::Inbox;
+use crate::workflow::inbox::{Inbox, ReadyTask, ReadyTasks};
 use crate::workflow::notice::{NoticeKind, TakeoverNotice};
 use crate::workflow::read::{NoteLog, NoteView, TaskWithNote};
-use crate::workflow::ready::{ReadyTask, ReadyTasks};
 use crate::workflow::save::SaveReceipt;
 use crate::workflow::takeover::Takeover;
 

@@ -109,6 +109,11 @@ impl Secrets {
             .collect()
     }
 
+    pub fn redacted_record<T: Texts>(&self, mut record: T) -> T {
+        self.redact_all(&mut record);
+        record
+    }
+
     pub fn redacted(&self, text: impl Into<String>) -> String {
         let mut text = text.into();
         self.redact(&mut text);

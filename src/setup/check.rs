@@ -6,10 +6,7 @@ use serde::Serialize;
 
 use super::{Client, Edit, FileOutcome, Goal, top};
 use crate::error::Result;
-use crate::project::Project;
-use crate::task::Detail;
-use crate::tracker::source::Source;
-use crate::words::count;
+use crate::project::{Project, Source};
 
 #[derive(Serialize)]
 pub struct Checked {
@@ -84,27 +81,10 @@ fn is_executable(place: &Path) -> bool {
 }
 
 fn tasks(project: &Project) -> Result<String> {
-    if project.has_no_source() {
+    if project.source() == Source::DefaultPort {
         return Ok(
             "no Bernstein here, so the first task that is added starts a local list".to_owned(),
         );
     }
-    match project.source()? {
-        Source::Server(server) => {
-            let (_, total) = server.tasks_from(0, 1)?;
-            Ok(format!(
-                "{} on the server at {}, which takes the token",
-                count(total, "task"),
-                server.endpoint.name()
-            ))
-        }
-        source => {
-            let listing = source.list(Detail::Outline, &project.workspace, &project.warnings)?;
-            Ok(format!(
-                "{} in {}",
-                count(listing.tasks.len(), "task"),
-                listing.origin.location
-            ))
-        }
-    }
+    project.tracker()?.describe()
 }

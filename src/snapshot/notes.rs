@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{Result, Warnings};
+use crate::ids;
 use crate::note::revision::Revision;
 use crate::note::store::NoteStore;
-use crate::sync::remote::Remote;
-use crate::sync::share;
+use crate::sync::share::NoteExchange;
 use crate::task::jobs::JobIndex;
 use crate::task::{Phase, Task};
 
@@ -23,14 +23,12 @@ pub struct SnapshotNote {
 }
 
 /// Fetches the notes of the jobs in flight. A failure fails the snapshot, which would lack them.
-pub fn pull(store: &NoteStore, remote: &Remote, tasks: &[Task]) -> Result<()> {
+pub fn pull(exchange: &NoteExchange<'_>, tasks: &[Task], warnings: &Warnings) -> Result<()> {
     let index = JobIndex::of(tasks);
     for job in index.jobs.iter().filter(|job| job.phase == Phase::InFlight) {
-        for attempt in index.note_sources(&job.task.id) {
-            if share::pull(store, remote, &attempt.id)?.is_none() {
-                store
-                    .warnings()
-                    .add("this server keeps no artifacts, so there are no notes to pull");
+        for attempt in index.lineage(job.task) {
+            if exchange.pull(&attempt.id)?.is_none() {
+                warnings.add("this server keeps no artifacts, so there are no notes to pull");
                 return Ok(());
             }
         }
@@ -41,14 +39,15 @@ pub fn pull(store: &NoteStore, remote: &Remote, tasks: &[Task]) -> Result<()> {
 /// The notes for `tasks`, which learn from them whether they are accepted or working.
 pub fn carry(store: &NoteStore, tasks: &mut [Task]) -> Result<Vec<SnapshotNote>> {
     let mut carried = Vec::new();
-    if let Some(has_records) = store.index()? {
+    let keys = store.keys()?;
+    if !keys.is_empty() {
         let index = JobIndex::of(tasks);
         for job in index.jobs.iter().filter(|job| job.phase != Phase::Done) {
             let sources = index
-                .note_sources(&job.task.id)
+                .lineage(job.task)
                 .into_iter()
                 .map(|task| &*task.id)
-                .filter(|id| has_records(id));
+                .filter(|id| keys.contains(&ids::task_key(id)));
             if let Some(note) = store.first_latest(sources)? {
                 carried.push(SnapshotNote {
                     task_id: job.task.id.clone(),
@@ -60,7 +59,8 @@ pub fn carry(store: &NoteStore, tasks: &mut [Task]) -> Result<Vec<SnapshotNote>>
     }
     let noted = with_own_note(&carried);
     for task in tasks {
-        task.state = crate::task::state(task, noted.contains(&*task.id));
+        task.state = (task.phase() == Phase::InFlight)
+            .then(|| task.state(noted.contains(&*task.id)).to_owned());
     }
     Ok(carried)
 }

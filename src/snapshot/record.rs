@@ -13,7 +13,7 @@ use crate::secrets::Texts;
 use crate::task::queue::queue;
 use crate::task::run::{Run, RunState};
 use crate::task::{Phase, Task};
-use crate::tracker::source::Origin;
+use crate::tracker::Origin;
 
 const FORMAT_VERSION: u64 = 1;
 

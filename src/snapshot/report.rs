@@ -6,6 +6,7 @@ use super::history;
 use super::store::{self, StoredSnapshot};
 use super::summary::SnapshotSummary;
 use crate::error::Result;
+use crate::ids;
 use crate::note::event::{TakeoverEvent, pending};
 use crate::note::revision::Revision;
 use crate::note::store::NoteStore;
@@ -28,12 +29,12 @@ impl Report {
     pub fn gather(project: &Project, reference: &str) -> Result<Self> {
         let (snapshot, store) = (store::find(project, reference)?, project.notes());
         let state = &snapshot.state;
-        let has_records = store.index()?;
+        let keys = store.keys()?;
         let with_records: Vec<&Task> = state
             .tasks
             .iter()
             .flatten()
-            .filter(|task| has_records.as_ref().is_some_and(|has| has(&task.id)))
+            .filter(|task| keys.contains(&ids::task_key(&task.id)))
             .collect();
         let mut requests = Vec::new();
         for task in with_records.iter().filter(|task| !task.has_ended()) {
@@ -73,7 +74,7 @@ impl Report {
         job: &Job<'_>,
         index: &JobIndex<'_>,
     ) -> Result<Option<(Revision, Vec<String>)>> {
-        let (state, attempts) = (&self.snapshot.state, index.note_sources(&job.task.id));
+        let (state, attempts) = (&self.snapshot.state, index.lineage(job.task));
         let histories: Vec<_> = attempts
             .iter()
             .map(|task| self.store.task(&task.id).revisions())

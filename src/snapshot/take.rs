@@ -9,11 +9,11 @@ use crate::error::Result;
 use crate::git::Head;
 use crate::project::Project;
 use crate::secrets::Secrets;
-use crate::sync::remote::Remote;
+use crate::sync::share::NoteExchange;
 use crate::task::jobs::{Job, jobs};
 use crate::task::{Detail, Task};
+use crate::tracker::Tracker;
 use crate::tracker::session::Session;
-use crate::tracker::source::Source;
 use crate::words::some_of;
 
 /// What goes into a snapshot beside the tasks.
@@ -36,7 +36,7 @@ pub enum Details {
 
 /// Reads the session, its notes and git HEAD into a record, which is not saved yet.
 pub fn take(project: &Project, contents: &SnapshotOptions) -> Result<PartialState> {
-    let source = project.source()?;
+    let tracker = project.tracker()?;
     let detail = if contents.details == Details::None {
         Detail::Outline
     } else {
@@ -48,30 +48,25 @@ pub fn take(project: &Project, contents: &SnapshotOptions) -> Result<PartialStat
             Secrets::prepare();
             project.git().head()
         });
-        let session = Session::read(&source, detail, &project.workspace, &project.warnings);
+        let session = tracker.session(detail);
         (
             session,
             head.join()
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         )
     });
-    record(
-        project,
-        &source,
-        session.map_err(|error| project.suggest_offline(error))?,
-        head,
-        contents,
-    )
+    record(project, &*tracker, session?, head, contents)
 }
 
 fn record(
     project: &Project,
-    source: &Source,
+    tracker: &dyn Tracker,
     session: Session,
     head: Head,
     contents: &SnapshotOptions,
 ) -> Result<PartialState> {
-    let (store, time) = (project.notes(), Utc::now());
+    let store = project.notes();
+    let time = Utc::now();
     let Session {
         mut tasks,
         origin,
@@ -79,8 +74,10 @@ fn record(
         cost,
         ..
     } = session;
-    if let Some(server) = source.server().filter(|_| contents.pull_notes) {
-        notes::pull(&store, &Remote(server.clone()), &tasks)?;
+    if contents.pull_notes
+        && let Some(exchange) = NoteExchange::open(&store, tracker)
+    {
+        notes::pull(&exchange, &tasks, &project.warnings)?;
     }
     let notes = notes::carry(&store, &mut tasks)?;
     keep_details(&mut tasks, contents.details);

@@ -1,6 +1,6 @@
-//! Keeps two sets of immutable records alike. It knows records only by their ids and their text.
+//! Exchanges records with the two places where checkouts meet: the server, and a git remote.
 
 pub mod exchange;
-pub mod git;
-pub mod remote;
+mod git;
+mod plan;
 pub mod share;

@@ -1,181 +1,281 @@
-//! Carries out the plan of what to send and fetch, between the store and the remote.
+//! Exchanges the revisions of a task with the server, which keeps them as the task's artifacts.
 
 use std::collections::HashMap;
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Context;
 
-use super::remote::{Delivery, Remote};
+use super::plan::Ledger;
 use crate::error::{Error, Result};
-use crate::ids;
 use crate::note::revision::{Rank, Revision};
-use crate::note::store::{NoteStore, SendLock};
+use crate::note::store::NoteStore;
+use crate::store::Store;
+use crate::tracker::bernstein::http::{Delivery, Server};
+use crate::tracker::{NoteSharing, Tracker};
+use crate::{ids, lock, record};
 
-/// Adds the remote's revisions of a task to the store, and returns the new ones. `None` if the remote keeps none for any task.
-pub fn pull(store: &NoteStore, remote: &Remote, task_id: &str) -> Result<Option<Vec<Rank>>> {
-    // Such an id cannot be put in a URL, so nothing can have been attached to its task.
-    if ids::check_task(task_id).is_err() {
-        return Ok(Some(Vec::new()));
-    }
-    let notes = store.task(task_id);
-    let before = notes.memo().ledger;
-    let Some(bodies) = remote.list(task_id)? else {
-        return Ok(None);
-    };
-    let (entries, mut there) = (bodies.len(), HashMap::new());
-    for (at, body) in bodies.into_iter().enumerate() {
-        let body = body.ok_or_else(|| Error::invalid("the server cannot verify it"));
-        match body.and_then(|body| Revision::from_foreign(&body, task_id, store.secrets())) {
-            Ok(revision) => drop(there.entry(revision.id.clone()).or_insert(revision)),
-            Err(why) => store.warnings().add(format!(
-                "skipped note {} of task {task_id} on the server: {why}",
-                at + 1
-            )),
-        }
-    }
-    let ledger = notes.update_memo(|memo| {
-        memo.ledger
-            .note_listing(&before, there.keys().cloned(), entries);
-        memo.ledger.clone()
-    });
-    let mut intact = notes.ranks()?;
-    intact.retain(|rank| there.contains_key(&rank.id) && notes.is_intact(rank));
-    let missing: Vec<Revision> = ledger
-        .plan(&ids_of(&intact))
-        .fetch
-        .into_iter()
-        .filter_map(|id| there.remove(id))
-        .collect();
-    let ranks = missing.iter().map(Revision::rank).collect();
-    missing
-        .into_iter()
-        .for_each(|revision| notes.adopt(revision));
-    Ok(Some(ranks))
-}
+const ARTIFACT_KEY: &str = "checkpoint";
 
-/// Pulls before a write, unless the history is long and all of it is here.
-pub fn pull_if_needed(store: &NoteStore, remote: &Remote, task_id: &str) -> Result<()> {
-    let notes = store.task(task_id);
-    if notes.memo().ledger.needs_listing(&ids_of(&notes.ranks()?))
-        && pull(store, remote, task_id)?.is_none()
-    {
-        return Err(Error::server("this server keeps no artifacts"));
-    }
-    Ok(())
+pub struct NoteExchange<'a> {
+    notes: &'a NoteStore,
+    server: Server,
 }
 
 /// How far sending got.
 #[derive(Default)]
 pub struct PushOutcome {
-    /// The ids of the revisions that the remote took.
+    /// The ids of the revisions that the server took.
     pub sent: Vec<String>,
-    /// The ids of those that it will never take, and why.
+    /// The ids of the revisions that it will never take, each with the reason.
     pub rejected: Vec<(String, String)>,
-    /// The remote has entries that this checkout has not seen.
+    /// The server has revisions that this checkout has not seen.
     pub has_missed_some: bool,
     /// Why the rest was not sent.
     pub stopped: Option<PushStop>,
 }
 
 pub enum PushStop {
-    /// The task is gone or another's, so this agent cannot send on it.
+    /// The task is gone or is another agent's, so this agent cannot send notes on it.
     NotTheClaimant(String),
     Failed(Error),
 }
 
-/// Sends the revisions of a task that the remote lacks, the latest first. `own` is one that the caller has reserved.
-pub fn push(
-    store: &NoteStore,
-    remote: &Remote,
-    agent: &str,
-    task_id: &str,
-    own: Option<(&str, SendLock)>,
-) -> PushOutcome {
-    let mut pushed = PushOutcome::default();
-    pushed.stopped = send_owed(store, remote, agent, task_id, own, &mut pushed)
-        .unwrap_or_else(|error| Some(PushStop::Failed(error)));
-    pushed
+/// The right to send one revision, so that parallel saves do not each send it.
+pub struct SendLock {
+    revision_id: String,
+    path: PathBuf,
+    _lock: File,
 }
 
-fn send_owed(
-    store: &NoteStore,
-    remote: &Remote,
-    agent: &str,
-    task_id: &str,
-    mut own: Option<(&str, SendLock)>,
-    pushed: &mut PushOutcome,
-) -> Result<Option<PushStop>> {
-    let notes = store.task(task_id);
-    let (ranks, ledger) = (notes.ranks()?, notes.memo().ledger);
-    let rank_of: HashMap<&str, &Rank> = ranks.iter().map(|rank| (&*rank.id, rank)).collect();
-    for id in ledger.plan(&ids_of(&ranks)).send {
-        let reserved = own
-            .take_if(|(own_id, _)| *own_id == id)
-            .map(|(_, sending)| sending);
-        let Some(_sending) =
-            reserved.map_or_else(|| notes.start_sending(id), |sending| Ok(Some(sending)))?
-        else {
-            continue;
-        };
-        // Another process may have sent it since the plan was made.
-        let Some(revision) = notes
-            .memo()
-            .ledger
-            .is_owed(id)
-            .then(|| notes.revision(rank_of[id]))
-            .flatten()
-        else {
-            continue;
-        };
-        match remote.put(
-            task_id,
-            agent,
-            &serde_json::to_string(&revision).context("cannot write JSON")?,
-        )? {
-            Delivery::Stored(number) => {
-                pushed.has_missed_some |=
-                    !notes.update_memo(|memo| memo.ledger.note_sent(id, number));
-                pushed.sent.push(id.to_owned());
-            }
-            Delivery::Rejected(why) => {
-                notes.update_memo(|memo| memo.ledger.note_rejected(id));
-                pushed.rejected.push((id.to_owned(), why));
-            }
-            Delivery::NotTheClaimant(why) => return Ok(Some(PushStop::NotTheClaimant(why))),
+impl Drop for SendLock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+impl<'a> NoteExchange<'a> {
+    pub fn new(notes: &'a NoteStore, server: Server) -> Self {
+        Self { notes, server }
+    }
+
+    /// Returns `None` unless the tracker can take notes now.
+    pub fn open(notes: &'a NoteStore, tracker: &dyn Tracker) -> Option<Self> {
+        match tracker.note_sharing() {
+            NoteSharing::Now(server) => Some(Self::new(notes, server.clone())),
+            NoteSharing::Later(_) | NoteSharing::Never(_) => None,
         }
     }
-    Ok(None)
-}
 
-/// Sends what `agent` owes on any task, and returns how many revisions went. One task's trouble does not
-/// stop the others, and one that can never be sent is reported once.
-pub fn push_pending(store: &NoteStore, remote: &Remote, agent: &str) -> usize {
-    let mut sent = 0;
-    for task_id in store.owed_tasks(agent) {
-        if pull_if_needed(store, remote, &task_id).is_err() {
-            continue;
+    /// A writer's note is safe and can go later, so a writer does not wait out a rate limit.
+    pub fn impatient(self) -> Self {
+        Self {
+            server: self.server.impatient(),
+            ..self
         }
-        let pushed = push(store, remote, agent, &task_id, None);
-        sent += pushed.sent.len();
-        pushed
-            .rejected
-            .iter()
-            .for_each(|(_, why)| warn_of_stuck(store, &task_id, why));
-        match pushed.stopped {
-            Some(PushStop::Failed(_)) => continue,
-            Some(PushStop::NotTheClaimant(why)) => warn_of_stuck(store, &task_id, &why),
-            None => {}
-        }
-        store.set_owed(agent, &task_id, false);
     }
-    sent
+
+    /// Stores the server's revisions of a task, and returns those that are new here. Returns `None` if the server is
+    /// too old to keep any.
+    pub fn pull(&self, task_id: &str) -> Result<Option<Vec<Rank>>> {
+        // Such an id cannot be put in a URL, so nothing can have been attached to its task.
+        if ids::check_task(task_id).is_err() {
+            return Ok(Some(Vec::new()));
+        }
+        let before = self.ledger(task_id);
+        let Some(bodies) = self.server.artifacts(task_id, ARTIFACT_KEY)? else {
+            return Ok(None);
+        };
+        let entries = bodies.len();
+        let mut there = self.valid_revisions(task_id, bodies);
+        let ledger = self.update_ledger(task_id, |ledger| {
+            ledger.note_listing(&before, there.keys().cloned(), entries);
+            ledger.clone()
+        });
+
+        let notes = self.notes.task(task_id);
+        let mut intact = notes.ranks()?;
+        intact.retain(|rank| there.contains_key(&rank.id) && notes.is_intact(rank));
+        let mut fetched = Vec::new();
+        for id in ledger.plan(&ids_of(&intact)).fetch {
+            if let Some(revision) = there.remove(id) {
+                fetched.push(revision.rank());
+                notes.receive(revision)?;
+            }
+        }
+        Ok(Some(fetched))
+    }
+
+    pub fn pull_each(&self, task_ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+        task_ids
+            .into_iter()
+            .try_for_each(|id| self.pull(id.as_ref()).map(drop))
+    }
+
+    /// Pulls before a write, unless the history is long and all of it is here already.
+    pub fn pull_if_needed(&self, task_id: &str) -> Result<()> {
+        let ranks = self.notes.task(task_id).ranks()?;
+        if self.ledger(task_id).needs_listing(&ids_of(&ranks)) && self.pull(task_id)?.is_none() {
+            return Err(Error::server("this server keeps no artifacts"));
+        }
+        Ok(())
+    }
+
+    /// Sends the revisions of a task that the server lacks, the latest first. `own` is one that the caller has locked.
+    pub fn push(&self, agent: &str, task_id: &str, own: Option<SendLock>) -> PushOutcome {
+        let mut outcome = PushOutcome::default();
+        if let Err(error) = self.send_owed(agent, task_id, own, &mut outcome) {
+            outcome.stopped = Some(PushStop::Failed(error));
+        }
+        outcome
+    }
+
+    /// Sends what `agent` owes on any task, and returns how many revisions went. Trouble with one task does not stop
+    /// the others, and a revision that can never be sent is reported once.
+    pub fn push_pending(&self, agent: &str) -> usize {
+        let mut sent = 0;
+        for reminder in self.notes.store.private_files(&owed_prefix(agent)) {
+            let task_id = fs::read_to_string(reminder).unwrap_or_default();
+            if task_id.is_empty() || self.pull_if_needed(&task_id).is_err() {
+                continue;
+            }
+            let outcome = self.push(agent, &task_id, None);
+            sent += outcome.sent.len();
+            for (_, why) in &outcome.rejected {
+                self.warn_of_stuck_note(&task_id, why);
+            }
+            match outcome.stopped {
+                Some(PushStop::Failed(_)) => continue,
+                Some(PushStop::NotTheClaimant(why)) => self.warn_of_stuck_note(&task_id, &why),
+                None => {}
+            }
+            set_owed(&self.notes.store, agent, &task_id, false);
+        }
+        sent
+    }
+
+    /// Returns `None` if another process is sending that revision.
+    pub fn lock_for_sending(&self, revision_id: &str) -> Result<Option<SendLock>> {
+        self.notes
+            .store
+            .write_private(&format!(".local/sending-{revision_id}"), |path| {
+                let lock = lock::acquire(path, Duration::ZERO)
+                    .with_context(|| format!("cannot write {}", path.display()))?;
+                Ok(lock.map(|lock| SendLock {
+                    revision_id: revision_id.to_owned(),
+                    path: path.to_owned(),
+                    _lock: lock,
+                }))
+            })
+    }
+
+    pub fn warn_of_stuck_note(&self, task_id: &str, why: &str) {
+        self.notes.warnings.add(format!(
+            "an earlier note on task {task_id} stays in this checkout only: {why}"
+        ));
+    }
+
+    /// Anyone may have put an artifact there, so each gets the checks of a note that is typed.
+    fn valid_revisions(
+        &self,
+        task_id: &str,
+        bodies: Vec<Option<String>>,
+    ) -> HashMap<String, Revision> {
+        let mut revisions = HashMap::new();
+        for (number, body) in (1..).zip(bodies) {
+            let body = body.ok_or_else(|| Error::invalid("the server cannot verify it"));
+            match body.and_then(|body| Revision::from_foreign(&body, task_id, &self.notes.secrets))
+            {
+                Ok(revision) => {
+                    revisions.entry(revision.id.clone()).or_insert(revision);
+                }
+                Err(why) => self.notes.warnings.add(format!(
+                    "skipped note {number} of task {task_id} on the server: {why}"
+                )),
+            }
+        }
+        revisions
+    }
+
+    fn send_owed(
+        &self,
+        agent: &str,
+        task_id: &str,
+        mut own: Option<SendLock>,
+        outcome: &mut PushOutcome,
+    ) -> Result<()> {
+        let notes = self.notes.task(task_id);
+        let ranks = notes.ranks()?;
+        let rank_of: HashMap<&str, &Rank> =
+            ranks.iter().map(|rank| (rank.id.as_str(), rank)).collect();
+        for id in self.ledger(task_id).plan(&ids_of(&ranks)).send {
+            let rank = rank_of[id];
+            let lock = match own.take_if(|lock| lock.revision_id == rank.id) {
+                Some(lock) => Some(lock),
+                None => self.lock_for_sending(&rank.id)?,
+            };
+            // Another process may be sending it, or may have sent it since the list was made.
+            if lock.is_none() || !self.ledger(task_id).is_owed(&rank.id) {
+                continue;
+            }
+            let Some(revision) = notes.revision(rank) else {
+                continue;
+            };
+            let body = serde_json::to_string(&revision).context("cannot write JSON")?;
+            match self.server.attach(task_id, ARTIFACT_KEY, agent, &body)? {
+                Delivery::Stored(number) => {
+                    let is_in_step =
+                        self.update_ledger(task_id, |ledger| ledger.note_sent(&rank.id, number));
+                    outcome.has_missed_some |= !is_in_step;
+                    outcome.sent.push(revision.id);
+                }
+                Delivery::Rejected(why) => {
+                    self.update_ledger(task_id, |ledger| ledger.note_rejected(&rank.id));
+                    outcome.rejected.push((revision.id, why));
+                }
+                Delivery::NotTheClaimant(why) => {
+                    outcome.stopped = Some(PushStop::NotTheClaimant(why));
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn ledger(&self, task_id: &str) -> Ledger {
+        self.notes
+            .store
+            .read_private(&ledger_path(task_id))
+            .unwrap_or_default()
+    }
+
+    fn update_ledger<T>(&self, task_id: &str, change: impl Fn(&mut Ledger) -> T) -> T {
+        self.notes
+            .store
+            .update_private(&ledger_path(task_id), change)
+    }
 }
 
-pub fn warn_of_stuck(store: &NoteStore, task_id: &str, why: &str) {
-    store.warnings().add(format!(
-        "an earlier note on task {task_id} stays in this checkout only: {why}"
-    ));
+/// Remembers, or forgets, that `agent` has notes on a task which the server should still get. This is only a reminder
+/// for saves on other tasks: the next save on the task itself finds what is owed without it.
+pub fn set_owed(store: &Store, agent: &str, task_id: &str, is_owed: bool) {
+    let path = owed_prefix(agent) + &ids::task_key(task_id);
+    if is_owed {
+        let _ = store.write_private(&path, |file| Ok(fs::write(file, task_id)?));
+    } else {
+        store.remove_private(&path);
+    }
+}
+
+fn owed_prefix(agent: &str) -> String {
+    format!(".owed-{}-", record::short_digest(agent))
+}
+
+fn ledger_path(task_id: &str) -> String {
+    format!(".local/ledger-{}.json", ids::task_key(task_id))
 }
 
 fn ids_of(ranks: &[Rank]) -> Vec<&str> {
-    ranks.iter().map(|rank| &*rank.id).collect()
+    ranks.iter().map(|rank| rank.id.as_str()).collect()
 }

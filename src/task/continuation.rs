@@ -4,6 +4,7 @@
 //! that has the ids. A title that must be told from another has one too, since listings leave descriptions out.
 //! Plans and journals hold these words, so they must not change.
 
+use super::{LONGEST_DESCRIPTION, LONGEST_TITLE};
 use crate::words::clip;
 
 const OPENING: &str = "## From an earlier run\n\nThis goes on from task ";
@@ -11,9 +12,6 @@ const CLOSING: &str = ". Run `sdd resume` first: it brings the note and the unfi
 const FAILURE: &str = "\nWhy it stopped:\n";
 const NOTE: &str = "\nIts last note:\n";
 const TITLE_MARK: &str = " (was task ";
-/// The server's limits.
-const LONGEST_TITLE: usize = 500;
-const LONGEST_DESCRIPTION: usize = 100_000;
 
 /// A description, taken apart.
 #[derive(Debug, Default, PartialEq)]

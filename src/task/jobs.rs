@@ -1,9 +1,11 @@
 //! Groups attempts into jobs. A retry is a new task, but people count it as the same job.
 
 use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
 
 use serde::Serialize;
 
+use super::lineage::{self, Follow, MOST_PREDECESSORS};
 use super::{Phase, Task};
 
 /// The section of the panel that a job is in.
@@ -195,7 +197,8 @@ fn follow_splits(jobs: &mut [Job<'_>]) {
 /// Jobs, found by the id of any of their attempts.
 pub struct JobIndex<'a> {
     pub jobs: Vec<Job<'a>>,
-    position: HashMap<&'a str, usize>,
+    /// Each task, with where `jobs` has its job.
+    position: HashMap<&'a str, (usize, &'a Task)>,
 }
 
 impl<'a> JobIndex<'a> {
@@ -203,28 +206,27 @@ impl<'a> JobIndex<'a> {
         let jobs = jobs(tasks);
         let mut position = HashMap::with_capacity(tasks.len());
         for (at, job) in jobs.iter().enumerate() {
-            position.extend(job.attempts().map(|task| (&*task.id, at)));
+            position.extend(job.attempts().map(|task| (task.id.as_str(), (at, task))));
         }
         Self { jobs, position }
     }
 
     pub fn get(&self, task_id: &str) -> Option<&Job<'a>> {
-        self.position.get(task_id).map(|at| &self.jobs[*at])
+        self.position.get(task_id).map(|(at, _)| &self.jobs[*at])
     }
 
-    /// Whose note a task goes on from, nearest first: its own, an earlier attempt's, or that of the job it was split from.
-    pub fn note_sources(&self, task_id: &str) -> Vec<&'a Task> {
-        /// Far beyond any real plan, and an end to parents that name each other.
-        const DEEPEST_SPLIT: usize = 16;
-        let whole_of = |part: &&Job<'a>| {
-            self.get(part.parent_id()?)
-                .filter(|whole| whole.task.was_refused())
-        };
-        let family = std::iter::successors(self.get(task_id), whole_of).take(DEEPEST_SPLIT);
-        family
-            .flat_map(Job::attempts)
-            .skip_while(|task| task.id != task_id)
+    /// `task` and the tasks that it goes on from, nearest first.
+    pub fn lineage(&self, task: &'a Task) -> Vec<&'a Task> {
+        let find = |id: &str| Ok::<_, Infallible>(self.task(id));
+        let Ok(earlier) =
+            lineage::predecessors(task, Follow::RetriesAndSplits, MOST_PREDECESSORS, find);
+        std::iter::once(task)
+            .chain(earlier.into_iter().filter_map(|earlier| earlier.task))
             .collect()
+    }
+
+    pub fn task(&self, id: &str) -> Option<&'a Task> {
+        self.position.get(id).map(|(_, task)| *task)
     }
 }
 
@@ -334,7 +336,7 @@ mod tests {
             ];
             assert_eq!(jobs(&tasks)[0].phase, expected, "{last}");
             let sources: Vec<&str> = JobIndex::of(&tasks)
-                .note_sources("d")
+                .lineage(&tasks[3])
                 .iter()
                 .map(|task| &*task.id)
                 .collect();

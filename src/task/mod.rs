@@ -3,6 +3,7 @@
 pub mod continuation;
 pub mod holder;
 pub mod jobs;
+pub mod lineage;
 pub mod prefix;
 pub mod queue;
 pub mod run;
@@ -16,6 +17,10 @@ pub use status::{Phase, Status};
 
 /// The most tasks that the server puts in one reply.
 pub const SERVER_PAGE_CAP: usize = 500;
+
+/// These are the server's limits, in characters.
+pub const LONGEST_TITLE: usize = 500;
+pub const LONGEST_DESCRIPTION: usize = 100_000;
 
 pub const DEFAULT_TENANT: &str = "default";
 
@@ -138,6 +143,16 @@ impl Task {
     /// The status as people are shown it.
     pub fn shown_status(&self) -> &str {
         self.state.as_deref().unwrap_or(self.status.name())
+    }
+
+    /// The status as people are shown it. A task in flight is `accepted` until its first note and then `working`,
+    /// since the server has no route that tells the two apart.
+    pub fn state(&self, has_own_note: bool) -> &str {
+        match self.phase() {
+            Phase::InFlight if has_own_note || self.status.name() == "in_progress" => "working",
+            Phase::InFlight => "accepted",
+            _ => self.status.name(),
+        }
     }
 
     pub fn id_and_title(&self) -> (&str, &str) {
@@ -265,15 +280,9 @@ impl Texts for Task {
     }
 }
 
-/// `accepted` or `working`, for a task in flight. The server has no route from one to the other.
-pub fn state(task: &Task, has_own_note: bool) -> Option<String> {
-    let is_working = has_own_note || task.status.name() == "in_progress";
-    (task.phase() == Phase::InFlight)
-        .then(|| if is_working { "working" } else { "accepted" }.to_owned())
-}
-
 #[cfg(test)]
 pub mod samples {
+    use super::holder::{HeldTask, Holder};
     use super::*;
     use proptest::prelude::*;
 
@@ -283,6 +292,19 @@ pub mod samples {
             title: format!("Title {id}"),
             status: status.to_owned().into(),
             ..Task::default()
+        }
+    }
+
+    pub fn held(status: &str, holder: &str, claimed_at: f64) -> HeldTask {
+        let task = Task {
+            claimed_at: Some(claimed_at),
+            ..task("t", status)
+        };
+        HeldTask {
+            holder: task
+                .can_be_held()
+                .then(|| Holder::Claimant(holder.to_owned())),
+            task,
         }
     }
 

@@ -6,8 +6,7 @@ use crate::task::holder::HeldTask;
 
 /// A tracker that can be changed. The caller has checked who may do what.
 pub trait TaskChanges {
-    /// Returns the new task's id.
-    fn add(&self, task: &NewTask) -> Result<String>;
+    fn add(&self, task: &NewTask) -> Result<CreatedTask>;
 
     /// Gives a task that is open or in flight to `agent`.
     fn give(&self, task: &Task, agent: &str) -> Result<Verdict>;
@@ -20,7 +19,7 @@ pub trait TaskChanges {
         Ok(())
     }
 
-    /// A sign of life from the holder of `task`.
+    /// Tells an orchestrator, if there is one, that the holder of `task` is still at work.
     fn keep_run_going(&self, _task: &Task) {}
 }
 
@@ -36,6 +35,15 @@ pub struct NewTask {
     /// `None` leaves it to the tracker.
     pub priority: Option<i64>,
     pub depends_on: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct CreatedTask {
+    pub id: String,
+    /// The failed task that the tracker has made this one the next attempt at.
+    pub retry_of: Option<String>,
+    /// It is the first task of a new local list.
+    pub started_local_list: bool,
 }
 
 /// How a holder parts with its task.

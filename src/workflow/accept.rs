@@ -3,14 +3,12 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::context::Workflow;
-use super::read::{TaskWithNote, read};
+use super::open::Workflow;
+use super::read::{self, TaskWithNote};
 use super::rules::{Move, TaskAccess};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
-use crate::ids;
 use crate::project::Project;
-use crate::sync::share;
 use crate::tracker::change::Verdict;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -22,27 +20,26 @@ pub struct Accepted {
 }
 
 pub fn accept(project: &Project, agent: &str, typed: &str) -> Result<Accepted> {
-    ids::check_task(typed)?;
     let workflow = Workflow::open(project)?;
     let mut access = workflow.look_up(typed, agent)?;
     let newly_claimed = take(&workflow, &mut access)?;
     Ok(Accepted {
         newly_claimed,
-        task: read(&workflow, &access.held)?,
+        task: read::with_note(&workflow, &access.held)?,
     })
 }
 
-/// Makes the task the agent's to keep, and tells whether that took a claim.
+/// Makes the task the agent's to keep. Returns whether that took a new claim.
 pub(super) fn take(workflow: &Workflow<'_>, access: &mut TaskAccess) -> Result<bool> {
-    let agent = &access.agent.clone();
-    let newly_claimed = access.require(TaskAccess::may_accept)? == Move::Claim;
-    if newly_claimed {
-        let verdict = workflow.tracker.for_changes()?.give(access.task(), agent)?;
-        *access = workflow.look_up(&access.task().id, agent)?;
-        // Whoever won a race is named by the rule; the agent's own twin winning is no failure.
-        if let (Move::Claim, Verdict::Declined(why)) =
-            (access.require(TaskAccess::may_accept)?, verdict)
-        {
+    let agent = access.agent.clone();
+    let task_id = access.task().id.clone();
+    let needs_claim = access.require(TaskAccess::may_accept)? == Move::Claim;
+    if needs_claim {
+        let verdict = workflow.tracker.changes()?.give(access.task(), &agent)?;
+        *access = workflow.look_up(&task_id, &agent)?;
+        // If another agent won a race, the rule names it. If another process of this agent won, all is well.
+        let is_still_open = access.require(TaskAccess::may_accept)? == Move::Claim;
+        if is_still_open && let Verdict::Declined(why) = verdict {
             return Err(
                 Error::refused(format!("this task cannot be taken yet: {why}"))
                     .advise(Advice::FindReadyTask),
@@ -51,11 +48,10 @@ pub(super) fn take(workflow: &Workflow<'_>, access: &mut TaskAccess) -> Result<b
     }
     workflow
         .protect(access)
-        .map_err(|error| error.advise(Advice::Accept(access.task().id.clone())))?;
-    // After an outage the agent accepts its task again, and may not save for a long while.
-    workflow
-        .remote
-        .as_ref()
-        .inspect(|remote| _ = share::push_pending(&workflow.store, &remote.impatient(), agent));
-    Ok(newly_claimed)
+        .map_err(|error| error.advise(Advice::Accept(task_id)))?;
+    // After an outage an agent accepts its task again, and it may be long until its next save sends what it owes.
+    if let Some(exchange) = workflow.exchange() {
+        exchange.impatient().push_pending(&agent);
+    }
+    Ok(needs_claim)
 }

@@ -4,16 +4,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::accept;
-use super::context::Workflow;
-use crate::error::Result;
-use crate::ids;
+use super::open::Workflow;
+use crate::error::{Error, Result};
 use crate::note::payload::check_text;
 use crate::project::Project;
+use crate::task::{LONGEST_DESCRIPTION, LONGEST_TITLE};
 use crate::tracker::change::NewTask;
-
-/// The server's limits.
-const LONGEST_TITLE: usize = 500;
-const LONGEST_DESCRIPTION: usize = 100_000;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Added {
@@ -29,7 +25,7 @@ pub struct Added {
     pub started_local_list: bool,
 }
 
-/// `task.depends_on` may have the starts of ids.
+/// Adds `task`, whose dependencies may be given by the start of their ids. `taker` accepts it at once.
 pub fn add(project: &Project, mut task: NewTask, taker: Option<&str>) -> Result<Added> {
     check_text("title", &task.title, LONGEST_TITLE, &project.secrets)?;
     if !task.description.trim().is_empty() {
@@ -40,36 +36,26 @@ pub fn add(project: &Project, mut task: NewTask, taker: Option<&str>) -> Result<
             &project.secrets,
         )?;
     }
-    let project = &project.for_adding();
-    let workflow = Workflow::open(project)?;
-    let started_local_list = workflow
-        .tracker
-        .local_list()
-        .is_some_and(|list| !list.exists());
-    let tracker = workflow.tracker.for_changes()?;
+    let project = project.for_adding();
+    let workflow = Workflow::open(&project)?;
+    let changes = workflow.tracker.changes()?;
     for typed in &mut task.depends_on {
-        ids::check_task(typed)?;
-        *typed = workflow.tracker.find(typed)?.id;
+        *typed = workflow.find(typed)?.id;
     }
-    let task_id = tracker.add(&task)?;
+    let created = changes.add(&task)?;
     if let Some(agent) = taker {
-        let taken = workflow
-            .look_up(&task_id, agent)
-            .and_then(|mut access| accept::take(&workflow, &mut access));
-        taken.map_err(|error| {
-            error.context(format!("task {task_id} was added, but not accepted"))
-        })?;
+        let not_accepted = |error: Error| {
+            error.context(format!("task {} was added, but not accepted", created.id))
+        };
+        let mut access = workflow.look_up(&created.id, agent).map_err(not_accepted)?;
+        accept::take(&workflow, &mut access).map_err(not_accepted)?;
     }
-    let retry_of = workflow
-        .tracker
-        .local_list()
-        .and_then(|list| list.get(&task_id).ok()??.retry_of);
     Ok(Added {
-        task_id,
+        task_id: created.id,
         title: task.title,
         depends_on: task.depends_on,
         holder: taker.map(str::to_owned),
-        retry_of,
-        started_local_list,
+        retry_of: created.retry_of,
+        started_local_list: created.started_local_list,
     })
 }

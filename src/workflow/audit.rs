@@ -3,9 +3,9 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::recall::whole_id;
 use crate::error::Result;
-use crate::note::event::TakeoverStep;
+use crate::note::event::{TakeoverEvent, TakeoverStep};
+use crate::note::revision::Revision;
 use crate::project::Project;
 
 #[derive(Debug, Serialize)]
@@ -38,49 +38,50 @@ pub struct Handover {
 }
 
 /// The log, oldest first. It is read off the records themselves, so it cannot fall out of step with them.
-pub fn entries(project: &Project, task_id: Option<&str>) -> Result<Vec<AuditEntry>> {
+pub fn entries(project: &Project, typed: Option<&str>) -> Result<Vec<AuditEntry>> {
     let store = project.notes();
+    let tasks = match typed {
+        Some(typed) => vec![store.task(&store.complete_id(typed)?)],
+        None => store.tasks()?,
+    };
     let mut entries = Vec::new();
-    for notes in task_id.map_or_else(
-        || store.tasks(),
-        |typed| Ok(vec![store.task(&whole_id(&store, typed)?)]),
-    )? {
+    for notes in tasks {
         let events = notes.events()?;
-        entries.extend(notes.revisions()?.map(|revision| {
-            let (files_touched, next_steps) = (
-                revision.checkpoint.files_touched.len(),
-                revision.checkpoint.next_steps.len(),
-            );
-            let action = AuditAction::NoteSaved {
-                revision: revision.id,
-                files_touched,
-                next_steps,
-            };
-            AuditEntry {
-                at: revision.saved_at,
-                task_id: revision.task_id,
-                by: revision.author,
-                action,
-            }
-        }));
-        entries.extend(events.into_iter().map(|event| {
-            let handover = Handover {
-                agent: event.agent,
-                holder: event.holder,
-            };
-            let action = match event.kind {
-                TakeoverStep::Requested => AuditAction::TakeoverRequested(handover),
-                TakeoverStep::Approved => AuditAction::TakeoverApproved(handover),
-                TakeoverStep::Denied => AuditAction::TakeoverDenied(handover),
-            };
-            AuditEntry {
-                at: event.at,
-                task_id: event.task_id,
-                by: event.by,
-                action,
-            }
-        }));
+        entries.extend(notes.revisions()?.map(of_revision));
+        entries.extend(events.into_iter().map(of_event));
     }
     entries.sort_by(|a, b| (a.at, &a.task_id).cmp(&(b.at, &b.task_id)));
     Ok(entries)
+}
+
+fn of_revision(revision: Revision) -> AuditEntry {
+    let action = AuditAction::NoteSaved {
+        revision: revision.id,
+        files_touched: revision.checkpoint.files_touched.len(),
+        next_steps: revision.checkpoint.next_steps.len(),
+    };
+    AuditEntry {
+        at: revision.saved_at,
+        task_id: revision.task_id,
+        by: revision.author,
+        action,
+    }
+}
+
+fn of_event(event: TakeoverEvent) -> AuditEntry {
+    let handover = Handover {
+        agent: event.agent,
+        holder: event.holder,
+    };
+    let action = match event.kind {
+        TakeoverStep::Requested => AuditAction::TakeoverRequested(handover),
+        TakeoverStep::Approved => AuditAction::TakeoverApproved(handover),
+        TakeoverStep::Denied => AuditAction::TakeoverDenied(handover),
+    };
+    AuditEntry {
+        at: event.at,
+        task_id: event.task_id,
+        by: event.by,
+        action,
+    }
 }

@@ -3,20 +3,17 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::context::Workflow;
-use super::own_task;
+use super::open::Workflow;
 use super::rules::TaskAccess;
-use super::work::capture;
+use super::work;
 use crate::capture::CaptureSummary;
 use crate::error::{Error, Result};
-use crate::ids;
 use crate::note::payload::check_text;
 use crate::project::Project;
-use crate::sync::share;
 use crate::task::Phase;
 use crate::tracker::change::{Ending, Verdict};
 
-/// The server's limit for a reason.
+/// This is the server's limit for a reason or a summary, in characters.
 const LONGEST_REPORT: usize = 10_000;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -33,7 +30,7 @@ pub struct Finished {
     pub no_work_reason: Option<String>,
 }
 
-/// `typed` is an id or its start; `None` stands for the one task that the agent holds.
+/// `typed` is an id or its start. `None` stands for the one task that the agent holds.
 pub fn finish(
     project: &Project,
     agent: &str,
@@ -41,7 +38,6 @@ pub fn finish(
     ending: &Ending,
     no_work: bool,
 ) -> Result<Finished> {
-    typed.map_or(Ok(()), ids::check_task)?;
     match ending {
         Ending::Done {
             summary: Some(summary),
@@ -52,18 +48,16 @@ pub fn finish(
         Ending::Done { summary: None } | Ending::Released => {}
     }
     let workflow = Workflow::open(project)?;
-    let tracker = workflow.tracker.for_changes()?;
-    let access = own_task::ask_tracker(&workflow, agent, typed)?;
+    let changes = workflow.tracker.changes()?;
+    let access = workflow.own_task(agent, typed)?;
     access.require(TaskAccess::may_finish)?;
     // The server takes notes only from a task's claimant, so this is their last chance.
-    workflow
-        .remote
-        .as_ref()
-        .inspect(|remote| _ = share::push_pending(&workflow.store, remote, agent));
-
-    let captured = (!matches!(ending, Ending::Done { .. }) && !no_work)
-        .then(|| capture(&workflow, &access, None))
-        .transpose();
+    if let Some(exchange) = workflow.exchange() {
+        exchange.push_pending(agent);
+    }
+    let is_done = matches!(ending, Ending::Done { .. });
+    let captured =
+        (!is_done && !no_work).then(|| work::capture(&workflow, access.task(), agent, None));
 
     let id = &access.task().id;
     let unsure = |error: Error| {
@@ -71,7 +65,7 @@ pub fn finish(
             .context(format!("task {id} may or may not be {}", ending.name()))
             .hint("look at the task; if it is open, accept it again first")
     };
-    if let Verdict::Declined(why) = tracker
+    if let Verdict::Declined(why) = changes
         .finish(access.task(), agent, ending)
         .map_err(unsure)?
     {
@@ -80,28 +74,23 @@ pub fn finish(
             ending.name()
         )));
     }
-    let task = workflow
-        .holder_of(workflow.tracker.find(id).map_err(unsure)?, Some(agent))
-        .map_err(unsure)?
-        .task;
-    workflow
-        .store
-        .task(id)
-        .update_memo(|memo| memo.was_released = matches!(ending, Ending::Released));
+    let task = workflow.look_up(id, agent).map_err(unsure)?.held.task;
+    workflow.update_memo(id, |memo| {
+        memo.was_released = matches!(ending, Ending::Released)
+    });
     // The server has rules of its own, such as that a planning task must have added tasks.
-    if matches!(ending, Ending::Done { .. }) && task.phase() == Phase::Failed {
+    if is_done && task.phase() == Phase::Failed {
         let why = task.reason.unwrap_or_default();
         return Err(Error::refused(format!(
             "the server has failed task {id} in place of finishing it: {why}"
         )));
     }
-    let (work, no_work_reason) = captured.map_or_else(|why| (None, Some(why)), |work| (work, None));
     Ok(Finished {
         outcome: ending.name(),
         status: task.status.to_string(),
         task_id: task.id,
         title: task.title,
-        work,
-        no_work_reason,
+        work: captured.clone().and_then(Result::ok),
+        no_work_reason: captured.and_then(Result::err),
     })
 }

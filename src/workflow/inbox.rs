@@ -1,31 +1,34 @@
 //! An agent's tasks with their notes, and the takeovers that concern it.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::context::Workflow;
-use super::notice::{TakeoverNotice, notices};
-use super::read::{TaskWithNote, read};
-use super::ready::{ReadyTasks, ready};
-use super::recall::{self, PastTask};
-use super::rules::last_owner;
+use super::agent::{self, PastTask};
+use super::notice::{self, TakeoverNotice};
+use super::open::{Need, Workflow};
+use super::read::{self, TaskWithNote};
+use super::rules;
 use crate::error::{Error, Result};
+use crate::ids;
+use crate::note::unsaved::UnsavedNote;
 use crate::project::Project;
-use crate::task::Phase;
+use crate::store::Store;
 use crate::task::holder::HeldTask;
+use crate::task::{Phase, Task};
 use crate::tracker::Search;
+use crate::words::clip;
 
 /// More tasks than this never fit an agent's budget, so their notes are not fetched.
 const MOST_TASKS: usize = 100;
 /// A task that has ended is seldom reopened, so only the last few are asked about again.
 const ENDED_TO_RECHECK: usize = 3;
 const MOST_NOTICES: usize = 10;
+const MOST_READY: usize = 10;
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Inbox {
     pub agent: String,
     pub tasks: Vec<InboxTask>,
@@ -48,84 +51,58 @@ pub struct InboxTask {
     pub reopened: bool,
 }
 
-/// The inbox, with every task if the search is thorough. With no server it has what the checkout knows, and comes with the error.
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+pub struct ReadyTasks {
+    /// In the order that they should be taken.
+    pub tasks: Vec<ReadyTask>,
+    /// There are, or in a large session may be, others.
+    pub has_more: bool,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct ReadyTask {
+    pub task_id: String,
+    pub title: String,
+}
+
+/// Gathers an agent's inbox. In an outage it has what the checkout remembers, and comes with the error.
 pub fn gather(project: &Project, agent: &str, search: Search) -> Result<(Inbox, Option<Error>)> {
-    gather_with(project, agent, search, |workflow| {
-        ready(workflow, search).map(Some)
-    })
+    let (workflow, inbox) = Workflow::open_or_remember(project, Need::ToRead, |workflow| {
+        let mut inbox = own_tasks(workflow, agent, search)?;
+        if inbox.tasks.is_empty() && workflow.outage.is_none() {
+            inbox.ready = Some(ready_tasks(workflow, search)?);
+        }
+        Ok(inbox)
+    })?;
+    Ok((inbox, workflow.outage))
 }
 
-/// As [`gather`], without a look for ready tasks.
-pub fn gather_own(project: &Project, agent: &str) -> Result<(Inbox, Option<Error>)> {
-    gather_with(project, agent, Search::Quick, |_| Ok(None))
+/// As [`gather`], but it does not look for ready tasks, which would take a listing.
+pub fn gather_own(project: &Project, agent: &str) -> Result<Inbox> {
+    let question = |workflow: &Workflow<'_>| own_tasks(workflow, agent, Search::Quick);
+    let (_, inbox) = Workflow::open_or_remember(project, Need::ToRead, question)?;
+    Ok(inbox)
 }
 
-fn gather_with(
-    project: &Project,
-    agent: &str,
-    search: Search,
-    ready: impl Fn(&Workflow<'_>) -> Result<Option<ReadyTasks>>,
-) -> Result<(Inbox, Option<Error>)> {
+fn own_tasks(workflow: &Workflow<'_>, agent: &str, search: Search) -> Result<Inbox> {
     let most = if search == Search::Thorough {
         usize::MAX
     } else {
         MOST_TASKS
     };
-    let workflow = Workflow::open(project)?;
-    let ask = || -> Result<Inbox> {
-        let inbox = fill(
-            &workflow,
-            agent,
-            workflow.tracker.held_by(agent, search)?,
-            most,
-        )?;
-        Ok(Inbox {
-            ready: if inbox.tasks.is_empty() {
-                ready(&workflow)?
-            } else {
-                None
-            },
-            ..inbox
-        })
-    };
-    match ask() {
-        Err(outage) if outage.is_outage() => {
-            let local = Workflow::local(project, &outage);
-            let inbox = fill(&local, agent, recall::held_by(&local, agent)?, most)?;
-            Ok((
-                Inbox {
-                    local_only: true,
-                    ..inbox
-                },
-                Some(project.suggest_offline(outage)),
-            ))
-        }
-        inbox => Ok((inbox?, None)),
-    }
-}
-
-fn fill(workflow: &Workflow<'_>, agent: &str, held: Vec<HeldTask>, most: usize) -> Result<Inbox> {
     let mut inbox = Inbox {
         agent: agent.to_owned(),
-        tasks: Vec::new(),
-        tasks_left_out: 0,
-        ready: None,
-        takeovers: Vec::new(),
-        unsaved_notes: Vec::new(),
-        local_only: false,
+        local_only: workflow.outage.is_some(),
+        ..Inbox::default()
     };
-    let others = earlier_tasks(workflow, agent, &held, most)?;
-    for (held, was_holder) in held.into_iter().map(|held| (held, true)).chain(others) {
+    let held = workflow.held_by(agent, search)?;
+    let past = past_tasks(workflow, agent, &held, most)?;
+    for (held, was_holder) in held.into_iter().map(|held| (held, true)).chain(past) {
         inbox
             .takeovers
-            .extend(notices(workflow, agent, &held, was_holder)?);
-        let was_mine_last = || -> Result<bool> {
-            let notes = workflow.store.task(&held.task.id);
-            Ok(last_owner(notes.latest()?.as_ref(), &notes.events()?)
-                .map_or(was_holder, |owner| owner == agent))
-        };
-        let was_released = || workflow.store.task(&held.task.id).memo().was_released;
-        let reopened = held.task.phase() == Phase::Open && was_mine_last()? && !was_released();
+            .extend(notice::notices(workflow, agent, &held, was_holder)?);
+        let is_reopened = || is_reopened_for(workflow, agent, &held.task, was_holder);
+        let reopened = is_reopened()?;
         if !reopened && !held.is_held_by(agent) {
             continue;
         }
@@ -134,97 +111,108 @@ fn fill(workflow: &Workflow<'_>, agent: &str, held: Vec<HeldTask>, most: usize) 
             continue;
         }
         workflow.remember(&held, agent);
-        let task = read(workflow, &held)?;
-        // The server may just have brought a later note by someone else.
-        if !reopened || was_mine_last()? {
+        let task = read::with_note(workflow, &held)?;
+        // Reading the task may have fetched a later note by another agent, whose task it then is.
+        if !reopened || is_reopened()? {
             inbox.tasks.push(InboxTask { task, reopened });
         }
     }
     inbox.takeovers.truncate(MOST_NOTICES);
-    inbox.unsaved_notes = unsaved_notes(workflow, &inbox);
+    inbox.unsaved_notes = unsaved_notes(&workflow.project.store, &inbox);
     Ok(inbox)
 }
 
-/// The tasks that the agent has had to do with here and does not hold by the tracker's list, each with whether it once did.
-fn earlier_tasks(
+/// Whether `task` is open again although `agent`, who had it last, did not release it.
+fn is_reopened_for(
     workflow: &Workflow<'_>,
     agent: &str,
-    held: &[HeldTask],
+    task: &Task,
+    was_holder: bool,
+) -> Result<bool> {
+    if task.phase() != Phase::Open || workflow.memos.of(&task.id).was_released {
+        return Ok(false);
+    }
+    let notes = workflow.notes.task(&task.id);
+    let latest = notes.latest()?;
+    let events = notes.events()?;
+    Ok(rules::last_owner(latest.as_ref(), &events).map_or(was_holder, |owner| owner == agent))
+}
+
+/// The unfinished tasks that `agent` has had to do with here, apart from those that it `holds`. Each comes with
+/// whether the agent once held it.
+fn past_tasks(
+    workflow: &Workflow<'_>,
+    agent: &str,
+    holds: &[HeldTask],
     most: usize,
 ) -> Result<Vec<(HeldTask, bool)>> {
-    let listed: HashSet<String> = held
-        .iter()
-        .map(|held| workflow.store.task(&held.task.id).name().to_owned())
-        .collect();
-    let mut involvements = Vec::new();
-    let known = match workflow.tracker.local_list() {
-        Some(list) => list
-            .begun_ids()?
-            .iter()
-            .map(|id| workflow.store.task(id))
-            .collect(),
-        None => workflow.store.tasks()?,
+    let mut keys = match workflow.tracker.begun_ids()? {
+        Some(ids) => ids.iter().map(|id| ids::task_key(id)).collect(),
+        None => agent::known_keys(workflow.project)?,
     };
-    for notes in known.iter().filter(|notes| !listed.contains(notes.name())) {
-        involvements.extend(PastTask::of(notes, agent)?);
+    for held in holds {
+        keys.remove(&ids::task_key(&held.task.id));
     }
-    involvements.sort_by_key(|involvement| {
-        Reverse(
-            involvement
-                .last_record_at
-                .unwrap_or(DateTime::<Utc>::MAX_UTC),
-        )
-    });
-    let (over, going): (Vec<_>, Vec<_>) = involvements
-        .into_iter()
-        .partition(|involvement| involvement.is_over);
-    // Each costs the server a request, and a file nothing.
-    let (most_going, most_over) = if workflow.remote.is_some() {
-        (most, ENDED_TO_RECHECK)
-    } else {
-        (usize::MAX, usize::MAX)
-    };
+    let mut past = Vec::new();
+    for key in keys {
+        past.extend(PastTask::of(
+            &workflow.notes.by_key(key),
+            &workflow.memos,
+            agent,
+        )?);
+    }
+    past.sort_by_key(|task| Reverse(task.last_record_at.unwrap_or(DateTime::<Utc>::MAX_UTC)));
+    let (over, going): (Vec<_>, Vec<_>) = past.into_iter().partition(|task| task.is_over);
 
     let mut tasks = Vec::new();
-    for PastTask {
-        task_id,
-        was_holder,
-        ..
-    } in going
-        .into_iter()
-        .take(most_going)
-        .chain(over.into_iter().take(most_over))
+    for past in going
+        .iter()
+        .take(most)
+        .chain(over.iter().take(ENDED_TO_RECHECK))
     {
-        match workflow.tracker.get(&task_id)? {
-            Some(task) => tasks.push((workflow.holder_of(task, Some(agent))?, was_holder)),
-            None if workflow.remote.is_some() => workflow
-                .store
-                .task(&task_id)
-                .update_memo(|memo| memo.is_over = true),
-            None if workflow.cut_off.get().is_some() => {
-                tasks.extend(
-                    recall::task(workflow, &task_id, agent)?.map(|known| (known, was_holder)),
-                );
-            }
-            None => {}
+        match workflow.task_for(&past.task_id, agent)? {
+            Some(held) if held.task.has_ended() => {}
+            Some(held) => tasks.push((held, past.was_holder)),
+            None => workflow.update_memo(&past.task_id, |memo| memo.is_over = true),
         }
     }
-    tasks.retain(|(held, _)| !held.task.has_ended());
     Ok(tasks)
 }
 
-fn unsaved_notes(workflow: &Workflow<'_>, inbox: &Inbox) -> Vec<String> {
-    let mut unsaved = workflow.store.unsaved(&inbox.agent);
-    unsaved.retain(|unsaved| {
-        let mut tasks = inbox.tasks.iter().map(|entry| &entry.task);
+fn ready_tasks(workflow: &Workflow<'_>, search: Search) -> Result<ReadyTasks> {
+    let most = if search == Search::Thorough {
+        usize::MAX
+    } else {
+        MOST_READY
+    };
+    let ready = workflow.ready(search)?;
+    let has_more = !ready.is_whole || ready.tasks.len() > most;
+    let row = |task: Task| ReadyTask {
+        title: clip(&task.title, 100),
+        task_id: task.id,
+    };
+    Ok(ReadyTasks {
+        tasks: ready.tasks.into_iter().take(most).map(row).collect(),
+        has_more,
+    })
+}
+
+/// The files of failed saves that are later than the note of a task in the inbox, newest first.
+fn unsaved_notes(store: &Store, inbox: &Inbox) -> Vec<String> {
+    let is_later_than = |unsaved: &UnsavedNote, task: &TaskWithNote| {
         let typed = unsaved.payload.task_id.as_deref().unwrap_or_default();
-        tasks.any(|task| {
-            task.task_id.starts_with(typed)
-                && task
-                    .note
-                    .as_ref()
-                    .is_none_or(|note| note.saved_at < unsaved.kept_at)
-        })
+        task.task_id.starts_with(typed)
+            && task
+                .note
+                .as_ref()
+                .is_none_or(|note| note.saved_at < unsaved.kept_at)
+    };
+    let mut unsaved = UnsavedNote::abandoned(store, &inbox.agent);
+    unsaved.retain(|unsaved| {
+        inbox
+            .tasks
+            .iter()
+            .any(|entry| is_later_than(unsaved, &entry.task))
     });
     unsaved
         .iter()

@@ -4,7 +4,8 @@ use chrono::{TimeDelta, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::context::Workflow;
+use super::open::Workflow;
+use super::takeover;
 use crate::error::Result;
 use crate::note::event::TakeoverStep;
 use crate::task::holder::HeldTask;
@@ -32,21 +33,24 @@ pub enum NoticeKind {
     Moved,
 }
 
-/// Open requests; else a recent answer; else that the task, which the agent once held, is another's.
+/// The open requests for a task that concern `agent`. Without any, it is told of a recent answer, or else that a task
+/// which it once held is another agent's now.
 pub fn notices(
     workflow: &Workflow<'_>,
     agent: &str,
     held: &HeldTask,
     was_holder: bool,
 ) -> Result<Vec<TakeoverNotice>> {
-    let (notes, is_mine) = (workflow.store.task(&held.task.id), held.is_held_by(agent));
+    let notes = workflow.notes.task(&held.task.id);
+    let is_mine = held.is_held_by(agent);
     let notice = |kind, other: &str| TakeoverNotice {
         task_id: held.task.id.clone(),
         title: clip(&held.task.title, 100),
         kind,
         agent: other.to_owned(),
     };
-    let mut requests = workflow.open_requests(&notes)?;
+
+    let mut requests = takeover::open_requests(workflow.project, &notes)?;
     requests.retain(|request| is_mine || request.agent == agent);
     if !requests.is_empty() {
         return Ok(requests
@@ -54,28 +58,26 @@ pub fn notices(
             .map(|request| notice(NoticeKind::Requested, &request.agent))
             .collect());
     }
-    let answer = notes
-        .events()?
-        .pop()
-        .filter(|event| Utc::now() - event.at < NEWS_FOR)
-        .and_then(|event| match event.kind {
-            TakeoverStep::Approved
-                if held.is_held_by(&event.agent)
-                    && (is_mine || event.holder.as_deref() == Some(agent)) =>
-            {
-                Some(notice(NoticeKind::Approved, &event.agent))
-            }
-            TakeoverStep::Denied if event.agent == agent && !is_mine => {
-                Some(notice(NoticeKind::Denied, &event.agent))
-            }
-            _ => None,
-        });
+
+    if let Some(event) = notes.events()?.pop()
+        && Utc::now() - event.at < NEWS_FOR
+    {
+        let was_from_me = event.holder.as_deref() == Some(agent);
+        if event.kind == TakeoverStep::Approved
+            && held.is_held_by(&event.agent)
+            && (is_mine || was_from_me)
+        {
+            return Ok(vec![notice(NoticeKind::Approved, &event.agent)]);
+        }
+        if event.kind == TakeoverStep::Denied && event.agent == agent && !is_mine {
+            return Ok(vec![notice(NoticeKind::Denied, &event.agent)]);
+        }
+    }
+
     let new_holder = held.holder_name().unwrap_or("another agent");
-    let moved = (was_holder
-        && !notes.memo().was_released
-        && !is_mine
-        && held.task.can_be_held()
-        && new_holder != agent)
-        .then(|| notice(NoticeKind::Moved, new_holder));
-    Ok(answer.or(moved).into_iter().collect())
+    let is_anothers = held.task.can_be_held() && !is_mine && new_holder != agent;
+    let has_moved = was_holder && is_anothers && !workflow.memos.of(&held.task.id).was_released;
+    Ok(Vec::from_iter(
+        has_moved.then(|| notice(NoticeKind::Moved, new_holder)),
+    ))
 }

@@ -4,24 +4,22 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::context::Workflow;
 use super::lineage::Lineage;
-use crate::capture::{CaptureSummary, LeftOut};
+use super::open::Workflow;
+use crate::capture::LeftOut;
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::note::freshness::Freshness;
 use crate::note::payload::NoteText;
 use crate::note::revision::Revision;
 use crate::project::Project;
-use crate::sync::share;
 use crate::task::continuation::Description;
 use crate::task::holder::HeldTask;
 use crate::task::run::RunState;
 use crate::task::{Task, prefix};
-use crate::tracker::Tracker;
 
 /// A task and its latest note.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct TaskWithNote {
     pub task_id: String,
     pub title: String,
@@ -93,141 +91,103 @@ pub struct LoggedRevision {
 }
 
 pub fn show(project: &Project, typed: &str) -> Result<TaskWithNote> {
-    ids::check_task(typed)?;
-    Workflow::reading(project, |workflow| read_by_id(workflow, typed))
+    Workflow::read(project, |workflow| by_id(workflow, typed))
 }
 
 pub fn log(project: &Project, typed: &str) -> Result<NoteLog> {
-    ids::check_task(typed)?;
-    Workflow::reading(project, |workflow| {
-        let (task_id, task) = locate(workflow, typed)?;
+    Workflow::read(project, |workflow| {
+        let (lineage, _) = locate(workflow, typed)?;
         let mut revisions: Vec<LoggedRevision> = Vec::new();
-        for source in fetch(workflow, &task_id, task.as_ref())?
-            .certain_ids()
-            .iter()
-            .rev()
-        {
-            for revision in workflow.store.task(source).revisions()? {
-                let dropped = revisions.last().map(|last| {
-                    last.revision
-                        .checkpoint
-                        .drops(&revision.checkpoint)
-                        .decisions
-                });
+        for id in lineage.certain_ids().iter().rev() {
+            for revision in workflow.notes.task(id).revisions()? {
+                let dropped_decisions = match revisions.last() {
+                    Some(previous) => {
+                        previous
+                            .revision
+                            .checkpoint
+                            .drops(&revision.checkpoint)
+                            .decisions
+                    }
+                    None => Vec::new(),
+                };
                 revisions.push(LoggedRevision {
                     revision,
-                    inherited: *source != task_id,
-                    dropped_decisions: dropped.unwrap_or_default(),
+                    inherited: *id != lineage.task_id,
+                    dropped_decisions,
                 });
             }
         }
         Ok(NoteLog {
-            task_id,
+            task_id: lineage.task_id,
             revisions,
             may_be_behind: may_be_behind(workflow),
         })
     })
 }
 
-/// The latest note that `task` has or goes on from, for a caller that has read the tasks itself.
-pub fn latest_of(
-    project: &Project,
-    task: &Task,
-    attempts: Vec<Task>,
-    is_in_this_run: impl Fn(&str) -> bool,
-) -> Result<Option<NoteView>> {
-    let workflow = if project.source_is_server() {
-        Workflow::open(project)?
-    } else {
-        Workflow::with_tracker(project, Tracker::empty())
-    };
-    let lineage = Lineage::after(task, attempts);
-    pull_each(&workflow, &lineage.ids_in_this_run());
-    view(
-        &workflow,
-        &lineage.or_by_title(&workflow, task, |id| Ok(is_in_this_run(id)))?,
-    )
-}
-
-pub(super) fn read_by_id(workflow: &Workflow<'_>, typed: &str) -> Result<TaskWithNote> {
-    let (task_id, task) = locate(workflow, typed)?;
-    // The notes come first, since their author is the likeliest holder.
-    let lineage = fetch(workflow, &task_id, task.as_ref())?;
-    let held = task
-        .map(|task| workflow.holder_of(task, None))
-        .transpose()?;
+pub(super) fn by_id(workflow: &Workflow<'_>, typed: &str) -> Result<TaskWithNote> {
+    // The notes are fetched first, since their author is the likeliest holder.
+    let (lineage, task) = locate(workflow, typed)?;
+    let held = task.map(|task| workflow.holder_of(task)).transpose()?;
     assemble(workflow, &lineage, held.as_ref())
 }
 
-pub(super) fn read(workflow: &Workflow<'_>, held: &HeldTask) -> Result<TaskWithNote> {
-    assemble(
-        workflow,
-        &fetch(workflow, &held.task.id, Some(&held.task))?,
-        Some(held),
-    )
+pub(super) fn with_note(workflow: &Workflow<'_>, held: &HeldTask) -> Result<TaskWithNote> {
+    assemble(workflow, &fetch(workflow, &held.task)?, Some(held))
 }
 
-/// The whole id, and the task unless only its notes are left.
-fn locate(workflow: &Workflow<'_>, typed: &str) -> Result<(String, Option<Task>)> {
-    let task = workflow.tracker.get(typed)?;
-    if task.is_some() || workflow.store.task(typed).exists() {
-        return Ok((typed.to_owned(), task));
+/// Finds the task that `typed` stands for, and fetches its notes. The task is `None` if only its notes are left.
+fn locate(workflow: &Workflow<'_>, typed: &str) -> Result<(Lineage, Option<Task>)> {
+    ids::check_task(typed)?;
+    let mut id = typed.to_owned();
+    let mut task = workflow.task(typed)?;
+    if task.is_none() && !workflow.notes.task(typed).exists() {
+        id = match workflow.complete_id(typed, &workflow.notes.plain_task_ids()?)? {
+            Some(id) => id,
+            None if workflow.outage.is_some() => {
+                return Err(Error::other(format!(
+                    "this checkout has no note on task {typed}"
+                )));
+            }
+            None => return Err(prefix::no_such_task(typed)),
+        };
+        task = workflow.task(&id)?;
     }
-    match workflow
-        .tracker
-        .complete_id(typed, &workflow.store.plain_task_ids()?)?
-    {
-        Some(id) => Ok((id.clone(), workflow.tracker.get(&id)?)),
-        None if workflow.tracker.is_empty() => Err(Error::other(format!(
-            "this checkout has no note on task {typed}"
-        ))),
-        None => Err(prefix::no_such_task(typed)),
-    }
-}
-
-/// Fetches the notes of a task and of those that it goes on from.
-pub(super) fn fetch(
-    workflow: &Workflow<'_>,
-    task_id: &str,
-    task: Option<&Task>,
-) -> Result<Lineage> {
-    let lineage = task.map_or(Ok(Lineage::alone(task_id)), |task| {
-        Lineage::of(workflow, task)
-    })?;
-    pull_each(workflow, &lineage.ids_in_this_run());
-    // Without the tasks of this run, none can be told from those of another. A local list has no runs.
-    match task.filter(|_| !workflow.tracker.is_empty() && workflow.tracker.local_list().is_none()) {
-        Some(task) => {
-            lineage.or_by_title(workflow, task, |id| Ok(workflow.tracker.get(id)?.is_some()))
-        }
-        None => Ok(lineage),
-    }
-}
-
-/// A reader is better served by what is here, marked as such, than by an error.
-fn pull_each(workflow: &Workflow<'_>, task_ids: &[String]) {
-    let Some(remote) = workflow
-        .remote
-        .as_ref()
-        .filter(|_| workflow.cut_off.get().is_none())
-    else {
-        return;
+    let Some(task) = task else {
+        let lineage = Lineage::alone(&id);
+        pull(workflow, &lineage);
+        return Ok((lineage, None));
     };
-    if let Err(error) = task_ids
-        .iter()
-        .try_for_each(|id| share::pull(&workflow.store, remote, id).map(drop))
+    Ok((fetch(workflow, &task)?, Some(task)))
+}
+
+/// Finds the lineage of `task`, and fetches the server's notes on all of it.
+pub(super) fn fetch(workflow: &Workflow<'_>, task: &Task) -> Result<Lineage> {
+    let lineage = Lineage::of(workflow, task)?;
+    pull(workflow, &lineage);
+    if !workflow.tracker.has_runs() {
+        return Ok(lineage);
+    }
+    lineage.or_by_title(workflow, task, |id| Ok(workflow.task(id)?.is_some()))
+}
+
+/// A failure is only a warning, since a reader is better served by the notes that are here, marked as such.
+pub(super) fn pull(workflow: &Workflow<'_>, lineage: &Lineage) {
+    if workflow.fetch_failure.get().is_none()
+        && let Some(exchange) = workflow.exchange()
+        && let Err(error) = exchange.pull_each(lineage.ids_in_this_run())
     {
         workflow
             .project
             .warnings
             .add(format!("the server may have newer notes: {error}"));
-        workflow.cut_off.get_or_init(|| error.to_string());
+        workflow.fetch_failure.get_or_init(|| error.to_string());
     }
 }
 
 fn may_be_behind(workflow: &Workflow<'_>) -> Option<String> {
     workflow
-        .cut_off
+        .fetch_failure
         .get()
         .map(|why| workflow.project.secrets.redacted(why))
 }
@@ -237,77 +197,59 @@ pub(super) fn assemble(
     lineage: &Lineage,
     held: Option<&HeldTask>,
 ) -> Result<TaskWithNote> {
-    let (task, note) = (held.map(|held| &held.task), view(workflow, lineage)?);
-    let has_own_note = note
+    let mut shown = TaskWithNote {
+        task_id: lineage.task_id.clone(),
+        note: latest_note(workflow, lineage)?,
+        may_be_behind: may_be_behind(workflow),
+        ..TaskWithNote::default()
+    };
+    let Some(HeldTask { task, holder }) = held else {
+        let latest = workflow.notes.first_latest(lineage.ids())?;
+        shown.title = latest.map(|latest| latest.task_title).unwrap_or_default();
+        return Ok(shown);
+    };
+    let has_own_note = shown
+        .note
         .as_ref()
         .is_some_and(|note| note.inherited_from.is_none());
-    let status = task.map(|task| task.status.to_string());
-    let title = match task {
-        Some(task) => task.title.clone(),
-        None => workflow
-            .store
-            .first_latest(lineage.ids())?
-            .map(|latest| latest.task_title)
-            .unwrap_or_default(),
-    };
-    Ok(TaskWithNote {
-        task_id: lineage.task_id.clone(),
-        title,
-        description: task
-            .and_then(|task| task.description.as_deref())
-            .map(|text| {
-                if note.is_some() {
-                    Description::parse(text).without_note
-                } else {
-                    text
-                }
-                .to_owned()
-            }),
-        state: task
-            .and_then(|task| crate::task::state(task, has_own_note))
-            .or(status.clone()),
-        status,
-        holder: held.and_then(HeldTask::holder_name).map(str::to_owned),
-        holder_alive: held.and_then(|held| held.holder.as_ref()?.is_alive(RunState::Unknown)),
-        note,
-        may_be_behind: may_be_behind(workflow),
-        left_out: Vec::new(),
-    })
+    shown.title = task.title.clone();
+    shown.description = task.description.clone();
+    // A plan copies the note into the description, and a reader who gets the note itself needs no copy.
+    if shown.note.is_some()
+        && let Some(text) = &task.description
+    {
+        shown.description = Some(Description::parse(text).without_note.to_owned());
+    }
+    shown.status = Some(task.status.to_string());
+    shown.state = Some(task.state(has_own_note).to_owned());
+    shown.holder = holder.as_ref().map(|holder| holder.name().to_owned());
+    shown.holder_alive = holder
+        .as_ref()
+        .and_then(|holder| holder.is_alive(RunState::Unknown));
+    Ok(shown)
 }
 
-fn view(workflow: &Workflow<'_>, lineage: &Lineage) -> Result<Option<NoteView>> {
-    let histories = lineage
+pub(super) fn latest_note(workflow: &Workflow<'_>, lineage: &Lineage) -> Result<Option<NoteView>> {
+    let histories: Vec<_> = lineage
         .ids()
         .iter()
-        .map(|id| workflow.store.task(id).revisions())
-        .collect::<Result<Vec<_>>>()?;
+        .map(|id| workflow.notes.task(id).revisions())
+        .collect::<Result<_>>()?;
     let mut newest_first = histories.into_iter().flat_map(Iterator::rev);
     let Some(latest) = newest_first.next() else {
         return Ok(None);
     };
+    let distance = workflow.distances().to(&latest.git_sha);
     Ok(Some(NoteView {
         earlier_decisions: latest.earlier_decisions(newest_first),
-        freshness: Freshness::of(
-            &latest,
-            &workflow.project.workspace,
-            workflow.distance_to(&latest.git_sha),
-            Utc::now(),
-        ),
-        work: latest.work.map(
-            |CaptureSummary {
-                 commit,
-                 file_count,
-                 left_out,
-                 left_out_count,
-                 ..
-             }| CaptureView {
-                is_here: workflow.has_commit(&commit),
-                commit,
-                file_count,
-                left_out,
-                left_out_count,
-            },
-        ),
+        freshness: Freshness::of(&latest, &workflow.project.workspace, distance, Utc::now()),
+        work: latest.work.map(|capture| CaptureView {
+            is_here: workflow.distances().has(&capture.commit),
+            commit: capture.commit,
+            file_count: capture.file_count,
+            left_out: capture.left_out,
+            left_out_count: capture.left_out_count,
+        }),
         from_earlier_run: !lineage.ids_in_this_run().contains(&latest.task_id),
         matched_by_title: lineage.is_by_title,
         inherited_from: (latest.task_id != lineage.task_id).then_some(latest.task_id),

@@ -7,8 +7,10 @@ use serde::Serialize;
 
 use crate::capture::{self, CaptureRef};
 use crate::error::Result;
+use crate::ids;
 use crate::project::Project;
-use crate::task::jobs::{Job, JobIndex};
+use crate::sync::exchange;
+use crate::task::jobs::JobIndex;
 use crate::task::{Detail, Task};
 
 #[derive(Default, Serialize)]
@@ -18,38 +20,30 @@ pub struct PrunedWork {
     pub kept: usize,
 }
 
-/// Removes the captures of finished jobs, but for those made `within` this time. Those of a task that is not on record stay.
+/// Removes the captures of finished jobs, except those made `within` this time. A task that is on no record keeps its own.
 pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result<PrunedWork> {
     let Some(checkout) = project.checkout() else {
         return Ok(PrunedWork::default());
     };
-    let listing = project
-        .source()?
-        .list(Detail::Full, &project.workspace, &project.warnings);
-    let present = listing
-        .map_err(|error| project.suggest_offline(error))?
-        .tasks;
-    let (mut tasks, known): (_, HashSet<&str>) = (
-        project.tasks_of_all_runs(),
-        present.iter().map(|task| &*task.id).collect(),
-    );
-    tasks.retain(|task| !known.contains(&*task.id));
+    let present = project.tracker()?.list(Detail::Full)?.tasks;
+    let present_ids: HashSet<&str> = present.iter().map(|task| task.id.as_str()).collect();
+    let mut tasks = project.tasks_of_all_runs();
+    tasks.retain(|task| !present_ids.contains(task.id.as_str()));
     tasks.extend(present);
 
-    let store = project.notes();
-    let keys: HashSet<String> = finished(&tasks)
-        .iter()
-        .map(|id| store.task(id).name().to_owned())
-        .collect();
-    let is_due = |kept: &CaptureRef| {
-        keys.contains(kept.key()) && Utc::now().timestamp() - kept.made_at > within.num_seconds()
-    };
-    let (due, kept): (Vec<_>, Vec<_>) = capture::kept(&checkout, None)?
+    let keys: HashSet<String> = finished(&tasks).into_iter().map(ids::task_key).collect();
+    let oldest_kept = Utc::now().timestamp() - within.num_seconds();
+    let is_due =
+        |capture: &CaptureRef| keys.contains(capture.key()) && capture.made_at < oldest_kept;
+    let (due, kept): (Vec<_>, Vec<_>) = capture::refs(&checkout, None)?
         .into_iter()
         .partition(is_due);
-    let removed: Vec<String> = due.iter().map(|kept| kept.reference.clone()).collect();
+    let removed: Vec<String> = due
+        .iter()
+        .map(|capture| capture.reference.clone())
+        .collect();
     if !dry_run && !removed.is_empty() {
-        store.add_pruned_work(&removed)?;
+        exchange::remember_pruned(&project.store, &removed)?;
         capture::remove(&checkout, &due)?;
     }
     Ok(PrunedWork {
@@ -61,21 +55,24 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
 /// The ids of the tasks that only finished jobs go on from.
 fn finished(tasks: &[Task]) -> HashSet<&str> {
     let index = JobIndex::of(tasks);
-    let lineage = |job: &Job<'_>| {
-        let sources = index.note_sources(&job.task.id).into_iter();
-        sources.flat_map(|task| task.planned_from().into_iter().chain([&*task.id]))
-    };
-    // A job that a plan has carried into a later run stands or falls with it there.
+    // A job that a plan has carried into a later run stands or falls with its task there.
     let carried: HashSet<&str> = tasks.iter().flat_map(Task::planned_from).collect();
-    let jobs = index
+    let mut finished = HashSet::new();
+    let mut needed = HashSet::new();
+    for job in index
         .jobs
         .iter()
-        .filter(|job| !carried.contains(&*job.task.id));
-    let (unfinished, finished): (Vec<_>, Vec<_>) = jobs.partition(|job| job.is_unfinished());
-    let needed: HashSet<&str> = unfinished.into_iter().flat_map(lineage).collect();
-    finished
-        .into_iter()
-        .flat_map(lineage)
-        .filter(|id| !needed.contains(id))
-        .collect()
+        .filter(|job| !carried.contains(job.task.id.as_str()))
+    {
+        let ids = if job.is_unfinished() {
+            &mut needed
+        } else {
+            &mut finished
+        };
+        for task in job.attempts().chain(index.lineage(job.task)) {
+            ids.insert(task.id.as_str());
+            ids.extend(task.planned_from());
+        }
+    }
+    &finished - &needed
 }

@@ -7,7 +7,7 @@ use crate::note::revision::Revision;
 use crate::task::holder::HeldTask;
 use crate::task::{Phase, Task};
 
-/// A task as one agent finds it.
+/// A task together with an agent that wants to act on it.
 #[derive(Debug)]
 pub struct TaskAccess {
     pub held: HeldTask,
@@ -53,6 +53,11 @@ impl TaskAccess {
 
     pub fn is_holder(&self) -> bool {
         self.held.is_held_by(&self.agent)
+    }
+
+    /// The server takes notes only from the agent in whose name a task is claimed.
+    pub fn is_claimant(&self) -> bool {
+        self.held.is_claimed_by(&self.agent)
     }
 
     pub fn may_save(&self) -> Result<(), Rule> {
@@ -107,14 +112,22 @@ impl TaskAccess {
         }
     }
 
-    /// The approved takeover that ended the very claim that this access goes by.
-    pub fn ended_by<'e>(&self, events: &'e [TakeoverEvent]) -> Option<&'e TakeoverEvent> {
-        let claim = self.task().claimed_at_ms()?;
-        events.iter().find(|event| {
-            event.kind == TakeoverStep::Approved
-                && event.claimed_at_ms == Some(claim)
-                && event.agent != self.agent
-        })
+    /// Refuses a save whose claim was ended by an approved takeover after the task was looked up.
+    pub fn require_no_takeover(&self, events: &[TakeoverEvent]) -> Result<(), Error> {
+        let task = self.task();
+        let ends_claim = |event: &&TakeoverEvent| {
+            let is_same_claim =
+                event.claimed_at_ms.is_some() && event.claimed_at_ms == task.claimed_at_ms();
+            event.kind == TakeoverStep::Approved && is_same_claim && event.agent != self.agent
+        };
+        let Some(takeover) = events.iter().find(ends_claim) else {
+            return Ok(());
+        };
+        let error = Error::refused(format!(
+            "only the agent that holds a task saves its note, and {} has taken over {}",
+            takeover.agent, task.id
+        ));
+        Err(error.advise(Advice::RequestTakeover(task.id.clone())))
     }
 
     /// "task ID is STATUS, held by NAME".
@@ -137,7 +150,9 @@ impl TaskAccess {
 
     /// The error for a broken rule: the rule, the facts, and the way out.
     pub fn refusal(&self, rule: Rule) -> Error {
-        let (Task { id, status, .. }, agent, facts) = (self.task(), &self.agent, self.describe());
+        let Task { id, status, .. } = self.task();
+        let agent = &self.agent;
+        let facts = self.describe();
         let consequence = |action| match action {
             Action::Save => "takes no note",
             Action::Accept => "cannot be accepted",
@@ -222,22 +237,6 @@ impl TaskAccess {
     }
 }
 
-/// With no server to ask: of all that a checkout has seen of a task, what is under the latest claim.
-///
-/// That it was once seen open does not count. A note under a claim that is over does no harm, and a lost one does.
-pub fn best_known(agent: &str, sightings: impl IntoIterator<Item = HeldTask>) -> Option<HeldTask> {
-    let telling = sightings
-        .into_iter()
-        .filter(|held| held.task.can_be_held() || held.task.has_ended());
-    telling.max_by_key(|held| {
-        (
-            held.task.claimed_at_ms(),
-            held.task.has_ended(),
-            held.is_held_by(agent),
-        )
-    })
-}
-
 /// Who wrote a task's latest note, unless the task has been handed over since.
 pub fn last_owner<'a>(
     latest: Option<&'a Revision>,
@@ -264,20 +263,7 @@ mod tests {
 
     use super::*;
     use crate::task::holder::Holder;
-    use crate::task::samples::task;
-
-    fn held(status: &str, holder: &str, claimed_at: f64) -> HeldTask {
-        let task = Task {
-            claimed_at: Some(claimed_at),
-            ..task("t", status)
-        };
-        HeldTask {
-            holder: task
-                .can_be_held()
-                .then(|| Holder::Claimant(holder.to_owned())),
-            task,
-        }
-    }
+    use crate::task::samples::held;
 
     fn mine(held: HeldTask) -> TaskAccess {
         TaskAccess {
@@ -368,36 +354,6 @@ mod tests {
     }
 
     #[test]
-    fn without_a_server_the_latest_claim_counts() {
-        let holds = |sightings: &[HeldTask]| {
-            best_known("me", sightings.to_vec()).map(|known| known.is_held_by("me"))
-        };
-        let accepted = held("claimed", "me", 2.0);
-        assert_eq!(
-            holds(&[
-                accepted.clone(),
-                held("claimed", "other", 1.0),
-                held("failed", "", 1.0)
-            ]),
-            Some(true)
-        );
-        assert_eq!(
-            holds(&[
-                accepted.clone(),
-                held("open", "", 3.0),
-                held("claimed", "orchestrator", 2.0)
-            ]),
-            Some(true)
-        );
-        assert_eq!(
-            holds(&[accepted.clone(), held("claimed", "other", 3.0)]),
-            Some(false)
-        );
-        assert_eq!(holds(&[accepted, held("done", "", 2.0)]), Some(false));
-        assert_eq!(holds(&[held("open", "", 1.0)]), None);
-    }
-
-    #[test]
     fn a_note_under_the_old_claim_does_not_undo_a_takeover() {
         let old_claim = held("claimed", "me", 1.0);
         let events = [request(&old_claim, "other").answer(
@@ -416,8 +372,10 @@ mod tests {
             ["other", "me"]
         );
         assert!(
-            mine(old_claim).ended_by(&events).is_some()
-                && mine(held("claimed", "me", 3.0)).ended_by(&events).is_none()
+            mine(old_claim).require_no_takeover(&events).is_err()
+                && mine(held("claimed", "me", 3.0))
+                    .require_no_takeover(&events)
+                    .is_ok()
         );
     }
 }

@@ -30,41 +30,31 @@ pub struct SearchMatch {
     pub in_latest: bool,
 }
 
-/// The entries that have every word of `query`, in any case. The task's title may supply all but one of them.
+/// Finds the entries that have every word of `query`, in any case. The task's title may supply all words but one.
 pub fn search(project: &Project, query: &str, most: usize) -> Result<SearchResult> {
     let words: Vec<String> = query.split_whitespace().map(str::to_lowercase).collect();
     if words.is_empty() {
         return Err(Error::invalid("there are no words to search for"));
     }
-    let (store, mut matches) = (project.notes(), Vec::new());
-    for notes in store.tasks()? {
+    let mut matches = Vec::new();
+    for notes in project.notes().tasks()? {
         let mut seen = HashSet::new();
         for (age, revision) in notes.revisions()?.rev().enumerate() {
-            let title = revision.task_title.to_lowercase();
-            let has_the_words = |text: &&String| {
-                let text = text.to_lowercase();
-                words.iter().any(|word| text.contains(word))
-                    && words
-                        .iter()
-                        .all(|word| text.contains(word) || title.contains(word))
-            };
-            for (field, texts) in revision.checkpoint.fields() {
-                matches.extend(
-                    texts
-                        .iter()
-                        .filter(has_the_words)
-                        .filter(|text| seen.insert((field, text.trim().to_owned())))
-                        .map(|text| SearchMatch {
-                            task_id: revision.task_id.clone(),
-                            title: revision.task_title.clone(),
-                            field,
-                            text: text.clone(),
-                            author: revision.author.clone(),
-                            saved_at: revision.saved_at,
-                            revision: revision.id.clone(),
-                            in_latest: age == 0,
-                        }),
-                );
+            for (field, text) in revision.checkpoint.entries() {
+                if has_words(text, &revision.task_title, &words)
+                    && seen.insert((field, text.trim().to_owned()))
+                {
+                    matches.push(SearchMatch {
+                        task_id: revision.task_id.clone(),
+                        title: revision.task_title.clone(),
+                        field,
+                        text: text.clone(),
+                        author: revision.author.clone(),
+                        saved_at: revision.saved_at,
+                        revision: revision.id.clone(),
+                        in_latest: age == 0,
+                    });
+                }
             }
         }
     }
@@ -75,4 +65,13 @@ pub fn search(project: &Project, query: &str, most: usize) -> Result<SearchResul
         matches,
         matches_left_out,
     })
+}
+
+fn has_words(text: &str, title: &str, words: &[String]) -> bool {
+    let text = text.to_lowercase();
+    let title = title.to_lowercase();
+    words.iter().any(|word| text.contains(word))
+        && words
+            .iter()
+            .all(|word| text.contains(word) || title.contains(word))
 }

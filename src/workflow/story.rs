@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use super::lineage::Lineage;
+use super::open::Workflow;
 use super::read::{self, NoteView};
 use crate::error::Result;
 use crate::ids;
@@ -9,7 +11,7 @@ use crate::project::Project;
 use crate::snapshot::PartialState;
 use crate::snapshot::job::JobRow;
 use crate::snapshot::overview::{Link, Overview};
-use crate::task::{Signal, Task, prefix};
+use crate::task::{Phase, Signal, Task, prefix};
 
 #[derive(Debug, Serialize)]
 pub struct JobStory<'a> {
@@ -40,10 +42,8 @@ pub struct Attempt<'a> {
 /// The job that has an attempt whose id is, or starts with, `typed`.
 pub fn story<'a>(project: &Project, state: &'a PartialState, typed: &str) -> Result<JobStory<'a>> {
     ids::check_task(typed)?;
-    let (tasks, overview) = (
-        state.tasks.as_deref().unwrap_or_default(),
-        Overview::of(state),
-    );
+    let tasks = state.tasks.as_deref().unwrap_or_default();
+    let overview = Overview::of(state);
     let id = prefix::resolve(typed, tasks.iter().map(Task::id_and_title))?;
     let job = id
         .and_then(|id| overview.index.get(id))
@@ -66,22 +66,27 @@ pub fn story<'a>(project: &Project, state: &'a PartialState, typed: &str) -> Res
     };
     let earlier = overview
         .index
-        .note_sources(&job.task.id)
+        .lineage(job.task)
         .into_iter()
         .skip(1)
         .cloned()
         .collect();
-    let note = read::latest_of(project, job.task, earlier, |id| {
-        overview.index.get(id).is_some()
+    // The tasks are not read again, since they may have come from a pipe. The workflow only fetches the notes.
+    let workflow = Workflow::open(project)?;
+    let lineage = Lineage::after(job.task, earlier);
+    read::pull(&workflow, &lineage);
+    let lineage = lineage.or_by_title(&workflow, job.task, |id| {
+        Ok(overview.index.get(id).is_some())
     })?;
+    let note = read::latest_note(&workflow, &lineage)?;
     let mut row = JobRow::of(job, &overview);
     // The note may have come from the server only now.
-    if row.state == "accepted"
+    if job.phase == Phase::InFlight
         && note
             .as_ref()
             .is_some_and(|note| note.inherited_from.is_none())
     {
-        row.state = "working";
+        row.state = job.task.state(true);
     }
     Ok(JobStory {
         job: row,

@@ -8,16 +8,16 @@ use chrono::Utc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::context::Workflow;
-use super::read::{TaskWithNote, read, read_by_id};
-use super::recall::whole_id;
+use super::agent;
+use super::open::Workflow;
+use super::read::{self, TaskWithNote};
 use super::rules::{Move, TaskAccess};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::ids;
-use crate::note::event::{TakeoverEvent, TakeoverStep, pending};
+use crate::note::event::{self, TakeoverEvent, TakeoverStep};
+use crate::note::store::TaskNotes;
 use crate::project::Project;
-use crate::tracker::Tracker;
 use crate::tracker::change::Verdict;
 
 /// A request or an answer, with the task as it is now.
@@ -49,151 +49,150 @@ pub struct Answerer<'a> {
 }
 
 pub fn request(project: &Project, agent: &str, typed: &str) -> Result<Takeover> {
-    ids::check_task(typed)?;
     let workflow = Workflow::open(project)?;
-    // The notes first, so that their author can be named as the holder without a listing.
-    let task_id = read_by_id(&workflow, typed)?.task_id;
+    // The notes are read first, so that their author can be confirmed as the holder without a listing.
+    let task_id = read::by_id(&workflow, typed)?.task_id;
     let access = workflow.look_up(&task_id, agent)?;
     access.require(TaskAccess::may_request_takeover)?;
-    let reading = read(&workflow, &access.held)?;
+    let task = read::with_note(&workflow, &access.held)?;
 
-    let notes = workflow.store.task(&task_id);
+    let notes = workflow.notes.task(&task_id);
     let _lock = notes.lock_for_takeover(project.settings().connection.timeout)?;
-    let earlier = workflow
-        .open_requests(&notes)?
+    let made_in = agent::project_name(project)?;
+    let mut request =
+        TakeoverEvent::request(&access.held, agent, revision_of(&task), made_in, Utc::now());
+    let earlier = open_requests(project, &notes)?
         .into_iter()
         .rfind(|request| request.agent == agent);
-    let fresh = TakeoverEvent::request(
-        &access.held,
-        agent,
-        revision_of(&reading),
-        workflow.project_name()?,
-        Utc::now(),
-    );
-    let fresh = TakeoverEvent {
-        closes: earlier.as_ref().map(|earlier| earlier.id.clone()),
-        ..fresh
-    };
-    let against = |request: &TakeoverEvent| {
-        (
-            request.holder.clone(),
-            request.claimed_at_ms,
-            request.revision.clone(),
-        )
-    };
-    let request = match earlier {
-        Some(earlier) if against(&earlier) == against(&fresh) => earlier,
-        _ => notes.add_event(&fresh).map(|()| fresh)?,
-    };
-    Ok(Takeover::new(request.clone(), &request, reading))
+    if let Some(earlier) = earlier {
+        let is_same_claim =
+            earlier.holder == request.holder && earlier.claimed_at_ms == request.claimed_at_ms;
+        if is_same_claim && earlier.revision == request.revision {
+            return Ok(Takeover::new(earlier.clone(), &earlier, task));
+        }
+        request.closes = Some(earlier.id);
+    }
+    notes.add_event(&request)?;
+    Ok(Takeover::new(request.clone(), &request, task))
 }
 
 /// The requests that await an answer, oldest first.
 pub fn list(project: &Project) -> Result<Vec<Takeover>> {
-    let (local, mut requests) = (
-        Workflow::with_tracker(project, Tracker::empty()),
-        Vec::new(),
-    );
-    for notes in local.store.tasks()? {
-        requests.extend(local.open_requests(&notes)?);
-    }
+    let requests = all_open_requests(project)?;
     if requests.is_empty() {
         return Ok(Vec::new());
     }
-    requests.sort_by_key(|request| request.at);
-    Workflow::reading(project, |workflow| {
-        let show = |request: &TakeoverEvent| {
+    Workflow::read(project, |workflow| {
+        let with_task = |request: &TakeoverEvent| {
             Ok(Takeover::new(
                 request.clone(),
                 request,
-                read_by_id(workflow, &request.task_id)?,
+                read::by_id(workflow, &request.task_id)?,
             ))
         };
-        requests.iter().map(show).collect()
+        requests.iter().map(with_task).collect()
     })
 }
 
 pub fn deny(project: &Project, typed: &str, answerer: &Answerer<'_>) -> Result<Takeover> {
     let (request, _lock) = lock_request(project, typed, answerer)?;
-    Workflow::reading(project, |workflow| {
-        let reading = read_by_id(workflow, &request.task_id)?;
-        record(workflow, &request, TakeoverStep::Denied, answerer, reading)
-    })
+    let task = Workflow::read(project, |workflow| read::by_id(workflow, &request.task_id))?;
+    record_answer(project, &request, TakeoverStep::Denied, answerer, task)
 }
 
 /// The approval is recorded last. Until then the request stays open, and can be approved again.
 pub fn approve(project: &Project, typed: &str, answerer: &Answerer<'_>) -> Result<Takeover> {
     let (request, _lock) = lock_request(project, typed, answerer)?;
     let workflow = Workflow::open(project)?;
-    let (tracker, agent, task_id) = (
-        workflow.tracker.for_changes()?,
-        &request.agent,
-        &request.task_id,
-    );
-    let before = workflow.look_up(task_id, agent)?;
-    let outcome = match before.require(|access| access.may_approve(&request))? {
-        Move::Nothing => Ok(Verdict::Done),
-        Move::Claim | Move::ReleaseAndClaim => tracker.give(before.task(), agent),
-    };
-    // Only the server knows how far that got: a reply can be lost after its request took effect.
-    let again = || Advice::ApproveAgain(task_id.clone());
-    let mut access = workflow.look_up(task_id, agent).map_err(|error| {
-        let states = format!("task {task_id} may be with its holder, open, or with {agent}");
-        error
-            .context(format!("the takeover is unfinished, and {states}"))
-            .advise(again())
-    })?;
-    if !access.is_holder() {
-        let unfinished = format!("the takeover is unfinished, and {}", access.describe());
-        return Err(match (access.may_approve(&request), outcome) {
-            (Err(rule), _) => access.refusal(rule).context("the takeover was overtaken"),
-            (_, Err(error)) => error.context(unfinished).advise(again()),
-            (_, Ok(Verdict::Declined(why))) => {
-                Error::refused(format!("{unfinished}: {why}")).advise(again())
-            }
-            (_, Ok(Verdict::Done)) => Error::refused(unfinished).advise(again()),
-        });
-    }
+    let mut access = move_claim(&workflow, &request)?;
+    let again = || Advice::ApproveAgain(request.task_id.clone());
     workflow
         .protect(&mut access)
         .map_err(|error| error.advise(again()))?;
-    read(&workflow, &access.held)
-        .and_then(|reading| {
-            record(
-                &workflow,
-                &request,
-                TakeoverStep::Approved,
-                answerer,
-                reading,
-            )
-        })
-        .map_err(|error| {
-            error
-                .context(format!(
-                    "{}, but the approval is not recorded",
-                    access.describe()
-                ))
-                .advise(again())
-        })
+
+    let not_recorded = |error: Error| {
+        error
+            .context(format!(
+                "{}, but the approval is not recorded",
+                access.describe()
+            ))
+            .advise(again())
+    };
+    let task = read::with_note(&workflow, &access.held).map_err(not_recorded)?;
+    record_answer(project, &request, TakeoverStep::Approved, answerer, task).map_err(not_recorded)
 }
 
-fn record(
-    workflow: &Workflow<'_>,
+/// The requests for one task that can be answered here, oldest first. Git may have brought others along.
+pub(super) fn open_requests(
+    project: &Project,
+    notes: &TaskNotes<'_>,
+) -> Result<Vec<TakeoverEvent>> {
+    let mut requests = event::pending(notes.events()?);
+    requests.retain(|request| {
+        request.made_in.is_none() || request.made_in == agent::known_project_name(project)
+    });
+    Ok(requests)
+}
+
+fn all_open_requests(project: &Project) -> Result<Vec<TakeoverEvent>> {
+    let mut requests = Vec::new();
+    for notes in project.notes().tasks()? {
+        requests.extend(open_requests(project, &notes)?);
+    }
+    requests.sort_by_key(|request| request.at);
+    Ok(requests)
+}
+
+/// Gives the task to the agent that asked for it, and makes sure that it got there.
+fn move_claim(workflow: &Workflow<'_>, request: &TakeoverEvent) -> Result<TaskAccess> {
+    let TakeoverEvent { agent, task_id, .. } = request;
+    let changes = workflow.tracker.changes()?;
+    let before = workflow.look_up(task_id, agent)?;
+    let outcome = match before.require(|access| access.may_approve(request))? {
+        Move::Nothing => Ok(Verdict::Done),
+        Move::Claim | Move::ReleaseAndClaim => changes.give(before.task(), agent),
+    };
+
+    // Only the server knows how far that got, since a reply can be lost after its request took effect.
+    let again = Advice::ApproveAgain(task_id.clone());
+    let after = workflow.look_up(task_id, agent).map_err(|error| {
+        let states = format!("task {task_id} may be with its holder, open, or with {agent}");
+        error
+            .context(format!("the takeover is unfinished, and {states}"))
+            .advise(again.clone())
+    })?;
+    if after.is_holder() {
+        return Ok(after);
+    }
+    if let Err(rule) = after.may_approve(request) {
+        return Err(after.refusal(rule).context("the takeover was overtaken"));
+    }
+    let unfinished = format!("the takeover is unfinished, and {}", after.describe());
+    let error = match outcome {
+        Err(error) => error.context(unfinished),
+        Ok(Verdict::Declined(why)) => Error::refused(format!("{unfinished}: {why}")),
+        Ok(Verdict::Done) => Error::refused(unfinished),
+    };
+    Err(error.advise(again))
+}
+
+fn record_answer(
+    project: &Project,
     request: &TakeoverEvent,
-    kind: TakeoverStep,
+    step: TakeoverStep,
     answerer: &Answerer<'_>,
-    reading: TaskWithNote,
+    task: TaskWithNote,
 ) -> Result<Takeover> {
-    let answer = request.answer(kind, answerer.person, revision_of(&reading), Utc::now());
-    workflow.store.task(&request.task_id).add_event(&answer)?;
-    Ok(Takeover::new(answer, request, reading))
+    let answer = request.answer(step, answerer.person, revision_of(&task), Utc::now());
+    project.notes().task(&request.task_id).add_event(&answer)?;
+    Ok(Takeover::new(answer, request, task))
 }
 
-fn revision_of(reading: &TaskWithNote) -> Option<String> {
-    reading.note.as_ref().map(|note| note.revision.clone())
+fn revision_of(task: &TaskWithNote) -> Option<String> {
+    task.note.as_ref().map(|note| note.revision.clone())
 }
 
-/// The request to answer, and the lock that lets only one of two racing answers through.
+/// Finds the request to answer. The lock that comes with it lets only one of two racing answers through.
 fn lock_request(
     project: &Project,
     typed: &str,
@@ -206,23 +205,14 @@ fn lock_request(
         return Err(error.advise(Advice::AnswerAsAPerson));
     }
     ids::check_task(typed)?;
-    let local = Workflow::with_tracker(project, Tracker::empty());
-    let task_id = whole_id(&local.store, typed)?;
-    let notes = local.store.task(&task_id);
-    let none_open = || {
-        Error::refused(format!(
-            "no such takeover request is open for task {task_id}; it may have been answered already"
-        ))
-        .advise(Advice::ListTakeovers)
-    };
-    if notes.events()?.is_empty() {
-        return Err(none_open());
-    }
+    let store = project.notes();
+    let task_id = store.complete_id(typed)?;
+    let notes = store.task(&task_id);
     let lock = notes.lock_for_takeover(project.settings().connection.timeout)?;
-    let mut requests = local.open_requests(&notes)?;
-    if let Some(foreign) = pending(notes.events()?)
-        .pop()
-        .filter(|_| requests.is_empty())
+
+    let mut requests = open_requests(project, &notes)?;
+    if requests.is_empty()
+        && let Some(foreign) = event::pending(notes.events()?).pop()
     {
         let place = foreign.made_in.unwrap_or_default();
         return Err(Error::refused(format!(
@@ -236,7 +226,12 @@ fn lock_request(
                 .for_agent
                 .is_none_or(|agent| request.agent == agent)
     });
-    let request = requests.pop().ok_or_else(none_open)?;
+    let Some(request) = requests.pop() else {
+        let error = Error::refused(format!(
+            "no such takeover request is open for task {task_id}; it may have been answered already"
+        ));
+        return Err(error.advise(Advice::ListTakeovers));
+    };
     if let Some(other) = requests.iter().find(|other| other.agent != request.agent) {
         let error = Error::invalid(format!(
             "both {} and {} have asked for task {task_id}",

@@ -1,56 +1,67 @@
 //! Captures the checkout for the task that an agent holds.
 
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
 
-use super::context::Workflow;
-use super::rules::TaskAccess;
+use super::open::Workflow;
 use crate::capture::{self, CaptureLabel, CaptureSummary, Checkout, GitStatus};
-use crate::record::new_id;
+use crate::record;
+use crate::task::Task;
 
-/// The capture, or why there is none. That is never a reason for the caller to fail.
+/// Files may have changed since a scan that began longer ago than this.
+const STALE_AFTER: Duration = Duration::from_secs(1);
+
+/// Returns the capture, or why there is none. A missing capture is never a reason for the caller to fail.
 pub fn capture(
     workflow: &Workflow<'_>,
-    access: &TaskAccess,
+    task: &Task,
+    agent: &str,
     status: Option<GitStatus>,
 ) -> Result<CaptureSummary, String> {
-    let Workflow { project, store, .. } = workflow;
-    let checkout = project.checkout().ok_or("this is no git checkout")?;
-    let notes = store.task(&access.task().id);
-    let latest_claim = notes
-        .ranks()
-        .unwrap_or_default()
-        .last()
-        .map(|rank| rank.claimed_at_ms);
-    let name = capture::name_of(
-        access.task().claimed_at_ms().or(latest_claim).unwrap_or(0),
-        &new_id(Utc::now()),
-    );
+    let secrets = &workflow.project.secrets;
+    let checkout = workflow
+        .project
+        .checkout()
+        .ok_or("this is no git checkout")?;
+    let notes = workflow.notes.task(&task.id);
+    let latest_notes_claim = || Some(notes.ranks().ok()?.last()?.claimed_at_ms);
+    let claim = task
+        .claimed_at_ms()
+        .or_else(latest_notes_claim)
+        .unwrap_or(0);
+    let name = capture::name_of(claim, &record::new_id(Utc::now()));
     let label = CaptureLabel {
-        key: notes.name(),
-        agent: &access.agent,
+        key: &notes.key,
+        agent,
         name: Some(&name),
     };
-    let mut work = capture::take(&checkout, status, &label, &project.secrets)
-        .map_err(|error| project.secrets.redacted(format!("{error:#}")))?;
-    project.secrets.redact_all(&mut work);
-    Ok(work)
+    match capture::take(&checkout, status, &label, secrets) {
+        Ok(summary) => Ok(secrets.redacted_record(summary)),
+        Err(error) => Err(secrets.redacted(format!("{error:#}"))),
+    }
 }
 
-/// Runs `work` while git looks through the checkout. What git found is dropped if that has become stale meanwhile.
-pub fn while_looking<T>(
-    checkout: Option<Checkout>,
-    work: impl FnOnce() -> T,
-) -> (T, Option<GitStatus>) {
-    const STALE_AFTER: Duration = Duration::from_secs(1);
-    std::thread::scope(|scope| {
-        let (start, look) = (
-            Instant::now(),
-            scope.spawn(|| GitStatus::of(&checkout?).ok()),
-        );
-        let outcome = work();
-        let is_fresh = start.elapsed() < STALE_AFTER;
-        (outcome, look.join().ok().flatten().filter(|_| is_fresh))
-    })
+/// A `git status` that runs in the background, while the tracker is asked.
+pub struct StatusScan {
+    started: Instant,
+    thread: JoinHandle<Option<GitStatus>>,
+}
+
+impl StatusScan {
+    pub fn start(checkout: Checkout) -> Self {
+        Self {
+            started: Instant::now(),
+            thread: std::thread::spawn(move || GitStatus::of(&checkout).ok()),
+        }
+    }
+
+    /// Returns `None` if the scan failed or is stale. The capture then scans again, and reports any error.
+    pub fn finish(self) -> Option<GitStatus> {
+        if self.started.elapsed() > STALE_AFTER {
+            return None;
+        }
+        self.thread.join().ok()?
+    }
 }

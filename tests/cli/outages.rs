@@ -186,7 +186,8 @@ fn a_save_that_stalls_holds_up_no_other() {
     assert!(stuck.is_running());
 
     // Not even a process that was stopped while it had the lock.
-    let lock = std::fs::File::open(project.root.join(".sdd/notes/task-t/.lock")).unwrap();
+    let lock =
+        std::fs::File::open(project.root.join(".sdd/notes/.local/task-t.write-lock")).unwrap();
     lock.lock().unwrap();
     project
         .sdd("note save t --agent a --progress Last --timeout 1")

@@ -12,8 +12,7 @@ use crate::advice::Advice;
 use crate::error::{Error, ErrorKind, Result};
 use crate::note::payload::NoteText;
 use crate::project::Project;
-use crate::sync::remote::Remote;
-use crate::sync::share;
+use crate::sync::share::NoteExchange;
 use crate::task::continuation::{Description, marked_title, split_title};
 use crate::task::jobs::{Job, JobIndex};
 use crate::task::queue::urgency;
@@ -88,7 +87,7 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
     let remembered: HashMap<&str, &Task> = remembered.map(|task| (&*task.id, task)).collect();
 
     let step = |PlacedJob { job, after }: &PlacedJob<'_, '_>| -> Result<Step> {
-        let (task, sources) = (job.task, index.note_sources(&job.task.id));
+        let (task, sources) = (job.task, index.lineage(job.task));
         let earlier_runs = sources.iter().flat_map(|source| source.planned_from());
         let ids: IndexSet<&str> = sources
             .iter()
@@ -183,10 +182,10 @@ fn present_state(project: &Project) -> Result<PartialState> {
             .warnings
             .add("the run is still going, so it may yet finish jobs that are in this plan");
     }
-    if let Some(server) = project.source()?.server() {
+    if let Some(exchange) = NoteExchange::open(&project.notes(), &*project.tracker()?) {
         pull_notes(
             project,
-            &Remote(server.clone()),
+            &exchange,
             state.tasks.as_deref().unwrap_or_default(),
         )?;
     }
@@ -194,20 +193,16 @@ fn present_state(project: &Project) -> Result<PartialState> {
 }
 
 /// The next run's server will not have them.
-fn pull_notes(project: &Project, remote: &Remote, tasks: &[Task]) -> Result<()> {
-    let (store, index) = (project.notes(), JobIndex::of(tasks));
+fn pull_notes(project: &Project, exchange: &NoteExchange<'_>, tasks: &[Task]) -> Result<()> {
+    let index = JobIndex::of(tasks);
     let unfinished = index.jobs.iter().filter(|job| job.is_unfinished());
-    let mut sources: Vec<&Task> = unfinished
-        .flat_map(|job| index.note_sources(&job.task.id))
-        .collect();
+    let mut sources: Vec<&Task> = unfinished.flat_map(|job| index.lineage(job.task)).collect();
     if sources.len() > MOST_PULLED {
         sources.retain(|task| task.phase() != Phase::Open);
         project.warnings.add("there are too many open tasks to ask the server for a note on each, so theirs come from this checkout alone");
     }
     let ids: IndexSet<&str> = sources.iter().map(|task| &*task.id).collect();
-    ids.into_iter()
-        .try_for_each(|id| share::pull(&store, remote, id).map(drop))
-        .map_err(|error| project.suggest_offline(error))
+    exchange.pull_each(ids)
 }
 
 fn detailed_snapshot(project: &Project, reference: &str) -> Result<PartialState> {

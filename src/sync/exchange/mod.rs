@@ -8,15 +8,19 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::git::{GitRemote, RemoteRefs};
+use super::plan::Transfers;
 use crate::advice::Advice;
+use crate::atomic;
 use crate::capture::{self, Checkout, is_name};
 use crate::error::{Error, Result};
-use crate::note::store::plan::Transfers;
 use crate::project::Project;
+use crate::store::Store;
 use crate::task::{Phase, Task};
+use crate::tracker::Tracker;
 use crate::words::clip;
 use records::{RecordKind, Records};
 
+const PRUNED_CAPTURES: &str = ".local/pruned-work.json";
 /// Each round is won by someone, so this many clones can push at the same moment.
 const MOST_ROUNDS: u32 = 20;
 
@@ -49,164 +53,195 @@ pub struct LostTask {
     pub holder: Option<String>,
 }
 
-struct Exchange<'a> {
+struct GitExchange<'a> {
+    project: &'a Project,
     records: Records<'a>,
     checkout: Checkout,
     remote: GitRemote,
 }
 
-/// If a push fails, what was done until then comes with the error.
+/// If a push fails, the error comes with what was done until then.
 pub fn sync(
     project: &Project,
     remote: Option<&str>,
     pull_only: bool,
 ) -> Result<(Synced, Option<Error>)> {
-    let checkout = project
-        .checkout()
-        .ok_or_else(|| Error::invalid("only a git checkout can be synced"))?;
-    let remote = GitRemote::open(checkout.top(), remote)?;
-    let remote = remote.ok_or_else(|| {
-        Error::invalid("this checkout has no one remote to sync with").advise(Advice::NameRemote)
-    })?;
-    let (store, held_before) = (project.notes(), project.local_list().in_flight()?);
-    let exchange = Exchange {
-        records: Records {
-            project,
-            store: &store,
-        },
+    let Some(checkout) = project.checkout() else {
+        return Err(Error::invalid("only a git checkout can be synced"));
+    };
+    let Some(remote) = GitRemote::open(checkout.top(), remote)? else {
+        return Err(
+            Error::invalid("this checkout has no one remote to sync with")
+                .advise(Advice::NameRemote),
+        );
+    };
+    let mut synced = Synced {
+        remote: project.secrets.redacted(&remote.name),
+        ..Synced::default()
+    };
+    let exchange = GitExchange {
+        project,
+        records: Records { project },
         checkout,
         remote,
     };
+    let held_before = project.local_list().in_flight()?;
 
-    let mut synced = Synced {
-        remote: project.secrets.redacted(&exchange.remote.name),
-        ..Synced::default()
-    };
-    let mut listing = exchange.remote.list()?;
-    let (mut failure, mut stood_still_before) = (None, false);
-    for round in 1..=MOST_ROUNDS {
-        let there = exchange.pull(&listing, &mut synced.received)?;
-        failure = if pull_only {
-            None
-        } else {
-            exchange
-                .push(&listing, &there, synced.sent.get_or_insert_default())
-                .err()
-        };
-        if failure.is_none() {
-            break;
-        }
-        // If the remote has moved, someone else was quicker. If it twice has not, it has refused.
-        std::thread::sleep(Duration::from_millis(u64::from(
-            round * 20 + std::process::id() % 50,
-        )));
-        let Ok(later) = exchange.remote.list() else {
-            break;
-        };
-        let stood_still = later == listing;
-        if stood_still && stood_still_before {
-            break;
-        }
-        (listing, stood_still_before) = (later, stood_still);
+    let mut failure = None;
+    if pull_only {
+        exchange.pull(&exchange.remote.list()?, &mut synced.received)?;
+    } else {
+        failure = exchange.pull_and_push(&mut synced)?;
     }
-    synced.lost_tasks = exchange.lost(held_before)?;
-    Ok((
-        synced,
-        failure.map(|error| {
-            error
-                .context("not all could be sent, and it stays here")
-                .advise(Advice::OnlyPull)
-        }),
-    ))
+    synced.lost_tasks = exchange.lost_tasks(held_before)?;
+    let failure = failure.map(|error| {
+        error
+            .context("not all could be sent, and it stays here")
+            .advise(Advice::OnlyPull)
+    });
+    Ok((synced, failure))
 }
 
-impl Exchange<'_> {
-    /// Returns the paths of the remote's records. Work comes first, so that no note is here without it.
-    fn pull(&self, listing: &RemoteRefs, received: &mut Tally) -> Result<BTreeSet<String>> {
-        let (kept, pruned) = (self.captures()?, self.records.store.pruned_work());
-        let mut wanted = Transfers::between(&kept, &listing.other_refs).fetch;
+/// Remembers the refs of captures that were pruned here, so that no sync fetches them again.
+pub fn remember_pruned(store: &Store, references: &[String]) -> Result<()> {
+    let mut pruned: BTreeSet<String> = store.read_private(PRUNED_CAPTURES).unwrap_or_default();
+    pruned.extend(references.iter().cloned());
+    store.write_private(PRUNED_CAPTURES, |file| atomic::replace(file, &pruned))
+}
+
+impl GitExchange<'_> {
+    /// Tries until a push gets through. Returns the error of the last push if none did.
+    fn pull_and_push(&self, synced: &mut Synced) -> Result<Option<Error>> {
+        let mut refs = self.remote.list()?;
+        let mut failure = None;
+        let mut stood_still_before = false;
+        for round in 1..=MOST_ROUNDS {
+            let there = self.pull(&refs, &mut synced.received)?;
+            failure = self
+                .push(&refs, &there, synced.sent.get_or_insert_default())
+                .err();
+            if failure.is_none() {
+                break;
+            }
+            // If the remote has moved, another clone was quicker. If it has stood still twice, it has refused.
+            std::thread::sleep(Duration::from_millis(u64::from(
+                round * 20 + std::process::id() % 50,
+            )));
+            let Ok(later) = self.remote.list() else { break };
+            let stood_still = later == refs;
+            if stood_still && stood_still_before {
+                break;
+            }
+            refs = later;
+            stood_still_before = stood_still;
+        }
+        Ok(failure)
+    }
+
+    /// Returns the paths of the remote's records. Captures come first, so that no note is here without its capture.
+    fn pull(&self, refs: &RemoteRefs, received: &mut Tally) -> Result<BTreeSet<String>> {
+        let captures = self.captures()?;
+        let pruned: BTreeSet<String> = self
+            .project
+            .store
+            .read_private(PRUNED_CAPTURES)
+            .unwrap_or_default();
+        let mut wanted = Transfers::between(&captures, &refs.other_refs).fetch;
         wanted.retain(|name| is_a_capture(name) && !pruned.contains(*name));
         self.remote.fetch_refs(&wanted)?;
         received
             .captures
-            .extend(self.captures()?.difference(&kept).cloned());
+            .extend(self.captures()?.difference(&captures).cloned());
 
-        let contents = self.remote.records(listing)?;
-        let (here, there) = (self.records.paths()?, contents.keys().cloned().collect());
+        let blobs = self.remote.records(refs)?;
+        let here = self.records.paths()?;
+        let there = blobs.keys().cloned().collect();
         let mut missing = Transfers::between(&here, &there).fetch;
-        // A later sdd may have other kinds.
+        // A later sdd may have other kinds of record.
         missing.retain(|path| path.starts_with("notes/") || path.starts_with("tasks/"));
-        let ids: Vec<&str> = missing.iter().map(|path| &*contents[*path]).collect();
-        for (path, text) in missing.iter().zip(self.remote.read(&ids)?) {
-            let text = text.ok_or_else(|| Error::invalid("it is over 1 MiB, or not UTF-8"));
-            match text.and_then(|text| Ok((self.records.check(path, &text)?, text))) {
-                Ok((kind, text)) => self
-                    .records
-                    .write(path, &text)
-                    .map(|()| received.count(kind))?,
-                Err(why) => self.warn(format!("skipped the remote's {path}: {why}")),
+        let blob_ids: Vec<&str> = missing.iter().map(|path| blobs[*path].as_str()).collect();
+        for (path, text) in missing.iter().zip(self.remote.read(&blob_ids)?) {
+            let Some(text) = text else {
+                self.project.warnings.add(format!(
+                    "skipped the remote's {path}: it is over 1 MiB, or not UTF-8"
+                ));
+                continue;
+            };
+            match self.records.check(path, &text) {
+                Ok(kind) => {
+                    // The text is kept as it is, so that the keys of a later sdd survive.
+                    self.project.store.receive(path, &text)?;
+                    received.count(kind);
+                }
+                Err(why) => self
+                    .project
+                    .warnings
+                    .add(format!("skipped the remote's {path}: {why}")),
             }
         }
         Ok(there)
     }
 
-    /// Notes go even if a capture is refused, as a large one may be.
-    fn push(&self, listing: &RemoteRefs, there: &BTreeSet<String>, sent: &mut Tally) -> Result<()> {
-        let kept = self.captures()?;
-        let captures = Transfers::between(&kept, &listing.other_refs).send;
-        let pushed = self.remote.push_refs(&captures);
+    /// The records go even if a capture is refused, as a large one may be.
+    fn push(&self, refs: &RemoteRefs, there: &BTreeSet<String>, sent: &mut Tally) -> Result<()> {
+        let captures = self.captures()?;
+        let unsent = Transfers::between(&captures, &refs.other_refs).send;
+        let pushed = self.remote.push_refs(&unsent);
         let now_there = if pushed.is_ok() {
-            kept.clone()
+            captures.clone()
         } else {
             self.remote.list()?.other_refs
         };
         sent.captures.extend(
-            captures
+            unsent
                 .into_iter()
                 .filter(|name| now_there.contains(*name))
                 .map(str::to_owned),
         );
 
-        let (here, mut kinds, mut records) = (self.records.paths()?, Vec::new(), Vec::new());
+        let here = self.records.paths()?;
+        let mut kinds = Vec::new();
+        let mut records = Vec::new();
         for path in Transfers::between(&here, there).send {
             match self.records.read(path) {
                 Ok((kind, text)) => {
                     kinds.push(kind);
                     records.push((path, text));
                 }
-                Err(why) => self.warn(format!("{path} was not sent: {why}")),
+                Err(why) => self
+                    .project
+                    .warnings
+                    .add(format!("{path} was not sent: {why}")),
             }
         }
         if !records.is_empty() {
-            self.remote.add_records(listing, &records)?;
-            kinds.into_iter().for_each(|kind| sent.count(kind));
+            self.remote.add_records(refs, &records)?;
+        }
+        for kind in kinds {
+            sent.count(kind);
         }
         Ok(pushed?)
     }
 
     fn captures(&self) -> Result<BTreeSet<String>> {
-        Ok(capture::kept(&self.checkout, None)?
+        let references = capture::refs(&self.checkout, None)?
             .into_iter()
-            .map(|kept| kept.reference)
-            .filter(|name| is_a_capture(name))
-            .collect())
+            .map(|capture| capture.reference);
+        Ok(references.filter(|name| is_a_capture(name)).collect())
     }
 
-    fn lost(&self, held_before: Vec<Task>) -> Result<Vec<LostTask>> {
-        let (Records { project, store }, mut lost) = (&self.records, Vec::new());
-        let list = project.local_list();
+    fn lost_tasks(&self, held_before: Vec<Task>) -> Result<Vec<LostTask>> {
+        let list = self.project.local_list();
+        let mut lost = Vec::new();
         for before in held_before {
-            let (agent, now) = (
-                before.claim.session.unwrap_or_default(),
-                list.get(&before.id)?.unwrap_or_default(),
-            );
-            let is_still_its =
+            let agent = before.claim.session.unwrap_or_default();
+            let now = list.get(&before.id)?.unwrap_or_default();
+            let still_holds =
                 now.phase() == Phase::InFlight && now.claim.session.as_ref() == Some(&agent);
-            if !is_still_its && store.task(&now.id).memo().agents.contains(&agent) {
-                let (title, status) = (
-                    clip(&project.secrets.redacted(now.title), 100),
-                    now.status.to_string(),
-                );
+            let works_here = self.project.memos().of(&now.id).agents.contains(&agent);
+            if works_here && !still_holds {
+                let title = clip(&self.project.secrets.redacted(now.title), 100);
+                let status = now.status.to_string();
                 lost.push(LostTask {
                     task_id: now.id,
                     title,
@@ -218,19 +253,15 @@ impl Exchange<'_> {
         }
         Ok(lost)
     }
-
-    fn warn(&self, warning: String) {
-        self.records.project.warnings.add(warning);
-    }
 }
 
 impl Tally {
     fn count(&mut self, kind: RecordKind) {
-        *match kind {
-            RecordKind::Note => &mut self.notes,
-            RecordKind::Takeover => &mut self.takeover_events,
-            RecordKind::Task => &mut self.task_records,
-        } += 1;
+        match kind {
+            RecordKind::Note => self.notes += 1,
+            RecordKind::Takeover => self.takeover_events += 1,
+            RecordKind::Task => self.task_records += 1,
+        }
     }
 }
 

@@ -1,17 +1,17 @@
-//! The record files of a project, by their paths from `.sdd/`, and the checks that one passes to leave or enter.
+//! The record files of a project, by their paths in the store, and the checks that one passes to leave or enter.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::ids;
+use crate::input::MIB;
 use crate::note::event::{TakeoverEvent, TakeoverStep};
 use crate::note::revision::Revision;
-use crate::note::store::NoteStore;
 use crate::project::Project;
 use crate::record::{self, is_id};
 use crate::tracker::local::ListRecord;
-use crate::{atomic, ids, input};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum RecordKind {
@@ -22,40 +22,23 @@ pub enum RecordKind {
 
 pub struct Records<'a> {
     pub project: &'a Project,
-    pub store: &'a NoteStore,
 }
 
 impl Records<'_> {
     pub fn paths(&self) -> Result<BTreeSet<String>> {
-        let mut paths: BTreeSet<String> = self
-            .project
-            .local_list()
-            .file_names()?
-            .iter()
-            .map(|name| format!("tasks/{name}"))
-            .collect();
-        for notes in self.store.tasks()? {
-            paths.extend(
-                notes
-                    .file_names()?
-                    .iter()
-                    .map(|name| format!("notes/{}/{name}", notes.name())),
-            );
+        let mut paths = BTreeSet::from_iter(self.project.local_list().paths()?);
+        for notes in self.project.notes().tasks()? {
+            paths.extend(notes.paths()?);
         }
         Ok(paths)
     }
 
     pub fn read(&self, path: &str) -> Result<(RecordKind, String)> {
-        let text = input::read(&self.project.workspace.sdd().join(path), input::MIB)?;
+        let text = self.project.store.read(path, |text| Ok(text.to_owned()))?;
+        if text.len() > MIB {
+            return Err(Error::invalid("it is over 1 MiB"));
+        }
         Ok((self.check(path, &text)?, text))
-    }
-
-    /// The text is kept as it is, so that keys of a later sdd survive. The caller has checked it.
-    pub fn write(&self, path: &str, text: &str) -> Result<()> {
-        Ok(atomic::replace_text(
-            &self.project.workspace.sdd().join(path),
-            text,
-        )?)
     }
 
     /// A path that passes is the one that the record itself would be given, and so is safe to write to.
@@ -83,7 +66,7 @@ impl Records<'_> {
         } else {
             (RecordKind::Takeover, self.check_event(text)?.file_name())
         };
-        let is_in_place = self.store.task(&task_id).name() == folder && name == own_name;
+        let is_in_place = ids::task_key(&task_id) == folder && name == own_name;
         if is_in_place {
             Ok(kind)
         } else {

@@ -1,15 +1,18 @@
 //! Moves a task on the server, in as many requests as that takes beside an orchestrator.
 
-use super::ServerTracker;
+use super::BernsteinTracker;
 use super::reservation::Reservation;
 use crate::error::{Error, Result};
 use crate::task::holder::HeldTask;
 use crate::task::{Phase, Task};
-use crate::tracker::change::{Ending, NewTask, TaskChanges, Verdict};
+use crate::tracker::change::{CreatedTask, Ending, NewTask, TaskChanges, Verdict};
 
-impl TaskChanges for ServerTracker {
-    fn add(&self, task: &NewTask) -> Result<String> {
-        self.server.create(task)
+impl TaskChanges for BernsteinTracker {
+    fn add(&self, task: &NewTask) -> Result<CreatedTask> {
+        Ok(CreatedTask {
+            id: self.server.create(task)?,
+            ..CreatedTask::default()
+        })
     }
 
     fn give(&self, task: &Task, agent: &str) -> Result<Verdict> {
@@ -96,7 +99,7 @@ impl TaskChanges for ServerTracker {
     }
 }
 
-impl ServerTracker {
+impl BernsteinTracker {
     fn reserve(&self, task: &Task, agent: &str) -> Result<Verdict> {
         let reservation = Reservation {
             agent: agent.to_owned(),

@@ -1,4 +1,4 @@
-//! Tasks from a file: Bernstein's journal, or a saved reply of `/tasks`.
+//! Tells a journal from a saved reply, and reads either.
 
 use std::io::{BufRead, Cursor, Read};
 use std::path::Path;

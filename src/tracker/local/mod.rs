@@ -1,8 +1,144 @@
-//! The local list: tasks in `.sdd/tasks/`, for a project with no server.
+//! The local list: the tasks of a project that has no server, kept as records in its store.
 
 mod changes;
-mod list;
+mod history;
 mod record;
 
-pub use list::LocalList;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fs;
+use std::rc::Rc;
+
+use super::change::TaskChanges;
+use super::pulse::Pulse;
+use super::{Listing, NoteSharing, Search, Tracker};
+use crate::error::Result;
+use crate::input;
+use crate::store::{Store, TASKS};
+use crate::task::holder::HeldTask;
+use crate::task::{Detail, Task};
+use crate::workspace::Workspace;
+use history::TaskHistory;
+use record::{ListEvent, RecordName};
+
 pub use record::ListRecord;
+
+type Histories = HashMap<String, TaskHistory>;
+
+pub struct LocalList {
+    store: Store,
+    /// How snapshots name the list.
+    location: String,
+    /// The records are listed once, and again after each change.
+    histories: RefCell<Option<Rc<Histories>>>,
+}
+
+impl LocalList {
+    pub fn new(store: Store, workspace: &Workspace) -> Self {
+        let location = input::name(workspace.shorten(&workspace.sdd().join(TASKS)));
+        Self {
+            store,
+            location,
+            histories: RefCell::default(),
+        }
+    }
+
+    /// Another program's folder of the same name is no list, so this looks for a record.
+    pub fn exists(&self) -> bool {
+        let folders = self
+            .store
+            .locations(TASKS)
+            .into_iter()
+            .flat_map(fs::read_dir);
+        folders
+            .flatten()
+            .flatten()
+            .any(|file| RecordName::parse(&file.file_name().to_string_lossy()).is_some())
+    }
+
+    /// The tasks that anyone holds, oldest claim first.
+    pub fn in_flight(&self) -> Result<Vec<Task>> {
+        let histories = self.histories()?;
+        let mut claimed: Vec<&TaskHistory> = histories
+            .values()
+            .filter(|history| history.state.kind == ListEvent::Claimed)
+            .collect();
+        claimed.sort_by_key(|history| (history.state.claimed_at_ms, &history.state.task_id));
+        claimed
+            .into_iter()
+            .map(|history| Ok(history.load(&self.store)?.1))
+            .collect()
+    }
+
+    /// The paths of its records in the store.
+    pub fn paths(&self) -> Result<Vec<String>> {
+        let names = self.store.names(TASKS)?;
+        Ok(names
+            .iter()
+            .filter_map(|name| RecordName::parse(name))
+            .map(|name| name.path())
+            .collect())
+    }
+
+    /// Every task, in the order that they were added.
+    fn tasks(&self) -> Result<Vec<Task>> {
+        let histories = self.histories()?;
+        let mut tasks: Vec<_> = histories
+            .values()
+            .map(|history| history.load(&self.store))
+            .collect::<Result<_>>()?;
+        tasks.sort_by(|(a, first), (b, second)| (a, &first.id).cmp(&(b, &second.id)));
+        Ok(tasks.into_iter().map(|(_, task)| task).collect())
+    }
+
+    fn histories(&self) -> Result<Rc<Histories>> {
+        if let Some(histories) = self.histories.borrow().clone() {
+            return Ok(histories);
+        }
+        let histories = Rc::new(history::read_all(&self.store)?);
+        self.histories.replace(Some(histories.clone()));
+        Ok(histories)
+    }
+}
+
+impl Tracker for LocalList {
+    fn list(&self, _detail: Detail) -> Result<Listing> {
+        Ok(Listing::new(self.tasks()?, "local", self.location.clone()))
+    }
+
+    fn get(&self, id: &str) -> Result<Option<Task>> {
+        let histories = self.histories()?;
+        let Some(history) = histories.get(id) else {
+            return Ok(None);
+        };
+        let (_, task) = history.load(&self.store)?;
+        Ok(Some(task))
+    }
+
+    fn claims(&self, _agent: &str, _search: Search) -> Result<Vec<HeldTask>> {
+        self.in_flight()?
+            .into_iter()
+            .map(|task| self.holder_of(task, &[]))
+            .collect()
+    }
+
+    fn begun_ids(&self) -> Result<Option<Vec<String>>> {
+        let histories = self.histories()?;
+        let states = histories.values().map(|history| &history.state);
+        let begun =
+            states.filter(|state| matches!(state.kind, ListEvent::Claimed | ListEvent::Released));
+        Ok(Some(begun.map(|state| state.task_id.clone()).collect()))
+    }
+
+    fn changes(&self) -> Result<&dyn TaskChanges> {
+        Ok(self)
+    }
+
+    fn note_sharing(&self) -> NoteSharing<'_> {
+        NoteSharing::Never("its task is on the local list, which only a sync shares")
+    }
+
+    fn pulse(&self, _run_is_local: bool) -> Result<Pulse> {
+        Ok(Pulse::default().with_files(self.store.locations(TASKS)))
+    }
+}

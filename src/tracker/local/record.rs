@@ -1,7 +1,4 @@
-//! One record of the local list, and the rule by which a task's records give its state.
-//!
-//! A record never changes. Each belongs to one claim, and the latest claim counts, as it does among notes. So any
-//! two copies of the list that have the same records agree, in whatever order they got them.
+//! One record of the local list, and the name of its file.
 
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
@@ -10,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::input::MIB;
 use crate::record::{self, FORMAT_VERSION, is_id, new_id};
 use crate::secrets::{Secrets, Texts};
-use crate::task::{Claim, Task};
+use crate::store::TASKS;
 use crate::{ids, words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -96,6 +93,10 @@ impl RecordName {
         )
     }
 
+    pub fn path(&self) -> String {
+        format!("{TASKS}/{}", self.file_name())
+    }
+
     /// The highest gives the task's state. Work that is done stays done, whoever claimed the task meanwhile.
     pub fn rank(&self) -> (bool, u64, ListEvent, &str) {
         (
@@ -161,50 +162,6 @@ impl ListRecord {
                 words::some_of(&Vec::from_iter(kinds), 2)
             )))
         }
-    }
-
-    /// The task that this record adds, as its `latest` record leaves it.
-    pub fn into_task(self, latest: Self) -> Option<Task> {
-        let TaskDefinition {
-            title,
-            description,
-            priority,
-            depends_on,
-            retries,
-        } = self.task?;
-        let status = match latest.kind {
-            ListEvent::Added | ListEvent::Released => "open",
-            ListEvent::Claimed => "claimed",
-            ListEvent::Failed => "failed",
-            ListEvent::Done => "done",
-        };
-        let mut task = Task {
-            id: self.task_id,
-            title,
-            description: Some(description).filter(|text| !text.is_empty()),
-            priority: Some(priority),
-            depends_on,
-            retry_of: retries.first().cloned(),
-            original_task_id: retries.last().cloned(),
-            status: status.to_owned().into(),
-            ..Task::default()
-        };
-        if status != "open" {
-            task.set_claimed_at_ms(latest.claimed_at_ms);
-            task.claim = Claim {
-                session: latest.agent.clone(),
-                assigned_agent: latest.agent,
-            };
-            task.completed_at = task
-                .has_ended()
-                .then(|| latest.at.timestamp_millis() as f64 / 1000.0);
-            *(if latest.kind == ListEvent::Done {
-                &mut task.result_summary
-            } else {
-                &mut task.reason
-            }) = latest.report;
-        }
-        Some(task)
     }
 }
 

@@ -8,11 +8,12 @@ use crate::advice::Advice;
 use crate::capture::{self, Capture, Checkout, LeftOut, Restoration};
 use crate::error::Error;
 use crate::git::{self, Commit};
+use crate::ids;
 use crate::note::revision::Revision;
 use crate::secrets::Texts;
 use crate::words::some_of;
-use crate::workflow::context::Workflow;
 use crate::workflow::lineage::Lineage;
+use crate::workflow::open::Workflow;
 
 pub const MOST_COMMITS: usize = 10;
 
@@ -69,56 +70,60 @@ impl Texts for ResumedWork {
     }
 }
 
-/// The error is for a conflict or a failure, beside which the brief is still worth having.
+/// A conflict or a failure comes as an error beside the result, since the rest of the brief is still worth having.
 pub fn bring(
     workflow: &Workflow<'_>,
     lineage: &Lineage,
     dry_run: bool,
 ) -> (ResumedWork, Option<Error>) {
-    let attempt = || -> anyhow::Result<(ResumedWork, Option<Error>)> {
-        let note = workflow.store.first_latest(lineage.certain_ids())?;
-        let needs_work =
-            |note: &&Revision| note.work.as_ref().is_some_and(|work| work.file_count > 0);
-        let Some(checkout) = workflow.project.checkout() else {
-            return Ok((
-                note.as_ref()
-                    .filter(needs_work)
-                    .map(|note| unavailable(workflow, note))
-                    .unwrap_or_default(),
-                None,
-            ));
-        };
-        match latest(workflow, &checkout, &lineage.certain_ids())? {
-            LatestWork::None if lineage.is_by_title => {
-                Ok((offer(workflow, &checkout, lineage)?, None))
-            }
-            LatestWork::None => Ok((ResumedWork::default(), None)),
-            LatestWork::Elsewhere(note) => Ok((unavailable(workflow, &note), None)),
-            LatestWork::Found(found) => {
-                let restoration = capture::restore(
-                    &checkout,
-                    &found.capture,
-                    workflow.store.task(&lineage.task_id).name(),
-                    dry_run,
-                )?;
-                Ok(report(
-                    describe(workflow, &checkout, found, note),
-                    restoration,
-                ))
-            }
-        }
-    };
-    let (mut brought, error) = attempt().unwrap_or_else(|error| {
-        (
-            ResumedWork {
+    match try_to_bring(workflow, lineage, dry_run) {
+        Ok((work, conflict)) => (workflow.project.secrets.redacted_record(work), conflict),
+        Err(error) => {
+            let work = ResumedWork {
                 state: WorkState::Failed,
                 ..ResumedWork::default()
-            },
-            Some(Error::from(error).context("the work could not be brought here")),
-        )
-    });
-    workflow.project.secrets.redact_all(&mut brought);
-    (brought, error)
+            };
+            (
+                work,
+                Some(Error::from(error).context("the work could not be brought here")),
+            )
+        }
+    }
+}
+
+fn try_to_bring(
+    workflow: &Workflow<'_>,
+    lineage: &Lineage,
+    dry_run: bool,
+) -> anyhow::Result<(ResumedWork, Option<Error>)> {
+    let note = workflow.notes.first_latest(lineage.certain_ids())?;
+    let Some(checkout) = workflow.project.checkout() else {
+        let with_edits =
+            note.filter(|note| note.work.as_ref().is_some_and(|work| work.file_count > 0));
+        return Ok((
+            with_edits
+                .map(|note| unavailable(workflow, &note))
+                .unwrap_or_default(),
+            None,
+        ));
+    };
+    match latest(workflow, &checkout, &lineage.certain_ids())? {
+        LatestWork::None if lineage.is_by_title => Ok((offer(workflow, &checkout, lineage)?, None)),
+        LatestWork::None => Ok((ResumedWork::default(), None)),
+        LatestWork::Elsewhere(note) => Ok((unavailable(workflow, &note), None)),
+        LatestWork::Found(found) => {
+            let restoration = capture::restore(
+                &checkout,
+                &found.capture,
+                &ids::task_key(&lineage.task_id),
+                dry_run,
+            )?;
+            Ok(report(
+                describe(workflow, &checkout, found, note),
+                restoration,
+            ))
+        }
+    }
 }
 
 fn offer(
@@ -129,7 +134,7 @@ fn offer(
     let LatestWork::Found(found) = latest(workflow, checkout, &lineage.earlier_runs)? else {
         return Ok(ResumedWork::default());
     };
-    let note = workflow.store.first_latest(&lineage.earlier_runs)?;
+    let note = workflow.notes.first_latest(&lineage.earlier_runs)?;
     Ok(ResumedWork {
         state: WorkState::Offered,
         ..describe(workflow, checkout, found, note)
@@ -196,21 +201,19 @@ fn describe(
     }
 }
 
-fn report(mut brought: ResumedWork, restoration: Restoration) -> (ResumedWork, Option<Error>) {
+fn report(mut work: ResumedWork, restoration: Restoration) -> (ResumedWork, Option<Error>) {
     match restoration {
         Restoration::Written { files, skipped } => {
             let reason = "it is a submodule, or a deletion outside this sparse checkout";
-            brought
-                .skipped
-                .extend(skipped.into_iter().map(|path| LeftOut {
-                    path,
-                    reason: reason.to_owned(),
-                }));
+            work.skipped.extend(skipped.into_iter().map(|path| LeftOut {
+                path,
+                reason: reason.to_owned(),
+            }));
             (
                 ResumedWork {
                     state: WorkState::Restored,
                     files,
-                    ..brought
+                    ..work
                 },
                 None,
             )
@@ -220,7 +223,7 @@ fn report(mut brought: ResumedWork, restoration: Restoration) -> (ResumedWork, O
                 state: WorkState::AlreadyHere,
                 files: different,
                 commits: Vec::new(),
-                ..brought
+                ..work
             },
             None,
         ),
@@ -228,10 +231,8 @@ fn report(mut brought: ResumedWork, restoration: Restoration) -> (ResumedWork, O
             with_edits,
             with_commits,
         } => {
-            let (commit, files) = (
-                brought.commit.clone().unwrap_or_default(),
-                [&with_edits[..], &with_commits].concat(),
-            );
+            let commit = work.commit.clone().unwrap_or_default();
+            let files = [&with_edits[..], &with_commits].concat();
             let mut error = Error::refused(format!(
                 "no file was changed, since the work {} conflicts with this checkout in {}",
                 git::short(&commit),
@@ -247,7 +248,7 @@ fn report(mut brought: ResumedWork, restoration: Restoration) -> (ResumedWork, O
                 ResumedWork {
                     state: WorkState::Conflict,
                     files,
-                    ..brought
+                    ..work
                 },
                 Some(error),
             )

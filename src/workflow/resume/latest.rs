@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::capture::{self, Capture, CaptureLabel, CaptureRef, Checkout, LeftOut, name_of};
+use crate::capture::{self, Capture, CaptureLabel, CaptureRef, Checkout, LeftOut};
 use crate::ids;
 use crate::note::revision::Revision;
 use crate::task::holder::HeldTask;
 use crate::tracker::Search;
 use crate::tracker::bernstein::spawns::{Spawn, spawns_for};
-use crate::workflow::context::Workflow;
+use crate::workflow::open::Workflow;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -41,7 +41,7 @@ enum WorkTrace {
     LeftBy(String),
 }
 
-/// `task_ids` are nearest first. An attempt that changed nothing is passed over for the one before.
+/// `task_ids` are nearest first. An attempt that changed nothing is passed over for the one before it.
 pub fn latest(
     workflow: &Workflow<'_>,
     checkout: &Checkout,
@@ -52,66 +52,92 @@ pub fn latest(
         &workflow.project.workspace,
         &workflow.project.warnings,
     );
-    // A hook may have captured this checkout before it got its predecessor's work. That must not hide the work.
-    let mut unnoted = None;
+    // A hook may have captured this checkout before it got its predecessor's work. That capture must not hide the work,
+    // so it is set aside until it is known whether the checkout has had the work.
+    let mut own_unnoted = None;
     for task_id in task_ids {
-        let notes = workflow.store.task(task_id);
-        let (key, note) = (notes.name(), notes.latest()?);
+        let notes = workflow.notes.task(task_id);
+        let note = notes.latest()?;
+        let its_spawns = spawns.iter().filter(|spawn| spawn.task_id == *task_id);
         let traces = traces(
-            capture::kept(checkout, Some(key))?,
+            capture::refs(checkout, Some(&notes.key))?,
             note.as_ref(),
-            spawns.iter().filter(|spawn| spawn.task_id == *task_id),
+            its_spawns,
         );
         for trace in &traces {
-            let found = match trace {
-                WorkTrace::LeftBy(agent) => left_behind(workflow, checkout, key, agent, &traces)
-                    .unwrap_or_else(|error| {
-                        workflow.project.warnings.add(format!(
-                            "{agent} may have left later work, which cannot be read: {error:#}"
-                        ));
-                        None
-                    }),
-                WorkTrace::Captured(kept) => {
-                    let commit = match &note {
-                        Some(note) if !workflow.has_commit(&kept.commit) => {
-                            match stand_in(workflow, note) {
-                                Some("") => continue,
-                                Some(commit) => commit,
-                                None => return Ok(LatestWork::Elsewhere(Box::new(note.clone()))),
-                            }
-                        }
-                        _ => &kept.commit,
-                    };
-                    let capture = Capture::read(checkout, commit)?;
-                    let is_telling =
-                        capture.follows_earlier_work() || capture.has_changes(checkout)?;
-                    is_telling.then(|| FoundWork {
-                        capture,
-                        place: WorkSource::Capture,
-                        agent: kept.agent.clone(),
-                        left_out: Vec::new(),
-                    })
+            let candidate = match trace {
+                WorkTrace::LeftBy(agent) => {
+                    left_behind_or_warn(workflow, checkout, &notes.key, agent, &traces)
+                }
+                WorkTrace::Captured(reference) => {
+                    captured(workflow, checkout, reference, note.as_ref())?
                 }
             };
-            let Some(found) = found else { continue };
-            let is_noted = note.as_ref().is_some_and(|note| note.author == found.agent);
-            match (found.capture.was_ever_in(checkout), unnoted.take()) {
-                (true, own) if !is_noted && found.place == WorkSource::Capture => {
-                    unnoted = own.or(Some(found))
-                }
-                (true, Some(own)) => return Ok(LatestWork::Found(own)),
-                _ => return Ok(LatestWork::Found(found)),
+            let found = match candidate {
+                LatestWork::Found(found) => found,
+                LatestWork::None => continue,
+                elsewhere @ LatestWork::Elsewhere(_) => return Ok(elsewhere),
+            };
+            if !found.capture.was_ever_in(checkout) {
+                return Ok(LatestWork::Found(found));
             }
+            let is_noted = note.as_ref().is_some_and(|note| note.author == found.agent);
+            if is_noted || found.place != WorkSource::Capture {
+                return Ok(LatestWork::Found(own_unnoted.unwrap_or(found)));
+            }
+            own_unnoted.get_or_insert(found);
         }
     }
-    Ok(unnoted.map_or(LatestWork::None, LatestWork::Found))
+    Ok(own_unnoted.map_or(LatestWork::None, LatestWork::Found))
 }
 
-/// With nothing uncommitted, the commit that a note was written on is as good as its capture. It is empty before the first.
-fn stand_in<'a>(workflow: &Workflow<'_>, note: &'a Revision) -> Option<&'a str> {
-    let was_clean = note.work.as_ref().is_some_and(|work| work.file_count == 0);
-    (was_clean && (note.git_sha.is_empty() || workflow.has_commit(&note.git_sha)))
-        .then_some(&note.git_sha)
+fn captured(
+    workflow: &Workflow<'_>,
+    checkout: &Checkout,
+    reference: &CaptureRef,
+    note: Option<&Revision>,
+) -> anyhow::Result<LatestWork> {
+    let mut commit = &reference.commit;
+    let is_here = workflow.distances().has(commit);
+    if !is_here && let Some(note) = note {
+        // If nothing was uncommitted, the commit that the note was written on is as good as its capture.
+        let was_clean = note.work.as_ref().is_some_and(|work| work.file_count == 0);
+        if was_clean && note.git_sha.is_empty() {
+            return Ok(LatestWork::None);
+        }
+        if !was_clean || !workflow.distances().has(&note.git_sha) {
+            return Ok(LatestWork::Elsewhere(Box::new(note.clone())));
+        }
+        commit = &note.git_sha;
+    }
+    let capture = Capture::read(checkout, commit)?;
+    if !capture.follows_earlier_work() && !capture.has_changes(checkout)? {
+        return Ok(LatestWork::None);
+    }
+    Ok(LatestWork::Found(FoundWork {
+        capture,
+        place: WorkSource::Capture,
+        agent: reference.agent.clone(),
+        left_out: Vec::new(),
+    }))
+}
+
+fn left_behind_or_warn(
+    workflow: &Workflow<'_>,
+    here: &Checkout,
+    key: &str,
+    agent: &str,
+    traces: &[WorkTrace],
+) -> LatestWork {
+    match left_behind(workflow, here, key, agent, traces) {
+        Ok(found) => found.map_or(LatestWork::None, LatestWork::Found),
+        Err(error) => {
+            workflow.project.warnings.add(format!(
+                "{agent} may have left later work, which cannot be read: {error:#}"
+            ));
+            LatestWork::None
+        }
+    }
 }
 
 /// Where there may be work on one task, latest first.
@@ -121,12 +147,10 @@ fn traces<'a>(
     spawns: impl Iterator<Item = &'a Spawn>,
 ) -> Vec<WorkTrace> {
     if let Some((note, work)) = note.and_then(|note| Some((note, note.work.as_ref()?)))
-        && captures.iter().all(|kept| kept.commit != work.commit)
+        && captures.iter().all(|capture| capture.commit != work.commit)
     {
-        let (reference, made_at) = (
-            name_of(note.claimed_at_ms, &note.id),
-            note.saved_at.timestamp(),
-        );
+        let reference = capture::name_of(note.claimed_at_ms, &note.id);
+        let made_at = note.saved_at.timestamp();
         captures.push(CaptureRef {
             reference,
             commit: work.commit.clone(),
@@ -152,7 +176,7 @@ fn traces<'a>(
         }
         // What an agent left is later than its own captures, and than all from before it began.
         let is_earlier = |trace: &WorkTrace| match trace {
-            WorkTrace::Captured(kept) => kept.agent == agent || kept.made_at < began_at,
+            WorkTrace::Captured(capture) => capture.agent == agent || capture.made_at < began_at,
             WorkTrace::LeftBy(_) => true,
         };
         traces.insert(
@@ -185,9 +209,8 @@ fn left_behind(
         return Ok(None);
     }
     if worktree.join(".git").exists() {
-        let is_another = |held: &HeldTask| workflow.store.task(&held.task.id).name() != key;
+        let is_another = |held: &HeldTask| ids::task_key(&held.task.id) != key;
         if workflow
-            .tracker
             .held_by(agent, Search::Quick)?
             .iter()
             .any(is_another)
@@ -207,12 +230,12 @@ fn left_behind(
         return found(&work.commit, WorkSource::Worktree, work.left_out);
     }
     let last_capture = traces.iter().find_map(|trace| match trace {
-        WorkTrace::Captured(kept) if kept.agent == agent => Some(kept),
+        WorkTrace::Captured(capture) if capture.agent == agent => Some(capture),
         _ => None,
     });
     let is_later = |branch: &CaptureRef| {
-        last_capture.is_none_or(|kept| {
-            branch.made_at >= kept.made_at && !branch.is_in_history_of(here, &kept.commit)
+        last_capture.is_none_or(|capture| {
+            branch.made_at >= capture.made_at && !branch.is_in_history_of(here, &capture.commit)
         })
     };
     let patterns = [

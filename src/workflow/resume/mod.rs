@@ -6,16 +6,16 @@ mod latest;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::context::Workflow;
+use super::accept;
+use super::inbox::{self, ReadyTask};
+use super::open::{Need, Workflow};
 use super::read::{self, TaskWithNote};
 use super::rules::{Move, TaskAccess};
-use super::{accept, inbox, own_task};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::git::Commit;
-use crate::ids;
 use crate::project::Project;
-use crate::task::{Phase, Task};
+use crate::task::Phase;
 use crate::tracker::Search;
 use crate::words::{some_of, without_colour};
 
@@ -43,61 +43,40 @@ pub struct FailedAttempt {
     pub reason: Option<String>,
 }
 
-/// `typed` is an id or its start; `None` stands for the one task in the agent's inbox.
-/// If the work could not be brought, the brief comes with the error.
+/// `typed` is an id or its start, and `None` stands for the one task in the agent's inbox. If the work could not be
+/// brought, the error comes with all else that is known of the task.
 pub fn resume(
     project: &Project,
     agent: &str,
     typed: Option<&str>,
     dry_run: bool,
 ) -> Result<(Resumed, Option<Error>)> {
-    let had_a_run = project.workspace.runtime("spawner.pid").exists();
-    let without_server = |error: Error| {
-        if had_a_run {
-            error.advise(Advice::PlanNewRun)
-        } else {
-            error
-        }
+    let typed = match typed {
+        Some(typed) => typed.to_owned(),
+        None => only_task(project, agent)?,
     };
-    let typed = typed.map_or_else(|| only_task(project, agent), |typed| Ok(typed.to_owned()))?;
-    ids::check_task(&typed)?;
-    let (workflow, mut access) = own_task::find(project, &project.notes(), agent, Some(&typed))
-        .map_err(|error| {
-            if error.is_outage() {
-                without_server(error)
-            } else {
-                error
-            }
-        })?;
-    if let Some(outage) = workflow.cut_off.get() {
-        project
-            .warnings
-            .add(format!("this goes by what the checkout knows: {outage}"));
-        access
-            .require(TaskAccess::may_accept)
-            .map_err(without_server)?;
-    }
+    let (workflow, mut access) = open(project, agent, &typed)?;
     let newly_claimed = if dry_run {
         access.require(TaskAccess::may_accept)? == Move::Claim
     } else {
         accept::take(&workflow, &mut access)?
     };
 
-    let lineage = read::fetch(&workflow, &access.task().id, Some(access.task()))?;
-    // Before the note is read, which is then compared with the files as they have become.
+    let lineage = read::fetch(&workflow, access.task())?;
+    // The work comes first, so that the note is compared with the files as they have become.
     let (work, error) = bring::bring(&workflow, &lineage, dry_run);
     let task = read::assemble(&workflow, &lineage, Some(&access.held))?;
-    let failure = |task: &Task| FailedAttempt {
-        task_id: task.id.clone(),
-        reason: task.reason.as_deref().map(without_colour),
-    };
-    let failed_attempts = lineage
+    let failed = lineage
         .attempts
         .iter()
-        .filter(|task| task.phase() == Phase::Failed)
-        .map(failure)
+        .filter(|task| task.phase() == Phase::Failed);
+    let failed_attempts = failed
+        .map(|task| FailedAttempt {
+            task_id: task.id.clone(),
+            reason: task.reason.as_deref().map(without_colour),
+        })
         .collect();
-    let commits_since_note = commits_since_note(&workflow, &task);
+    let commits_since_note = commits_since_note(project, &task);
     Ok((
         Resumed {
             dry_run,
@@ -111,44 +90,72 @@ pub fn resume(
     ))
 }
 
+/// A run's server goes when the run does, so without a server the way out may be a new run.
+fn open<'a>(project: &'a Project, agent: &str, typed: &str) -> Result<(Workflow<'a>, TaskAccess)> {
+    let had_a_run = project.workspace.runtime("spawner.pid").exists();
+    let without_server = |error: Error| {
+        if had_a_run {
+            error.advise(Advice::PlanNewRun)
+        } else {
+            error
+        }
+    };
+    let need = Need::ToWork {
+        agent,
+        typed: Some(typed),
+    };
+    let (workflow, access) = match Workflow::open_or_remember(project, need, |workflow| {
+        workflow.look_up(typed, agent)
+    }) {
+        Err(error) if error.is_outage() => return Err(without_server(error)),
+        opened => opened?,
+    };
+    if let Some(outage) = workflow.fetch_failure.get() {
+        project
+            .warnings
+            .add(format!("this goes by what the checkout knows: {outage}"));
+        access
+            .require(TaskAccess::may_accept)
+            .map_err(without_server)?;
+    }
+    Ok((workflow, access))
+}
+
 /// The task that the agent holds, or else the one that it held until a restart reopened it.
 fn only_task(project: &Project, agent: &str) -> Result<String> {
     let (inbox, outage) = inbox::gather(project, agent, Search::Quick)?;
-    let holds_any = inbox.tasks.iter().any(|entry| !entry.reopened);
-    let tasks = inbox
-        .tasks
-        .iter()
-        .filter(|entry| entry.reopened != holds_any);
-    match (
-        &tasks.map(|entry| &*entry.task.task_id).collect::<Vec<_>>()[..],
-        outage,
-    ) {
-        ([only], _) => Ok((*only).to_owned()),
-        ([], Some(outage)) => Err(outage),
-        ([], None) => {
-            let ready = inbox.ready.unwrap_or_default().tasks;
-            let lines: String = ready
-                .iter()
-                .map(|task| format!("\n- {} {}", task.task_id, task.title.replace('\n', " ")))
-                .collect();
-            Err(match ready.first() {
-                Some(first) => {
-                    Error::refused(format!("{agent} holds no task. These are ready:{lines}"))
-                        .advise(Advice::Resume(first.task_id.clone()))
-                }
-                None => Error::refused(format!("{agent} holds no task")).advise(Advice::FindTask),
-            })
-        }
-        (several, _) => Err(Error::invalid(format!(
+    let (reopened, held): (Vec<_>, Vec<_>) =
+        inbox.tasks.into_iter().partition(|entry| entry.reopened);
+    let candidates = if held.is_empty() { reopened } else { held };
+    let mut ids: Vec<String> = candidates
+        .into_iter()
+        .map(|entry| entry.task.task_id)
+        .collect();
+    if ids.len() > 1 {
+        return Err(Error::invalid(format!(
             "{agent} has more than one task: {}",
-            some_of(several, 10)
+            some_of(&ids, 10)
         ))
-        .advise(Advice::NameTask)),
+        .advise(Advice::NameTask));
     }
+    ids.pop().ok_or_else(|| {
+        outage.unwrap_or_else(|| holds_none(agent, &inbox.ready.unwrap_or_default().tasks))
+    })
 }
 
-fn commits_since_note(workflow: &Workflow<'_>, task: &TaskWithNote) -> Vec<Commit> {
-    // With a count the walk is known to be short.
+fn holds_none(agent: &str, ready: &[ReadyTask]) -> Error {
+    let Some(first) = ready.first() else {
+        return Error::refused(format!("{agent} holds no task")).advise(Advice::FindTask);
+    };
+    let lines: String = ready
+        .iter()
+        .map(|task| format!("\n- {} {}", task.task_id, task.title.replace('\n', " ")))
+        .collect();
+    Error::refused(format!("{agent} holds no task. These are ready:{lines}"))
+        .advise(Advice::Resume(first.task_id.clone()))
+}
+
+fn commits_since_note(project: &Project, task: &TaskWithNote) -> Vec<Commit> {
     let Some(note) = task
         .note
         .as_ref()
@@ -156,13 +163,13 @@ fn commits_since_note(workflow: &Workflow<'_>, task: &TaskWithNote) -> Vec<Commi
     else {
         return Vec::new();
     };
-    let git = workflow.project.git();
+    let git = project.git();
     let mut commits = git
         .commits_between(&note.git_sha, &git.head().sha)
         .unwrap_or_default();
     commits.truncate(bring::MOST_COMMITS);
-    commits
-        .iter_mut()
-        .for_each(|commit| _ = workflow.project.secrets.redact(&mut commit.subject));
+    for commit in &mut commits {
+        project.secrets.redact(&mut commit.subject);
+    }
     commits
 }

@@ -5,26 +5,26 @@ mod memory;
 
 use chrono::{DateTime, Utc};
 
-use super::context::Workflow;
-use super::work::capture;
-use super::{own_task, recall};
+use super::open::{Need, Workflow};
+use super::work::{self};
 use crate::capture::{Capture, Checkout, Fingerprint};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::note::revision::Revision;
 use crate::project::Project;
 use crate::record::short_digest;
 use crate::task::Task;
 use crate::task::holder::{HeldTask, Holder};
+use crate::tracker::Search;
 use memory::{MemoryFile, TurnMemory};
 
-/// Notes how the files stand, so that a stop can tell whether the turn changed any.
-pub fn begin(project: &Project, session: &str) -> Result<()> {
+/// Records how the files stand, so that the end of the turn can tell whether it changed any.
+pub fn begin(project: &Project, session_id: &str) -> Result<()> {
     let Some(checkout) = project.checkout() else {
         return Ok(());
     };
     let files = Fingerprint::of(&checkout)?;
     let (file, mut memory) = MemoryFile::open(&checkout)?;
-    memory.session(session).turn_began = Some((files.digest, Utc::now()));
+    memory.session(session_id).turn_began = Some((files.digest, Utc::now()));
     Ok(file.save(&memory)?)
 }
 
@@ -33,7 +33,7 @@ pub fn keep_work(project: &Project, agent: &str) -> Result<()> {
     let Some(checkout) = project.checkout() else {
         return Ok(());
     };
-    let (workflow, held) = held_by(project, agent, false)?;
+    let (workflow, held) = open(project, agent, Need::AtOnce)?;
     if held.is_empty() {
         return Ok(());
     }
@@ -52,54 +52,52 @@ pub fn keep_work(project: &Project, agent: &str) -> Result<()> {
 pub fn end(
     project: &Project,
     agent: &str,
-    session: &str,
+    session_id: &str,
     may_send_back: bool,
 ) -> Result<Vec<Task>> {
     let Some(checkout) = project.checkout() else {
         return Ok(Vec::new());
     };
-    let (files, (file, mut memory)) = (Fingerprint::of(&checkout)?, MemoryFile::open(&checkout)?);
-    let state = memory.session(session);
-    let began = state.turn_began.replace((files.digest.clone(), Utc::now()));
-    let was_just_sent_back = std::mem::take(&mut state.was_just_sent_back);
-    let has_changed = began
-        .as_ref()
-        .map_or(files.clean_at.is_none(), |(digest, _)| {
-            *digest != files.digest
-        });
-    let is_due = may_send_back && has_changed && !was_just_sent_back;
-
-    let (workflow, held) = held_by(project, agent, is_due)?;
-    let commit = capture_if_changed(&workflow, agent, &held, &files, &mut memory)?;
-    let notes = held
-        .iter()
-        .map(|held| workflow.store.task(&held.task.id).latest())
-        .collect::<Result<Vec<_>>>()?;
-    let is_current = |note: &Revision| {
-        tells_of(
-            &checkout,
-            note,
-            commit.as_deref(),
-            began.as_ref().map(|(_, at)| *at),
-        )
+    let files = Fingerprint::of(&checkout)?;
+    let (file, mut memory) = MemoryFile::open(&checkout)?;
+    let session = memory.session(session_id);
+    let began = session
+        .turn_began
+        .replace((files.digest.clone(), Utc::now()));
+    let was_just_sent_back = std::mem::take(&mut session.was_just_sent_back);
+    let has_changed = match &began {
+        Some((digest, _)) => *digest != files.digest,
+        None => files.clean_at.is_none(),
     };
-    let is_spawned = held
-        .iter()
-        .any(|held| matches!(held.holder, Some(Holder::Spawned { .. })));
-    let ids = held
-        .iter()
-        .zip(&notes)
-        .map(|(held, note)| note.as_ref().map_or(&*held.task.id, |note| &note.id));
-    let (with, state) = (Some(ids.collect::<String>()), memory.session(session));
+    let may_remind = may_send_back && has_changed && !was_just_sent_back;
 
-    // An agent that did not save when it was asked to is not asked again.
-    let sends_back = is_due
-        && commit.is_some()
-        && !is_spawned
-        && !notes.iter().flatten().any(is_current)
-        && state.sent_back_with != with;
+    // Only a reminder needs to be sure that the agent still holds its task.
+    let (workflow, held) = open(
+        project,
+        agent,
+        if may_remind {
+            Need::ToRead
+        } else {
+            Need::AtOnce
+        },
+    )?;
+    let commit = capture_if_changed(&workflow, agent, &held, &files, &mut memory)?;
+    let mut stale = None;
+    if may_remind && let Some(commit) = commit {
+        stale = stale_notes(
+            &workflow,
+            &checkout,
+            &held,
+            &commit,
+            began.map(|(_, at)| at),
+        )?;
+    }
+    // An agent that did not save when it was asked to is not asked again about the same notes.
+    let session = memory.session(session_id);
+    let sends_back = stale.is_some() && session.sent_back_with != stale;
     if sends_back {
-        (state.sent_back_with, state.was_just_sent_back) = (with, true);
+        session.sent_back_with = stale;
+        session.was_just_sent_back = true;
     }
     // If this fails nobody is sent back, since the next stop would not know of it.
     file.save(&memory)?;
@@ -110,25 +108,17 @@ pub fn end(
     })
 }
 
-fn held_by<'a>(
+fn open<'a>(
     project: &'a Project,
     agent: &str,
-    asks_server: bool,
+    need: Need<'_>,
 ) -> Result<(Workflow<'a>, Vec<HeldTask>)> {
-    let mut outage = Error::server("the server was not asked");
-    if asks_server || !project.source_is_server() {
-        let workflow = Workflow::open(project)?;
-        match own_task::held_by(&workflow, agent) {
-            Err(error) if error.is_outage() => outage = error,
-            held => return Ok((workflow, held?)),
-        }
-    }
-    let workflow = Workflow::local(project, &outage);
-    let held = recall::held_by(&workflow, agent)?;
-    Ok((workflow, held))
+    Workflow::open_or_remember(project, need, |workflow| {
+        workflow.held_by(agent, Search::Quick)
+    })
 }
 
-/// The commit that has the files as they are now. `None` if there is no work to keep, or it could not be captured.
+/// Returns the commit that has the files as they are now, or `None` if there is no work or it could not be captured.
 fn capture_if_changed(
     workflow: &Workflow<'_>,
     agent: &str,
@@ -141,40 +131,62 @@ fn capture_if_changed(
         .map(|held| (&held.task.id, held.task.claimed_at_ms()))
         .collect();
     let digest = short_digest(&format!("{} {claims:?}", files.digest));
-    if let Some((_, commit)) = memory
-        .captured
-        .as_ref()
-        .filter(|(captured, _)| *captured == digest)
+    if let Some((captured, commit)) = &memory.captured
+        && *captured == digest
     {
         return Ok(Some(commit.clone()));
     }
     let mut commit = None;
-    for held in held {
-        // Only a note may say that edits were dropped on purpose. They may just have been stashed.
-        let note = workflow.store.task(&held.task.id).latest()?;
-        if note.is_none_or(|note| Some(&note.git_sha) != files.clean_at.as_ref()) {
-            commit = capture(workflow, &workflow.access(held.clone(), agent)?, None)
-                .ok()
-                .map(|work| work.commit)
-                .or(commit);
+    for HeldTask { task, .. } in held {
+        // Edits that are gone may only have been stashed. It takes a note to say that they were dropped on purpose.
+        let note = workflow.notes.task(&task.id).latest()?;
+        let is_clean_at_note = note.is_some_and(|note| Some(note.git_sha) == files.clean_at);
+        if !is_clean_at_note && let Ok(capture) = work::capture(workflow, task, agent, None) {
+            commit = Some(capture.commit);
         }
     }
     memory.captured = commit.clone().map(|commit| (digest, commit));
     Ok(commit)
 }
 
-/// Whether `note` was saved with the files of `commit`. One with no work counts if it is from this turn.
+/// If no latest note of the `held` tasks tells of the files in `commit`, returns a text that stands for those notes.
+/// An agent that the orchestrator spawned is never reminded, since Bernstein ends it as soon as it stops.
+fn stale_notes(
+    workflow: &Workflow<'_>,
+    checkout: &Checkout,
+    held: &[HeldTask],
+    commit: &str,
+    turn_began_at: Option<DateTime<Utc>>,
+) -> Result<Option<String>> {
+    let mut ids = String::new();
+    for HeldTask { task, holder } in held {
+        let note = workflow.notes.task(&task.id).latest()?;
+        let is_current = note
+            .as_ref()
+            .is_some_and(|note| tells_of(checkout, note, commit, turn_began_at));
+        if is_current || matches!(holder, Some(Holder::Spawned { .. })) {
+            return Ok(None);
+        }
+        ids += note.as_ref().map_or(&task.id, |note| &note.id);
+    }
+    Ok(Some(ids))
+}
+
+/// Whether `note` was saved with the files of `commit`. A note without a capture counts if it is from this turn.
 fn tells_of(
     checkout: &Checkout,
     note: &Revision,
-    commit: Option<&str>,
+    commit: &str,
     turn_began_at: Option<DateTime<Utc>>,
 ) -> bool {
-    let read = |commit: &str| Capture::read(checkout, commit).ok();
-    match &note.work {
-        Some(work) => read(&work.commit)
-            .zip(commit.and_then(read))
-            .is_some_and(|(noted, now)| noted.has_same_files_as(&now)),
-        None => turn_began_at.is_none_or(|began_at| note.saved_at >= began_at),
+    let Some(capture) = &note.work else {
+        return turn_began_at.is_none_or(|began_at| note.saved_at >= began_at);
+    };
+    match (
+        Capture::read(checkout, &capture.commit),
+        Capture::read(checkout, commit),
+    ) {
+        (Ok(noted), Ok(now)) => noted.has_same_files_as(&now),
+        _ => false,
     }
 }

@@ -30,6 +30,8 @@ pub struct Connection {
     pub tenant: Option<String>,
     /// For all the requests of one command together.
     pub timeout: Duration,
+    /// The caller can do without an answer, so a rate limit is not waited out.
+    pub is_impatient: bool,
 }
 
 impl Default for Connection {
@@ -42,6 +44,7 @@ impl Default for Connection {
             ca_file: None,
             tenant: None,
             timeout: Duration::from_secs(30),
+            is_impatient: false,
         }
     }
 }

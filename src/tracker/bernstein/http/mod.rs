@@ -13,4 +13,3 @@ mod run;
 pub use artifacts::Delivery;
 pub use client::{Activity, Server};
 pub use endpoint::{Connection, Endpoint};
-pub use run::RunInquiry;

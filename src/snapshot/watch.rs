@@ -1,7 +1,5 @@
 //! Follows a run until it is over, and saves a snapshot whenever a job moves.
 
-mod pulse;
-
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -11,9 +9,11 @@ use super::diff::Changes;
 use super::gate::Gate;
 use super::{PartialState, take};
 use crate::error::{Error, ErrorKind, Result};
+use crate::folder;
 use crate::project::Project;
+use crate::store::NOTES;
 use crate::task::run::RunState;
-use pulse::Pulse;
+use crate::tracker::pulse::Pulse;
 
 /// The pulse misses some changes, such as the cost, so the tasks are read this often regardless.
 const MINUTE: Duration = Duration::from_secs(60);
@@ -124,7 +124,7 @@ impl Watcher {
     /// The session, unless nothing suggests that it has moved.
     fn look(&mut self) -> Result<Option<PartialState>> {
         self.looks.retain(|look| look.elapsed() < MINUTE);
-        let pulse = Pulse::take(&self.project, self.is_local())?;
+        let pulse = self.take_pulse()?;
         let is_due = self.looks.is_empty()
             || self.dead_since.is_some()
             || self.is_cut_off()
@@ -137,6 +137,16 @@ impl Watcher {
         let state = take(&self.project, &self.request.contents)?;
         self.pulse = Some(pulse);
         Ok(Some(state))
+    }
+
+    /// A new note moves its task from accepted to working, so the folders of notes are watched too.
+    fn take_pulse(&self) -> Result<Pulse> {
+        let mut pulse = self.project.tracker()?.pulse(self.is_local())?;
+        for notes in self.project.store.locations(NOTES) {
+            let names = folder::names(&notes).unwrap_or_default();
+            pulse = pulse.with_files(names.iter().map(|name| notes.join(name)));
+        }
+        Ok(pulse)
     }
 
     /// Waits for a source that may come back. Meanwhile the project's own journal tells whether the run is over.
@@ -159,7 +169,7 @@ impl Watcher {
         let was_running_unseen = self
             .pulse
             .as_ref()
-            .is_some_and(Pulse::finds_no_orchestrator)
+            .is_some_and(|pulse| pulse.orchestrator_is_alive == Some(false))
             && self
                 .latest
                 .as_ref()

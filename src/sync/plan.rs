@@ -1,4 +1,4 @@
-//! What to send and what to fetch. Pure.
+//! Decides what to send and what to fetch. Nothing here reads a file or asks a server.
 
 use std::collections::BTreeSet;
 

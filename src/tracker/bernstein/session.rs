@@ -1,0 +1,150 @@
+//! Joins Bernstein's tasks to their run, its cost and its agents, from the run's files or else from its server.
+
+use std::io::{BufRead, Read};
+
+use serde::Deserialize;
+
+use super::BernsteinTracker;
+use super::cost::{self, Cost};
+use super::http::Server;
+use super::roster::{Roster, RosterEntry};
+use super::run::{RunFiles, RunTraces};
+use crate::error::{Result, Warnings};
+use crate::input::{self, MIB};
+use crate::task::{Detail, Task};
+use crate::tracker::Listing;
+use crate::tracker::Tracker;
+use crate::tracker::session::Session;
+use crate::workspace::Workspace;
+
+/// Reads the session of a server.
+pub fn of_server(tracker: &BernsteinTracker, detail: Detail) -> Result<Session> {
+    let BernsteinTracker {
+        server,
+        workspace,
+        warnings,
+        ..
+    } = tracker;
+    let files = RunFiles(workspace.sdd());
+    // The traces are read before the tasks, so that a run which is seen to be over has made no later change to them.
+    let traces = files.traces(warnings);
+    // Without a journal the run is probably on another machine, so its server is asked while the tasks are listed.
+    let inquiry = (!workspace.journal().exists()).then(|| server.inquire_about_run());
+    let listing = tracker.list(detail)?;
+    if has_same_tasks(&files, &traces, &listing.tasks) {
+        return Ok(of_local_run(
+            listing,
+            confirm_death(traces, server),
+            &files,
+            workspace,
+            warnings,
+        ));
+    }
+
+    let (traces, cost) = inquiry
+        .unwrap_or_else(|| server.inquire_about_run())
+        .answers();
+    let traces = traces.unwrap_or_else(|error| {
+        warnings.add(format!("the state of the run is unknown: {error}"));
+        RunTraces::default()
+    });
+    let agents = RosterEntry::read_all(&files.runtime("agents.json"), warnings)
+        .or_else(|| servers_roster(server, &listing.tasks, warnings));
+    Ok(assemble(listing, traces, cost, agents, workspace))
+}
+
+/// Reads the session of a run whose files are on this machine.
+pub fn of_local_run(
+    listing: Listing,
+    traces: RunTraces,
+    files: &RunFiles,
+    workspace: &Workspace,
+    warnings: &Warnings,
+) -> Session {
+    let cost = cost::read(
+        &files.runtime("costs"),
+        traces.id.as_deref(),
+        &listing.tasks,
+        listing.tenant.as_deref(),
+    );
+    let agents = RosterEntry::read_all(&files.runtime("agents.json"), warnings);
+    let mut session = assemble(listing, traces, cost, agents, workspace);
+    session.run.is_local = true;
+    session
+}
+
+pub fn assemble(
+    listing: Listing,
+    mut traces: RunTraces,
+    mut cost: Option<Cost>,
+    agents: Option<Vec<RosterEntry>>,
+    workspace: &Workspace,
+) -> Session {
+    if traces.are_of_an_earlier_run(&listing.tasks) {
+        traces = traces.of_successor();
+        cost = None;
+    }
+    if let Some(cost) = &mut cost {
+        cost.is_partial |= was_restarted(&traces, &listing.tasks);
+    }
+    let run = traces.run(&listing.tasks, listing.written_at);
+    let roster = Roster::new(&agents.unwrap_or_default(), traces.log.as_ref(), run.state);
+    Session::new(
+        listing,
+        &roster.with_worktrees(&workspace.worktrees()),
+        run,
+        cost,
+    )
+}
+
+/// Whether the server that listed `tasks` is the one that writes `files`.
+fn has_same_tasks(files: &RunFiles, traces: &RunTraces, tasks: &[Task]) -> bool {
+    #[derive(Deserialize)]
+    struct FirstRecord {
+        id: String,
+    }
+    let mut first = String::new();
+    let journal = input::open(&files.runtime("tasks.jsonl"));
+    let has_journal =
+        journal.is_ok_and(|journal| journal.take(2 * MIB as u64).read_line(&mut first).is_ok());
+    let starts_alike = match input::json::<FirstRecord>(&first) {
+        Ok(first) => tasks.iter().any(|task| task.id == first.id),
+        Err(_) => has_journal && first.is_empty() && tasks.is_empty(),
+    };
+    starts_alike
+        || traces
+            .log
+            .as_ref()
+            .is_some_and(|log| log.names_any_of(tasks))
+}
+
+/// From another container the orchestrator's process cannot be seen, but its server sees it.
+fn confirm_death(mut traces: RunTraces, server: &Server) -> RunTraces {
+    if traces.is_alive == Some(false) && !traces.log.as_ref().is_some_and(|log| log.is_complete) {
+        traces.is_alive = Some(matches!(server.is_orchestrator_alive(), Ok(Some(true))));
+    }
+    traces
+}
+
+/// The server lists every task along with its roster, so it is asked only if a claim may be the orchestrator's.
+fn servers_roster(
+    server: &Server,
+    tasks: &[Task],
+    warnings: &Warnings,
+) -> Option<Vec<RosterEntry>> {
+    tasks
+        .iter()
+        .find(|task| task.can_be_held() && !task.claim.is_an_agents_own())?;
+    let warn = |error| warnings.add(format!("which agents are alive is unknown: {error}"));
+    server.roster().map_err(warn).ok()
+}
+
+/// A restarted orchestrator keeps the tasks, and counts the cost anew.
+fn was_restarted(traces: &RunTraces, tasks: &[Task]) -> bool {
+    let started_at = traces.log.as_ref().and_then(|log| log.started_at);
+    started_at.is_some_and(|start| {
+        tasks
+            .iter()
+            .any(|task| task.claimed_at.is_some_and(|claimed| claimed < start))
+    })
+}

@@ -1,0 +1,142 @@
+//! Who an agent is, and which tasks it has had to do with in this checkout.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use chrono::{DateTime, Utc};
+
+use crate::error::Result;
+use crate::note::store::TaskNotes;
+use crate::project::Project;
+use crate::store::Store;
+use crate::tracker::remembered::memo::Memos;
+use crate::{atomic, ids, record};
+
+/// Where the project's main checkout is, as a path from the project's root.
+const MAIN_CHECKOUT: &str = "";
+
+/// The name that a checkout goes by as an agent. Each linked worktree has its own.
+pub fn checkout_name(project: &Project) -> Result<String> {
+    let root = &project.workspace.root;
+    let checkout = project.workspace.checkout();
+    let place = if root.starts_with(checkout) {
+        MAIN_CHECKOUT.into()
+    } else {
+        checkout
+            .strip_prefix(root)
+            .unwrap_or(checkout)
+            .to_string_lossy()
+    };
+    name_of(&project.store, &place, checkout)
+}
+
+/// The name under which takeover requests are made here, whichever worktree asks.
+pub fn project_name(project: &Project) -> Result<String> {
+    name_of(&project.store, MAIN_CHECKOUT, &project.workspace.root)
+}
+
+/// As [`project_name`], but it makes no name where there is none yet.
+pub fn known_project_name(project: &Project) -> Option<String> {
+    project.store.read_private(&name_file(MAIN_CHECKOUT))
+}
+
+/// A name is made on first use, from the name of `folder` and six random digits.
+fn name_of(store: &Store, place: &str, folder: &Path) -> Result<String> {
+    let file = name_file(place);
+    if let Some(name) = store.read_private(&file) {
+        return Ok(name);
+    }
+    let random = record::short_digest(&record::new_id(Utc::now()));
+    let name = format!("{}-{}", stem_of(folder), &random[..6]);
+    let written = store.write_private(&file, |path| match atomic::create_at(path, &name) {
+        // Of two processes that race, both go by the name that was written first.
+        Err(_) if path.exists() => Ok(()),
+        written => written.map(drop),
+    });
+    written.map(|()| store.read_private(&file).unwrap_or(name))
+}
+
+fn name_file(place: &str) -> String {
+    format!(".local/checkout-{}.json", record::short_digest(place))
+}
+
+/// The start of a folder's name, as far as an agent's id may hold it.
+fn stem_of(folder: &Path) -> String {
+    let name = folder
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let words: Vec<&str> = name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    if words.is_empty() {
+        "checkout".to_owned()
+    } else {
+        words.join("-").chars().take(24).collect()
+    }
+}
+
+/// A task that an agent has held, written a note on or asked for in this checkout.
+pub struct PastTask {
+    pub task_id: String,
+    /// The time of its latest record. It has none if it has only been accepted so far.
+    pub last_record_at: Option<DateTime<Utc>>,
+    pub was_holder: bool,
+    /// It had ended when it was last seen.
+    pub is_over: bool,
+}
+
+impl PastTask {
+    pub fn of(notes: &TaskNotes<'_>, memos: &Memos, agent: &str) -> Result<Option<Self>> {
+        let memo = memos.by_key(&notes.key);
+        let latest = notes.latest()?;
+        let events = notes.events()?;
+        let was_holder =
+            memo.agents.contains(agent) || latest.as_ref().is_some_and(|note| note.author == agent);
+        let has_takeover = events
+            .iter()
+            .any(|event| event.agent == agent || event.holder.as_deref() == Some(agent));
+        if !was_holder && !has_takeover {
+            return Ok(None);
+        }
+        let last_event_at = events.iter().map(|event| event.at).max();
+        let last_record_at = last_event_at.max(latest.as_ref().map(|note| note.saved_at));
+        let task_id = (memo.last_seen.map(|seen| seen.task_id))
+            .or(latest.map(|note| note.task_id))
+            .or(events.last().map(|event| event.task_id.clone()))
+            .filter(|id| notes.is_of(id));
+        Ok(task_id.map(|task_id| Self {
+            task_id,
+            last_record_at,
+            was_holder,
+            is_over: memo.is_over,
+        }))
+    }
+}
+
+/// The keys of the tasks that have a record or a memo here.
+pub fn known_keys(project: &Project) -> Result<BTreeSet<String>> {
+    let mut keys = project.memos().keys();
+    keys.extend(project.notes().keys()?);
+    Ok(keys)
+}
+
+/// Whether this checkout has known `agent` to hold the task whose id starts with `typed`, or with `None` any task.
+pub fn has_held(project: &Project, agent: &str, typed: Option<&str>) -> bool {
+    let notes = project.notes();
+    let memos = project.memos();
+    let typed = typed.unwrap_or_default();
+    let was_held = |key: String| {
+        let past = PastTask::of(&notes.by_key(key), &memos, agent).unwrap_or_default();
+        past.is_some_and(|past| past.was_holder && past.task_id.starts_with(typed))
+    };
+    if notes.task(typed).exists() || memos.of(typed).last_seen.is_some() {
+        return was_held(ids::task_key(typed));
+    }
+    known_keys(project)
+        .unwrap_or_default()
+        .into_iter()
+        .any(was_held)
+}
