@@ -15,6 +15,7 @@ mod record;
 pub mod report;
 pub mod retention;
 pub mod store;
+mod stored_task;
 pub mod summary;
 mod take;
 pub mod watch;

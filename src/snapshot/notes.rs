@@ -59,8 +59,7 @@ pub fn carry(store: &NoteStore, tasks: &mut [Task]) -> Result<Vec<SnapshotNote>>
     }
     let noted = with_own_note(&carried);
     for task in tasks {
-        task.state = (task.phase() == Phase::InFlight)
-            .then(|| task.state(noted.contains(&*task.id)).to_owned());
+        task.is_under_way = task.is_under_way_with(noted.contains(&*task.id));
     }
     Ok(carried)
 }

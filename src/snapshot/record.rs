@@ -65,7 +65,12 @@ pub struct PartialState {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) ready_task_ids: Option<Vec<String>>,
     /// Every task, superseded attempts too, in creation order.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        with = "super::stored_task"
+    )]
+    #[schemars(with = "Option<Vec<super::stored_task::StoredTask>>")]
     pub(crate) tasks: Option<Vec<Task>>,
     /// The latest note of each unfinished job that has one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -213,8 +218,33 @@ impl PartialState {
             && before
                 .iter()
                 .zip(after)
-                .all(|(before, after)| before.still_stands(after))
+                .all(|(before, after)| task_still_stands(before, after))
     }
+}
+
+/// Whether `later` tells nothing new. Not every source has every fact, so a fact that is missing is no change.
+fn task_still_stands(before: &Task, later: &Task) -> bool {
+    let mut known = later.clone();
+    // Only some listings name the holder, and only a journal keeps the time of a claim over a restart.
+    if before.holder.is_none() != later.holder.is_none()
+        && later.holder_alive == before.holder_alive
+    {
+        known.holder = before.holder.clone();
+    }
+    known.claimed_at = later.claimed_at.or(before.claimed_at);
+    if later.description.is_none() {
+        known.description = before.description.clone();
+        known.owned_files = before.owned_files.clone();
+    }
+    if later.completion_signals.is_empty() {
+        known.completion_signals = before.completion_signals.clone();
+    }
+    *before
+        == Task {
+            cost_usd: before.cost_usd,
+            claim: before.claim.clone(),
+            ..known
+        }
 }
 
 impl Texts for PartialState {

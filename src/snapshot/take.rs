@@ -130,8 +130,9 @@ fn keep_details(tasks: &mut [Task], details: Details) {
             .collect(),
         Details::OfEveryTask => return,
     };
-    tasks
-        .iter_mut()
-        .filter(|task| !kept.contains(&task.id))
-        .for_each(Task::drop_details);
+    for task in tasks.iter_mut().filter(|task| !kept.contains(&task.id)) {
+        task.description = None;
+        task.owned_files = Vec::new();
+        task.completion_signals = Vec::new();
+    }
 }

@@ -59,7 +59,7 @@ impl<'a> Job<'a> {
     /// The status as people are shown it.
     pub fn state(&self) -> &'a str {
         match self.phase {
-            _ if !self.was_split() => self.task.shown_status(),
+            _ if !self.was_split() => self.task.state(self.task.is_under_way),
             Phase::Done => "done",
             Phase::Cancelled => "cancelled",
             _ => "split",

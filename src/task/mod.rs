@@ -28,76 +28,51 @@ pub const DEFAULT_TENANT: &str = "default";
 pub const MAX_TASKS: usize = 1_000_000;
 
 /// One attempt at a job.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Task {
     pub id: String,
-    #[serde(default)]
     pub title: String,
-    /// The server's status. One that sdd does not know is kept as it is.
-    #[schemars(with = "String")]
+    pub description: Option<String>,
     pub status: Status,
     /// It is `blocked` only so that the orchestrator leaves it to its holder, and so counts as in flight.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reserved: bool,
-    /// For a task in flight: `accepted` until its first note, and then `working`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub state: Option<String>,
     /// The lowest number goes first.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub priority: Option<i64>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub depends_on: Vec<String>,
-    /// The repository that the dependencies must belong to.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub depends_on_repo: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub repo: Option<String>,
-    /// For an open task: the tasks in flight that own one of its files, and so keep it from starting.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub shares_files_with: Vec<String>,
-    /// The task that this one is a part of.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub parent_task_id: Option<String>,
-    /// The attempt before this one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub retry_of: Option<String>,
-    /// The first attempt.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub original_task_id: Option<String>,
-    /// Why the task failed, is blocked or was stopped.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    /// What the agent reported of a task that is done.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub result_summary: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub role: Option<String>,
-    /// The agent that holds the task, or held it when it ended.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub holder: Option<String>,
-    /// For a task that is held: whether its agent lives. Absent if nothing tells.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub holder_alive: Option<bool>,
-    /// Unix seconds by the server's clock.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub claimed_at: Option<f64>,
-    /// When it was done or failed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub completed_at: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cost_usd: Option<f64>,
-    /// With `--details`, for an unfinished job, as are the next two.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub description: Option<String>,
+    pub repo: Option<String>,
     /// The files that no other task may work on meanwhile.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub owned_files: Vec<String>,
     /// What must hold for the orchestrator to accept the task as done.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub completion_signals: Vec<Signal>,
-    /// A snapshot has `holder` in its place.
-    #[serde(skip)]
+
+    pub depends_on: Vec<String>,
+    /// The repository that the dependencies must belong to.
+    pub depends_on_repo: Option<String>,
+    /// The task that this one is a part of.
+    pub parent_task_id: Option<String>,
+    /// The attempt before this one.
+    pub retry_of: Option<String>,
+    /// The first attempt.
+    pub original_task_id: Option<String>,
+
     pub claim: Claim,
+    /// These two are in Unix seconds, by the tracker's clock.
+    pub claimed_at: Option<f64>,
+    pub completed_at: Option<f64>,
+    /// Why the task failed, is blocked or was stopped.
+    pub reason: Option<String>,
+    /// What the agent reported of a task that is done.
+    pub result_summary: Option<String>,
+
+    // The rest is known only when a whole session has been read.
+    /// The agent that holds the task, or held it when it ended.
+    pub holder: Option<String>,
+    pub holder_alive: Option<bool>,
+    /// The tasks in flight that own one of its files, and so keep it from starting.
+    pub shares_files_with: Vec<String>,
+    pub cost_usd: Option<f64>,
+    /// It is in flight, and has a note of its own or the status `in_progress`.
+    pub is_under_way: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -140,19 +115,18 @@ impl Task {
         }
     }
 
-    /// The status as people are shown it.
-    pub fn shown_status(&self) -> &str {
-        self.state.as_deref().unwrap_or(self.status.name())
-    }
-
     /// The status as people are shown it. A task in flight is `accepted` until its first note and then `working`,
     /// since the server has no route that tells the two apart.
     pub fn state(&self, has_own_note: bool) -> &str {
         match self.phase() {
-            Phase::InFlight if has_own_note || self.status.name() == "in_progress" => "working",
+            Phase::InFlight if self.is_under_way_with(has_own_note) => "working",
             Phase::InFlight => "accepted",
             _ => self.status.name(),
         }
+    }
+
+    pub fn is_under_way_with(&self, has_own_note: bool) -> bool {
+        self.phase() == Phase::InFlight && (has_own_note || self.status.name() == "in_progress")
     }
 
     pub fn id_and_title(&self) -> (&str, &str) {
@@ -177,12 +151,10 @@ impl Task {
             .description
             .as_deref()
             .map(|text| continuation::Description::parse(text).earlier_ids);
-        described.filter(|ids| !ids.is_empty()).unwrap_or_else(|| {
-            continuation::split_title(&self.title)
-                .1
-                .into_iter()
-                .collect()
-        })
+        let (_, in_title) = continuation::split_title(&self.title);
+        described
+            .filter(|ids| !ids.is_empty())
+            .unwrap_or(Vec::from_iter(in_title))
     }
 
     pub fn can_be_held(&self) -> bool {
@@ -201,40 +173,6 @@ impl Task {
         // Half a millisecond on, so that it comes back as the same number of them.
         self.claimed_at = (milliseconds > 0).then(|| (milliseconds as f64 + 0.5) / 1000.0);
     }
-
-    /// Whether `later` tells nothing new. Not every source has every fact, so one that is missing is no change.
-    pub fn still_stands(&self, later: &Self) -> bool {
-        let mut known = later.clone();
-        // Only some listings name the holder, and only a journal keeps the time of a claim over a restart.
-        if self.holder.is_none() != later.holder.is_none()
-            && later.holder_alive == self.holder_alive
-        {
-            known.holder.clone_from(&self.holder);
-        }
-        if later.description.is_none() {
-            (known.description, known.owned_files) =
-                (self.description.clone(), self.owned_files.clone());
-        }
-        if later.completion_signals.is_empty() {
-            known
-                .completion_signals
-                .clone_from(&self.completion_signals);
-        }
-        known.claimed_at = self
-            .claimed_at
-            .filter(|_| later.claimed_at.is_none())
-            .or(later.claimed_at);
-        *self
-            == Self {
-                cost_usd: self.cost_usd,
-                claim: self.claim.clone(),
-                ..known
-            }
-    }
-
-    pub fn drop_details(&mut self) {
-        (self.description, self.owned_files, self.completion_signals) = Default::default();
-    }
 }
 
 impl Texts for Task {
@@ -244,7 +182,6 @@ impl Texts for Task {
             &mut self.result_summary,
             &mut self.description,
             &mut self.role,
-            &mut self.state,
         ];
         let names = [
             &mut self.holder,
