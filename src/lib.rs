@@ -31,6 +31,7 @@ mod atomic;
 mod capture;
 mod cli;
 mod error;
+mod fields;
 mod folder;
 mod git;
 mod hook;

@@ -1,7 +1,6 @@
 //! What every operation starts from: the project, its credentials and its source of tasks.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use crate::advice::Advice;
 use crate::capture::Checkout;
@@ -18,9 +17,6 @@ use crate::tracker::file::FileTracker;
 use crate::tracker::local::LocalList;
 use crate::tracker::remembered::memo::Memos;
 use crate::workspace::Workspace;
-
-/// For one run of the `git` program.
-const GIT_PATIENCE: Duration = Duration::from_secs(30);
 
 /// The caller's choices, with nothing read from disk yet.
 #[derive(Clone, Default)]
@@ -219,10 +215,7 @@ impl Project {
 
     /// `None` outside git.
     pub fn checkout(&self) -> Option<Checkout> {
-        Some(Checkout::new(
-            self.workspace.git_top.as_ref()?,
-            GIT_PATIENCE,
-        ))
+        self.workspace.git_top.as_deref().map(Checkout::new)
     }
 
     /// Adds the other sources of tasks to an error of the server. The journal is never read unasked, as it may be stale.

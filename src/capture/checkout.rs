@@ -3,7 +3,6 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::ensure;
 
@@ -17,17 +16,8 @@ const MEMORY: &str = "sdd-work";
 pub struct Checkout(GitProgram);
 
 impl Checkout {
-    pub fn new(top: &Path, patience: Duration) -> Self {
-        Self(GitProgram {
-            top: top.to_owned(),
-            patience,
-            may_prompt: false,
-        })
-    }
-
-    /// Another worktree of this repository.
-    pub fn beside(&self, top: &Path) -> Self {
-        Self::new(top, self.0.patience)
+    pub fn new(top: &Path) -> Self {
+        Self(GitProgram::new(top))
     }
 
     pub fn top(&self) -> &Path {

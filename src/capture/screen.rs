@@ -1,5 +1,6 @@
 //! Decides which files may enter git.
 
+use std::borrow::Cow;
 use std::fs;
 
 use super::checkout::Checkout;
@@ -64,9 +65,8 @@ impl<'a> FileFilter<'a> {
 
     /// The mode of a file that may enter git, or else why it may not.
     pub fn admit(&mut self, path: &TreePath, change: &ChangedFile) -> Result<u32, String> {
-        let (place, unreadable) = (path.under(self.checkout.top()), |error| {
-            format!("it cannot be read ({error})")
-        });
+        let place = path.under(self.checkout.top());
+        let unreadable = |error| format!("it cannot be read ({error})");
         let file = place.symlink_metadata().map_err(unreadable)?;
         let mode = mode_of(&file).ok_or("it is no plain file")?;
         if mode != LINK
@@ -87,11 +87,12 @@ impl<'a> FileFilter<'a> {
         }
         if mode != LINK
             && let Some(kind) =
-                self.new_secret(&text_of(fs::read(place).map_err(unreadable)?), change)
+                self.new_secret(&text_of(&fs::read(place).map_err(unreadable)?), change)
         {
             return Err(format!("it holds {kind}"));
         }
-        (self.files, self.bytes) = (self.files + 1, self.bytes + file.len());
+        self.files += 1;
+        self.bytes += file.len();
         // Git knows whether this file system's modes can be trusted.
         Ok(change.mode.unwrap_or(mode))
     }
@@ -106,7 +107,7 @@ impl<'a> FileFilter<'a> {
                 .ok()
         });
         self.secrets
-            .kind_added(text, &text_of(committed.unwrap_or_default()))
+            .kind_added(text, &text_of(&committed.unwrap_or_default()))
     }
 }
 
@@ -118,13 +119,9 @@ fn is_named_like_a_secret(name: &str) -> bool {
     is_suspect && !HARMLESS_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-/// Credentials are ASCII, which in UTF-16 has a zero beside each letter.
-fn text_of(mut bytes: Vec<u8>) -> String {
-    if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
-        bytes.retain(|byte| *byte != 0);
-    }
-    String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    text
 }
 
 #[cfg(test)]

@@ -95,8 +95,8 @@ impl Command {
             Self::Save(args) => args.run(ui),
             Self::Show(Read { task, source, .. }) => {
                 let project = ui.open(source)?;
-                let reading = ui.wait(&project, || workflow::read::show(&project, &task))?;
-                ui.show(&reading, || render::note::shown(&reading))
+                let task = ui.wait(&project, || workflow::read::show(&project, &task))?;
+                ui.show(&task, || render::note::shown(&task))
             }
             Self::Search(SearchArgs { words, all }) => {
                 let project = ui.open(SourceArgs::default())?;

@@ -1,17 +1,16 @@
-//! What we ask of git. libgit2 answers, or else the `git` program: only that can
-//! open reftable and SHA-256 repositories.
+//! Questions about a repository. libgit2 answers them, or else the `git` program, which alone can open reftable and
+//! SHA-256 repositories.
 
-pub mod distance;
 pub mod program;
 
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::path::Path;
 
 use git2::{ErrorCode, Oid, Repository};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::Warnings;
+use program::GitProgram;
 
 #[derive(Debug, Default)]
 pub struct Head {
@@ -26,9 +25,18 @@ pub struct Commit {
     pub subject: String,
 }
 
+/// How far a commit is from HEAD.
+#[derive(Clone, Copy)]
+pub struct Distance {
+    /// The number of commits that HEAD has and it lacks.
+    pub behind: usize,
+    /// Whether it is in HEAD's history.
+    pub is_ancestor: bool,
+}
+
 pub enum Git {
     Library(Repository),
-    Program(PathBuf),
+    Program(GitProgram),
     Absent,
 }
 
@@ -40,8 +48,9 @@ impl Git {
             Ok(repository) => return Self::Library(repository),
             Err(error) => error,
         };
-        if run(top, &["rev-parse", "--git-dir"]).is_some() {
-            return Self::Program(top.to_owned());
+        let program = GitProgram::new(top);
+        if program.call(&["rev-parse", "--git-dir"]).bytes().is_ok() {
+            return Self::Program(program);
         }
         let top = top.display();
         warnings.add(match error.code() {
@@ -58,28 +67,82 @@ impl Git {
     }
 
     pub fn head(&self) -> Head {
-        let (sha, reference) = match self {
-            Self::Library(repository) => (
-                repository
-                    .refname_to_id("HEAD")
-                    .ok()
-                    .map(|id| id.to_string()),
-                repository.find_reference("HEAD").ok().and_then(|head| {
-                    Some(String::from_utf8_lossy(head.symbolic_target_bytes()?).into_owned())
-                }),
-            ),
-            Self::Program(top) => (
-                run_text(top, &["rev-parse", "--verify", "-q", "HEAD"]),
-                run_text(top, &["symbolic-ref", "-q", "HEAD"]),
-            ),
-            Self::Absent => (None, None),
+        let branch = self
+            .head_reference()
+            .map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned());
+        let sha = match self {
+            Self::Library(repository) => repository
+                .refname_to_id("HEAD")
+                .ok()
+                .map(|id| id.to_string()),
+            Self::Program(git) => git
+                .call(&["rev-parse", "--verify", "-q", "HEAD"])
+                .text()
+                .ok(),
+            Self::Absent => None,
         };
-        let branch =
-            reference.map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned());
         Head {
             sha: sha.unwrap_or_default(),
             branch,
         }
+    }
+
+    fn head_reference(&self) -> Option<String> {
+        match self {
+            Self::Library(repository) => {
+                let head = repository.find_reference("HEAD").ok()?;
+                Some(String::from_utf8_lossy(head.symbolic_target_bytes()?).into_owned())
+            }
+            Self::Program(git) => git.call(&["symbolic-ref", "-q", "HEAD"]).text().ok(),
+            Self::Absent => None,
+        }
+    }
+
+    pub fn has_commit(&self, id: &str) -> bool {
+        match self {
+            // An id may come from a file, and must not reach the program as an option or as revision syntax.
+            _ if !is_commit_id(id) => false,
+            Self::Library(repository) => {
+                Oid::from_str(id).is_ok_and(|id| repository.find_commit(id).is_ok())
+            }
+            Self::Program(git) => git
+                .call(&["cat-file", "-e", &format!("{id}^{{commit}}")])
+                .bytes()
+                .is_ok(),
+            Self::Absent => false,
+        }
+    }
+
+    /// Returns `None` if this repository lacks the commit, or has no HEAD yet.
+    pub fn distance_to(&self, id: &str) -> Option<Distance> {
+        let (behind, ahead) = match self {
+            _ if !is_commit_id(id) => return None,
+            Self::Library(repository) => {
+                let head = repository.refname_to_id("HEAD").ok()?;
+                repository
+                    .graph_ahead_behind(head, Oid::from_str(id).ok()?)
+                    .ok()?
+            }
+            Self::Program(git) => {
+                let counts = git
+                    .call(&[
+                        "rev-list",
+                        "--left-right",
+                        "--count",
+                        &format!("HEAD...{id}"),
+                        "--",
+                    ])
+                    .text()
+                    .ok()?;
+                let (behind, ahead) = counts.split_once('\t')?;
+                (behind.parse().ok()?, ahead.parse().ok()?)
+            }
+            Self::Absent => return None,
+        };
+        Some(Distance {
+            behind,
+            is_ancestor: ahead == 0,
+        })
     }
 
     pub fn is_present(&self) -> bool {
@@ -100,30 +163,25 @@ impl Git {
                     .ok()?;
                 Some(repository.find_blob(entry.id()).ok()?.content().to_vec())
             }
-            Self::Program(top) => run(top, &["cat-file", "blob", &format!("HEAD:{path}")]),
+            Self::Program(git) => git
+                .call(&["cat-file", "blob", &format!("HEAD:{path}")])
+                .bytes()
+                .ok(),
             Self::Absent => None,
         }
     }
 
-    /// The commits that `new` has and `old` lacks, newest first; `None` if git lacks either.
+    /// The commits that `new` has and `old` lacks, newest first. Returns `None` if git lacks either.
     pub fn commits_between(&self, old: &str, new: &str) -> Option<Vec<Commit>> {
-        // Both come from files, and must not reach the program as options or revision syntax.
-        if !is_commit_id(old) || !is_commit_id(new) {
-            return None;
-        }
         match self {
+            _ if !is_commit_id(old) || !is_commit_id(new) => None,
             Self::Library(repository) => walk(repository, old, new).ok(),
-            Self::Program(top) => {
-                let log = run_text(
-                    top,
-                    &[
-                        "log",
-                        "--no-show-signature",
-                        "--format=%H %s",
-                        &format!("{old}..{new}"),
-                        "--",
-                    ],
-                )?;
+            Self::Program(git) => {
+                let range = format!("{old}..{new}");
+                let log = git
+                    .call(&["log", "--no-show-signature", "--format=%H %s", &range, "--"])
+                    .text()
+                    .ok()?;
                 let commits = log
                     .lines()
                     .map(|line| line.split_once(' ').unwrap_or((line, "")));
@@ -163,17 +221,4 @@ fn walk(repository: &Repository, old: &str, new: &str) -> Result<Vec<Commit>, gi
         })
     })
     .collect()
-}
-
-fn run(top: &Path, args: &[&str]) -> Option<Vec<u8>> {
-    let output = program::command(top)
-        .args(args)
-        .stdin(Stdio::null())
-        .output()
-        .ok()?;
-    output.status.success().then_some(output.stdout)
-}
-
-fn run_text(top: &Path, args: &[&str]) -> Option<String> {
-    run(top, args).map(|output| String::from_utf8_lossy(&output).trim_end().to_owned())
 }

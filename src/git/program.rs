@@ -10,6 +10,8 @@ use anyhow::{Context, bail};
 
 /// Whole lines are kept, since a cut could split a token and hide it from redaction.
 const MOST_ERROR_LINES: usize = 5;
+/// How long one call may take, unless its caller needs longer.
+const PATIENCE: Duration = Duration::from_secs(30);
 /// Inside a git hook these name the hook's repository, which need not be this one.
 const OF_ANOTHER_REPOSITORY: [&str; 4] = [
     "GIT_DIR",
@@ -17,16 +19,6 @@ const OF_ANOTHER_REPOSITORY: [&str; 4] = [
     "GIT_COMMON_DIR",
     "GIT_INDEX_FILE",
 ];
-
-pub fn command(top: &Path) -> Command {
-    let mut command = Command::new("git");
-    OF_ANOTHER_REPOSITORY
-        .iter()
-        .for_each(|variable| _ = command.env_remove(variable));
-    // Or `git status` would rewrite the index.
-    command.current_dir(top).env("GIT_OPTIONAL_LOCKS", "0");
-    command
-}
 
 /// `git` in one checkout. A filter or a hook may hang, so each call has a time limit.
 pub struct GitProgram {
@@ -44,11 +36,25 @@ pub struct GitCall {
 }
 
 impl GitProgram {
+    pub fn new(top: &Path) -> Self {
+        Self {
+            top: top.to_owned(),
+            patience: PATIENCE,
+            may_prompt: false,
+        }
+    }
+
     pub fn call(&self, args: &[&str]) -> GitCall {
-        let mut command = command(&self.top);
-        command
-            .args(args)
-            .envs((!self.may_prompt).then_some(("GIT_TERMINAL_PROMPT", "0")));
+        let mut command = Command::new("git");
+        command.current_dir(&self.top).args(args);
+        for variable in OF_ANOTHER_REPOSITORY {
+            command.env_remove(variable);
+        }
+        // Without this, `git status` would rewrite the user's index.
+        command.env("GIT_OPTIONAL_LOCKS", "0");
+        if !self.may_prompt {
+            command.env("GIT_TERMINAL_PROMPT", "0");
+        }
         let name = args
             .iter()
             .find(|arg| !arg.starts_with('-') && !arg.contains('='))
@@ -92,7 +98,9 @@ impl GitCall {
         let name = &self.name;
         // With files in place of pipes nothing can fill up, and a filter that outlives git holds nothing open.
         let file = || tempfile::tempfile().context("cannot make a temporary file");
-        let (input, output, errors) = (&mut file()?, &mut file()?, &mut file()?);
+        let input = &mut file()?;
+        let output = &mut file()?;
+        let errors = &mut file()?;
         input
             .write_all(&self.input)
             .and_then(|()| input.rewind())
@@ -140,7 +148,7 @@ fn wait(child: &mut Child, patience: Duration) -> io::Result<Option<ExitStatus>>
         if let Some(status) = child.try_wait()? {
             return Ok(Some(status));
         }
-        // So a short call is hardly slowed, and a long one is hardly polled.
+        // The pause grows with the wait, so that a short call is hardly slowed and a long one is seldom polled.
         std::thread::sleep(
             (start.elapsed() / 50).clamp(Duration::from_micros(100), Duration::from_millis(20)),
         );

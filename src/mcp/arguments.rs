@@ -6,20 +6,20 @@ use crate::error::Warnings;
 use crate::note::payload::FIELDS;
 use crate::words::{clip, some_of};
 
-/// The arguments as an object, where they are one in a string, or nothing at all.
+/// The arguments as an object, where they came as one in a string or did not come at all.
 pub fn unwrapped(arguments: Value) -> Value {
-    match parsed(arguments, '{') {
-        Value::Null => json!({}),
-        other => other,
+    if is_blank(&arguments) {
+        json!({})
+    } else {
+        in_shape(arguments, &json!({"type": "object"}))
     }
 }
 
-/// Keeps the `known` arguments, each in the shape that the tool's schema has.
-pub fn tidy(mut arguments: Map<String, Value>, known: &[&str], warnings: &Warnings) -> Value {
-    // A part of the note that stands beside `checkpoint` would be lost, so it stays and is refused.
-    let is_kept = |name: &str| {
-        known.contains(&name) || (known.contains(&"checkpoint") && FIELDS.contains(&name))
-    };
+/// Keeps the arguments that the tool's `schema` knows, each in the shape that the schema gives it.
+pub fn tidy(mut arguments: Map<String, Value>, schema: &Value, warnings: &Warnings) -> Value {
+    let is_known = |name: &str| schema["properties"].get(name).is_some();
+    // A part of a note that stands beside `checkpoint` would be lost, so it stays and is refused.
+    let is_kept = |name: &str| is_known(name) || (is_known("checkpoint") && FIELDS.contains(&name));
     let extras: Vec<String> = arguments
         .keys()
         .filter(|name| !is_kept(name))
@@ -31,38 +31,29 @@ pub fn tidy(mut arguments: Map<String, Value>, known: &[&str], warnings: &Warnin
             some_of(&extras, 3)
         ));
     }
-    arguments.retain(|name, value| is_kept(name) && *value != "" && !value.is_null());
-    for (name, value) in &mut arguments {
-        match (&**name, value.as_str()) {
-            ("checkpoint", _) => *value = note(parsed(value.take(), '{')),
-            ("after", _) => *value = parsed(value.take(), '['),
-            (
-                "amend" | "no_work" | "full" | "accept" | "dry_run",
-                Some(word @ ("true" | "false")),
-            ) => *value = (word == "true").into(),
-            _ => {}
+    arguments.retain(|name, _| is_kept(name));
+    in_shape(Value::Object(arguments), schema)
+}
+
+fn in_shape(value: Value, schema: &Value) -> Value {
+    let mut value = match (value.as_str(), schema["type"].as_str()) {
+        (Some(text), Some("array")) if !text.trim_start().starts_with('[') => json!([text]),
+        (Some(text), Some("array" | "object" | "boolean" | "integer")) => {
+            serde_json::from_str(text).unwrap_or(value)
+        }
+        _ => value,
+    };
+    if let Value::Object(fields) = &mut value
+        && let Some(properties) = schema.get("properties")
+    {
+        fields.retain(|_, field| !is_blank(field));
+        for (name, field) in fields {
+            *field = in_shape(field.take(), &properties[name]);
         }
     }
-    Value::Object(arguments)
+    value
 }
 
-fn note(mut note: Value) -> Value {
-    for (_, list) in note
-        .as_object_mut()
-        .into_iter()
-        .flatten()
-        .filter(|(field, _)| *field != "progress")
-    {
-        *list = parsed(list.take(), '[');
-    }
-    note
-}
-
-/// What a string holds, if that is nothing or is JSON that starts with `opening`. Any other value stays.
-fn parsed(value: Value, opening: char) -> Value {
-    match value.as_str().map(str::trim) {
-        Some("") => Value::Null,
-        Some(text) if text.starts_with(opening) => serde_json::from_str(text).unwrap_or(value),
-        _ => value,
-    }
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
 }

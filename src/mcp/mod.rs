@@ -2,7 +2,6 @@
 
 mod advice;
 mod arguments;
-mod read;
 mod schema;
 mod tools;
 mod transport;
@@ -12,17 +11,17 @@ use std::sync::Arc;
 use anyhow::Context;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::Value;
 
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::words::clip_bytes;
 use crate::workflow::agent;
+use tools::ToolDefinition;
 
 const INSTRUCTIONS: &str = "Call check_inbox when you start. Call resume_task before you work on a task. \
     Call checkpoint after each meaningful step and before you stop, so that a teammate could go on from it. \
@@ -42,7 +41,7 @@ pub fn serve(
         .build()
         .context("cannot start")?;
     Ok(runtime.block_on(async {
-        match Notes(Arc::new(AgentConnection {
+        match ToolServer(Arc::new(AgentConnection {
             project,
             agent,
             for_owner,
@@ -67,50 +66,48 @@ struct AgentConnection {
     for_owner: fn(&Advice) -> String,
 }
 
-struct Notes(Arc<AgentConnection>);
+struct ToolServer(Arc<AgentConnection>);
 
 impl AgentConnection {
-    fn call(&self, (tool, run): (Tool, tools::Run), arguments: JsonObject) -> CallToolResult {
+    fn call(&self, definition: &ToolDefinition, arguments: JsonObject) -> CallToolResult {
         // A restarted server has another port and token.
         let project = self.project.refreshed();
-        let known: Vec<&str> = tool.input_schema["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, _)| &**name)
-            .collect();
-        let arguments = arguments::tidy(arguments, &known, &project.warnings);
-        let (mut value, error) = match self
+        let schema = definition.tool.schema_as_json_value();
+        let arguments = arguments::tidy(arguments, &schema, &project.warnings);
+        let outcome = self
             .agent(&project)
-            .and_then(|agent| run(&project, &agent, &arguments))
-        {
-            Ok((value, error)) => (Some(value), error),
-            Err(error) => (None, Some(error)),
-        };
-
+            .and_then(|agent| (definition.run)(&project, &agent, arguments));
         let warnings = project.warnings.take(&project.secrets);
         let warnings: Vec<String> = warnings
             .iter()
             .take(MOST_WARNINGS)
             .map(|warning| clip_bytes(warning, LONGEST_WARNING))
             .collect();
-        let mut text = error.map(|error| self.explain(error, &project));
-        if let Some(Value::Object(fields)) = value.as_mut().filter(|_| !warnings.is_empty()) {
-            fields.insert("warnings".to_owned(), warnings.into());
-        } else if let Some(text) = &mut text {
-            text.extend(
-                warnings
-                    .iter()
-                    .map(|warning| format!("\nWarning: {warning}")),
-            );
-        }
-        // A tool error, not a protocol error, so that the agent reads it and can act on it.
-        match (text, value) {
-            (None, value) => CallToolResult::structured(value.unwrap_or_default()),
-            (Some(text), None) => CallToolResult::error(vec![ContentBlock::text(text)]),
-            (Some(text), Some(known)) => CallToolResult::error(vec![ContentBlock::text(format!(
-                "{text}\nWhat this checkout knows: {known}"
-            ))]),
+
+        // A failure is a tool error and not a protocol error, so that the agent reads it and can act on it.
+        match outcome {
+            Ok((mut result, error)) => {
+                if !warnings.is_empty() {
+                    result["warnings"] = warnings.into();
+                }
+                let Some(error) = error else {
+                    return CallToolResult::structured(result);
+                };
+                let text = format!(
+                    "{}\nWhat this checkout knows: {result}",
+                    self.explain(error, &project)
+                );
+                CallToolResult::error(vec![ContentBlock::text(text)])
+            }
+            Err(error) => {
+                let mut text = self.explain(error, &project);
+                text.extend(
+                    warnings
+                        .iter()
+                        .map(|warning| format!("\nWarning: {warning}")),
+                );
+                CallToolResult::error(vec![ContentBlock::text(text)])
+            }
         }
     }
 
@@ -137,7 +134,7 @@ impl AgentConnection {
     }
 }
 
-impl ServerHandler for Notes {
+impl ServerHandler for ToolServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("sdd", env!("CARGO_PKG_VERSION")))
@@ -157,7 +154,10 @@ impl ServerHandler for Notes {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(
-            tools::all().into_iter().map(|(tool, _)| tool).collect(),
+            tools::all()
+                .into_iter()
+                .map(|definition| definition.tool)
+                .collect(),
         ))
     }
 
@@ -166,12 +166,14 @@ impl ServerHandler for Notes {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = (tools::all()
+        let definition = tools::all()
             .into_iter()
-            .find(|(tool, _)| tool.name == request.name))
-        .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
-        let (session, arguments) = (self.0.clone(), request.arguments.unwrap_or_default());
-        let result = tokio::task::spawn_blocking(move || session.call(tool, arguments)).await;
+            .find(|definition| definition.tool.name == request.name)
+            .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
+        let connection = self.0.clone();
+        let arguments = request.arguments.unwrap_or_default();
+        let result =
+            tokio::task::spawn_blocking(move || connection.call(&definition, arguments)).await;
         result
             .map(CallToolResponse::from)
             .map_err(|error| ErrorData::internal_error(error.to_string(), None))

@@ -6,8 +6,8 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::{Value, json};
 
-/// With no `$schema`, which Ajv fails on, no references, and no number formats, which clients warn of.
-pub fn of<T: JsonSchema>() -> JsonObject {
+/// The schema has no `$schema`, which Ajv fails on, no references, and no number formats, which clients warn of.
+fn of<T: JsonSchema>() -> JsonObject {
     let drop_number_format = |schema: &mut schemars::Schema| {
         if schema
             .get("format")
@@ -16,8 +16,9 @@ pub fn of<T: JsonSchema>() -> JsonObject {
             schema.remove("format");
         }
     };
-    let settings = SchemaSettings::draft07()
-        .with(|settings| (settings.meta_schema, settings.inline_subschemas) = (None, true));
+    let mut settings = SchemaSettings::draft07();
+    settings.meta_schema = None;
+    settings.inline_subschemas = true;
     let mut schema = settings
         .with_transform(RecursiveTransform(drop_number_format))
         .into_generator()
@@ -26,6 +27,21 @@ pub fn of<T: JsonSchema>() -> JsonObject {
     schema.retain(|key, _| key != "title" && key != "description");
     // OpenAI rejects an input schema that has none.
     schema.entry("properties").or_insert(json!({}));
+    schema
+}
+
+/// An optional argument is left out, not null, so each has just one type. Not every model's API takes a list of types.
+pub fn of_arguments<T: JsonSchema>() -> JsonObject {
+    let mut schema = of::<T>();
+    for property in schema["properties"]
+        .as_object_mut()
+        .into_iter()
+        .flat_map(JsonObject::values_mut)
+    {
+        if property["type"].is_array() {
+            property["type"] = property["type"][0].take();
+        }
+    }
     schema
 }
 

@@ -1,136 +1,130 @@
-//! Each tool: what an agent is told about it, and the call that it makes.
-//! Approving a takeover is left out on purpose: that is for a person.
-#![expect(
-    dead_code,
-    reason = "the argument types are for their schemas; the values are read by hand, for messages that name the field"
-)]
+//! Each tool: its arguments, what an agent is told about it, and the call that it makes.
+//!
+//! No tool approves a takeover, since that is for a person.
 
 use std::sync::Arc;
 
 use anyhow::Context;
 use rmcp::model::{Tool, ToolAnnotations};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{read, schema};
+use super::schema;
 use crate::error::{Error, Result};
-use crate::note::payload::{self, Payload};
+use crate::fields;
+use crate::note::payload::Payload;
 use crate::project::Project;
 use crate::tracker::Search;
-use crate::workflow::accept::Accepted;
-use crate::workflow::add::Added;
+use crate::tracker::change::{Ending, NewTask};
 use crate::workflow::budget::{self, HasNotes};
-use crate::workflow::finish::Finished;
-use crate::workflow::inbox::{self, Inbox};
-use crate::workflow::read::TaskWithNote;
-use crate::workflow::resume::{self, Resumed};
-use crate::workflow::save::SaveReceipt;
-use crate::workflow::takeover::{self, Takeover};
-use crate::workflow::{self};
+use crate::workflow::{accept, add, finish, inbox, read, resume, save, takeover};
 
-/// Takes the project, the agent and the arguments. A result may come with an error, if it is only a part.
-pub type Run = fn(&Project, &str, &Value) -> Result<(Value, Option<Error>)>;
+/// What a tool answers. An error comes beside the result if that is only a part of what was asked for.
+type ToolResult<T> = Result<(T, Option<Error>)>;
 
-#[derive(JsonSchema)]
-struct Nothing {}
+pub struct ToolDefinition {
+    pub tool: Tool,
+    /// Takes the project, the agent and the arguments.
+    pub run: Box<dyn Fn(&Project, &str, Value) -> ToolResult<Value> + Send>,
+}
 
-#[derive(JsonSchema)]
+/// A tool's arguments. The type gives both the schema and the parsing, and the model reads its comments.
+trait Arguments: JsonSchema + DeserializeOwned + 'static {
+    fn parse(arguments: Value) -> Result<Self> {
+        fields::parse(&arguments)
+    }
+}
+
+impl Arguments for NoArguments {}
+impl Arguments for OneTask {}
+impl Arguments for ReadArguments {}
+impl Arguments for ResumeArguments {}
+impl Arguments for AddArguments {}
+impl Arguments for FinishArguments {}
+impl Arguments for Payload {
+    fn parse(arguments: Value) -> Result<Self> {
+        Self::from_json(arguments)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct NoArguments {}
+
+#[derive(Deserialize, JsonSchema)]
 struct OneTask {
     task_id: String,
 }
 
-#[derive(JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 struct ReadArguments {
     task_id: String,
     /// Leave nothing out, however long.
-    #[schemars(default)]
+    #[serde(default)]
     full: bool,
 }
 
-#[derive(JsonSchema)]
-struct SaveArguments {
-    /// May be left out if you hold only one task.
-    #[schemars(default)]
-    task_id: String,
-    checkpoint: NoteArguments,
-    /// Keep the latest note and add to it.
-    #[schemars(default)]
-    amend: bool,
-    /// Do not capture your edits with the note.
-    #[schemars(default)]
-    no_work: bool,
-}
-
-/// Where a task stands, written for a teammate who has none of your context.
-#[derive(JsonSchema)]
-#[schemars(deny_unknown_fields)]
-struct NoteArguments {
-    /// What is done and what is not. Required, unless you amend.
-    #[schemars(default)]
-    progress: String,
-    /// Choices made, each with its reason.
-    #[schemars(default)]
-    decisions: Vec<String>,
-    /// Paths from the top of the checkout.
-    #[schemars(default)]
-    files_touched: Vec<String>,
-    /// What to do next, in order.
-    #[schemars(default)]
-    next_steps: Vec<String>,
-    /// What you could not settle.
-    #[schemars(default)]
-    open_questions: Vec<String>,
-}
-
-#[derive(JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 struct ResumeArguments {
     /// May be left out if your inbox has only one task.
-    #[schemars(default)]
-    task_id: String,
+    task_id: Option<String>,
     /// Say what would happen, and change nothing.
-    #[schemars(default)]
+    #[serde(default)]
     dry_run: bool,
 }
 
-#[derive(JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 struct AddArguments {
     title: String,
     /// All that its agent needs to know.
-    #[schemars(default)]
+    #[serde(default)]
     description: String,
     /// The lowest number goes first; 2 is usual.
-    #[schemars(default = "usual_priority")]
-    priority: u32,
+    priority: Option<u32>,
     /// The ids of tasks that must be finished first.
-    #[schemars(default)]
+    #[serde(default)]
     after: Vec<String>,
     /// Take it yourself at once.
-    #[schemars(default)]
+    #[serde(default)]
     accept: bool,
 }
 
-fn usual_priority() -> u32 {
-    2
-}
-
-#[derive(JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 struct FinishArguments {
     /// May be left out if you hold only one task.
-    #[schemars(default)]
-    task_id: String,
+    task_id: Option<String>,
     #[schemars(extend("enum" = ["done", "failed", "released"]))]
     outcome: String,
     /// What came of a task that is done.
-    #[schemars(default)]
-    summary: String,
+    summary: Option<String>,
     /// Why it failed; required for that outcome.
-    #[schemars(default)]
-    reason: String,
+    reason: Option<String>,
 }
 
-pub fn all() -> [(Tool, Run); 8] {
-    // Every tool talks to the task server, where other agents write; none removes anything.
+impl FinishArguments {
+    /// Models also use the command line's verbs, and mix up `summary` and `reason`, so all of those are understood.
+    fn ending(&self) -> Result<Ending> {
+        let words = match (&self.reason, &self.summary) {
+            (Some(reason), Some(summary)) => Some(format!("{reason}\n\n{summary}")),
+            (reason, summary) => reason.clone().or(summary.clone()),
+        };
+        match (self.outcome.as_str(), words) {
+            ("done", summary) => Ok(Ending::Done { summary }),
+            ("failed" | "fail", Some(reason)) => Ok(Ending::Failed { reason }),
+            ("failed" | "fail", None) => Err(Error::invalid("a task that failed needs a `reason`")),
+            ("released" | "release", None) => Ok(Ending::Released),
+            ("released" | "release", Some(_)) => Err(Error::invalid(
+                "a release keeps no `reason` or `summary`",
+            )
+            .hint("put those words in a checkpoint, and then release the task without them")),
+            _ => Err(Error::invalid("`outcome` must be done, failed or released")),
+        }
+    }
+}
+
+pub fn all() -> [ToolDefinition; 8] {
+    // Every tool talks to the task server, where other agents write, and none removes anything.
     let hints = |read_only, idempotent| {
         ToolAnnotations::new()
             .read_only(read_only)
@@ -139,153 +133,121 @@ pub fn all() -> [(Tool, Run); 8] {
             .open_world(true)
     };
     [
-        (
-            describe::<Nothing, Inbox>(
-                "check_inbox",
-                "List your tasks, each with its latest note and whether that still holds. Call this first.",
-                hints(true, true),
-            ),
-            |project, agent, _| {
+        define(
+            "check_inbox",
+            "List your tasks, each with its latest note and whether that still holds. Call this first.",
+            hints(true, true),
+            |project, agent, NoArguments {}| {
                 let (inbox, outage) = inbox::gather(project, agent, Search::Quick)?;
-                Ok((fitted(inbox)?.0, outage))
+                Ok((fitted(inbox), outage))
             },
         ),
-        (
-            describe::<OneTask, Accepted>(
-                "accept_task",
-                "Claim an open task as yours, and get any note left on it. Safe to repeat.",
-                hints(false, true),
-            ),
-            |project, agent, arguments| {
-                fitted(workflow::accept::accept(
-                    project,
-                    agent,
-                    &task_id(arguments)?,
-                )?)
+        define(
+            "accept_task",
+            "Claim an open task as yours, and get any note left on it. Safe to repeat.",
+            hints(false, true),
+            |project, agent, OneTask { task_id }| {
+                Ok((fitted(accept::accept(project, agent, &task_id)?), None))
             },
         ),
-        (
-            describe::<SaveArguments, SaveReceipt>(
-                "checkpoint",
-                "Save where a task that you hold stands. Write for a teammate who must go on without you. \
-                 Your edits are captured with it. It replaces the note before, unless you set amend. No secrets.",
-                hints(false, false),
-            ),
-            |project, agent, arguments| {
-                whole(workflow::save::save(
-                    project,
-                    agent,
-                    &Payload::from_json(arguments)?,
-                )?)
+        define(
+            "checkpoint",
+            "Save where a task that you hold stands. Write for a teammate who must go on without you. \
+             Your edits are captured with it. It replaces the note before, unless you set amend. No secrets.",
+            hints(false, false),
+            |project, agent, payload: Payload| Ok((save::save(project, agent, &payload)?, None)),
+        ),
+        define(
+            "read_checkpoint",
+            "Read any task's latest note, and whether it still holds in this checkout.",
+            hints(true, true),
+            |project, _, ReadArguments { task_id, full }| {
+                let task = read::show(project, &task_id)?;
+                Ok((if full { task } else { fitted(task) }, None))
             },
         ),
-        (
-            describe::<ReadArguments, TaskWithNote>(
-                "read_checkpoint",
-                "Read any task's latest note, and whether it still holds in this checkout.",
-                hints(true, true),
-            ),
-            |project, _, arguments| {
-                let reading = workflow::read::show(project, &task_id(arguments)?)?;
-                if arguments["full"] == true {
-                    whole(reading)
-                } else {
-                    fitted(reading)
-                }
+        define(
+            "request_takeover",
+            "Ask to take over a task that another agent holds. Your owner must approve; \
+             until the task is in your inbox, leave it alone.",
+            hints(false, true),
+            |project, agent, OneTask { task_id }| {
+                Ok((fitted(takeover::request(project, agent, &task_id)?), None))
             },
         ),
-        (
-            describe::<OneTask, Takeover>(
-                "request_takeover",
-                "Ask to take over a task that another agent holds. Your owner must approve; \
-                 until the task is in your inbox, leave it alone.",
-                hints(false, true),
-            ),
-            |project, agent, arguments| {
-                fitted(takeover::request(project, agent, &task_id(arguments)?)?)
-            },
-        ),
-        (
-            describe::<ResumeArguments, Resumed>(
-                "resume_task",
-                "Start or go on with a task: takes it if it is open, gives its description, failed attempts and note, \
-                 and brings its unfinished edits into this checkout. It overwrites none of yours. Safe to repeat.",
-                hints(false, true),
-            ),
-            |project, agent, arguments| {
-                let (task_id, dry_run) = (
-                    read::optional_text(arguments, "task_id")?,
-                    read::flag(arguments, "dry_run")?,
-                );
+        define(
+            "resume_task",
+            "Start or go on with a task: takes it if it is open, gives its description, failed attempts and note, \
+             and brings its unfinished edits into this checkout. It overwrites none of yours. Safe to repeat.",
+            hints(false, true),
+            |project, agent, ResumeArguments { task_id, dry_run }| {
                 let (resumed, error) = resume::resume(project, agent, task_id.as_deref(), dry_run)?;
-                Ok((fitted(resumed)?.0, error))
+                Ok((fitted(resumed), error))
             },
         ),
-        (
-            describe::<AddArguments, Added>(
-                "add_task",
-                "Add a task, for yourself or for another agent.",
-                hints(false, false),
-            ),
-            |project, agent, arguments| {
-                let taker = read::flag(arguments, "accept")?.then_some(agent);
-                whole(workflow::add::add(
-                    project,
-                    read::new_task(arguments)?,
-                    taker,
-                )?)
+        define(
+            "add_task",
+            "Add a task, for yourself or for another agent.",
+            hints(false, false),
+            |project, agent, arguments: AddArguments| {
+                let task = NewTask {
+                    title: arguments.title,
+                    description: arguments.description,
+                    priority: arguments.priority.map(i64::from),
+                    depends_on: arguments.after,
+                };
+                Ok((
+                    add::add(project, task, arguments.accept.then_some(agent))?,
+                    None,
+                ))
             },
         ),
-        (
-            describe::<FinishArguments, Finished>(
-                "finish_task",
-                "End a task that you hold: done, failed, or released for another agent. Save a checkpoint first unless it is done.",
-                hints(false, false),
-            ),
-            |project, agent, arguments| {
-                let task_id = read::optional_text(arguments, "task_id")?;
-                whole(workflow::finish::finish(
+        define(
+            "finish_task",
+            "End a task that you hold: done, failed, or released for another agent. \
+             Save a checkpoint first unless it is done.",
+            hints(false, false),
+            |project, agent, arguments: FinishArguments| {
+                let finished = finish::finish(
                     project,
                     agent,
-                    task_id.as_deref(),
-                    &read::ending(arguments)?,
+                    arguments.task_id.as_deref(),
+                    &arguments.ending()?,
                     false,
-                )?)
+                )?;
+                Ok((finished, None))
             },
         ),
     ]
 }
 
-fn describe<Input: JsonSchema, Output: JsonSchema>(
+fn define<A: Arguments, R: JsonSchema + Serialize + 'static>(
     name: &'static str,
     description: &'static str,
     hints: ToolAnnotations,
-) -> Tool {
-    Tool::new(name, description, schema::of::<Input>())
-        .with_raw_output_schema(Arc::new(schema::of_result::<Output>()))
-        .annotate(hints)
+    run: fn(&Project, &str, A) -> ToolResult<R>,
+) -> ToolDefinition {
+    let tool = Tool::new(name, description, schema::of_arguments::<A>())
+        .with_raw_output_schema(Arc::new(schema::of_result::<R>()))
+        .annotate(hints);
+    let run = move |project: &Project, agent: &str, arguments| {
+        let (result, error) = run(project, agent, A::parse(arguments)?)?;
+        Ok((
+            serde_json::to_value(result).context("cannot write JSON")?,
+            error,
+        ))
+    };
+    ToolDefinition {
+        tool,
+        run: Box::new(run),
+    }
 }
 
-fn task_id(arguments: &Value) -> Result<String> {
-    payload::text(arguments.get("task_id"), "task_id")
-}
-
-fn whole(result: impl Serialize) -> Result<(Value, Option<Error>)> {
-    Ok((
-        serde_json::to_value(result).context("cannot write JSON")?,
-        None,
-    ))
-}
-
-/// Cut to fit an agent's context, with the way to the rest beside what was left out.
-fn fitted<T: HasNotes + Serialize>(result: T) -> Result<(Value, Option<Error>)> {
+/// Cuts a result to fit an agent's context, and puts the way to the rest beside what was left out.
+fn fitted<T: HasNotes + Serialize>(result: T) -> T {
     let with_way_to_the_rest = |mut result: T| {
-        for reading in result
-            .readings_mut()
-            .filter(|reading| !reading.left_out.is_empty())
-        {
-            reading
-                .left_out
+        for task in result.tasks_mut().filter(|task| !task.left_out.is_empty()) {
+            task.left_out
                 .push("for all of it, call read_checkpoint with full: true".to_owned());
         }
         result
@@ -293,5 +255,5 @@ fn fitted<T: HasNotes + Serialize>(result: T) -> Result<(Value, Option<Error>)> 
     let size = |result: &T| {
         serde_json::to_vec(&with_way_to_the_rest(result.clone())).map_or(0, |json| json.len())
     };
-    whole(with_way_to_the_rest(budget::fit(result, size)))
+    with_way_to_the_rest(budget::fit(result, size))
 }

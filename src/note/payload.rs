@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
-use crate::ids;
 use crate::secrets::Secrets;
+use crate::{fields, ids};
 
 const MAX_BYTES: usize = 64 * 1024;
 pub const FIELDS: [&str; 5] = [
@@ -19,17 +19,19 @@ pub const FIELDS: [&str; 5] = [
     "open_questions",
 ];
 
-/// What an agent asks to have saved.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// What an agent asks to have saved. It is the argument of the tool `checkpoint`, whose caller reads these comments.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Payload {
-    /// `None` stands for the one task that the agent holds.
+    /// May be left out if you hold only one task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_id: Option<String>,
+    /// Where a task stands, written for a teammate who has none of your context. `progress` is required, unless you amend.
+    #[schemars(extend("required" = [], "additionalProperties" = false))]
     pub checkpoint: NoteText,
-    /// Add to the latest note, in place of replacing it.
+    /// Keep the latest note and add to it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub amend: bool,
-    /// Do not capture the checkout.
+    /// Do not capture your edits with the note.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub no_work: bool,
 }
@@ -62,7 +64,7 @@ impl Payload {
         if let Some(fields) = value.as_object_mut().filter(|_| amend) {
             fields.insert("amend".to_owned(), true.into());
         }
-        let payload = Self::from_json(&value)?;
+        let payload = Self::from_json(value)?;
         // A `Value` keeps only the last of a repeated key, which would lose text in silence.
         match serde_json::from_str::<Self>(text) {
             Err(error) if error.to_string().starts_with("duplicate field") => Err(invalid(error)),
@@ -70,32 +72,17 @@ impl Payload {
         }
     }
 
-    /// By hand, since serde's messages do not name the field, and quote a value that may be secret.
-    pub fn from_json(value: &Value) -> Result<Self> {
-        let payload = object(
-            value,
+    pub fn from_json(mut value: Value) -> Result<Self> {
+        let payload = known_fields(
+            &mut value,
             "the payload",
             &["task_id", "checkpoint", "amend", "no_work"],
         )?;
-        let given = |field| payload.get(field).filter(|value| !value.is_null());
-        let task_id = given("task_id")
-            .map(|id| text(Some(id), "task_id"))
-            .transpose()?;
-        let flag = |field| {
-            let parse = |value: &Value| {
-                value
-                    .as_bool()
-                    .ok_or_else(|| wrong_type(&format!("`{field}`"), "a boolean", value))
-            };
-            given(field).map_or(Ok(false), parse)
-        };
-        let (amend, no_work) = (flag("amend")?, flag("no_work")?);
-        Ok(Self {
-            task_id,
-            checkpoint: NoteText::from_json(&value["checkpoint"], amend)?,
-            amend,
-            no_work,
-        })
+        let is_amendment = payload.get("amend").is_some_and(|amend| *amend != false);
+        let note = known_fields(&mut value["checkpoint"], "`checkpoint`", &FIELDS)?;
+        note.entry("progress")
+            .or_insert(if is_amendment { "".into() } else { Value::Null });
+        fields::parse(&value)
     }
 
     /// Everything that can be checked before anything is stored or asked.
@@ -119,31 +106,9 @@ impl Payload {
 }
 
 impl NoteText {
-    pub fn from_json(value: &Value, is_amendment: bool) -> Result<Self> {
-        let note = object(value, "`checkpoint`", &FIELDS)?;
-        let list = |field: &str| match note.get(field) {
-            None | Some(Value::Null) => Ok(Vec::new()),
-            Some(Value::Array(items)) => items
-                .iter()
-                .enumerate()
-                .map(|(at, item)| text(Some(item), &format!("{field}[{at}]")))
-                .collect(),
-            Some(other) => Err(wrong_type(
-                &format!("`{field}`"),
-                "a list of strings",
-                other,
-            )),
-        };
-        Ok(Self {
-            progress: match note.get("progress") {
-                None | Some(Value::Null) if is_amendment => String::new(),
-                progress => text(progress, "progress")?,
-            },
-            decisions: list("decisions")?,
-            files_touched: list("files_touched")?,
-            next_steps: list("next_steps")?,
-            open_questions: list("open_questions")?,
-        })
+    pub fn from_json(mut value: Value) -> Result<Self> {
+        known_fields(&mut value, "`checkpoint`", &FIELDS)?;
+        fields::parse(&value)
     }
 
     /// The checks that every note passes, typed or fetched.
@@ -283,52 +248,41 @@ pub fn check_text(
     }
 }
 
-/// `value` as an object that has only `known` keys.
-pub fn object<'a>(value: &'a Value, what: &str, known: &[&str]) -> Result<&'a Map<String, Value>> {
-    let object = value
-        .as_object()
-        .ok_or_else(|| wrong_type(what, "an object", value))?;
-    let Some(unknown) = object.keys().find(|key| !known.contains(&key.as_str())) else {
-        return Ok(object);
+/// Returns the fields of an object, without those that are null. An unknown field is refused, as its text would be lost.
+fn known_fields<'a>(
+    value: &'a mut Value,
+    what: &str,
+    known: &[&str],
+) -> Result<&'a mut Map<String, Value>> {
+    let Value::Object(object) = value else {
+        return Err(fields::wrong_type(what, "an object", value));
     };
+    if let Some(unknown) = object.keys().find(|key| !known.contains(&key.as_str())) {
+        return Err(
+            Error::invalid(format!("{what} has an unknown field `{unknown}`"))
+                .hint(suggestion(unknown, known)),
+        );
+    }
+    object.retain(|_, value| !value.is_null());
+    Ok(object)
+}
+
+fn suggestion(unknown: &str, known: &[&str]) -> String {
+    if FIELDS.contains(&unknown) {
+        return format!("put `{unknown}` inside `checkpoint`");
+    }
     let spelling: String = unknown.to_lowercase().chars().take(100).collect();
     let likeness = |field: &str| {
         let is_part = spelling.len() >= 3 && field.contains(&spelling);
         strsim::jaro_winkler(field, &spelling).max(if is_part { 0.9 } else { 0.0 })
     };
-    let nearest = known
+    match known
         .iter()
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-        .filter(|field| likeness(field) > 0.75);
-    Err(
-        Error::invalid(format!("{what} has an unknown field `{unknown}`")).hint(match nearest {
-            _ if FIELDS.contains(&&**unknown) && known.contains(&"checkpoint") => {
-                format!("put `{unknown}` inside `checkpoint`")
-            }
-            Some(field) => format!("did you mean `{field}`?"),
-            None => format!("its fields are: {}", known.join(", ")),
-        }),
-    )
-}
-
-pub fn text(value: Option<&Value>, field: &str) -> Result<String> {
-    let value = value.unwrap_or(&Value::Null);
-    value
-        .as_str()
-        .map(str::to_owned)
-        .ok_or_else(|| wrong_type(&format!("`{field}`"), "a string", value))
-}
-
-fn wrong_type(what: &str, expected: &str, value: &Value) -> Error {
-    let found = match value {
-        Value::Null => "missing or null",
-        Value::Bool(_) => "a boolean",
-        Value::Number(_) => "a number",
-        Value::String(_) => "a string",
-        Value::Array(_) => "a list",
-        Value::Object(_) => "an object",
-    };
-    Error::invalid(format!("{what} must be {expected}, and is {found}"))
+    {
+        Some(nearest) if likeness(nearest) > 0.75 => format!("did you mean `{nearest}`?"),
+        _ => format!("its fields are: {}", known.join(", ")),
+    }
 }
 
 #[cfg(test)]

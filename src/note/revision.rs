@@ -109,7 +109,7 @@ impl Revision {
         let value: Value =
             serde_json::from_str(body).map_err(|_| Error::invalid("it is not JSON"))?;
         check_version(&value)?;
-        NoteText::from_json(&value["checkpoint"], false)?.check(secrets)?;
+        NoteText::from_json(value["checkpoint"].clone())?.check(secrets)?;
         let mut revision =
             Self::deserialize(value).map_err(|_| Error::invalid("it lacks a revision's fields"))?;
         ids::check_agent(&revision.author)?;

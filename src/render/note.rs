@@ -16,9 +16,9 @@ use crate::workflow::read::{NoteLog, NoteView, TaskWithNote};
 use crate::workflow::save::SaveReceipt;
 use crate::workflow::takeover::Takeover;
 
-pub fn shown(reading: &TaskWithNote) -> Doc<'_> {
+pub fn shown(task: &TaskWithNote) -> Doc<'_> {
     let mut doc = Doc::plain();
-    add_task(&mut doc, reading);
+    add_task(&mut doc, task);
     doc
 }
 
@@ -311,48 +311,43 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
 
 const DROPPED: (&str, Tone) = ("Dropped decisions, which the previous note had", Tone::Bad);
 
-fn add_task<'a>(doc: &mut Doc<'a>, reading: &'a TaskWithNote) {
-    add_task_with(doc, reading, |_| {});
+fn add_task<'a>(doc: &mut Doc<'a>, task: &'a TaskWithNote) {
+    add_task_with(doc, task, |_| {});
 }
 
 /// `add_more` adds what goes between the description and the note.
 pub(super) fn add_task_with<'a>(
     doc: &mut Doc<'a>,
-    reading: &'a TaskWithNote,
+    task: &'a TaskWithNote,
     add_more: impl FnOnce(&mut Doc<'a>),
 ) {
     doc.blocks.push(Block::Title(format!(
         "Task {}: {}",
-        reading.task_id,
-        units::title(&reading.title)
+        task.task_id,
+        units::title(&task.title)
     )));
-    let holder = reading
+    let holder = task
         .holder
         .as_ref()
         .map(|holder| {
             format!(
                 ", held by {}",
-                units::agent(holder, reading.holder_alive.filter(|is_alive| !is_alive))
+                units::agent(holder, task.holder_alive.filter(|is_alive| !is_alive))
             )
         })
         .unwrap_or_default();
     doc.field(
         "State",
-        reading
-            .state
+        task.state
             .as_ref()
             .map(|state| format!("{state}{holder}"))
             .unwrap_or_default(),
     );
-    doc.toned_field(
-        "Warning",
-        behind(reading.may_be_behind.as_deref()),
-        Tone::Bad,
-    );
-    if reading.note.is_none() {
+    doc.toned_field("Warning", behind(task.may_be_behind.as_deref()), Tone::Bad);
+    if task.note.is_none() {
         doc.field(
             "Note",
-            if reading.may_be_behind.is_some() {
+            if task.may_be_behind.is_some() {
                 "none in this checkout"
             } else {
                 "none yet"
@@ -360,18 +355,18 @@ pub(super) fn add_task_with<'a>(
         );
     }
     let with_fields = doc.blocks.len();
-    if let Some(description) = &reading.description {
+    if let Some(description) = &task.description {
         doc.blocks.extend([
             Block::Heading("Description".to_owned(), Tone::Plain),
             Block::Quote(description.clone()),
         ]);
     }
     add_more(doc);
-    if reading.note.is_some() && doc.blocks.len() > with_fields {
+    if task.note.is_some() && doc.blocks.len() > with_fields {
         doc.blocks
             .push(Block::Heading("Latest note".to_owned(), Tone::Plain));
     }
-    reading.note.as_ref().inspect(|view| add_view(doc, view));
+    task.note.as_ref().inspect(|view| add_view(doc, view));
 }
 
 fn behind(why: Option<&str>) -> &'static str {
@@ -416,12 +411,8 @@ fn add_freshness(doc: &mut Doc<'_>, view: &NoteView) {
         unchecked_files,
         ..
     } = &view.freshness;
-    let since = commits_since.map(|commits| format!(", {} since", count(commits, "commit")));
-    let since = since
-        .or(view
-            .freshness
-            .commits_since_over
-            .map(|commits| format!(", over {commits} commits since")))
+    let since = commits_since
+        .map(|commits| format!(", {} since", count(commits, "commit")))
         .unwrap_or_default();
     doc.field(
         "Git",

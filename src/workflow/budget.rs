@@ -26,7 +26,7 @@ const ALLOWANCES: [(usize, usize, usize); 9] = [
 
 /// A result that has notes in it.
 pub trait HasNotes: Clone {
-    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote>;
+    fn tasks_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote>;
 
     /// Cuts what stands beside the notes, to at most so many entries of a list and characters of a text.
     fn cut_the_rest(&mut self, _entries: usize, _characters: usize) {}
@@ -45,9 +45,7 @@ pub fn fit<T: HasNotes>(whole: T, size: impl Fn(&T) -> usize) -> T {
         match allowances.next() {
             Some(allowance) => {
                 fitted = whole.clone();
-                fitted
-                    .readings_mut()
-                    .for_each(|reading| cut(reading, allowance));
+                fitted.tasks_mut().for_each(|task| cut(task, allowance));
                 fitted.cut_the_rest(allowance.1.max(1), allowance.2);
             }
             None if fitted.leave_one_out() => {}
@@ -57,24 +55,22 @@ pub fn fit<T: HasNotes>(whole: T, size: impl Fn(&T) -> usize) -> T {
     fitted
 }
 
-fn cut(reading: &mut TaskWithNote, (next_steps, others, characters): (usize, usize, usize)) {
+fn cut(task: &mut TaskWithNote, (next_steps, others, characters): (usize, usize, usize)) {
     // It says what the work is, so it gets as much room as several other texts.
-    if let Some(description) = reading
+    if let Some(description) = task
         .description
         .as_mut()
         .filter(|text| text.chars().nth(3 * characters).is_some())
     {
         *description = clip(description, 3 * characters);
-        reading
-            .left_out
-            .push("the end of the description".to_owned());
+        task.left_out.push("the end of the description".to_owned());
     }
-    let mut texts: Vec<_> = reading
+    let mut texts: Vec<_> = task
         .may_be_behind
         .iter_mut()
-        .chain([&mut reading.title])
+        .chain([&mut task.title])
         .collect();
-    if let Some(view) = &mut reading.note {
+    if let Some(view) = &mut task.note {
         let (note, freshness) = (&mut view.checkpoint, &mut view.freshness);
         // A changed file is a warning, so one example of each kind always stays.
         for (list, noun, most) in [
@@ -96,7 +92,7 @@ fn cut(reading: &mut TaskWithNote, (next_steps, others, characters): (usize, usi
                 others.max(1),
             ),
         ] {
-            reading.left_out.extend(shorten(list, most, noun));
+            task.left_out.extend(shorten(list, most, noun));
             texts.extend(list);
         }
         if let Some(work) = &mut view.work {
@@ -112,8 +108,7 @@ fn cut(reading: &mut TaskWithNote, (next_steps, others, characters): (usize, usi
     }
     texts.retain(|text| text.chars().nth(characters).is_some());
     if !texts.is_empty() {
-        reading
-            .left_out
+        task.left_out
             .push(format!("the end of {}", count(texts.len(), "long text")));
     }
     texts
@@ -127,20 +122,20 @@ fn shorten<T>(list: &mut Vec<T>, most: usize, noun: &str) -> Option<String> {
 }
 
 impl HasNotes for TaskWithNote {
-    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
+    fn tasks_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
         std::iter::once(self)
     }
 }
 
 impl HasNotes for Accepted {
-    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
-        self.task.readings_mut()
+    fn tasks_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
+        self.task.tasks_mut()
     }
 }
 
 impl HasNotes for Resumed {
-    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
-        self.task.readings_mut()
+    fn tasks_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
+        self.task.tasks_mut()
     }
 
     fn cut_the_rest(&mut self, entries: usize, characters: usize) {
@@ -180,13 +175,13 @@ impl HasNotes for Resumed {
 }
 
 impl HasNotes for Takeover {
-    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
-        self.task.readings_mut()
+    fn tasks_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
+        self.task.tasks_mut()
     }
 }
 
 impl HasNotes for Inbox {
-    fn readings_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
+    fn tasks_mut(&mut self) -> impl Iterator<Item = &mut TaskWithNote> {
         self.tasks.iter_mut().map(|entry| &mut entry.task)
     }
 

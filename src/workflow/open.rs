@@ -2,12 +2,13 @@
 //!
 //! This is the only file of the workflow that knows which trackers there are.
 
-use std::cell::{OnceCell, RefCell, RefMut};
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 
 use super::agent;
 use super::lineage::NotedTask;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::distance::Distances;
+use crate::git::{Distance, Git};
 use crate::note::store::NoteStore;
 use crate::project::Project;
 use crate::sync::share::NoteExchange;
@@ -29,7 +30,9 @@ pub struct Workflow<'a> {
     pub fetch_failure: OnceCell<String>,
     /// The latest note of every task, read once for all tasks that look for an earlier run's note.
     pub noted_tasks: OnceCell<Vec<NotedTask>>,
-    distances: OnceCell<RefCell<Distances>>,
+    git: OnceCell<Git>,
+    /// Many notes are written on one commit, so each distance is measured once.
+    distances: RefCell<HashMap<String, Option<Distance>>>,
 }
 
 /// What the caller needs of the tracker, which decides how soon it settles for what is remembered.
@@ -91,10 +94,15 @@ impl<'a> Workflow<'a> {
         NoteExchange::open(&self.notes, &*self.tracker)
     }
 
-    pub fn distances(&self) -> RefMut<'_, Distances> {
-        self.distances
-            .get_or_init(|| Distances::new(self.project.git()).into())
-            .borrow_mut()
+    pub fn git(&self) -> &Git {
+        self.git.get_or_init(|| self.project.git())
+    }
+
+    pub fn distance_to(&self, commit: &str) -> Option<Distance> {
+        let mut distances = self.distances.borrow_mut();
+        *distances
+            .entry(commit.to_owned())
+            .or_insert_with(|| self.git().distance_to(commit))
     }
 
     fn remembered(project: &'a Project, outage: Error) -> Self {
@@ -122,7 +130,8 @@ impl<'a> Workflow<'a> {
             outage: None,
             fetch_failure: OnceCell::new(),
             noted_tasks: OnceCell::new(),
-            distances: OnceCell::new(),
+            git: OnceCell::new(),
+            distances: RefCell::default(),
         }
     }
 }

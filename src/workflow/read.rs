@@ -239,12 +239,12 @@ pub(super) fn latest_note(workflow: &Workflow<'_>, lineage: &Lineage) -> Result<
     let Some(latest) = newest_first.next() else {
         return Ok(None);
     };
-    let distance = workflow.distances().to(&latest.git_sha);
+    let distance = workflow.distance_to(&latest.git_sha);
     Ok(Some(NoteView {
         earlier_decisions: latest.earlier_decisions(newest_first),
         freshness: Freshness::of(&latest, &workflow.project.workspace, distance, Utc::now()),
         work: latest.work.map(|capture| CaptureView {
-            is_here: workflow.distances().has(&capture.commit),
+            is_here: workflow.git().has_commit(&capture.commit),
             commit: capture.commit,
             file_count: capture.file_count,
             left_out: capture.left_out,

@@ -99,7 +99,7 @@ fn nothing_outside_the_project_is_read() {
 }
 
 #[test]
-fn notes_far_behind_share_one_walk_that_has_an_end() {
+fn notes_far_behind_are_counted_exactly() {
     let project = Sandbox::new();
     project.write_journal(&[held("t", "a"), held("u", "a")]);
     for id in ["t", "u"] {
@@ -130,14 +130,10 @@ fn notes_far_behind_share_one_walk_that_has_an_end() {
     repository
         .reference("refs/heads/main", head, true, "Far ahead")
         .unwrap();
-    let run = project
+    project
         .sdd("inbox --offline --agent a")
         .ok()
-        .never_says("lacks commit");
-    assert_eq!(
-        run.stdout.matches(", over 999").count(),
-        2,
-        "{}",
-        run.stdout
-    );
+        .never_says("lacks commit")
+        .says("10101 commits since")
+        .says("10100 commits since");
 }

@@ -180,7 +180,7 @@ fn describe(
         !is_the_notes(&note)
             && (place != WorkSource::Capture || capture.made_at >= note.saved_at.timestamp())
     });
-    let git = workflow.project.git();
+    let git = workflow.git();
     let tip = if place == WorkSource::Branch {
         Some(&capture.commit)
     } else {

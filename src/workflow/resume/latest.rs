@@ -98,14 +98,14 @@ fn captured(
     note: Option<&Revision>,
 ) -> anyhow::Result<LatestWork> {
     let mut commit = &reference.commit;
-    let is_here = workflow.distances().has(commit);
+    let is_here = workflow.git().has_commit(commit);
     if !is_here && let Some(note) = note {
         // If nothing was uncommitted, the commit that the note was written on is as good as its capture.
         let was_clean = note.work.as_ref().is_some_and(|work| work.file_count == 0);
         if was_clean && note.git_sha.is_empty() {
             return Ok(LatestWork::None);
         }
-        if !was_clean || !workflow.distances().has(&note.git_sha) {
+        if !was_clean || !workflow.git().has_commit(&note.git_sha) {
             return Ok(LatestWork::Elsewhere(Box::new(note.clone())));
         }
         commit = &note.git_sha;
@@ -218,7 +218,7 @@ fn left_behind(
             return Ok(None);
         }
         let work = capture::take(
-            &here.beside(&worktree),
+            &Checkout::new(&worktree),
             None,
             &CaptureLabel {
                 key,

@@ -30,20 +30,17 @@ pub(super) struct Reply {
 
 impl Reply {
     pub fn new(endpoint: Arc<Endpoint>, response: &Response, body: Vec<u8>) -> Self {
-        let mut body = String::from_utf8(body).unwrap_or_default();
-        if body.starts_with('\u{feff}') {
-            body.remove(0);
-        }
-        let (status, headers, url) = (
-            response.status(),
-            response.headers().clone(),
-            response.url().to_string(),
-        );
+        let (text, is_malformed) = encoding_rs::UTF_8.decode_with_bom_removal(&body);
+        let body = if is_malformed {
+            String::new()
+        } else {
+            text.into_owned()
+        };
         Self {
-            status,
+            status: response.status(),
             body,
-            headers,
-            url,
+            headers: response.headers().clone(),
+            url: response.url().to_string(),
             endpoint,
         }
     }
