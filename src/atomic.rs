@@ -19,7 +19,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 /// The drafts that this process has begun. Their names are random, so one that is long gone does no harm.
 static DRAFTS: Mutex<VecDeque<PathBuf>> = Mutex::new(VecDeque::new());
-/// More than are ever being written at once.
+/// No process ever writes this many files at once.
 const REMEMBERED_DRAFTS: usize = 64;
 
 /// Writes `value` into `folder` under the first of `names` that is free. Never replaces a file.
@@ -83,17 +83,20 @@ pub fn sync_folder(folder: &Path) {
     let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
 }
 
-/// For a process that is told to stop: removes its drafts, and lets no new one begin before `exit` has run.
+/// Removes the drafts of a process that is told to stop, and lets no new one begin before `exit` has run.
 #[cfg(unix)]
 pub fn discard_drafts(exit: impl FnOnce()) {
     let drafts = DRAFTS.lock().unwrap_or_else(PoisonError::into_inner);
-    drafts.iter().for_each(|draft| drop(fs::remove_file(draft)));
+    for draft in drafts.iter() {
+        let _ = fs::remove_file(draft);
+    }
     exit();
 }
 
 /// The drafts that killed processes left anywhere under `folder`, but for under `except`.
 pub fn abandoned_drafts(folder: &Path, except: &Path) -> Vec<PathBuf> {
-    let (mut drafts, mut folders) = (Vec::new(), vec![folder.to_owned()]);
+    let mut drafts = Vec::new();
+    let mut folders = vec![folder.to_owned()];
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let is_old = || {

@@ -60,8 +60,7 @@ pub use api::{Checkpoint, Job, Note, Saved};
 pub use cli::run_cli;
 pub use error::{Error, ErrorKind};
 pub use snapshot::{CheckpointState, PartialState};
-pub use task::jobs::Group;
-pub use task::run::{Run, RunState};
+pub use task::{Group, Run, RunState};
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

@@ -7,16 +7,14 @@ use std::time::{Duration, Instant};
 
 const PAUSE: Duration = Duration::from_millis(2);
 
-/// Locks `path`, which is made if need be. `None` if another process still has it after `patience`.
+/// Locks `path`, which is made if need be. Returns `None` if another process still holds it after `patience`.
 pub fn acquire(path: &Path, patience: Duration) -> io::Result<Option<File>> {
-    let (file, start) = (
-        File::options()
-            .append(true)
-            .read(true)
-            .create(true)
-            .open(path)?,
-        Instant::now(),
-    );
+    let file = File::options()
+        .append(true)
+        .read(true)
+        .create(true)
+        .open(path)?;
+    let start = Instant::now();
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(Some(file)),

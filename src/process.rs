@@ -37,7 +37,8 @@ mod tests {
 
     #[test]
     fn a_process_is_known_by_its_command_line_or_its_start() {
-        let (me, now) = (std::process::id(), chrono::Utc::now().timestamp() as f64);
+        let me = std::process::id();
+        let now = chrono::Utc::now().timestamp() as f64;
         assert!(is_running(me, "sdd_checkpoint", None));
         assert!(is_running(me, "another program", Some(now)));
         assert!(!is_running(me, "another program", Some(now - 3600.0)));

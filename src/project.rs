@@ -6,16 +6,13 @@ use crate::advice::Advice;
 use crate::capture::Checkout;
 use crate::error::{Error, ErrorKind, Result, Warnings};
 use crate::git::Git;
-use crate::note::store::NoteStore;
+use crate::note::NoteStore;
 use crate::secrets::Secrets;
 use crate::store::Store;
 use crate::task::{DEFAULT_TENANT, Detail, Task};
-use crate::tracker::Tracker;
 use crate::tracker::bernstein::BernsteinTracker;
 use crate::tracker::bernstein::http::{Activity, Connection, Endpoint, Server};
-use crate::tracker::file::FileTracker;
-use crate::tracker::local::LocalList;
-use crate::tracker::remembered::memo::Memos;
+use crate::tracker::{FileTracker, LocalList, Memos, Tracker};
 use crate::workspace::Workspace;
 
 /// The caller's choices, with nothing read from disk yet.
@@ -213,7 +210,7 @@ impl Project {
         Git::open(self.workspace.git_top.as_deref(), &self.warnings)
     }
 
-    /// `None` outside git.
+    /// Returns `None` outside git.
     pub fn checkout(&self) -> Option<Checkout> {
         self.workspace.git_top.as_deref().map(Checkout::new)
     }

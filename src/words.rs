@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// "1 task", "2 tasks".
+/// Gives "1 task" or "2 tasks".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
@@ -20,7 +20,7 @@ pub fn clip(text: &str, most: usize) -> String {
         .collect()
 }
 
-/// "a, b, c and 4 more".
+/// Gives "a, b, c and 4 more".
 pub fn some_of<T: ToString>(items: &[T], most: usize) -> String {
     let shown: Vec<String> = items.iter().take(most).map(T::to_string).collect();
     match items.len() - shown.len() {

@@ -129,7 +129,7 @@ fn nearest_root(dir: &Path) -> &Path {
         .unwrap_or(dir)
 }
 
-/// Read from the file system, so that it also holds for repositories that libgit2 cannot open.
+/// This looks at the file system, so that it also works for repositories that libgit2 cannot open.
 fn git_top(dir: &Path) -> Option<&Path> {
     dir.ancestors()
         .find(|folder| folder.join(".git").is_file() || folder.join(".git/HEAD").exists())

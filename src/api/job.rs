@@ -4,8 +4,8 @@ use crate::snapshot::PartialState;
 use crate::snapshot::job::JobRow;
 use crate::snapshot::notes::SnapshotNote;
 use crate::snapshot::overview::Overview;
-use crate::task::jobs::Group;
-use crate::task::run::Run;
+use crate::task::Group;
+use crate::task::Run;
 
 /// A piece of work, with all its attempts counted as one.
 #[derive(Debug, Clone, PartialEq)]

@@ -8,7 +8,7 @@ pub const EXECUTABLE: u32 = 0o100755;
 pub const LINK: u32 = 0o120000;
 pub const SUBMODULE: u32 = 0o160000;
 
-/// From the top of the checkout, with `/` between names. It need not be UTF-8.
+/// A path from the top of the checkout, with `/` between names. It need not be UTF-8.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TreePath(pub Vec<u8>);
 
@@ -19,7 +19,7 @@ pub struct TreeEntry {
 }
 
 impl TreeEntry {
-    /// From two fields of git's output. `None` stands for no file.
+    /// Reads two fields of git's output. A mode of zero means that there is no file.
     pub fn parse(mode: &str, id: &str) -> Option<Self> {
         Some(Self {
             mode: parse_mode(mode)?,
@@ -63,7 +63,7 @@ impl TreePath {
         self.names().any(|name| name == b".sdd")
     }
 
-    /// As git reads a path from a line, whatever is in it.
+    /// Quotes the path so that git can read it from a line, whatever bytes it has.
     pub fn quoted(&self) -> String {
         let is_plain = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
         let spell = |byte: &u8| {
@@ -83,7 +83,7 @@ impl fmt::Display for TreePath {
     }
 }
 
-/// `None` for a folder, a pipe or a device.
+/// Returns `None` for a folder, a pipe or a device.
 pub fn mode_of(file: &std::fs::Metadata) -> Option<u32> {
     #[cfg(unix)]
     let is_executable = std::os::unix::fs::MetadataExt::mode(file) & 0o100 != 0;

@@ -1,4 +1,4 @@
-//! Work: a checkout's files as they stood, kept as a git commit on no branch. This knows nothing of notes or trackers.
+//! Captures a checkout's files as a git commit on no branch, and restores them. This knows nothing of notes or trackers.
 //!
 //! Nothing here changes HEAD, the index, the stash or a branch, and only `restore` changes a file.
 

@@ -14,7 +14,7 @@ use super::entry::{EXECUTABLE, FILE, TreeEntry, TreePath, mode_of};
 
 pub struct OnDisk {
     files: BTreeMap<TreePath, TreeEntry>,
-    /// Absent only because the checkout is sparse.
+    /// These paths are absent only because the checkout is sparse.
     pub not_checked_out: BTreeSet<TreePath>,
     has_modes: bool,
 }
@@ -72,7 +72,7 @@ impl OnDisk {
     }
 }
 
-/// Whatever would have to go for a file to be written at `path`, other than a file that is there now.
+/// Lists what would have to go for a file to be written at `path`, apart from a file that is there now.
 pub fn in_the_way(path: &TreePath, top: &Path) -> Vec<PathBuf> {
     fn all_under(place: PathBuf) -> Vec<PathBuf> {
         match fs::read_dir(&place).ok().filter(|_| !place.is_symlink()) {
@@ -118,7 +118,7 @@ pub fn remove(path: &TreePath, top: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Through an index of their own, so that git applies its filters and the checkout's index stays as it is.
+/// Writes the files through a temporary index, so that git applies its filters and the user's index stays as it is.
 pub fn write(checkout: &Checkout, files: &[(&TreePath, &TreeEntry)]) -> anyhow::Result<()> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let plain = [

@@ -28,14 +28,14 @@ pub enum Restoration {
 /// What each path needs for the checkout to have the work.
 #[derive(Default)]
 struct RestorePlan {
-    /// Safe to write, or with `None` to remove.
+    /// The files that are safe to write. One without an entry is to be removed.
     changes: Vec<(TreePath, Option<TreeEntry>)>,
-    /// As they should be.
+    /// The files that are already as they should be.
     settled: Vec<(TreePath, TreeEntry)>,
     skipped: Vec<TreePath>,
-    /// Changed here, in another way.
+    /// The files that have another uncommitted change here.
     edited: BTreeSet<TreePath>,
-    /// Changed by commits here, in a way that does not merge.
+    /// The files that commits here have changed in a way that does not merge.
     committed: BTreeSet<TreePath>,
 }
 
@@ -46,10 +46,8 @@ pub fn restore(
     key: &str,
     dry_run: bool,
 ) -> anyhow::Result<Restoration> {
-    let (relation, had) = (
-        MergeBase::of(checkout, &capture.commit)?,
-        checkout.trees_had(None),
-    );
+    let relation = MergeBase::of(checkout, &capture.commit)?;
+    let had = checkout.trees_had(None);
     let was_here = had.contains(&capture.tree);
     let superseded = capture
         .goes_on_from
@@ -202,12 +200,9 @@ impl RestorePlan {
             .changes
             .iter()
             .filter_map(|(path, entry)| Some((path, entry.as_ref()?)));
-        on_disk::write(
-            checkout,
-            &changed
-                .chain(gone.map(|(path, entry)| (path, entry)))
-                .collect::<Vec<_>>(),
-        )
+        let mut files: Vec<_> = changed.collect();
+        files.extend(gone.map(|(path, entry)| (path, entry)));
+        on_disk::write(checkout, &files)
     }
 }
 

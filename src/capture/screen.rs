@@ -65,6 +65,9 @@ impl<'a> FileFilter<'a> {
 
     /// The mode of a file that may enter git, or else why it may not.
     pub fn admit(&mut self, path: &TreePath, change: &ChangedFile) -> Result<u32, String> {
+        if change.is_repository {
+            return Err("it is a repository of its own".to_owned());
+        }
         let place = path.under(self.checkout.top());
         let unreadable = |error| format!("it cannot be read ({error})");
         let file = place.symlink_metadata().map_err(unreadable)?;

@@ -8,7 +8,7 @@ use crate::git::is_commit_id;
 
 #[derive(Debug, Default)]
 pub struct GitStatus {
-    /// `None` before the first commit.
+    /// There is no HEAD before the first commit.
     pub(super) head: Option<String>,
     pub(super) changes: BTreeMap<TreePath, ChangedFile>,
 }
@@ -44,11 +44,9 @@ impl GitStatus {
             "--untracked-files=all",
         ];
         let mut status = Self::default();
-        checkout
-            .git(&args)
-            .bytes()?
-            .split(|byte| *byte == 0)
-            .for_each(|record| _ = status.take(record));
+        for record in checkout.git(&args).bytes()?.split(|byte| *byte == 0) {
+            status.take(record);
+        }
         status.changes.retain(|path, _| !path.is_in_sdd());
         Ok(status)
     }
@@ -91,12 +89,14 @@ impl GitStatus {
                 change.in_head = TreeEntry::parse(head_mode, head_id);
                 change.staged =
                     TreeEntry::parse(index_mode, index_id).filter(|_| sides.ends_with('.'));
-                (change.mode, change.is_repository) = (parse_mode(mode), kind.starts_with('S'));
+                change.mode = parse_mode(mode);
+                change.is_repository = kind.starts_with('S');
             }
             ["u", _, kind, _, head_mode, _, mode, _, head_id, _] => {
                 change.in_head = TreeEntry::parse(head_mode, head_id);
-                (change.mode, change.is_repository, change.is_conflicted) =
-                    (parse_mode(mode), kind.starts_with('S'), true);
+                change.mode = parse_mode(mode);
+                change.is_repository = kind.starts_with('S');
+                change.is_conflicted = true;
             }
             _ => {
                 (change.is_untracked, change.is_repository) =

@@ -13,7 +13,7 @@ pub struct CaptureRef {
     pub reference: String,
     pub commit: String,
     pub agent: String,
-    /// Unix seconds.
+    /// When it was made, in Unix seconds.
     pub made_at: i64,
 }
 
@@ -22,7 +22,7 @@ pub struct Capture {
     pub commit: String,
     pub(super) tree: String,
     pub parent: Option<String>,
-    /// Unix seconds.
+    /// When it was made, in Unix seconds.
     pub made_at: i64,
     /// The earlier states of the job that its checkout has had, oldest first.
     pub(super) goes_on_from: Vec<String>,
@@ -82,8 +82,9 @@ pub fn branches(checkout: &Checkout, patterns: &[String]) -> anyhow::Result<Vec<
         .collect();
     let parse = |line: &str| {
         let mut fields = line.splitn(4, ' ').map(str::to_owned);
-        let (reference, commit, made_at) =
-            (fields.next()?, fields.next()?, fields.next()?.parse().ok()?);
+        let reference = fields.next()?;
+        let commit = fields.next()?;
+        let made_at = fields.next()?.parse().ok()?;
         Some(CaptureRef {
             reference,
             commit,

@@ -3,9 +3,7 @@
 //! `git fast-import` builds it on HEAD from the changed files alone. That needs no index, so it costs the
 //! same in a repository of any size, and works in a sparse checkout and in the middle of a merge.
 
-use std::fmt::Write;
-
-use anyhow::Context;
+use anyhow::bail;
 use chrono::Utc;
 
 use super::checkout::Checkout;
@@ -17,23 +15,23 @@ use crate::record::is_id;
 use crate::secrets::Secrets;
 
 pub const REFS: &str = "refs/sdd/work";
-/// Starts the line of a capture's message that names the earlier trees of the job which its checkout has had.
+/// This starts the line of a capture's message that lists the earlier trees of the job that were in its checkout.
 pub const GOES_ON_FROM: &str = "Goes-on-from:";
 const NO_TASK: &str = "-";
 const MOST_EARLIER_TREES: usize = 50;
-/// Of each list in the record, which must fit a note.
+/// A summary must fit in a note, so each of its lists has at most this many paths.
 const MOST_LISTED: usize = 100;
 
-/// Whose work it is. All of these must be fit for the name of a ref.
+/// Says whose work a capture is. Each part must be fit for the name of a ref.
 pub struct CaptureLabel<'a> {
-    /// Stands for the task.
+    /// The key of the task.
     pub key: &'a str,
     pub agent: &'a str,
-    /// Sorts the task's captures. With `None` this is only a look at another's checkout, and no ref keeps it.
+    /// The name sorts the task's captures. Without one this is only a look at another checkout, and no ref keeps it.
     pub name: Option<&'a str>,
 }
 
-/// `status` is read now, unless the caller has just done so.
+/// Captures the checkout. `status` is read now, unless the caller has just done so.
 pub fn take(
     checkout: &Checkout,
     status: Option<GitStatus>,
@@ -41,56 +39,37 @@ pub fn take(
     secrets: &Secrets,
 ) -> anyhow::Result<CaptureSummary> {
     let status = status.map_or_else(|| GitStatus::of(checkout), Ok)?;
-    let (changed, left_out) = store_files(checkout, &status, secrets)?;
-    let script = script(
-        label,
-        status.head.as_deref(),
-        &changed,
-        &checkout.trees_had(Some(label.key)),
-    );
-    let output = checkout
-        .git(&["fast-import", "--quiet", "--done"])
-        .input(script.into_bytes())
-        .text()?;
-    // The commit's id, and then `040000 tree ID`.
-    let words: Vec<&str> = output.split_whitespace().collect();
-    let (commit, tree) = words
-        .first()
-        .zip(words.get(3))
-        .context("git did not name the commit")?;
+    let (changed, mut left_out) = store_files(checkout, &status, secrets)?;
+    let trees_had = checkout.trees_had(Some(label.key));
+    let script = script(label, status.head.as_deref(), &changed, &trees_had);
+    let import = checkout.git(&["fast-import", "--quiet", "--done"]);
+    let output = import.input(script.into_bytes()).text()?;
+    let [commit, _mode, _kind, tree, ..] = output.split_whitespace().collect::<Vec<_>>()[..] else {
+        bail!("git did not name the commit");
+    };
     if label.name.is_some() {
         // A later capture must not seem to have dropped edits on purpose, where there were none.
-        checkout.remember(
-            if changed.is_empty() {
-                NO_TASK
-            } else {
-                label.key
-            },
-            &[tree.to_string()],
-        );
+        let key = (!changed.is_empty()).then_some(label.key);
+        checkout.remember(key.unwrap_or(NO_TASK), &[tree.to_owned()]);
     }
-    let conflicted = status
-        .changes
-        .iter()
-        .filter(|(_, change)| change.is_conflicted);
+    let conflicted = status.changes.iter().filter(|(_, file)| file.is_conflicted);
+    let left_out_count = left_out.len();
+    left_out.truncate(MOST_LISTED);
     Ok(CaptureSummary {
-        commit: commit.to_string(),
-        files: changed
-            .iter()
-            .take(MOST_LISTED)
-            .map(|(path, _)| path.to_string())
-            .collect(),
+        commit: commit.to_owned(),
+        files: listed(changed.iter().map(|(path, _)| *path)),
         file_count: changed.len(),
-        left_out_count: left_out.len(),
-        left_out: left_out.into_iter().take(MOST_LISTED).collect(),
-        conflicted_files: conflicted
-            .take(MOST_LISTED)
-            .map(|(path, _)| path.to_string())
-            .collect(),
+        left_out,
+        left_out_count,
+        conflicted_files: listed(conflicted.map(|(path, _)| path)),
     })
 }
 
-/// Each with its new entry, or `None` if it was deleted.
+fn listed<'a>(paths: impl Iterator<Item = &'a TreePath>) -> Vec<String> {
+    paths.take(MOST_LISTED).map(TreePath::to_string).collect()
+}
+
+/// Each changed path has its new entry, or `None` if it was deleted.
 type Changed<'a> = Vec<(&'a TreePath, Option<TreeEntry>)>;
 
 fn store_files<'a>(
@@ -101,34 +80,29 @@ fn store_files<'a>(
     let mut changes: Vec<_> = status.changes.iter().collect();
     // What is likeliest to be someone's own work comes first, in case there is too much.
     changes.sort_by_key(|(path, change)| (change.is_untracked, path.names().count()));
-    let (mut changed, mut admitted, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
+    let mut changed = Vec::new();
+    let mut admitted = Vec::new();
+    let mut left_out = Vec::new();
     let mut screen = FileFilter::new(checkout, secrets);
     for (path, change) in changes {
-        let mut leave_out = |reason| {
-            left_out.push(LeftOut {
-                path: path.to_string(),
-                reason,
-            })
-        };
-        if change.is_repository {
-            leave_out("it is a repository of its own".to_owned());
-        } else if change.is_deletion() {
+        let is_on_disk = || path.under(checkout.top()).symlink_metadata().is_ok();
+        if change.is_deletion() && !change.is_repository {
             changed.push((path, None));
-        } else if change.staged.is_some() && path.under(checkout.top()).symlink_metadata().is_err()
-        {
+        } else if change.staged.is_some() && !change.is_repository && !is_on_disk() {
             changed.push((path, change.staged.clone()));
         } else {
-            screen
-                .admit(path, change)
-                .map_or_else(leave_out, |mode| admitted.push((path, mode)));
+            match screen.admit(path, change) {
+                Ok(mode) => admitted.push((path, mode)),
+                Err(reason) => left_out.push(LeftOut {
+                    path: path.to_string(),
+                    reason,
+                }),
+            }
         }
     }
-    changed.extend(
-        admitted
-            .iter()
-            .zip(checkout.hash(&admitted, true)?)
-            .map(|((path, _), entry)| (*path, Some(entry))),
-    );
+    for ((path, _), entry) in admitted.iter().zip(checkout.hash(&admitted, true)?) {
+        changed.push((path, Some(entry)));
+    }
     changed.retain(|(path, entry)| status.changes[*path].in_head != *entry);
     changed.sort_by_key(|(path, _)| *path);
     Ok((changed, left_out))
@@ -148,20 +122,16 @@ fn script(
         "commit {reference}\nmark :1\ncommitter {agent} <sdd@invalid> {} +0000\n",
         Utc::now().timestamp()
     );
-    let _ = write!(script, "data {}\n{message}", message.len());
+    script += &format!("data {}\n{message}", message.len());
     script.extend(head.map(|head| format!("from {head}\n")));
     // A deletion must come before a file takes the place of its folder.
-    script.extend(
-        changed
-            .iter()
-            .filter(|(_, entry)| entry.is_none())
-            .map(|(path, _)| format!("D {}\n", path.quoted())),
-    );
-    for (path, TreeEntry { mode, id }) in changed
-        .iter()
-        .filter_map(|(path, entry)| Some((path, entry.as_ref()?)))
-    {
-        let _ = writeln!(script, "M {mode:o} {id} {}", path.quoted());
+    for (path, _) in changed.iter().filter(|(_, entry)| entry.is_none()) {
+        script += &format!("D {}\n", path.quoted());
+    }
+    for (path, entry) in changed {
+        if let Some(TreeEntry { mode, id }) = entry {
+            script += &format!("M {mode:o} {id} {}\n", path.quoted());
+        }
     }
     script += "\nget-mark :1\nls :1 \"\"\n";
     script.extend(name.is_none().then(|| format!("reset {reference}\n\n")));

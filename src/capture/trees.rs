@@ -37,7 +37,7 @@ impl MergeBase {
             .as_ref()
             .map(|head| checkout.git(&["merge-base", head, commit]).text_if_any())
             .transpose()?;
-        // Taken for unrelated, the two would differ in all that was ever changed between them.
+        // If the two were taken for unrelated, they would differ in all that was ever changed between them.
         if base == Some(None)
             && checkout
                 .git(&["rev-parse", "--is-shallow-repository"])

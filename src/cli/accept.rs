@@ -1,7 +1,8 @@
-use super::options::{AgentArgs, SourceArgs};
+use super::options::CallerArgs;
 use super::ui::Ui;
 use crate::error::Result;
-use crate::{render, workflow};
+use crate::render;
+use crate::workflow::accept;
 
 /// Claim a task in an agent's name; safe to repeat
 #[derive(clap::Args)]
@@ -10,18 +11,13 @@ pub struct Args {
     /// The task's id, or the start of it
     task: String,
     #[command(flatten)]
-    agent: AgentArgs,
-    #[command(flatten)]
-    source: SourceArgs,
+    caller: CallerArgs,
 }
 
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
-        let project = ui.open(self.source)?;
-        let agent = self.agent.or_checkout(&project)?;
-        let accepted = ui.wait(&project, || {
-            workflow::accept::accept(&project, &agent, &self.task)
-        })?;
+        let (project, agent) = self.caller.open(ui)?;
+        let accepted = ui.wait(&project, || accept::accept(&project, &agent, &self.task))?;
         ui.show(&accepted, || render::note::accepted(&accepted))
     }
 }

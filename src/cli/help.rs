@@ -22,7 +22,8 @@ const GROUPS: [(&str, &[&str]); 4] = [
 
 pub fn grouped(command: Command) -> Command {
     let styles = command.get_styles();
-    let (heading, literal) = (styles.get_header(), styles.get_literal());
+    let heading = styles.get_header();
+    let literal = styles.get_literal();
     let mut template = "{about-with-newline}\n{usage-heading} {usage}\n".to_owned();
     for (job, names) in GROUPS {
         template += &format!("\n{heading}{job}:{heading:#}\n");

@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::options::{SourceArgs, variable};
+use super::options::{self, SourceArgs, variable};
 use super::ui;
 use crate::error::Result;
 use crate::hook::{self, HookCall, HookEvent};
-use crate::ids;
 use crate::project::{Project, Source};
 
 /// A little under the two seconds that are promised.
@@ -63,8 +62,7 @@ impl Args {
         let mut settings = SourceArgs::default().settings(dir);
         settings.connection.timeout = SERVER_PATIENCE;
         let project = Project::open(settings)?;
-        let agent = variable("SDD_AGENT").or_else(|| project.workspace.agent());
-        agent.as_deref().map_or(Ok(()), ids::check_agent)?;
+        let agent = options::named_agent(None, &project)?;
         if !project.workspace.is_a_project() && project.source() != Source::DefaultPort {
             return Ok(None);
         }

@@ -1,5 +1,5 @@
 use super::advice;
-use super::options::{AgentArgs, SourceArgs};
+use super::options::CallerArgs;
 use super::ui::Ui;
 use crate::error::{Error, Result};
 use crate::{input, mcp};
@@ -9,20 +9,23 @@ use crate::{input, mcp};
 #[command(after_help = "Example:\n  sdd mcp --agent backend-1")]
 pub struct Args {
     #[command(flatten)]
-    agent: AgentArgs,
-    #[command(flatten)]
-    source: SourceArgs,
+    caller: CallerArgs,
 }
 
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
-        if self.source.from.as_deref().is_some_and(input::is_stdin) {
+        if self
+            .caller
+            .source
+            .from
+            .as_deref()
+            .is_some_and(input::is_stdin)
+        {
             return Err(Error::invalid(
                 "--from cannot read standard input here, since MCP does",
             ));
         }
-        let project = ui.open(self.source)?;
-        let agent = self.agent.checked(&project)?;
+        let (project, agent) = self.caller.open_named(ui)?;
         mcp::serve(project, agent, advice::word)
     }
 }

@@ -1,13 +1,12 @@
 use std::path::{Path, PathBuf};
 
-use super::options::{AgentArgs, SourceArgs};
+use super::options::{CallerArgs, SourceArgs};
 use super::ui::Ui;
 use crate::error::{Error, Result};
 use crate::input::{self, MIB};
-use crate::note::payload::{NoteText, Payload};
-use crate::note::unsaved::UnsavedNote;
+use crate::note::{NoteText, Payload, UnsavedNote};
 use crate::render;
-use crate::workflow::{self, search};
+use crate::workflow::{agent, read, save, search};
 
 /// Room for a note of 64 KiB with every character escaped.
 const LARGEST_PAYLOAD: usize = MIB;
@@ -61,9 +60,7 @@ pub struct Save {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["progress", "decision", "file", "next", "question"])]
     input: Option<PathBuf>,
     #[command(flatten)]
-    agent: AgentArgs,
-    #[command(flatten)]
-    source: SourceArgs,
+    caller: CallerArgs,
 }
 
 #[derive(clap::Args)]
@@ -95,7 +92,7 @@ impl Command {
             Self::Save(args) => args.run(ui),
             Self::Show(Read { task, source, .. }) => {
                 let project = ui.open(source)?;
-                let task = ui.wait(&project, || workflow::read::show(&project, &task))?;
+                let task = ui.wait(&project, || read::show(&project, &task))?;
                 ui.show(&task, || render::note::shown(&task))
             }
             Self::Search(SearchArgs { words, all }) => {
@@ -109,7 +106,7 @@ impl Command {
             }
             Self::Log(Read { task, source, .. }) => {
                 let project = ui.open(source)?;
-                let log = ui.wait(&project, || workflow::read::log(&project, &task))?;
+                let log = ui.wait(&project, || read::log(&project, &task))?;
                 ui.show(&log, || render::note::log(&log))
             }
         }
@@ -126,7 +123,7 @@ impl Save {
             open_questions: self.question,
         };
         let mut piped: Vec<&mut String> = note.texts_mut().filter(|text| *text == "-").collect();
-        let piped_files = [&self.input, &self.source.from]
+        let piped_files = [&self.input, &self.caller.source.from]
             .into_iter()
             .flatten()
             .filter(|path| input::is_stdin(path));
@@ -138,7 +135,7 @@ impl Save {
                 .trim_end_matches(['\r', '\n'])
                 .to_owned();
         }
-        let project = ui.open(self.source)?;
+        let (project, named) = self.caller.open_named(ui)?;
         let mut payload = match &self.input {
             Some(path) => {
                 Payload::from_text(&read_text(&project.workspace.resolve(path))?, self.amend)?
@@ -165,10 +162,8 @@ impl Save {
             }
             (in_file, named) => payload.task_id = in_file.clone().max(named),
         }
-        let agent = self.agent.or_checkout(&project)?;
-        let receipt = ui.wait(&project, || {
-            workflow::save::save(&project, &agent, &payload)
-        })?;
+        let agent = agent::or_checkout(named, &project)?;
+        let receipt = ui.wait(&project, || save::save(&project, &agent, &payload))?;
         ui.show(&receipt, || render::note::saved(&receipt))
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
+use super::ui::Ui;
 use crate::error::Result;
 use crate::ids;
 use crate::project::{Project, Settings};
@@ -136,31 +137,38 @@ impl SourceArgs {
     }
 }
 
+// These are the options of a command that acts as an agent.
 #[derive(Args)]
-pub struct AgentArgs {
+pub struct CallerArgs {
     /// The agent to act as [default: SDD_AGENT, the agent whose worktree this is, or this checkout's own name]
     #[arg(long, value_name = "ID")]
     agent: Option<String>,
+    #[command(flatten)]
+    pub source: SourceArgs,
 }
 
-impl AgentArgs {
-    pub fn named(self, project: &Project) -> Option<String> {
-        self.agent
-            .or_else(|| variable("SDD_AGENT"))
-            .or_else(|| project.workspace.agent())
+impl CallerArgs {
+    /// Opens the project, and returns it with the agent that the caller has named, if any.
+    pub fn open_named(self, ui: &mut Ui) -> Result<(Project, Option<String>)> {
+        let project = ui.open(self.source)?;
+        let agent = named_agent(self.agent, &project)?;
+        Ok((project, agent))
     }
 
-    /// The agent that is named, if any, once it is known to be a valid one.
-    pub fn checked(self, project: &Project) -> Result<Option<String>> {
-        self.named(project)
-            .map(|agent| ids::check_agent(&agent).map(|()| agent))
-            .transpose()
+    /// Opens the project, and returns it with the agent to act as.
+    pub fn open(self, ui: &mut Ui) -> Result<(Project, String)> {
+        let (project, named) = self.open_named(ui)?;
+        let agent = agent::or_checkout(named, &project)?;
+        Ok((project, agent))
     }
+}
 
-    pub fn or_checkout(self, project: &Project) -> Result<String> {
-        self.checked(project)?
-            .map_or_else(|| agent::checkout_name(project), Ok)
-    }
+pub fn named_agent(flag: Option<String>, project: &Project) -> Result<Option<String>> {
+    let agent = flag
+        .or_else(|| variable("SDD_AGENT"))
+        .or_else(|| project.workspace.agent());
+    agent.as_deref().map(ids::check_agent).transpose()?;
+    Ok(agent)
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

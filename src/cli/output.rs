@@ -8,7 +8,8 @@ use crate::project::Project;
 use crate::snapshot::store::StoredSnapshot;
 
 pub fn write(project: &Project, output: &Path, text: &str) -> Result<()> {
-    let (path, name) = (project.workspace.resolve(output), output.display());
+    let path = project.workspace.resolve(output);
+    let name = output.display();
     if path.is_dir() || output.to_string_lossy().ends_with(is_separator) {
         return Err(Error::invalid(format!(
             "--output needs a file, and {name} is a folder"

@@ -36,10 +36,8 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(self.source)?;
         let plan = ui.wait(&project, || plan::plan(&project, self.reference.as_deref()))?;
-        let (yaml, output) = (
-            render::plan::yaml(&plan),
-            self.output.filter(|path| !input::is_stdin(path)),
-        );
+        let yaml = render::plan::yaml(&plan);
+        let output = self.output.filter(|path| !input::is_stdin(path));
         match &output {
             Some(path) => super::output::write(&project, path, &yaml)?,
             None if ui.format() == Format::Text => return ui::write_stdout(&yaml),

@@ -1,4 +1,4 @@
-use super::options::{AgentArgs, SourceArgs};
+use super::options::CallerArgs;
 use super::ui::Ui;
 use crate::error::Result;
 use crate::render;
@@ -14,15 +14,12 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    agent: AgentArgs,
-    #[command(flatten)]
-    source: SourceArgs,
+    caller: CallerArgs,
 }
 
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
-        let project = ui.open(self.source)?;
-        let agent = self.agent.or_checkout(&project)?;
+        let (project, agent) = self.caller.open(ui)?;
         let (resumed, error) = ui.wait(&project, || {
             resume::resume(&project, &agent, self.task.as_deref(), self.dry_run)
         })?;

@@ -1,6 +1,6 @@
 use serde::Serialize;
 
-use super::options::{AgentArgs, SourceArgs, variable};
+use super::options::{CallerArgs, SourceArgs, variable};
 use super::ui::Ui;
 use crate::error::Result;
 use crate::project::Project;
@@ -38,9 +38,7 @@ pub struct RequestArgs {
     /// The task's id, or the start of it
     task: String,
     #[command(flatten)]
-    agent: AgentArgs,
-    #[command(flatten)]
-    source: SourceArgs,
+    caller: CallerArgs,
 }
 
 #[derive(clap::Args)]
@@ -52,9 +50,7 @@ pub struct AnswerArgs {
     #[arg(long = "for", value_name = "AGENT")]
     for_agent: Option<String>,
     #[command(flatten)]
-    agent: AgentArgs,
-    #[command(flatten)]
-    source: SourceArgs,
+    caller: CallerArgs,
 }
 
 #[derive(Serialize)]
@@ -65,13 +61,8 @@ struct OpenRequests {
 impl Command {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         match self {
-            Self::Request(RequestArgs {
-                task,
-                agent,
-                source,
-            }) => {
-                let project = ui.open(source)?;
-                let agent = agent.or_checkout(&project)?;
+            Self::Request(RequestArgs { task, caller }) => {
+                let (project, agent) = caller.open(ui)?;
                 show(
                     ui,
                     &ui.wait(&project, || takeover::request(&project, &agent, &task))?,
@@ -96,7 +87,7 @@ impl AnswerArgs {
         ui: &mut Ui,
         answer: fn(&Project, &str, &Answerer<'_>) -> Result<Takeover>,
     ) -> Result<()> {
-        let project = ui.open(self.source)?;
+        let (project, named) = self.caller.open_named(ui)?;
         let person = ["USER", "USERNAME", "LOGNAME"]
             .into_iter()
             .find_map(variable);
@@ -104,7 +95,7 @@ impl AnswerArgs {
             .iter()
             .find(|(mark, _)| variable(mark).is_some())
             .map(|(_, name)| format!("in {name}"));
-        let acting_as = self.agent.named(&project).or(client);
+        let acting_as = named.or(client);
         let answerer = Answerer {
             person: person.as_deref().unwrap_or("a person"),
             acting_as: acting_as.as_deref(),

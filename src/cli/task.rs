@@ -1,15 +1,15 @@
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
 
-use super::options::{AgentArgs, SourceArgs};
+use super::options::{CallerArgs, SourceArgs};
 use super::ui::Ui;
 use crate::error::Result;
 use crate::render;
 use crate::snapshot::job::{self, JobRow, Selection};
 use crate::snapshot::{self, Details, SnapshotOptions};
 use crate::task::Status;
-use crate::tracker::change::{Ending, NewTask};
-use crate::workflow::{self, story};
+use crate::tracker::{Ending, NewTask};
+use crate::workflow::{add, agent, finish, story};
 
 /// List the jobs or look into one; add a task, or finish your own
 #[derive(clap::Subcommand)]
@@ -92,9 +92,7 @@ pub struct Add {
     #[arg(long)]
     accept: bool,
     #[command(flatten)]
-    agent: AgentArgs,
-    #[command(flatten)]
-    source: SourceArgs,
+    caller: CallerArgs,
 }
 
 #[derive(clap::Args)]
@@ -105,9 +103,7 @@ pub struct Own {
     #[arg(long)]
     no_work: bool,
     #[command(flatten)]
-    agent: AgentArgs,
-    #[command(flatten)]
-    source: SourceArgs,
+    caller: CallerArgs,
 }
 
 #[derive(Serialize)]
@@ -164,10 +160,10 @@ impl Command {
 
 impl Add {
     fn run(self, ui: &mut Ui) -> Result<()> {
-        let project = ui.open(self.source)?;
+        let (project, named) = self.caller.open_named(ui)?;
         let taker = self
             .accept
-            .then(|| self.agent.or_checkout(&project))
+            .then(|| agent::or_checkout(named, &project))
             .transpose()?;
         let task = NewTask {
             title: self.title,
@@ -175,19 +171,16 @@ impl Add {
             priority: self.priority.map(i64::from),
             depends_on: self.after,
         };
-        let added = ui.wait(&project, || {
-            workflow::add::add(&project, task, taker.as_deref())
-        })?;
+        let added = ui.wait(&project, || add::add(&project, task, taker.as_deref()))?;
         ui.show(&added, || render::task::added(&added))
     }
 }
 
 impl Own {
     fn finish(self, ui: &mut Ui, ending: &Ending) -> Result<()> {
-        let project = ui.open(self.source)?;
-        let agent = self.agent.or_checkout(&project)?;
+        let (project, agent) = self.caller.open(ui)?;
         let finished = ui.wait(&project, || {
-            workflow::finish::finish(&project, &agent, self.task.as_deref(), ending, self.no_work)
+            finish::finish(&project, &agent, self.task.as_deref(), ending, self.no_work)
         })?;
         ui.show(&finished, || render::task::finished(&finished))
     }

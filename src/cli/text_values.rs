@@ -8,12 +8,14 @@ use crate::error::{Error, Result};
 
 /// Refuses `--goal --json`. `--goal=--json` says plainly that the flag is meant as text.
 pub fn check(root: &Command, matches: &ArgMatches, args: &[OsString]) -> Result<()> {
-    let (mut command, mut matches) = (root, matches);
+    let mut command = root;
+    let mut matches = matches;
     while let Some((inner, inner_matches)) = matches
         .subcommand()
         .and_then(|(name, inner)| Some((command.find_subcommand(name)?, inner)))
     {
-        (command, matches) = (inner, inner_matches);
+        command = inner;
+        matches = inner_matches;
     }
     let option = |word: &str| {
         let long = word.strip_prefix("--")?;
@@ -24,7 +26,8 @@ pub fn check(root: &Command, matches: &ArgMatches, args: &[OsString]) -> Result<
     };
     let words: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
     for pair in words.windows(2) {
-        let (name, value) = (&*pair[0], &*pair[1]);
+        let name = &*pair[0];
+        let value = &*pair[1];
         let value_is_an_option =
             value == "--help" || option(value.split('=').next().unwrap_or_default()).is_some();
         if value_is_an_option && option(name).is_some_and(clap::Arg::is_allow_hyphen_values_set) {

@@ -85,7 +85,7 @@ impl Ui {
 
     /// What [`Self::show`] would print.
     pub fn render<'a>(&self, data: &impl Serialize, view: impl FnOnce() -> Doc<'a>) -> String {
-        in_memory(|out| self.write(data, view, out))
+        render::in_memory(|out| self.write(data, view, out))
     }
 
     fn write<'a>(
@@ -121,7 +121,9 @@ impl Ui {
                     spinner.tick();
                     pause = SPINNER_TICK;
                 }
-                spinner.inspect(ProgressBar::finish_and_clear);
+                if let Some(spinner) = spinner {
+                    spinner.finish_and_clear();
+                }
             });
             let _running = running;
             work()
@@ -151,7 +153,8 @@ impl Ui {
             .collect();
         match &error {
             Some(error) if self.format() == Format::Json => {
-                report = in_memory(|out| clean::write_json(&error.report(warnings), true, out))
+                report =
+                    render::in_memory(|out| clean::write_json(&error.report(warnings), true, out))
             }
             Some(error) => {
                 report += &labelled("error", &error.to_string());
@@ -162,13 +165,6 @@ impl Ui {
         write_stderr(&report);
         error.map_or(ExitCode::SUCCESS, |error| error.kind().exit_code().into())
     }
-}
-
-fn in_memory(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> String {
-    let mut bytes = Vec::new();
-    // Only a writer can fail, and this one cannot.
-    let _ = write(&mut bytes);
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 fn labelled(label: &str, text: &str) -> String {
@@ -182,9 +178,9 @@ fn labelled(label: &str, text: &str) -> String {
 }
 
 pub fn write_warnings(warnings: &[String]) {
-    warnings
-        .iter()
-        .for_each(|warning| write_stderr(&labelled("warning", warning)));
+    for warning in warnings {
+        write_stderr(&labelled("warning", warning));
+    }
 }
 
 /// With stderr gone, the exit code is all that is left to say it.

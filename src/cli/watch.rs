@@ -57,7 +57,8 @@ impl Args {
         let mut watcher = Watcher::new(project, self.snapshot.request()?)?;
         let is_live =
             ui.format() == Format::Text && std::io::stdout().is_terminal() && !is_dumb_terminal();
-        let (mut panel, mut said) = (Redraw::default(), Vec::new());
+        let mut panel = Redraw::default();
+        let mut said = Vec::new();
         loop {
             let news = watcher.poll();
             ui.adopt(watcher.project());

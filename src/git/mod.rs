@@ -14,7 +14,7 @@ use program::GitProgram;
 
 #[derive(Debug, Default)]
 pub struct Head {
-    /// Empty with no repository or no commit.
+    /// It is empty if there is no repository or no commit.
     pub sha: String,
     pub branch: Option<String>,
 }

@@ -20,7 +20,7 @@ const OF_ANOTHER_REPOSITORY: [&str; 4] = [
     "GIT_INDEX_FILE",
 ];
 
-/// `git` in one checkout. A filter or a hook may hang, so each call has a time limit.
+/// Runs `git` in one checkout. A filter or a hook may hang, so each call has a time limit.
 pub struct GitProgram {
     pub top: PathBuf,
     pub patience: Duration,
@@ -87,7 +87,7 @@ impl GitCall {
         self.bytes().map(|output| text_of(&output))
     }
 
-    /// For a question that git answers with exit code 1 if there is no such thing.
+    /// Returns `None` if git exits with 1, which is how it says that there is no such thing.
     pub fn text_if_any(self) -> anyhow::Result<Option<String>> {
         self.finish(&[0, 1])
             .map(|(code, output)| (code == 0).then(|| text_of(&output)))
@@ -141,7 +141,7 @@ impl GitCall {
     }
 }
 
-/// `None` if the process had to be killed.
+/// Returns `None` if the process had to be killed.
 fn wait(child: &mut Child, patience: Duration) -> io::Result<Option<ExitStatus>> {
     let start = Instant::now();
     while start.elapsed() < patience {

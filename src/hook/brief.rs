@@ -44,15 +44,9 @@ pub fn text(project: &Project, agent: impl Fn() -> Result<String>) -> String {
 }
 
 fn plain(inbox: &Inbox) -> String {
-    let mut bytes = Vec::new();
-    // Only a writer can fail, and this one cannot.
-    let _ = terminal::write(
-        &render::note::inbox(inbox),
-        terminal::Screen {
-            width: None,
-            color: false,
-        },
-        &mut bytes,
-    );
-    String::from_utf8_lossy(&bytes).into_owned()
+    let screen = terminal::Screen {
+        width: None,
+        color: false,
+    };
+    render::in_memory(|out| terminal::write(&render::note::inbox(inbox), screen, out))
 }

@@ -31,7 +31,7 @@ pub struct HookCall {
     pub is_cursor: bool,
     /// What the client sent; null if that was not JSON.
     pub input: Value,
-    /// With none it is the checkout's own.
+    /// If no agent is named, the checkout's own name is used.
     pub agent: Option<String>,
     pub is_spawned: bool,
 }
@@ -42,11 +42,7 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
         .iter()
         .find_map(|key| call.input[key].as_str())
         .unwrap_or_default();
-    let agent = || {
-        call.agent
-            .clone()
-            .map_or_else(|| agent::checkout_name(project), Ok)
-    };
+    let agent = || agent::or_checkout(call.agent.clone(), project);
     match call.event {
         HookEvent::Start => {
             let text = std::thread::scope(|scope| {

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::error::Warnings;
-use crate::note::payload::FIELDS;
+use crate::note::FIELDS;
 use crate::words::{clip, some_of};
 
 /// The arguments as an object, where they came as one in a string or did not come at all.

@@ -118,9 +118,7 @@ impl AgentConnection {
             return Err(Error::invalid(format!("this server was started in {folder}, outside any project: there is no git checkout or .sdd folder there"))
                 .hint("for your owner: start it in the project, or name the project with `sdd mcp -C DIR`"));
         }
-        self.agent
-            .clone()
-            .map_or_else(|| agent::checkout_name(project), Ok)
+        agent::or_checkout(self.agent.clone(), project)
     }
 
     fn explain(&self, error: Error, project: &Project) -> String {

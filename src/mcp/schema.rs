@@ -25,7 +25,7 @@ fn of<T: JsonSchema>() -> JsonObject {
         .into_root_schema_for::<T>();
     let mut schema = std::mem::take(schema.ensure_object());
     schema.retain(|key, _| key != "title" && key != "description");
-    // OpenAI rejects an input schema that has none.
+    // OpenAI rejects an input schema that has no `properties`.
     schema.entry("properties").or_insert(json!({}));
     schema
 }

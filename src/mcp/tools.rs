@@ -14,20 +14,21 @@ use serde_json::Value;
 use super::schema;
 use crate::error::{Error, Result};
 use crate::fields;
-use crate::note::payload::Payload;
+use crate::note::Payload;
 use crate::project::Project;
-use crate::tracker::Search;
-use crate::tracker::change::{Ending, NewTask};
+use crate::tracker::{Ending, NewTask, Search};
 use crate::workflow::budget::{self, HasNotes};
 use crate::workflow::{accept, add, finish, inbox, read, resume, save, takeover};
 
 /// What a tool answers. An error comes beside the result if that is only a part of what was asked for.
 type ToolResult<T> = Result<(T, Option<Error>)>;
 
+/// A call takes the project, the agent and the arguments.
+type ToolCall = dyn Fn(&Project, &str, Value) -> ToolResult<Value> + Send;
+
 pub struct ToolDefinition {
     pub tool: Tool,
-    /// Takes the project, the agent and the arguments.
-    pub run: Box<dyn Fn(&Project, &str, Value) -> ToolResult<Value> + Send>,
+    pub run: Box<ToolCall>,
 }
 
 /// A tool's arguments. The type gives both the schema and the parsing, and the model reads its comments.

@@ -1,4 +1,4 @@
-//! Standard input and output, so that every request is answered and one agent's calls go in order.
+//! Carries MCP over standard input and output, so that every request is answered and the calls go in order.
 //!
 //! rmcp's own transport drops a line that it cannot parse, runs calls side by side, and ends with its input.
 
@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 use crate::input::{self, MIB};
 
-/// Several times the largest note, with every character escaped twice.
+/// This is several times the largest note with every character escaped twice.
 const LONGEST_LINE: usize = 4 * MIB;
 const TOO_LONG: &str = "the line is over 4 MiB, and a note has up to 64 KiB of text";
 const BROKEN_TEXT: &str = "a text holds half of a surrogate pair or is not UTF-8; \
@@ -21,17 +21,17 @@ const BROKEN_TEXT: &str = "a text holds half of a surrogate pair or is not UTF-8
 
 pub struct Stdio {
     messages: mpsc::UnboundedReceiver<ClientJsonRpcMessage>,
-    turn: Arc<Turn>,
+    turn: Arc<CurrentRequest>,
 }
 
 /// The id of the request that is being answered.
 #[derive(Default)]
-struct Turn {
+struct CurrentRequest {
     id: Mutex<Option<Value>>,
     is_over: Condvar,
 }
 
-impl Turn {
+impl CurrentRequest {
     /// Waits until the request before has been answered.
     fn take(&self, next: Option<Value>) {
         let id = self.id.lock().unwrap_or_else(PoisonError::into_inner);
@@ -52,7 +52,8 @@ impl Turn {
 
 impl Stdio {
     pub fn start() -> Self {
-        let ((sender, messages), turn) = (mpsc::unbounded_channel(), Arc::<Turn>::default());
+        let (sender, messages) = mpsc::unbounded_channel();
+        let turn = Arc::<CurrentRequest>::default();
         let readers_turn = turn.clone();
         std::thread::spawn(move || {
             pass_on(io::stdin().lock(), &sender, &readers_turn);
@@ -66,7 +67,7 @@ impl Stdio {
 fn pass_on(
     mut input: impl BufRead,
     sender: &mpsc::UnboundedSender<ClientJsonRpcMessage>,
-    turn: &Turn,
+    turn: &CurrentRequest,
 ) {
     let mut line = Vec::new();
     while input
@@ -81,7 +82,9 @@ fn pass_on(
         match parse(&std::mem::take(&mut line)) {
             Ok(None) => {}
             Ok(Some((message, id))) => {
-                id.into_iter().for_each(|id| turn.take(Some(id)));
+                if id.is_some() {
+                    turn.take(id);
+                }
                 if sender.send(message).is_err() {
                     return;
                 }
@@ -112,7 +115,7 @@ fn parse(line: &[u8]) -> Result<Option<(ClientJsonRpcMessage, Option<Value>)>, V
             &format!("the line is not JSON: {error}"),
         ),
     };
-    // From the bytes, since `text` has replaced what is not UTF-8.
+    // The bytes are parsed and not `text`, in which anything that is not UTF-8 has been replaced.
     let bytes = line
         .trim_ascii()
         .strip_prefix("\u{feff}".as_bytes())

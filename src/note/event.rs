@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::record::{FORMAT_VERSION, new_id};
 use crate::secrets::Texts;
-use crate::task::holder::HeldTask;
+use crate::task::HeldTask;
 
 pub const FILE_PREFIX: &str = "takeover-";
 
@@ -80,7 +80,8 @@ impl TakeoverEvent {
         revision: Option<String>,
         now: DateTime<Utc>,
     ) -> Self {
-        let (id, at) = (new_id(now), now.trunc_subsecs(3));
+        let id = new_id(now);
+        let at = now.trunc_subsecs(3);
         Self {
             id,
             kind,

@@ -18,11 +18,11 @@ const LARGEST_HASHED: u64 = 64 * MIB as u64;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Fingerprint")]
 pub struct TouchedFile {
-    /// As the note lists it.
+    /// The path as the note lists it.
     pub listed: String,
-    /// From the top of the checkout; null if it is outside, a folder, unreadable or over 64 MiB.
+    /// The path from the top of the checkout. It is null for a file that is outside, a folder, unreadable or over 64 MiB.
     pub path: Option<String>,
-    /// Of the content with CRLF as LF; null if there was no such file.
+    /// The hash of the content, with CRLF read as LF. It is null if there was no such file.
     pub sha256: Option<String>,
     /// It differed from the file in HEAD.
     pub uncommitted: bool,
@@ -84,7 +84,7 @@ pub fn content(top: &Path, path: &str) -> FileContent {
     }
 }
 
-/// `path` from `top`, with `/` between names, if it is still inside once links are followed.
+/// Returns `path` relative to `top`, with `/` between names, if it is still inside once links are followed.
 fn inside(top: &Path, path: &Path) -> Option<String> {
     // The file, and folders above it, may have been deleted.
     let real: PathBuf = path.ancestors().find_map(|existing| {
@@ -107,7 +107,7 @@ fn content_hash(bytes: &[u8]) -> String {
     let mut hasher = Sha256::new();
     for line in bytes.split_inclusive(|byte| *byte == b'\n') {
         match line.strip_suffix(b"\r\n") {
-            Some(text) => [text, b"\n"].iter().for_each(|part| hasher.update(part)),
+            Some(text) => hasher.update([text, b"\n"].concat()),
             None => hasher.update(line),
         }
     }

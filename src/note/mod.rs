@@ -1,9 +1,17 @@
 //! Notes, which are an agent's own account of one task, and the store that keeps them.
 
-pub mod event;
-pub mod files;
-pub mod freshness;
-pub mod payload;
-pub mod revision;
-pub mod store;
-pub mod unsaved;
+mod event;
+mod files;
+mod freshness;
+mod payload;
+mod revision;
+mod store;
+mod unsaved;
+
+pub use event::{TakeoverEvent, TakeoverStep, pending};
+pub use files::TouchedFile;
+pub use freshness::Freshness;
+pub use payload::{FIELDS, NoteText, Payload};
+pub use revision::{Rank, Revision};
+pub use store::{NoteStore, TaskNotes};
+pub use unsaved::UnsavedNote;

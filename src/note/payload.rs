@@ -85,7 +85,7 @@ impl Payload {
         fields::parse(&value)
     }
 
-    /// Everything that can be checked before anything is stored or asked.
+    /// Makes every check that is possible before anything is stored or asked.
     pub fn check(&self, secrets: &Secrets) -> Result<()> {
         self.task_id.as_deref().map_or(Ok(()), ids::check_task)?;
         if self
@@ -221,30 +221,6 @@ impl NoteText {
             &self.open_questions,
         ];
         std::array::from_fn(|at| (FIELDS[at], texts[at]))
-    }
-}
-
-/// For words that go to the tracker, where everyone reads them.
-pub fn check_text(
-    field: &str,
-    text: &str,
-    most_characters: usize,
-    secrets: &Secrets,
-) -> Result<()> {
-    if text.trim().is_empty() {
-        return Err(Error::invalid(format!("`{field}` is blank")));
-    }
-    if text.chars().nth(most_characters).is_some() {
-        return Err(Error::invalid(format!(
-            "`{field}` is over the limit of {most_characters} characters"
-        )));
-    }
-    match secrets.kind_in(text) {
-        Some(kind) => Err(Error::refused(format!(
-            "a task must hold no secret, and `{field}` holds {kind}"
-        ))
-        .hint("nothing was sent; say where the secret is kept in place of its value")),
-        None => Ok(()),
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Revision {
     pub task_id: String,
     pub task_title: String,
     pub author: String,
-    /// By the author's clock.
+    /// When it was saved, by the author's clock.
     pub saved_at: DateTime<Utc>,
     /// When the claim that it was written under was made, in Unix milliseconds by the server's clock.
     pub claimed_at_ms: u64,
@@ -36,7 +36,7 @@ pub struct Revision {
     /// The files touched, as they were then.
     pub files: Vec<TouchedFile>,
     pub checkpoint: NoteText,
-    /// Absent if the checkout was not captured.
+    /// The capture that was made with it, if one was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub work: Option<CaptureSummary>,
 }
@@ -64,7 +64,8 @@ impl Rank {
             .strip_prefix("note-")?
             .strip_suffix(".json")?
             .splitn(3, '-');
-        let (claimed_at_ms, sequence) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+        let claimed_at_ms = parts.next()?.parse().ok()?;
+        let sequence = parts.next()?.parse().ok()?;
         Some(Self {
             claimed_at_ms,
             sequence,
@@ -76,12 +77,8 @@ impl Rank {
 impl Revision {
     /// The decisions of the `earlier` revisions that this one does not repeat, each once.
     pub fn earlier_decisions(&self, earlier: impl Iterator<Item = Self>) -> Vec<String> {
-        let mut seen: HashSet<String> = self
-            .checkpoint
-            .decisions
-            .iter()
-            .map(|decision| decision.trim().to_owned())
-            .collect();
+        let own = self.checkpoint.decisions.iter();
+        let mut seen: HashSet<String> = own.map(|text| text.trim().to_owned()).collect();
         let decisions = earlier.flat_map(|revision| revision.checkpoint.decisions);
         decisions
             .filter(|decision| seen.insert(decision.trim().to_owned()))
@@ -119,13 +116,12 @@ impl Revision {
             revision.git_sha.is_empty() || git::is_commit_id(&revision.git_sha),
             "its commit id is malformed",
         )?;
-        ensure(
-            revision
-                .work
-                .as_ref()
-                .is_none_or(|work| git::is_commit_id(&work.commit)),
-            "its work's id is malformed",
-        )?;
+        if let Some(work) = &revision.work {
+            ensure(
+                git::is_commit_id(&work.commit),
+                "its work's id is malformed",
+            )?;
+        }
         let listed = revision.files.iter().map(|file| &file.listed);
         ensure(
             listed.eq(&revision.checkpoint.files_touched),

@@ -94,7 +94,8 @@ pub fn markdown(text: &str) -> String {
     let text = line(text.trim());
     let mut out = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
-        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let before = &text[..at];
+        let after = &text[at + c.len_utf8()..];
         let follows = |word: &str| {
             before
                 .get(at.saturating_sub(word.len())..)

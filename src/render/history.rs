@@ -7,7 +7,7 @@ use super::units;
 use crate::git;
 use crate::snapshot::retention::Pruned;
 use crate::snapshot::summary::SnapshotSummary;
-use crate::task::run::RunState;
+use crate::task::RunState;
 use crate::words::{clip, count};
 use crate::workflow::retention::PrunedWork;
 
@@ -89,7 +89,8 @@ pub fn pruned<'a>(
 
 fn add_table(doc: &mut Doc<'_>, snapshots: &[SnapshotSummary]) {
     let row = |brief: &SnapshotSummary| {
-        let (counts, run) = (brief.counts, brief.run.as_ref());
+        let counts = brief.counts;
+        let run = brief.run.as_ref();
         let (filled, empty) = units::bar(counts.done, counts.total, 8);
         let or_more = if brief.cost_partial { "+" } else { "" };
         vec![

@@ -4,8 +4,8 @@ use super::doc::Item;
 use super::units;
 use crate::snapshot::notes::SnapshotNote;
 use crate::snapshot::overview::{Link, LinkKind, Overview};
+use crate::task::Job;
 use crate::task::Phase;
-use crate::task::jobs::Job;
 use crate::words::{some_of, without_colour};
 
 const MOST_WAITS: usize = 5;

@@ -24,4 +24,13 @@ mod units;
 pub mod watch;
 mod work;
 
+use std::io;
+
 pub use doc::{Caps, Doc};
+
+pub fn in_memory(write: impl FnOnce(&mut dyn io::Write) -> io::Result<()>) -> String {
+    let mut bytes = Vec::new();
+    // Only a writer can fail, and this one cannot.
+    let _ = write(&mut bytes);
+    String::from_utf8_lossy(&bytes).into_owned()
+}

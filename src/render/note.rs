@@ -5,9 +5,9 @@ use chrono::TimeDelta;
 use super::doc::{Block, Doc, Item, Items, NEXT, Tone};
 use super::{units, work};
 use crate::git;
-use crate::note::event::TakeoverStep;
-use crate::note::freshness::Freshness;
-use crate::note::payload::NoteText;
+use crate::note::Freshness;
+use crate::note::NoteText;
+use crate::note::TakeoverStep;
 use crate::words::count;
 use crate::workflow::accept::Accepted;
 use crate::workflow::inbox::{Inbox, ReadyTask, ReadyTasks};
@@ -112,10 +112,9 @@ pub fn inbox(inbox: &Inbox) -> Doc<'_> {
             Tone::Bad,
         );
     }
-    inbox
-        .takeovers
-        .iter()
-        .for_each(|entry| doc.text(notice(entry, &inbox.agent), Tone::Busy));
+    for entry in &inbox.takeovers {
+        doc.text(notice(entry, &inbox.agent), Tone::Busy);
+    }
     for path in &inbox.unsaved_notes {
         doc.text(
             format!("A later note was not saved. To save it: sdd note save --input {path}"),
@@ -143,10 +142,9 @@ pub fn inbox(inbox: &Inbox) -> Doc<'_> {
             );
         }
     }
-    inbox
-        .ready
-        .as_ref()
-        .inspect(|ready| add_ready(&mut doc, ready));
+    if let Some(ready) = &inbox.ready {
+        add_ready(&mut doc, ready);
+    }
     if inbox.tasks_left_out > 0 {
         doc.text(
             format!(
@@ -275,7 +273,8 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
         task,
     } in takeovers
     {
-        let (agent, id) = (&takeover.agent, &takeover.task_id);
+        let agent = &takeover.agent;
+        let id = &takeover.task_id;
         let from = takeover
             .holder
             .as_ref()
@@ -366,7 +365,9 @@ pub(super) fn add_task_with<'a>(
         doc.blocks
             .push(Block::Heading("Latest note".to_owned(), Tone::Plain));
     }
-    task.note.as_ref().inspect(|view| add_view(doc, view));
+    if let Some(view) = &task.note {
+        add_view(doc, view);
+    }
 }
 
 fn behind(why: Option<&str>) -> &'static str {
@@ -397,9 +398,9 @@ pub(super) fn add_view<'a>(doc: &mut Doc<'a>, view: &'a NoteView) {
         ),
         &view.earlier_decisions,
     );
-    view.work
-        .as_ref()
-        .inspect(|work| work::add_left_out(doc, &work.left_out, work.left_out_count));
+    if let Some(work) = &view.work {
+        work::add_left_out(doc, &work.left_out, work.left_out_count);
+    }
 }
 
 fn add_freshness(doc: &mut Doc<'_>, view: &NoteView) {
@@ -418,9 +419,9 @@ fn add_freshness(doc: &mut Doc<'_>, view: &NoteView) {
         "Git",
         units::commit(&view.git_sha, view.git_branch.as_deref()) + &since,
     );
-    view.work
-        .as_ref()
-        .inspect(|work| work::add_field(doc, work));
+    if let Some(work) = &view.work {
+        work::add_field(doc, work);
+    }
     if !view.checkpoint.files_touched.is_empty()
         && [changed_files, missing_files, unchecked_files]
             .iter()

@@ -36,10 +36,8 @@ pub fn view(resumed: &Resumed) -> Doc<'_> {
 }
 
 fn add_work<'a>(doc: &mut Doc<'a>, work: &'a ResumedWork, dry_run: bool) {
-    let (agent, id) = (
-        work.agent.as_deref().unwrap_or_default(),
-        work.commit.as_deref().unwrap_or_default(),
-    );
+    let agent = work.agent.as_deref().unwrap_or_default();
+    let id = work.commit.as_deref().unwrap_or_default();
     let source = match work.found_in {
         Some(WorkSource::Worktree) => format!("the worktree that {agent} left"),
         Some(WorkSource::Branch) => format!("the branch that {agent} left"),

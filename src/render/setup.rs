@@ -18,9 +18,9 @@ pub fn outcome(outcome: &SetupOutcome) -> Doc<'_> {
         };
         doc.field(verb, *path);
     }
-    outcome
-        .step_left
-        .inspect(|step| doc.text(format!("Left for you: {step}"), Tone::Busy));
+    if let Some(step) = outcome.step_left {
+        doc.text(format!("Left for you: {step}"), Tone::Busy);
+    }
     doc
 }
 

@@ -14,9 +14,7 @@ use crate::snapshot::gate::Violation;
 use crate::snapshot::overview::{OpenQuestion, Overview};
 use crate::snapshot::summary::{Counts, is_stale};
 use crate::snapshot::{PartialState, time_of};
-use crate::task::Phase;
-use crate::task::jobs::{Group, Job};
-use crate::task::run::{Run, RunState};
+use crate::task::{Group, Job, Phase, Run, RunState};
 use crate::words::{count, sentence};
 use crate::workspace::Workspace;
 
@@ -24,9 +22,8 @@ const MAX_NEXT_STEPS: usize = 5;
 
 /// A snapshot that was just saved, or the one before if that still stands.
 pub fn checkpoint<'a>(outcome: &'a Outcome, workspace: &Workspace, caps: Caps) -> Doc<'a> {
-    let (state, name) = (&outcome.snapshot.state, |path| {
-        workspace.shorten(path).display().to_string()
-    });
+    let state = &outcome.snapshot.state;
+    let name = |path| workspace.shorten(path).display().to_string();
     let mut doc = headed("Checkpoint", state, caps);
     if outcome.skipped == Some(true) {
         doc.field(
@@ -95,10 +92,9 @@ pub fn watched(state: &PartialState, is_cut_off: bool) -> Doc<'_> {
 pub fn failure(error: &Error) -> Doc<'static> {
     let mut doc = Doc::panel("Checkpoint failed", Caps::None);
     doc.text(sentence(&error.to_string()), Tone::Bad);
-    error
-        .hints()
-        .iter()
-        .for_each(|hint| doc.text(format!("Hint: {hint}"), Tone::Plain));
+    for hint in error.hints() {
+        doc.text(format!("Hint: {hint}"), Tone::Plain);
+    }
     doc
 }
 
@@ -210,7 +206,8 @@ fn add_jobs<'a>(doc: &mut Doc<'a>, overview: Rc<Overview<'a>>) {
     });
 
     let section = |doc: &mut Doc<'a>, heading, mark, group| {
-        let (positions, overview) = (overview.positions_in(group), overview.clone());
+        let positions = overview.positions_in(group);
+        let overview = overview.clone();
         let shown = if group == Group::Next {
             next_steps_shown(doc)
         } else {
@@ -272,10 +269,8 @@ fn failed_attempts(jobs: &[Job<'_>]) -> String {
 }
 
 fn question(OpenQuestion { text, asked_in }: &OpenQuestion<'_>) -> Item {
-    let (author, title) = (
-        &asked_in.note.author,
-        units::title(&asked_in.note.task_title),
-    );
+    let author = &asked_in.note.author;
+    let title = units::title(&asked_in.note.task_title);
     let details = vec![format!("{author} on {}: {title}", asked_in.task_id)];
     Item {
         text: (*text).to_owned(),

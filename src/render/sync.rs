@@ -18,13 +18,11 @@ pub fn view(synced: &Synced) -> Doc<'_> {
         holder,
     } in &synced.lost_tasks
     {
-        let (title, by) = (
-            units::title(title).replace('\n', " "),
-            holder
-                .as_ref()
-                .map(|holder| format!(" by {holder}"))
-                .unwrap_or_default(),
-        );
+        let title = units::title(title).replace('\n', " ");
+        let by = holder
+            .as_ref()
+            .map(|holder| format!(" by {holder}"))
+            .unwrap_or_default();
         doc.text(
             format!("{agent} no longer holds task {task_id} ({title}): it is {status}{by}. Its notes stay in the log."),
             Tone::Bad,

@@ -7,7 +7,7 @@ use super::{job, note, units, work};
 use crate::snapshot::job::JobRow;
 use crate::snapshot::overview::Link;
 use crate::snapshot::time_of;
-use crate::task::jobs::Group;
+use crate::task::Group;
 use crate::words::{clip, without_colour};
 use crate::workflow::add::Added;
 use crate::workflow::finish::Finished;
@@ -44,7 +44,8 @@ pub fn list<'a>(rows: &[JobRow<'_>], is_filtered: bool) -> Doc<'a> {
 }
 
 pub fn story<'a>(story: &'a JobStory<'a>) -> Doc<'a> {
-    let (mut doc, job) = (Doc::plain(), &story.job);
+    let mut doc = Doc::plain();
+    let job = &story.job;
     doc.blocks.push(Block::Title(format!(
         "Task {}: {}",
         job.task_id,

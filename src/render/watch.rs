@@ -14,7 +14,7 @@ use crate::snapshot::checkpoint::Outcome;
 use crate::snapshot::diff::Change;
 use crate::snapshot::summary::Counts;
 use crate::snapshot::watch::News;
-use crate::task::run::Run;
+use crate::task::Run;
 use crate::words::clip;
 
 const LONGEST_TEXT: usize = 300;
@@ -55,12 +55,12 @@ pub fn events<'a>(
 ) -> Vec<WatchEvent<'a>> {
     let mut jobs: IndexMap<&str, (Vec<&'static str>, &Change)> = IndexMap::new();
     for (name, list) in news.changes.lists() {
-        list.iter().for_each(|job| {
+        for job in list {
             jobs.entry(&job.id)
                 .or_insert((Vec::new(), job))
                 .0
-                .push(name)
-        });
+                .push(name);
+        }
     }
     let start = news.is_first.then(|| What::Start {
         run: state.run.as_ref(),

@@ -9,7 +9,9 @@ use crate::workflow::read::CaptureView;
 const MOST_NAMED: usize = 20;
 
 pub fn add_receipt<'a>(doc: &mut Doc<'a>, work: Option<&'a CaptureSummary>, failure: Option<&str>) {
-    failure.inspect(|why| doc.text(format!("The files were not captured: {why}."), Tone::Busy));
+    if let Some(why) = failure {
+        doc.text(format!("The files were not captured: {why}."), Tone::Busy);
+    }
     let Some(work) = work else { return };
     doc.text(
         format!(

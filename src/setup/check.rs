@@ -26,7 +26,8 @@ pub struct Check {
 
 /// `path` has the folders that a client would look for a program in.
 pub fn check(project: &Project, client: Client, path: &[PathBuf]) -> Result<Checked> {
-    let (top, configuration) = (top(project, client)?, client.configuration());
+    let top = top(project, client)?;
+    let configuration = client.configuration();
     let programs = ["sdd", "git"].map(|name| (name, program(name, path)));
     let files = configuration.files.iter().map(|(path, content)| {
         let finding = Edit::of(top, path, content, Goal::Add)

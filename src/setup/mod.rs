@@ -61,7 +61,8 @@ struct Edit {
 
 /// Every file is read and edited before any is written, so one that cannot be parsed leaves all as they are.
 pub fn run(project: &Project, client: Client, goal: Goal, dry_run: bool) -> Result<SetupOutcome> {
-    let (top, configuration) = (top(project, client)?, client.configuration());
+    let top = top(project, client)?;
+    let configuration = client.configuration();
     let mut edits = Vec::new();
     for (path, content) in &configuration.files {
         let edit = Edit::of(top, path, content, goal).map_err(|why| {

@@ -9,9 +9,7 @@ use super::notes::with_own_note;
 use super::{PartialState, store};
 use crate::error::{Result, Warnings};
 use crate::project::Project;
-use crate::task::Phase;
-use crate::task::jobs::{Job, jobs};
-use crate::task::run::RunState;
+use crate::task::{Job, Phase, RunState, jobs};
 use crate::words::{count, some_of};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]

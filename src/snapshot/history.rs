@@ -44,7 +44,8 @@ fn look_back<T>(
     project: &Project,
     look: impl FnOnce(&mut dyn Iterator<Item = SnapshotSummary>) -> T,
 ) -> Result<T> {
-    let (files, mut index) = (store::files(project)?, Index::open(project));
+    let files = store::files(project)?;
+    let mut index = Index::open(project);
     let seen = look(&mut files.iter().rev().filter_map(|path| index.brief(path)));
     index.save(&files);
     Ok(seen)

@@ -94,7 +94,8 @@ impl<'a> Index<'a> {
 
     /// `None`, with a warning, for a file that cannot be read.
     pub fn brief(&mut self, path: &Path) -> Option<SnapshotSummary> {
-        let (id, stamp) = (id_of(path), Stamp::of(path).filter(Stamp::is_settled));
+        let id = id_of(path);
+        let stamp = Stamp::of(path).filter(Stamp::is_settled);
         if let Some(row) = self
             .file
             .rows

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::PartialState;
 use super::overview::{Link, Overview};
-use crate::task::jobs::{Group, Job};
+use crate::task::{Group, Job};
 use crate::tracker::bernstein::cost;
 
 #[derive(Debug, Serialize)]

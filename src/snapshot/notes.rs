@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, Warnings};
 use crate::ids;
-use crate::note::revision::Revision;
-use crate::note::store::NoteStore;
+use crate::note::NoteStore;
+use crate::note::Revision;
 use crate::sync::share::NoteExchange;
-use crate::task::jobs::JobIndex;
+use crate::task::JobIndex;
 use crate::task::{Phase, Task};
 
 /// The latest note of an unfinished job.

@@ -6,9 +6,8 @@ use serde::Serialize;
 
 use super::PartialState;
 use super::notes::SnapshotNote;
-use crate::task::Phase;
-use crate::task::jobs::{Group, Job, JobIndex};
 use crate::task::queue::{FinishedWork, Wait, urgency};
+use crate::task::{Group, Job, JobIndex, Phase};
 
 pub struct Overview<'a> {
     pub index: JobIndex<'a>,

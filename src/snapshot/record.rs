@@ -11,8 +11,7 @@ use crate::error::{Error, Result};
 use crate::input::{self, MAX_DOCUMENT, MIB};
 use crate::secrets::Texts;
 use crate::task::queue::queue;
-use crate::task::run::{Run, RunState};
-use crate::task::{Phase, Task};
+use crate::task::{Phase, Run, RunState, Task};
 use crate::tracker::Origin;
 
 const FORMAT_VERSION: u64 = 1;

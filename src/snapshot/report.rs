@@ -7,12 +7,9 @@ use super::store::{self, StoredSnapshot};
 use super::summary::SnapshotSummary;
 use crate::error::Result;
 use crate::ids;
-use crate::note::event::{TakeoverEvent, pending};
-use crate::note::revision::Revision;
-use crate::note::store::NoteStore;
+use crate::note::{NoteStore, Revision, TakeoverEvent, pending};
 use crate::project::Project;
-use crate::task::Task;
-use crate::task::jobs::{Job, JobIndex};
+use crate::task::{Job, JobIndex, Task};
 
 pub struct Report {
     pub snapshot: StoredSnapshot,
@@ -27,7 +24,8 @@ pub struct Report {
 
 impl Report {
     pub fn gather(project: &Project, reference: &str) -> Result<Self> {
-        let (snapshot, store) = (store::find(project, reference)?, project.notes());
+        let snapshot = store::find(project, reference)?;
+        let store = project.notes();
         let state = &snapshot.state;
         let keys = store.keys()?;
         let with_records: Vec<&Task> = state
@@ -74,7 +72,8 @@ impl Report {
         job: &Job<'_>,
         index: &JobIndex<'_>,
     ) -> Result<Option<(Revision, Vec<String>)>> {
-        let (state, attempts) = (&self.snapshot.state, index.lineage(job.task));
+        let state = &self.snapshot.state;
+        let attempts = index.lineage(job.task);
         let histories: Vec<_> = attempts
             .iter()
             .map(|task| self.store.task(&task.id).revisions())

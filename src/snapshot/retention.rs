@@ -32,7 +32,8 @@ impl Retention {
 
     /// `None` without a rule. Zero is none, so that an unset shell variable cannot wipe the history.
     pub fn new(last: Option<usize>, within: Option<TimeDelta>) -> Option<Self> {
-        let (last, within) = (last.unwrap_or(0), within.unwrap_or_default());
+        let last = last.unwrap_or(0);
+        let within = within.unwrap_or_default();
         (last > 0 || !within.is_zero()).then_some(Self { last, within })
     }
 

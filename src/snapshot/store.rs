@@ -96,9 +96,9 @@ pub fn files(project: &Project) -> Result<Vec<PathBuf>> {
         .into_iter()
         .map(|(_, path)| path)
         .collect();
-    files
-        .last()
-        .inspect(|latest| warn_of_a_wrong_clock(project, latest));
+    if let Some(latest) = files.last() {
+        warn_of_a_wrong_clock(project, latest);
+    }
     Ok(files)
 }
 

@@ -9,8 +9,7 @@ use super::store::StoredSnapshot;
 use super::{PartialState, time_of};
 use crate::folder;
 use crate::secrets::{Secrets, Texts};
-use crate::task::jobs::{Group, Job, jobs};
-use crate::task::run::Run;
+use crate::task::{Group, Job, Run, jobs};
 
 /// Bernstein's own threshold.
 const STALE_AFTER: TimeDelta = TimeDelta::minutes(30);

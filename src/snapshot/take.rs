@@ -10,10 +10,8 @@ use crate::git::Head;
 use crate::project::Project;
 use crate::secrets::Secrets;
 use crate::sync::share::NoteExchange;
-use crate::task::jobs::{Job, jobs};
-use crate::task::{Detail, Task};
-use crate::tracker::Tracker;
-use crate::tracker::session::Session;
+use crate::task::{Detail, Job, Task, jobs};
+use crate::tracker::{Session, Tracker};
 use crate::words::some_of;
 
 /// What goes into a snapshot beside the tasks.

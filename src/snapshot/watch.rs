@@ -12,8 +12,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::folder;
 use crate::project::Project;
 use crate::store::NOTES;
-use crate::task::run::RunState;
-use crate::tracker::pulse::Pulse;
+use crate::task::RunState;
+use crate::tracker::Pulse;
 
 /// The pulse misses some changes, such as the cost, so the tasks are read this often regardless.
 const MINUTE: Duration = Duration::from_secs(60);

@@ -16,9 +16,9 @@ use crate::record::short_digest;
 
 const RECORDS: &str = "refs/sdd/records";
 const LARGEST_RECORD: usize = MIB;
-/// Time enough to type a password, and to send a first large capture.
+/// This is time enough to type a password, and to send a large first capture.
 const PATIENCE: Duration = Duration::from_secs(600);
-/// For a command line that every system takes.
+/// This many refs fit on a command line of every system.
 const REFS_AT_ONCE: usize = 100;
 
 pub struct GitRemote {
@@ -86,8 +86,8 @@ impl GitRemote {
     }
 
     /// The id of each record's content, by its path.
-    pub fn records(&self, listing: &RemoteRefs) -> anyhow::Result<BTreeMap<String, String>> {
-        let Some(commit) = &listing.records else {
+    pub fn records(&self, there: &RemoteRefs) -> anyhow::Result<BTreeMap<String, String>> {
+        let Some(commit) = &there.records else {
             return Ok(BTreeMap::new());
         };
         if self
@@ -109,15 +109,11 @@ impl GitRemote {
             .collect())
     }
 
-    /// The text of each of these contents; `None` for one that is too large or no text.
+    /// Reads these blobs. One that is too large or is not text comes back as `None`.
     pub fn read(&self, ids: &[&str]) -> anyhow::Result<Vec<Option<String>>> {
         let ask = |option, ids: &[&str]| {
-            self.git.call(&["cat-file", option]).input(
-                ids.iter()
-                    .flat_map(|id| [*id, "\n"])
-                    .collect::<String>()
-                    .into_bytes(),
-            )
+            let lines: String = ids.iter().flat_map(|id| [*id, "\n"]).collect();
+            self.git.call(&["cat-file", option]).input(lines.into())
         };
         let sizes = ask("--batch-check=%(objectsize)", ids).text()?;
         let sizes: Vec<Option<usize>> = sizes
@@ -141,22 +137,19 @@ impl GitRemote {
         Ok(sizes.into_iter().map(|size| next(size?)).collect())
     }
 
-    /// Adds `records`, each a plain path and its text. This fails if the remote has moved on from `listing`.
+    /// Adds `records`, each a plain path and its text. This fails if the remote has moved on from the refs that were `there`.
     pub fn add_records(
         &self,
-        listing: &RemoteRefs,
+        there: &RemoteRefs,
         records: &[(&str, String)],
     ) -> anyhow::Result<()> {
         let mut script = format!(
             "commit refs/sdd/unkept\nmark :1\ncommitter sdd <sdd@invalid> {} +0000\ndata 12\nAdd records\n",
             Utc::now().timestamp()
         );
-        script.extend(
-            listing
-                .records
-                .as_ref()
-                .map(|parent| format!("from {parent}\n")),
-        );
+        if let Some(parent) = &there.records {
+            script += &format!("from {parent}\n");
+        }
         script.extend(
             records.iter().map(|(path, text)| {
                 format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len())
@@ -173,7 +166,7 @@ impl GitRemote {
         self.track(&commit)
     }
 
-    /// Each under the name that it has there.
+    /// Fetches each ref under the name that it has on the remote.
     pub fn fetch_refs(&self, names: &[&str]) -> anyhow::Result<()> {
         in_batches(names, |refspecs| self.fetch(refspecs))
     }
@@ -228,7 +221,7 @@ impl GitRemote {
             .call(&[command, &["--end-of-options", &self.name], refs].concat())
     }
 
-    /// So that the next fetch gets only what is new.
+    /// Keeps the remote's commit in a ref, so that the next fetch gets only what is new.
     fn track(&self, commit: &str) -> anyhow::Result<()> {
         self.git
             .call(&["update-ref", &self.tracking_ref(), commit])

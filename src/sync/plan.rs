@@ -12,62 +12,36 @@ const LONG_HISTORY: usize = 16;
 #[serde(default)]
 pub struct Ledger {
     there: BTreeSet<String>,
-    /// Those that the remote will never take.
+    /// The revisions that the server will never take.
     rejected: BTreeSet<String>,
     /// How many entries the remote has, unreadable and repeated ones too.
     entries: usize,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct Transfers<'a> {
-    pub send: Vec<&'a str>,
-    pub fetch: Vec<&'a str>,
-}
-
-impl<'a> Transfers<'a> {
-    /// For a remote that lists all that it has at little cost.
-    pub fn between(here: &'a BTreeSet<String>, there: &'a BTreeSet<String>) -> Self {
-        let only_in = |ours: &'a BTreeSet<String>, theirs| {
-            ours.difference(theirs).map(String::as_str).collect()
-        };
-        Self {
-            send: only_in(here, there),
-            fetch: only_in(there, here),
-        }
-    }
-}
-
 impl Ledger {
-    /// `here` is oldest first. The latest is sent first, since that is the one that readers need.
-    pub fn plan<'a>(&'a self, here: &[&'a str]) -> Transfers<'a> {
-        let is_here: BTreeSet<&str> = here.iter().copied().collect();
-        Transfers {
-            send: here
-                .iter()
-                .rev()
-                .copied()
-                .filter(|id| self.is_owed(id))
-                .collect(),
-            fetch: self
-                .there
-                .iter()
-                .map(String::as_str)
-                .filter(|id| !is_here.contains(id))
-                .collect(),
-        }
+    /// The revisions that the server should get, given those that are `here`, oldest first. The latest is sent first,
+    /// since that is the one that readers need.
+    pub fn to_send<'a>(&self, here: &[&'a str]) -> Vec<&'a str> {
+        here.iter()
+            .rev()
+            .copied()
+            .filter(|id| self.is_owed(id))
+            .collect()
+    }
+
+    pub fn to_fetch(&self, here: &[&str]) -> Vec<&str> {
+        let here: BTreeSet<&str> = here.iter().copied().collect();
+        let there = self.there.iter().map(String::as_str);
+        there.filter(|id| !here.contains(id)).collect()
     }
 
     pub fn is_owed(&self, id: &str) -> bool {
-        !self.has(id) && !self.rejected.contains(id)
-    }
-
-    pub fn has(&self, id: &str) -> bool {
-        self.there.contains(id)
+        !self.there.contains(id) && !self.rejected.contains(id)
     }
 
     /// Whether a writer should list the remote first. If not, the answer to its write tells whether it missed anything.
     pub fn needs_listing(&self, here: &[&str]) -> bool {
-        self.entries < LONG_HISTORY || !self.plan(here).fetch.is_empty()
+        self.entries < LONG_HISTORY || !self.to_fetch(here).is_empty()
     }
 
     /// Takes in a listing of `entries` entries. Other processes may have sent more since the ledger was as `before`.
@@ -77,7 +51,7 @@ impl Ledger {
         ids: impl IntoIterator<Item = String>,
         entries: usize,
     ) {
-        self.there.retain(|id| !before.has(id));
+        self.there.retain(|id| !before.there.contains(id));
         self.there.extend(ids);
         self.entries = if self.entries == before.entries {
             entries
@@ -86,7 +60,7 @@ impl Ledger {
         };
     }
 
-    /// Takes in that `id` was stored as entry `number`. False if that shows entries which the ledger does not know of.
+    /// Takes in that `id` was stored as entry `number`. Returns false if that shows entries which the ledger does not know of.
     pub fn note_sent(&mut self, id: &str, number: Option<usize>) -> bool {
         self.there.insert(id.to_owned());
         self.entries += 1;
@@ -115,35 +89,12 @@ mod tests {
     #[test]
     fn each_side_gets_what_it_lacks_and_a_rejected_record_is_not_sent_again() {
         let mut ledger = listed(&["a", "theirs"]);
-        assert_eq!(
-            ledger.plan(&["a", "b", "c"]),
-            Transfers {
-                send: vec!["c", "b"],
-                fetch: vec!["theirs"]
-            }
-        );
+        assert_eq!(ledger.to_send(&["a", "b", "c"]), ["c", "b"]);
+        assert_eq!(ledger.to_fetch(&["a", "b", "c"]), ["theirs"]);
         ledger.note_rejected("c");
         assert!(ledger.note_sent("b", Some(3)));
-        assert_eq!(
-            ledger.plan(&["a", "b", "c", "theirs"]),
-            Transfers {
-                send: vec![],
-                fetch: vec![]
-            }
-        );
-    }
-
-    #[test]
-    fn two_whole_listings_give_what_each_lacks() {
-        let [here, there] =
-            [["a", "b", "c"], ["b", "d", "e"]].map(|ids| BTreeSet::from(ids.map(String::from)));
-        assert_eq!(
-            Transfers::between(&here, &there),
-            Transfers {
-                send: vec!["a", "c"],
-                fetch: vec!["d", "e"]
-            }
-        );
+        let all = ["a", "b", "c", "theirs"];
+        assert!(ledger.to_send(&all).is_empty() && ledger.to_fetch(&all).is_empty());
     }
 
     #[test]
@@ -163,6 +114,6 @@ mod tests {
         let mut ledger = before.clone();
         ledger.note_sent("meanwhile", Some(2));
         ledger.note_listing(&before, ["kept".to_owned()], 1);
-        assert_eq!(ledger.plan(&["kept", "lost", "meanwhile"]).send, ["lost"]);
+        assert_eq!(ledger.to_send(&["kept", "lost", "meanwhile"]), ["lost"]);
     }
 }

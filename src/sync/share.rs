@@ -9,8 +9,7 @@ use anyhow::Context;
 
 use super::plan::Ledger;
 use crate::error::{Error, Result};
-use crate::note::revision::{Rank, Revision};
-use crate::note::store::NoteStore;
+use crate::note::{NoteStore, Rank, Revision};
 use crate::store::Store;
 use crate::tracker::bernstein::http::{Delivery, Server};
 use crate::tracker::{NoteSharing, Tracker};
@@ -98,7 +97,7 @@ impl<'a> NoteExchange<'a> {
         let mut intact = notes.ranks()?;
         intact.retain(|rank| there.contains_key(&rank.id) && notes.is_intact(rank));
         let mut fetched = Vec::new();
-        for id in ledger.plan(&ids_of(&intact)).fetch {
+        for id in ledger.to_fetch(&ids_of(&intact)) {
             if let Some(revision) = there.remove(id) {
                 fetched.push(revision.rank());
                 notes.receive(revision)?;
@@ -209,7 +208,7 @@ impl<'a> NoteExchange<'a> {
         let ranks = notes.ranks()?;
         let rank_of: HashMap<&str, &Rank> =
             ranks.iter().map(|rank| (rank.id.as_str(), rank)).collect();
-        for id in self.ledger(task_id).plan(&ids_of(&ranks)).send {
+        for id in self.ledger(task_id).to_send(&ids_of(&ranks)) {
             let rank = rank_of[id];
             let lock = match own.take_if(|lock| lock.revision_id == rank.id) {
                 Some(lock) => Some(lock),

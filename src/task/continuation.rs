@@ -16,9 +16,9 @@ const TITLE_MARK: &str = " (was task ";
 /// A description, taken apart.
 #[derive(Debug, Default, PartialEq)]
 pub struct Description<'a> {
-    /// As it was before any plan added to it.
+    /// The description as it was before any plan added to it.
     pub own: &'a str,
-    /// Nearest first.
+    /// The tasks of earlier runs that this one goes on from, nearest first.
     pub earlier_ids: Vec<&'a str>,
     /// All but the copy of the note, for a reader who has the note itself.
     pub without_note: &'a str,
@@ -58,21 +58,13 @@ impl<'a> Description<'a> {
     }
 
     fn quoted_under(&self, heading: &str) -> Option<String> {
-        let lines = self
-            .section
-            .split_once(heading)?
-            .1
-            .split('\n')
-            .map_while(|line| line.strip_prefix('>'));
-        Some(
-            lines
-                .map(|line| line.strip_prefix(' ').unwrap_or(line))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        )
+        let (_, rest) = self.section.split_once(heading)?;
+        let quoted = rest.split('\n').map_while(|line| line.strip_prefix('>'));
+        let lines = quoted.map(|line| line.strip_prefix(' ').unwrap_or(line));
+        Some(Vec::from_iter(lines).join("\n"))
     }
 
-    /// `own` and the section. What is quoted in it is cut as far as the server's limit demands.
+    /// Appends the section to `own`. The quoted texts are cut as far as the server's limit demands.
     pub fn write(
         own: &str,
         earlier_ids: &[&str],
@@ -91,7 +83,7 @@ impl<'a> Description<'a> {
             format!("{gap}{OPENING}{}{CLOSING}", ids.join(", "))
         };
         for (heading, text) in [(FAILURE, failure), (NOTE, note)] {
-            // Quoted, so that nothing in it can pass for the start of a section.
+            // The text is quoted, so that nothing in it can pass for the start of a section.
             section.extend(text.map(|text| {
                 text.split('\n').fold(heading.to_owned(), |quote, line| {
                     format!("{quote}{}\n", format!("> {line}").trim_end())

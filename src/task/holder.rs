@@ -35,7 +35,7 @@ impl Holder {
         self.is_alive(RunState::Unknown) == Some(false)
     }
 
-    /// `None` if nothing tells, as for any agent that the orchestrator did not spawn.
+    /// Returns `None` if nothing tells, as for any agent that the orchestrator did not spawn.
     pub fn is_alive(&self, run: RunState) -> Option<bool> {
         match self {
             Self::Claimant(_) => None,
@@ -52,7 +52,7 @@ impl Holder {
 #[derive(Debug, Clone)]
 pub struct HeldTask {
     pub task: Task,
-    /// `None` if nobody does, or the tracker will not say.
+    /// It is `None` if nobody holds the task, or if the tracker will not say who does.
     pub holder: Option<Holder>,
 }
 

@@ -124,7 +124,8 @@ pub fn jobs(tasks: &[Task]) -> Vec<Job<'_>> {
             }),
             Some(job) => {
                 job.others.push(job.task);
-                (job.task, job.position) = (task, position);
+                job.task = task;
+                job.position = position;
             }
         }
     }
@@ -146,10 +147,8 @@ fn choose_speaker(job: &mut Job<'_>) {
             .flat_map(|task| task.earlier_attempts().filter(|id| *id != task.id))
             .collect()
     };
-    let (repeated, redone) = (
-        repeated_by(|_| true),
-        repeated_by(|task| task.phase() != Phase::Cancelled),
-    );
+    let repeated = repeated_by(|_| true);
+    let redone = repeated_by(|task| task.phase() != Phase::Cancelled);
     let weight = |task: &Task| match task.phase() {
         Phase::Done => (!redone.contains(&*task.id), 3),
         Phase::Failed => (!repeated.contains(&*task.id), 1),
@@ -249,7 +248,7 @@ impl<'a> Families<'a> {
         self.parents[retry] = earlier;
     }
 
-    /// `None` for a task that neither is nor has a retry.
+    /// Returns `None` for a task that neither is a retry nor has one.
     fn of(&mut self, id: &str) -> Option<usize> {
         let node = *self.nodes.get(id)?;
         Some(self.root(node))

@@ -5,15 +5,15 @@ use std::collections::HashSet;
 
 use super::Task;
 
-/// Far more than a job has in retries and splits together. It ends a walk whose every step costs a request.
+/// No job has this many retries and splits. The limit ends a walk in which each step may cost a request.
 pub const MOST_PREDECESSORS: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Follow {
-    /// Only the earlier attempts at the same job.
+    /// The walk visits only the earlier attempts at the same job.
     #[expect(dead_code)]
     Retries,
-    /// Also the task that the job was split from, and so on from there.
+    /// The walk also visits the task that the job was split from, and goes on from there.
     RetriesAndSplits,
 }
 

@@ -1,19 +1,23 @@
 //! Tasks, who holds them, and the jobs that they are attempts at. Nothing here reads a file or asks a server.
 
 pub mod continuation;
-pub mod holder;
-pub mod jobs;
+mod holder;
+mod jobs;
 pub mod lineage;
 pub mod prefix;
 pub mod queue;
-pub mod run;
+mod run;
 mod status;
+
+pub use holder::{HeldTask, Holder};
+pub use jobs::{Group, Job, JobIndex, jobs};
+pub use run::{Run, RunState};
+pub use status::{Phase, Status};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::secrets::Texts;
-pub use status::{Phase, Status};
 
 /// The most tasks that the server puts in one reply.
 pub const SERVER_PAGE_CAP: usize = 500;
@@ -170,7 +174,7 @@ impl Task {
     }
 
     pub fn set_claimed_at_ms(&mut self, milliseconds: u64) {
-        // Half a millisecond on, so that it comes back as the same number of them.
+        // Half a millisecond is added, so that rounding down gives the same number of milliseconds back.
         self.claimed_at = (milliseconds > 0).then(|| (milliseconds as f64 + 0.5) / 1000.0);
     }
 }
@@ -219,7 +223,6 @@ impl Texts for Task {
 
 #[cfg(test)]
 pub mod samples {
-    use super::holder::{HeldTask, Holder};
     use super::*;
     use proptest::prelude::*;
 

@@ -39,7 +39,7 @@ pub enum Wait<'a> {
     Task(&'a str),
     /// The task of this id is in flight, and owns one of the same files.
     Files(&'a str),
-    /// Finished work in this repository.
+    /// The task needs finished work in the repository of this name.
     Repository(&'a str),
 }
 
@@ -93,13 +93,12 @@ pub fn find_shared_files(tasks: &mut [Task]) {
     let in_flight = tasks
         .iter()
         .filter(|task| task.status.phase() == Phase::InFlight);
-    let owner_of: HashMap<String, String> = in_flight
-        .flat_map(|task| {
-            task.owned_files
-                .iter()
-                .map(|file| (file.clone(), task.id.clone()))
-        })
-        .collect();
+    let mut owner_of = HashMap::new();
+    for task in in_flight {
+        for file in &task.owned_files {
+            owner_of.insert(file.clone(), task.id.clone());
+        }
+    }
     for task in tasks.iter_mut().filter(|task| task.phase() == Phase::Open) {
         let owners: BTreeSet<&String> = task
             .owned_files

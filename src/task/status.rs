@@ -55,16 +55,7 @@ impl Status {
 
     /// The names of the statuses that come between a claim and a task's end.
     pub fn that_can_be_held() -> impl Iterator<Item = &'static str> {
-        KNOWN
-            .iter()
-            .filter(|(name, phase)| {
-                Self {
-                    name: (*name).into(),
-                    phase: *phase,
-                }
-                .can_be_held()
-            })
-            .map(|(name, _)| *name)
+        Self::known_names().filter(|name| Self::from(name.to_string()).can_be_held())
     }
 
     /// The server keeps a claim on record after the task ends, when it no longer means anything.

@@ -1,8 +1,8 @@
 //! The changes that an agent asks of a tracker.
 
 use crate::error::Result;
+use crate::task::HeldTask;
 use crate::task::Task;
-use crate::task::holder::HeldTask;
 
 /// A tracker that can be changed. The caller has checked who may do what.
 pub trait TaskChanges {
@@ -32,7 +32,7 @@ pub enum Verdict {
 pub struct NewTask {
     pub title: String,
     pub description: String,
-    /// `None` leaves it to the tracker.
+    /// Without one the tracker chooses.
     pub priority: Option<i64>,
     pub depends_on: Vec<String>,
 }

@@ -1,27 +1,31 @@
 //! Where tasks come from. A tracker knows tasks and who holds them, and nothing of notes.
 
 pub mod bernstein;
-pub mod change;
-pub mod file;
-pub mod local;
-pub mod pulse;
-pub mod remembered;
-pub mod session;
+mod change;
+mod file;
+mod local;
+mod pulse;
+mod remembered;
+mod session;
+
+pub use change::{Ending, NewTask, TaskChanges, Verdict};
+pub use file::FileTracker;
+pub use local::{ListRecord, LocalList};
+pub use pulse::Pulse;
+pub use remembered::memo::{LastSeenTask, Memo, Memos};
+pub use remembered::{Evidence, RememberedTracker};
+pub use session::Session;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::advice::Advice;
 use crate::error::{Error, Result};
-use crate::task::holder::HeldTask;
-use crate::task::{Detail, Task};
+use crate::task::{Detail, HeldTask, Task};
 use crate::words::count;
 use bernstein::http::Server;
 use bernstein::roster::Roster;
 use bernstein::wire::{self, TenantTask};
-use change::TaskChanges;
-use pulse::Pulse;
-use session::Session;
 
 /// A source of tasks. Only `list` is required. The other methods have defaults that follow from it, or that say no.
 pub trait Tracker {

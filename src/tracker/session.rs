@@ -4,8 +4,8 @@ use super::bernstein::cost::{self, Cost};
 use super::bernstein::roster::Roster;
 use super::bernstein::run::RunTraces;
 use super::{Listing, Origin};
-use crate::task::holder::Holder;
-use crate::task::run::Run;
+use crate::task::Holder;
+use crate::task::Run;
 use crate::task::{Task, queue};
 
 pub struct Session {

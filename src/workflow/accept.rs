@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use super::open::Workflow;
 use super::read::{self, TaskWithNote};
-use super::rules::{Move, TaskAccess};
+use super::rules::TaskAccess;
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::tracker::change::Verdict;
+use crate::tracker::Verdict;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Accepted {
@@ -33,12 +33,12 @@ pub fn accept(project: &Project, agent: &str, typed: &str) -> Result<Accepted> {
 pub(super) fn take(workflow: &Workflow<'_>, access: &mut TaskAccess) -> Result<bool> {
     let agent = access.agent.clone();
     let task_id = access.task().id.clone();
-    let needs_claim = access.require(TaskAccess::may_accept)? == Move::Claim;
+    let needs_claim = access.may_accept()?;
     if needs_claim {
         let verdict = workflow.tracker.changes()?.give(access.task(), &agent)?;
         *access = workflow.look_up(&task_id, &agent)?;
         // If another agent won a race, the rule names it. If another process of this agent won, all is well.
-        let is_still_open = access.require(TaskAccess::may_accept)? == Move::Claim;
+        let is_still_open = access.may_accept()?;
         if is_still_open && let Verdict::Declined(why) = verdict {
             return Err(
                 Error::refused(format!("this task cannot be taken yet: {why}"))

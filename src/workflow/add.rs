@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use super::accept;
 use super::open::Workflow;
+use super::rules::check_text;
 use crate::error::{Error, Result};
-use crate::note::payload::check_text;
 use crate::project::Project;
 use crate::task::{LONGEST_DESCRIPTION, LONGEST_TITLE};
-use crate::tracker::change::NewTask;
+use crate::tracker::NewTask;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Added {
@@ -17,9 +17,9 @@ pub struct Added {
     pub title: String,
     /// The whole ids of the tasks that it waits on.
     pub depends_on: Vec<String>,
-    /// Null unless it was accepted too.
+    /// The agent that accepted it at once, if one did.
     pub holder: Option<String>,
-    /// On the local list: the failed task of this title that it is the next attempt at.
+    /// The failed task of the same title that this is the next attempt at. Only the local list has such retries.
     pub retry_of: Option<String>,
     /// It is the first task of a new local list.
     pub started_local_list: bool,

@@ -6,17 +6,20 @@ use std::path::Path;
 use chrono::{DateTime, Utc};
 
 use crate::error::Result;
-use crate::note::store::TaskNotes;
+use crate::note::TaskNotes;
 use crate::project::Project;
 use crate::store::Store;
-use crate::tracker::remembered::memo::Memos;
+use crate::tracker::Memos;
 use crate::{atomic, ids, record};
 
 /// Where the project's main checkout is, as a path from the project's root.
 const MAIN_CHECKOUT: &str = "";
 
-/// The name that a checkout goes by as an agent. Each linked worktree has its own.
-pub fn checkout_name(project: &Project) -> Result<String> {
+/// The agent that was `named`, or else the name that the checkout goes by. Each linked worktree has its own.
+pub fn or_checkout(named: Option<String>, project: &Project) -> Result<String> {
+    if let Some(agent) = named {
+        return Ok(agent);
+    }
     let root = &project.workspace.root;
     let checkout = project.workspace.checkout();
     let place = if root.starts_with(checkout) {

@@ -4,8 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::note::event::{TakeoverEvent, TakeoverStep};
-use crate::note::revision::Revision;
+use crate::note::{Revision, TakeoverEvent, TakeoverStep};
 use crate::project::Project;
 
 #[derive(Debug, Serialize)]

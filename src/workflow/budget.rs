@@ -1,13 +1,14 @@
-//! Cuts a result down until it fits an agent's workflow.
+//! Cuts a result down until it fits an agent's context.
 
 use super::accept::Accepted;
 use super::inbox::Inbox;
 use super::read::TaskWithNote;
 use super::resume::Resumed;
 use super::takeover::Takeover;
+use crate::secrets::Texts;
 use crate::words::{clip, count};
 
-/// Bytes. Codex passes on 10,000 from a hook, and Claude Code as many characters. The rest is room for warnings.
+/// The budget is in bytes. Codex passes on 10,000 from a hook, and Claude Code as many characters. The rest is room for warnings.
 const BUDGET: usize = 9_200;
 
 /// How much of each note stays: next steps, entries of each other list, and characters of a text.
@@ -31,13 +32,13 @@ pub trait HasNotes: Clone {
     /// Cuts what stands beside the notes, to at most so many entries of a list and characters of a text.
     fn cut_the_rest(&mut self, _entries: usize, _characters: usize) {}
 
-    /// Leaves a whole part out, for when cutting the notes is not enough. False if none can go.
+    /// Leaves a whole part out, for when cutting the notes is not enough. Returns false if none can go.
     fn leave_one_out(&mut self) -> bool {
         false
     }
 }
 
-/// `whole`, cut until `size` says that it fits.
+/// Cuts `whole` until `size` says that it fits.
 pub fn fit<T: HasNotes>(whole: T, size: impl Fn(&T) -> usize) -> T {
     let mut fitted = whole.clone();
     let mut allowances = ALLOWANCES.into_iter();
@@ -45,7 +46,9 @@ pub fn fit<T: HasNotes>(whole: T, size: impl Fn(&T) -> usize) -> T {
         match allowances.next() {
             Some(allowance) => {
                 fitted = whole.clone();
-                fitted.tasks_mut().for_each(|task| cut(task, allowance));
+                for task in fitted.tasks_mut() {
+                    cut(task, allowance);
+                }
                 fitted.cut_the_rest(allowance.1.max(1), allowance.2);
             }
             None if fitted.leave_one_out() => {}
@@ -56,7 +59,7 @@ pub fn fit<T: HasNotes>(whole: T, size: impl Fn(&T) -> usize) -> T {
 }
 
 fn cut(task: &mut TaskWithNote, (next_steps, others, characters): (usize, usize, usize)) {
-    // It says what the work is, so it gets as much room as several other texts.
+    // The description says what the work is, so it gets as much room as several other texts.
     if let Some(description) = task
         .description
         .as_mut()
@@ -71,33 +74,27 @@ fn cut(task: &mut TaskWithNote, (next_steps, others, characters): (usize, usize,
         .chain([&mut task.title])
         .collect();
     if let Some(view) = &mut task.note {
-        let (note, freshness) = (&mut view.checkpoint, &mut view.freshness);
+        let note = &mut view.checkpoint;
+        let freshness = &mut view.freshness;
         // A changed file is a warning, so one example of each kind always stays.
+        let files = others.max(1);
         for (list, noun, most) in [
             (&mut note.next_steps, "next step", next_steps),
             (&mut note.open_questions, "open question", others),
             (&mut note.decisions, "decision", others),
             (&mut view.earlier_decisions, "earlier decision", others),
             (&mut note.files_touched, "touched file", others),
-            (&mut freshness.changed_files, "changed file", others.max(1)),
-            (&mut freshness.missing_files, "missing file", others.max(1)),
-            (
-                &mut freshness.uncommitted_files,
-                "uncommitted file",
-                others.max(1),
-            ),
-            (
-                &mut freshness.unchecked_files,
-                "unchecked file",
-                others.max(1),
-            ),
+            (&mut freshness.changed_files, "changed file", files),
+            (&mut freshness.missing_files, "missing file", files),
+            (&mut freshness.uncommitted_files, "uncommitted file", files),
+            (&mut freshness.unchecked_files, "unchecked file", files),
         ] {
             task.left_out.extend(shorten(list, most, noun));
             texts.extend(list);
         }
         if let Some(work) = &mut view.work {
-            // Its count stays.
-            work.left_out.truncate(others.max(1));
+            // The count of these files stays, so nothing has to be said about the cut.
+            work.left_out.truncate(files);
             texts.extend(
                 work.left_out
                     .iter_mut()
@@ -111,9 +108,9 @@ fn cut(task: &mut TaskWithNote, (next_steps, others, characters): (usize, usize,
         task.left_out
             .push(format!("the end of {}", count(texts.len(), "long text")));
     }
-    texts
-        .into_iter()
-        .for_each(|text| *text = clip(text, characters));
+    for text in texts {
+        *text = clip(text, characters);
+    }
 }
 
 /// Says what went, if anything did.
@@ -139,38 +136,22 @@ impl HasNotes for Resumed {
     }
 
     fn cut_the_rest(&mut self, entries: usize, characters: usize) {
-        let Self {
-            task,
-            failed_attempts,
-            commits_since_note,
-            work,
-            ..
-        } = self;
-        task.left_out
-            .extend(shorten(failed_attempts, entries, "failed attempt"));
-        task.left_out
-            .extend(shorten(commits_since_note, entries, "later commit"));
-        task.left_out
-            .extend(shorten(&mut work.files, entries, "file name"));
-        task.left_out
-            .extend(shorten(&mut work.skipped, entries, "skipped file"));
-        task.left_out
-            .extend(shorten(&mut work.commits, entries, "commit"));
-        let reasons = failed_attempts
-            .iter_mut()
-            .filter_map(|failure| failure.reason.as_mut());
-        let subjects = commits_since_note
-            .iter_mut()
-            .chain(&mut work.commits)
-            .map(|commit| &mut commit.subject);
-        let paths = work
-            .files
-            .iter_mut()
-            .chain(work.skipped.iter_mut().map(|file| &mut file.path));
-        reasons
-            .chain(subjects)
-            .chain(paths)
-            .for_each(|text| *text = clip(text, characters));
+        let work = &mut self.work;
+        let cuts = [
+            shorten(&mut self.failed_attempts, entries, "failed attempt"),
+            shorten(&mut self.commits_since_note, entries, "later commit"),
+            shorten(&mut work.files, entries, "file name"),
+            shorten(&mut work.skipped, entries, "skipped file"),
+            shorten(&mut work.commits, entries, "commit"),
+        ];
+        self.task.left_out.extend(cuts.into_iter().flatten());
+        let failures = self.failed_attempts.iter_mut();
+        let reasons = failures.filter_map(|failure| failure.reason.as_mut());
+        let commits = self.commits_since_note.iter_mut();
+        let subjects = commits.map(|commit| &mut commit.subject);
+        for text in reasons.chain(subjects).chain(work.texts_mut()) {
+            *text = clip(text, characters);
+        }
     }
 }
 

@@ -4,14 +4,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::open::Workflow;
-use super::rules::TaskAccess;
+use super::rules::check_text;
 use super::work;
 use crate::capture::CaptureSummary;
 use crate::error::{Error, Result};
-use crate::note::payload::check_text;
 use crate::project::Project;
 use crate::task::Phase;
-use crate::tracker::change::{Ending, Verdict};
+use crate::tracker::{Ending, Verdict};
 
 /// This is the server's limit for a reason or a summary, in characters.
 const LONGEST_REPORT: usize = 10_000;
@@ -50,7 +49,7 @@ pub fn finish(
     let workflow = Workflow::open(project)?;
     let changes = workflow.tracker.changes()?;
     let access = workflow.own_task(agent, typed)?;
-    access.require(TaskAccess::may_finish)?;
+    access.may_finish()?;
     // The server takes notes only from a task's claimant, so this is their last chance.
     if let Some(exchange) = workflow.exchange() {
         exchange.push_pending(agent);

@@ -13,10 +13,10 @@ use super::read::{self, TaskWithNote};
 use super::rules;
 use crate::error::{Error, Result};
 use crate::ids;
-use crate::note::unsaved::UnsavedNote;
+use crate::note::UnsavedNote;
 use crate::project::Project;
 use crate::store::Store;
-use crate::task::holder::HeldTask;
+use crate::task::HeldTask;
 use crate::task::{Phase, Task};
 use crate::tracker::Search;
 use crate::words::clip;
@@ -53,9 +53,9 @@ pub struct InboxTask {
 
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct ReadyTasks {
-    /// In the order that they should be taken.
+    /// They are in the order that they should be taken.
     pub tasks: Vec<ReadyTask>,
-    /// There are, or in a large session may be, others.
+    /// There are more ready tasks, or in a large session there may be.
     pub has_more: bool,
 }
 

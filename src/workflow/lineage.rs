@@ -6,10 +6,9 @@ use chrono::{DateTime, Utc};
 
 use super::open::Workflow;
 use crate::error::Result;
-use crate::note::store::NoteStore;
-use crate::task::jobs::{Job, JobIndex};
+use crate::note::NoteStore;
 use crate::task::lineage::{Follow, MOST_PREDECESSORS, Predecessor, predecessors};
-use crate::task::{Phase, Task};
+use crate::task::{Job, JobIndex, Phase, Task};
 
 /// How many tasks of one title are considered. Checking one costs a request.
 const MOST_NAMESAKES: usize = 5;

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::open::Workflow;
 use super::takeover;
 use crate::error::Result;
-use crate::note::event::TakeoverStep;
-use crate::task::holder::HeldTask;
+use crate::note::TakeoverStep;
+use crate::task::HeldTask;
 use crate::words::clip;
 
 /// How long an answer to a takeover request is news.

@@ -9,14 +9,11 @@ use super::agent;
 use super::lineage::NotedTask;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Distance, Git};
-use crate::note::store::NoteStore;
+use crate::note::NoteStore;
 use crate::project::Project;
 use crate::sync::share::NoteExchange;
-use crate::task::Task;
-use crate::task::holder::{HeldTask, Holder};
-use crate::tracker::Tracker;
-use crate::tracker::remembered::memo::Memos;
-use crate::tracker::remembered::{Evidence, RememberedTracker};
+use crate::task::{HeldTask, Holder, Task};
+use crate::tracker::{Evidence, Memos, RememberedTracker, Tracker};
 
 /// What one operation works with.
 pub struct Workflow<'a> {
@@ -169,12 +166,8 @@ impl Evidence for NoteStore {
     fn task_ids(&self) -> Result<Vec<String>> {
         let mut ids = Vec::new();
         for notes in self.tasks()? {
-            ids.extend(
-                notes
-                    .latest()?
-                    .map(|note| note.task_id)
-                    .filter(|id| notes.is_of(id)),
-            );
+            let id = notes.latest()?.map(|note| note.task_id);
+            ids.extend(id.filter(|id| notes.is_of(id)));
         }
         Ok(ids)
     }

@@ -9,13 +9,13 @@ use super::open::Workflow;
 use crate::capture::LeftOut;
 use crate::error::{Error, Result};
 use crate::ids;
-use crate::note::freshness::Freshness;
-use crate::note::payload::NoteText;
-use crate::note::revision::Revision;
+use crate::note::Freshness;
+use crate::note::NoteText;
+use crate::note::Revision;
 use crate::project::Project;
+use crate::task::HeldTask;
+use crate::task::RunState;
 use crate::task::continuation::Description;
-use crate::task::holder::HeldTask;
-use crate::task::run::RunState;
 use crate::task::{Task, prefix};
 
 /// A task and its latest note.
@@ -77,7 +77,7 @@ pub struct CaptureView {
 #[derive(Debug, Serialize)]
 pub struct NoteLog {
     pub task_id: String,
-    /// Oldest first, starting with those of earlier attempts.
+    /// The revisions, oldest first, starting with those of earlier attempts.
     pub revisions: Vec<LoggedRevision>,
     pub may_be_behind: Option<String>,
 }

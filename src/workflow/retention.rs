@@ -10,12 +10,12 @@ use crate::error::Result;
 use crate::ids;
 use crate::project::Project;
 use crate::sync::exchange;
-use crate::task::jobs::JobIndex;
+use crate::task::JobIndex;
 use crate::task::{Detail, Task};
 
 #[derive(Default, Serialize)]
 pub struct PrunedWork {
-    /// Their refs.
+    /// The refs of the captures that were removed.
     pub removed: Vec<String>,
     pub kept: usize,
 }

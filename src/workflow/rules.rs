@@ -1,11 +1,12 @@
-//! Who may do what to a task. These are pure, and prevent mistakes; they are not a security boundary.
+//! Who may do what to a task. The rules prevent mistakes, and are not a security boundary.
+//!
+//! A refusal names the rule, the facts and the way out.
 
 use crate::advice::Advice;
-use crate::error::Error;
-use crate::note::event::{TakeoverEvent, TakeoverStep};
-use crate::note::revision::Revision;
-use crate::task::holder::HeldTask;
-use crate::task::{Phase, Task};
+use crate::error::{Error, Result};
+use crate::note::{Revision, TakeoverEvent, TakeoverStep};
+use crate::secrets::Secrets;
+use crate::task::{HeldTask, Phase, Task};
 
 /// A task together with an agent that wants to act on it.
 #[derive(Debug)]
@@ -16,35 +17,7 @@ pub struct TaskAccess {
     pub awaits_approval: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Action {
-    Save,
-    Accept,
-    TakeOver,
-    Finish,
-}
-
-/// The rule that forbids an action.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Rule {
-    TaskAwaitsApproval(Action),
-    TaskHasEnded(Action),
-    TakeoverIsUnanswered,
-    NotAccepted,
-    NotTheHolder(Action),
-    AlreadyTheHolder,
-    CannotMove,
-    NotInFlight,
-    HolderHasChanged,
-}
-
-/// What the server must still do for the agent to hold the task.
-#[derive(Debug, PartialEq)]
-pub enum Move {
-    Nothing,
-    Claim,
-    ReleaseAndClaim,
-}
+const REOPEN_AND_ACCEPT: &str = "have it reopened, and then accept it";
 
 impl TaskAccess {
     pub fn task(&self) -> &Task {
@@ -60,180 +33,170 @@ impl TaskAccess {
         self.held.is_claimed_by(&self.agent)
     }
 
-    pub fn may_save(&self) -> Result<(), Rule> {
-        self.may_work(Action::Save)?;
-        match self.task().phase() {
-            Phase::Open => Err(Rule::NotAccepted),
-            _ if self.is_holder() => Ok(()),
-            _ => Err(Rule::NotTheHolder(Action::Save)),
+    pub fn may_save(&self) -> Result<()> {
+        self.may_work("takes no note")?;
+        if self.task().phase() == Phase::Open {
+            let id = &self.task().id;
+            let error = Error::refused(format!(
+                "a note needs an accepted task, and nobody holds {id}"
+            ));
+            return Err(error.advise(Advice::Accept(id.clone())));
         }
+        self.require_holder("only the agent that holds a task saves its note")
     }
 
-    pub fn may_accept(&self) -> Result<Move, Rule> {
-        self.may_work(Action::Accept)?;
-        match self.task().phase() {
-            _ if self.is_holder() => Ok(Move::Nothing),
-            Phase::Open => Ok(Move::Claim),
-            _ => Err(Rule::NotTheHolder(Action::Accept)),
+    /// Returns whether the task has yet to be claimed.
+    pub fn may_accept(&self) -> Result<bool> {
+        self.may_work("cannot be accepted")?;
+        if self.task().phase() == Phase::Open {
+            return Ok(true);
         }
+        self.require_holder("only an open task can be accepted")?;
+        Ok(false)
     }
 
-    pub fn may_finish(&self) -> Result<(), Rule> {
-        self.is_live(Action::Finish)?;
-        match self.task().phase() {
-            _ if !self.is_holder() => Err(Rule::NotTheHolder(Action::Finish)),
-            Phase::InFlight => Ok(()),
-            _ => Err(Rule::NotInFlight),
+    pub fn may_finish(&self) -> Result<()> {
+        self.require_live("cannot be finished or released")?;
+        self.require_holder("only the agent that holds a task finishes or releases it")?;
+        if self.task().phase() != Phase::InFlight {
+            return Err(self
+                .refusal("only a task in flight can be finished or released")
+                .hint(REOPEN_AND_ACCEPT));
         }
+        Ok(())
     }
 
-    pub fn may_request_takeover(&self) -> Result<(), Rule> {
-        self.can_move()?;
+    pub fn may_request_takeover(&self) -> Result<()> {
+        self.require_movable()?;
         if self.is_holder() {
-            Err(Rule::AlreadyTheHolder)
-        } else {
-            Ok(())
+            let facts = format!("{} holds {}", self.agent, self.task().id);
+            let error = Error::refused(format!("there is nothing to take over: {facts}"));
+            return Err(error.hint("go on with the task, and save notes as usual"));
         }
+        Ok(())
     }
 
-    /// Each state that an interrupted approval can leave has its move, so running it again recovers.
-    pub fn may_approve(&self, request: &TakeoverEvent) -> Result<Move, Rule> {
-        self.can_move()?;
-        // The time tells a claim best: its holder may have had no name yet, or another than now.
-        let is_same_claim =
-            request.claimed_at_ms.is_some() && request.claimed_at_ms == self.task().claimed_at_ms();
+    /// An approval may go on from each state that an interrupted one can leave, so running it again recovers.
+    pub fn may_approve(&self, request: &TakeoverEvent) -> Result<()> {
+        self.require_movable()?;
+        // The time tells a claim best, since its holder may have had no name yet at the request.
         let is_same_name =
             request.holder.is_some() && request.holder.as_deref() == self.held.holder_name();
-        match self.task().phase() {
-            _ if self.is_holder() => Ok(Move::Nothing),
-            Phase::Open => Ok(Move::Claim),
-            _ if is_same_claim || is_same_name => Ok(Move::ReleaseAndClaim),
-            _ => Err(Rule::HolderHasChanged),
+        if self.is_holder()
+            || self.task().phase() == Phase::Open
+            || self.is_claim_of(request)
+            || is_same_name
+        {
+            return Ok(());
         }
+        let hint = format!(
+            "{} can request the takeover again, against the present holder",
+            self.agent
+        );
+        Err(self
+            .refusal("the holder has changed since the request")
+            .hint(hint))
     }
 
     /// Refuses a save whose claim was ended by an approved takeover after the task was looked up.
-    pub fn require_no_takeover(&self, events: &[TakeoverEvent]) -> Result<(), Error> {
-        let task = self.task();
-        let ends_claim = |event: &&TakeoverEvent| {
-            let is_same_claim =
-                event.claimed_at_ms.is_some() && event.claimed_at_ms == task.claimed_at_ms();
-            event.kind == TakeoverStep::Approved && is_same_claim && event.agent != self.agent
-        };
-        let Some(takeover) = events.iter().find(ends_claim) else {
+    pub fn require_no_takeover(&self, events: &[TakeoverEvent]) -> Result<()> {
+        let mut approvals = events
+            .iter()
+            .filter(|event| event.kind == TakeoverStep::Approved);
+        let Some(takeover) =
+            approvals.find(|event| self.is_claim_of(event) && event.agent != self.agent)
+        else {
             return Ok(());
         };
+        let id = &self.task().id;
+        let facts = format!("{} has taken over {id}", takeover.agent);
         let error = Error::refused(format!(
-            "only the agent that holds a task saves its note, and {} has taken over {}",
-            takeover.agent, task.id
+            "only the agent that holds a task saves its note, and {facts}"
         ));
-        Err(error.advise(Advice::RequestTakeover(task.id.clone())))
+        Err(error.advise(Advice::RequestTakeover(id.clone())))
     }
 
-    /// "task ID is STATUS, held by NAME".
+    /// Says what status the task has, and who holds it.
     pub fn describe(&self) -> String {
-        let Task { id, status, .. } = self.task();
-        match &self.held.holder {
-            Some(holder) if holder.is_dead() => {
-                format!(
-                    "task {id} is {status}, held by {}, who is dead",
-                    holder.name()
-                )
-            }
-            Some(holder) => format!("task {id} is {status}, held by {}", holder.name()),
-            None if self.task().phase() == Phase::InFlight => {
-                format!("task {id} is {status}, under another name")
-            }
-            None => format!("task {id} is {status}, held by nobody"),
-        }
-    }
-
-    /// The error for a broken rule: the rule, the facts, and the way out.
-    pub fn refusal(&self, rule: Rule) -> Error {
-        let Task { id, status, .. } = self.task();
-        let agent = &self.agent;
-        let facts = self.describe();
-        let consequence = |action| match action {
-            Action::Save => "takes no note",
-            Action::Accept => "cannot be accepted",
-            Action::TakeOver => "cannot be taken over",
-            Action::Finish => "cannot be finished or released",
+        let holder = match &self.held.holder {
+            Some(holder) if holder.is_dead() => format!("held by {}, who is dead", holder.name()),
+            Some(holder) => format!("held by {}", holder.name()),
+            None if self.task().phase() == Phase::InFlight => "under another name".to_owned(),
+            None => "held by nobody".to_owned(),
         };
-        match rule {
-            Rule::TaskAwaitsApproval(action) => {
-                Error::refused(format!("a task that awaits approval {}, and {id} is {status}", consequence(action)))
-                    .hint("wait until a person has approved or reopened it")
-            }
-            Rule::TaskHasEnded(action) => Error::refused(format!(
-                "a task that has ended {}, and {id} is {status}",
-                consequence(action)
-            ))
-            .hint(
-                "go on with its retry, or have it reopened; on the local list, add a failed task again under its title",
-            )
-            .advise(Advice::FindTask),
-            Rule::TakeoverIsUnanswered => {
-                Error::refused(format!("a takeover needs its owner's approval, and {agent} has none yet for {id}"))
-                    .advise(Advice::AnswerTakeover(id.clone()))
-            }
-            Rule::NotAccepted => Error::refused(format!("a note needs an accepted task, and nobody holds {id}"))
-                .advise(Advice::Accept(id.clone())),
-            Rule::NotTheHolder(action) => {
-                let rule = match action {
-                    Action::Save => "only the agent that holds a task saves its note",
-                    Action::Finish => "only the agent that holds a task finishes or releases it",
-                    Action::Accept | Action::TakeOver => "only an open task can be accepted",
-                };
-                let error = Error::refused(format!("{rule}: {facts}, and you are {agent}"));
-                match self.task().phase() {
-                    Phase::InFlight => error.advise(Advice::RequestTakeover(id.clone())),
-                    Phase::Open => error.advise(Advice::Accept(id.clone())),
-                    _ => error.hint("have it reopened, and then accept it"),
-                }
-            }
-            Rule::AlreadyTheHolder => Error::refused(format!("there is nothing to take over: {agent} holds {id}"))
-                .hint("go on with the task, and save notes as usual"),
-            Rule::CannotMove => {
-                Error::refused(format!("only a task that is open or in flight can be taken over: {facts}"))
-                    .hint("have it reopened first")
-            }
-            Rule::NotInFlight => Error::refused(format!("only a task in flight can be finished or released: {facts}"))
-                .hint("have it reopened, and then accept it"),
-            Rule::HolderHasChanged => Error::refused(format!("the holder has changed since the request: {facts}"))
-                .hint(format!("{agent} can request the takeover again, against the present holder")),
+        format!(
+            "task {} is {}, {holder}",
+            self.task().id,
+            self.task().status
+        )
+    }
+
+    fn refusal(&self, rule: &str) -> Error {
+        Error::refused(format!("{rule}: {}", self.describe()))
+    }
+
+    fn is_claim_of(&self, event: &TakeoverEvent) -> bool {
+        event.claimed_at_ms.is_some() && event.claimed_at_ms == self.task().claimed_at_ms()
+    }
+
+    fn require_holder(&self, rule: &str) -> Result<()> {
+        if self.is_holder() {
+            return Ok(());
         }
+        let id = self.task().id.clone();
+        let error = Error::refused(format!(
+            "{}, and you are {}",
+            self.refusal(rule),
+            self.agent
+        ));
+        Err(match self.task().phase() {
+            Phase::InFlight => error.advise(Advice::RequestTakeover(id)),
+            Phase::Open => error.advise(Advice::Accept(id)),
+            _ => error.hint(REOPEN_AND_ACCEPT),
+        })
     }
 
-    /// Applies one of the `may_` rules, and words a refusal.
-    pub fn require<T>(&self, rule: impl FnOnce(&Self) -> Result<T, Rule>) -> Result<T, Error> {
-        rule(self).map_err(|broken| self.refusal(broken))
-    }
-
-    fn may_work(&self, action: Action) -> Result<(), Rule> {
-        self.is_live(action)?;
+    fn may_work(&self, or_else: &str) -> Result<()> {
+        self.require_live(or_else)?;
         if self.awaits_approval {
-            Err(Rule::TakeoverIsUnanswered)
-        } else {
-            Ok(())
+            let id = &self.task().id;
+            let facts = format!("{} has none yet for {id}", self.agent);
+            let error = Error::refused(format!(
+                "a takeover needs its owner's approval, and {facts}"
+            ));
+            return Err(error.advise(Advice::AnswerTakeover(id.clone())));
         }
+        Ok(())
     }
 
-    fn is_live(&self, action: Action) -> Result<(), Rule> {
-        match self.task().phase() {
-            Phase::AwaitsApproval => Err(Rule::TaskAwaitsApproval(action)),
-            _ if self.task().has_ended() => Err(Rule::TaskHasEnded(action)),
-            _ => Ok(()),
+    /// `or_else` says what a task that is not live cannot do, as in "takes no note".
+    fn require_live(&self, or_else: &str) -> Result<()> {
+        let Task { id, status, .. } = self.task();
+        let refused = |kind| {
+            Error::refused(format!(
+                "a task that {kind} {or_else}, and {id} is {status}"
+            ))
+        };
+        if self.task().phase() == Phase::AwaitsApproval {
+            return Err(
+                refused("awaits approval").hint("wait until a person has approved or reopened it")
+            );
         }
+        if self.task().has_ended() {
+            let hint = "go on with its retry, or have it reopened; on the local list, add a failed task again under its title";
+            return Err(refused("has ended").hint(hint).advise(Advice::FindTask));
+        }
+        Ok(())
     }
 
     /// The server releases only a task in flight.
-    fn can_move(&self) -> Result<(), Rule> {
-        self.is_live(Action::TakeOver)?;
+    fn require_movable(&self) -> Result<()> {
+        self.require_live("cannot be taken over")?;
         if matches!(self.task().phase(), Phase::Open | Phase::InFlight) {
-            Ok(())
-        } else {
-            Err(Rule::CannotMove)
+            return Ok(());
         }
+        let rule = "only a task that is open or in flight can be taken over";
+        Err(self.refusal(rule).hint("have it reopened first"))
     }
 }
 
@@ -257,12 +220,36 @@ pub fn last_owner<'a>(
         .or(latest.map(|note| &*note.author))
 }
 
+/// Checks a text that goes to the tracker, where everyone can read it.
+pub fn check_text(
+    field: &str,
+    text: &str,
+    most_characters: usize,
+    secrets: &Secrets,
+) -> Result<()> {
+    if text.trim().is_empty() {
+        return Err(Error::invalid(format!("`{field}` is blank")));
+    }
+    if text.chars().nth(most_characters).is_some() {
+        return Err(Error::invalid(format!(
+            "`{field}` is over the limit of {most_characters} characters"
+        )));
+    }
+    match secrets.kind_in(text) {
+        Some(kind) => Err(Error::refused(format!(
+            "a task must hold no secret, and `{field}` holds {kind}"
+        ))
+        .hint("nothing was sent; say where the secret is kept in place of its value")),
+        None => Ok(()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use chrono::DateTime;
 
     use super::*;
-    use crate::task::holder::Holder;
+    use crate::task::Holder;
     use crate::task::samples::held;
 
     fn mine(held: HeldTask) -> TaskAccess {
@@ -283,73 +270,50 @@ mod tests {
         )
     }
 
+    #[track_caller]
+    fn check<T>(outcome: Result<T>, expected: &str) {
+        let said = outcome.map_or_else(|error| error.to_string(), |_| "allowed".to_owned());
+        assert!(said.contains(expected), "`{said}` lacks `{expected}`");
+    }
+
     #[test]
     fn only_the_holder_of_a_live_task_saves_and_only_an_open_one_is_accepted() {
-        use {Action::*, Rule::*};
         for (status, holder, save, accept) in [
-            ("claimed", "me", Ok(()), Ok(Move::Nothing)),
-            ("blocked", "me", Ok(()), Ok(Move::Nothing)),
-            (
-                "claimed",
-                "other",
-                Err(NotTheHolder(Save)),
-                Err(NotTheHolder(Accept)),
-            ),
-            ("open", "me", Err(NotAccepted), Ok(Move::Claim)),
-            (
-                "done",
-                "me",
-                Err(TaskHasEnded(Save)),
-                Err(TaskHasEnded(Accept)),
-            ),
-            (
-                "pending_approval",
-                "me",
-                Err(TaskAwaitsApproval(Save)),
-                Err(TaskAwaitsApproval(Accept)),
-            ),
+            ("claimed", "me", "allowed", "allowed"),
+            ("blocked", "me", "allowed", "allowed"),
+            ("claimed", "other", "only the agent", "only an open task"),
+            ("open", "me", "nobody holds", "allowed"),
+            ("done", "me", "has ended", "has ended"),
+            ("pending_approval", "me", "awaits", "awaits"),
         ] {
             let access = mine(held(status, holder, 1.0));
-            assert_eq!(
-                (access.may_save(), access.may_accept()),
-                (save, accept),
-                "{status} {holder}"
-            );
+            check(access.may_save(), save);
+            check(access.may_accept(), accept);
+            assert_eq!(access.may_accept().unwrap_or(false), status == "open");
         }
-        let asking = TaskAccess {
-            awaits_approval: true,
-            ..mine(held("open", "", 1.0))
-        };
-        assert_eq!(asking.may_accept(), Err(TakeoverIsUnanswered));
-        let dead = Some(Holder::Spawned {
+        let mut asking = mine(held("open", "", 1.0));
+        asking.awaits_approval = true;
+        check(asking.may_accept(), "owner's approval");
+        let mut dead = mine(held("claimed", "", 1.0));
+        dead.held.holder = Some(Holder::Spawned {
             agent: "me".to_owned(),
             is_alive: Some(false),
         });
-        assert_eq!(
-            mine(HeldTask {
-                holder: dead,
-                ..held("claimed", "", 1.0)
-            })
-            .may_save(),
-            Err(NotTheHolder(Save))
-        );
+        check(dead.may_save(), "who is dead");
     }
 
     #[test]
     fn an_approval_goes_on_from_any_state_but_a_new_holder() {
         let request = request(&held("claimed", "other", 1.0), "me");
         for (now, expected) in [
-            (held("claimed", "other", 1.0), Ok(Move::ReleaseAndClaim)),
-            (
-                held("claimed", "named-only-now", 1.0),
-                Ok(Move::ReleaseAndClaim),
-            ),
-            (held("open", "", 1.0), Ok(Move::Claim)),
-            (held("claimed", "me", 2.0), Ok(Move::Nothing)),
-            (held("claimed", "third", 2.0), Err(Rule::HolderHasChanged)),
-            (held("blocked", "other", 1.0), Err(Rule::CannotMove)),
+            (held("claimed", "other", 1.0), "allowed"),
+            (held("claimed", "named-only-now", 1.0), "allowed"),
+            (held("open", "", 1.0), "allowed"),
+            (held("claimed", "me", 2.0), "allowed"),
+            (held("claimed", "third", 2.0), "holder has changed"),
+            (held("blocked", "other", 1.0), "open or in flight"),
         ] {
-            assert_eq!(mine(now).may_approve(&request), expected);
+            check(mine(now).may_approve(&request), expected);
         }
     }
 

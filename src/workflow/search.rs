@@ -10,7 +10,7 @@ use crate::project::Project;
 
 #[derive(Debug, Serialize)]
 pub struct SearchResult {
-    /// Newest first.
+    /// The newest match comes first.
     pub matches: Vec<SearchMatch>,
     pub matches_left_out: usize,
 }

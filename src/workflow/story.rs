@@ -20,7 +20,7 @@ pub struct JobStory<'a> {
     pub description: Option<&'a str>,
     pub owned_files: &'a [String],
     pub completion_signals: &'a [Signal],
-    /// Oldest first.
+    /// The oldest attempt comes first.
     pub attempts: Vec<Attempt<'a>>,
     /// The jobs that wait on this one.
     pub holds_up: Vec<Link<'a>>,

@@ -11,14 +11,13 @@ use serde::Serialize;
 use super::agent;
 use super::open::Workflow;
 use super::read::{self, TaskWithNote};
-use super::rules::{Move, TaskAccess};
+use super::rules::TaskAccess;
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::ids;
-use crate::note::event::{self, TakeoverEvent, TakeoverStep};
-use crate::note::store::TaskNotes;
+use crate::note::{self, TakeoverEvent, TakeoverStep, TaskNotes};
 use crate::project::Project;
-use crate::tracker::change::Verdict;
+use crate::tracker::Verdict;
 
 /// A request or an answer, with the task as it is now.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -53,7 +52,7 @@ pub fn request(project: &Project, agent: &str, typed: &str) -> Result<Takeover> 
     // The notes are read first, so that their author can be confirmed as the holder without a listing.
     let task_id = read::by_id(&workflow, typed)?.task_id;
     let access = workflow.look_up(&task_id, agent)?;
-    access.require(TaskAccess::may_request_takeover)?;
+    access.may_request_takeover()?;
     let task = read::with_note(&workflow, &access.held)?;
 
     let notes = workflow.notes.task(&task_id);
@@ -127,7 +126,7 @@ pub(super) fn open_requests(
     project: &Project,
     notes: &TaskNotes<'_>,
 ) -> Result<Vec<TakeoverEvent>> {
-    let mut requests = event::pending(notes.events()?);
+    let mut requests = note::pending(notes.events()?);
     requests.retain(|request| {
         request.made_in.is_none() || request.made_in == agent::known_project_name(project)
     });
@@ -148,10 +147,11 @@ fn move_claim(workflow: &Workflow<'_>, request: &TakeoverEvent) -> Result<TaskAc
     let TakeoverEvent { agent, task_id, .. } = request;
     let changes = workflow.tracker.changes()?;
     let before = workflow.look_up(task_id, agent)?;
-    let outcome = match before.require(|access| access.may_approve(request))? {
-        Move::Nothing => Ok(Verdict::Done),
-        Move::Claim | Move::ReleaseAndClaim => changes.give(before.task(), agent),
-    };
+    before.may_approve(request)?;
+    if before.is_holder() {
+        return Ok(before);
+    }
+    let outcome = changes.give(before.task(), agent);
 
     // Only the server knows how far that got, since a reply can be lost after its request took effect.
     let again = Advice::ApproveAgain(task_id.clone());
@@ -164,8 +164,8 @@ fn move_claim(workflow: &Workflow<'_>, request: &TakeoverEvent) -> Result<TaskAc
     if after.is_holder() {
         return Ok(after);
     }
-    if let Err(rule) = after.may_approve(request) {
-        return Err(after.refusal(rule).context("the takeover was overtaken"));
+    if let Err(error) = after.may_approve(request) {
+        return Err(error.context("the takeover was overtaken"));
     }
     let unfinished = format!("the takeover is unfinished, and {}", after.describe());
     let error = match outcome {
@@ -212,7 +212,7 @@ fn lock_request(
 
     let mut requests = open_requests(project, &notes)?;
     if requests.is_empty()
-        && let Some(foreign) = event::pending(notes.events()?).pop()
+        && let Some(foreign) = note::pending(notes.events()?).pop()
     {
         let place = foreign.made_in.unwrap_or_default();
         return Err(Error::refused(format!(

@@ -7,10 +7,8 @@ use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::secrets::Texts;
-use crate::task::holder::HeldTask;
-use crate::task::{Task, prefix, queue};
-use crate::tracker::remembered::memo::{LastSeenTask, Memo};
-use crate::tracker::{Search, TaskSample};
+use crate::task::{HeldTask, Task, prefix, queue};
+use crate::tracker::{LastSeenTask, Memo, Search, TaskSample};
 use crate::words::some_of;
 
 impl Workflow<'_> {

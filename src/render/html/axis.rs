@@ -41,7 +41,8 @@ impl Axis {
     /// Both in Unix seconds.
     pub fn of_times(first: f64, last: f64) -> Self {
         let margin = (last - first).max(10.0) / 50.0;
-        let (start, span) = (first - margin, (last - first).max(10.0) + 2.0 * margin);
+        let start = first - margin;
+        let span = (last - first).max(10.0) + 2.0 * margin;
         let steps = [
             2.0, 5.0, 10.0, 30.0, MINUTE, 120.0, 300.0, 600.0, 1800.0, 3600.0, 7200.0, 21_600.0,
             43_200.0,

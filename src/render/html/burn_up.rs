@@ -3,8 +3,8 @@
 use super::axis::Axis;
 use crate::snapshot::report::Report;
 use crate::snapshot::summary::Counts;
+use crate::task::Job;
 use crate::task::Phase;
-use crate::task::jobs::Job;
 use crate::words::count;
 
 /// More than a chart has room for.
@@ -58,7 +58,8 @@ impl BurnUp {
                 .map(|pair| corner(pair[0].0, pair[0]) + &corner(pair[1].0, pair[0]))
                 .collect::<String>()
         };
-        let (done, total) = (steps(|point| point.1), steps(|point| point.2));
+        let done = steps(|point| point.1);
+        let total = steps(|point| point.2);
         let end = |value: usize| {
             format!(
                 "{:.2},{:.2}",
@@ -106,7 +107,8 @@ fn by_finish_times(jobs: &[Job<'_>], done: usize) -> Option<(Vec<Point>, String)
             .flat_map(|task| [task.claimed_at, task.completed_at])
             .flatten()
     };
-    let (first, last) = (times().reduce(f64::min)?, times().reduce(f64::max)?);
+    let first = times().reduce(f64::min)?;
+    let last = times().reduce(f64::max)?;
     // A line at zero would say that nothing is done.
     if finished.is_empty() && done > 0 {
         return None;

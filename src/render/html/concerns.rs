@@ -7,9 +7,7 @@ use crate::snapshot::PartialState;
 use crate::snapshot::overview::Overview;
 use crate::snapshot::report::Report;
 use crate::snapshot::summary::Counts;
-use crate::task::Phase;
-use crate::task::jobs::{Group, Job};
-use crate::task::run::RunState;
+use crate::task::{Group, Job, Phase, RunState};
 use crate::words::{count, some_of, without_colour};
 
 pub struct Concern {

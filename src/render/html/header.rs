@@ -7,7 +7,7 @@ use crate::render::{snapshot, units};
 use crate::snapshot::PartialState;
 use crate::snapshot::summary::Counts;
 use crate::task::Phase;
-use crate::task::run::RunState;
+use crate::task::RunState;
 use crate::words::count;
 
 pub fn goal(state: &PartialState) -> String {
@@ -42,10 +42,8 @@ pub fn outcome(state: &PartialState, counts: Counts) -> (Look, String) {
     } else {
         String::new()
     };
-    let (run, is_finished) = (
-        state.run_state(),
-        counts.done > 0 && counts.done + counts.other == counts.total,
-    );
+    let run = state.run_state();
+    let is_finished = counts.done > 0 && counts.done + counts.other == counts.total;
     let opening = match run {
         RunState::Died => "The run died with",
         RunState::Ended => "The run ended with",

@@ -2,13 +2,13 @@
 
 use super::{Look, line, text};
 use crate::error::Result;
-use crate::note::revision::Revision;
+use crate::note::Revision;
 use crate::render::{job, units};
 use crate::snapshot::job::JobRow;
 use crate::snapshot::overview::Overview;
 use crate::snapshot::report::Report;
 use crate::snapshot::{PartialState, chain};
-use crate::task::jobs::{Group, Job};
+use crate::task::{Group, Job};
 use crate::words::{count, without_colour};
 
 const LONGEST_TEXT: usize = 2000;
@@ -168,7 +168,8 @@ pub fn bare_entries(state: &PartialState) -> impl Iterator<Item = JobEntry> {
 /// The start of the longest chain, and a caption.
 pub fn chain(overview: &Overview<'_>, most: usize) -> Option<(Vec<Heading>, String)> {
     let chain = chain::longest(overview)?;
-    let (length, held_up) = (count(chain.jobs.len(), "job"), count(chain.held_up, "job"));
+    let length = count(chain.jobs.len(), "job");
+    let held_up = count(chain.held_up, "job");
     let mut caption = format!(
         "The longest chain has {length}, each waiting on the one before. The first holds up {held_up}."
     );

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::snapshot::overview::Overview;
 use crate::snapshot::report::Report;
 use crate::snapshot::summary::Counts;
-use crate::task::jobs::Group;
+use crate::task::Group;
 use crate::task::{Phase, Task};
 use crate::words::{clip, count};
 use burn_up::BurnUp;
@@ -148,7 +148,8 @@ pub fn write(report: &Report) -> Result<Html> {
 impl ReportPage {
     fn of(report: &Report) -> Result<Self> {
         let state = &report.snapshot.state;
-        let (overview, counts) = (Overview::of(state), Counts::of(state));
+        let overview = Overview::of(state);
+        let counts = Counts::of(state);
         let all = &overview.index.jobs;
         let (concerns, concerns_left_out) = concerns(&overview, report, MOST_CONCERNS);
         let (spending, spending_left_out) = spending(&overview, MOST_COSTS);

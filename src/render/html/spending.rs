@@ -3,7 +3,7 @@
 use super::{left_out, line};
 use crate::render::units;
 use crate::snapshot::overview::Overview;
-use crate::task::jobs::Job;
+use crate::task::Job;
 
 pub struct Spending {
     pub title: String,

@@ -6,7 +6,7 @@ use super::axis::Axis;
 use super::{Look, left_out, line};
 use crate::render::units;
 use crate::snapshot::{PartialState, time_of};
-use crate::task::jobs::Job;
+use crate::task::Job;
 use crate::task::{Phase, Task};
 use crate::words::count;
 
@@ -70,12 +70,11 @@ impl Timeline {
             .filter(|(task, job)| was_begun(task) && TimedAttempt::of(task, *job, now).is_none())
             .count();
 
-        let (timed, lanes) = (attempts.len(), in_lanes(attempts));
+        let timed = attempts.len();
+        let lanes = in_lanes(attempts);
         let drawn = || lanes.iter().flatten();
-        let (first, last) = (
-            drawn().map(|one| one.start).reduce(f64::min)?,
-            drawn().map(|one| one.end).reduce(f64::max)?,
-        );
+        let first = drawn().map(|one| one.start).reduce(f64::min)?;
+        let last = drawn().map(|one| one.end).reduce(f64::max)?;
         let x = Axis::of_times(first, last);
         let mut legend: Vec<Look> = drawn().map(|one| Look::of_attempt(one.task)).collect();
         legend.sort_by_key(|look| look.name);
@@ -143,11 +142,10 @@ fn fill<'a>(
 
 impl<'a> TimedAttempt<'a> {
     fn of(task: &'a Task, job: usize, now: f64) -> Option<Self> {
-        let (start, end) = (
-            task.claimed_at?,
-            task.completed_at
-                .or((task.phase() == Phase::InFlight).then_some(now))?,
-        );
+        let start = task.claimed_at?;
+        let end = task
+            .completed_at
+            .or((task.phase() == Phase::InFlight).then_some(now))?;
         Some(Self {
             task,
             job,
@@ -157,10 +155,8 @@ impl<'a> TimedAttempt<'a> {
     }
 
     fn bar(&self, axis: &Axis) -> Bar {
-        let (look, took) = (
-            Look::of_attempt(self.task),
-            units::span(time_of(self.end) - time_of(self.start)),
-        );
+        let look = Look::of_attempt(self.task);
+        let took = units::span(time_of(self.end) - time_of(self.start));
         Bar {
             x: format!("{:.2}%", axis.percent(self.start)),
             width: format!(

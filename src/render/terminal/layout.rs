@@ -7,8 +7,8 @@ use rich_rust::segment::Segment;
 use rich_rust::style::Style;
 
 use super::cells::{pad, shorten, width_of, wrap};
-use crate::render::doc::{Block, Caps, Doc, Item, Items, Table, Tone};
-use crate::render::{clean, units};
+use crate::render::doc::{Block, Item, Items, Table, Tone};
+use crate::render::{Caps, Doc, clean, units};
 
 /// With less room than this beside the facts, a title gets the line to itself.
 const MIN_TITLE: usize = 24;
@@ -158,7 +158,9 @@ impl Layout<'_> {
     fn item(&mut self, item: &Item, title_width: usize) -> io::Result<()> {
         let marker = Segment::styled(format!("{} ", item.marker), style(item.tone));
         let under = indent(marker.cell_length());
-        let (text, facts, quiet) = (clean::line(&item.text), facts(item), style(Tone::Quiet));
+        let text = clean::line(&item.text);
+        let facts = facts(item);
+        let quiet = style(Tone::Quiet);
         let fits = width_of(&text) <= title_width || (title_width > 0 && self.caps != Caps::None);
         if fits && !facts.is_empty() {
             let text = pad(&shorten(&text, title_width), title_width + 2);

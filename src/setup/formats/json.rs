@@ -81,14 +81,16 @@ impl JsonEntry {
         let root = parse_to_ast(text, &CollectOptions::default(), &DIALECT)
             .map_err(|error| anyhow!("it is not valid JSON: {error}"))?
             .value;
-        let (mut chain, mut next) = (Vec::new(), root.as_ref());
+        let mut chain = Vec::new();
+        let mut next = root.as_ref();
         while let Some(node) = next {
             let span = |node: &dyn Ranged| node.start()..node.end();
-            let (depth, child) = (chain.len(), |key, range, value: &Node<'_>| Child {
+            let depth = chain.len();
+            let child = |key, range, value: &Node<'_>| Child {
                 key,
                 range,
                 value: value.clone().into(),
-            });
+            };
             let is_list = depth == self.path.len() && self.key().is_none();
             let children = match node {
                 Node::Array(list) if is_list => list
@@ -136,7 +138,8 @@ impl JsonEntry {
     /// `None` is a file that is not there.
     pub fn add(&self, text: Option<&str>) -> anyhow::Result<String> {
         let whole = text.unwrap_or_default();
-        let (chain, layout) = (self.containers(whole)?, JsonLayout::of(whole));
+        let chain = self.containers(whole)?;
+        let layout = JsonLayout::of(whole);
         let Some(container) = chain.last() else {
             let gap = if whole.trim().is_empty() || whole.ends_with('\n') {
                 ""
@@ -177,7 +180,8 @@ impl JsonEntry {
         } else {
             ('{', '}')
         };
-        let (eol, inner) = (layout.eol, format!("{indentation}{}", layout.step));
+        let eol = layout.eol;
+        let inner = format!("{indentation}{}", layout.step);
         format!(
             "{open}{eol}{inner}{}{eol}{indentation}{close}",
             self.child_text(depth, &inner, layout)
@@ -213,7 +217,8 @@ impl JsonEntry {
                 })
                 .unwrap_or(0);
         }
-        let (before, after) = (&text[..chain[0].range.start], &text[chain[0].range.end..]);
+        let before = &text[..chain[0].range.start];
+        let after = &text[chain[0].range.end..];
         Ok((!before.is_empty() || !matches!(after, "\n" | "\r\n"))
             .then(|| format!("{before}{after}")))
     }
@@ -240,7 +245,8 @@ impl Container {
         layout: &JsonLayout,
         child: impl Fn(&str) -> String,
     ) -> String {
-        let (eol, close) = (layout.eol, self.range.end - 1);
+        let eol = layout.eol;
+        let close = self.range.end - 1;
         let Some(last) = self.children.last() else {
             let outer = indentation_at(text, self.range.start);
             let inner = format!("{outer}{}", layout.step);
@@ -267,10 +273,8 @@ impl Container {
         } else {
             (",", "")
         };
-        let (head, rest) = (
-            &text[..last.range.end],
-            &text[last.range.end + tail.len()..],
-        );
+        let head = &text[..last.range.end];
+        let rest = &text[last.range.end + tail.len()..];
         format!(
             "{head}{comma_before}{tail}{gap}{}{comma_after}{rest}",
             child(indentation)
@@ -279,8 +283,10 @@ impl Container {
 
     /// `None` if this container was made for that child, and so goes with it.
     fn without_child(&self, text: &str, at: usize) -> Option<String> {
-        let (Range { start, end }, close) = (self.children[at].range.clone(), self.range.end - 1);
-        let (head, tail) = (text[..start].trim_end(), &text[end..close]);
+        let Range { start, end } = self.children[at].range.clone();
+        let close = self.range.end - 1;
+        let head = text[..start].trim_end();
+        let tail = &text[end..close];
         let cut = |text: &str, comma: usize| format!("{}{}", &text[..comma], &text[comma + 1..]);
         if let Some(comma) = comma_in(tail) {
             return Some(format!("{head}{}", cut(&text[end..], comma)));

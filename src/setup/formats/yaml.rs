@@ -21,9 +21,9 @@ pub fn add(original: &str, server: &str) -> anyhow::Result<String> {
     match key_line(original) {
         None => candidates.push(text::append(Some(original), &block(server))),
         Some((start, line)) => {
-            let (end, insert) = (start + line.len(), |at: usize, words: String| {
-                format!("{}{words}{}", &original[..at], &original[at..])
-            });
+            let end = start + line.len();
+            let insert =
+                |at: usize, words: String| format!("{}{words}{}", &original[..at], &original[at..]);
             candidates.extend(
                 INDENTATIONS
                     .map(|spaces| insert(end, format!("{eol}{}{server}", " ".repeat(spaces)))),

@@ -88,7 +88,8 @@ pub struct Changes {
 
 impl Changes {
     pub fn between(old: &PartialState, new: &PartialState) -> Self {
-        let (old, new) = (Side::of(old), Side::of(new));
+        let old = Side::of(old);
+        let new = Side::of(new);
         let mut changes = Self {
             different_runs: old.is_of_another_run_than(&new),
             ..Self::default()
@@ -328,7 +329,8 @@ mod tests {
 
         #[test]
         fn finished_and_regressed_account_for_the_done_count((old, new) in later()) {
-            let (old, new) = (ours(old), ours(new));
+            let old = ours(old);
+            let new = ours(new);
             let changes = Changes::between(&old, &new);
             prop_assert_eq!(
                 Counts::of(&old).done + changes.finished.len(),
@@ -341,7 +343,8 @@ mod tests {
             let unlinked = |tasks: Vec<Task>| -> Vec<Task> {
                 tasks.into_iter().map(|task| Task { retry_of: None, original_task_id: None, ..task }).collect()
             };
-            let (old, new) = (unlinked(old), unlinked(new));
+            let old = unlinked(old);
+            let new = unlinked(new);
             let truth = Changes::between(&ours(old.clone()), &ours(new.clone()));
             for claimed in [
                 Changes::between(&bernsteins(old.clone()), &ours(new.clone())),

@@ -7,8 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::snapshot::PartialState;
 use crate::task::continuation::split_title;
-use crate::task::jobs::jobs;
-use crate::task::{Phase, SERVER_PAGE_CAP, Task};
+use crate::task::{Phase, SERVER_PAGE_CAP, Task, jobs};
 
 pub struct SeenJob<'a> {
     /// Of the last attempt.
@@ -75,8 +74,9 @@ impl<'a> Side<'a> {
             .collect();
         let mut titles: HashMap<&str, Vec<usize>> = HashMap::new();
         for (at, job) in jobs.iter().enumerate() {
-            job.task
-                .inspect(|task| titles.entry(&task.title).or_default().push(at));
+            if let Some(task) = job.task {
+                titles.entry(&task.title).or_default().push(at);
+            }
         }
         let next_steps = state.next_steps.iter().map(String::as_str).collect();
         Self {

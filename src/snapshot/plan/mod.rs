@@ -10,14 +10,12 @@ use serde::Serialize;
 use super::{Details, PartialState, SnapshotOptions, store, take};
 use crate::advice::Advice;
 use crate::error::{Error, ErrorKind, Result};
-use crate::note::payload::NoteText;
+use crate::note::NoteText;
 use crate::project::Project;
 use crate::sync::share::NoteExchange;
 use crate::task::continuation::{Description, marked_title, split_title};
-use crate::task::jobs::{Job, JobIndex};
 use crate::task::queue::urgency;
-use crate::task::run::RunState;
-use crate::task::{Phase, Signal, Task};
+use crate::task::{Job, JobIndex, Phase, RunState, Signal, Task};
 use crate::words::{count, without_colour};
 use order::{PlacedJob, order};
 
@@ -75,11 +73,11 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
     }
     // Bernstein finds a dependency by its title, in any case. Finished jobs count too, so that a diff can pair the two runs.
     let mut namesakes: HashMap<String, usize> = HashMap::new();
-    index
-        .jobs
-        .iter()
-        .for_each(|job| *namesakes.entry(job.task.title.to_lowercase()).or_default() += 1);
-    let (store, last_snapshot) = (project.notes(), store::newest_first(project)?.next());
+    for job in &index.jobs {
+        *namesakes.entry(job.task.title.to_lowercase()).or_default() += 1;
+    }
+    let store = project.notes();
+    let last_snapshot = store::newest_first(project)?.next();
     // A journal has no completion signals, and a restarted server forgets them.
     let remembered = last_snapshot
         .iter()
@@ -87,7 +85,8 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
     let remembered: HashMap<&str, &Task> = remembered.map(|task| (&*task.id, task)).collect();
 
     let step = |PlacedJob { job, after }: &PlacedJob<'_, '_>| -> Result<Step> {
-        let (task, sources) = (job.task, index.lineage(job.task));
+        let task = job.task;
+        let sources = index.lineage(job.task);
         let earlier_runs = sources.iter().flat_map(|source| source.planned_from());
         let ids: IndexSet<&str> = sources
             .iter()

@@ -3,8 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::error::{Error, Result, Warnings};
-use crate::task::Phase;
-use crate::task::jobs::{Job, JobIndex};
+use crate::task::{Job, JobIndex, Phase};
 use crate::words::some_of;
 
 pub struct PlacedJob<'i, 'a> {
@@ -45,7 +44,8 @@ pub fn order<'i, 'a>(
             .flat_map(|attempt| &attempt.depends_on)
             .map(String::as_str)
             .collect();
-        let (mut seen, mut waits) = (BTreeSet::new(), BTreeSet::new());
+        let mut seen = BTreeSet::new();
+        let mut waits = BTreeSet::new();
         while let Some(id) = pending.pop() {
             match index.get(id) {
                 _ if !seen.insert(id) => {}

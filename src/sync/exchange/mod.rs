@@ -8,7 +8,6 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::git::{GitRemote, RemoteRefs};
-use super::plan::Transfers;
 use crate::advice::Advice;
 use crate::atomic;
 use crate::capture::{self, Checkout, is_name};
@@ -18,7 +17,7 @@ use crate::store::Store;
 use crate::task::{Phase, Task};
 use crate::tracker::Tracker;
 use crate::words::clip;
-use records::{RecordKind, Records};
+use records::RecordKind;
 
 const PRUNED_CAPTURES: &str = ".local/pruned-work.json";
 /// Each round is won by someone, so this many clones can push at the same moment.
@@ -28,7 +27,7 @@ const MOST_ROUNDS: u32 = 20;
 pub struct Synced {
     pub remote: String,
     pub received: Tally,
-    /// Null if nothing was to be pushed.
+    /// It is null if the caller asked only to pull.
     pub sent: Option<Tally>,
     /// The tasks of the local list that an agent here held, and does not now.
     pub lost_tasks: Vec<LostTask>,
@@ -55,7 +54,6 @@ pub struct LostTask {
 
 struct GitExchange<'a> {
     project: &'a Project,
-    records: Records<'a>,
     checkout: Checkout,
     remote: GitRemote,
 }
@@ -81,7 +79,6 @@ pub fn sync(
     };
     let exchange = GitExchange {
         project,
-        records: Records { project },
         checkout,
         remote,
     };
@@ -146,7 +143,7 @@ impl GitExchange<'_> {
             .store
             .read_private(PRUNED_CAPTURES)
             .unwrap_or_default();
-        let mut wanted = Transfers::between(&captures, &refs.other_refs).fetch;
+        let mut wanted = only_in(&refs.other_refs, &captures);
         wanted.retain(|name| is_a_capture(name) && !pruned.contains(*name));
         self.remote.fetch_refs(&wanted)?;
         received
@@ -154,9 +151,9 @@ impl GitExchange<'_> {
             .extend(self.captures()?.difference(&captures).cloned());
 
         let blobs = self.remote.records(refs)?;
-        let here = self.records.paths()?;
+        let here = records::paths(self.project)?;
         let there = blobs.keys().cloned().collect();
-        let mut missing = Transfers::between(&here, &there).fetch;
+        let mut missing = only_in(&there, &here);
         // A later sdd may have other kinds of record.
         missing.retain(|path| path.starts_with("notes/") || path.starts_with("tasks/"));
         let blob_ids: Vec<&str> = missing.iter().map(|path| blobs[*path].as_str()).collect();
@@ -167,7 +164,7 @@ impl GitExchange<'_> {
                 ));
                 continue;
             };
-            match self.records.check(path, &text) {
+            match records::check(self.project, path, &text) {
                 Ok(kind) => {
                     // The text is kept as it is, so that the keys of a later sdd survive.
                     self.project.store.receive(path, &text)?;
@@ -185,7 +182,7 @@ impl GitExchange<'_> {
     /// The records go even if a capture is refused, as a large one may be.
     fn push(&self, refs: &RemoteRefs, there: &BTreeSet<String>, sent: &mut Tally) -> Result<()> {
         let captures = self.captures()?;
-        let unsent = Transfers::between(&captures, &refs.other_refs).send;
+        let unsent = only_in(&captures, &refs.other_refs);
         let pushed = self.remote.push_refs(&unsent);
         let now_there = if pushed.is_ok() {
             captures.clone()
@@ -199,11 +196,11 @@ impl GitExchange<'_> {
                 .map(str::to_owned),
         );
 
-        let here = self.records.paths()?;
+        let here = records::paths(self.project)?;
         let mut kinds = Vec::new();
         let mut records = Vec::new();
-        for path in Transfers::between(&here, there).send {
-            match self.records.read(path) {
+        for path in only_in(&here, there) {
+            match records::read(self.project, path) {
                 Ok((kind, text)) => {
                     kinds.push(kind);
                     records.push((path, text));
@@ -263,6 +260,10 @@ impl Tally {
             RecordKind::Task => self.task_records += 1,
         }
     }
+}
+
+fn only_in<'a>(ours: &'a BTreeSet<String>, theirs: &'a BTreeSet<String>) -> Vec<&'a str> {
+    ours.difference(theirs).map(String::as_str).collect()
 }
 
 fn is_a_capture(reference: &str) -> bool {

@@ -7,11 +7,10 @@ use serde_json::Value;
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::input::MIB;
-use crate::note::event::{TakeoverEvent, TakeoverStep};
-use crate::note::revision::Revision;
+use crate::note::{Revision, TakeoverEvent, TakeoverStep};
 use crate::project::Project;
 use crate::record::{self, is_id};
-use crate::tracker::local::ListRecord;
+use crate::tracker::ListRecord;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum RecordKind {
@@ -20,73 +19,70 @@ pub enum RecordKind {
     Task,
 }
 
-pub struct Records<'a> {
-    pub project: &'a Project,
+pub fn paths(project: &Project) -> Result<BTreeSet<String>> {
+    let mut paths = BTreeSet::from_iter(project.local_list().paths()?);
+    for notes in project.notes().tasks()? {
+        paths.extend(notes.paths()?);
+    }
+    Ok(paths)
 }
 
-impl Records<'_> {
-    pub fn paths(&self) -> Result<BTreeSet<String>> {
-        let mut paths = BTreeSet::from_iter(self.project.local_list().paths()?);
-        for notes in self.project.notes().tasks()? {
-            paths.extend(notes.paths()?);
-        }
-        Ok(paths)
+pub fn read(project: &Project, path: &str) -> Result<(RecordKind, String)> {
+    let text = project.store.read(path, |text| Ok(text.to_owned()))?;
+    if text.len() > MIB {
+        return Err(Error::invalid("it is over 1 MiB"));
     }
+    Ok((check(project, path, &text)?, text))
+}
 
-    pub fn read(&self, path: &str) -> Result<(RecordKind, String)> {
-        let text = self.project.store.read(path, |text| Ok(text.to_owned()))?;
-        if text.len() > MIB {
-            return Err(Error::invalid("it is over 1 MiB"));
+/// A path that passes is the one that the record itself would be given, and so is safe to write to.
+pub fn check(project: &Project, path: &str, text: &str) -> Result<RecordKind> {
+    let secrets = &project.secrets;
+    let (folder, name) = match path.split('/').collect::<Vec<_>>()[..] {
+        ["tasks", name] => {
+            return ListRecord::check(text, name, secrets).map(|()| RecordKind::Task);
         }
-        Ok((self.check(path, &text)?, text))
+        ["notes", folder, name] => (folder, name),
+        _ => return Err(Error::invalid("its path is not that of a record")),
+    };
+    let task_id = record::parse::<Value>(text)?["task_id"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned();
+    ids::check_task(&task_id)?;
+    let (kind, own_name) = if name.starts_with("note-") {
+        (
+            RecordKind::Note,
+            Revision::from_foreign(text, &task_id, secrets)?
+                .rank()
+                .file_name(),
+        )
+    } else {
+        (
+            RecordKind::Takeover,
+            check_event(project, text)?.file_name(),
+        )
+    };
+    let is_in_place = ids::task_key(&task_id) == folder && name == own_name;
+    if is_in_place {
+        Ok(kind)
+    } else {
+        Err(Error::invalid("it is not the record that its path says"))
     }
+}
 
-    /// A path that passes is the one that the record itself would be given, and so is safe to write to.
-    pub fn check(&self, path: &str, text: &str) -> Result<RecordKind> {
-        let secrets = &self.project.secrets;
-        let (folder, name) = match path.split('/').collect::<Vec<_>>()[..] {
-            ["tasks", name] => {
-                return ListRecord::check(text, name, secrets).map(|()| RecordKind::Task);
-            }
-            ["notes", folder, name] => (folder, name),
-            _ => return Err(Error::invalid("its path is not that of a record")),
-        };
-        let task_id = record::parse::<Value>(text)?["task_id"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
-        ids::check_task(&task_id)?;
-        let (kind, own_name) = if name.starts_with("note-") {
-            (
-                RecordKind::Note,
-                Revision::from_foreign(text, &task_id, secrets)?
-                    .rank()
-                    .file_name(),
-            )
-        } else {
-            (RecordKind::Takeover, self.check_event(text)?.file_name())
-        };
-        let is_in_place = ids::task_key(&task_id) == folder && name == own_name;
-        if is_in_place {
-            Ok(kind)
-        } else {
-            Err(Error::invalid("it is not the record that its path says"))
-        }
+fn check_event(project: &Project, text: &str) -> Result<TakeoverEvent> {
+    let mut event: TakeoverEvent = record::parse(text)?;
+    ids::check_agent(&event.agent)?;
+    // A request that does not say where it was made could be answered in any checkout.
+    if !is_id(&event.id) || (event.kind == TakeoverStep::Requested && event.made_in.is_none()) {
+        return Err(Error::invalid(
+            "it has no proper id, or does not say where it was made",
+        ));
     }
-
-    fn check_event(&self, text: &str) -> Result<TakeoverEvent> {
-        let mut event: TakeoverEvent = record::parse(text)?;
-        ids::check_agent(&event.agent)?;
-        // Such a request could be answered in any checkout.
-        if !is_id(&event.id) || (event.kind == TakeoverStep::Requested && event.made_in.is_none()) {
-            return Err(Error::invalid(
-                "it has no proper id, or does not say where it was made",
-            ));
-        }
-        if self.project.secrets.redact_all(&mut event).is_empty() {
-            Ok(event)
-        } else {
-            Err(Error::invalid("it holds a secret"))
-        }
+    if project.secrets.redact_all(&mut event).is_empty() {
+        Ok(event)
+    } else {
+        Err(Error::invalid("it holds a secret"))
     }
 }

@@ -10,9 +10,7 @@ use indexmap::IndexSet;
 use super::BernsteinTracker;
 use super::roster::Roster;
 use crate::error::Result;
-use crate::task::holder::{HeldTask, Holder};
-use crate::task::run::RunState;
-use crate::task::{Phase, Status, Task};
+use crate::task::{HeldTask, Holder, Phase, RunState, Status, Task};
 use crate::tracker::Search;
 
 /// How often a roster that lags behind a claim is read again, and the pause before each reading.

@@ -17,7 +17,7 @@ pub struct Cost {
     pub dollars: f64,
     /// The run may have cost more than this.
     pub is_partial: bool,
-    /// Empty if rows are missing, since any task's sum might then be too low.
+    /// It is empty if rows are missing, since any task's sum might then be too low.
     pub by_task: HashMap<String, f64>,
 }
 
@@ -36,7 +36,7 @@ struct Usage {
     tenant_id: Option<String>,
 }
 
-/// From Bernstein's `costs` folder, which has a file for every run. File times do not survive a
+/// Reads Bernstein's `costs` folder, which has a file for every run. File times do not survive a
 /// clone, so with no id it takes the last name, which is a date, among the files that name these tasks.
 pub fn read(
     folder: &Path,
@@ -84,7 +84,8 @@ impl CostFile {
             ..Cost::default()
         };
         if !others.is_empty() {
-            (cost.dollars, cost.is_partial) = (rounded(sum(&theirs)), !has_every_row);
+            cost.dollars = rounded(sum(&theirs));
+            cost.is_partial = !has_every_row;
         }
         for usage in theirs.into_iter().filter(|_| has_every_row) {
             *cost

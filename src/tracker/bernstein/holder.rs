@@ -1,19 +1,16 @@
 //! Tells who holds a task, from its claim and the orchestrator's roster of agents.
 
 use super::roster::Roster;
-use crate::task::Task;
-use crate::task::holder::{HeldTask, Holder};
+use crate::task::{HeldTask, Holder, Task};
 
 impl Roster {
-    /// Who holds `task`, or held it when it ended. `None` if nobody does, or the source does not say.
+    /// Finds who holds `task`, or held it when it ended. Returns `None` if nobody does or nothing tells.
     pub fn holder_of(&self, task: &Task) -> Option<Holder> {
         if !task.can_be_held() && !task.has_ended() {
             return None;
         }
-        let (session, assigned) = (
-            task.claim.session.as_deref(),
-            task.claim.assigned_agent.as_deref(),
-        );
+        let session = task.claim.session.as_deref();
+        let assigned = task.claim.assigned_agent.as_deref();
         let claimant = |agent: &str| Holder::Claimant(agent.to_owned());
         // The roster goes on naming an agent whose task has moved, so a claim that is plainly
         // an agent's, and not the orchestrator's, comes before it.
@@ -52,7 +49,7 @@ fn is_orchestrators(session: &str) -> bool {
 mod tests {
     use super::*;
     use crate::task::Claim;
-    use crate::task::run::RunState;
+    use crate::task::RunState;
     use crate::tracker::bernstein::roster::RosterEntry;
 
     use crate::task::samples::task;

@@ -21,7 +21,7 @@ use super::remembered::memo::Memos;
 use super::session::Session;
 use super::{Listing, NoteSharing, Search, TaskSample, Tracker};
 use crate::error::{Result, Warnings};
-use crate::task::holder::HeldTask;
+use crate::task::HeldTask;
 use crate::task::{Detail, Task};
 use crate::words::count;
 use crate::workspace::Workspace;

@@ -3,9 +3,9 @@
 use super::BernsteinTracker;
 use super::reservation::Reservation;
 use crate::error::{Error, Result};
-use crate::task::holder::HeldTask;
-use crate::task::{Phase, Task};
-use crate::tracker::change::{CreatedTask, Ending, NewTask, TaskChanges, Verdict};
+use crate::task::{HeldTask, Phase, Task};
+use crate::tracker::change::CreatedTask;
+use crate::tracker::{Ending, NewTask, TaskChanges, Verdict};
 
 impl TaskChanges for BernsteinTracker {
     fn add(&self, task: &NewTask) -> Result<CreatedTask> {
@@ -41,7 +41,7 @@ impl TaskChanges for BernsteinTracker {
         let is_exposed = held.task.status.phase() == Phase::InFlight && held.is_claimed_by(agent);
         if is_exposed && self.has_orchestrator()? {
             let verdict = self.reserve(&held.task, agent)?;
-            // The agent's twin may have been quicker.
+            // Another process of this agent may have reserved the task first, so the task itself is asked.
             let task = self
                 .server
                 .task(&held.task.id)?
@@ -68,7 +68,8 @@ impl TaskChanges for BernsteinTracker {
     }
 
     fn finish(&self, task: &Task, agent: &str, ending: &Ending) -> Result<Verdict> {
-        let (server, id) = (&self.server, &task.id);
+        let server = &self.server;
+        let id = &task.id;
         let verdict = match ending {
             Ending::Failed { reason } => server.fail(id, reason)?,
             Ending::Released if task.reserved => {
@@ -80,10 +81,8 @@ impl TaskChanges for BernsteinTracker {
                 if task.reserved {
                     self.lift_reservation(task, || server.claim(id, agent))?;
                 }
-                server.complete(
-                    id,
-                    summary.as_ref().unwrap_or(&format!("Finished by {agent}.")),
-                )?
+                let unsaid = format!("Finished by {agent}.");
+                server.complete(id, summary.as_ref().unwrap_or(&unsaid))?
             }
         };
         // A finish that broke off leaves the hold on the run, and no reservation.
@@ -133,7 +132,7 @@ impl BernsteinTracker {
         } else {
             opened
         };
-        // Also after an error, since a reply can be lost when its request has taken effect.
+        // The priority is put back after an error too, since a reply can be lost when its request has taken effect.
         if let Some(priority) = task.priority
             && let Err(error) = self.server.set_priority(&task.id, priority)
         {

@@ -10,7 +10,7 @@ const CLOSING: &str = ". The block keeps the orchestrator from failing it.";
 #[derive(Debug, PartialEq)]
 pub struct Reservation {
     pub agent: String,
-    /// Unix seconds by the server's clock.
+    /// When the task was claimed, in Unix seconds by the server's clock.
     pub claimed_at: f64,
 }
 
@@ -19,7 +19,7 @@ impl Reservation {
         format!("{OPENING}{}{SINCE}{}{CLOSING}", self.agent, self.claimed_at)
     }
 
-    /// `None` for any other reason.
+    /// Returns `None` for the reason of any block that is not ours.
     pub fn from_reason(reason: &str) -> Option<Self> {
         let (agent, time) = reason
             .strip_prefix(OPENING)?

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use super::run::RunLog;
 use crate::error::Warnings;
 use crate::input::{self, MAX_DOCUMENT, MIB};
+use crate::task::RunState;
 use crate::task::Task;
-use crate::task::run::RunState;
 use crate::workspace::Workspace;
 use crate::{folder, process};
 
@@ -24,7 +24,7 @@ pub struct RosterEntry {
 }
 
 impl RosterEntry {
-    /// `None` if there is no readable roster at `path`.
+    /// Returns `None` if there is no readable roster at `path`.
     pub fn read_all(path: &Path, warnings: &Warnings) -> Option<Vec<Self>> {
         #[derive(Deserialize)]
         struct RosterFile {
@@ -131,7 +131,7 @@ impl Roster {
 
     /// The agent that was spawned for `task`, and whether it lives.
     pub fn agent_for(&self, task: &Task) -> Option<(&str, Option<bool>)> {
-        /// For the clocks of a server and a file system.
+        /// The clocks of the server and of the file system may differ by this many seconds.
         const SLACK: f64 = 5.0;
         let listed = self
             .agent_of
@@ -175,46 +175,29 @@ impl Roster {
 
 /// The tasks that two files of a worktree name, each with the time of that file.
 pub fn assigned_tasks(worktree: &Path) -> Vec<(String, f64)> {
-    fn in_heading(line: &str) -> Option<String> {
-        Some(
-            line.strip_prefix("### Task ")?
-                .trim_end()
-                .strip_suffix(')')?
-                .rsplit_once("(id=")?
-                .1
-                .to_owned(),
-        )
-    }
-    fn in_activation(line: &str) -> Option<String> {
-        Some(
-            input::json::<serde_json::Value>(line).ok()?["task_id"]
-                .as_str()?
-                .to_owned(),
-        )
-    }
-    let read = |name: &str, task_id: fn(&str) -> Option<String>| {
-        let path = worktree.join(name);
-        let written_at = folder::unix_seconds(
-            path.metadata()
-                .ok()
-                .filter(|file| file.is_file())?
-                .modified(),
-        )?;
-        Some(
-            input::read(&path, MIB)
-                .ok()?
-                .lines()
-                .filter_map(task_id)
-                .map(|id| (id, written_at))
-                .collect::<Vec<_>>(),
-        )
+    let mut tasks = ids_in(&worktree.join("CLAUDE.md"), id_in_heading);
+    let activations = worktree.join(".sdd/skills/activations.jsonl");
+    tasks.extend(ids_in(&activations, id_in_activation));
+    tasks
+}
+
+fn ids_in(path: &Path, id_in: fn(&str) -> Option<String>) -> Vec<(String, f64)> {
+    let file = path.metadata().ok().filter(|file| file.is_file());
+    let Some(written_at) = file.and_then(|file| folder::unix_seconds(file.modified())) else {
+        return Vec::new();
     };
-    [
-        read("CLAUDE.md", in_heading),
-        read(".sdd/skills/activations.jsonl", in_activation),
-    ]
-    .into_iter()
-    .flatten()
-    .flatten()
-    .collect()
+    let text = input::read(path, MIB).unwrap_or_default();
+    let ids = text.lines().filter_map(id_in);
+    ids.map(|id| (id, written_at)).collect()
+}
+
+fn id_in_heading(line: &str) -> Option<String> {
+    let heading = line.strip_prefix("### Task ")?.trim_end();
+    let (_, id) = heading.strip_suffix(')')?.rsplit_once("(id=")?;
+    Some(id.to_owned())
+}
+
+fn id_in_activation(line: &str) -> Option<String> {
+    let activation: serde_json::Value = input::json(line).ok()?;
+    Some(activation["task_id"].as_str()?.to_owned())
 }

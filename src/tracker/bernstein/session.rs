@@ -12,9 +12,7 @@ use super::run::{RunFiles, RunTraces};
 use crate::error::{Result, Warnings};
 use crate::input::{self, MIB};
 use crate::task::{Detail, Task};
-use crate::tracker::Listing;
-use crate::tracker::Tracker;
-use crate::tracker::session::Session;
+use crate::tracker::{Listing, Session, Tracker};
 use crate::workspace::Workspace;
 
 /// Reads the session of a server.

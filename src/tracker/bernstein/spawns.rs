@@ -9,7 +9,7 @@ use crate::workspace::Workspace;
 pub struct Spawn {
     pub task_id: String,
     pub agent: String,
-    /// Unix seconds; 0 if unknown.
+    /// When it was spawned, in Unix seconds, or 0 if that is unknown.
     pub at: f64,
 }
 

@@ -187,7 +187,8 @@ impl TaskRecord {
 
         // The server has one field for a report of success and for why a task stopped.
         let has_words = |text: &String| !text.trim().is_empty();
-        let (mut summary, cause) = (self.result_summary, self.terminal_reason);
+        let mut summary = self.result_summary;
+        let cause = self.terminal_reason;
         let reservation = summary
             .as_ref()
             .and_then(|summary| Reservation::from_reason(summary.as_deref()?));
@@ -211,7 +212,8 @@ impl TaskRecord {
         match task.phase() {
             Phase::Open => {
                 (task.reason, task.result_summary, task.claim) = Default::default();
-                (task.claimed_at, task.completed_at) = (None, None);
+                task.claimed_at = None;
+                task.completed_at = None;
             }
             Phase::InFlight => {
                 (task.reason, task.result_summary, task.completed_at) = (None, None, None)

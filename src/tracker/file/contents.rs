@@ -13,7 +13,7 @@ use crate::input::{self, MAX_DOCUMENT};
 use crate::task::Detail;
 use crate::tracker::bernstein::wire::TenantTask;
 
-/// Enough of a file's start to tell its format.
+/// This much of a file's start is enough to tell its format.
 const SNIFFED_BYTES: u64 = 4096;
 
 pub struct FileContents {
@@ -97,10 +97,8 @@ fn last_write(path: &Path, latest_in_records: Option<f64>) -> Option<f64> {
     let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else {
         return latest_in_records;
     };
-    let (modified, created) = (
-        folder::unix_seconds(file.modified()),
-        folder::unix_seconds(file.created()),
-    );
+    let modified = folder::unix_seconds(file.modified());
+    let created = folder::unix_seconds(file.created());
     let was_written_at_once = modified
         .zip(created)
         .is_none_or(|(modified, created)| (modified - created).abs() < 1.0);

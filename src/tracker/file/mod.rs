@@ -18,7 +18,7 @@ use super::session::Session;
 use super::{Listing, NoteSharing, Search, TaskSample, Tracker};
 use crate::error::{Error, Result, Warnings};
 use crate::input;
-use crate::task::holder::HeldTask;
+use crate::task::HeldTask;
 use crate::task::{Detail, Task};
 use crate::workspace::Workspace;
 use contents::Filter;

@@ -6,14 +6,12 @@ use std::time::Duration;
 use chrono::Utc;
 
 use super::record::{ListEvent, TaskDefinition, new_task_id};
-use super::{ListRecord, LocalList};
 use crate::error::{Error, Result};
 use crate::store::TASKS;
-use crate::task::jobs::{self, Job};
 use crate::task::queue::{DEFAULT_PRIORITY, FinishedWork};
-use crate::task::{Phase, Task};
-use crate::tracker::Tracker;
-use crate::tracker::change::{CreatedTask, Ending, NewTask, TaskChanges, Verdict};
+use crate::task::{self, Job, Phase, Task};
+use crate::tracker::change::CreatedTask;
+use crate::tracker::{Ending, ListRecord, LocalList, NewTask, TaskChanges, Tracker, Verdict};
 
 /// A change takes a moment, so a process that holds the lock for longer has been stopped.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -106,7 +104,7 @@ impl LocalList {
             return Ok(Vec::new());
         }
         let tasks = self.tasks()?;
-        let failed = jobs::jobs(&tasks)
+        let failed = task::jobs(&tasks)
             .into_iter()
             .rfind(|job| job.phase == Phase::Failed && job.task.title == title);
         Ok(failed.iter().flat_map(Job::attempts).cloned().collect())

@@ -7,11 +7,11 @@ use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 
-use super::ListRecord;
 use super::record::{ListEvent, RecordName};
 use crate::error::{Error, Result};
 use crate::store::{Store, TASKS};
 use crate::task::{Claim, Task};
+use crate::tracker::ListRecord;
 
 /// The records that say what a task is now. They are chosen by their names, so that few files have to be opened.
 pub struct TaskHistory {

@@ -15,7 +15,7 @@ use super::{Listing, NoteSharing, Search, Tracker};
 use crate::error::Result;
 use crate::input;
 use crate::store::{Store, TASKS};
-use crate::task::holder::HeldTask;
+use crate::task::HeldTask;
 use crate::task::{Detail, Task};
 use crate::workspace::Workspace;
 use history::TaskHistory;

@@ -35,14 +35,14 @@ pub struct ListRecord {
     pub task_id: String,
     pub kind: ListEvent,
     pub at: DateTime<Utc>,
-    /// Of the claim that it makes or ends, in Unix milliseconds; 0 for `added`.
+    /// The time of the claim that it makes or ends, in Unix milliseconds. It is 0 for `added`.
     pub claimed_at_ms: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
     /// The summary of a task that is done, or why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report: Option<String>,
-    /// For `added`.
+    /// Only the record that adds a task has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskDefinition>,
 }
@@ -110,8 +110,10 @@ impl RecordName {
 
 impl ListRecord {
     pub fn new(task_id: &str, kind: ListEvent, claimed_at_ms: u64, agent: Option<&str>) -> Self {
-        let (now, agent) = (Utc::now(), agent.map(str::to_owned));
-        let (id, at) = (new_id(now), now.trunc_subsecs(6));
+        let now = Utc::now();
+        let agent = agent.map(str::to_owned);
+        let id = new_id(now);
+        let at = now.trunc_subsecs(6);
         Self {
             format_version: FORMAT_VERSION,
             id,
@@ -149,7 +151,7 @@ impl ListRecord {
         Ok(entry)
     }
 
-    /// For a record that is about to leave this checkout or enter it.
+    /// Checks a record that is about to leave this repository or enter it.
     pub fn check(text: &str, file_name: &str, secrets: &Secrets) -> Result<()> {
         let name = RecordName::parse(file_name)
             .ok_or_else(|| Error::invalid("its name is not that of a record"))?;

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{self, TASK_KEY_PREFIX};
 use crate::secrets::{Secrets, Texts};
 use crate::store::Store;
-use crate::task::Task;
-use crate::task::holder::{HeldTask, Holder};
+use crate::task::{HeldTask, Holder, Task};
 
 #[derive(Clone)]
 pub struct Memos {

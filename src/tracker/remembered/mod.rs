@@ -8,7 +8,7 @@ use super::change::TaskChanges;
 use super::file::FileTracker;
 use super::{Listing, NoteSharing, Search, TaskSample, Tracker};
 use crate::error::{Error, Result};
-use crate::task::holder::HeldTask;
+use crate::task::HeldTask;
 use crate::task::{Detail, Task};
 use memo::{LastSeenTask, Memos};
 

@@ -9,13 +9,14 @@ use crate::capture::{self, Capture, Checkout, LeftOut, Restoration};
 use crate::error::Error;
 use crate::git::{self, Commit};
 use crate::ids;
-use crate::note::revision::Revision;
+use crate::note::Revision;
 use crate::secrets::Texts;
 use crate::words::some_of;
 use crate::workflow::lineage::Lineage;
 use crate::workflow::open::Workflow;
 
 pub const MOST_COMMITS: usize = 10;
+const NOT_A_FILE_HERE: &str = "it is a submodule, or a deletion outside this sparse checkout";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -46,7 +47,7 @@ pub struct ResumedWork {
     pub agent: Option<String>,
     /// The note does not tell of all of it.
     pub is_later_than_note: bool,
-    /// Those that were restored, that conflict or that are missing; where the work is here already, those that differ from it now.
+    /// The files that were restored, conflict or are missing. If the work is here already, the files that differ from it now.
     pub files: Vec<String>,
     /// Changes that could not be brought.
     pub skipped: Vec<LeftOut>,
@@ -76,54 +77,43 @@ pub fn bring(
     lineage: &Lineage,
     dry_run: bool,
 ) -> (ResumedWork, Option<Error>) {
-    match try_to_bring(workflow, lineage, dry_run) {
-        Ok((work, conflict)) => (workflow.project.secrets.redacted_record(work), conflict),
-        Err(error) => {
-            let work = ResumedWork {
-                state: WorkState::Failed,
-                ..ResumedWork::default()
-            };
-            (
-                work,
-                Some(Error::from(error).context("the work could not be brought here")),
-            )
-        }
-    }
+    let mut work = ResumedWork::default();
+    let error = try_to_bring(workflow, lineage, dry_run, &mut work).unwrap_or_else(|error| {
+        work = ResumedWork::default();
+        work.state = WorkState::Failed;
+        Some(Error::from(error).context("the work could not be brought here"))
+    });
+    (workflow.project.secrets.redacted_record(work), error)
 }
 
+/// Fills in `work`, and returns the error for a conflict if there is one.
 fn try_to_bring(
     workflow: &Workflow<'_>,
     lineage: &Lineage,
     dry_run: bool,
-) -> anyhow::Result<(ResumedWork, Option<Error>)> {
+    work: &mut ResumedWork,
+) -> anyhow::Result<Option<Error>> {
     let note = workflow.notes.first_latest(lineage.certain_ids())?;
     let Some(checkout) = workflow.project.checkout() else {
-        let with_edits =
-            note.filter(|note| note.work.as_ref().is_some_and(|work| work.file_count > 0));
-        return Ok((
-            with_edits
-                .map(|note| unavailable(workflow, &note))
-                .unwrap_or_default(),
-            None,
-        ));
+        if let Some(note) = note
+            && note.work.as_ref().is_some_and(|work| work.file_count > 0)
+        {
+            *work = unavailable(workflow, &note);
+        }
+        return Ok(None);
     };
     match latest(workflow, &checkout, &lineage.certain_ids())? {
-        LatestWork::None if lineage.is_by_title => Ok((offer(workflow, &checkout, lineage)?, None)),
-        LatestWork::None => Ok((ResumedWork::default(), None)),
-        LatestWork::Elsewhere(note) => Ok((unavailable(workflow, &note), None)),
+        LatestWork::None if lineage.is_by_title => *work = offer(workflow, &checkout, lineage)?,
+        LatestWork::None => {}
+        LatestWork::Elsewhere(note) => *work = unavailable(workflow, &note),
         LatestWork::Found(found) => {
-            let restoration = capture::restore(
-                &checkout,
-                &found.capture,
-                &ids::task_key(&lineage.task_id),
-                dry_run,
-            )?;
-            Ok(report(
-                describe(workflow, &checkout, found, note),
-                restoration,
-            ))
+            let key = ids::task_key(&lineage.task_id);
+            let restoration = capture::restore(&checkout, &found.capture, &key, dry_run)?;
+            *work = describe(workflow, &checkout, found, note);
+            return Ok(report(work, restoration));
         }
     }
+    Ok(None)
 }
 
 fn offer(
@@ -162,12 +152,8 @@ fn describe(
     found: FoundWork,
     note: Option<Revision>,
 ) -> ResumedWork {
-    let FoundWork {
-        capture,
-        place,
-        agent,
-        left_out,
-    } = found;
+    let capture = found.capture;
+    let place = found.place;
     let is_the_notes = |note: &Revision| {
         let same_files = |work: &capture::CaptureSummary| {
             Capture::read(checkout, &work.commit)
@@ -193,50 +179,42 @@ fn describe(
     ResumedWork {
         commit: Some(capture.commit),
         found_in: Some(place),
-        agent: Some(agent),
+        agent: Some(found.agent),
         is_later_than_note,
-        skipped: left_out,
+        skipped: found.left_out,
         commits,
         ..ResumedWork::default()
     }
 }
 
-fn report(mut work: ResumedWork, restoration: Restoration) -> (ResumedWork, Option<Error>) {
+fn report(work: &mut ResumedWork, restoration: Restoration) -> Option<Error> {
     match restoration {
         Restoration::Written { files, skipped } => {
-            let reason = "it is a submodule, or a deletion outside this sparse checkout";
-            work.skipped.extend(skipped.into_iter().map(|path| LeftOut {
-                path,
-                reason: reason.to_owned(),
-            }));
-            (
-                ResumedWork {
-                    state: WorkState::Restored,
-                    files,
-                    ..work
-                },
-                None,
-            )
+            work.state = WorkState::Restored;
+            work.files = files;
+            for path in skipped {
+                let reason = NOT_A_FILE_HERE.to_owned();
+                work.skipped.push(LeftOut { path, reason });
+            }
+            None
         }
-        Restoration::AlreadyHere { different } => (
-            ResumedWork {
-                state: WorkState::AlreadyHere,
-                files: different,
-                commits: Vec::new(),
-                ..work
-            },
-            None,
-        ),
+        Restoration::AlreadyHere { different } => {
+            work.state = WorkState::AlreadyHere;
+            work.files = different;
+            work.commits.clear();
+            None
+        }
         Restoration::Conflict {
             with_edits,
             with_commits,
         } => {
+            work.state = WorkState::Conflict;
+            work.files = [&with_edits[..], &with_commits].concat();
             let commit = work.commit.clone().unwrap_or_default();
-            let files = [&with_edits[..], &with_commits].concat();
             let mut error = Error::refused(format!(
                 "no file was changed, since the work {} conflicts with this checkout in {}",
                 git::short(&commit),
-                some_of(&files, 20)
+                some_of(&work.files, 20)
             ));
             if !with_edits.is_empty() {
                 error = error.advise(Advice::SetEditsAside(with_edits));
@@ -244,14 +222,7 @@ fn report(mut work: ResumedWork, restoration: Restoration) -> (ResumedWork, Opti
             if !with_commits.is_empty() {
                 error = error.advise(Advice::MergeByHand(commit));
             }
-            (
-                ResumedWork {
-                    state: WorkState::Conflict,
-                    files,
-                    ..work
-                },
-                Some(error),
-            )
+            Some(error)
         }
     }
 }

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use crate::capture::{self, Capture, CaptureLabel, CaptureRef, Checkout, LeftOut};
 use crate::ids;
-use crate::note::revision::Revision;
-use crate::task::holder::HeldTask;
+use crate::note::Revision;
+use crate::task::HeldTask;
 use crate::tracker::Search;
 use crate::tracker::bernstein::spawns::{Spawn, spawns_for};
 use crate::workflow::open::Workflow;
@@ -32,7 +32,7 @@ pub struct FoundWork {
     pub capture: Capture,
     pub place: WorkSource,
     pub agent: String,
-    /// Of a worktree that was captured only now.
+    /// The files that were left out, if the work is in a worktree and was captured only now.
     pub left_out: Vec<LeftOut>,
 }
 

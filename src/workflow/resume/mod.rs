@@ -10,7 +10,7 @@ use super::accept;
 use super::inbox::{self, ReadyTask};
 use super::open::{Need, Workflow};
 use super::read::{self, TaskWithNote};
-use super::rules::{Move, TaskAccess};
+use super::rules::TaskAccess;
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::git::Commit;
@@ -30,7 +30,7 @@ pub struct Resumed {
     pub newly_claimed: bool,
     #[serde(flatten)]
     pub task: TaskWithNote,
-    /// Latest first.
+    /// The earlier attempts that failed, latest first.
     pub failed_attempts: Vec<FailedAttempt>,
     /// The latest commits here that came after the note.
     pub commits_since_note: Vec<Commit>,
@@ -57,7 +57,7 @@ pub fn resume(
     };
     let (workflow, mut access) = open(project, agent, &typed)?;
     let newly_claimed = if dry_run {
-        access.require(TaskAccess::may_accept)? == Move::Claim
+        access.may_accept()?
     } else {
         accept::take(&workflow, &mut access)?
     };
@@ -114,9 +114,7 @@ fn open<'a>(project: &'a Project, agent: &str, typed: &str) -> Result<(Workflow<
         project
             .warnings
             .add(format!("this goes by what the checkout knows: {outage}"));
-        access
-            .require(TaskAccess::may_accept)
-            .map_err(without_server)?;
+        access.may_accept().map_err(without_server)?;
     }
     Ok((workflow, access))
 }

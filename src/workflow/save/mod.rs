@@ -9,13 +9,11 @@ use serde::Serialize;
 
 use super::agent;
 use super::open::{Need, Workflow};
-use super::rules::TaskAccess;
 use super::work::{self, StatusScan};
 use crate::advice::Advice;
 use crate::capture::CaptureSummary;
 use crate::error::{ErrorKind, Result};
-use crate::note::payload::Payload;
-use crate::note::unsaved::UnsavedNote;
+use crate::note::{Payload, UnsavedNote};
 use crate::project::{Project, Source};
 use write::{Draft, WrittenRevision};
 
@@ -101,7 +99,7 @@ fn check_and_write(
         Workflow::open_or_remember(project, Need::ToWork { agent, typed }, |workflow| {
             workflow.own_task(agent, typed)
         })?;
-    access.require(TaskAccess::may_save)?;
+    access.may_save()?;
     let captured = (!payload.no_work).then(|| {
         work::capture(
             &workflow,

@@ -2,7 +2,7 @@
 
 use super::write::{Draft, WrittenRevision};
 use crate::error::Result;
-use crate::note::revision::Revision;
+use crate::note::Revision;
 use crate::sync::share::{self, NoteExchange, PushOutcome, PushStop};
 use crate::tracker::NoteSharing;
 use crate::workflow::rules::TaskAccess;
@@ -43,17 +43,13 @@ const IN_ORCHESTRATORS_NAME: &str =
 /// agent still holds the task it is the clock, and the new revision must not rank below that note.
 fn check_later_claim(draft: &mut Draft<'_>) -> Result<()> {
     let task = draft.access.task();
-    let latest_claim = draft
-        .workflow
-        .notes
-        .task(&task.id)
-        .latest()?
-        .map(|latest| latest.claimed_at_ms);
+    let latest = draft.workflow.notes.task(&task.id).latest()?;
+    let latest_claim = latest.map(|latest| latest.claimed_at_ms);
     let is_outranked = task
         .claimed_at_ms()
         .is_some_and(|claim| Some(claim) < latest_claim);
     if is_outranked && let Ok(again) = draft.workflow.look_up(&task.id, &draft.access.agent) {
-        again.require(TaskAccess::may_save)?;
+        again.may_save()?;
         draft.access = again;
         draft.claim_floor = latest_claim;
     }

@@ -6,9 +6,7 @@ use chrono::{SubsecRound, Utc};
 
 use crate::capture::CaptureSummary;
 use crate::error::{Error, Result};
-use crate::note::files::TouchedFile;
-use crate::note::payload::{NoteText, Payload};
-use crate::note::revision::Revision;
+use crate::note::{NoteText, Payload, Revision, TouchedFile};
 use crate::record::{self, FORMAT_VERSION};
 use crate::sync::share::{self, SendLock};
 use crate::tracker::NoteSharing;
@@ -57,12 +55,8 @@ impl Draft<'_> {
             .map(|previous| previous.checkpoint)
             .unwrap_or_default();
         let text = self.text_after(&previous)?;
-        let last_sequence = notes
-            .ranks()?
-            .iter()
-            .map(|rank| rank.sequence)
-            .max()
-            .unwrap_or(0);
+        let sequences = notes.ranks()?.into_iter().map(|rank| rank.sequence);
+        let last_sequence = sequences.max().unwrap_or(0);
         let now = Utc::now().trunc_subsecs(3);
         let head = git.head();
         let revision = project.secrets.redacted_record(Revision {

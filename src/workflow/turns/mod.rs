@@ -6,14 +6,13 @@ mod memory;
 use chrono::{DateTime, Utc};
 
 use super::open::{Need, Workflow};
-use super::work::{self};
+use super::work;
 use crate::capture::{Capture, Checkout, Fingerprint};
 use crate::error::Result;
-use crate::note::revision::Revision;
+use crate::note::Revision;
 use crate::project::Project;
 use crate::record::short_digest;
-use crate::task::Task;
-use crate::task::holder::{HeldTask, Holder};
+use crate::task::{HeldTask, Holder, Task};
 use crate::tracker::Search;
 use memory::{MemoryFile, TurnMemory};
 
@@ -84,13 +83,8 @@ pub fn end(
     let commit = capture_if_changed(&workflow, agent, &held, &files, &mut memory)?;
     let mut stale = None;
     if may_remind && let Some(commit) = commit {
-        stale = stale_notes(
-            &workflow,
-            &checkout,
-            &held,
-            &commit,
-            began.map(|(_, at)| at),
-        )?;
+        let began_at = began.map(|(_, at)| at);
+        stale = stale_notes(&workflow, &checkout, &held, &commit, began_at)?;
     }
     // An agent that did not save when it was asked to is not asked again about the same notes.
     let session = memory.session(session_id);

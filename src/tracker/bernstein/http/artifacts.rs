@@ -10,7 +10,7 @@ use crate::input;
 /// What became of an artifact that reached the server.
 #[derive(Debug, PartialEq)]
 pub enum Delivery {
-    /// As this version of its key, counted from 1.
+    /// The server stored it as this version of its key, counted from 1.
     Stored(Option<usize>),
     /// The server will never take this one, for this reason.
     Rejected(String),
@@ -52,7 +52,7 @@ impl Server {
         ))
     }
 
-    /// `agent` must be the caller's own id. Not retried: what it carries is safe, and can go later.
+    /// `agent` must be the caller's own id. The request is not retried, since the note is safe and can go later.
     pub fn attach(&self, task_id: &str, key: &str, agent: &str, body: &str) -> Result<Delivery> {
         let artifact =
             json!({ "key": key, "artifact_type": "report", "poster": agent, "body": body });

@@ -8,7 +8,7 @@ use super::client::{Retry, Server};
 use crate::error::{Error, Result};
 use crate::input;
 use crate::tracker::bernstein::wire::TenantTask;
-use crate::tracker::change::{NewTask, Verdict};
+use crate::tracker::{NewTask, Verdict};
 
 impl Server {
     pub fn claim(&self, id: &str, agent: &str) -> Result<Verdict> {
@@ -29,7 +29,7 @@ impl Server {
         {
             return Ok(Verdict::Done);
         }
-        // Only the plain claim says why not.
+        // A batch claim that fails gives no reason, so the plain claim is asked for one.
         self.transition(id, "claim", &[("claimed_by_session", agent)], &json!({}))
     }
 
@@ -60,7 +60,9 @@ impl Server {
         } = task;
         let mut body =
             json!({ "title": title, "description": description, "depends_on": depends_on });
-        priority.inspect(|priority| body["priority"] = json!(priority));
+        if let Some(priority) = priority {
+            body["priority"] = json!(priority);
+        }
         let reply = self.send(self.post(&["tasks"], &[], &body), Retry::IfUnseen)?;
         // A quota is answered as a rate limit is, but waiting does not help.
         if let Some(why) = reply

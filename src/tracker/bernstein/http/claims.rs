@@ -9,7 +9,7 @@ use crate::task::{Detail, Phase, SERVER_PAGE_CAP, Status, Task};
 use crate::tracker::bernstein::roster::RosterEntry;
 use crate::tracker::bernstein::wire::{self, TenantTask};
 
-/// More tasks than any orchestrator has in flight.
+/// No orchestrator has this many tasks in flight.
 const MOST_IN_FLIGHT: usize = 100;
 
 impl Server {

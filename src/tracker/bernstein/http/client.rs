@@ -23,16 +23,16 @@ const BACKOFF: [Duration; 3] = [
     Duration::from_millis(900),
 ];
 
-/// As good as none, and far from overflowing a clock.
+/// A longer time limit could overflow the clock.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Retry {
-    /// For a request that the command can do without.
+    /// The command can do without this request, so it is tried once.
     Never,
-    /// For a change: only after a 429, when the server is sure not to have acted on it.
+    /// A change is repeated only after a 429, when the server is sure not to have acted on it.
     IfUnseen,
-    /// For a read: after a 429, a 502 to 504, or a dropped connection.
+    /// A read is repeated after a 429, a 502 to 504, or a dropped connection.
     Transient,
 }
 
@@ -77,7 +77,7 @@ impl Server {
             // A redirect would carry the credentials to wherever it points.
             .redirect(redirect::Policy::none());
         if is_loopback(&endpoint.url) {
-            // Or HTTP_PROXY would get the token of a server on this machine.
+            // Otherwise HTTP_PROXY would get the token of a server on this machine.
             builder = builder.no_proxy();
         }
         if endpoint.url.scheme() == "http" {
@@ -114,7 +114,7 @@ impl Server {
         }
     }
 
-    /// For a caller that can do without an answer: a rate limit is then not waited out.
+    /// This server for a caller that can do without an answer, and so does not wait out a rate limit.
     pub fn impatient(&self) -> Self {
         Self {
             longest_pause: Duration::from_millis(500),
@@ -202,7 +202,7 @@ impl Server {
         }
     }
 
-    /// Parses a large reply as it arrives, without holding its text too. `None` for any trouble.
+    /// Parses a large reply as it arrives, without holding its text too. Returns `None` for any trouble.
     pub(super) fn stream<T: DeserializeOwned>(&self, request: RequestBuilder) -> Option<T> {
         let response = request
             .timeout(self.time_left())

@@ -28,7 +28,7 @@ pub struct Connection {
     pub ca_file: Option<PathBuf>,
     /// Whose tasks to read, in place of the token's own.
     pub tenant: Option<String>,
-    /// For all the requests of one command together.
+    /// The time for all the requests of one command together.
     pub timeout: Duration,
     /// The caller can do without an answer, so a rate limit is not waited out.
     pub is_impatient: bool,
@@ -197,10 +197,11 @@ fn port(workspace: &Workspace) -> Result<u16> {
     Ok(named_port(workspace)?.unwrap_or(DEFAULT_PORT))
 }
 
-/// From the port file, else the configuration, which is all that `bernstein demo` writes.
+/// Reads the port file, or else the configuration, which is all that `bernstein demo` writes.
 /// A damaged file is an error: the default port may belong to another project's server.
 fn named_port(workspace: &Workspace) -> Result<Option<u16>> {
-    let (port_file, config) = (workspace.port_file(), workspace.config());
+    let port_file = workspace.port_file();
+    let config = workspace.config();
     let damaged = |path: &Path| {
         Error::other(format!("{} does not hold a port number", path.display()))
             .advise(Advice::NameServer)

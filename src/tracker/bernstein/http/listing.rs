@@ -51,7 +51,8 @@ impl Server {
         filter: Query<'_>,
         detail: Detail,
     ) -> Result<Page> {
-        let (limit, offset) = (limit.to_string(), offset.to_string());
+        let limit = limit.to_string();
+        let offset = offset.to_string();
         let query = [filter, &[("limit", &limit), ("offset", &offset)]].concat();
         let mut reply = self.send(self.get(&["tasks"], &query), Retry::Transient)?;
         // A minimal server may know the path only without a query.
@@ -63,9 +64,9 @@ impl Server {
             .and_then(|count| count.parse().ok());
         let mut page = reply.parse("a task list", Page::parse)?;
         if detail == Detail::Outline {
-            page.tasks
-                .iter_mut()
-                .for_each(|row| row.task.description = None);
+            for row in &mut page.tasks {
+                row.task.description = None;
+            }
         }
         Ok(Page {
             total: page.total.or(counted),
@@ -174,7 +175,8 @@ impl Server {
                     "its count fell between two pages, as after a restart".to_owned(),
                 ));
             }
-            (total, last_length) = (page.total, page.tasks.len());
+            total = page.total;
+            last_length = page.tasks.len();
             rows.extend(page.tasks);
         }
     }

@@ -1,4 +1,4 @@
-//! The task server.
+//! The HTTP client of Bernstein's task server.
 
 mod artifacts;
 mod changes;

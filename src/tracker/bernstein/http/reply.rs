@@ -21,7 +21,7 @@ const MAX_DETAIL: usize = 1000;
 
 pub(super) struct Reply {
     pub status: StatusCode,
-    /// Empty if it was not UTF-8, which JSON must be.
+    /// It is empty if the reply was not UTF-8, which JSON must be.
     pub body: String,
     headers: HeaderMap,
     url: String,

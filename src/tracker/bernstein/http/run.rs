@@ -79,7 +79,7 @@ impl Server {
         }
     }
 
-    /// `None` if the server knows of no orchestrator.
+    /// Returns `None` if the server knows of no orchestrator.
     pub fn is_orchestrator_alive(&self) -> Result<Option<bool>> {
         let health: serde_json::Value = self
             .optional(&["health"], Retry::Transient)?
@@ -91,7 +91,7 @@ impl Server {
         })
     }
 
-    /// False only if the server says that it has no run on record.
+    /// Returns false only if the server says that it has no run on record.
     pub fn may_have_had_a_run(&self) -> Result<bool> {
         let listing: serde_json::Value = self
             .optional(&["review-board", "runs"], Retry::Transient)?
@@ -146,7 +146,7 @@ impl Server {
         }))
     }
 
-    /// `None` if this server lacks the route, keeps it from this token, or answers in another shape.
+    /// Returns `None` if this server lacks the route, keeps it from this token, or answers in another shape.
     pub(super) fn optional<T: DeserializeOwned>(
         &self,
         path: &[&str],
@@ -161,7 +161,8 @@ impl Server {
 
     /// The thread is not joined: a stalled route must not hold up the snapshot.
     fn in_background<T: Send + 'static>(&self, ask: fn(&Self) -> T) -> mpsc::Receiver<T> {
-        let ((sender, receiver), server) = (mpsc::channel(), self.clone());
+        let (sender, receiver) = mpsc::channel();
+        let server = self.clone();
         let _ = std::thread::Builder::new().spawn(move || sender.send(ask(&server)));
         receiver
     }

@@ -42,10 +42,8 @@ impl RunFiles {
             warnings.add(format!("the state of the run may be wrong: {error:#}"))
         };
         let owner = self.owner().map_err(warn).ok().flatten();
-        let (owner_pid, latest) = (
-            owner.as_ref().and_then(|owner| owner.pid),
-            self.pid("spawner.pid"),
-        );
+        let owner_pid = owner.as_ref().and_then(|owner| owner.pid);
+        let latest = self.pid("spawner.pid");
         // Before the log is read: an orchestrator that ends in between must not seem to have died.
         let is_latest_alive = latest.map(is_bernstein);
         let log = owner
@@ -70,7 +68,7 @@ impl RunFiles {
         /// A dead agent's files do not outlast this many.
         const RECENT: usize = 20;
         let mut runs = folder::names(&self.0.join("runs")).unwrap_or_default();
-        // Their ids start with the date.
+        // A run's id starts with its date, so this puts the latest last.
         runs.sort();
         let logs = runs
             .iter()

@@ -5,8 +5,7 @@ mod files;
 use std::collections::HashSet;
 
 use crate::task::queue::queue;
-use crate::task::run::{Run, RunState};
-use crate::task::{Phase, Task};
+use crate::task::{Phase, Run, RunState, Task};
 
 pub use files::RunFiles;
 
@@ -31,10 +30,10 @@ impl RunLog {
 /// The traces of an orchestrator, from a project's files or from its server.
 #[derive(Debug, Default)]
 pub struct RunTraces {
-    /// Of the latest run on record, which need not be the run of the tasks at hand.
+    /// The id of the latest run on record, which need not be the run of the tasks at hand.
     pub id: Option<String>,
     pub log: Option<RunLog>,
-    /// `None` if no orchestrator is on record.
+    /// It is `None` if no orchestrator is on record.
     pub is_alive: Option<bool>,
     /// Another orchestrator was started after the one that wrote the log.
     pub has_successor: bool,
@@ -140,7 +139,8 @@ mod tests {
             (true, true, RunState::Running),
             (false, true, RunState::Died),
         ] {
-            let (id, is_alive) = (Some("old".to_owned()), Some(is_alive));
+            let id = Some("old".to_owned());
+            let is_alive = Some(is_alive);
             let traces = RunTraces {
                 id,
                 log: log(true, "old"),
