@@ -29,7 +29,7 @@ pub fn create(
     value: &impl Serialize,
 ) -> anyhow::Result<PathBuf> {
     let failed = || format!("cannot write to {}", folder.display());
-    let mut draft = draft(folder, |file| write_json(file, value)).with_context(failed)?;
+    let mut draft = durable_draft(folder, |file| write_json(file, value)).with_context(failed)?;
     for name in names {
         let path = folder.join(name);
         match draft.persist_noclobber(&path) {
@@ -56,6 +56,13 @@ pub fn replace_text(path: &Path, text: &str) -> anyhow::Result<()> {
     replace_by(path, |mut file| file.write_all(text.as_bytes()))
 }
 
+/// Writes a second copy of a file. It does not wait for the disk, since there may be thousands and the first is safe.
+pub fn copy_text(path: &Path, text: &str) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    draft(folder, |mut file| file.write_all(text.as_bytes()))?.persist(path)?;
+    Ok(())
+}
+
 fn replace_by(path: &Path, fill: impl Fn(&fs::File) -> io::Result<()>) -> anyhow::Result<()> {
     let write = || -> io::Result<()> {
         // A rename would put a plain file in the place of a device, a pipe or a link.
@@ -72,7 +79,7 @@ fn replace_by(path: &Path, fill: impl Fn(&fs::File) -> io::Result<()>) -> anyhow
                 .map_or(Ok(()), |mode| file.set_permissions(mode))
                 .and_then(|()| fill(file))
         };
-        draft(target.parent().unwrap_or(&target), fill)?.persist(&target)?;
+        durable_draft(target.parent().unwrap_or(&target), fill)?.persist(&target)?;
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
@@ -124,7 +131,16 @@ pub fn abandoned_drafts(folder: &Path, except: &Path) -> Vec<PathBuf> {
     drafts
 }
 
-/// The full content, on disk under a hidden name that no reader takes for a record.
+fn durable_draft(
+    folder: &Path,
+    fill: impl Fn(&fs::File) -> io::Result<()>,
+) -> io::Result<NamedTempFile> {
+    let file = draft(folder, fill)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+/// Writes the full content under a hidden name that no reader takes for a record.
 fn draft(folder: &Path, fill: impl Fn(&fs::File) -> io::Result<()>) -> io::Result<NamedTempFile> {
     fs::create_dir_all(folder)?;
     // A plain create gives the mode by umask, where tempfile's own would give 0600.
@@ -142,7 +158,6 @@ fn draft(folder: &Path, fill: impl Fn(&fs::File) -> io::Result<()>) -> io::Resul
             MAX_DOCUMENT / MIB
         )));
     }
-    file.as_file().sync_all()?;
     Ok(file)
 }
 

@@ -29,6 +29,17 @@ pub fn unix_seconds(time: std::io::Result<SystemTime>) -> Option<f64> {
     )
 }
 
+/// When a file or folder last changed, in Unix seconds. On Unix a move counts too, and no copy can set this time back.
+pub fn changed_at(file: &std::fs::Metadata) -> Option<f64> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        Some(file.ctime() as f64 + file.ctime_nsec() as f64 / 1e9)
+    }
+    #[cfg(not(unix))]
+    unix_seconds(file.modified())
+}
+
 /// serde's own way fails on a path that is not UTF-8.
 pub fn serialize_path<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&path.display())

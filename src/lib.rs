@@ -34,6 +34,7 @@ mod error;
 mod fields;
 mod folder;
 mod git;
+mod git_folder;
 mod hook;
 mod ids;
 mod input;

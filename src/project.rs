@@ -60,18 +60,19 @@ impl Project {
                 .into_iter()
                 .chain(overridden),
         );
-        let store = Store::open(&workspace);
+        let warnings = Warnings::default();
+        let store = Store::open(&workspace, warnings.clone());
         Ok(Self {
             workspace,
             store,
             secrets,
-            warnings: Warnings::default(),
+            warnings,
             activity: Activity::default(),
             settings,
         })
     }
 
-    /// This project as it is now, since a restarted server has another token. Warnings go to the same list.
+    /// This project as it is now, since a restarted server has another token and records may have arrived. Warnings go to the same list.
     pub fn refreshed(&self) -> Self {
         let mut project = self.clone();
         let connection = &mut project.settings.connection;
@@ -83,6 +84,7 @@ impl Project {
         {
             let _ = connection.load_token_file(&self.workspace);
         }
+        project.store = Store::open(&self.workspace, self.warnings.clone());
         project.secrets = self.secrets.and(connection.credentials(&self.workspace));
         project
     }

@@ -1,10 +1,17 @@
 //! Finds the project that a folder belongs to, and names the files under its `.sdd/`.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use crate::error::{Error, Result};
+use crate::git_folder;
+
+/// The records have a copy in this folder of the repository's common git folder.
+pub const GIT_STORE: &str = "sdd";
+/// In the git folder and on a remote, the records of a project below the top level are under this folder.
+pub const NESTED_PROJECTS: &str = "projects";
 
 const JOURNAL: &str = ".sdd/runtime/tasks.jsonl";
 const WORKTREES: &str = ".sdd/worktrees";
@@ -30,7 +37,7 @@ impl Workspace {
             return Err(unusable("it is not a folder".to_owned()));
         }
         Ok(Self {
-            git_top: git_top(&cwd).map(Path::to_owned),
+            git_top: git_folder::top_of(&cwd).map(Path::to_owned),
             root: project_root(&cwd),
             cwd,
         })
@@ -38,6 +45,11 @@ impl Workspace {
 
     pub fn is_a_project(&self) -> bool {
         self.git_top.is_some() || self.sdd().is_dir()
+    }
+
+    /// Where this project's records are among those of its repository. The project at the top level has no such folder.
+    pub fn nested_path(&self) -> Option<String> {
+        nested_path(git_folder::top_of(&self.root)?, &self.root)
     }
 
     pub fn sdd(&self) -> PathBuf {
@@ -118,21 +130,37 @@ fn project_root(dir: &Path) -> PathBuf {
     }
 }
 
+/// A nested project stays one after `git clean` has removed its `.sdd/`, since its records are in the git folder too.
 fn nearest_root(dir: &Path) -> &Path {
-    let top = git_top(dir);
+    let top = git_folder::top_of(dir);
+    let common = top.and_then(git_folder::common);
+    let has_records = |folder: &Path| {
+        let nested = top.and_then(|top| nested_path(top, folder));
+        common
+            .as_ref()
+            .zip(nested)
+            .is_some_and(|(common, nested)| common.join(GIT_STORE).join(nested).is_dir())
+    };
     let mut candidates = dir
         .ancestors()
         .take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
     candidates
-        .find(|folder| folder.join(".sdd").is_dir())
+        .find(|folder| folder.join(".sdd").is_dir() || has_records(folder))
         .or(top)
         .unwrap_or(dir)
 }
 
-/// This looks at the file system, so that it also works for repositories that libgit2 cannot open.
-fn git_top(dir: &Path) -> Option<&Path> {
-    dir.ancestors()
-        .find(|folder| folder.join(".git").is_file() || folder.join(".git/HEAD").exists())
+/// The folder that stands for the project at `root` among those of a repository, or `None` for the one at the `top`.
+fn nested_path(top: &Path, root: &Path) -> Option<String> {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+    let names: Vec<_> = root
+        .strip_prefix(top)
+        .ok()?
+        .iter()
+        .map(OsStr::to_string_lossy)
+        .collect();
+    let path = utf8_percent_encode(&names.join("/"), ESCAPED).to_string();
+    (!path.is_empty()).then(|| format!("{NESTED_PROJECTS}/{path}"))
 }
 
 /// The project and the worktree, when `dir` is inside `PROJECT/.sdd/worktrees/AGENT`.
@@ -147,14 +175,9 @@ fn agent_worktree(dir: &Path) -> Option<(&Path, &Path)> {
 
 /// The same place in the main checkout, when `dir` is in a linked worktree.
 fn in_main_checkout(dir: &Path) -> Option<PathBuf> {
-    let top = git_top(dir)?;
-    let pointer = fs::read_to_string(top.join(".git")).ok()?;
-    let git_dir = top.join(pointer.strip_prefix("gitdir:")?.trim());
-    let common = fs::read_to_string(git_dir.join("commondir")).ok()?;
-    let common = dunce::canonicalize(git_dir.join(common.trim())).ok()?;
+    let top = git_folder::top_of(dir).filter(|top| git_folder::is_linked_worktree(top))?;
+    let common = git_folder::common(top)?;
     // A bare repository has no main checkout.
-    let main = common
-        .parent()
-        .filter(|_| common.file_name() == Some(OsStr::new(".git")))?;
+    let main = common.parent().filter(|_| common.ends_with(".git"))?;
     Some(main.join(dir.strip_prefix(top).ok()?))
 }

@@ -9,6 +9,7 @@ use anyhow::ensure;
 use super::entry::{LINK, TreeEntry, TreePath};
 use crate::git::is_commit_id;
 use crate::git::program::{GitCall, GitProgram};
+use crate::git_folder;
 
 /// In the checkout's own git folder, so that it goes when a worktree does. A line has a task's key and a tree's id.
 const MEMORY: &str = "sdd-work";
@@ -88,13 +89,8 @@ impl Checkout {
         let _ = memory.and_then(|mut memory| memory.write_all(lines.as_bytes()));
     }
 
-    /// It is this worktree's alone, and goes with it.
     pub fn git_folder(&self) -> PathBuf {
-        let dot_git = self.top().join(".git");
-        let pointer = fs::read_to_string(&dot_git).unwrap_or_default();
-        pointer
-            .strip_prefix("gitdir:")
-            .map_or(dot_git, |folder| self.top().join(folder.trim()))
+        git_folder::own(self.top())
     }
 }
 

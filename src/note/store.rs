@@ -157,8 +157,7 @@ impl TaskNotes<'_> {
     pub fn is_intact(&self, rank: &Rank) -> bool {
         self.notes
             .store
-            .read(&self.path(&rank.file_name()), record::parse::<Revision>)
-            .is_ok()
+            .is_intact(&self.path(&rank.file_name()), record::parse::<Revision>)
     }
 
     pub fn latest(&self) -> Result<Option<Revision>> {

@@ -26,10 +26,7 @@ impl UnsavedNote {
         let kept_at = Utc::now();
         let name = format!("{}{}.json", prefix(agent), record::new_id(kept_at));
         let path = store.write_private(&name, |file| atomic::create_at(file, payload))?;
-        path.ancestors()
-            .skip(1)
-            .take(2)
-            .for_each(atomic::sync_folder);
+        atomic::sync_folder(path.parent().unwrap_or(&path));
         let lock = File::open(&path)
             .ok()
             .filter(|file| file.try_lock().is_ok());

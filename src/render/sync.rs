@@ -3,13 +3,24 @@
 use super::doc::{Doc, Tone};
 use super::units;
 use crate::sync::exchange::{LostTask, Synced, Tally};
-use crate::words::count;
+use crate::words::{count, some_of};
 
 pub fn view(synced: &Synced) -> Doc<'_> {
     let mut doc = Doc::plain();
     doc.field("Remote", &synced.remote);
     doc.field("Received", tally(&synced.received));
     doc.field("Sent", synced.sent.as_ref().map(tally).unwrap_or_default());
+    if !synced.other_projects.is_empty() {
+        let folders = some_of(&synced.other_projects, 10);
+        doc.text(
+            format!("The remote also has the records of other projects of this repository, in: {folders}"),
+            Tone::Plain,
+        );
+        doc.text(
+            "To get one's, run from the top: mkdir -p FOLDER/.sdd && sdd sync -C FOLDER",
+            Tone::Quiet,
+        );
+    }
     for LostTask {
         task_id,
         title,

@@ -52,19 +52,13 @@ impl Stamp {
     fn of(path: &Path) -> Option<Self> {
         let file = fs::metadata(path).ok()?;
         #[cfg(unix)]
-        let (changed, inode) = {
-            use std::os::unix::fs::MetadataExt;
-            (
-                Some(file.ctime() as f64 + file.ctime_nsec() as f64 / 1e9),
-                file.ino(),
-            )
-        };
+        let inode = std::os::unix::fs::MetadataExt::ino(&file);
         #[cfg(not(unix))]
-        let (changed, inode) = (folder::unix_seconds(file.modified()), 0);
+        let inode = 0;
         Some(Self {
             length: file.len(),
             modified: folder::unix_seconds(file.modified()),
-            changed,
+            changed: folder::changed_at(&file),
             inode,
         })
     }

@@ -39,8 +39,13 @@ impl Retention {
 
     pub fn apply(&self, project: &Project, dry_run: bool) -> Result<Pruned> {
         let (kept, removed) = self.split(history::briefs(project, None, None)?, Utc::now());
-        let drafts =
-            atomic::abandoned_drafts(&project.workspace.sdd(), &project.workspace.worktrees());
+        let mut drafts = Vec::new();
+        for folder in project.store.locations("") {
+            drafts.extend(atomic::abandoned_drafts(
+                &folder,
+                &project.workspace.worktrees(),
+            ));
+        }
         if !dry_run {
             removed
                 .iter()

@@ -1,62 +1,192 @@
 //! Where a project's records and private files are kept.
 //!
-//! A record never changes and no two writers pick the same name, so copies of a store merge as a set. A private
-//! file, such as a memo or a lock, belongs to one repository and is never shared.
+//! A record never changes and no two writers pick the same name, so copies of a store merge as a set. Each record is
+//! written to the project's `.sdd/`, where people read and commit it, and to the repository's git folder, where
+//! `git clean`, a stash and a change of branch cannot reach it. Readers take the union of all places.
 
+mod copy;
+mod place;
 mod private;
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::error::Result;
+use crate::error::{Error, Result, Warnings};
 use crate::input::{self, MAX_DOCUMENT};
 use crate::workspace::Workspace;
-use crate::{atomic, folder};
+use crate::{atomic, folder, git_folder};
+use place::Place;
 
 pub const NOTES: &str = "notes";
 pub const TASKS: &str = "tasks";
 
-/// Paths are relative to the store, with `/` between names.
+/// Paths are relative to a place, with `/` between names.
 #[derive(Clone)]
 pub struct Store {
-    folder: PathBuf,
+    /// The project's `.sdd/`.
+    working_tree: Place,
+    /// There is no such place outside git.
+    git: Option<Place>,
+    /// A sandbox may let a linked worktree write to neither of those. It then writes here, inside itself.
+    own_spare: Option<Place>,
+    /// The spare places that other worktrees have written to.
+    other_spares: Vec<Place>,
+    warnings: Warnings,
 }
 
 impl Store {
-    pub fn open(workspace: &Workspace) -> Self {
-        Self {
-            folder: workspace.sdd(),
+    /// Opens a project's store, and copies into the git folder whatever records that still lacks.
+    pub fn open(workspace: &Workspace, warnings: Warnings) -> Self {
+        let mut store = Self {
+            working_tree: Place::in_working_tree(workspace),
+            git: None,
+            own_spare: None,
+            other_spares: Vec::new(),
+            warnings,
+        };
+        let Some(top) = git_folder::top_of(&workspace.root) else {
+            return store;
+        };
+        let Some(common) = git_folder::common(top) else {
+            return store;
+        };
+        let nested = workspace.nested_path().unwrap_or_default();
+        store.git = Some(Place::in_git_folder(&common, &nested));
+        if workspace.checkout() != top {
+            store.own_spare = Some(Place::spare(workspace.checkout(), &nested));
         }
+        for worktree in git_folder::linked_worktrees(&common) {
+            let spare = Place::spare(&worktree, &nested);
+            if worktree != workspace.checkout() && spare.records.is_dir() {
+                store.other_spares.push(spare);
+            }
+        }
+        // The git folder may be read-only. The records are then read where they are, and copied by a later command.
+        let _ = store.catch_up(top);
+        store
     }
 
-    /// Every place on disk where `path` may be.
+    /// Every file or folder that `path` may stand for, whether or not it exists.
     pub fn locations(&self, path: &str) -> Vec<PathBuf> {
-        vec![self.folder.join(path)]
+        self.places()
+            .map(|place| place.records.join(path))
+            .collect()
     }
 
-    /// The names in `folder`, in no order.
+    /// The names in `folder`, in no order. A record among them that the git folder lacks is copied there.
     pub fn names(&self, folder: &str) -> Result<Vec<String>> {
-        Ok(folder::names(&self.folder.join(folder))?)
+        let (names, _) = self.list_and_copy(folder)?;
+        Ok(names)
     }
 
+    /// Reads the first copy of a record that `parse` accepts. A damaged copy before it is a warning.
     pub fn read<T>(&self, path: &str, parse: impl Fn(&str) -> Result<T>) -> Result<T> {
-        let file = self.folder.join(path);
-        let text = input::read(&file, MAX_DOCUMENT)?;
-        parse(&text).map_err(|error| error.context(format!("cannot read {}", file.display())))
+        let mut failure = None;
+        for file in self.locations(path) {
+            match read_copy(&file, &parse) {
+                Ok(record) => {
+                    if let Some(failure) = failure {
+                        self.warnings
+                            .add(format!("{failure}; its copy {} was read", file.display()));
+                    }
+                    return Ok(record);
+                }
+                Err(error) if file.symlink_metadata().is_ok() => failure = failure.or(Some(error)),
+                Err(_) => {}
+            }
+        }
+        Err(failure
+            .unwrap_or_else(|| Error::other(format!("the record {path} has just been removed"))))
     }
 
-    /// Saves a record that was made here, and returns its file.
+    /// Whether a record is here, and `parse` accepts every copy of it.
+    pub fn is_intact<T>(&self, path: &str, parse: impl Fn(&str) -> Result<T>) -> bool {
+        let copies = self.copies(path);
+        !copies.is_empty() && copies.iter().all(|file| read_copy(file, &parse).is_ok())
+    }
+
+    /// Saves a record that was made here. Returns its file, which is the one in `.sdd/` if that could be written.
     pub fn add(&self, folder: &str, name: String, record: &impl Serialize) -> Result<PathBuf> {
-        let folder = self.folder.join(folder);
-        let file = atomic::create(&folder, [name], record)?;
-        // A record cannot be made again, so its name must outlast a power cut too.
-        folder.ancestors().take(3).for_each(atomic::sync_folder);
+        let add_to = |place: &Place| place.add(folder, &name, record);
+        let in_git = self.git.as_ref().map(add_to);
+        let (file, failure) = match (add_to(&self.working_tree), in_git) {
+            (Ok(file), None | Some(Ok(_))) => return Ok(file),
+            (Ok(file), Some(Err(failure))) | (Err(failure), Some(Ok(file))) => (file, failure),
+            (Err(failure), _) => match self.own_spare.as_ref().map(add_to) {
+                Some(Ok(file)) => (file, failure),
+                _ => return Err(failure),
+            },
+        };
+        let folder = file.parent().unwrap_or(&file).display();
+        self.warnings.add(format!(
+            "the record is saved in {folder}, but has no second copy: {failure}"
+        ));
         Ok(file)
     }
 
-    /// Keeps a record that came from elsewhere. It replaces a damaged copy.
+    /// Keeps a record that came from elsewhere, in place of any damaged copy. A new one stays out of `.sdd/` if it
+    /// can, because git refuses to pull a commit that has the same file as an untracked one.
     pub fn receive(&self, path: &str, text: &str) -> Result<()> {
-        Ok(atomic::replace_text(&self.folder.join(path), text)?)
+        for copy in self.copies(path) {
+            atomic::replace_text(&copy, text)?;
+        }
+        self.write_somewhere(|place| Ok(atomic::replace_text(&place.record_file(path)?, text)?))
     }
+
+    /// Lists `folder` as [`Self::names`] does, and also returns whether the git folder has all of its records now.
+    fn list_and_copy(&self, folder: &str) -> Result<(Vec<String>, bool)> {
+        let Some(git) = &self.git else {
+            return Ok((
+                folder::names(&self.working_tree.records.join(folder))?,
+                false,
+            ));
+        };
+        let mut names = folder::names(&git.records.join(folder))?;
+        let mut is_copied = true;
+        for place in self.places_outside_git() {
+            let mut more = folder::names(&place.records.join(folder))?;
+            if more.is_empty() || more == names {
+                continue;
+            }
+            let known: HashSet<&String> = names.iter().collect();
+            more.retain(|name| !known.contains(name));
+            is_copied &= copy::records(place, git, folder, &more).is_ok();
+            names.extend(more);
+        }
+        Ok((names, is_copied))
+    }
+
+    fn copies(&self, path: &str) -> Vec<PathBuf> {
+        self.locations(path)
+            .into_iter()
+            .filter(|file| file.exists())
+            .collect()
+    }
+
+    /// Runs `write` on the first place that lets it, starting with the git folder.
+    fn write_somewhere<T>(&self, write: impl Fn(&Place) -> Result<T>) -> Result<T> {
+        let mut outcome = write(self.git.as_ref().unwrap_or(&self.working_tree));
+        let working_tree = self.git.is_some().then_some(&self.working_tree);
+        for place in working_tree.into_iter().chain(&self.own_spare) {
+            outcome = outcome.or_else(|first| write(place).or(Err(first)));
+        }
+        outcome
+    }
+
+    fn places(&self) -> impl Iterator<Item = &Place> {
+        self.places_outside_git().chain(&self.git)
+    }
+
+    fn places_outside_git(&self) -> impl Iterator<Item = &Place> {
+        std::iter::once(&self.working_tree)
+            .chain(&self.own_spare)
+            .chain(&self.other_spares)
+    }
+}
+
+fn read_copy<T>(file: &Path, parse: impl Fn(&str) -> Result<T>) -> Result<T> {
+    let text = input::read(file, MAX_DOCUMENT)?;
+    parse(&text).map_err(|error| error.context(format!("cannot read {}", file.display())))
 }

@@ -1,5 +1,8 @@
-//! The files of a store that are not records. Their paths start with a dot, which keeps them out of git.
+//! The files of a store that are not records, such as memos, locks and the names of checkouts. They are never shared.
+//!
+//! Each is written to the git folder, or where that is not possible to the first other place that takes it.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,7 +11,7 @@ use anyhow::Context;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{NOTES, Store};
+use super::Store;
 use crate::error::Result;
 use crate::{atomic, folder, lock};
 
@@ -19,16 +22,24 @@ impl Store {
     /// The private files whose paths start with `prefix`, sorted by name.
     pub fn private_files(&self, prefix: &str) -> Vec<PathBuf> {
         let (folder, start) = prefix.rsplit_once('/').unwrap_or(("", prefix));
-        let folder = self.folder.join(NOTES).join(folder);
-        let mut names = folder::names(&folder).unwrap_or_default();
-        names.retain(|name| name.starts_with(start));
-        names.sort();
-        names.iter().map(|name| folder.join(name)).collect()
+        let mut files = BTreeMap::new();
+        for place in self.places() {
+            let folder = place.private.join(folder);
+            for name in folder::names(&folder).unwrap_or_default() {
+                if name.starts_with(start) {
+                    files.insert(name.clone(), folder.join(name));
+                }
+            }
+        }
+        files.into_values().collect()
     }
 
+    /// Reads the newest copy, since a sandboxed command and one outside the sandbox write to different places.
     pub fn read_private<T: DeserializeOwned>(&self, path: &str) -> Option<T> {
-        let bytes = fs::read(self.folder.join(NOTES).join(path)).ok()?;
-        serde_json::from_slice(&bytes).ok()
+        let files = self.places().map(|place| place.private.join(path));
+        let dated = files.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file)));
+        let (_, newest) = dated.max()?;
+        serde_json::from_slice(&fs::read(newest).ok()?).ok()
     }
 
     /// Runs `write` on the file that `path` stands for, once its folder exists.
@@ -37,15 +48,7 @@ impl Store {
         path: &str,
         write: impl Fn(&Path) -> anyhow::Result<T>,
     ) -> Result<T> {
-        let file = self.folder.join(NOTES).join(path);
-        let folder = file.parent().unwrap_or(&file);
-        let ignore = self.folder.join(NOTES).join(".gitignore");
-        let failed = || format!("cannot write to {}", folder.display());
-        fs::create_dir_all(folder).with_context(failed)?;
-        if !ignore.metadata().is_ok_and(|file| file.len() > 0) {
-            fs::write(ignore, ".*\n").with_context(failed)?;
-        }
-        Ok(write(&file)?)
+        self.write_somewhere(|place| Ok(write(&place.private_file(path)?)?))
     }
 
     /// Applies `change` to a file that only saves work later, so a failure to write it is no error.
@@ -68,7 +71,9 @@ impl Store {
     }
 
     pub fn remove_private(&self, path: &str) {
-        let _ = fs::remove_file(self.folder.join(NOTES).join(path));
+        for place in self.places() {
+            let _ = fs::remove_file(place.private.join(path));
+        }
     }
 
     /// Returns `None` if another process still holds the lock after `patience`.

@@ -141,7 +141,7 @@ impl GitRemote {
     pub fn add_records(
         &self,
         there: &RemoteRefs,
-        records: &[(&str, String)],
+        records: &[(String, String)],
     ) -> anyhow::Result<()> {
         let mut script = format!(
             "commit refs/sdd/unkept\nmark :1\ncommitter sdd <sdd@invalid> {} +0000\ndata 12\nAdd records\n",

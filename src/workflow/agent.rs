@@ -1,6 +1,7 @@
 //! Who an agent is, and which tasks it has had to do with in this checkout.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
@@ -8,9 +9,9 @@ use chrono::{DateTime, Utc};
 use crate::error::Result;
 use crate::note::TaskNotes;
 use crate::project::Project;
-use crate::store::Store;
+use crate::store::{NOTES, Store};
 use crate::tracker::Memos;
-use crate::{atomic, ids, record};
+use crate::{atomic, git_folder, ids, record};
 
 /// Where the project's main checkout is, as a path from the project's root.
 const MAIN_CHECKOUT: &str = "";
@@ -20,22 +21,39 @@ pub fn or_checkout(named: Option<String>, project: &Project) -> Result<String> {
     if let Some(agent) = named {
         return Ok(agent);
     }
-    let root = &project.workspace.root;
-    let checkout = project.workspace.checkout();
-    let place = if root.starts_with(checkout) {
-        MAIN_CHECKOUT.into()
-    } else {
-        checkout
-            .strip_prefix(root)
-            .unwrap_or(checkout)
-            .to_string_lossy()
-    };
-    name_of(&project.store, &place, checkout)
+    let workspace = &project.workspace;
+    let checkout = workspace.checkout();
+    if !workspace.root.starts_with(checkout) {
+        let place = checkout.strip_prefix(&workspace.root).unwrap_or(checkout);
+        return name_of(&project.store, &place.to_string_lossy(), || {
+            new_name(checkout)
+        });
+    }
+    if !git_folder::is_linked_worktree(checkout) {
+        return name_of(&project.store, MAIN_CHECKOUT, || new_name(checkout));
+    }
+    // Each worktree of a bare repository is the root of the project, so git's name for it tells them apart. An earlier
+    // release kept its name in its own `.sdd/`.
+    let git_name = git_folder::own(checkout)
+        .file_name()
+        .unwrap_or_default()
+        .to_owned();
+    name_of(
+        &project.store,
+        &format!("worktree:{}", git_name.display()),
+        || {
+            let earlier = fs::read(workspace.sdd().join(NOTES).join(name_file(MAIN_CHECKOUT)))
+                .unwrap_or_default();
+            serde_json::from_slice(&earlier).unwrap_or_else(|_| new_name(checkout))
+        },
+    )
 }
 
 /// The name under which takeover requests are made here, whichever worktree asks.
 pub fn project_name(project: &Project) -> Result<String> {
-    name_of(&project.store, MAIN_CHECKOUT, &project.workspace.root)
+    name_of(&project.store, MAIN_CHECKOUT, || {
+        new_name(&project.workspace.root)
+    })
 }
 
 /// As [`project_name`], but it makes no name where there is none yet.
@@ -43,28 +61,27 @@ pub fn known_project_name(project: &Project) -> Option<String> {
     project.store.read_private(&name_file(MAIN_CHECKOUT))
 }
 
-/// A name is made on first use, from the name of `folder` and six random digits.
-fn name_of(store: &Store, place: &str, folder: &Path) -> Result<String> {
+/// The name of the checkout at `place`, which is made on first use.
+fn name_of(store: &Store, place: &str, make: impl FnOnce() -> String) -> Result<String> {
     let file = name_file(place);
     if let Some(name) = store.read_private(&file) {
         return Ok(name);
     }
-    let random = record::short_digest(&record::new_id(Utc::now()));
-    let name = format!("{}-{}", stem_of(folder), &random[..6]);
-    let written = store.write_private(&file, |path| match atomic::create_at(path, &name) {
+    let name = make();
+    store.write_private(&file, |path| match atomic::create_at(path, &name) {
         // Of two processes that race, both go by the name that was written first.
         Err(_) if path.exists() => Ok(()),
         written => written.map(drop),
-    });
-    written.map(|()| store.read_private(&file).unwrap_or(name))
+    })?;
+    Ok(store.read_private(&file).unwrap_or(name))
 }
 
 fn name_file(place: &str) -> String {
     format!(".local/checkout-{}.json", record::short_digest(place))
 }
 
-/// The start of a folder's name, as far as an agent's id may hold it.
-fn stem_of(folder: &Path) -> String {
+/// The start of a folder's name, as far as an agent's id may hold it, and six random digits.
+fn new_name(folder: &Path) -> String {
     let name = folder
         .file_name()
         .unwrap_or_default()
@@ -74,11 +91,13 @@ fn stem_of(folder: &Path) -> String {
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
         .collect();
-    if words.is_empty() {
+    let stem = if words.is_empty() {
         "checkout".to_owned()
     } else {
-        words.join("-").chars().take(24).collect()
-    }
+        words.join("-")
+    };
+    let random = record::short_digest(&record::new_id(Utc::now()));
+    format!("{stem:.24}-{random:.6}")
 }
 
 /// A task that an agent has held, written a note on or asked for in this checkout.

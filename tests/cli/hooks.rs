@@ -327,7 +327,7 @@ fn nothing_that_goes_wrong_traps_the_client() {
         .ok();
     assert!(!is_sent_back(&project), "it could not have remembered that");
     project
-        .shell("for file in .sdd/tasks/*claimed*; do echo damaged > $file; done")
+        .shell("for file in {.sdd,.git/sdd}/tasks/*claimed*; do echo damaged > $file; done")
         .ok();
     assert!(brief(&project).contains("could not read your tasks"));
     assert!(!is_sent_back(&project));

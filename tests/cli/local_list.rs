@@ -191,13 +191,13 @@ fn any_sign_of_bernstein_comes_first_even_if_its_server_is_down() {
 }
 
 #[test]
-fn its_records_never_change_and_two_branches_merge_without_conflict() {
+fn its_records_never_change_and_two_clones_merge_without_conflict() {
     let (project, task) = Sandbox::with_local_task("Shared");
     project
         .shell(&format!(
-            "save() {{ git add -A; git commit -qm Records; }}; save; git branch side
+            "save() {{ git add -A; git commit -qm Records; }}; save; git clone -q . ../clone
          sdd accept {task} --agent a; sdd task add Ours; save
-         git switch -q side; sdd accept {task} --agent b; sdd task add Theirs; save; git merge -q --no-edit main"
+         (cd ../clone; sdd accept {task} --agent b; sdd task add Theirs; save); git pull -q --no-rebase --no-edit ../clone main"
         ))
         .ok();
     assert_eq!(project.git("log --diff-filter=MD --format=%h"), "");
@@ -221,6 +221,10 @@ fn a_damaged_or_newer_record_is_named_and_never_passed_over() {
         .into_iter()
         .find(|file| file.to_string_lossy().contains("claimed"))
         .unwrap();
+    let copy = project
+        .root
+        .join(".git/sdd/tasks")
+        .join(claim.file_name().unwrap());
     let text = std::fs::read_to_string(&claim).unwrap();
     for (damaged, why) in [
         (text[..40].to_owned(), "corrupt"),
@@ -233,7 +237,15 @@ fn a_damaged_or_newer_record_is_named_and_never_passed_over() {
             "upgrade sdd",
         ),
     ] {
-        std::fs::write(&claim, damaged).unwrap();
+        std::fs::write(&claim, &damaged).unwrap();
+        std::fs::write(&copy, &text).unwrap();
+        project
+            .sdd("status")
+            .ok()
+            .says("accepted")
+            .warns(why)
+            .warns("its copy");
+        std::fs::write(&copy, &damaged).unwrap();
         project.sdd("checkpoint").fails(1, why).warns("-claimed-");
     }
     assert!(project.snapshots().is_empty());

@@ -41,6 +41,8 @@ mod panel;
 mod plans;
 mod projects;
 #[cfg(unix)]
+mod records;
+#[cfg(unix)]
 mod report;
 mod reservations;
 #[cfg(unix)]

@@ -164,7 +164,7 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn imports_point_down_the_documented_layout() {
     let rows = matches(
-        r"(?m)^\| ((?:`[a-z]+`(?:, )?)+) \|",
+        r"(?m)^\| ((?:`[a-z_]+`(?:, )?)+) \|",
         &read("docs/development.md"),
     );
     let row_of = |module: &str| {

@@ -33,7 +33,7 @@ fn switchable(
 
 fn kept_texts(project: &Sandbox) -> Vec<String> {
     let kept = project
-        .files(".sdd/notes")
+        .files(".git/sdd")
         .into_iter()
         .filter(|path| path.to_string_lossy().contains(".unsaved-"));
     kept.map(|path| {
@@ -79,7 +79,7 @@ fn after_an_accept_a_save_needs_no_server_and_is_sent_later() {
 fn its_last_note_or_the_journal_vouches_for_an_agent_too() {
     let noted = StandIn::new(vec![held("t", "a")]).sandbox();
     noted.save("t", "a", "First").ok();
-    std::fs::remove_dir_all(noted.root.join(".sdd/notes/.local")).unwrap();
+    std::fs::remove_dir_all(noted.root.join(".git/sdd/private/.local")).unwrap();
     let journalled = Sandbox::new();
     journalled.write_journal(&[held("t", "a")]);
     for project in [&noted, &journalled] {
@@ -186,8 +186,12 @@ fn a_save_that_stalls_holds_up_no_other() {
     assert!(stuck.is_running());
 
     // Not even a process that was stopped while it had the lock.
-    let lock =
-        std::fs::File::open(project.root.join(".sdd/notes/.local/task-t.write-lock")).unwrap();
+    let lock = std::fs::File::open(
+        project
+            .root
+            .join(".git/sdd/private/.local/task-t.write-lock"),
+    )
+    .unwrap();
     lock.lock().unwrap();
     project
         .sdd("note save t --agent a --progress Last --timeout 1")

@@ -225,5 +225,5 @@ fn a_bad_fetched_note_is_skipped_with_a_warning() {
     cases
         .iter()
         .fold(run, |run, (_, message)| run.warns(message));
-    assert_eq!(reader.files(".sdd/notes/task-t").len(), 1);
+    assert_eq!(reader.files(".git/sdd/notes/task-t").len(), 1);
 }

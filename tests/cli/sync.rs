@@ -287,7 +287,11 @@ fn what_arrives_is_checked_and_a_bad_record_costs_only_itself() {
         "{}",
         run.stderr
     );
-    assert_eq!(project.files("../b/.sdd").len(), 3);
+    assert_eq!(
+        ["notes", "tasks", "later"]
+            .map(|kind| project.files(&format!("../b/.git/sdd/{kind}")).len()),
+        [1, 2, 0]
+    );
 }
 
 #[test]
@@ -304,7 +308,10 @@ fn it_carries_the_notes_of_a_spawned_agent_and_never_a_secret() {
     let path =
         project.json("note save t --offline --agent qa-1 --progress Tampered")["path"].take();
     project
-        .shell(&format!("sed -i s/Tampered/{}/ {path}", github_token()))
+        .shell(&format!(
+            "sed -i s/Tampered/{}/ {path} .git/sdd/notes/*/*",
+            github_token()
+        ))
         .ok();
     project.sdd("sync").ok().warns("was not sent");
     at(&project, "b", "sdd note show t --offline")

@@ -1,5 +1,6 @@
 //! Exchanges notes, the local list and captured work with a git remote. All three are sets that only grow.
 
+mod projects;
 mod records;
 
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ use crate::store::Store;
 use crate::task::{Phase, Task};
 use crate::tracker::Tracker;
 use crate::words::clip;
+use projects::RemoteRecords;
 use records::RecordKind;
 
 const PRUNED_CAPTURES: &str = ".local/pruned-work.json";
@@ -31,6 +33,8 @@ pub struct Synced {
     pub sent: Option<Tally>,
     /// The tasks of the local list that an agent here held, and does not now.
     pub lost_tasks: Vec<LostTask>,
+    /// The folders of this repository's other projects that have records on the remote. Those were left there.
+    pub other_projects: Vec<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -54,6 +58,7 @@ pub struct LostTask {
 
 struct GitExchange<'a> {
     project: &'a Project,
+    prefix: String,
     checkout: Checkout,
     remote: GitRemote,
 }
@@ -79,6 +84,7 @@ pub fn sync(
     };
     let exchange = GitExchange {
         project,
+        prefix: projects::prefix(&project.workspace),
         checkout,
         remote,
     };
@@ -86,7 +92,7 @@ pub fn sync(
 
     let mut failure = None;
     if pull_only {
-        exchange.pull(&exchange.remote.list()?, &mut synced.received)?;
+        exchange.pull(&exchange.remote.list()?, &mut synced)?;
     } else {
         failure = exchange.pull_and_push(&mut synced)?;
     }
@@ -113,7 +119,7 @@ impl GitExchange<'_> {
         let mut failure = None;
         let mut stood_still_before = false;
         for round in 1..=MOST_ROUNDS {
-            let there = self.pull(&refs, &mut synced.received)?;
+            let there = self.pull(&refs, synced)?;
             failure = self
                 .push(&refs, &there, synced.sent.get_or_insert_default())
                 .err();
@@ -136,7 +142,8 @@ impl GitExchange<'_> {
     }
 
     /// Returns the paths of the remote's records. Captures come first, so that no note is here without its capture.
-    fn pull(&self, refs: &RemoteRefs, received: &mut Tally) -> Result<BTreeSet<String>> {
+    fn pull(&self, refs: &RemoteRefs, synced: &mut Synced) -> Result<BTreeSet<String>> {
+        let received = &mut synced.received;
         let captures = self.captures()?;
         let pruned: BTreeSet<String> = self
             .project
@@ -150,14 +157,13 @@ impl GitExchange<'_> {
             .captures
             .extend(self.captures()?.difference(&captures).cloned());
 
-        let blobs = self.remote.records(refs)?;
         let here = records::paths(self.project)?;
-        let there = blobs.keys().cloned().collect();
-        let mut missing = only_in(&there, &here);
-        // A later sdd may have other kinds of record.
-        missing.retain(|path| path.starts_with("notes/") || path.starts_with("tasks/"));
-        let blob_ids: Vec<&str> = missing.iter().map(|path| blobs[*path].as_str()).collect();
-        for (path, text) in missing.iter().zip(self.remote.read(&blob_ids)?) {
+        let there = RemoteRecords::sort(self.remote.records(refs)?, &self.prefix, &here);
+        let mut missing = there.from_earlier_release;
+        missing.extend(there.own.clone());
+        missing.retain(|path, _| !here.contains(path));
+        let blob_ids: Vec<&str> = missing.values().map(String::as_str).collect();
+        for (path, text) in missing.keys().zip(self.remote.read(&blob_ids)?) {
             let Some(text) = text else {
                 self.project.warnings.add(format!(
                     "skipped the remote's {path}: it is over 1 MiB, or not UTF-8"
@@ -176,7 +182,12 @@ impl GitExchange<'_> {
                     .add(format!("skipped the remote's {path}: {why}")),
             }
         }
-        Ok(there)
+        synced.other_projects = there
+            .other_projects
+            .into_iter()
+            .map(|folder| self.project.secrets.redacted(folder))
+            .collect();
+        Ok(there.own.into_keys().collect())
     }
 
     /// The records go even if a capture is refused, as a large one may be.
@@ -203,7 +214,7 @@ impl GitExchange<'_> {
             match records::read(self.project, path) {
                 Ok((kind, text)) => {
                     kinds.push(kind);
-                    records.push((path, text));
+                    records.push((format!("{}{path}", self.prefix), text));
                 }
                 Err(why) => self
                     .project

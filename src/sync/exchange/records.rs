@@ -28,11 +28,12 @@ pub fn paths(project: &Project) -> Result<BTreeSet<String>> {
 }
 
 pub fn read(project: &Project, path: &str) -> Result<(RecordKind, String)> {
-    let text = project.store.read(path, |text| Ok(text.to_owned()))?;
-    if text.len() > MIB {
-        return Err(Error::invalid("it is over 1 MiB"));
-    }
-    Ok((check(project, path, &text)?, text))
+    project.store.read(path, |text| {
+        if text.len() > MIB {
+            return Err(Error::invalid("it is over 1 MiB"));
+        }
+        Ok((check(project, path, text)?, text.to_owned()))
+    })
 }
 
 /// A path that passes is the one that the record itself would be given, and so is safe to write to.
