@@ -19,6 +19,8 @@ pub enum Advice {
     NameTenant,
     UseServer,
     StartLocalList,
+    FetchTasks,
+    UseLocalList,
 
     TakeSnapshot,
     NameSnapshot,
@@ -28,7 +30,9 @@ pub enum Advice {
     FindTask,
     FindReadyTask,
     NameTask,
-    /// These five have a task's id.
+    /// These seven have a task's id.
+    Cancel(String),
+    Reopen(String),
     Resume(String),
     Accept(String),
     RequestTakeover(String),

@@ -8,8 +8,8 @@ use crate::workflow::accept;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sdd accept 09d478685796 --agent backend-1")]
 pub struct Args {
-    /// The task's id, or the start of it
-    task: String,
+    /// The task's id, or the start of it [default: the one task that is ready]
+    task: Option<String>,
     #[command(flatten)]
     caller: CallerArgs,
 }
@@ -17,7 +17,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let (project, agent) = self.caller.open(ui)?;
-        let accepted = ui.wait(&project, || accept::accept(&project, &agent, &self.task))?;
+        let accepted = ui.wait(&project, || {
+            accept::accept(&project, &agent, self.task.as_deref())
+        })?;
         ui.show(&accepted, || render::note::accepted(&accepted))
     }
 }

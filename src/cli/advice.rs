@@ -19,7 +19,9 @@ pub fn word(advice: &Advice) -> String {
         }
         Advice::NameTaskFile => "name a journal or a saved /tasks reply with --from FILE".into(),
         Advice::NameTenant => "name one of them with --tenant ID".into(),
-        Advice::StartLocalList => "without Bernstein, start a local list with `sdd task add TITLE --accept`, or fetch another clone's with `sdd sync`".into(),
+        Advice::StartLocalList => "without Bernstein, add a task with `sdd task add TITLE --accept`".into(),
+        Advice::FetchTasks => "to fetch the tasks of another clone, run `sdd sync`".into(),
+        Advice::UseLocalList => "this project has a local list too; add --local to use that in place of Bernstein".into(),
         Advice::UseServer => "run this without --from or --offline".into(),
 
         Advice::TakeSnapshot => "take one with `sdd checkpoint`".into(),
@@ -33,6 +35,8 @@ pub fn word(advice: &Advice) -> String {
         }
         Advice::NameTask => "name the one that you mean, by its id".into(),
         Advice::Resume(id) => format!("take one, as in `sdd resume {id}`"),
+        Advice::Cancel(id) => format!("if the task is a mistake, cancel it: `sdd task cancel {id}`"),
+        Advice::Reopen(id) => format!("to take this task up again, reopen it: `sdd task reopen {id}`"),
         Advice::Accept(id) => format!("accept it first: `sdd accept {id}`"),
         Advice::RequestTakeover(id) => format!("to go on with it, ask: `sdd takeover request {id}`"),
         Advice::AnswerTakeover(id) => {

@@ -65,13 +65,10 @@ pub struct Save {
 
 #[derive(clap::Args)]
 pub struct Read {
-    /// The task's id, or the start of it
-    task: String,
-    /// Anyone may read; this is taken so that an agent can pass one flag to every command
-    #[arg(long, hide = true)]
-    agent: Option<String>,
+    /// The task's id, or the start of it [default: the task that you hold, or else the one that is begun]
+    task: Option<String>,
     #[command(flatten)]
-    source: SourceArgs,
+    caller: CallerArgs,
 }
 
 /// Find words in every revision that this checkout has, such as a decision that was since dropped
@@ -90,9 +87,11 @@ impl Command {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         match self {
             Self::Save(args) => args.run(ui),
-            Self::Show(Read { task, source, .. }) => {
-                let project = ui.open(source)?;
-                let task = ui.wait(&project, || read::show(&project, &task))?;
+            Self::Show(Read { task, caller }) => {
+                let (project, agent) = caller.open_named(ui)?;
+                let task = ui.wait(&project, || {
+                    read::show(&project, task.as_deref(), agent.as_deref())
+                })?;
                 ui.show(&task, || render::note::shown(&task))
             }
             Self::Search(SearchArgs { words, all }) => {
@@ -104,9 +103,11 @@ impl Command {
                 )?;
                 ui.show(&found, || render::search::view(&found))
             }
-            Self::Log(Read { task, source, .. }) => {
-                let project = ui.open(source)?;
-                let log = ui.wait(&project, || read::log(&project, &task))?;
+            Self::Log(Read { task, caller }) => {
+                let (project, agent) = caller.open_named(ui)?;
+                let log = ui.wait(&project, || {
+                    read::log(&project, task.as_deref(), agent.as_deref())
+                })?;
                 ui.show(&log, || render::note::log(&log))
             }
         }

@@ -190,3 +190,17 @@ pub fn variable(name: &str) -> Option<String> {
 pub fn is_dumb_terminal() -> bool {
     variable("TERM").is_some_and(|term| term == "dumb")
 }
+
+/// What each client sets for the commands that its agent runs.
+const CLIENTS: [(&str, &str); 4] = [
+    ("CLAUDECODE", "Claude Code"),
+    ("CODEX_THREAD_ID", "Codex"),
+    ("GEMINI_CLI", "Gemini CLI"),
+    ("CURSOR_AGENT", "Cursor"),
+];
+
+/// Names the agent client that this command runs in, if it runs in one.
+pub fn client() -> Option<String> {
+    let (_, name) = CLIENTS.iter().find(|(mark, _)| variable(mark).is_some())?;
+    Some(format!("in {name}"))
+}

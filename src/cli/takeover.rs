@@ -1,19 +1,11 @@
 use serde::Serialize;
 
-use super::options::{CallerArgs, SourceArgs, variable};
+use super::options::{self, CallerArgs, SourceArgs, variable};
 use super::ui::Ui;
 use crate::error::Result;
 use crate::project::Project;
 use crate::render;
 use crate::workflow::takeover::{self, Answerer, Takeover};
-
-/// What each client sets for the commands that its agent runs.
-const CLIENTS: [(&str, &str); 4] = [
-    ("CLAUDECODE", "Claude Code"),
-    ("CODEX_THREAD_ID", "Codex"),
-    ("GEMINI_CLI", "Gemini CLI"),
-    ("CURSOR_AGENT", "Cursor"),
-];
 
 /// Hand a task to another agent, with that agent's owner's approval
 #[derive(clap::Subcommand)]
@@ -35,8 +27,8 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct RequestArgs {
-    /// The task's id, or the start of it
-    task: String,
+    /// The task's id, or the start of it [default: the one task that another agent holds]
+    task: Option<String>,
     #[command(flatten)]
     caller: CallerArgs,
 }
@@ -44,8 +36,8 @@ pub struct RequestArgs {
 #[derive(clap::Args)]
 #[command(mut_arg("agent", |arg| arg.hide(true)))] // Taken only to be refused by the rule.
 pub struct AnswerArgs {
-    /// The task's id, or the start of it
-    task: String,
+    /// The task's id, or the start of it [default: the one task that has been asked for]
+    task: Option<String>,
     /// Whose request to answer, if several agents have asked
     #[arg(long = "for", value_name = "AGENT")]
     for_agent: Option<String>,
@@ -65,7 +57,9 @@ impl Command {
                 let (project, agent) = caller.open(ui)?;
                 show(
                     ui,
-                    &ui.wait(&project, || takeover::request(&project, &agent, &task))?,
+                    &ui.wait(&project, || {
+                        takeover::request(&project, &agent, task.as_deref())
+                    })?,
                 )
             }
             Self::List(source) => {
@@ -85,17 +79,13 @@ impl AnswerArgs {
     fn run(
         self,
         ui: &mut Ui,
-        answer: fn(&Project, &str, &Answerer<'_>) -> Result<Takeover>,
+        answer: fn(&Project, Option<&str>, &Answerer<'_>) -> Result<Takeover>,
     ) -> Result<()> {
         let (project, named) = self.caller.open_named(ui)?;
         let person = ["USER", "USERNAME", "LOGNAME"]
             .into_iter()
             .find_map(variable);
-        let client = CLIENTS
-            .iter()
-            .find(|(mark, _)| variable(mark).is_some())
-            .map(|(_, name)| format!("in {name}"));
-        let acting_as = named.or(client);
+        let acting_as = named.or_else(options::client);
         let answerer = Answerer {
             person: person.as_deref().unwrap_or("a person"),
             acting_as: acting_as.as_deref(),
@@ -103,7 +93,9 @@ impl AnswerArgs {
         };
         show(
             ui,
-            &ui.wait(&project, || answer(&project, &self.task, &answerer))?,
+            &ui.wait(&project, || {
+                answer(&project, self.task.as_deref(), &answerer)
+            })?,
         )
     }
 }

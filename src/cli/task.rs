@@ -1,17 +1,19 @@
+use clap::ArgGroup;
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
 
-use super::options::{CallerArgs, SourceArgs};
+use super::options::{self, CallerArgs, SourceArgs};
 use super::ui::Ui;
 use crate::error::Result;
 use crate::render;
 use crate::snapshot::job::{self, JobRow, Selection};
 use crate::snapshot::{self, Details, SnapshotOptions};
 use crate::task::Status;
-use crate::tracker::{Ending, NewTask};
+use crate::tracker::{Correction, Ending, NewTask, TaskEdit};
+use crate::workflow::correct::{self, Corrector};
 use crate::workflow::{add, agent, finish, story};
 
-/// List the jobs or look into one; add a task, or finish your own
+/// List the jobs or look into one; add, correct or finish a task
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  sdd task list --ready")]
 pub enum Command {
@@ -40,6 +42,13 @@ pub enum Command {
     /// Hand back a task that you hold, so that it is open again
     #[command(after_help = "Example:\n  sdd task release 5b04")]
     Release(Own),
+    /// Cancel a task that is not to be done; its notes and work are kept
+    #[command(after_help = "Example:\n  sdd task cancel 5b04")]
+    Cancel(Target),
+    /// Open a task again that is done, failed or cancelled
+    #[command(after_help = "Example:\n  sdd task reopen 5b04")]
+    Reopen(Target),
+    Edit(Edit),
 }
 
 /// List the unfinished jobs: those that need attention, then in flight, then next
@@ -65,10 +74,10 @@ pub struct List {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sdd task show 5b04")]
 pub struct Show {
-    /// The id of any of its attempts, or the start of one
-    task: String,
+    /// The id of any of its attempts, or the start of one [default: the task that you hold, or else the only one]
+    task: Option<String>,
     #[command(flatten)]
-    source: SourceArgs,
+    caller: CallerArgs,
 }
 
 /// Add a task; in a project with no Bernstein, to a local list
@@ -102,6 +111,34 @@ pub struct Own {
     /// Do not capture the checkout's files for whoever goes on
     #[arg(long)]
     no_work: bool,
+    #[command(flatten)]
+    caller: CallerArgs,
+}
+
+/// Change a task's title, description or priority; on Bernstein's server, only its priority
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  sdd task edit 5b04 --title \"Issue partial refunds\" --priority 1"
+)]
+#[command(group = ArgGroup::new("change").args(["title", "description", "priority"]).required(true).multiple(true))]
+pub struct Edit {
+    /// What is to be done, in a line
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    title: Option<String>,
+    /// All that its agent needs to know; "" removes it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    description: Option<String>,
+    /// The lowest number goes first
+    #[arg(long, value_name = "N")]
+    priority: Option<u32>,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The task's id, or the start of it [default: the one task that this could apply to]
+    task: Option<String>,
     #[command(flatten)]
     caller: CallerArgs,
 }
@@ -140,20 +177,32 @@ impl Command {
                 };
                 ui.show(&report, || render::task::list(&report.tasks, is_filtered))
             }
-            Self::Show(Show { task, source }) => {
-                let project = ui.open(source)?;
+            Self::Show(Show { task, caller }) => {
+                let (project, agent) = caller.open_named(ui)?;
                 let contents = SnapshotOptions {
                     details: Details::OfEveryTask,
                     ..SnapshotOptions::default()
                 };
                 let state = ui.wait(&project, || snapshot::take(&project, &contents))?;
-                let story = ui.wait(&project, || story::story(&project, &state, &task))?;
+                let story = ui.wait(&project, || {
+                    story::story(&project, &state, task.as_deref(), agent)
+                })?;
                 ui.show(&story, || render::task::story(&story))
             }
             Self::Add(args) => args.run(ui),
             Self::Done { summary, own } => own.finish(ui, &Ending::Done { summary }),
             Self::Fail { reason, own } => own.finish(ui, &Ending::Failed { reason }),
             Self::Release(own) => own.finish(ui, &Ending::Released),
+            Self::Cancel(target) => target.correct(ui, &Correction::Cancel),
+            Self::Reopen(target) => target.correct(ui, &Correction::Reopen),
+            Self::Edit(args) => {
+                let edit = TaskEdit {
+                    title: args.title,
+                    description: args.description,
+                    priority: args.priority.map(i64::from),
+                };
+                args.target.correct(ui, &Correction::Edit(edit))
+            }
         }
     }
 }
@@ -183,5 +232,21 @@ impl Own {
             finish::finish(&project, &agent, self.task.as_deref(), ending, self.no_work)
         })?;
         ui.show(&finished, || render::task::finished(&finished))
+    }
+}
+
+impl Target {
+    fn correct(self, ui: &mut Ui, correction: &Correction) -> Result<()> {
+        let (project, named) = self.caller.open_named(ui)?;
+        let is_a_person = named.is_none() && options::client().is_none();
+        let agent = agent::or_checkout(named, &project)?;
+        let by = Corrector {
+            agent: &agent,
+            is_a_person,
+        };
+        let corrected = ui.wait(&project, || {
+            correct::correct(&project, &by, self.task.as_deref(), correction)
+        })?;
+        ui.show(&corrected, || render::task::corrected(&corrected))
     }
 }

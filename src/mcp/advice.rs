@@ -9,7 +9,11 @@ pub fn word(advice: &Advice, for_owner: fn(&Advice) -> String) -> Option<String>
         Advice::FindReadyTask => "take a task that waits on no other".into(),
         Advice::NameTask => "say which in `task_id`".into(),
         Advice::Resume(id) => format!("take one, as by calling resume_task with task_id {id}"),
-        Advice::SetEditsAside(_) | Advice::MergeByHand(_) => for_owner(advice),
+        Advice::SetEditsAside(_)
+        | Advice::MergeByHand(_)
+        | Advice::Cancel(_)
+        | Advice::Reopen(_)
+        | Advice::FetchTasks => for_owner(advice),
         Advice::Accept(id) => format!("accept it first: call accept_task with task_id {id}"),
         Advice::RequestTakeover(id) => {
             format!("to go on with it, call request_takeover with task_id {id}")

@@ -55,12 +55,14 @@ struct NoArguments {}
 
 #[derive(Deserialize, JsonSchema)]
 struct OneTask {
-    task_id: String,
+    /// May be left out if only one task could be meant.
+    task_id: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct ReadArguments {
-    task_id: String,
+    /// May be left out if you hold only one task.
+    task_id: Option<String>,
     /// Leave nothing out, however long.
     #[serde(default)]
     full: bool,
@@ -148,7 +150,10 @@ pub fn all() -> [ToolDefinition; 8] {
             "Claim an open task as yours, and get any note left on it. Safe to repeat.",
             hints(false, true),
             |project, agent, OneTask { task_id }| {
-                Ok((fitted(accept::accept(project, agent, &task_id)?), None))
+                Ok((
+                    fitted(accept::accept(project, agent, task_id.as_deref())?),
+                    None,
+                ))
             },
         ),
         define(
@@ -162,8 +167,8 @@ pub fn all() -> [ToolDefinition; 8] {
             "read_checkpoint",
             "Read any task's latest note, and whether it still holds in this checkout.",
             hints(true, true),
-            |project, _, ReadArguments { task_id, full }| {
-                let task = read::show(project, &task_id)?;
+            |project, agent, ReadArguments { task_id, full }| {
+                let task = read::show(project, task_id.as_deref(), Some(agent))?;
                 Ok((if full { task } else { fitted(task) }, None))
             },
         ),
@@ -173,7 +178,10 @@ pub fn all() -> [ToolDefinition; 8] {
              until the task is in your inbox, leave it alone.",
             hints(false, true),
             |project, agent, OneTask { task_id }| {
-                Ok((fitted(takeover::request(project, agent, &task_id)?), None))
+                Ok((
+                    fitted(takeover::request(project, agent, task_id.as_deref())?),
+                    None,
+                ))
             },
         ),
         define(

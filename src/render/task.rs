@@ -2,16 +2,18 @@
 
 use chrono::TimeDelta;
 
-use super::doc::{ASIDE, Block, Doc, Item, Items, NEXT, Table, Tone};
+use super::doc::{ASIDE, Block, Doc, Item, Items, NEXT, TROUBLE, Table, Tone};
 use super::{job, note, units, work};
 use crate::snapshot::job::JobRow;
 use crate::snapshot::overview::Link;
 use crate::snapshot::time_of;
 use crate::task::Group;
-use crate::words::{clip, without_colour};
+use crate::words::{capitalised, clip, without_colour};
 use crate::workflow::add::Added;
+use crate::workflow::correct::Corrected;
 use crate::workflow::finish::Finished;
 use crate::workflow::story::{Attempt, JobStory};
+use crate::workflow::waiting::NamedTask;
 
 pub fn list<'a>(rows: &[JobRow<'_>], is_filtered: bool) -> Doc<'a> {
     let mut doc = Doc::plain();
@@ -142,6 +144,38 @@ pub fn finished(finished: &Finished) -> Doc<'_> {
         &mut doc,
         finished.work.as_ref(),
         finished.no_work_reason.as_deref(),
+    );
+    doc
+}
+
+pub fn corrected(corrected: &Corrected) -> Doc<'_> {
+    let mut doc = Doc::plain();
+    let Corrected {
+        task_id,
+        title,
+        outcome,
+        ..
+    } = corrected;
+    let title = units::title(title).replace('\n', " ");
+    doc.text(
+        format!("{} task {task_id}: {title}", capitalised(outcome)),
+        Tone::Good,
+    );
+    work::add_receipt(
+        &mut doc,
+        corrected.work.as_ref(),
+        corrected.no_work_reason.as_deref(),
+    );
+    let item = |task: &NamedTask| Item {
+        text: units::title(&task.title),
+        facts: vec![task.task_id.clone()],
+        ..Item::default()
+    };
+    doc.list(
+        "Cannot start unless it is reopened and done",
+        TROUBLE,
+        &corrected.holds_up,
+        item,
     );
     doc
 }

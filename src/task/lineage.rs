@@ -11,7 +11,6 @@ pub const MOST_PREDECESSORS: usize = 100;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Follow {
     /// The walk visits only the earlier attempts at the same job.
-    #[expect(dead_code)]
     Retries,
     /// The walk also visits the task that the job was split from, and goes on from there.
     RetriesAndSplits,

@@ -22,21 +22,28 @@ pub fn resolve<'a>(
     if candidates.len() <= 1 || first == Some(typed) {
         return Ok(first);
     }
-    let mut message = format!(
-        "the ids of {} start with `{typed}`",
-        count(candidates.len(), "task")
+    let tasks = count(candidates.len(), "task");
+    let message = format!(
+        "the ids of {tasks} start with `{typed}`{}",
+        as_lines(&candidates)
     );
+    Err(Error::invalid(message).hint("give more of the id"))
+}
+
+/// Lists the first of these ids and titles for a message, each after a line break.
+pub fn as_lines(candidates: &BTreeMap<&str, &str>) -> String {
+    let mut lines = String::new();
     for (id, title) in candidates.iter().take(MOST_LISTED) {
-        message += format!(
+        lines += format!(
             "\n- {id} {}",
             clip(title.lines().next().unwrap_or_default(), 80)
         )
         .trim_end();
     }
     if candidates.len() > MOST_LISTED {
-        message += &format!("\n- … and {} more", candidates.len() - MOST_LISTED);
+        lines += &format!("\n- … and {} more", candidates.len() - MOST_LISTED);
     }
-    Err(Error::invalid(message).hint("give more of the id"))
+    lines
 }
 
 pub fn no_such_task(id: &str) -> Error {

@@ -1,7 +1,10 @@
-//! Which open tasks can start, by the server's rule, and in what order they come.
+//! Which open tasks can start, and in what order they come.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::convert::Infallible;
 
+use super::lineage::{self, Follow};
 use super::{Phase, Task};
 
 /// What the server gives a task that was created without a priority.
@@ -43,21 +46,33 @@ pub enum Wait<'a> {
     Repository(&'a str),
 }
 
-/// What is finished so far, as the server sees it when it decides on a claim.
+/// What is finished so far, which decides whether a task can start.
 pub struct FinishedWork<'a> {
-    finished: HashSet<&'a str>,
+    /// The ids of the tasks that are done, and of all their earlier attempts.
+    finished: HashSet<Cow<'a, str>>,
     finished_repos: HashSet<&'a str>,
     repo_of: HashMap<&'a str, &'a str>,
 }
 
 impl<'a> FinishedWork<'a> {
     pub fn of(tasks: &'a [Task]) -> Self {
-        let finished = || tasks.iter().filter(|task| task.phase() == Phase::Done);
+        let done = || tasks.iter().filter(|task| task.phase() == Phase::Done);
+        // Each retry is handed out once, so that tasks which share their earlier attempts do not walk them again.
+        let retries = tasks
+            .iter()
+            .filter(|task| task.earlier_attempts().next().is_some());
+        let mut unvisited: HashMap<&str, &Task> =
+            retries.map(|task| (task.id.as_str(), task)).collect();
+        let mut finished = HashSet::new();
+        for task in done() {
+            let find = |id: &str| Ok::<_, Infallible>(unvisited.remove(id));
+            let Ok(earlier) = lineage::predecessors(task, Follow::Retries, usize::MAX, find);
+            finished.insert(Cow::from(&task.id));
+            finished.extend(earlier.into_iter().map(|attempt| Cow::from(attempt.id)));
+        }
         Self {
-            finished: finished()
-                .flat_map(|task| task.earlier_attempts().chain([&*task.id]))
-                .collect(),
-            finished_repos: finished().filter_map(|task| task.repo.as_deref()).collect(),
+            finished,
+            finished_repos: done().filter_map(|task| task.repo.as_deref()).collect(),
             repo_of: tasks
                 .iter()
                 .filter_map(|task| Some((&*task.id, task.repo.as_deref()?)))

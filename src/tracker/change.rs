@@ -1,8 +1,9 @@
 //! The changes that an agent asks of a tracker.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::Result;
-use crate::task::HeldTask;
-use crate::task::Task;
+use crate::task::{HeldTask, Task};
 
 /// A tracker that can be changed. The caller has checked who may do what.
 pub trait TaskChanges {
@@ -13,6 +14,9 @@ pub trait TaskChanges {
 
     /// Ends the hold that `agent` has on `task`.
     fn finish(&self, task: &Task, agent: &str, ending: &Ending) -> Result<Verdict>;
+
+    /// Cancels, reopens or edits `task` in the name of `agent`. Its notes and captures stay as they are.
+    fn correct(&self, task: &Task, agent: &str, correction: &Correction) -> Result<Verdict>;
 
     /// Keeps an orchestrator, if there is one, from failing a task that `agent` has claimed. Safe to repeat.
     fn protect(&self, _held: &mut HeldTask, _agent: &str) -> Result<()> {
@@ -29,6 +33,7 @@ pub enum Verdict {
     Declined(String),
 }
 
+#[derive(Clone)]
 pub struct NewTask {
     pub title: String,
     pub description: String,
@@ -40,6 +45,8 @@ pub struct NewTask {
 #[derive(Default)]
 pub struct CreatedTask {
     pub id: String,
+    /// The ids under which the tracker has stored its dependencies.
+    pub depends_on: Vec<String>,
     /// The failed task that the tracker has made this one the next attempt at.
     pub retry_of: Option<String>,
     /// It is the first task of a new local list.
@@ -60,6 +67,33 @@ impl Ending {
             Self::Done { .. } => "done",
             Self::Failed { .. } => "failed",
             Self::Released => "released",
+        }
+    }
+}
+
+pub enum Correction {
+    Cancel,
+    Reopen,
+    Edit(TaskEdit),
+}
+
+/// The fields to change. One that is absent stays as it is.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TaskEdit {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i64>,
+}
+
+impl Correction {
+    pub fn past_tense(&self) -> &'static str {
+        match self {
+            Self::Cancel => "cancelled",
+            Self::Reopen => "reopened",
+            Self::Edit(_) => "edited",
         }
     }
 }

@@ -8,7 +8,7 @@ mod pulse;
 mod remembered;
 mod session;
 
-pub use change::{Ending, NewTask, TaskChanges, Verdict};
+pub use change::{Correction, Ending, NewTask, TaskChanges, TaskEdit, Verdict};
 pub use file::FileTracker;
 pub use local::{ListRecord, LocalList};
 pub use pulse::Pulse;

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::open::Workflow;
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
+use super::waiting;
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -19,9 +20,13 @@ pub struct Accepted {
     pub task: TaskWithNote,
 }
 
-pub fn accept(project: &Project, agent: &str, typed: &str) -> Result<Accepted> {
+pub fn accept(project: &Project, agent: &str, typed: Option<&str>) -> Result<Accepted> {
     let workflow = Workflow::open(project)?;
-    let mut access = workflow.look_up(typed, agent)?;
+    let typed = match typed {
+        Some(typed) => typed.to_owned(),
+        None => workflow.task_to_accept(agent)?,
+    };
+    let mut access = workflow.look_up(&typed, agent)?;
     let newly_claimed = take(&workflow, &mut access)?;
     Ok(Accepted {
         newly_claimed,
@@ -40,6 +45,7 @@ pub(super) fn take(workflow: &Workflow<'_>, access: &mut TaskAccess) -> Result<b
         // If another agent won a race, the rule names it. If another process of this agent won, all is well.
         let is_still_open = access.may_accept()?;
         if is_still_open && let Verdict::Declined(why) = verdict {
+            waiting::require_ready(workflow, access.task())?;
             return Err(
                 Error::refused(format!("this task cannot be taken yet: {why}"))
                     .advise(Advice::FindReadyTask),

@@ -8,6 +8,7 @@ use super::open::Workflow;
 use super::rules::check_text;
 use crate::error::{Error, Result};
 use crate::project::Project;
+use crate::secrets::Secrets;
 use crate::task::{LONGEST_DESCRIPTION, LONGEST_TITLE};
 use crate::tracker::NewTask;
 
@@ -27,15 +28,7 @@ pub struct Added {
 
 /// Adds `task`, whose dependencies may be given by the start of their ids. `taker` accepts it at once.
 pub fn add(project: &Project, mut task: NewTask, taker: Option<&str>) -> Result<Added> {
-    check_text("title", &task.title, LONGEST_TITLE, &project.secrets)?;
-    if !task.description.trim().is_empty() {
-        check_text(
-            "description",
-            &task.description,
-            LONGEST_DESCRIPTION,
-            &project.secrets,
-        )?;
-    }
+    check_texts(Some(&task.title), Some(&task.description), &project.secrets)?;
     let project = project.for_adding();
     let workflow = Workflow::open(&project)?;
     let changes = workflow.tracker.changes()?;
@@ -53,9 +46,23 @@ pub fn add(project: &Project, mut task: NewTask, taker: Option<&str>) -> Result<
     Ok(Added {
         task_id: created.id,
         title: task.title,
-        depends_on: task.depends_on,
+        depends_on: created.depends_on,
         holder: taker.map(str::to_owned),
         retry_of: created.retry_of,
         started_local_list: created.started_local_list,
     })
+}
+
+pub(super) fn check_texts(
+    title: Option<&str>,
+    description: Option<&str>,
+    secrets: &Secrets,
+) -> Result<()> {
+    if let Some(title) = title {
+        check_text("title", title, LONGEST_TITLE, secrets)?;
+    }
+    if let Some(description) = description.filter(|text| !text.trim().is_empty()) {
+        check_text("description", description, LONGEST_DESCRIPTION, secrets)?;
+    }
+    Ok(())
 }

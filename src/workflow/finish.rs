@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::open::Workflow;
 use super::rules::check_text;
-use super::work;
+use super::{waiting, work};
 use crate::capture::CaptureSummary;
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -49,6 +49,8 @@ pub fn finish(
     let workflow = Workflow::open(project)?;
     let changes = workflow.tracker.changes()?;
     let access = workflow.own_task(agent, typed)?;
+    // The way to finish an open task is to accept it first, so the caller should know if that is not possible.
+    waiting::require_ready(&workflow, access.task())?;
     access.may_finish()?;
     // The server takes notes only from a task's claimant, so this is their last chance.
     if let Some(exchange) = workflow.exchange() {

@@ -2,10 +2,12 @@
 
 // What the operations share.
 pub mod agent;
+mod candidate;
 mod lineage;
 mod open;
 mod rules;
 mod tasks;
+pub mod waiting;
 mod work;
 
 // The operations.
@@ -13,6 +15,7 @@ pub mod accept;
 pub mod add;
 pub mod audit;
 pub mod budget;
+pub mod correct;
 pub mod finish;
 pub mod inbox;
 pub mod notice;

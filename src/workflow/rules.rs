@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::note::{Revision, TakeoverEvent, TakeoverStep};
 use crate::secrets::Secrets;
 use crate::task::{HeldTask, Phase, Task};
+use crate::tracker::Correction;
 
 /// A task together with an agent that wants to act on it.
 #[derive(Debug)]
@@ -16,8 +17,6 @@ pub struct TaskAccess {
     /// The agent has asked to take the task over, and has no answer yet.
     pub awaits_approval: bool,
 }
-
-const REOPEN_AND_ACCEPT: &str = "have it reopened, and then accept it";
 
 impl TaskAccess {
     pub fn task(&self) -> &Task {
@@ -61,7 +60,7 @@ impl TaskAccess {
         if self.task().phase() != Phase::InFlight {
             return Err(self
                 .refusal("only a task in flight can be finished or released")
-                .hint(REOPEN_AND_ACCEPT));
+                .advise(self.reopen()));
         }
         Ok(())
     }
@@ -96,6 +95,30 @@ impl TaskAccess {
         Err(self
             .refusal("the holder has changed since the request")
             .hint(hint))
+    }
+
+    /// Says why a correction is not allowed, if it is not. An agent may not cancel another's task, since by reopening
+    /// and accepting it the agent would take it over without approval.
+    pub fn obstacle_to(&self, correction: &Correction, is_a_person: bool) -> Option<String> {
+        let task = self.task();
+        let is_anothers = task.phase() == Phase::InFlight && !self.is_holder();
+        let has_stopped = task.has_ended() || task.phase() == Phase::Blocked;
+        let holder = self.held.holder_name().unwrap_or("another agent");
+        match correction {
+            Correction::Cancel if matches!(task.phase(), Phase::Done | Phase::Cancelled) => {
+                Some(format!("it is {} already", task.status))
+            }
+            Correction::Cancel if is_anothers && !is_a_person => Some(format!(
+                "it is held by {holder}, so only that agent or a person can cancel it"
+            )),
+            Correction::Reopen if task.phase() == Phase::InFlight => {
+                Some(format!("it is held by {holder}, who can release it"))
+            }
+            Correction::Reopen if !has_stopped => {
+                Some(format!("it is {}, and has not ended", task.status))
+            }
+            _ => None,
+        }
     }
 
     /// Refuses a save whose claim was ended by an approved takeover after the task was looked up.
@@ -135,6 +158,10 @@ impl TaskAccess {
         Error::refused(format!("{rule}: {}", self.describe()))
     }
 
+    fn reopen(&self) -> Advice {
+        Advice::Reopen(self.task().id.clone())
+    }
+
     fn is_claim_of(&self, event: &TakeoverEvent) -> bool {
         event.claimed_at_ms.is_some() && event.claimed_at_ms == self.task().claimed_at_ms()
     }
@@ -152,7 +179,7 @@ impl TaskAccess {
         Err(match self.task().phase() {
             Phase::InFlight => error.advise(Advice::RequestTakeover(id)),
             Phase::Open => error.advise(Advice::Accept(id)),
-            _ => error.hint(REOPEN_AND_ACCEPT),
+            _ => error.advise(self.reopen()),
         })
     }
 
@@ -183,8 +210,11 @@ impl TaskAccess {
             );
         }
         if self.task().has_ended() {
-            let hint = "go on with its retry, or have it reopened; on the local list, add a failed task again under its title";
-            return Err(refused("has ended").hint(hint).advise(Advice::FindTask));
+            let hint = "go on with its retry if it has one; on the local list, add a failed task again under its title";
+            return Err(refused("has ended")
+                .hint(hint)
+                .advise(self.reopen())
+                .advise(Advice::FindTask));
         }
         Ok(())
     }
@@ -196,7 +226,7 @@ impl TaskAccess {
             return Ok(());
         }
         let rule = "only a task that is open or in flight can be taken over";
-        Err(self.refusal(rule).hint("have it reopened first"))
+        Err(self.refusal(rule).advise(self.reopen()))
     }
 }
 

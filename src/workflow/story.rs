@@ -5,13 +5,14 @@ use serde::Serialize;
 use super::lineage::Lineage;
 use super::open::Workflow;
 use super::read::{self, NoteView};
+use super::{agent, candidate};
 use crate::error::Result;
 use crate::ids;
 use crate::project::Project;
 use crate::snapshot::PartialState;
 use crate::snapshot::job::JobRow;
 use crate::snapshot::overview::{Link, Overview};
-use crate::task::{Phase, Signal, Task, prefix};
+use crate::task::{Job, Phase, Signal, Task, prefix};
 
 #[derive(Debug, Serialize)]
 pub struct JobStory<'a> {
@@ -39,15 +40,34 @@ pub struct Attempt<'a> {
     pub cost_usd: Option<f64>,
 }
 
-/// The job that has an attempt whose id is, or starts with, `typed`.
-pub fn story<'a>(project: &Project, state: &'a PartialState, typed: &str) -> Result<JobStory<'a>> {
-    ids::check_task(typed)?;
+/// The job that has an attempt whose id is, or starts with, `typed`. Without one it is the job that
+/// `agent` holds, or else the only unfinished one, or else the only one there is.
+pub fn story<'a>(
+    project: &Project,
+    state: &'a PartialState,
+    typed: Option<&str>,
+    agent: Option<String>,
+) -> Result<JobStory<'a>> {
     let tasks = state.tasks.as_deref().unwrap_or_default();
     let overview = Overview::of(state);
-    let id = prefix::resolve(typed, tasks.iter().map(Task::id_and_title))?;
+    let typed = match typed {
+        Some(typed) => typed.to_owned(),
+        None => {
+            let agent = agent::or_checkout(agent, project)?;
+            let is_own =
+                |job: &Job<'_>| job.task.can_be_held() && job.task.holder.as_ref() == Some(&agent);
+            candidate::only(
+                &overview.index,
+                "to show",
+                &[&is_own, &|job| job.is_unfinished(), &|_| true],
+            )?
+        }
+    };
+    ids::check_task(&typed)?;
+    let id = prefix::resolve(&typed, tasks.iter().map(Task::id_and_title))?;
     let job = id
         .and_then(|id| overview.index.get(id))
-        .ok_or_else(|| prefix::no_such_task(typed))?;
+        .ok_or_else(|| prefix::no_such_task(&typed))?;
     let is_of_job = |task: &&Task| {
         overview
             .index

@@ -8,15 +8,16 @@ use chrono::Utc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::agent;
 use super::open::Workflow;
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
+use super::{agent, candidate};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::note::{self, TakeoverEvent, TakeoverStep, TaskNotes};
 use crate::project::Project;
+use crate::task::Task;
 use crate::tracker::Verdict;
 
 /// A request or an answer, with the task as it is now.
@@ -47,10 +48,14 @@ pub struct Answerer<'a> {
     pub for_agent: Option<&'a str>,
 }
 
-pub fn request(project: &Project, agent: &str, typed: &str) -> Result<Takeover> {
+pub fn request(project: &Project, agent: &str, typed: Option<&str>) -> Result<Takeover> {
     let workflow = Workflow::open(project)?;
+    let typed = match typed {
+        Some(typed) => typed.to_owned(),
+        None => workflow.task_to_take_over(agent)?,
+    };
     // The notes are read first, so that their author can be confirmed as the holder without a listing.
-    let task_id = read::by_id(&workflow, typed)?.task_id;
+    let task_id = read::by_id(&workflow, &typed)?.task_id;
     let access = workflow.look_up(&task_id, agent)?;
     access.may_request_takeover()?;
     let task = read::with_note(&workflow, &access.held)?;
@@ -93,14 +98,18 @@ pub fn list(project: &Project) -> Result<Vec<Takeover>> {
     })
 }
 
-pub fn deny(project: &Project, typed: &str, answerer: &Answerer<'_>) -> Result<Takeover> {
+pub fn deny(project: &Project, typed: Option<&str>, answerer: &Answerer<'_>) -> Result<Takeover> {
     let (request, _lock) = lock_request(project, typed, answerer)?;
     let task = Workflow::read(project, |workflow| read::by_id(workflow, &request.task_id))?;
     record_answer(project, &request, TakeoverStep::Denied, answerer, task)
 }
 
 /// The approval is recorded last. Until then the request stays open, and can be approved again.
-pub fn approve(project: &Project, typed: &str, answerer: &Answerer<'_>) -> Result<Takeover> {
+pub fn approve(
+    project: &Project,
+    typed: Option<&str>,
+    answerer: &Answerer<'_>,
+) -> Result<Takeover> {
     let (request, _lock) = lock_request(project, typed, answerer)?;
     let workflow = Workflow::open(project)?;
     let mut access = move_claim(&workflow, &request)?;
@@ -195,7 +204,7 @@ fn revision_of(task: &TaskWithNote) -> Option<String> {
 /// Finds the request to answer. The lock that comes with it lets only one of two racing answers through.
 fn lock_request(
     project: &Project,
-    typed: &str,
+    typed: Option<&str>,
     answerer: &Answerer<'_>,
 ) -> Result<(TakeoverEvent, File)> {
     if let Some(agent) = answerer.acting_as {
@@ -204,9 +213,13 @@ fn lock_request(
         ));
         return Err(error.advise(Advice::AnswerAsAPerson));
     }
-    ids::check_task(typed)?;
+    let typed = match typed {
+        Some(typed) => typed.to_owned(),
+        None => only_requested_task(project, answerer)?,
+    };
+    ids::check_task(&typed)?;
     let store = project.notes();
-    let task_id = store.complete_id(typed)?;
+    let task_id = store.complete_id(&typed)?;
     let notes = store.task(&task_id);
     let lock = notes.lock_for_takeover(project.settings().connection.timeout)?;
 
@@ -240,4 +253,24 @@ fn lock_request(
         return Err(error.advise(Advice::NameAsker));
     }
     Ok((request, lock))
+}
+
+fn only_requested_task(project: &Project, answerer: &Answerer<'_>) -> Result<String> {
+    let mut tasks = Vec::new();
+    for request in all_open_requests(project)? {
+        if answerer
+            .for_agent
+            .is_none_or(|agent| request.agent == agent)
+        {
+            tasks.push(Task {
+                id: request.task_id,
+                title: format!("asked for by {}", request.agent),
+                ..Task::default()
+            });
+        }
+    }
+    let only = candidate::at_most_one(&tasks, "with an open takeover request")?;
+    only.ok_or_else(|| {
+        Error::refused("no such takeover request is open").advise(Advice::ListTakeovers)
+    })
 }

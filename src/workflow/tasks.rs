@@ -16,6 +16,11 @@ impl Workflow<'_> {
         Ok(self.tracker.get(id)?.map(|task| self.redacted(task)))
     }
 
+    pub fn all_tasks(&self) -> Result<Vec<Task>> {
+        let tasks = self.tracker.sample(Search::Thorough)?.tasks;
+        Ok(tasks.into_iter().map(|task| self.redacted(task)).collect())
+    }
+
     /// The task whose id is `typed`, or else starts with it.
     pub fn find(&self, typed: &str) -> Result<Task> {
         self.by_id_or_prefix(typed, |id| self.task(id))

@@ -314,3 +314,26 @@ fn the_frozen_list_opens_whole() {
         [&json!("Full and partial"), &json!(1)]
     );
 }
+
+#[test]
+fn a_task_that_waits_on_any_attempt_is_ready_once_the_job_is_done() {
+    let project = Sandbox::using("");
+    let attempt = || {
+        let id = project.add("Flaky --accept");
+        project.sdd("task fail --reason No").ok();
+        id
+    };
+    let waiting =
+        [attempt(), attempt(), attempt()].map(|id| project.add(&format!("Release --after {id}")));
+    project
+        .shell("sdd task add Flaky --accept; sdd task list --ready")
+        .ok()
+        .says("no such job");
+    project.sdd("task done").ok();
+    assert_eq!(project.json("checkpoint")["ready_task_ids"], json!(waiting));
+    assert_eq!(
+        column(&project.json("inbox")["ready"]["tasks"], "task_id"),
+        waiting
+    );
+    project.sdd(&format!("accept {}", waiting[1])).ok();
+}

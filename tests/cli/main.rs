@@ -15,6 +15,8 @@ mod captures;
 mod checkpoint;
 mod ci;
 mod connection;
+#[cfg(unix)]
+mod corrections;
 mod costs;
 #[cfg(unix)]
 mod disk_faults;
@@ -30,6 +32,8 @@ mod local_list;
 #[cfg(unix)]
 mod manual;
 mod mcp;
+#[cfg(unix)]
+mod no_id;
 mod note_freshness;
 mod note_history;
 mod note_input;

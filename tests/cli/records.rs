@@ -37,7 +37,9 @@ fn sandboxed(project: &Sandbox, writable: &str, script: &str) -> Run {
     // Root may write anywhere, and the user `nobody` may not be able to reach the build folder.
     let owner = if is_root { "chown -R 65534 .." } else { "true" };
     let binary = sandbox::SDD;
-    project.shell(&format!("mkdir -p ../bin; cp -n '{binary}' ../bin; {owner}; chmod -R a-w .; chmod -R u+w {writable}")).ok();
+    project
+        .shell(&format!("mkdir -p ../bin; cp -n '{binary}' ../bin; {owner}; chmod -R a-w .; chmod -R u+w {writable}"))
+        .ok();
     let mut command = project.program("bash");
     command.args(["-e", "-c", &format!("PATH=$HOME/bin:$PATH; {script}")]);
     if is_root {
@@ -208,7 +210,11 @@ fn a_save_that_no_place_takes_fails() {
 #[test]
 fn the_worktrees_of_a_bare_repository_have_one_list_and_a_name_each() {
     let project = Sandbox::using("");
-    project.shell("git clone -q --bare . ../bare.git; cd ../bare.git; git worktree add -q ../one; git worktree add -q ../two").ok();
+    project
+        .shell(
+            "git clone -q --bare . ../bare.git; cd ../bare.git; git worktree add -q ../one; git worktree add -q ../two",
+        )
+        .ok();
     let task = project.add("Refunds --accept -C ../one");
     project.sdd("note save --progress Half -C ../one").ok();
     assert_eq!(titles(&project, "../two"), ["Refunds"]);
@@ -237,7 +243,9 @@ fn nested_projects_stay_apart_here_and_on_the_remote() {
     with_origin(&project);
     let folders = [("p/x", "X"), ("p/y", "Y"), (".", "Top")];
     for (folder, title) in folders {
-        project.shell(&format!("cd {folder}; sdd task add {title} --accept; sdd note save --progress Half; sdd sync")).ok();
+        project
+            .shell(&format!("cd {folder}; sdd task add {title} --accept; sdd note save --progress Half; sdd sync"))
+            .ok();
     }
     project
         .shell("git clean -qffdx; git clone -q ../origin.git ../b")
@@ -290,4 +298,79 @@ fn the_documented_steps_delete_a_note_for_good() {
             .ok()
             .never_says("Regretted");
     }
+}
+
+/// The frozen repository as the bare `origin`, and a project that has fetched `refs` of it.
+fn released(refs: &str) -> Sandbox {
+    let mut project = Sandbox::without_git();
+    project.url.clear();
+    let frozen = fixture("formats/v1-project/repository.txt");
+    project
+        .shell(&format!(
+            "git init -q --bare -b main ../origin.git; git -C ../origin.git fast-import --quiet < '{frozen}'
+             git clone -q file://$PWD/../origin.git .; git fetch -q origin {refs}"
+        ))
+        .ok();
+    project
+}
+
+#[test]
+fn a_released_project_is_made_safe_by_its_first_command_and_resumes() {
+    let project = released("'refs/sdd/work/*:refs/sdd/work/*'");
+    project
+        .shell(&format!(
+            "cp -r '{}' .sdd; sdd list; git clean -qffdx",
+            fixture("formats/v1-project/sdd")
+        ))
+        .ok();
+    project
+        .sdd("resume --local")
+        .ok()
+        .says("You hold this task")
+        .says("Round down")
+        .says("Restored 2 files");
+    assert_eq!(
+        [project.read("refunds.txt"), project.read("cents.txt")],
+        ["Full\nPartial\n", "New\n"]
+    );
+    assert_eq!(
+        titles(&project, "."),
+        ["Issue partial refunds", "Add the orders table"]
+    );
+    project
+        .sdd("sync")
+        .ok()
+        .says("Received  nothing")
+        .says("Sent      nothing");
+    project.sdd("setup claude --check").ok();
+}
+
+#[test]
+fn released_refs_on_a_remote_are_received_by_a_clone_and_by_a_nested_project_that_sent_some() {
+    let project = released("main");
+    let first = fixture("formats/v1-project/sdd/tasks");
+    project
+        .shell(&format!(
+            "mkdir -p p/x/.sdd/tasks p/new/.sdd; cp \"$(ls '{first}'/*added* | head -n 1)\" p/x/.sdd/tasks"
+        ))
+        .ok();
+    for folder in [".", "p/x"] {
+        project
+            .sdd(&format!("sync -C {folder}"))
+            .ok()
+            .says("2 notes");
+        assert_eq!(
+            titles(&project, folder),
+            ["Issue partial refunds", "Add the orders table"]
+        );
+    }
+    project
+        .sdd("sync -C p/new")
+        .ok()
+        .says("Received  nothing")
+        .says("in: ., p/x");
+    project
+        .shell("sdd takeover request --agent b; sdd takeover approve; sdd resume --agent b")
+        .ok();
+    assert_eq!(project.read("refunds.txt"), "Full\nPartial\n");
 }

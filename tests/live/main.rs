@@ -21,5 +21,6 @@ mod resume;
 mod runs;
 mod snapshots;
 mod stand_in;
+mod tasks;
 mod terminal;
 mod work;

@@ -106,6 +106,10 @@ fn both_servers_give_the_same_answers() {
             &json!({"id": "v", "title": "New", "description": "", "priority": 3, "depends_on": ["t"]}),
         ),
         ("POST", "/tasks/t/fail", &json!({"reason": "Late"})),
+        ("POST", "/tasks/u/cancel", &json!({"reason": "No need"})),
+        ("POST", "/tasks/t/reopen", &json!({"reason": "Again"})),
+        ("POST", "/tasks/t/cancel", &json!({"reason": "No need"})),
+        ("POST", "/tasks/t/reopen", &json!({"reason": "Again"})),
         (
             "POST",
             "/orchestrator/holds",

@@ -312,7 +312,12 @@ impl State {
                     json!({"status": "open", "claimed_by_session": null, "assigned_agent": null, "claimed_at": null}),
                 );
             }
-            ("POST", ["claim" | "release" | "block" | "fail" | "complete" | "force-claim"]) => {
+            ("POST", ["cancel"]) if is_one_of(&["open", "claimed", "in_progress", "blocked"]) => self.change(id, stop("cancelled", "reason")),
+            ("POST", ["reopen"]) if is_one_of(&["done", "failed", "blocked"]) => self.change(
+                id,
+                json!({"status": "open", "priority": 0, "result_summary": null, "claimed_by_session": null, "assigned_agent": null, "claimed_at": null}),
+            ),
+            ("POST", ["claim" | "release" | "block" | "fail" | "complete" | "force-claim" | "cancel" | "reopen"]) => {
                 return problem(409, "the task's status does not allow that");
             }
             ("GET", ["artifacts"]) => {

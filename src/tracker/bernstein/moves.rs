@@ -5,12 +5,36 @@ use super::reservation::Reservation;
 use crate::error::{Error, Result};
 use crate::task::{HeldTask, Phase, Task};
 use crate::tracker::change::CreatedTask;
-use crate::tracker::{Ending, NewTask, TaskChanges, Verdict};
+use crate::tracker::{Correction, Ending, NewTask, TaskChanges, TaskEdit, Verdict};
+
+/// The statuses from which the server reopens a task. It must not be asked about any other: when it refuses, it also
+/// drops the task from its lists by status, and so no longer counts a closed one as finished.
+const REOPENED_FROM: [&str; 6] = [
+    "done",
+    "failed",
+    "orphaned",
+    "blocked",
+    "blocked_by_abandon",
+    "blocked_by_failed_dep",
+];
 
 impl TaskChanges for BernsteinTracker {
+    /// The server counts a finished retry only for the first attempt and the one just before it. So a dependency on any
+    /// attempt is stored as one on the first.
     fn add(&self, task: &NewTask) -> Result<CreatedTask> {
+        let mut task = task.clone();
+        for id in &mut task.depends_on {
+            if let Some(first) = self
+                .server
+                .task(id)?
+                .and_then(|attempt| attempt.original_task_id)
+            {
+                *id = first;
+            }
+        }
         Ok(CreatedTask {
-            id: self.server.create(task)?,
+            id: self.server.create(&task)?,
+            depends_on: task.depends_on,
             ..CreatedTask::default()
         })
     }
@@ -85,16 +109,44 @@ impl TaskChanges for BernsteinTracker {
                 server.complete(id, summary.as_ref().unwrap_or(&unsaid))?
             }
         };
-        // A finish that broke off leaves the hold on the run, and no reservation.
-        if task.claim.is_an_agents_own()
-            && matches!(verdict, Verdict::Done)
-            && let Err(error) = server.let_run_end(id)
-        {
-            self.warnings.add(format!(
-                "the run may go on waiting for task {id}, for up to an hour: {error}"
-            ));
-        }
+        self.let_run_end(task, &verdict);
         Ok(verdict)
+    }
+
+    fn correct(&self, task: &Task, agent: &str, correction: &Correction) -> Result<Verdict> {
+        let declined = |why: String| Ok(Verdict::Declined(why));
+        match correction {
+            Correction::Cancel => {
+                let verdict = self
+                    .server
+                    .cancel(&task.id, &format!("Cancelled by {agent}."))?;
+                self.let_run_end(task, &verdict);
+                Ok(verdict)
+            }
+            Correction::Reopen if REOPENED_FROM.contains(&task.status.name()) => {
+                let outcome = self
+                    .server
+                    .reopen(&task.id, &format!("Reopened by {agent}."));
+                self.restore_priority(task);
+                outcome
+            }
+            Correction::Reopen => declined(format!(
+                "Bernstein's server reopens no task that is {}; add a new one",
+                task.status
+            )),
+            Correction::Edit(TaskEdit {
+                title: None,
+                description: None,
+                priority: Some(priority),
+            }) => {
+                self.server.set_priority(&task.id, *priority)?;
+                Ok(Verdict::Done)
+            }
+            Correction::Edit(_) => declined(
+                "Bernstein's server can change only its priority; cancel it and add a new one"
+                    .to_owned(),
+            ),
+        }
     }
 }
 
@@ -133,6 +185,11 @@ impl BernsteinTracker {
             opened
         };
         // The priority is put back after an error too, since a reply can be lost when its request has taken effect.
+        self.restore_priority(task);
+        outcome
+    }
+
+    fn restore_priority(&self, task: &Task) {
         if let Some(priority) = task.priority
             && let Err(error) = self.server.set_priority(&task.id, priority)
         {
@@ -141,7 +198,20 @@ impl BernsteinTracker {
                 task.id
             ));
         }
-        outcome
+    }
+
+    /// Takes back the request that keeps the run waiting for `task`. A finish that broke off leaves that request and
+    /// no reservation, so this goes by the claim.
+    fn let_run_end(&self, task: &Task, verdict: &Verdict) {
+        let id = &task.id;
+        if task.claim.is_an_agents_own()
+            && matches!(verdict, Verdict::Done)
+            && let Err(error) = self.server.let_run_end(id)
+        {
+            self.warnings.add(format!(
+                "the run may go on waiting for task {id}, for up to an hour: {error}"
+            ));
+        }
     }
 
     /// The server goes through every task to answer this, so it is asked only if there is a sign of any run.

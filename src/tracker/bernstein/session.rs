@@ -1,5 +1,6 @@
 //! Joins Bernstein's tasks to their run, its cost and its agents, from the run's files or else from its server.
 
+use std::collections::HashSet;
 use std::io::{BufRead, Read};
 
 use serde::Deserialize;
@@ -11,7 +12,8 @@ use super::roster::{Roster, RosterEntry};
 use super::run::{RunFiles, RunTraces};
 use crate::error::{Result, Warnings};
 use crate::input::{self, MIB};
-use crate::task::{Detail, Task};
+use crate::task::queue::{self, QueuedTask};
+use crate::task::{Detail, Phase, Task};
 use crate::tracker::{Listing, Session, Tracker};
 use crate::workspace::Workspace;
 
@@ -29,6 +31,7 @@ pub fn of_server(tracker: &BernsteinTracker, detail: Detail) -> Result<Session> 
     // Without a journal the run is probably on another machine, so its server is asked while the tasks are listed.
     let inquiry = (!workspace.journal().exists()).then(|| server.inquire_about_run());
     let listing = tracker.list(detail)?;
+    warn_of_stranded_tasks(&listing.tasks, warnings);
     if has_same_tasks(&files, &traces, &listing.tasks) {
         return Ok(of_local_run(
             listing,
@@ -145,4 +148,29 @@ fn was_restarted(traces: &RunTraces, tasks: &[Task]) -> bool {
             .iter()
             .any(|task| task.claimed_at.is_some_and(|claimed| claimed < start))
     })
+}
+
+/// A task that waits on a middle attempt of a finished job is ready, but the server will never hand it out.
+fn warn_of_stranded_tasks(tasks: &[Task], warnings: &Warnings) {
+    let done = || tasks.iter().filter(|task| task.phase() == Phase::Done);
+    if done().all(|task| task.retry_of == task.original_task_id) {
+        return;
+    }
+    let known_to_server: HashSet<&str> = done()
+        .flat_map(|task| task.earlier_attempts().chain([task.id.as_str()]))
+        .collect();
+    for QueuedTask { task, ready } in queue::queue(tasks) {
+        if ready
+            && let Some(attempt) = task
+                .depends_on
+                .iter()
+                .find(|id| !known_to_server.contains(id.as_str()))
+        {
+            warnings.add(format!(
+                "task {} is ready, but Bernstein will not start it: the server does not count the job of {attempt} \
+                 as done, since a much later retry finished it; cancel the task and add it again",
+                task.id
+            ));
+        }
+    }
 }

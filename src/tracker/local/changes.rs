@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use chrono::Utc;
 
+use super::history::TaskHistory;
 use super::record::{ListEvent, TaskDefinition, new_task_id};
 use crate::error::{Error, Result};
 use crate::store::TASKS;
 use crate::task::queue::{DEFAULT_PRIORITY, FinishedWork};
 use crate::task::{self, Job, Phase, Task};
 use crate::tracker::change::CreatedTask;
-use crate::tracker::{Ending, ListRecord, LocalList, NewTask, TaskChanges, Tracker, Verdict};
+use crate::tracker::{
+    Correction, Ending, ListRecord, LocalList, NewTask, TaskChanges, Tracker, Verdict,
+};
 
 /// A change takes a moment, so a process that holds the lock for longer has been stopped.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -48,31 +51,24 @@ impl TaskChanges for LocalList {
         self.write(&record)?;
         Ok(CreatedTask {
             id: record.task_id,
+            depends_on: new.depends_on.clone(),
             retry_of: before.map(|task| task.id.clone()),
             started_local_list,
         })
     }
 
     fn give(&self, task: &Task, agent: &str) -> Result<Verdict> {
-        self.change(task, |last_claim| {
+        self.change(task, |history| {
             let may_wait = task.phase() == Phase::Open && !task.depends_on.is_empty();
             if may_wait && !FinishedWork::of(&self.tasks()?).waits_of(task).is_empty() {
                 return Ok(Verdict::Declined(
                     "it waits on a task that is not done".to_owned(),
                 ));
             }
-            // The claim must be later than the one before, whatever the two clocks say.
-            let now = Utc::now().timestamp_millis().max(0) as u64;
-            let claimed_at_ms = now.max(last_claim + 1);
-            if claimed_at_ms > LATEST_CLAIM {
-                return Ok(Verdict::Declined(
-                    "its last claim is dated centuries ahead".to_owned(),
-                ));
-            }
             self.write(&ListRecord::new(
                 &task.id,
                 ListEvent::Claimed,
-                claimed_at_ms,
+                now_or_after(history.last_claim()),
                 Some(agent),
             ))
         })
@@ -84,10 +80,27 @@ impl TaskChanges for LocalList {
             Ending::Failed { reason } => (ListEvent::Failed, Some(reason.clone())),
             Ending::Released => (ListEvent::Released, None),
         };
-        self.change(task, |claim| {
-            self.write(&ListRecord {
-                report,
-                ..ListRecord::new(&task.id, kind, claim, Some(agent))
+        self.change(task, |history| {
+            let record =
+                ListRecord::new(&task.id, kind, history.state().claimed_at_ms, Some(agent));
+            self.write(&ListRecord { report, ..record })
+        })
+    }
+
+    fn correct(&self, task: &Task, agent: &str, correction: &Correction) -> Result<Verdict> {
+        let record = |kind, time| ListRecord::new(&task.id, kind, time, Some(agent));
+        self.change(task, |history| {
+            self.write(&match correction {
+                Correction::Cancel => record(ListEvent::Cancelled, history.last_claim()),
+                // It ranks just above the last claim seen here, so a claim made in another clone meanwhile still counts.
+                Correction::Reopen => ListRecord {
+                    undoes: history.endings(),
+                    ..record(ListEvent::Reopened, history.last_claim() + 1)
+                },
+                Correction::Edit(edit) => ListRecord {
+                    edit: Some(edit.clone()),
+                    ..record(ListEvent::Edited, now_or_after(history.last_edit()))
+                },
             })
         })
     }
@@ -99,7 +112,7 @@ impl LocalList {
         if self
             .histories()?
             .values()
-            .all(|history| history.state.kind != ListEvent::Failed)
+            .all(|history| history.state().kind != ListEvent::Failed)
         {
             return Ok(Vec::new());
         }
@@ -110,17 +123,26 @@ impl LocalList {
         Ok(failed.iter().flat_map(Job::attempts).cloned().collect())
     }
 
-    /// Runs `apply` with the time of the task's last claim, if the task is still as the caller has `seen` it.
-    fn change(&self, seen: &Task, apply: impl FnOnce(u64) -> Result<Verdict>) -> Result<Verdict> {
+    /// Runs `apply` on the task's records, if the task is still as the caller has `seen` it.
+    fn change(
+        &self,
+        seen: &Task,
+        apply: impl FnOnce(&TaskHistory) -> Result<Verdict>,
+    ) -> Result<Verdict> {
         let _lock = self.lock()?;
         let now = self.get(&seen.id)?;
         if now.is_none_or(|now| now.status != seen.status || now.claimed_at != seen.claimed_at) {
             return Ok(Verdict::Declined("it has just been moved on".to_owned()));
         }
-        apply(self.histories()?[&seen.id].state.claimed_at_ms)
+        apply(&self.histories()?[&seen.id])
     }
 
     fn write(&self, record: &ListRecord) -> Result<Verdict> {
+        if record.claimed_at_ms > LATEST_CLAIM {
+            return Ok(Verdict::Declined(
+                "its last record is dated centuries ahead".to_owned(),
+            ));
+        }
         self.store.add(TASKS, record.name().file_name(), record)?;
         self.histories.take();
         Ok(Verdict::Done)
@@ -134,4 +156,10 @@ impl LocalList {
             Error::other("another command is still changing the local list").hint("try again")
         })
     }
+}
+
+/// The time in Unix milliseconds, or just after `earlier` if that came from a clock which is ahead.
+fn now_or_after(earlier: u64) -> u64 {
+    let now = Utc::now().timestamp_millis().max(0) as u64;
+    now.max(earlier + 1)
 }

@@ -11,13 +11,15 @@ use super::record::{ListEvent, RecordName};
 use crate::error::{Error, Result};
 use crate::store::{Store, TASKS};
 use crate::task::{Claim, Task};
-use crate::tracker::ListRecord;
+use crate::tracker::{ListRecord, TaskEdit};
 
-/// The records that say what a task is now. They are chosen by their names, so that few files have to be opened.
+/// The records of one task. They are sorted by their names, so that few files have to be opened.
 pub struct TaskHistory {
     added: RecordName,
-    /// The record that gives the task its status and its holder.
-    pub state: RecordName,
+    /// The edits, oldest first. Each field is as the last edit that has it says.
+    edits: Vec<RecordName>,
+    /// The records that claim, end or reopen the task, without those that a reopening has taken back.
+    moves: Vec<RecordName>,
 }
 
 pub fn read_all(store: &Store) -> Result<HashMap<String, TaskHistory>> {
@@ -34,24 +36,74 @@ pub fn read_all(store: &Store) -> Result<HashMap<String, TaskHistory>> {
             histories.insert(
                 added.task_id.clone(),
                 TaskHistory {
-                    state: added.clone(),
                     added,
+                    edits: Vec::new(),
+                    moves: Vec::new(),
                 },
             );
         }
     }
     for name in later {
-        // A task whose first record is still on its way is not on the list yet.
-        if let Some(history) = histories.get_mut(&name.task_id)
-            && name.rank() > history.state.rank()
-        {
-            history.state = name;
+        match histories.get_mut(&name.task_id) {
+            Some(history) if name.kind == ListEvent::Edited => history.edits.push(name),
+            Some(history) => history.moves.push(name),
+            // A task whose first record is still on its way is not on the list yet.
+            None => {}
         }
+    }
+    for history in histories.values_mut() {
+        history.edits.sort_by(|a, b| a.rank().cmp(&b.rank()));
+        history.apply_reopenings(store)?;
     }
     Ok(histories)
 }
 
 impl TaskHistory {
+    /// The record that gives the task its status and its holder.
+    pub fn state(&self) -> &RecordName {
+        self.moves
+            .iter()
+            .max_by_key(|name| name.rank())
+            .unwrap_or(&self.added)
+    }
+
+    pub fn last_claim(&self) -> u64 {
+        self.moves
+            .iter()
+            .map(|name| name.claimed_at_ms)
+            .max()
+            .unwrap_or(0)
+    }
+
+    pub fn last_edit(&self) -> u64 {
+        self.edits.last().map_or(0, |name| name.claimed_at_ms)
+    }
+
+    /// The ids of the records that say that the task is done or cancelled.
+    pub fn endings(&self) -> Vec<String> {
+        self.moves
+            .iter()
+            .filter(|name| name.is_final())
+            .map(|name| name.id.clone())
+            .collect()
+    }
+
+    /// A reopening takes back only the endings that its author saw. So if the task was finished in another clone
+    /// meanwhile, it stays done.
+    fn apply_reopenings(&mut self, store: &Store) -> Result<()> {
+        let mut undone = Vec::new();
+        for name in self
+            .moves
+            .iter()
+            .filter(|name| name.kind == ListEvent::Reopened)
+        {
+            undone.extend(read(store, name)?.undoes);
+        }
+        self.moves
+            .retain(|name| !(name.is_final() && undone.contains(&name.id)));
+        Ok(())
+    }
+
     /// Returns when the task was added, and the task as it is now.
     pub fn load(&self, store: &Store) -> Result<(DateTime<Utc>, Task)> {
         let added = read(store, &self.added)?;
@@ -69,29 +121,50 @@ impl TaskHistory {
             status: "open".to_owned().into(),
             ..Task::default()
         };
-        if self.state.kind != ListEvent::Added {
-            set_state(&mut task, read(store, &self.state)?);
+        for name in &self.edits {
+            if let Some(edit) = read(store, name)?.edit {
+                apply_edit(&mut task, edit);
+            }
+        }
+        if !self.moves.is_empty() {
+            set_state(&mut task, read(store, self.state())?);
         }
         Ok((added.at, task))
     }
 }
 
+fn apply_edit(task: &mut Task, edit: TaskEdit) {
+    if let Some(title) = edit.title {
+        task.title = title;
+    }
+    if let Some(description) = edit.description {
+        task.description = Some(description).filter(|text| !text.is_empty());
+    }
+    task.priority = edit.priority.or(task.priority);
+}
+
 fn set_state(task: &mut Task, record: ListRecord) {
     let status = match record.kind {
-        ListEvent::Added | ListEvent::Released => return,
+        ListEvent::Added | ListEvent::Edited | ListEvent::Reopened | ListEvent::Released => return,
         ListEvent::Claimed => "claimed",
         ListEvent::Failed => "failed",
+        ListEvent::Cancelled => "cancelled",
         ListEvent::Done => "done",
     };
     task.status = status.to_owned().into();
+    task.completed_at = task
+        .has_ended()
+        .then(|| record.at.timestamp_millis() as f64 / 1000.0);
+    if record.kind == ListEvent::Cancelled {
+        // Whoever cancelled the task need not have held it.
+        task.reason = record.agent.map(|agent| format!("Cancelled by {agent}."));
+        return;
+    }
     task.set_claimed_at_ms(record.claimed_at_ms);
     task.claim = Claim {
         session: record.agent.clone(),
         assigned_agent: record.agent,
     };
-    task.completed_at = task
-        .has_ended()
-        .then(|| record.at.timestamp_millis() as f64 / 1000.0);
     if record.kind == ListEvent::Done {
         task.result_summary = record.report;
     } else {

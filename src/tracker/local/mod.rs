@@ -61,9 +61,9 @@ impl LocalList {
         let histories = self.histories()?;
         let mut claimed: Vec<&TaskHistory> = histories
             .values()
-            .filter(|history| history.state.kind == ListEvent::Claimed)
+            .filter(|history| history.state().kind == ListEvent::Claimed)
             .collect();
-        claimed.sort_by_key(|history| (history.state.claimed_at_ms, &history.state.task_id));
+        claimed.sort_by_key(|history| (history.state().claimed_at_ms, &history.state().task_id));
         claimed
             .into_iter()
             .map(|history| Ok(history.load(&self.store)?.1))
@@ -124,9 +124,13 @@ impl Tracker for LocalList {
 
     fn begun_ids(&self) -> Result<Option<Vec<String>>> {
         let histories = self.histories()?;
-        let states = histories.values().map(|history| &history.state);
-        let begun =
-            states.filter(|state| matches!(state.kind, ListEvent::Claimed | ListEvent::Released));
+        let states = histories.values().map(|history| history.state());
+        let begun = states.filter(|state| {
+            matches!(
+                state.kind,
+                ListEvent::Claimed | ListEvent::Released | ListEvent::Reopened
+            )
+        });
         Ok(Some(begun.map(|state| state.task_id.clone()).collect()))
     }
 

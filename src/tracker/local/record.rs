@@ -8,23 +8,31 @@ use crate::input::MIB;
 use crate::record::{self, FORMAT_VERSION, is_id, new_id};
 use crate::secrets::{Secrets, Texts};
 use crate::store::TASKS;
+use crate::tracker::TaskEdit;
 use crate::{ids, words};
 
+/// What a record does. Of two records under one claim, the kind that comes later here decides the task's state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ListEvent {
     Added,
+    Edited,
+    Reopened,
     Claimed,
     Released,
     Failed,
+    Cancelled,
     Done,
 }
 
-const KINDS: [(ListEvent, &str); 5] = [
+const KINDS: [(ListEvent, &str); 8] = [
     (ListEvent::Added, "added"),
+    (ListEvent::Edited, "edited"),
+    (ListEvent::Reopened, "reopened"),
     (ListEvent::Claimed, "claimed"),
     (ListEvent::Released, "released"),
     (ListEvent::Failed, "failed"),
+    (ListEvent::Cancelled, "cancelled"),
     (ListEvent::Done, "done"),
 ];
 
@@ -35,7 +43,8 @@ pub struct ListRecord {
     pub task_id: String,
     pub kind: ListEvent,
     pub at: DateTime<Utc>,
-    /// The time of the claim that it makes or ends, in Unix milliseconds. It is 0 for `added`.
+    /// The time of the claim that it makes or ends, in Unix milliseconds. It is 0 for `added`. An edit
+    /// belongs to no claim, and has a time here that puts it after the edits before it.
     pub claimed_at_ms: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
@@ -45,6 +54,11 @@ pub struct ListRecord {
     /// Only the record that adds a task has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskDefinition>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit: Option<TaskEdit>,
+    /// The ids of the records, done or cancelled, that a reopening takes back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undoes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -97,14 +111,19 @@ impl RecordName {
         format!("{TASKS}/{}", self.file_name())
     }
 
-    /// The highest gives the task's state. Work that is done stays done, whoever claimed the task meanwhile.
-    pub fn rank(&self) -> (bool, u64, ListEvent, &str) {
+    /// The highest gives the task's state. A task that is done or cancelled stays so, whoever claimed it meanwhile, and
+    /// work that is done outweighs a cancellation.
+    pub fn rank(&self) -> (Option<ListEvent>, u64, ListEvent, &str) {
         (
-            self.kind == ListEvent::Done,
+            self.is_final().then_some(self.kind),
             self.claimed_at_ms,
             self.kind,
             &self.id,
         )
+    }
+
+    pub fn is_final(&self) -> bool {
+        matches!(self.kind, ListEvent::Done | ListEvent::Cancelled)
     }
 }
 
@@ -124,6 +143,8 @@ impl ListRecord {
             agent,
             report: None,
             task: None,
+            edit: None,
+            undoes: Vec::new(),
         }
     }
 
@@ -138,17 +159,17 @@ impl ListRecord {
 
     /// Reads the file of this `name`. It may have come from anywhere.
     pub fn parse(text: &str, name: &RecordName) -> Result<Self> {
-        let entry: Self = record::parse(text)?;
-        let is_whole = if entry.kind == ListEvent::Added {
-            entry.task.is_some()
-        } else {
-            entry.agent.is_some()
+        let record: Self = record::parse(text)?;
+        let is_whole = match record.kind {
+            ListEvent::Added => record.task.is_some(),
+            ListEvent::Edited => record.agent.is_some() && record.edit.is_some(),
+            _ => record.agent.is_some(),
         };
-        if text.len() > MIB || entry.name() != *name || !is_whole {
+        if text.len() > MIB || record.name() != *name || !is_whole {
             return Err(Error::invalid("it is not the record that its name says"));
         }
-        entry.agent.as_deref().map_or(Ok(()), ids::check_agent)?;
-        Ok(entry)
+        record.agent.as_deref().map_or(Ok(()), ids::check_agent)?;
+        Ok(record)
     }
 
     /// Checks a record that is about to leave this repository or enter it.
@@ -175,7 +196,14 @@ impl Texts for ListRecord {
                 .chain(&mut task.depends_on)
                 .chain(&mut task.retries)
         });
-        task.chain(&mut self.agent).chain(&mut self.report)
+        let edit = self
+            .edit
+            .iter_mut()
+            .flat_map(|edit| edit.title.iter_mut().chain(&mut edit.description));
+        task.chain(edit)
+            .chain(&mut self.agent)
+            .chain(&mut self.report)
+            .chain(&mut self.undoes)
     }
 }
 
@@ -210,6 +238,9 @@ mod tests {
                 vec![(Claimed, 1), (Done, 1), (Claimed, 2), (Failed, 2)],
                 (Done, 1),
             ),
+            (vec![(Cancelled, 0), (Claimed, 2)], (Cancelled, 0)),
+            (vec![(Done, 1), (Cancelled, 2)], (Done, 1)),
+            (vec![(Failed, 1), (Reopened, 2)], (Reopened, 2)),
         ] {
             let mut names: Vec<RecordName> = records
                 .iter()

@@ -2,6 +2,8 @@
 
 pub mod memo;
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
 
 use super::change::TaskChanges;
@@ -47,10 +49,11 @@ impl Tracker for RememberedTracker {
             .into_iter()
             .filter_map(|key| self.memos.by_key(&key).last_seen);
         tasks.extend(seen.map(|seen| seen.into_task().task));
-        tasks.extend(self.evidence.task_ids()?.into_iter().map(|id| Task {
-            id,
-            ..Task::default()
-        }));
+        for id in self.evidence.task_ids()? {
+            tasks.extend(self.evidence.last_state(&id)?.map(|held| held.task));
+        }
+        let mut listed = HashSet::new();
+        tasks.retain(|task| listed.insert(task.id.clone()));
         Ok(TaskSample {
             tasks,
             is_whole: false,

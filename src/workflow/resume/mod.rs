@@ -6,11 +6,11 @@ mod latest;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::accept;
 use super::inbox::{self, ReadyTask};
 use super::open::{Need, Workflow};
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
+use super::{accept, waiting};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::git::Commit;
@@ -57,6 +57,7 @@ pub fn resume(
     };
     let (workflow, mut access) = open(project, agent, &typed)?;
     let newly_claimed = if dry_run {
+        waiting::require_ready(&workflow, access.task())?;
         access.may_accept()?
     } else {
         accept::take(&workflow, &mut access)?

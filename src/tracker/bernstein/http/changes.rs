@@ -50,6 +50,16 @@ impl Server {
         self.transition(id, "fail", &[], &json!({ "reason": reason }))
     }
 
+    /// The server cancels the parts of the task too.
+    pub fn cancel(&self, id: &str, reason: &str) -> Result<Verdict> {
+        self.transition(id, "cancel", &[], &json!({ "reason": reason }))
+    }
+
+    /// The server sets the priority to 0.
+    pub fn reopen(&self, id: &str, reason: &str) -> Result<Verdict> {
+        self.transition(id, "reopen", &[], &json!({ "reason": reason }))
+    }
+
     /// Returns the new task's id.
     pub fn create(&self, task: &NewTask) -> Result<String> {
         let NewTask {
