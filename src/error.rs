@@ -104,6 +104,21 @@ impl Error {
         self
     }
 
+    pub(crate) fn advises(&self, advice: &Advice) -> bool {
+        self.advice.contains(advice)
+    }
+
+    /// The same failure with another message, and with `advice` ahead of what it had.
+    pub(crate) fn reworded(
+        mut self,
+        message: &str,
+        advice: impl IntoIterator<Item = Advice>,
+    ) -> Self {
+        self.message = message.to_owned();
+        self.advice.splice(..0, advice);
+        self
+    }
+
     /// Whether the server gave no usable answer, as opposed to an answer that was no.
     pub(crate) fn is_outage(&self) -> bool {
         matches!(self.kind, ErrorKind::Server | ErrorKind::Credentials)

@@ -13,6 +13,7 @@ use crate::task::{DEFAULT_TENANT, Detail, Task};
 use crate::tracker::bernstein::BernsteinTracker;
 use crate::tracker::bernstein::http::{Activity, Connection, Endpoint, Server};
 use crate::tracker::{FileTracker, LocalList, Memos, Tracker};
+use crate::words::count;
 use crate::workspace::Workspace;
 
 /// The caller's choices, with nothing read from disk yet.
@@ -112,6 +113,9 @@ impl Project {
 
     /// Opens the tracker that the caller chose, or else the project's own. A server's time limit starts now.
     pub fn tracker(&self) -> Result<Box<dyn Tracker>> {
+        if let Some(warning) = self.hidden_list_warning() {
+            self.warnings.add(warning);
+        }
         Ok(match self.source() {
             Source::File => Box::new(self.task_file(self.settings.from.clone())),
             Source::LocalList => Box::new(self.local_list()),
@@ -217,16 +221,46 @@ impl Project {
         self.workspace.git_top.as_deref().map(Checkout::new)
     }
 
-    /// Adds the other sources of tasks to an error of the server. The journal is never read unasked, as it may be stale.
-    pub fn explain(&self, error: Error) -> Error {
-        match error.kind() {
-            ErrorKind::Server if self.workspace.journal().exists() => {
-                error.advise(Advice::ReadJournal)
-            }
-            ErrorKind::Server if self.source() == Source::DefaultPort => {
-                error.advise(Advice::StartLocalList)
-            }
-            _ => error,
+    /// Adds the project's other sources of tasks to an error. None is ever used unasked, since a journal may be stale
+    /// and the local list has other tasks.
+    pub fn explain(&self, mut error: Error) -> Error {
+        if self.has_no_tasks_yet(&error) {
+            let message = "no tasks yet: this project has no local list, and no Bernstein server answers at its default port";
+            return error.reworded(message, [Advice::StartLocalList, Advice::FetchTasks]);
         }
+        let is_unanswered = error.kind() == ErrorKind::Server;
+        if is_unanswered && self.workspace.journal().exists() {
+            error = error.advise(Advice::ReadJournal);
+        } else if is_unanswered && self.source() == Source::DefaultPort {
+            error = error.advise(Advice::StartLocalList);
+        }
+        let may_mean_the_list = is_unanswered || error.advises(&Advice::FindTask);
+        if may_mean_the_list && self.source() == Source::Server && self.local_list().exists() {
+            error = error.advise(Advice::UseLocalList);
+        }
+        error
+    }
+
+    /// Whether `error` only says that nothing listens at the default port, in a project that has never had a task.
+    pub fn has_no_tasks_yet(&self, error: &Error) -> bool {
+        error.advises(&Advice::StartServer)
+            && self.source() == Source::DefaultPort
+            && self.memos().keys().is_empty()
+    }
+
+    /// Says so if Bernstein's tasks are being used while the local list has unfinished ones.
+    pub fn hidden_list_warning(&self) -> Option<String> {
+        if self.source() != Source::Server {
+            return None;
+        }
+        let unfinished = self
+            .local_list()
+            .count_unfinished()
+            .ok()
+            .filter(|unfinished| *unfinished > 0)?;
+        let tasks = count(unfinished, "unfinished task");
+        Some(format!(
+            "these are Bernstein's tasks; the local list has {tasks} too, which a command reaches with --local"
+        ))
     }
 }

@@ -21,6 +21,14 @@ pub fn text(project: &Project, agent: impl Fn() -> Result<String>) -> String {
     if project.source() == Source::DefaultPort {
         return HOW_TO_BEGIN.to_owned();
     }
+    let mut text = of_inbox(project, agent);
+    if let Some(warning) = project.hidden_list_warning() {
+        text += &format!("Note that {warning}, as in `sdd inbox --local`.\n");
+    }
+    text
+}
+
+fn of_inbox(project: &Project, agent: impl Fn() -> Result<String>) -> String {
     match agent().and_then(|agent| inbox::gather_own(project, &agent)) {
         Ok(inbox) if inbox.tasks.is_empty() && inbox.takeovers.is_empty() => {
             HOW_TO_BEGIN.to_owned()

@@ -20,6 +20,9 @@ use crate::tracker::{Ending, NewTask, Search};
 use crate::workflow::budget::{self, HasNotes};
 use crate::workflow::{accept, add, finish, inbox, read, resume, save, takeover};
 
+const HOW_TO_GET_TASKS: &str =
+    "no tasks yet: begin one with add_task, or fetch those of another clone with `sdd sync`";
+
 /// What a tool answers. An error comes beside the result if that is only a part of what was asked for.
 type ToolResult<T> = Result<(T, Option<Error>)>;
 
@@ -142,6 +145,10 @@ pub fn all() -> [ToolDefinition; 8] {
             hints(true, true),
             |project, agent, NoArguments {}| {
                 let (inbox, outage) = inbox::gather(project, agent, Search::Quick)?;
+                if inbox.no_tasks_yet {
+                    project.warnings.add(HOW_TO_GET_TASKS);
+                    return Ok((inbox, None));
+                }
                 Ok((fitted(inbox), outage))
             },
         ),

@@ -101,6 +101,10 @@ pub fn saved(receipt: &SaveReceipt) -> Doc<'_> {
 
 pub fn inbox(inbox: &Inbox) -> Doc<'_> {
     let mut doc = Doc::plain();
+    if inbox.no_tasks_yet {
+        doc.text("No tasks yet.", Tone::Plain);
+        return doc;
+    }
     let tasks = inbox.tasks.len() + inbox.tasks_left_out;
     doc.text(
         format!("Inbox of {}: {}.", inbox.agent, count(tasks, "task")),

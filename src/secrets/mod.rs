@@ -198,6 +198,10 @@ mod tests {
             "secret = base64UrlDecodeString(raw)",
             "signing_key: Ed25519PrivateKey",
             "token = refreshOAuth2AccessToken",
+            "napi_create_reference_error and ops_dashboard_refresh_interval_30s",
+            "xai-sdk-python-client-library, phx_live_view_socket_connect",
+            "dapi/internal/handlers/v2/orders.go, napi_getValueStringUtf8Length",
+            "sb_secret_<YOUR_KEY> and sb_publishable_a1B2c3D4e5F6g7H8i9J0k1L2",
             "tokenizer: bert-base-multilingual-uncased",
             "password = os.environ[DB_PASSWORD]?.trim()",
             "ssh://continuous-integration-2@host/repo",
@@ -254,6 +258,14 @@ mod tests {
             for (text, secret) in keys.into_iter().chain(passwords) {
                 prop_assert!(!Secrets::default().redacted(&text).contains(&secret[..8]), "{text}");
             }
+        }
+
+        #[test]
+        fn a_key_with_a_vendors_prefix_is_found(
+            prefix in "sb_secret_|sbp_|dop_v1_|gsk_|xai-|r8_|hvs[.]|dckr_pat_|shpat_|lin_api_|whsec_|GOCSPX-|glsa_",
+            key in "[A-Za-z]{32}|[A-Za-z0-9]{32}|[0-9a-f]{40}",
+        ) {
+            prop_assert_eq!(Secrets::default().redacted(format!("use {prefix}{key} here")), "use [REDACTED] here");
         }
 
         #[test]

@@ -17,6 +17,24 @@ macro_rules! assignment {
     };
 }
 
+/// The marks that well-known vendors put at the start of their secret keys.
+macro_rules! vendor_prefixes {
+    () => {
+        concat!(
+            // Supabase, DigitalOcean, Netlify, Fly.io, Vercel, Heroku, PlanetScale, Neon, Databricks
+            r"sb_secret_|sbp_|do[opr]_v1_|nfp_|fo1_|fm2_|vc[pk]_|HRKU-|pscale_|napi_|dapi|",
+            // Groq, xAI, Replicate, Perplexity, NVIDIA, LangSmith, Pinecone, Tavily
+            r"gsk_|xai-|r8_|pplx-|nvapi-|lsv2_|pcsk_|tvly-|",
+            // Vault, Doppler, 1Password, age, Tailscale, Docker, RubyGems, Pulumi, CircleCI
+            r"hv[sbr]\.|dp\.(?:pt|st|sa|ct)\.|ops_|AGE-SECRET-KEY-|tskey-|dckr_pat_|rubygems_|pul-|CCIPAT_|",
+            // Google OAuth, Stripe webhooks, Shopify, Square, Atlassian, Linear, Notion, Figma, Postman
+            r"GOCSPX-|ya29\.|whsec_|shp(?:at|ss|ca|pa)_|sq0(?:atp|csp)-|ATATT|lin_api_|ntn_|figd_|PMAK-|",
+            // Grafana, Sentry, New Relic, PostHog, Brevo
+            r"glsa_|glc_|sntry[su]_|NRAK-|phx_|xkeysib-"
+        )
+    };
+}
+
 pub struct Shape {
     pub kind: &'static str,
     /// The secret is group 1, or else the whole match.
@@ -45,7 +63,7 @@ impl Shape {
 }
 
 #[rustfmt::skip]
-pub const SHAPES: [Shape; 23] = [
+pub const SHAPES: [Shape; 24] = [
     shape("a private key",
         r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?s:.*?-----END [A-Z0-9 ]+-----|(?:\s|\\n|[\w-]+: [^\n]*)*[A-Za-z0-9+/]{16}.*)",
         ["-----BEGIN RSA PRIVATE", " KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE KEY-----"]),
@@ -65,6 +83,9 @@ pub const SHAPES: [Shape; 23] = [
     shape("a PyPI token", r"pypi-AgE[\w-]{30,}", ["pypi", "-AgEa1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6"]),
     shape("a Hugging Face token", r"\bhf_[A-Za-z0-9]{30,}", ["hf", "_a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7"]),
     shape("a SendGrid key", r"\bSG\.[\w-]{20,}\.[\w-]{20,}", ["SG", ".a1B2c3D4e5F6g7H8i9J0k1.L2m3N4o5P6q7R8s9T0u1V2"]),
+    // One pattern serves all these vendors, since each further pattern adds to the time that every command takes to start.
+    shape("a vendor's key", concat!(r"\b(?:", vendor_prefixes!(), r")[\w.+/=-]{20,}"), ["sb_secret", "_a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6"])
+        .only_if(has_a_generated_part),
     shape("a JWT", r"eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*", ["eyJhbGciOiJIUzI1NiJ9", ".eyJzdWIiOiIxIn0.a1B2c3D4e5F6"]),
     shape("a password in a URL", r#"://[^\s:/?#"]*:([^\s/?#"]+)@"#, ["postgres://app", ":hunter2@db.example/shop"])
         .only_if(is_no_placeholder),
@@ -124,6 +145,12 @@ fn mixes_cases(value: &str) -> bool {
 fn is_generated(value: &str) -> bool {
     (mixes_letters_and_digits(value) || mixes_cases(value) && !is_a_joined_name(value))
         && !is_made_of_words(value)
+}
+
+/// Some prefixes also start ordinary names, such as `napi_create_reference_error`, which are short words throughout.
+fn has_a_generated_part(value: &str) -> bool {
+    let is_random = |part: &str| part.len() >= 30 || (part.len() >= 12 && is_generated(part));
+    value.split(['_', '-', '.', '/', '=', '+']).any(is_random)
 }
 
 fn is_generated_password(value: &str) -> bool {

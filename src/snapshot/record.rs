@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::input::{self, MAX_DOCUMENT, MIB};
 use crate::secrets::Texts;
 use crate::task::queue::queue;
-use crate::task::{Phase, Run, RunState, Task};
+use crate::task::{Claim, Phase, Run, RunState, Task};
 use crate::tracker::Origin;
 
 const FORMAT_VERSION: u64 = 1;
@@ -183,6 +183,18 @@ impl PartialState {
             tasks: Some(tasks),
             ..self
         }
+    }
+
+    /// Drops what is known only while the session is being read, so that the snapshot equals its file.
+    pub(crate) fn into_stored(mut self) -> Self {
+        for task in self.tasks.iter_mut().flatten() {
+            task.claim = Claim::default();
+        }
+        if let Some(run) = &mut self.run {
+            run.may_restart = false;
+            run.is_local = false;
+        }
+        self
     }
 
     pub(crate) fn time(&self) -> DateTime<Utc> {

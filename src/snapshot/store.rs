@@ -58,6 +58,7 @@ pub fn id_of(path: &Path) -> String {
 }
 
 pub fn save(project: &Project, state: PartialState) -> Result<StoredSnapshot> {
+    let state = state.into_stored();
     let sessions = project.workspace.sessions();
     let path = save_into(&sessions, &state)?;
     warn_of_a_wrong_clock(project, &path);

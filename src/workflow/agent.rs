@@ -11,6 +11,7 @@ use crate::note::TaskNotes;
 use crate::project::Project;
 use crate::store::{NOTES, Store};
 use crate::tracker::Memos;
+use crate::tracker::bernstein::roster;
 use crate::{atomic, git_folder, ids, record};
 
 /// Where the project's main checkout is, as a path from the project's root.
@@ -19,7 +20,10 @@ const MAIN_CHECKOUT: &str = "";
 /// The agent that was `named`, or else the name that the checkout goes by. Each linked worktree has its own.
 pub fn or_checkout(named: Option<String>, project: &Project) -> Result<String> {
     if let Some(agent) = named {
-        return Ok(agent);
+        // An agent is named after its folder, which may be that of its dead predecessor.
+        let is_folders_name = project.workspace.agent().as_ref() == Some(&agent);
+        let successor = is_folders_name.then(|| roster::successor_of(&agent, &project.workspace));
+        return Ok(successor.flatten().unwrap_or(agent));
     }
     let workspace = &project.workspace;
     let checkout = workspace.checkout();

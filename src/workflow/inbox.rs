@@ -41,6 +41,8 @@ pub struct Inbox {
     pub unsaved_notes: Vec<String>,
     /// The server gave no answer, so this is only what the checkout knows.
     pub local_only: bool,
+    /// The project has no local list and no server, and has never had a task.
+    pub no_tasks_yet: bool,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -67,13 +69,18 @@ pub struct ReadyTask {
 
 /// Gathers an agent's inbox. In an outage it has what the checkout remembers, and comes with the error.
 pub fn gather(project: &Project, agent: &str, search: Search) -> Result<(Inbox, Option<Error>)> {
-    let (workflow, inbox) = Workflow::open_or_remember(project, Need::ToRead, |workflow| {
+    let (workflow, mut inbox) = Workflow::open_or_remember(project, Need::ToRead, |workflow| {
         let mut inbox = own_tasks(workflow, agent, search)?;
         if inbox.tasks.is_empty() && workflow.outage.is_none() {
             inbox.ready = Some(ready_tasks(workflow, search)?);
         }
         Ok(inbox)
     })?;
+    inbox.no_tasks_yet = inbox.tasks.is_empty()
+        && workflow
+            .outage
+            .as_ref()
+            .is_some_and(|outage| project.has_no_tasks_yet(outage));
     Ok((inbox, workflow.outage))
 }
 

@@ -92,3 +92,29 @@ fn a_snapshots_jobs_run_and_notes_can_be_read() {
         PartialState::load(fixture("formats/bernstein/1798177422-checkpoint.json")).unwrap();
     assert!(bernsteins.jobs().is_empty() && bernsteins.run().is_none());
 }
+
+#[test]
+fn the_state_that_a_save_returns_is_what_its_file_holds() {
+    let server = StandIn::new(vec![
+        held("t", "a"),
+        task("u", "in_progress"),
+        task("v", "open"),
+    ]);
+    let [died, served] = [Sandbox::new(), server.sandbox()];
+    died.write_died_run();
+    served.save("t", "a", "Half").ok();
+    let (listed, _) = Sandbox::with_local_task("Other");
+    listed.add("Mine --accept");
+    for checkpoint in [
+        Checkpoint::new(&died.root)
+            .tasks_file(".sdd/runtime/tasks.jsonl")
+            .with_details(),
+        Checkpoint::new(&served.root)
+            .server(&server.url)
+            .token(TOKEN),
+        Checkpoint::new(&listed.root),
+    ] {
+        let saved = checkpoint.save().unwrap();
+        assert_eq!(saved.state, PartialState::load(&saved.path).unwrap());
+    }
+}

@@ -337,3 +337,36 @@ fn a_task_that_waits_on_any_attempt_is_ready_once_the_job_is_done() {
     );
     project.sdd(&format!("accept {}", waiting[1])).ok();
 }
+
+#[test]
+fn a_list_that_bernstein_hides_is_named_with_the_way_to_it() {
+    for url in [
+        socket::refusing_url(),
+        StandIn::new(vec![task("t", "open")]).url,
+    ] {
+        let mut project = Sandbox::using("");
+        let task = project.add("Mine --accept");
+        project.write_journal(&[self::task("t", "open")]);
+        project.url = url;
+        for line in [
+            "inbox",
+            "status",
+            "resume",
+            "note save --progress Words",
+            &format!("task show {task}"),
+        ] {
+            project
+                .sdd(line)
+                .warns("the local list has 1 unfinished task")
+                .warns("--local");
+        }
+        Run::fed(&mut project.command("hook claude start"), "{}")
+            .ok()
+            .says("sdd inbox --local");
+        assert_eq!(project.sdd("task done --local").ok().stderr, "");
+        project
+            .sdd(&format!("task show {task}"))
+            .warns("add --local")
+            .never_says("unfinished task");
+    }
+}

@@ -188,6 +188,11 @@ fn a_note_with_a_secret_is_refused_and_nothing_of_it_is_stored() {
     project
         .save("t", "a", &format!("Logged in with {TOKEN}"))
         .fails(5, "`progress` holds a credential of the task server");
+    let vendors = ["sb_secret", "_QxWzKpLmNbVcRtYuHgFdSaJkZoEiUyTr"].concat();
+    project
+        .save("t", "a", &format!("Use {vendors}"))
+        .fails(5, "holds a vendor's key")
+        .never_says(&vendors);
     submit(&project, on_t(json!({"progress": "p", &secret: []})))
         .fails(2, "unknown field")
         .never_says(&secret);

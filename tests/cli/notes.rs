@@ -22,7 +22,7 @@ fn accepting_comes_first_and_the_first_note_means_working() {
     project.sdd("accept t --agent b").fails(5, "held by a");
     project
         .sdd("accept later --agent a")
-        .fails(5, "unresolved dependencies");
+        .fails(5, "not done: t (Task t, accepted)");
     project
         .sdd("accept absent --agent a")
         .fails(1, "no task absent");
@@ -422,4 +422,55 @@ fn the_frozen_notes_of_format_1_open_whole() {
         project.json("takeover list --offline")["requests"][0]["takeover"]["agent"],
         "backend-3"
     );
+}
+
+#[test]
+fn a_resumed_agent_in_its_dead_predecessors_folder_saves_as_itself() {
+    let claimed = json!({"claimed_by_session": run_files::ORCHESTRATOR, "claimed_at": chrono::Utc::now().timestamp()});
+    let same_task = vec![with(task("t", "claimed"), claimed.clone())];
+    let its_retry = vec![
+        task("t", "failed"),
+        with(retry("u", "claimed", "t"), claimed),
+    ];
+    for (tasks, id) in [(same_task, "t"), (its_retry, "u")] {
+        let (dead, living) = (("qa-1", "dead", "t"), ("qa-resume-2", "working", id));
+        // Bernstein may leave the folder's name, or rename it some seconds before its roster has the new agent.
+        for (folder, agents) in [("qa-1", vec![dead, living]), ("qa-resume-2", vec![dead])] {
+            let project = StandIn::new(tasks.clone()).sandbox();
+            project.write(".sdd/runtime/agents.json", roster(&agents).to_string());
+            project.write(".sdd/worktrees/qa-1/CLAUDE.md", "### Task 1: Fix (id=t)\n");
+            project
+                .shell(&format!(
+                    "cd .sdd/worktrees; touch -t 202001010000 qa-1/CLAUDE.md; test -e {folder} || mv qa-1 {folder}"
+                ))
+                .ok();
+            for typed in ["", id] {
+                project
+                    .sdd(&format!(
+                        "note save {typed} -C .sdd/worktrees/{folder} --progress Onward"
+                    ))
+                    .ok();
+            }
+            assert_eq!(
+                column(&project.json(&format!("audit {id}"))["entries"], "by"),
+                ["qa-resume-2"; 2]
+            );
+            project
+                .save(id, "qa-1", "From the grave")
+                .fails(5, "you are qa-1");
+        }
+    }
+}
+
+#[test]
+fn a_dead_agent_is_not_taken_for_a_living_one_that_has_its_own_folder() {
+    let project = StandIn::new(vec![held("t", run_files::ORCHESTRATOR)]).sandbox();
+    project.write(
+        ".sdd/runtime/agents.json",
+        roster(&[("qa-1", "dead", "t"), ("qa-2", "working", "t")]).to_string(),
+    );
+    project.shell("mkdir -p .sdd/worktrees/qa-{1,2}").ok();
+    project
+        .sdd("note save t -C .sdd/worktrees/qa-1 --progress Late")
+        .fails(5, "you are qa-1");
 }

@@ -75,3 +75,60 @@ fn a_task_that_is_added_after_a_middle_attempt_starts_when_the_job_is_done() {
         .sdd("accept stranded")
         .fails(5, "cannot be taken yet");
 }
+
+/// Such a project asks Bernstein's default port, so this runs in a network of its own.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_new_project_says_that_it_has_no_tasks_yet() {
+    isolation::isolated(|| {
+        let project = Sandbox::using("");
+        project.sdd("setup claude").ok();
+        for line in [
+            "status",
+            "inbox",
+            "task list",
+            "resume",
+            "note show",
+            "checkpoint",
+            "note save --progress Words",
+        ] {
+            let run = project
+                .sdd(line)
+                .fails(3, "sdd task add TITLE")
+                .warns("sdd sync")
+                .never_says("cannot reach");
+            assert!(
+                run.stderr.starts_with("error: no tasks yet"),
+                "{line}: {run:?}"
+            );
+            assert!(
+                ["", "No tasks yet.\n"].contains(&run.stdout.as_str()),
+                "{line}: {run:?}"
+            );
+        }
+        let messages = [
+            json!({"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}}),
+            json!({"method": "notifications/initialized"}),
+            json!({"id": 2, "method": "tools/call", "params": {"name": "check_inbox"}}),
+        ];
+        let replies = Run::fed(
+            &mut project.command("mcp"),
+            journal(&messages.map(|message| with(message, json!({"jsonrpc": "2.0"})))),
+        )
+        .ok()
+        .stdout;
+        let reply: serde_json::Value =
+            serde_json::from_str(replies.lines().last().unwrap()).unwrap();
+        assert_eq!(
+            (
+                &reply["result"]["isError"],
+                &reply["result"]["structuredContent"]["no_tasks_yet"]
+            ),
+            (&json!(false), &json!(true))
+        );
+        assert!(
+            replies.contains("add_task") && replies.contains("sdd sync"),
+            "{replies}"
+        );
+    });
+}

@@ -101,6 +101,8 @@ impl BernsteinTracker {
             Search::Thorough => self.claims_in(agent, Status::that_can_be_held())?,
         };
         let mut others = self.fetch_unlisted(self.local_roster().tasks_of(agent), &held)?;
+        // The worktree of a resumed agent may name only an attempt that has ended.
+        others.retain(Task::can_be_held);
         if search == Search::Quick && held.is_empty() && others.is_empty() {
             held = self.claims_in(agent, AFTER_A_CLAIM)?;
         }
@@ -162,7 +164,8 @@ impl BernsteinTracker {
             Vec::new()
         };
         claimed.retain(|task| {
-            task.claim.assigned_agent.as_deref() == Some(agent)
+            let spawned = self.local_roster().agent_for(task).map(|(agent, _)| agent);
+            [task.claim.assigned_agent.as_deref(), spawned].contains(&Some(agent))
                 || spawned_for.contains(&task.id.as_str())
         });
         Ok(claimed)

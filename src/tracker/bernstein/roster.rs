@@ -13,12 +13,16 @@ use crate::task::Task;
 use crate::workspace::Workspace;
 use crate::{folder, process};
 
+/// Bernstein puts this in the id of an agent that it starts in the worktree of one that has died.
+const RESUMED: &str = "-resume-";
+
 /// An entry of the roster, as the file and the server's `/status` have it.
 #[derive(Debug, Deserialize)]
 pub struct RosterEntry {
     pub id: String,
     pub status: Option<String>,
     pub task_ids: Option<Vec<String>>,
+    role: Option<String>,
     pid: Option<u32>,
     pub spawn_ts: Option<f64>,
 }
@@ -112,7 +116,15 @@ impl Roster {
             .into_iter()
             .filter(|agent| !self.ids.contains(agent))
         {
-            for (task_id, set_up_at) in assigned_tasks(&worktrees.join(&agent)) {
+            let worktree = worktrees.join(&agent);
+            // A resumed agent's worktree was its predecessor's and has only been renamed, so its files are older than it.
+            let renamed_at = worktree
+                .metadata()
+                .ok()
+                .filter(|_| agent.contains(RESUMED))
+                .and_then(|folder| folder::changed_at(&folder));
+            for (task_id, written_at) in assigned_tasks(&worktree) {
+                let set_up_at = renamed_at.unwrap_or(written_at);
                 if self
                     .newcomer_of
                     .get(&task_id)
@@ -142,11 +154,18 @@ impl Roster {
             task.claimed_at
                 .is_none_or(|claimed_at| set_up_at + SLACK >= claimed_at)
         };
+        // A resumed agent's worktree names the attempt of its predecessor, which may be an earlier one.
+        let resumed = task
+            .earlier_attempts()
+            .filter_map(|id| self.newcomer_of.get(id))
+            .filter(|(agent, _)| agent.contains(RESUMED));
         let newcomer = self
             .newcomer_of
             .get(&task.id)
-            .filter(is_current)
-            .map(|(agent, _)| (&**agent, None));
+            .into_iter()
+            .chain(resumed)
+            .find(is_current);
+        let newcomer = newcomer.map(|(agent, _)| (agent.as_str(), None));
         listed
             .filter(|(_, is_alive)| *is_alive == Some(true))
             .or(newcomer)
@@ -171,6 +190,32 @@ impl Roster {
         task_ids.sort_unstable();
         task_ids
     }
+}
+
+/// The living agent that works in the worktree of `agent`, if the roster says that `agent` is dead.
+///
+/// The roster does not say where an agent works. A successor is one without a worktree of its own that has a task of the
+/// dead agent, or else the only such agent of the same role.
+pub fn successor_of(agent: &str, workspace: &Workspace) -> Option<String> {
+    let roster = RosterEntry::read_all(&workspace.runtime("agents.json"), &Warnings::default())?;
+    let is_alive = |entry: &RosterEntry| entry.is_alive(RunState::Unknown) == Some(true);
+    let dead = roster
+        .iter()
+        .find(|entry| entry.id == agent && !is_alive(entry))?;
+    let mut candidates: Vec<&RosterEntry> = roster
+        .iter()
+        .filter(|entry| is_alive(entry) && !workspace.worktrees().join(&entry.id).exists())
+        .collect();
+    let was_its_task = |id: &String| dead.task_ids.iter().flatten().any(|its| its == id);
+    if let Some(heir) = candidates
+        .iter()
+        .find(|entry| entry.task_ids.iter().flatten().any(was_its_task))
+    {
+        return Some(heir.id.clone());
+    }
+    candidates.retain(|entry| entry.role == dead.role);
+    let [only] = candidates[..] else { return None };
+    Some(only.id.clone())
 }
 
 /// The tasks that two files of a worktree name, each with the time of that file.

@@ -70,6 +70,15 @@ impl LocalList {
             .collect()
     }
 
+    /// How many tasks are open or claimed.
+    pub fn count_unfinished(&self) -> Result<usize> {
+        let histories = self.histories()?;
+        let states = histories.values().map(TaskHistory::state);
+        Ok(states
+            .filter(|state| !state.is_final() && state.kind != ListEvent::Failed)
+            .count())
+    }
+
     /// The paths of its records in the store.
     pub fn paths(&self) -> Result<Vec<String>> {
         let names = self.store.names(TASKS)?;
