@@ -100,6 +100,19 @@ fn the_documented_way_to_go_on_ends_the_task() {
 }
 
 #[test]
+fn the_documented_cleaning_and_corrections_run() {
+    Sandbox::using("")
+        .shell(&docs::blocks("docs/records.md", "Where records are kept", "sh")[0])
+        .ok()
+        .says("Digits stay");
+    let (project, task) = Sandbox::with_local_task("Refunds");
+    project
+        .shell(&docs::blocks("docs/resume.md", "Correcting a task", "sh")[0].replace("5b04", &task))
+        .ok()
+        .says("Reopened task");
+}
+
+#[test]
 fn the_documented_gate_fails_a_run_that_died_or_had_no_tasks() {
     let judge = docs::scripts(&docs::blocks("docs/ci.md", "GitHub Actions", "yaml")[0]).remove(1);
     let judge = format!("GITHUB_WORKFLOW=Nightly GITHUB_STEP_SUMMARY=/dev/stdout\n{judge}");

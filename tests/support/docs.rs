@@ -6,7 +6,7 @@ use super::repository;
 pub fn blocks(file: &str, section: &str, language: &str) -> Vec<String> {
     let text = std::fs::read_to_string(repository().join(file)).unwrap();
     let (_, rest) = text
-        .split_once(&format!("\n## {section}\n"))
+        .split_once(&format!("# {section}\n"))
         .unwrap_or_else(|| panic!("{file} lacks {section}"));
     let section = rest.split("\n## ").next().unwrap();
     let opening = format!("```{language}\n");
