@@ -52,5 +52,7 @@ pub enum Advice {
     SaveKeptNote {
         path: PathBuf,
         agent: String,
+        /// The text names no task and none was found for it, so a later save could put it on the wrong one.
+        needs_task: bool,
     },
 }

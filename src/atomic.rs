@@ -56,7 +56,7 @@ pub fn replace_text(path: &Path, text: &str) -> anyhow::Result<()> {
     replace_by(path, |mut file| file.write_all(text.as_bytes()))
 }
 
-/// Writes a second copy of a file. It does not wait for the disk, since there may be thousands and the first is safe.
+/// Writes a file whose content is safe elsewhere, and so does not wait for the disk.
 pub fn copy_text(path: &Path, text: &str) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     draft(folder, |mut file| file.write_all(text.as_bytes()))?.persist(path)?;

@@ -20,6 +20,24 @@ pub fn names(folder: &Path) -> anyhow::Result<Vec<String>> {
     list().with_context(|| format!("cannot list {}", folder.display()))
 }
 
+/// The paths, from `folder`, of all the files at any depth under it. What cannot be listed is passed over.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = PathBuf::from(entry.file_name());
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            files.extend(
+                files_under(&entry.path())
+                    .iter()
+                    .map(|file| name.join(file)),
+            );
+        } else {
+            files.push(name);
+        }
+    }
+    files
+}
+
 pub fn unix_seconds(time: std::io::Result<SystemTime>) -> Option<f64> {
     Some(
         time.ok()?

@@ -119,14 +119,21 @@ impl Workspace {
 fn project_root(dir: &Path) -> PathBuf {
     let nearest = nearest_root(dir);
     let has_own_server = nearest.join(JOURNAL).exists() || nearest.join(PORT_FILE).exists();
-    match agent_worktree(dir) {
-        Some((project, worktree)) if !(has_own_server && nearest.starts_with(worktree)) => {
-            project_root(project)
-        }
-        _ if has_own_server => nearest.to_owned(),
-        _ => {
-            in_main_checkout(dir).map_or(nearest.to_owned(), |twin| nearest_root(&twin).to_owned())
-        }
+    if let Some((project, worktree)) = agent_worktree(dir)
+        && !(has_own_server && nearest.starts_with(worktree))
+    {
+        return project_root(project);
+    }
+    let Some((twin, nearest_twin)) = in_main_checkout(dir).zip(in_main_checkout(nearest)) else {
+        return nearest.to_owned();
+    };
+    // A nested project may exist only on the branch of this worktree.
+    let main_root = nearest_root(&twin);
+    let is_in_main = main_root.starts_with(nearest_twin) && main_root.is_dir();
+    if is_in_main && !has_own_server {
+        main_root.to_owned()
+    } else {
+        nearest.to_owned()
     }
 }
 

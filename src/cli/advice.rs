@@ -62,10 +62,11 @@ pub fn word(advice: &Advice) -> String {
         Advice::MergeByHand(commit) => {
             format!("this checkout's commits change the same lines: run `git merge --squash {commit}`, settle the conflicts, and save a note")
         }
-        Advice::SaveKeptNote { path, agent } => {
+        Advice::SaveKeptNote { path, agent, needs_task } => {
             let path = path.to_string_lossy();
             let quoted = shlex::try_quote(&path).unwrap_or_default();
-            format!("the note's text is kept; save it later with `sdd note save --agent {agent} --input {quoted}`")
+            let task = if *needs_task { " TASK" } else { "" };
+            format!("the note's text is kept; save it later with `sdd note save{task} --agent {agent} --input {quoted}`")
         }
     }
 }

@@ -6,6 +6,14 @@ use crate::error::Warnings;
 use crate::note::FIELDS;
 use crate::words::{clip, some_of};
 
+/// Names that a model may use for an argument. If they were ignored, a call could act on the wrong task.
+const OTHER_NAMES: [(&str, &str); 4] = [
+    ("task", "task_id"),
+    ("id", "task_id"),
+    ("taskId", "task_id"),
+    ("depends_on", "after"),
+];
+
 /// The arguments as an object, where they came as one in a string or did not come at all.
 pub fn unwrapped(arguments: Value) -> Value {
     if is_blank(&arguments) {
@@ -18,6 +26,14 @@ pub fn unwrapped(arguments: Value) -> Value {
 /// Keeps the arguments that the tool's `schema` knows, each in the shape that the schema gives it.
 pub fn tidy(mut arguments: Map<String, Value>, schema: &Value, warnings: &Warnings) -> Value {
     let is_known = |name: &str| schema["properties"].get(name).is_some();
+    for (other_name, name) in OTHER_NAMES {
+        if is_known(name)
+            && arguments.get(name).is_none_or(is_blank)
+            && let Some(value) = arguments.remove(other_name)
+        {
+            arguments.insert(name.to_owned(), value);
+        }
+    }
     // A part of a note that stands beside `checkpoint` would be lost, so it stays and is refused.
     let is_kept = |name: &str| is_known(name) || (is_known("checkpoint") && FIELDS.contains(&name));
     let extras: Vec<String> = arguments

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -15,7 +16,7 @@ use crate::error::{Error, Result, Warnings};
 use crate::ids::{self, TASK_KEY_PREFIX};
 use crate::record;
 use crate::secrets::{Secrets, Texts};
-use crate::store::{NOTES, Store};
+use crate::store::{FolderTimes, NOTES, Store};
 use crate::task::prefix;
 
 /// Everything that it reads is redacted.
@@ -25,6 +26,13 @@ pub struct NoteStore {
     pub warnings: Warnings,
     /// Fetched revisions that could not be written, by the key of their task. Readers get them all the same.
     unwritten: RefCell<HashMap<String, Vec<Revision>>>,
+    /// A task may have thousands of records, so its folder is listed again only if it may have changed.
+    listings: RefCell<HashMap<String, Listing>>,
+}
+
+struct Listing {
+    times: FolderTimes,
+    names: Rc<[String]>,
 }
 
 /// The records of one task.
@@ -41,6 +49,7 @@ impl NoteStore {
             secrets,
             warnings,
             unwritten: RefCell::default(),
+            listings: RefCell::default(),
         }
     }
 
@@ -124,7 +133,7 @@ impl TaskNotes<'_> {
 
     /// The ranks of the revisions, oldest first. They come from the file names, so no file is opened.
     pub fn ranks(&self) -> Result<Vec<Rank>> {
-        let names = self.notes.store.names(&self.folder)?;
+        let names = self.names()?;
         let mut ranks: Vec<Rank> = names
             .iter()
             .filter_map(|name| Rank::of_file(name))
@@ -139,9 +148,11 @@ impl TaskNotes<'_> {
 
     /// The paths in the store of its revisions and takeover events.
     pub fn paths(&self) -> Result<Vec<String>> {
-        let mut names = self.notes.store.names(&self.folder)?;
-        names.retain(|name| name.starts_with(EVENT_PREFIX) || Rank::of_file(name).is_some());
-        Ok(names.iter().map(|name| self.path(name)).collect())
+        let names = self.names()?;
+        let records = names
+            .iter()
+            .filter(|name| name.starts_with(EVENT_PREFIX) || Rank::of_file(name).is_some());
+        Ok(records.map(|name| self.path(name)).collect())
     }
 
     pub fn revision(&self, rank: &Rank) -> Option<Revision> {
@@ -178,10 +189,13 @@ impl TaskNotes<'_> {
 
     /// Every takeover event, oldest first.
     pub fn events(&self) -> Result<Vec<TakeoverEvent>> {
-        let mut names = self.notes.store.names(&self.folder)?;
-        names.retain(|name| name.starts_with(EVENT_PREFIX));
+        let names = self.names()?;
+        let mut names = Vec::from_iter(names.iter().filter(|name| name.starts_with(EVENT_PREFIX)));
         names.sort();
-        Ok(names.iter().filter_map(|name| self.read(name)).collect())
+        Ok(names
+            .into_iter()
+            .filter_map(|name| self.read(name))
+            .collect())
     }
 
     pub fn add_revision(&self, revision: &Revision) -> Result<PathBuf> {
@@ -231,6 +245,27 @@ impl TaskNotes<'_> {
         lock.ok_or_else(|| {
             Error::other("another takeover command is still at work on this task").hint("try again")
         })
+    }
+
+    fn names(&self) -> Result<Rc<[String]>> {
+        let times = self.notes.store.settled_times(&self.folder);
+        let mut listings = self.notes.listings.borrow_mut();
+        if let Some(listing) = listings.get(&self.key)
+            && times.as_ref() == Some(&listing.times)
+        {
+            return Ok(listing.names.clone());
+        }
+        let names: Rc<[String]> = self.notes.store.names(&self.folder)?.into();
+        if let Some(times) = times {
+            listings.insert(
+                self.key.clone(),
+                Listing {
+                    times,
+                    names: names.clone(),
+                },
+            );
+        }
+        Ok(names)
     }
 
     fn path(&self, name: &str) -> String {

@@ -172,7 +172,7 @@ pub fn corrected(corrected: &Corrected) -> Doc<'_> {
         ..Item::default()
     };
     doc.list(
-        "Cannot start unless it is reopened and done",
+        "Cannot start without it",
         TROUBLE,
         &corrected.holds_up,
         item,

@@ -5,6 +5,7 @@
 //! `git clean`, a stash and a change of branch cannot reach it. Readers take the union of all places.
 
 mod copy;
+mod moved;
 mod place;
 mod private;
 
@@ -17,6 +18,7 @@ use crate::error::{Error, Result, Warnings};
 use crate::input::{self, MAX_DOCUMENT};
 use crate::workspace::Workspace;
 use crate::{atomic, folder, git_folder};
+pub use copy::FolderTimes;
 use place::Place;
 
 pub const NOTES: &str = "notes";
@@ -31,8 +33,8 @@ pub struct Store {
     git: Option<Place>,
     /// A sandbox may let a linked worktree write to neither of those. It then writes here, inside itself.
     own_spare: Option<Place>,
-    /// The spare places that other worktrees have written to.
-    other_spares: Vec<Place>,
+    /// These are only read: the spare places of other worktrees, and the `.sdd/` that this worktree has checked out.
+    others: Vec<Place>,
     warnings: Warnings,
 }
 
@@ -40,10 +42,10 @@ impl Store {
     /// Opens a project's store, and copies into the git folder whatever records that still lacks.
     pub fn open(workspace: &Workspace, warnings: Warnings) -> Self {
         let mut store = Self {
-            working_tree: Place::in_working_tree(workspace),
+            working_tree: Place::in_working_tree(&workspace.root, true),
             git: None,
             own_spare: None,
-            other_spares: Vec::new(),
+            others: Vec::new(),
             warnings,
         };
         let Some(top) = git_folder::top_of(&workspace.root) else {
@@ -53,18 +55,32 @@ impl Store {
             return store;
         };
         let nested = workspace.nested_path().unwrap_or_default();
-        store.git = Some(Place::in_git_folder(&common, &nested));
-        if workspace.checkout() != top {
-            store.own_spare = Some(Place::spare(workspace.checkout(), &nested));
+        let git = Place::in_git_folder(&common, &nested);
+        let checkout = workspace.checkout();
+        // The name in a linked worktree's own `.sdd/` must not become that of the main checkout.
+        store.working_tree.has_own_names = !git_folder::is_linked_worktree(top);
+        if checkout != top {
+            store.own_spare = Some(Place::spare(checkout, &nested));
+            let project = checkout.join(workspace.root.strip_prefix(top).unwrap_or(top));
+            store.others.push(Place::in_working_tree(&project, false));
         }
-        for worktree in git_folder::linked_worktrees(&common) {
-            let spare = Place::spare(&worktree, &nested);
-            if worktree != workspace.checkout() && spare.records.is_dir() {
-                store.other_spares.push(spare);
-            }
-        }
+        let worktrees = git_folder::linked_worktrees(&common)
+            .into_iter()
+            .filter(|worktree| worktree != checkout);
+        store
+            .others
+            .extend(worktrees.map(|worktree| Place::spare(&worktree, &nested)));
+        store.others.retain(|place| place.records.is_dir());
+        store.git = Some(git.clone());
+
         // The git folder may be read-only. The records are then read where they are, and copied by a later command.
-        let _ = store.catch_up(top);
+        if !nested.is_empty() && !git.records.exists() {
+            let _ = moved::follow(&store, &git, top);
+        }
+        let index = git_folder::own(checkout).join("index");
+        for place in store.places_outside_git() {
+            let _ = store.catch_up(place, &git, &index);
+        }
         store
     }
 
@@ -111,17 +127,27 @@ impl Store {
     pub fn add(&self, folder: &str, name: String, record: &impl Serialize) -> Result<PathBuf> {
         let add_to = |place: &Place| place.add(folder, &name, record);
         let in_git = self.git.as_ref().map(add_to);
-        let (file, failure) = match (add_to(&self.working_tree), in_git) {
+        let in_working_tree = match &in_git {
+            Some(Ok(file)) => self.working_tree.add_copy(folder, &name, file),
+            _ => add_to(&self.working_tree),
+        };
+        let (file, failure) = match (in_working_tree, in_git) {
             (Ok(file), None | Some(Ok(_))) => return Ok(file),
-            (Ok(file), Some(Err(failure))) | (Err(failure), Some(Ok(file))) => (file, failure),
+            (Err(failure), Some(Ok(file))) => {
+                self.warnings.add(format!(
+                    "the record is saved in the git folder only: {failure}"
+                ));
+                return Ok(file);
+            }
+            (Ok(file), Some(Err(failure))) => (file, failure),
             (Err(failure), _) => match self.own_spare.as_ref().map(add_to) {
                 Some(Ok(file)) => (file, failure),
                 _ => return Err(failure),
             },
         };
-        let folder = file.parent().unwrap_or(&file).display();
         self.warnings.add(format!(
-            "the record is saved in {folder}, but has no second copy: {failure}"
+            "the record is saved, but has no copy in the git folder ({failure}); run any sdd command in this project \
+             with the right to write there before you clean or remove this checkout"
         ));
         Ok(file)
     }
@@ -146,6 +172,9 @@ impl Store {
         let mut names = folder::names(&git.records.join(folder))?;
         let mut is_copied = true;
         for place in self.places_outside_git() {
+            if folder == TASKS && copy::has_whole_list(place, git) {
+                continue;
+            }
             let mut more = folder::names(&place.records.join(folder))?;
             if more.is_empty() || more == names {
                 continue;
@@ -182,7 +211,7 @@ impl Store {
     fn places_outside_git(&self) -> impl Iterator<Item = &Place> {
         std::iter::once(&self.working_tree)
             .chain(&self.own_spare)
-            .chain(&self.other_spares)
+            .chain(&self.others)
     }
 }
 

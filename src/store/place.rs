@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::NOTES;
 use crate::atomic;
 use crate::error::Result;
-use crate::workspace::{GIT_STORE, Workspace};
+use crate::workspace::GIT_STORE;
 
 /// A spare place is in this folder of its worktree.
 const SPARE: &str = ".sdd/sandbox";
@@ -20,6 +20,8 @@ pub struct Place {
     pub records: PathBuf,
     /// The folder that holds the private files, whose names start with a dot.
     pub private: PathBuf,
+    /// The names of checkouts among its private files mean the same in the git folder, so they can be copied there.
+    pub has_own_names: bool,
     kind: PlaceKind,
 }
 
@@ -32,11 +34,12 @@ enum PlaceKind {
 }
 
 impl Place {
-    pub fn in_working_tree(workspace: &Workspace) -> Self {
-        let records = workspace.sdd();
+    pub fn in_working_tree(project: &Path, has_own_names: bool) -> Self {
+        let records = project.join(".sdd");
         Self {
             private: records.join(NOTES),
             records,
+            has_own_names,
             kind: PlaceKind::WorkingTree,
         }
     }
@@ -46,6 +49,7 @@ impl Place {
         Self {
             private: records.join("private"),
             records,
+            has_own_names: true,
             kind: PlaceKind::GitFolder,
         }
     }
@@ -56,6 +60,7 @@ impl Place {
         Self {
             private: records.join("private"),
             records,
+            has_own_names: true,
             kind: PlaceKind::Spare(worktree.join(SPARE)),
         }
     }
@@ -72,6 +77,14 @@ impl Place {
         for folder in file.ancestors().skip(1).take(1 + folders_to_make) {
             atomic::sync_folder(folder);
         }
+        Ok(file)
+    }
+
+    /// Adds a second copy of the record that is safely in `first`.
+    pub fn add_copy(&self, folder: &str, name: &str, first: &Path) -> Result<PathBuf> {
+        let file = self.record_file(&format!("{folder}/{name}"))?;
+        let copied = fs::read_to_string(first).and_then(|text| atomic::copy_text(&file, &text));
+        copied.with_context(|| format!("cannot write {}", file.display()))?;
         Ok(file)
     }
 

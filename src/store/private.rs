@@ -42,6 +42,13 @@ impl Store {
         serde_json::from_slice(&fs::read(newest).ok()?).ok()
     }
 
+    /// Reads a file that is written once. The copy in the git folder counts, since that is the one which lasts.
+    pub fn read_lasting<T: DeserializeOwned>(&self, path: &str) -> Option<T> {
+        let mut places = self.git.iter().chain(self.places_outside_git());
+        let bytes = places.find_map(|place| fs::read(place.private.join(path)).ok())?;
+        serde_json::from_slice(&bytes).ok()
+    }
+
     /// Runs `write` on the file that `path` stands for, once its folder exists.
     pub fn write_private<T>(
         &self,

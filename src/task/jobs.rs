@@ -153,7 +153,7 @@ fn choose_speaker(job: &mut Job<'_>) {
         Phase::Done => (!redone.contains(&*task.id), 3),
         Phase::Failed => (!repeated.contains(&*task.id), 1),
         Phase::Cancelled => (!repeated.contains(&*task.id), 0),
-        _ => (!repeated.contains(&*task.id), 2),
+        _ => (!redone.contains(&*task.id), 2),
     };
     let speaker = (0..attempts.len())
         .max_by_key(|at| weight(attempts[*at]))
@@ -311,6 +311,10 @@ mod tests {
         );
         assert_eq!(
             speakers(&[task("a", "done"), retry("b", "cancelled", "a")]),
+            ["a"]
+        );
+        assert_eq!(
+            speakers(&[task("a", "open"), retry("b", "cancelled", "a")]),
             ["a"]
         );
     }

@@ -27,17 +27,17 @@ pub fn or_checkout(named: Option<String>, project: &Project) -> Result<String> {
     }
     let workspace = &project.workspace;
     let checkout = workspace.checkout();
-    if !workspace.root.starts_with(checkout) {
-        let place = checkout.strip_prefix(&workspace.root).unwrap_or(checkout);
-        return name_of(&project.store, &place.to_string_lossy(), || {
-            new_name(checkout)
-        });
-    }
+    let is_root_here = workspace.root.starts_with(checkout);
+    let path = checkout.strip_prefix(&workspace.root).unwrap_or(checkout);
+    let place = if is_root_here {
+        MAIN_CHECKOUT.into()
+    } else {
+        path.to_string_lossy()
+    };
     if !git_folder::is_linked_worktree(checkout) {
-        return name_of(&project.store, MAIN_CHECKOUT, || new_name(checkout));
+        return name_of(&project.store, &place, || new_name(checkout));
     }
-    // Each worktree of a bare repository is the root of the project, so git's name for it tells them apart. An earlier
-    // release kept its name in its own `.sdd/`.
+    // Git's own name for a worktree stays when it is moved. Earlier releases kept a name in `.sdd/`, by the path.
     let git_name = git_folder::own(checkout)
         .file_name()
         .unwrap_or_default()
@@ -46,9 +46,18 @@ pub fn or_checkout(named: Option<String>, project: &Project) -> Result<String> {
         &project.store,
         &format!("worktree:{}", git_name.display()),
         || {
-            let earlier = fs::read(workspace.sdd().join(NOTES).join(name_file(MAIN_CHECKOUT)))
-                .unwrap_or_default();
-            serde_json::from_slice(&earlier).unwrap_or_else(|_| new_name(checkout))
+            let in_sdd =
+                fs::read(workspace.sdd().join(NOTES).join(name_file(&place))).unwrap_or_default();
+            let copied = || {
+                project
+                    .store
+                    .read_lasting(&name_file(&place))
+                    .filter(|_| !is_root_here)
+            };
+            serde_json::from_slice(&in_sdd)
+                .ok()
+                .or_else(copied)
+                .unwrap_or_else(|| new_name(checkout))
         },
     )
 }
@@ -62,13 +71,13 @@ pub fn project_name(project: &Project) -> Result<String> {
 
 /// As [`project_name`], but it makes no name where there is none yet.
 pub fn known_project_name(project: &Project) -> Option<String> {
-    project.store.read_private(&name_file(MAIN_CHECKOUT))
+    project.store.read_lasting(&name_file(MAIN_CHECKOUT))
 }
 
 /// The name of the checkout at `place`, which is made on first use.
 fn name_of(store: &Store, place: &str, make: impl FnOnce() -> String) -> Result<String> {
     let file = name_file(place);
-    if let Some(name) = store.read_private(&file) {
+    if let Some(name) = store.read_lasting(&file) {
         return Ok(name);
     }
     let name = make();
@@ -77,7 +86,7 @@ fn name_of(store: &Store, place: &str, make: impl FnOnce() -> String) -> Result<
         Err(_) if path.exists() => Ok(()),
         written => written.map(drop),
     })?;
-    Ok(store.read_private(&file).unwrap_or(name))
+    Ok(store.read_lasting(&file).unwrap_or(name))
 }
 
 fn name_file(place: &str) -> String {

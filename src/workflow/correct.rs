@@ -20,7 +20,7 @@ pub struct Corrected {
     /// It is `cancelled`, `reopened` or `edited`.
     pub outcome: &'static str,
     pub status: String,
-    /// The jobs that wait on a cancelled task, and cannot start unless it is reopened and done.
+    /// The jobs that wait on a cancelled task, and cannot start without it.
     pub holds_up: Vec<NamedTask>,
     /// The checkout's files, if the task was cancelled by its holder.
     pub work: Option<CaptureSummary>,
@@ -89,7 +89,7 @@ pub fn correct(
     let now = workflow.look_up(&task.id, by.agent)?.held.task;
     Ok(Corrected {
         holds_up: if is_cancel {
-            waiting::held_up_by(&task.id, &index)
+            waiting::held_up_by(&task.id, &tasks, &index)
         } else {
             Vec::new()
         },

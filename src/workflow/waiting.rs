@@ -48,13 +48,14 @@ pub(super) fn require_ready(workflow: &Workflow<'_>, task: &Task) -> Result<()> 
         .advise(Advice::Cancel(task.id.clone())))
 }
 
-/// The unfinished jobs that depend on any attempt of the job of `task_id`.
-pub(super) fn held_up_by(task_id: &str, index: &JobIndex<'_>) -> Vec<NamedTask> {
-    let is_of_the_job = |id: &String| index.get(id).is_some_and(|job| job.task.id == task_id);
+/// The unfinished jobs that wait on any attempt of the job of `task_id`.
+pub(super) fn held_up_by(task_id: &str, tasks: &[Task], index: &JobIndex<'_>) -> Vec<NamedTask> {
+    let finished = FinishedWork::of(tasks);
+    let is_on_the_job = |wait: &Wait<'_>| matches!(wait, Wait::Task(id) if index.get(id).is_some_and(|job| job.task.id == task_id));
     let waiting = index
         .jobs
         .iter()
-        .filter(|job| job.is_unfinished() && job.task.depends_on.iter().any(is_of_the_job));
+        .filter(|job| job.is_unfinished() && finished.waits_of(job.task).iter().any(is_on_the_job));
     waiting
         .map(|job| NamedTask {
             task_id: job.task.id.clone(),

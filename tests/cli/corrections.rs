@@ -77,9 +77,14 @@ fn a_task_can_end_and_be_reopened_any_number_of_times() {
             .shell(&format!("sdd task {ending}; sdd task reopen"))
             .ok();
         let job = shown(&project, "");
+        let reason = if round == 2 {
+            json!("It failed before it was reopened: No")
+        } else {
+            Value::Null
+        };
         assert_eq!(
             (&job["status"], &job["holder"], &job["reason"]),
-            (&json!("open"), &Value::Null, &Value::Null)
+            (&json!("open"), &Value::Null, &reason)
         );
         assert_eq!(
             job["note"]["checkpoint"]["progress"],
@@ -111,7 +116,7 @@ fn a_mistyped_task_that_waits_names_its_blocker_and_can_be_cancelled() {
     project
         .sdd(&format!("task cancel {first}"))
         .ok()
-        .says("Cannot start unless")
+        .says("Cannot start without it")
         .says("Tpyo");
     project
         .sdd(&format!("accept {typo}"))
@@ -279,4 +284,60 @@ fn the_frozen_corrections_open_whole() {
         [&tasks[0]["title"], &tasks[0]["description"]],
         ["Issue refunds", "Full and partial"]
     );
+}
+
+#[test]
+fn a_reopened_task_still_says_why_it_failed() {
+    let project = Sandbox::using("");
+    project
+        .shell("sdd task add Deploy --accept; sdd task fail --reason 'DB refused'; sdd task reopen")
+        .ok();
+    for line in ["task show", "status", "resume"] {
+        project.sdd(line).ok().says("DB refused");
+    }
+}
+
+#[test]
+fn a_retry_waits_on_what_its_job_did_and_never_on_itself() {
+    let project = Sandbox::using("");
+    let first = project.add("First --accept");
+    project.sdd("task done").ok();
+    let flaky = project.add(&format!("Flaky --after {first} --accept"));
+    let last = project.add(&format!("Last --after {flaky}"));
+    project
+        .shell(&format!(
+            "sdd task fail --reason No; sdd task reopen {first}"
+        ))
+        .ok();
+    for id in [&flaky, &last] {
+        project
+            .sdd(&format!("task add Flaky --after {id}"))
+            .fails(2, "would wait on itself");
+    }
+    let retry = project.json("task add 'Flaky '");
+    assert_eq!(
+        (&retry["retry_of"], &retry["depends_on"]),
+        (&json!(flaky), &json!([first]))
+    );
+}
+
+#[test]
+fn the_kept_text_of_a_finished_task_does_not_land_on_the_next_one() {
+    let project = Sandbox::using("");
+    project
+        .shell("sdd task add First --accept; sdd task done")
+        .ok();
+    let error = project
+        .sdd("note save --progress 'About the first'")
+        .fails(5, "text is kept")
+        .stderr;
+    project.add("Second --accept");
+    project
+        .shell(
+            error
+                .split('`')
+                .find(|part| part.starts_with("sdd note save"))
+                .unwrap(),
+        )
+        .fails(1, "no task TASK");
 }

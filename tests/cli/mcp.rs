@@ -266,7 +266,15 @@ fn an_agent_adds_a_task_and_ends_it() {
         (&added["holder"], &added["depends_on"]),
         (&json!("a"), &json!(["first"]))
     );
+    let waiting = client
+        .call("add_task", json!({"title": "Later", "depends_on": "first"}))
+        .unwrap();
+    assert_eq!(waiting["depends_on"], json!(["first"]));
     for (arguments, why) in [
+        (
+            json!({"outcome": "done", "task": "other"}),
+            "there is no task other",
+        ),
         (
             json!({"outcome": "finished"}),
             "must be done, failed or released",

@@ -185,7 +185,7 @@ fn a_worktree_saves_whatever_else_its_sandbox_keeps_it_from_writing() {
         let run = sandboxed(&project, writable, &script)
             .ok()
             .says("Saved note 1")
-            .warns("no second copy");
+            .warns("the record is saved");
         assert_eq!(project.git("-C ../w status --porcelain"), "", "{writable}");
 
         // The first command outside the sandbox makes it safe, in whichever checkout it runs.
@@ -364,6 +364,8 @@ fn released_refs_on_a_remote_are_received_by_a_clone_and_by_a_nested_project_tha
             ["Issue partial refunds", "Add the orders table"]
         );
     }
+    project.shell("sdd task add Top; sdd sync").ok();
+    project.sdd("sync -C p/x").ok().says("Received  nothing");
     project
         .sdd("sync -C p/new")
         .ok()
@@ -373,4 +375,68 @@ fn released_refs_on_a_remote_are_received_by_a_clone_and_by_a_nested_project_tha
         .shell("sdd takeover request --agent b; sdd takeover approve; sdd resume --agent b")
         .ok();
     assert_eq!(project.read("refunds.txt"), "Full\nPartial\n");
+}
+
+#[test]
+fn a_linked_worktree_has_the_records_and_the_projects_of_its_own_branch() {
+    let (project, _) = at_work();
+    project
+        .shell("git switch -qc records; git add -A; git commit -qm Records; git switch -q main")
+        .ok();
+    project
+        .shell("git clone -q . ../c; cd ../c; sdd task add Own; git worktree add -q ../w records")
+        .ok();
+    assert_eq!(titles(&project, "../w"), ["Refunds", "Own"]);
+    project
+        .shell("mkdir -p ../w/q/.sdd; sdd task add Nested -C ../w/q; sdd task add Second -C ../w/q; test ! -e ../c/q")
+        .ok();
+    assert_eq!(
+        [titles(&project, "../w/q"), titles(&project, "../c")],
+        [["Nested", "Second"], ["Refunds", "Own"]]
+    );
+}
+
+#[test]
+fn a_checkout_keeps_its_name_when_it_is_moved_or_an_earlier_release_makes_another() {
+    let (project, _) = at_work();
+    project.write(
+        ".sdd/notes/.local/checkout-e3b0c44298fc1c14.json",
+        "\"by-an-earlier-release\"",
+    );
+    project.sdd("note save --progress Further").ok();
+    project.shell("git worktree add -q ../a; sdd task add Other --accept -C ../a; git worktree move ../a ../b").ok();
+    project
+        .sdd("resume -C ../b")
+        .ok()
+        .says("You hold this task")
+        .says("Other");
+}
+
+#[test]
+fn a_nested_project_keeps_its_records_and_its_agent_when_its_folder_is_renamed() {
+    let project = Sandbox::using("");
+    project
+        .shell("mkdir -p p/.sdd; cd p; sdd task add One --accept; rm .sdd/tasks/*; sdd task add Two; cd ..; mv p q")
+        .ok();
+    assert_eq!(titles(&project, "q"), ["One", "Two"]);
+    project.sdd("note save --progress Half -C q").ok();
+
+    project.shell("rm -r q/.sdd/*; mv q r").ok();
+    project
+        .sdd("task list --local -C r")
+        .ok()
+        .warns("the project in q has records");
+    project
+        .shell("mv .git/sdd/projects/{q,r}; sdd note show -C r")
+        .ok()
+        .says("Half");
+}
+
+#[test]
+fn a_record_that_is_missing_from_the_git_folder_is_still_read() {
+    let (project, _) = at_work();
+    project
+        .shell("sleep 0.1; sdd list; sdd list; rm .git/sdd/tasks/*added*")
+        .ok();
+    assert_eq!(titles(&project, "."), ["Refunds"]);
 }

@@ -12,7 +12,8 @@ use crate::workspace::{NESTED_PROJECTS, Workspace};
 #[derive(Default)]
 pub struct RemoteRecords {
     pub own: BTreeMap<String, String>,
-    /// Earlier releases put the records of a nested project at the top level. They are received, and never added to.
+    /// Earlier releases put the records of a nested project at the top level. It takes those in once, at the first sync
+    /// that gives it a place of its own.
     pub from_earlier_release: BTreeMap<String, String>,
     /// The folders, from the top of the repository, of the other projects that have records there.
     pub other_projects: BTreeSet<String>,
@@ -46,10 +47,7 @@ impl RemoteRecords {
                     .insert(percent_decode_str(folder).decode_utf8_lossy().into_owned());
             }
         }
-        if at_the_top
-            .keys()
-            .any(|path| here.contains(path) || sorted.own.contains_key(path))
-        {
+        if sorted.own.is_empty() && at_the_top.keys().any(|path| here.contains(path)) {
             sorted.from_earlier_release = at_the_top;
         } else if !at_the_top.is_empty() {
             sorted.other_projects.insert(".".to_owned());

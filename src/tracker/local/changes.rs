@@ -1,5 +1,6 @@
 //! Changes the local list. Each change is checked and written under one lock, so of agents that race exactly one wins.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use super::record::{ListEvent, TaskDefinition, new_task_id};
 use crate::error::{Error, Result};
 use crate::store::TASKS;
 use crate::task::queue::{DEFAULT_PRIORITY, FinishedWork};
-use crate::task::{self, Job, Phase, Task};
+use crate::task::{self, Job, JobIndex, Phase, Task};
 use crate::tracker::change::CreatedTask;
 use crate::tracker::{
     Correction, Ending, ListRecord, LocalList, NewTask, TaskChanges, Tracker, Verdict,
@@ -34,6 +35,15 @@ impl TaskChanges for LocalList {
                 .and_then(|task| task.description.clone())
                 .unwrap_or_default();
         }
+        let mut depends_on = new.depends_on.clone();
+        if depends_on.is_empty() {
+            depends_on = before
+                .map(|task| task.depends_on.clone())
+                .unwrap_or_default();
+        }
+        if let Some(before) = before {
+            self.refuse_a_circle(before, &depends_on)?;
+        }
         let definition = TaskDefinition {
             title: new.title.clone(),
             description,
@@ -41,7 +51,7 @@ impl TaskChanges for LocalList {
                 .priority
                 .or_else(|| before?.priority)
                 .unwrap_or(DEFAULT_PRIORITY),
-            depends_on: new.depends_on.clone(),
+            depends_on: depends_on.clone(),
             retries: attempts.iter().map(|task| task.id.clone()).collect(),
         };
         let record = ListRecord {
@@ -51,7 +61,7 @@ impl TaskChanges for LocalList {
         self.write(&record)?;
         Ok(CreatedTask {
             id: record.task_id,
-            depends_on: new.depends_on.clone(),
+            depends_on,
             retry_of: before.map(|task| task.id.clone()),
             started_local_list,
         })
@@ -119,8 +129,34 @@ impl LocalList {
         let tasks = self.tasks()?;
         let failed = task::jobs(&tasks)
             .into_iter()
-            .rfind(|job| job.phase == Phase::Failed && job.task.title == title);
+            .rfind(|job| job.phase == Phase::Failed && job.task.title.trim() == title.trim());
         Ok(failed.iter().flat_map(Job::attempts).cloned().collect())
+    }
+
+    /// A retry that waited on its own job, directly or through other jobs, could never start.
+    fn refuse_a_circle(&self, failed: &Task, depends_on: &[String]) -> Result<()> {
+        let tasks = self.tasks()?;
+        let index = JobIndex::of(&tasks);
+        let mut pending: Vec<&String> = depends_on.iter().collect();
+        let mut seen = HashSet::new();
+        while let Some(id) = pending.pop() {
+            let Some(job) = index.get(id).filter(|job| job.phase != Phase::Done) else {
+                continue;
+            };
+            if job.task.id == failed.id {
+                let error = Error::invalid(format!(
+                    "this would be the next attempt of task {}, and would wait on itself",
+                    failed.id
+                ));
+                return Err(
+                    error.hint("leave that dependency out, or give the new task another title")
+                );
+            }
+            if seen.insert(id) {
+                pending.extend(&job.task.depends_on);
+            }
+        }
+        Ok(())
     }
 
     /// Runs `apply` on the task's records, if the task is still as the caller has `seen` it.

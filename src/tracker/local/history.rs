@@ -129,7 +129,30 @@ impl TaskHistory {
         if !self.moves.is_empty() {
             set_state(&mut task, read(store, self.state())?);
         }
+        if !task.has_ended()
+            && let Some(why) = self.failure_before_reopening(store)?
+        {
+            task.reason = Some(format!("It failed before it was reopened: {why}"));
+        }
         Ok((added.at, task))
+    }
+
+    fn failure_before_reopening(&self, store: &Store) -> Result<Option<String>> {
+        let last = |kind| {
+            self.moves
+                .iter()
+                .filter(|name| name.kind == kind)
+                .max_by_key(|name| name.rank())
+        };
+        let (Some(failure), Some(reopening)) = (last(ListEvent::Failed), last(ListEvent::Reopened))
+        else {
+            return Ok(None);
+        };
+        // A reopening that takes an ending back came after that ending, and not after the failure.
+        if !read(store, reopening)?.undoes.is_empty() {
+            return Ok(None);
+        }
+        Ok(read(store, failure)?.report)
     }
 }
 

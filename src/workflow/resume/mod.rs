@@ -67,10 +67,15 @@ pub fn resume(
     // The work comes first, so that the note is compared with the files as they have become.
     let (work, error) = bring::bring(&workflow, &lineage, dry_run);
     let task = read::assemble(&workflow, &lineage, Some(&access.held))?;
-    let failed = lineage
-        .attempts
-        .iter()
-        .filter(|task| task.phase() == Phase::Failed);
+    // A task that was reopened may itself have failed before.
+    let reopened =
+        Some(access.task()).filter(|task| task.reason.is_some() && task.phase() != Phase::Blocked);
+    let failed = reopened.into_iter().chain(
+        lineage
+            .attempts
+            .iter()
+            .filter(|task| task.phase() == Phase::Failed),
+    );
     let failed_attempts = failed
         .map(|task| FailedAttempt {
             task_id: task.id.clone(),

@@ -80,9 +80,11 @@ pub fn save(project: &Project, agent: &str, payload: &Payload) -> Result<SaveRec
                 unsaved.discard();
                 return Err(error);
             }
+            let needs_task = payload.task_id.is_none() && !error.is_outage();
             Err(error.advise(Advice::SaveKeptNote {
                 path: unsaved.path,
                 agent: agent.to_owned(),
+                needs_task,
             }))
         }
     }
