@@ -54,6 +54,9 @@ impl Workflow<'_> {
             return Ok(id);
         }
         let tasks = self.all_tasks()?;
+        if let Some(outage) = self.outage.as_ref().filter(|_| tasks.is_empty()) {
+            return Err(outage.clone());
+        }
         let keys = self.notes.keys()?;
         let has_note = |job: &Job<'_>| {
             job.attempts()

@@ -77,13 +77,17 @@ impl<'a> Workflow<'a> {
     /// Answers a reader's question, with a warning if only what this checkout has could be read.
     pub fn read<T>(project: &'a Project, question: impl Fn(&Self) -> Result<T>) -> Result<T> {
         let (_, answer) = Self::open_or_remember(project, Need::ToRead, |workflow| {
-            if let Some(outage) = workflow.outage.clone().filter(Error::is_outage) {
+            let answer = question(workflow);
+            let is_said_by_error = answer.as_ref().is_err_and(Error::is_outage);
+            if !is_said_by_error
+                && let Some(outage) = workflow.outage.clone().filter(Error::is_outage)
+            {
                 let outage = project.explain(outage);
                 project.warnings.add(format!(
                     "only this checkout's notes and journal were read: {outage}"
                 ));
             }
-            question(workflow)
+            answer
         })?;
         Ok(answer)
     }

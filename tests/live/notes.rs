@@ -77,7 +77,10 @@ fn the_rules_hold_for_an_agents_own_claim() {
         .fails(5, "accept it first");
     project
         .sdd(&format!("accept {later} --agent backend-1"))
-        .fails(5, "unresolved dependencies");
+        .fails(
+            5,
+            &format!("it waits on a task that is not done: {id} (Add refunds, open)"),
+        );
     for absent in ["absent", "counts"] {
         project
             .sdd(&format!("accept {absent} --agent backend-1"))
