@@ -48,6 +48,13 @@ pub enum Advice {
     SetEditsAside(Vec<String>),
     /// The commit that has the work.
     MergeByHand(String),
+    /// The commit that the work starts from, which this checkout lacks.
+    MergeBase(String),
+    /// The task's id.
+    ResumeWithoutSwitch(String),
+    FindCapture,
+    /// The ids of an older and a newer capture.
+    CompareCaptures(String, String),
     /// The note could not be saved, and its text is in this file.
     SaveKeptNote {
         path: PathBuf,

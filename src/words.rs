@@ -66,3 +66,8 @@ pub fn clip_bytes(text: &str, most: usize) -> String {
         )
     }
 }
+
+/// `text` as one word for a shell.
+pub fn quoted(text: &str) -> String {
+    shlex::try_quote(text).unwrap_or_default().into_owned()
+}

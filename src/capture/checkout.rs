@@ -1,102 +1,122 @@
-//! One git checkout, and its memory of the work that has been in it.
+//! One git checkout.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::ensure;
+use anyhow::Context;
+use tempfile::TempDir;
 
-use super::entry::{LINK, TreeEntry, TreePath};
-use crate::git::is_commit_id;
 use crate::git::program::{GitCall, GitProgram};
 use crate::git_folder;
 
-/// In the checkout's own git folder, so that it goes when a worktree does. A line has a task's key and a tree's id.
-const MEMORY: &str = "sdd-work";
+/// Each of these is in the git folder while git is in the middle of that operation.
+const OPERATIONS: [(&str, &str); 5] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+];
 
-pub struct Checkout(GitProgram);
+#[derive(Clone)]
+pub struct Checkout {
+    top: PathBuf,
+    /// If this is set, new objects go here and not into the repository.
+    scratch_objects: Option<Arc<TempDir>>,
+}
+
+/// Where HEAD is.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Position {
+    /// There is no HEAD before the first commit.
+    pub head: Option<String>,
+    /// During a rebase this is the branch that is being rebased.
+    pub branch: Option<String>,
+}
 
 impl Checkout {
     pub fn new(top: &Path) -> Self {
-        Self(GitProgram::new(top))
+        Self {
+            top: top.to_owned(),
+            scratch_objects: None,
+        }
+    }
+
+    /// Another checkout of the same repository.
+    pub fn worktree(&self, top: &Path) -> Self {
+        Self {
+            top: top.to_owned(),
+            ..self.clone()
+        }
+    }
+
+    /// Comparing and merging make objects. With this they work where the git folder may only be read.
+    pub fn with_scratch_objects(&self) -> anyhow::Result<Self> {
+        let common = git_folder::common(&self.top).context("the git folder is gone")?;
+        let objects = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let alternate = common.join("objects").into_os_string();
+        fs::create_dir(objects.path().join("info"))?;
+        fs::write(
+            objects.path().join("info/alternates"),
+            alternate.as_encoded_bytes(),
+        )?;
+        Ok(Self {
+            top: self.top.clone(),
+            scratch_objects: Some(Arc::new(objects)),
+        })
     }
 
     pub fn top(&self) -> &Path {
-        &self.0.top
-    }
-
-    pub(super) fn git(&self, args: &[&str]) -> GitCall {
-        self.0.call(args)
-    }
-
-    /// The entries that files of the given modes make, once git's filters have had them. With `store` they enter git.
-    pub(super) fn hash(
-        &self,
-        files: &[(&TreePath, u32)],
-        store: bool,
-    ) -> anyhow::Result<Vec<TreeEntry>> {
-        let hash = |more: &[&str], input| {
-            let args = [
-                &["-c", "core.safecrlf=false", "hash-object"],
-                more,
-                store.then_some("-w").as_slice(),
-            ]
-            .concat();
-            self.git(&args).input(input).text()
-        };
-        // A link's content is its target, and git would read through it.
-        let plain = files.iter().filter(|(_, mode)| *mode != LINK);
-        let paths: String = plain.map(|(path, _)| path.quoted() + "\n").collect();
-        let ids = if paths.is_empty() {
-            String::new()
-        } else {
-            hash(&["--stdin-paths"], paths.into_bytes())?
-        };
-        let mut ids = ids.lines();
-        let mut entries = Vec::new();
-        for (path, mode) in files {
-            let id = match *mode {
-                LINK => hash(&["--stdin"], link_target(&path.under(self.top()))?)?,
-                _ => ids.next().unwrap_or_default().to_owned(),
-            };
-            ensure!(is_commit_id(&id), "git gave no id for {path}");
-            entries.push(TreeEntry { mode: *mode, id });
-        }
-        Ok(entries)
-    }
-
-    /// The trees that were captured or restored here, for the task of `key` or else for any, oldest first.
-    pub(super) fn trees_had(&self, key: Option<&str>) -> Vec<String> {
-        let memory = fs::read_to_string(self.git_folder().join(MEMORY)).unwrap_or_default();
-        let lines = memory.lines().filter_map(|line| line.split_once(' '));
-        let fitting = lines
-            .filter(|(its_key, tree)| key.is_none_or(|key| key == *its_key) && is_commit_id(tree));
-        fitting.map(|(_, tree)| tree.to_owned()).collect()
-    }
-
-    /// Without this a later restore is only more careful, so it is not worth failing for.
-    pub(super) fn remember(&self, key: &str, trees: &[String]) {
-        let had = self.trees_had(Some(key));
-        let lines: String = trees
-            .iter()
-            .filter(|tree| !had.contains(tree))
-            .map(|tree| format!("{key} {tree}\n"))
-            .collect();
-        let memory = fs::File::options()
-            .append(true)
-            .create(true)
-            .open(self.git_folder().join(MEMORY));
-        let _ = memory.and_then(|mut memory| memory.write_all(lines.as_bytes()));
+        &self.top
     }
 
     pub fn git_folder(&self) -> PathBuf {
-        git_folder::own(self.top())
+        git_folder::own(&self.top)
     }
-}
 
-/// Where the file system has no links, git keeps one as a file that holds its target.
-fn link_target(path: &Path) -> std::io::Result<Vec<u8>> {
-    fs::read_link(path)
-        .map(|target| target.into_os_string().into_encoded_bytes())
-        .or_else(|_| fs::read(path))
+    /// Fails with the cause if nothing can be written to the git folder, as in some agents' sandboxes.
+    pub fn require_writable(&self) -> anyhow::Result<()> {
+        let folder = self.git_folder();
+        tempfile::tempfile_in(&folder)
+            .map(drop)
+            .map_err(|error| anyhow::anyhow!(error.kind()))
+            .with_context(|| format!("cannot write to {}", folder.display()))
+    }
+
+    pub(super) fn git(&self, args: &[&str]) -> GitCall {
+        let call = GitProgram::new(&self.top).call(args);
+        match &self.scratch_objects {
+            Some(objects) => call.env("GIT_OBJECT_DIRECTORY", objects.path()),
+            None => call,
+        }
+    }
+
+    pub(super) fn position(&self) -> anyhow::Result<Position> {
+        Ok(Position {
+            head: self.commit_of("HEAD")?,
+            branch: self.branch()?,
+        })
+    }
+
+    pub(super) fn branch(&self) -> anyhow::Result<Option<String>> {
+        let being_rebased = || {
+            let folders = ["rebase-merge", "rebase-apply"].map(|name| self.git_folder().join(name));
+            let mut files = folders.iter().map(|folder| folder.join("head-name"));
+            files.find_map(|file| fs::read_to_string(file).ok())
+        };
+        let reference = self.git(&["symbolic-ref", "-q", "HEAD"]).text_if_any()?;
+        let reference = reference.or_else(being_rebased).unwrap_or_default();
+        let branch = reference.trim_end().strip_prefix("refs/heads/");
+        Ok(branch.map(str::to_owned))
+    }
+
+    /// What git is in the middle of, if anything.
+    pub(super) fn operation(&self) -> Option<String> {
+        let folder = self.git_folder();
+        let (_, operation) = OPERATIONS
+            .iter()
+            .find(|(sign, _)| folder.join(sign).exists())?;
+        Some((*operation).to_owned())
+    }
 }

@@ -7,22 +7,22 @@ use crate::record::short_digest;
 
 pub struct Fingerprint {
     pub digest: String,
-    /// The id of HEAD, if no file differs from it. The id is empty before the first commit.
-    pub clean_at: Option<String>,
+    /// No file differs from HEAD.
+    pub is_clean: bool,
 }
 
 impl Fingerprint {
-    pub fn of(checkout: &Checkout) -> anyhow::Result<Self> {
-        let GitStatus { head, changes } = GitStatus::of(checkout)?;
+    pub fn of(checkout: &Checkout, status: &GitStatus) -> Self {
+        let head = &status.position.head;
         let mut files = Vec::new();
-        for path in changes.keys() {
+        for path in status.changes.keys() {
             let file = path.under(checkout.top()).symlink_metadata().ok();
             let stamp = file.map(|file| (mode_of(&file), file.len(), file.modified().ok()));
             files.push((path, stamp));
         }
-        Ok(Self {
+        Self {
             digest: short_digest(&format!("{head:?} {files:?}")),
-            clean_at: files.is_empty().then(|| head.unwrap_or_default()),
-        })
+            is_clean: files.is_empty(),
+        }
     }
 }

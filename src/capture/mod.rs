@@ -1,23 +1,56 @@
-//! Captures a checkout's files as a git commit on no branch, and restores them. This knows nothing of notes or trackers.
+//! Captures a checkout's files as a git commit on no branch, and brings them back. This knows nothing of notes or
+//! trackers.
 //!
-//! Nothing here changes HEAD, the index, the stash or a branch, and only `restore` changes a file.
+//! Only `apply` changes a file. It alone moves HEAD, a branch and the index too, and only for `resume --switch`.
 
+// Git.
 mod checkout;
+mod commits;
 mod entry;
-mod fingerprint;
-mod on_disk;
-mod record;
-mod restore;
-mod screen;
+mod import;
+mod index;
 mod status;
-mod stored;
-mod take;
 mod trees;
 
+// What is kept.
+mod facts;
+mod history;
+mod log;
+mod memory;
+mod record;
+mod stored;
+
+// Taking a capture.
+mod base;
+mod files;
+mod fingerprint;
+mod screen;
+mod stints;
+mod take;
+
+// Bringing one back.
+mod apply;
+mod bring;
+pub mod choose;
+mod compare;
+mod journal;
+mod on_disk;
+mod revert;
+mod since;
+mod switch;
+
+pub use apply::{Conflict, Outcome};
+pub use bring::{BringReport, Bringing, MissingBase};
 pub use checkout::Checkout;
+pub use compare::{ChangedPath, changed_in_steps, changed_paths, patch};
+pub use entry::TreePath;
+pub use facts::Cause;
 pub use fingerprint::Fingerprint;
-pub use record::{CaptureSummary, LeftOut};
-pub use restore::{Restoration, restore};
+pub use log::{expire_older_than, logged, tips};
+pub use record::{CaptureSummary, LeftOut, OtherTasksEdit};
+pub use revert::Step;
 pub use status::GitStatus;
-pub use stored::{Capture, CaptureRef, branches, refs, remove};
-pub use take::{CaptureLabel, REFS, is_name, name_of, take};
+pub use stints::{HeldHere, own_stints, was_noted_here};
+pub use stored::{Capture, CaptureRef, REFS, branches, is_name, name_of, refs, remove};
+pub use switch::SwitchRefused;
+pub use take::{Recorder, UNFINISHED_WRITE};

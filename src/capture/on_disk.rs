@@ -1,74 +1,87 @@
-//! Reads and writes the files that a restore is about.
+//! Reads the files that are about to be written.
 //!
 //! They are read one by one. `git status` says nothing of an ignored file, or of one that git was told not to watch.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use anyhow::Context;
+use serde::{Deserialize, Serialize};
 
 use super::checkout::Checkout;
-use super::entry::{EXECUTABLE, FILE, TreeEntry, TreePath, mode_of};
+use super::entry::{LINK, TreeEntry, TreePath, mode_of, records};
+use super::index::ScratchIndex;
+use super::trees::{Differences, Paths};
 
-pub struct OnDisk {
-    files: BTreeMap<TreePath, TreeEntry>,
-    /// These paths are absent only because the checkout is sparse.
-    pub not_checked_out: BTreeSet<TreePath>,
-    has_modes: bool,
+/// A file with the same stamp has not been written to. Renaming it changes nothing in this.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    bytes: u64,
+    modified: Option<SystemTime>,
 }
 
-impl OnDisk {
-    pub fn read(checkout: &Checkout, paths: &[&TreePath]) -> anyhow::Result<Self> {
-        let top = checkout.top();
-        // What lies behind a link is not this path's.
-        let mode = |path: &TreePath| {
-            mode_of(&file_at(path, top)?).filter(|_| in_the_way_of_folders(path, top).is_none())
-        };
-        let present: Vec<(&TreePath, u32)> = paths
-            .iter()
-            .filter_map(|path| Some((*path, mode(path)?)))
-            .collect();
-        let files: BTreeMap<_, _> = present
-            .iter()
-            .map(|(path, _)| (*path).clone())
-            .zip(checkout.hash(&present, false)?)
-            .collect();
-        let is_set = |name| {
-            checkout
-                .git(&["config", "--type=bool", name])
-                .text_if_any()
-                .map(|value| value.map(|value| value == "true"))
-        };
-        let mut not_checked_out = BTreeSet::new();
-        if is_set("core.sparseCheckout")? == Some(true) {
-            let listing = checkout.git(&["ls-files", "-t", "-z"]).bytes()?;
-            let skipped = listing
-                .split(|byte| *byte == 0)
-                .filter_map(|record| record.strip_prefix(b"S "));
-            not_checked_out = skipped
-                .map(|path| TreePath(path.to_vec()))
-                .filter(|path| !files.contains_key(path))
-                .collect();
-        }
-        Ok(Self {
-            files,
-            not_checked_out,
-            has_modes: is_set("core.fileMode")? != Some(false),
+pub struct OnDisk {
+    pub stamps: BTreeMap<TreePath, Stamp>,
+    entries: BTreeMap<TreePath, TreeEntry>,
+    /// These paths are absent only because the checkout is sparse.
+    pub not_checked_out: Paths,
+}
+
+impl Stamp {
+    /// Returns `None` unless there is a file or a link at `place`.
+    pub fn of(place: &Path) -> Option<Self> {
+        let file = place.symlink_metadata().ok()?;
+        mode_of(&file).map(|_| Self {
+            bytes: file.len(),
+            modified: file.modified().ok(),
         })
     }
 
-    pub fn is(&self, path: &TreePath, entry: Option<&TreeEntry>) -> bool {
-        let kind = |entry: &TreeEntry| {
-            if entry.mode == EXECUTABLE && !self.has_modes {
-                FILE
-            } else {
-                entry.mode
+    /// What lies behind a link is not this path's, so it has no stamp.
+    pub fn at(path: &TreePath, top: &Path) -> Option<Self> {
+        Self::of(&path.under(top)).filter(|_| file_among_folders(path, top).is_none())
+    }
+}
+
+impl OnDisk {
+    pub fn read(checkout: &Checkout, changes: &Differences) -> anyhow::Result<Self> {
+        let stamp = |path: &TreePath| Some((path.clone(), Stamp::at(path, checkout.top())?));
+        let stamps: BTreeMap<_, _> = changes.keys().filter_map(stamp).collect();
+        let present: Vec<&TreePath> = stamps.keys().collect();
+        let expected = present
+            .iter()
+            .filter_map(|path| Some((*path, changes[*path].old.as_ref()?)));
+        let entries = ScratchIndex::with(checkout, expected)?.hash(&present)?;
+        let mut not_checked_out = outside_sparse_checkout(checkout)?;
+        not_checked_out.retain(|path| !stamps.contains_key(path));
+        Ok(Self {
+            stamps,
+            entries,
+            not_checked_out,
+        })
+    }
+
+    pub fn entry(&self, path: &TreePath) -> Option<&TreeEntry> {
+        self.entries.get(path)
+    }
+
+    /// Whether the file at `path` has the content of `entry`.
+    pub fn has_content(
+        &self,
+        checkout: &Checkout,
+        path: &TreePath,
+        entry: &TreeEntry,
+    ) -> anyhow::Result<bool> {
+        match self.entry(path) {
+            Some(found) if found.id == entry.id => Ok(true),
+            // A file that was committed before a rule for its line ends was added has the very bytes of its entry.
+            Some(found) if found.mode != LINK => {
+                let hash = checkout.git(&["hash-object", "--no-filters", "--stdin-paths"]);
+                Ok(hash.input((path.quoted() + "\n").into_bytes()).text()? == entry.id)
             }
-        };
-        self.files.get(path).map(|file| (kind(file), &file.id))
-            == entry.map(|entry| (kind(entry), &entry.id))
+            _ => Ok(false),
+        }
     }
 }
 
@@ -83,64 +96,29 @@ pub fn in_the_way(path: &TreePath, top: &Path) -> Vec<PathBuf> {
             None => vec![place],
         }
     }
-    match (in_the_way_of_folders(path, top), file_at(path, top)) {
+    match (file_among_folders(path, top), metadata(path, top)) {
         (Some(file), _) => vec![file.under(top)],
         (None, Some(other)) if mode_of(&other).is_none() => all_under(path.under(top)),
         _ => Vec::new(),
     }
 }
 
-fn in_the_way_of_folders(path: &TreePath, top: &Path) -> Option<TreePath> {
+/// The file or link that stands where `path` needs a folder, if there is one.
+pub fn file_among_folders(path: &TreePath, top: &Path) -> Option<TreePath> {
     path.folders()
-        .find(|folder| file_at(folder, top).is_some_and(|file| !file.is_dir()))
+        .find(|folder| metadata(folder, top).is_some_and(|file| !file.is_dir()))
 }
 
-pub fn file_at(path: &TreePath, top: &Path) -> Option<fs::Metadata> {
+fn metadata(path: &TreePath, top: &Path) -> Option<fs::Metadata> {
     path.under(top).symlink_metadata().ok()
 }
 
-/// Removes the folders that this leaves empty too, but not one that the user is in.
-pub fn remove(path: &TreePath, top: &Path) -> anyhow::Result<()> {
-    match fs::remove_file(path.under(top)) {
-        Err(error) if error.kind() != ErrorKind::NotFound => {
-            return Err(error).with_context(|| format!("cannot remove {path}"));
-        }
-        _ => {}
+fn outside_sparse_checkout(checkout: &Checkout) -> anyhow::Result<Paths> {
+    let setting = checkout.git(&["config", "--type=bool", "core.sparseCheckout"]);
+    if setting.text_if_any()?.as_deref() != Some("true") {
+        return Ok(Paths::new());
     }
-    let (folders, current): (Vec<_>, _) = (
-        path.folders().collect(),
-        std::env::current_dir().unwrap_or_default(),
-    );
-    let places = folders.iter().rev().map(|folder| folder.under(top));
-    let _ = places
-        .take_while(|place| !current.starts_with(place))
-        .try_for_each(fs::remove_dir);
-    Ok(())
-}
-
-/// Writes the files through a temporary index, so that git applies its filters and the user's index stays as it is.
-pub fn write(checkout: &Checkout, files: &[(&TreePath, &TreeEntry)]) -> anyhow::Result<()> {
-    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let plain = [
-        "-c",
-        "core.splitIndex=false",
-        "-c",
-        "core.sparseCheckout=false",
-        "-c",
-        "core.fsmonitor=false",
-    ];
-    let git = |args: &[&str]| {
-        checkout
-            .git(&[&plain, args].concat())
-            .index(&folder.path().join("index"))
-    };
-    let line = |(path, TreeEntry { mode, id }): &(&TreePath, &TreeEntry)| {
-        format!("{mode:o} {id}\t{}\n", path.quoted())
-    };
-    git(&["update-index", "--index-info"])
-        .input(files.iter().map(line).collect::<String>().into_bytes())
-        .bytes()?;
-    git(&["checkout-index", "--all", "--force"])
-        .bytes()
-        .map(drop)
+    let listing = checkout.git(&["ls-files", "-t", "-z"]).bytes()?;
+    let skipped = records(&listing).filter_map(|record| record.strip_prefix(b"S "));
+    Ok(skipped.map(|path| TreePath(path.to_vec())).collect())
 }

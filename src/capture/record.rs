@@ -20,6 +20,22 @@ pub struct CaptureSummary {
     pub left_out_count: usize,
     /// The first of the files that were in the middle of a merge, and may have conflict markers.
     pub conflicted_files: Vec<String>,
+    /// The first of the files and folders that git ignores, which no capture takes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
+    /// The first of its files that were edited for another task.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub of_other_tasks: Vec<OtherTasksEdit>,
+    /// What git was in the middle of, such as `rebase` or `merge`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operation: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct OtherTasksEdit {
+    pub path: String,
+    pub task_id: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,17 +43,25 @@ pub struct CaptureSummary {
 pub struct LeftOut {
     pub path: String,
     pub reason: String,
+    /// The capture has an older version of the file, which was captured before it came to be left out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_older: bool,
+}
+
+impl Texts for LeftOut {
+    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        [&mut self.path, &mut self.reason].into_iter()
+    }
 }
 
 impl Texts for CaptureSummary {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let left_out = self
-            .left_out
-            .iter_mut()
-            .flat_map(|file| [&mut file.path, &mut file.reason]);
+        let left_out = self.left_out.iter_mut().flat_map(Texts::texts_mut);
         self.files
             .iter_mut()
             .chain(&mut self.conflicted_files)
+            .chain(&mut self.ignored)
+            .chain(self.of_other_tasks.iter_mut().map(|edit| &mut edit.path))
             .chain(left_out)
             .chain([&mut self.commit])
     }

@@ -63,8 +63,8 @@ impl<'a> FileFilter<'a> {
         }
     }
 
-    /// The mode of a file that may enter git, or else why it may not.
-    pub fn admit(&mut self, path: &TreePath, change: &ChangedFile) -> Result<u32, String> {
+    /// The size of a file that may enter git, or else why it may not.
+    pub fn admit(&mut self, path: &TreePath, change: &ChangedFile) -> Result<u64, String> {
         if change.is_repository {
             return Err("it is a repository of its own".to_owned());
         }
@@ -96,8 +96,7 @@ impl<'a> FileFilter<'a> {
         }
         self.files += 1;
         self.bytes += file.len();
-        // Git knows whether this file system's modes can be trusted.
-        Ok(change.mode.unwrap_or(mode))
+        Ok(file.len())
     }
 
     /// One that is committed already, such as a test's made-up key, is no reason to lose the edits around it.

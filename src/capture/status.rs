@@ -1,25 +1,29 @@
-//! What differs from HEAD, from one `git status`.
+//! What differs from HEAD, and what git does not look at.
 
 use std::collections::BTreeMap;
 
-use super::checkout::Checkout;
-use super::entry::{TreeEntry, TreePath, parse_mode};
+use super::checkout::{Checkout, Position};
+use super::entry::{TreeEntry, TreePath, parse_mode, records};
 use crate::git::is_commit_id;
 
 #[derive(Debug, Default)]
 pub struct GitStatus {
-    /// There is no HEAD before the first commit.
-    pub(super) head: Option<String>,
+    pub(super) position: Position,
     pub(super) changes: BTreeMap<TreePath, ChangedFile>,
+    /// A folder that is ignored as a whole is one path, which ends in `/`.
+    pub(super) ignored: Vec<TreePath>,
+    /// These files are on disk, and git was told to take them for unchanged.
+    pub(super) unwatched: Vec<TreePath>,
 }
 
 #[derive(Debug, Default)]
 pub struct ChangedFile {
     pub in_head: Option<TreeEntry>,
-    /// What the index has, if git takes the file to be the same. In a sparse checkout it need not be on disk.
-    pub staged: Option<TreeEntry>,
-    /// The file's mode as git sees it, if it is tracked and there.
-    pub mode: Option<u32>,
+    pub in_index: Option<TreeEntry>,
+    /// Git takes the file to be as the index has it. In a sparse checkout it need not be on disk.
+    pub is_staged: bool,
+    /// It is in the index, and has not been deleted.
+    pub is_tracked: bool,
     pub is_untracked: bool,
     /// A submodule, or a repository inside this one.
     pub is_repository: bool,
@@ -28,12 +32,28 @@ pub struct ChangedFile {
 
 impl ChangedFile {
     pub fn is_deletion(&self) -> bool {
-        self.mode.is_none() && !self.is_untracked
+        !self.is_tracked && !self.is_untracked
+    }
+
+    /// Whether the index has a version that neither HEAD nor the disk has.
+    pub fn is_partly_staged(&self) -> bool {
+        !self.is_staged && self.in_index.is_some() && self.in_index != self.in_head
     }
 }
 
 impl GitStatus {
     pub fn of(checkout: &Checkout) -> anyhow::Result<Self> {
+        std::thread::scope(|scope| {
+            let unwatched = scope.spawn(|| unwatched(checkout));
+            let mut status = Self::of_watched_files(checkout)?;
+            let failed = |_| anyhow::anyhow!("the index could not be listed");
+            status.unwatched = unwatched.join().map_err(failed)??;
+            Ok(status)
+        })
+    }
+
+    /// This is quicker, and is enough to tell whether anything has changed.
+    pub fn of_watched_files(checkout: &Checkout) -> anyhow::Result<Self> {
         let args = [
             "status",
             "--porcelain=v2",
@@ -42,19 +62,47 @@ impl GitStatus {
             "--no-ahead-behind",
             "--no-renames",
             "--untracked-files=all",
+            "--ignored=matching",
         ];
         let mut status = Self::default();
-        for record in checkout.git(&args).bytes()?.split(|byte| *byte == 0) {
+        for record in records(&checkout.git(&args).bytes()?) {
             status.take(record);
         }
-        status.changes.retain(|path, _| !path.is_in_sdd());
+        if status.position.branch.as_deref() == Some("(detached)") {
+            status.position.branch = checkout.branch()?;
+        }
+        status.changes.retain(|path, _| !path.is_reserved());
+        status.ignored.retain(|path| !path.is_reserved());
+        status.ignore_unknown_folders_in_sdd(checkout)?;
         Ok(status)
+    }
+
+    /// Bernstein makes more folders in `.sdd/` than can be listed, some with keys in them. So a new file there
+    /// counts as someone's work only if HEAD has its folder.
+    fn ignore_unknown_folders_in_sdd(&mut self, checkout: &Checkout) -> anyhow::Result<()> {
+        let untracked = self.changes.iter().filter(|(_, file)| file.is_untracked);
+        let mut starts: Vec<TreePath> = untracked
+            .filter_map(|(path, _)| path.start_in_sdd())
+            .collect();
+        starts.dedup();
+        let in_head: Vec<String> = starts
+            .iter()
+            .map(|start| format!("HEAD:{start}").replace('\n', " "))
+            .collect();
+        for (start, is_committed) in starts.into_iter().zip(checkout.have_objects(&in_head)?) {
+            if !is_committed {
+                self.changes
+                    .retain(|path, file| !(file.is_untracked && path.is_within(&start)));
+                self.ignored.push(start);
+            }
+        }
+        Ok(())
     }
 
     fn take(&mut self, record: &[u8]) -> Option<()> {
         let before_path = match record.first()? {
             b'#' => 2,
-            b'?' => 1,
+            b'?' | b'!' => 1,
             b'1' => 8,
             b'u' => 10,
             _ => return None,
@@ -66,43 +114,55 @@ impl GitStatus {
             .flat_map(str::from_utf8)
             .collect();
         let rest = parts.next()?;
-        if fields[0] == "#" {
-            let commit = str::from_utf8(rest)
-                .ok()
-                .filter(|id| fields[1] == "branch.oid" && is_commit_id(id))?;
-            self.head = Some(commit.to_owned());
-            return Some(());
-        }
-        // A file that was taken out of the index has two records.
-        let change = self.changes.entry(TreePath(rest.to_vec())).or_default();
+        let text = || String::from_utf8_lossy(rest).into_owned();
         match fields[..] {
-            [
-                "1",
-                sides,
-                kind,
-                head_mode,
-                index_mode,
-                mode,
-                head_id,
-                index_id,
-            ] => {
-                change.in_head = TreeEntry::parse(head_mode, head_id);
-                change.staged =
-                    TreeEntry::parse(index_mode, index_id).filter(|_| sides.ends_with('.'));
-                change.mode = parse_mode(mode);
-                change.is_repository = kind.starts_with('S');
-            }
-            ["u", _, kind, _, head_mode, _, mode, _, head_id, _] => {
-                change.in_head = TreeEntry::parse(head_mode, head_id);
-                change.mode = parse_mode(mode);
-                change.is_repository = kind.starts_with('S');
-                change.is_conflicted = true;
-            }
-            _ => {
-                (change.is_untracked, change.is_repository) =
-                    (true, change.is_repository || rest.ends_with(b"/"))
-            }
+            ["#", "branch.oid"] => self.position.head = Some(text()).filter(|id| is_commit_id(id)),
+            ["#", "branch.head"] => self.position.branch = Some(text()),
+            ["#", _] => {}
+            ["!"] => self.ignored.push(TreePath(rest.to_vec())),
+            // A file that was taken out of the index has two records.
+            _ => self
+                .changes
+                .entry(TreePath(rest.to_vec()))
+                .or_default()
+                .take(&fields, rest),
         }
         Some(())
     }
+}
+
+impl ChangedFile {
+    fn take(&mut self, fields: &[&str], path: &[u8]) {
+        match *fields {
+            ["1", sides, kind, head_mode, index_mode, mode, head, index] => {
+                self.in_head = TreeEntry::parse(head_mode, head);
+                self.in_index = TreeEntry::parse(index_mode, index);
+                self.is_staged = sides.ends_with('.');
+                self.is_tracked = parse_mode(mode).is_some();
+                self.is_repository = kind.starts_with('S');
+            }
+            ["u", _, kind, _, head_mode, _, mode, _, head, _] => {
+                self.in_head = TreeEntry::parse(head_mode, head);
+                self.in_index = self.in_head.clone();
+                self.is_tracked = parse_mode(mode).is_some();
+                self.is_repository = kind.starts_with('S');
+                self.is_conflicted = true;
+            }
+            _ => {
+                self.is_untracked = true;
+                self.is_repository |= path.ends_with(b"/");
+            }
+        }
+    }
+}
+
+/// `git ls-files -v` marks a file that is assumed unchanged with a small letter, and one that is skipped with `S`.
+fn unwatched(checkout: &Checkout) -> anyhow::Result<Vec<TreePath>> {
+    let listing = checkout.git(&["ls-files", "-v", "-z"]).bytes()?;
+    let marked = records(&listing).filter(|record| matches!(record[0], b'S' | b'a'..=b'z'));
+    let paths = marked.filter_map(|record| Some(TreePath(record.get(2..)?.to_vec())));
+    let is_on_disk = |path: &TreePath| path.under(checkout.top()).symlink_metadata().is_ok();
+    Ok(paths
+        .filter(|path| !path.is_reserved() && is_on_disk(path))
+        .collect())
 }

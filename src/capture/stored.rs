@@ -2,30 +2,41 @@
 
 use anyhow::{Context, ensure};
 
-use super::REFS;
 use super::checkout::Checkout;
-use super::take::GOES_ON_FROM;
-use super::trees::{MergeBase, differences};
-use crate::git::is_commit_id;
+use super::facts::{FORMAT_VERSION, Facts, WorkFacts};
+use super::history::{CaptureMark, History};
+use crate::git::{is_commit_id, short};
+use crate::record::is_id;
 
-/// A ref, and what its commit says of itself.
+/// A capture that is a task's work has a ref here, in a folder that is named for the task.
+pub const REFS: &str = "refs/sdd/work";
+/// The id of a stint has this many hexadecimal digits. The name of each of its refs ends in them.
+pub const STINT_DIGITS: usize = 9;
+
+/// This starts the line of a capture's message that has its facts.
+const FACTS: &str = "Facts:";
+/// This starts the line that lists the job's earlier trees. It is all that version 1 knows of a history.
+const EARLIER_TREES: &str = "Goes-on-from:";
+
+#[derive(Clone)]
 pub struct CaptureRef {
     pub reference: String,
     pub commit: String,
-    pub agent: String,
-    /// When it was made, in Unix seconds.
-    pub made_at: i64,
 }
 
 /// A commit with work in it: a capture, or the tip of a branch.
+#[derive(Clone, Default)]
 pub struct Capture {
     pub commit: String,
     pub(super) tree: String,
-    pub parent: Option<String>,
+    pub agent: String,
+    /// It is false for a commit that sdd did not make.
+    pub is_capture: bool,
     /// When it was made, in Unix seconds.
     pub made_at: i64,
-    /// The earlier states of the job that its checkout has had, oldest first.
-    pub(super) goes_on_from: Vec<String>,
+    /// Of a commit that records none, only HEAD is known.
+    pub facts: Facts,
+    pub(super) earlier_trees: Vec<String>,
 }
 
 impl CaptureRef {
@@ -39,22 +50,36 @@ impl CaptureRef {
         self.reference.rsplit('/').nth(1).unwrap_or_default()
     }
 
-    pub fn is_in_history_of(&self, checkout: &Checkout, commit: &str) -> bool {
-        matches!(
-            checkout
-                .git(&["merge-base", "--is-ancestor", &self.commit, commit])
-                .text_if_any(),
-            Ok(Some(_))
-        )
+    /// The part of its name that sorts it among the captures of its stint.
+    pub fn id(&self) -> &str {
+        self.name().rsplit('-').next().unwrap_or_default()
+    }
+
+    /// The id of its stint. A capture of version 1 has random digits there.
+    pub fn stint(&self) -> &str {
+        let name = self.name();
+        name.get(name.len().saturating_sub(STINT_DIGITS)..)
+            .unwrap_or(name)
     }
 }
 
-/// The captures of the task of `key`, or of every task.
+/// The captures of the task of `key`, or of every task, by name.
 pub fn refs(checkout: &Checkout, key: Option<&str>) -> anyhow::Result<Vec<CaptureRef>> {
-    branches(
-        checkout,
-        &[key.map_or(REFS.to_owned(), |key| format!("{REFS}/{key}"))],
-    )
+    let folder = key.map_or(REFS.to_owned(), |key| format!("{REFS}/{key}"));
+    branches(checkout, &[folder])
+}
+
+/// The refs that match one of `patterns`, by name.
+pub fn branches(checkout: &Checkout, patterns: &[String]) -> anyhow::Result<Vec<CaptureRef>> {
+    let patterns: Vec<&str> = patterns.iter().map(String::as_str).collect();
+    let lines = checkout.references("%(refname) %(objectname)", &patterns)?;
+    let pairs = lines.iter().filter_map(|line| line.split_once(' '));
+    Ok(pairs
+        .map(|(reference, commit)| CaptureRef {
+            reference: reference.to_owned(),
+            commit: commit.to_owned(),
+        })
+        .collect())
 }
 
 /// Git frees their space in a later garbage collection.
@@ -70,84 +95,179 @@ pub fn remove(checkout: &Checkout, captures: &[CaptureRef]) -> anyhow::Result<()
         .map(drop)
 }
 
-/// The refs that match one of `patterns`, by name.
-pub fn branches(checkout: &Checkout, patterns: &[String]) -> anyhow::Result<Vec<CaptureRef>> {
-    let options = [
-        "for-each-ref",
-        "--format=%(refname) %(objectname) %(committerdate:unix) %(committername)",
-    ];
-    let args: Vec<&str> = options
-        .into_iter()
-        .chain(patterns.iter().map(String::as_str))
-        .collect();
-    let parse = |line: &str| {
-        let mut fields = line.splitn(4, ' ').map(str::to_owned);
-        let reference = fields.next()?;
-        let commit = fields.next()?;
-        let made_at = fields.next()?.parse().ok()?;
-        Some(CaptureRef {
-            reference,
-            commit,
-            made_at,
-            agent: fields.next().unwrap_or_default(),
-        })
-    };
-    Ok(checkout
-        .git(&args)
-        .text()?
-        .lines()
-        .filter_map(parse)
-        .collect())
+/// Captures sort as notes do: a former holder's never outranks that of the present one.
+pub fn name_of(claimed_at_ms: u64, id: &str) -> String {
+    format!("{claimed_at_ms:013}-{id}")
+}
+
+pub fn is_name(name: &str) -> bool {
+    name.split_once('-').is_some_and(|(claim, id)| {
+        claim.parse().is_ok_and(|claim| name_of(claim, id) == name) && is_id(id)
+    })
 }
 
 impl Capture {
     pub fn read(checkout: &Checkout, commit: &str) -> anyhow::Result<Self> {
-        // It may come from a file, and must not reach git as an option.
-        ensure!(is_commit_id(commit), "its id is malformed");
-        let text = checkout.git(&["cat-file", "commit", commit]).text()?;
-        let (header, message) = text.split_once("\n\n").unwrap_or((&text, ""));
-        let ids_after = |lines: &str, start: &str| -> Vec<String> {
-            let rest = lines
-                .lines()
-                .find_map(|line| line.strip_prefix(start))
-                .unwrap_or_default();
-            rest.split(' ')
-                .filter(|word| is_commit_id(word))
-                .map(str::to_owned)
-                .collect()
-        };
-        let committer = header.lines().find(|line| line.starts_with("committer "));
+        let capture = Self::find(checkout, commit)?;
+        capture.with_context(|| format!("this repository lacks the capture {}", short(commit)))
+    }
+
+    pub fn find(checkout: &Checkout, commit: &str) -> anyhow::Result<Option<Self>> {
+        Ok(Self::read_all(checkout, &[commit])?.pop())
+    }
+
+    /// Reads the commits with one call of git, and leaves out those that this repository lacks.
+    pub fn read_all(checkout: &Checkout, commits: &[impl AsRef<str>]) -> anyhow::Result<Vec<Self>> {
+        // An id may come from a file, and must not reach git as anything else.
+        let ids = commits.iter().map(AsRef::as_ref);
+        let input: String = ids
+            .filter(|id| is_commit_id(id))
+            .map(|id| format!("{id}\n"))
+            .collect();
+        if input.is_empty() {
+            return Ok(Vec::new());
+        }
+        let batch = checkout.git(&["cat-file", "--batch"]);
+        let output = batch.input(input.into_bytes()).bytes()?;
+        let mut rest = &output[..];
+        let mut captures = Vec::new();
+        while let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
+            let header = String::from_utf8_lossy(&rest[..end]);
+            rest = &rest[end + 1..];
+            if let [id, kind, size] = header.split(' ').collect::<Vec<_>>()[..] {
+                let object = rest.split_off(..size.parse::<usize>()? + 1);
+                let text = String::from_utf8_lossy(object.context("git cut an object short")?);
+                if kind == "commit" {
+                    let unreadable = || format!("cannot read the capture {}", short(id));
+                    captures.push(Self::parse(id, &text).with_context(unreadable)?);
+                }
+            }
+        }
+        Ok(captures)
+    }
+
+    fn parse(commit: &str, text: &str) -> anyhow::Result<Self> {
+        let (header, message) = text.split_once("\n\n").unwrap_or((text, ""));
+        let committer = line_after(header, "committer ").unwrap_or_default();
+        let (agent, address_and_time) = committer.split_once(" <").unwrap_or_default();
+        let mut facts = Facts::default();
+        let is_capture = address_and_time.starts_with("sdd@invalid>");
+        if is_capture && let Some(json) = line_after(message, FACTS) {
+            facts = serde_json::from_str(json).context("its facts are corrupt")?;
+        }
+        ensure!(
+            facts.format_version <= FORMAT_VERSION,
+            "its format is newer than this sdd reads, so upgrade sdd"
+        );
+        facts.position.head = line_after(header, "parent ").map(str::to_owned);
+        ensure!(
+            facts.commit_ids().iter().all(|id| is_commit_id(id)),
+            "it has a malformed id"
+        );
+        let tree = line_after(header, "tree ").filter(|id| is_commit_id(id));
+        let earlier_trees = line_after(message, EARLIER_TREES).unwrap_or_default();
+        let earlier_trees = earlier_trees.split(' ').filter(|id| is_commit_id(id));
+        let time = address_and_time.rsplit(' ').nth(1);
         Ok(Self {
-            made_at: committer
-                .and_then(|line| line.rsplit(' ').nth(1)?.parse().ok())
-                .unwrap_or(0),
             commit: commit.to_owned(),
-            tree: ids_after(header, "tree ").pop().context("it has no tree")?,
-            parent: ids_after(header, "parent ").pop(),
-            goes_on_from: ids_after(message, GOES_ON_FROM),
+            tree: tree.context("it has no tree")?.to_owned(),
+            agent: agent.to_owned(),
+            is_capture,
+            made_at: time.and_then(|time| time.parse().ok()).unwrap_or(0),
+            facts,
+            earlier_trees: earlier_trees.map(str::to_owned).collect(),
         })
     }
 
-    /// Whether it changes anything, beyond the history that it shares with this checkout.
-    pub fn has_changes(&self, checkout: &Checkout) -> anyhow::Result<bool> {
-        Ok(!differences(
-            checkout,
-            &MergeBase::of(checkout, &self.commit)?.base,
-            &self.commit,
-        )?
-        .is_empty())
+    pub(super) fn message(
+        agent: &str,
+        facts: &Facts,
+        earlier_trees: &[String],
+    ) -> anyhow::Result<String> {
+        let subject = match &facts.work {
+            Some(work) => format!("Work of {agent} on {}", crate::ids::task_key(&work.task_id)),
+            None => format!("Files of {agent}"),
+        };
+        let trees = earlier_trees.join(" ");
+        let facts = serde_json::to_string(facts)?;
+        Ok(format!(
+            "{subject}\n\n{EARLIER_TREES} {trees}\n{FACTS} {facts}\n"
+        ))
     }
 
-    /// Whether its checkout had the job's earlier work, so that what it lacks of that was committed or dropped on purpose.
+    /// Reads a plain commit as work that has nothing uncommitted. It goes on from `last`, the last capture on its branch.
+    pub fn into_work_of(mut self, agent: &str, last: Option<&Self>) -> Self {
+        agent.clone_into(&mut self.agent);
+        self.facts.position.head = Some(self.commit.clone());
+        let goes_on_from = last.map(Self::history).unwrap_or_default();
+        self.facts.order = goes_on_from.next_order();
+        self.facts.work = Some(WorkFacts {
+            stint: self.stint_by_content(),
+            base: last.and_then(Self::base),
+            goes_on_from,
+            ..WorkFacts::default()
+        });
+        self
+    }
+
+    /// Work that no stint has recorded is known by its files, so that it is the same work whenever it is looked at.
+    pub(super) fn stint_by_content(&self) -> String {
+        self.tree[..STINT_DIGITS].to_owned()
+    }
+
+    /// All that it goes on from, and the capture itself.
+    pub fn history(&self) -> History {
+        let (stint, mut history) = match &self.facts.work {
+            Some(work) => (work.stint.clone(), work.goes_on_from.clone()),
+            None => (self.stint_by_content(), History::default()),
+        };
+        let mark = CaptureMark {
+            order: self.facts.order,
+            commit: self.commit.clone(),
+        };
+        history.add(&stint, mark);
+        history
+    }
+
+    pub fn head(&self) -> Option<&str> {
+        self.facts.position.head.as_deref()
+    }
+
+    pub fn task_id(&self) -> Option<&str> {
+        Some(&self.facts.work.as_ref()?.task_id)
+    }
+
+    /// A number that sorts a capture after those that it goes on from, and otherwise by the clock.
+    pub fn place_in_time(&self) -> u64 {
+        match self.facts.order {
+            0 => self.made_at.unsigned_abs().saturating_mul(1000),
+            order => order,
+        }
+    }
+
+    pub fn base(&self) -> Option<String> {
+        self.facts.work.as_ref()?.base.clone()
+    }
+
+    pub fn has_facts(&self) -> bool {
+        self.facts.format_version > 0
+    }
+
+    /// Whether its checkout had the files of `other`, by the list that captures of every version have.
+    pub fn lists_files_of(&self, other: &Self) -> bool {
+        self.earlier_trees.contains(&other.tree)
+    }
+
+    /// Whether its checkout had earlier work on the job, so that what it lacks of that was dropped on purpose.
     pub fn follows_earlier_work(&self) -> bool {
-        !self.goes_on_from.is_empty()
-    }
-
-    pub fn was_ever_in(&self, checkout: &Checkout) -> bool {
-        checkout.trees_had(None).contains(&self.tree)
+        !self.earlier_trees.is_empty()
     }
 
     pub fn has_same_files_as(&self, other: &Self) -> bool {
         self.tree == other.tree
     }
+}
+
+fn line_after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| line.strip_prefix(start))
 }

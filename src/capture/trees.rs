@@ -1,130 +1,184 @@
-//! Compares and merges commits, with no file in the checkout read or written.
+//! Compares and merges trees, with no file in the checkout read or written.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::checkout::Checkout;
-use super::entry::{TreeEntry, TreePath};
+use super::entry::{TreeEntry, TreePath, records};
+use super::import::edit_tree;
 
 /// A file on two sides. `None` stands for no file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Difference {
     pub old: Option<TreeEntry>,
     pub new: Option<TreeEntry>,
 }
 
 pub type Differences = BTreeMap<TreePath, Difference>;
+pub type Paths = BTreeSet<TreePath>;
 
-/// How a commit stands to the checkout's HEAD.
-pub struct MergeBase {
-    /// The empty tree before the first commit.
-    pub head: String,
-    /// The last that both have; the empty tree if there is none.
-    pub base: String,
+pub struct Merged {
+    /// The files that conflict have markers in this tree.
+    pub tree: String,
+    pub conflicts: Paths,
 }
 
-impl MergeBase {
-    pub fn of(checkout: &Checkout, commit: &str) -> anyhow::Result<Self> {
-        let empty_tree = || {
-            checkout
-                .git(&["hash-object", "-t", "tree", "--stdin"])
-                .text()
-        };
-        let head = checkout
-            .git(&["rev-parse", "--verify", "-q", "HEAD"])
-            .text_if_any()?;
-        let base = head
-            .as_ref()
-            .map(|head| checkout.git(&["merge-base", head, commit]).text_if_any())
-            .transpose()?;
-        // If the two were taken for unrelated, they would differ in all that was ever changed between them.
-        if base == Some(None)
-            && checkout
-                .git(&["rev-parse", "--is-shallow-repository"])
-                .text()?
-                == "true"
-        {
-            anyhow::bail!(
-                "this clone is too shallow to tell what the work is based on; `git fetch --unshallow` mends that"
-            );
+/// How much of a change some files still have, path by path.
+#[derive(Default)]
+pub struct Remains {
+    pub gone: Paths,
+    /// These have been changed again on the same lines, so nothing can be said of them.
+    pub rewritten: Paths,
+    pub present: Paths,
+}
+
+impl Checkout {
+    /// What differs between two trees or commits, apart from sdd's and Bernstein's own files.
+    pub(super) fn differences(&self, old: &str, new: &str) -> anyhow::Result<Differences> {
+        let mut differences = self.all_differences(old, new)?;
+        differences.retain(|path, _| !path.is_reserved());
+        Ok(differences)
+    }
+
+    pub(super) fn all_differences(&self, old: &str, new: &str) -> anyhow::Result<Differences> {
+        if old == new {
+            return Ok(Differences::new());
         }
-        Ok(Self {
-            head: head.map_or_else(empty_tree, Ok)?,
-            base: base.flatten().map_or_else(empty_tree, Ok)?,
+        let options = ["-r", "-z", "--no-renames", "--ignore-submodules=none"];
+        let args = [&["diff-tree"], &options[..], &[old, new, "--"]].concat();
+        let output = self.git(&args).bytes()?;
+        let records: Vec<&[u8]> = records(&output).collect();
+        let differences: Option<Differences> = records.chunks_exact(2).map(parse).collect();
+        let differences = differences.context("git gave a diff of an unknown form")?;
+        ensure!(
+            differences.keys().all(TreePath::stays_in_the_checkout),
+            "it has a path that leads out of the checkout"
+        );
+        Ok(differences)
+    }
+
+    /// The tree that is as `source` in the paths that `is_taken` picks, and else as `tree`.
+    pub(super) fn take_from(
+        &self,
+        tree: &str,
+        source: &str,
+        is_taken: impl Fn(&TreePath) -> bool,
+    ) -> anyhow::Result<String> {
+        let mut changes = self.all_differences(tree, source)?;
+        changes.retain(|path, _| is_taken(path));
+        edit_tree(self, tree, &changes)
+    }
+
+    /// Applies to `ours` the change from `ancestor` to `theirs`. All three are trees.
+    pub(super) fn merge(&self, ancestor: &str, ours: &str, theirs: &str) -> anyhow::Result<Merged> {
+        let clean = |tree: &str| Merged {
+            tree: tree.to_owned(),
+            conflicts: Paths::new(),
+        };
+        if ancestor == ours {
+            return Ok(clean(theirs));
+        }
+        if ancestor == theirs || ours == theirs {
+            return Ok(clean(ours));
+        }
+        // Before version 2.40 git cannot be told the ancestor. It finds this one as the parent of the other two.
+        let ancestor = self.wrap(ancestor, None)?;
+        let ours = self.wrap(ours, Some(&ancestor))?;
+        let theirs = self.wrap(theirs, Some(&ancestor))?;
+        let settings = ["-c", "merge.directoryRenames=false"];
+        let options = ["--write-tree", "-z", "--name-only", "--no-messages"];
+        let args = [&settings[..], &["merge-tree"], &options, &[&ours, &theirs]].concat();
+        let (code, output) = self.git(&args).finish(&[0, 1, 129])?;
+        ensure!(code != 129, "merging the work takes git 2.38 or later");
+
+        let mut records = records(&output);
+        let tree = records.next().context("git gave no merged tree")?;
+        // Where a file meets a folder, git reports it under another name, which ends in the commit that has it.
+        let own_name = |path: &[u8]| {
+            let endings = [&ours, &theirs].map(|commit| format!("~{commit}"));
+            let mut stripped = endings.iter().map(|end| path.strip_suffix(end.as_bytes()));
+            TreePath(stripped.find_map(|name| name).unwrap_or(path).to_vec())
+        };
+        let mut conflicts: Paths = records.map(own_name).collect();
+        ensure!(
+            code == 0 || !conflicts.is_empty(),
+            "git found a conflict, and named no file"
+        );
+        conflicts.retain(|path| !path.is_reserved());
+        Ok(Merged {
+            tree: String::from_utf8_lossy(tree).into_owned(),
+            conflicts,
         })
     }
 
-    /// The tree that has the changes of both, and the paths where they conflict.
-    pub fn merge(
+    /// As [`Self::merge`], but each file that conflicts is taken from the tree `winner`.
+    pub(super) fn merge_or_take(
         &self,
-        checkout: &Checkout,
-        commit: &str,
-    ) -> anyhow::Result<(String, BTreeSet<TreePath>)> {
-        if self.head == self.base {
-            return Ok((commit.to_owned(), BTreeSet::new()));
+        [ancestor, ours, theirs]: [&str; 3],
+        winner: &str,
+    ) -> anyhow::Result<Merged> {
+        let mut merged = self.merge(ancestor, ours, theirs)?;
+        if !merged.conflicts.is_empty() {
+            merged.tree = self.take_from(&merged.tree, winner, |path| merged.conflicts_at(path))?;
         }
-        let options = [
-            "merge-tree",
-            "--write-tree",
-            "-z",
-            "--name-only",
-            "--no-messages",
-            "--allow-unrelated-histories",
-        ];
-        let merged = checkout
-            .git(&[&options[..], &[&self.head, commit]].concat())
-            .finish(&[0, 1]);
-        let (code, output) =
-            merged.context("cannot merge it with this HEAD, which takes git 2.38 or later")?;
-        let mut records = output
-            .split(|byte| *byte == 0)
-            .filter(|record| !record.is_empty());
-        let tree = String::from_utf8_lossy(records.next().context("git gave no merged tree")?)
-            .into_owned();
-        let conflicts: BTreeSet<TreePath> = records.map(|path| TreePath(path.to_vec())).collect();
-        anyhow::ensure!(
-            code == 0 || !conflicts.is_empty(),
-            "it conflicts with this HEAD over renamed folders"
-        );
-        Ok((tree, conflicts))
+        Ok(merged)
+    }
+
+    /// Tells what the tree `now` has of the change from `old` to `new`. A change is gone if taking it back does nothing.
+    pub(super) fn remains(&self, old: &str, new: &str, now: &str) -> anyhow::Result<Remains> {
+        let taken_back = self.merge(new, now, old)?;
+        let altered = self.differences(now, &taken_back.tree)?;
+        let since = self.differences(new, now)?;
+        let mut remains = Remains::default();
+        for (path, change) in self.differences(old, new)? {
+            // These two are plain from the entries, also where git takes a file for renamed.
+            let paths = match since.get(&path) {
+                None => &mut remains.present,
+                Some(later) if later.new == change.old => &mut remains.gone,
+                _ if taken_back.conflicts_at(&path) => &mut remains.rewritten,
+                _ if altered.contains_key(&path) => &mut remains.present,
+                _ => &mut remains.gone,
+            };
+            paths.insert(path);
+        }
+        Ok(remains)
+    }
+
+    fn wrap(&self, tree: &str, parent: Option<&str>) -> anyhow::Result<String> {
+        let parent = parent
+            .map(|id| format!("parent {id}\n"))
+            .unwrap_or_default();
+        let by = "sdd <sdd@invalid> 0 +0000";
+        let commit = format!("tree {tree}\n{parent}author {by}\ncommitter {by}\n\nTo be merged\n");
+        self.git(&["hash-object", "-w", "-t", "commit", "--stdin"])
+            .input(commit.into_bytes())
+            .text()
     }
 }
 
-/// What differs between two trees or commits, outside `.sdd/`.
-pub fn differences(checkout: &Checkout, old: &str, new: &str) -> anyhow::Result<Differences> {
-    let output = checkout
-        .git(&[
-            "diff-tree",
-            "-r",
-            "-z",
-            "--no-renames",
-            "--ignore-submodules=none",
-            old,
-            new,
-            "--",
-        ])
-        .bytes()?;
-    let records: Vec<&[u8]> = output.split(|byte| *byte == 0).collect();
-    let parse = |pair: &[&[u8]]| {
-        let fields: Vec<&str> = str::from_utf8(pair[0])
-            .ok()?
-            .strip_prefix(':')?
-            .split(' ')
-            .collect();
-        let [old_mode, new_mode, old_id, new_id, _] = fields[..] else {
-            return None;
+impl Merged {
+    /// Whether `path` conflicts, is in a folder that does, or is the other name that git gave to such a file.
+    pub fn conflicts_at(&self, path: &TreePath) -> bool {
+        let is_renamed = |conflict: &TreePath| {
+            let rest = path.0.strip_prefix(&conflict.0[..]);
+            let ending = rest.and_then(|rest| str::from_utf8(rest).ok()?.strip_prefix('~'));
+            ending.is_some_and(crate::git::is_commit_id)
         };
-        let difference = Difference {
-            old: TreeEntry::parse(old_mode, old_id),
-            new: TreeEntry::parse(new_mode, new_id),
-        };
-        Some((TreePath(pair[1].to_vec()), difference))
+        let mut conflicts = self.conflicts.iter();
+        conflicts.any(|conflict| path.is_within(conflict) || is_renamed(conflict))
+    }
+}
+
+fn parse(pair: &[&[u8]]) -> Option<(TreePath, Difference)> {
+    let header = str::from_utf8(pair[0]).ok()?.strip_prefix(':')?;
+    let [old_mode, new_mode, old_id, new_id, _] = header.split(' ').collect::<Vec<_>>()[..] else {
+        return None;
     };
-    let mut differences: Differences = records
-        .chunks_exact(2)
-        .map(parse)
-        .collect::<Option<_>>()
-        .context("git gave a diff of an unknown form")?;
-    differences.retain(|path, _| !path.is_in_sdd());
-    Ok(differences)
+    let difference = Difference {
+        old: TreeEntry::parse(old_mode, old_id),
+        new: TreeEntry::parse(new_mode, new_id),
+    };
+    Some((TreePath(pair[1].to_vec()), difference))
 }

@@ -1,6 +1,8 @@
 //! Advice in the words of the command line.
 
 use crate::advice::Advice;
+use crate::git::short;
+use crate::words::quoted;
 
 pub fn word(advice: &Advice) -> String {
     match advice {
@@ -55,16 +57,23 @@ pub fn word(advice: &Advice) -> String {
         Advice::PlanNewRun => "if the run is over, `sdd plan` writes the plan for a new one, whose tasks can be resumed".into(),
         Advice::SetEditsAside(files) => {
             // With no paths it would take the notes along, where `.sdd/` is not ignored.
-            let paths: Vec<String> = files.iter().take(20).map(|file| format!(":(top,literal){file}")).collect();
-            let paths = shlex::try_join(paths.iter().map(String::as_str)).unwrap_or_default();
-            format!("commit your own changes to those files, or set them aside with `git stash --all -- {paths}`; then resume again")
+            let paths = files.iter().take(100).map(|file| quoted(&format!(":(top,literal){file}")));
+            let paths = paths.collect::<Vec<_>>().join(" ");
+            format!("set your own edits aside with `git stash --include-untracked -- {paths}`, and then resume again")
         }
         Advice::MergeByHand(commit) => {
-            format!("this checkout's commits change the same lines: run `git merge --squash {commit}`, settle the conflicts, and save a note")
+            format!("this checkout's commits change the same lines: run `git merge --squash {commit}`, settle the conflicts, and save a note before you commit")
+        }
+        Advice::MergeBase(commit) => {
+            format!("take in the commits that the work starts from with `git merge --no-edit {commit}`, and then resume again")
+        }
+        Advice::ResumeWithoutSwitch(id) => format!("`sdd resume {id}` brings the work as edits, on the branch that you are on"),
+        Advice::FindCapture => "`sdd work list` shows the captures".into(),
+        Advice::CompareCaptures(old, new) => {
+            format!("to take it back by hand, see what that step did: `sdd work diff {} {}`", short(old), short(new))
         }
         Advice::SaveKeptNote { path, agent, needs_task } => {
-            let path = path.to_string_lossy();
-            let quoted = shlex::try_quote(&path).unwrap_or_default();
+            let quoted = quoted(&path.to_string_lossy());
             let task = if *needs_task { " TASK" } else { "" };
             format!("the note's text is kept; save it later with `sdd note save{task} --agent {agent} --input {quoted}`")
         }

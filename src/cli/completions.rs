@@ -19,6 +19,6 @@ impl Args {
         // clap_complete panics if its writer fails, so it gets one that cannot.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "sdd", &mut script);
-        ui::write_stdout(&String::from_utf8_lossy(&script))
+        ui::write_stdout(&script)
     }
 }

@@ -2,7 +2,7 @@
 
 use clap::Command;
 
-const GROUPS: [(&str, &[&str]); 4] = [
+const GROUPS: [(&str, &[&str]); 5] = [
     (
         "Record and follow a session",
         &["checkpoint", "status", "watch"],
@@ -17,6 +17,7 @@ const GROUPS: [(&str, &[&str]); 4] = [
             "resume", "inbox", "accept", "note", "task", "takeover", "audit",
         ],
     ),
+    ("Get files back", &["work", "undo"]),
     ("Set up and share", &["setup", "sync", "mcp", "completions"]),
 ];
 

@@ -1,7 +1,7 @@
 //! A client takes some exit codes as an order to go on without end. So a hook exits 0, whatever happens.
 
 use std::path::PathBuf;
-use std::sync::mpsc;
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -11,6 +11,7 @@ use super::ui;
 use crate::error::Result;
 use crate::hook::{self, HookCall, HookEvent};
 use crate::project::{Project, Source};
+use crate::workflow::turns::failure;
 
 /// A little under the two seconds that are promised.
 const SERVER_PATIENCE: Duration = Duration::from_millis(1800);
@@ -30,13 +31,26 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, dir: Option<PathBuf>) -> Result<()> {
-        if let Some(Ok(Some(answer))) = within(PATIENCE, move || self.answer(dir)) {
-            let _ = ui::write_json_line(&answer);
-        }
+        let opened = Arc::new(OnceLock::new());
+        let opened_by_hook = Arc::clone(&opened);
+        let failure = match within(PATIENCE, move || self.answer(dir, &opened_by_hook)) {
+            Some(Ok(answer)) => {
+                let _ = answer.map(|answer| ui::write_json_line(&answer));
+                return Ok(());
+            }
+            Some(Err(error)) => error.to_string(),
+            None => format!("it did not end within {} s", PATIENCE.as_secs()),
+        };
+        within(INPUT_PATIENCE, move || {
+            opened
+                .get()
+                .map(|project| failure::record(project, &failure))
+        });
         Ok(())
     }
 
-    fn answer(self, dir: Option<PathBuf>) -> Result<Option<Value>> {
+    /// `opened` gets the project as soon as there is one, so that a failure can be recorded there.
+    fn answer(self, dir: Option<PathBuf>, opened: &OnceLock<Project>) -> Result<Option<Value>> {
         // The first value is enough, so the client need not close its end.
         let read = || {
             serde_json::Deserializer::from_reader(std::io::stdin().lock())
@@ -62,14 +76,15 @@ impl Args {
         let mut settings = SourceArgs::default().settings(dir);
         settings.connection.timeout = SERVER_PATIENCE;
         let project = Project::open(settings)?;
-        let agent = options::named_agent(None, &project)?;
         if !project.workspace.is_a_project() && project.source() != Source::DefaultPort {
             return Ok(None);
         }
+        let project = opened.get_or_init(|| project);
+        let agent = options::named_agent(None, project)?;
         let is_spawned =
             project.workspace.agent().is_some() || variable("BERNSTEIN_RUN_ID").is_some();
         hook::answer(
-            &project,
+            project,
             &HookCall {
                 event: self.event,
                 is_cursor: self.client == "cursor",

@@ -7,6 +7,7 @@ mod checkpoint;
 mod completions;
 mod diff;
 mod help;
+mod hints;
 mod hook;
 mod inbox;
 mod list;
@@ -30,12 +31,14 @@ mod text_values;
 mod times;
 mod ui;
 mod watch;
+mod work;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Error, Result};
+use hints::GivenOptions;
 use ui::Ui;
 
 /// Record where work by AI agents stands, and pick it up again
@@ -77,6 +80,9 @@ enum Command {
     #[command(subcommand)]
     Note(note::Command),
     #[command(subcommand)]
+    Work(work::Command),
+    Undo(work::UndoArgs),
+    #[command(subcommand)]
     Takeover(takeover::Command),
     Audit(audit::Args),
     Sync(sync::Args),
@@ -104,6 +110,8 @@ impl Command {
             Self::Inbox(args) => args.run(ui),
             Self::Accept(args) => args.run(ui),
             Self::Note(command) => command.run(ui),
+            Self::Work(command) => command.run(ui),
+            Self::Undo(args) => args.run(ui),
             Self::Takeover(command) => command.run(ui),
             Self::Audit(args) => args.run(ui),
             Self::Sync(args) => args.run(ui),
@@ -131,6 +139,7 @@ pub fn run_cli() -> ExitCode {
         Ok((cli, matches)) => match text_values::check(&command, &matches, &args) {
             Ok(()) => {
                 let mut ui = Ui::new(cli.general);
+                ui.given = GivenOptions::of(command, &matches);
                 let outcome = cli.command.run(&mut ui);
                 return ui.finish(outcome);
             }

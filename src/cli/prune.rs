@@ -9,7 +9,7 @@ use crate::render;
 use crate::snapshot::retention::{Pruned, Retention};
 use crate::workflow::retention::{PrunedWork, prune_work};
 
-/// Remove the snapshots that no rule keeps, or the old captures of finished jobs
+/// Remove the snapshots that no rule keeps, or the captures that no job needs
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  sdd prune --keep-last 20 --keep-within 14d --dry-run\n  sdd prune --keep-work 30d"
@@ -21,7 +21,7 @@ pub struct Args {
     /// Keep those taken within this time before now, such as 12h or 14d
     #[arg(long, value_name = "TIME", value_parser = times::length)]
     keep_within: Option<TimeDelta>,
-    /// Remove the captured work of finished jobs, unless it was made within this time
+    /// Remove the captures of finished jobs and superseded automatic ones, unless made within this time
     #[arg(long, value_name = "TIME", value_parser = times::length)]
     keep_work: Option<TimeDelta>,
     /// Say what would go, and remove nothing

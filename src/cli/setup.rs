@@ -3,6 +3,7 @@ use super::ui::Ui;
 use crate::error::{Error, Result};
 use crate::render;
 use crate::setup::{self, Client, Goal, check};
+use crate::workflow::turns;
 
 /// Give an agent client the sdd tools and hooks, in the project's own files
 #[derive(clap::Args)]
@@ -36,7 +37,10 @@ impl Args {
         }
         let path: Vec<_> =
             std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-        let checked = ui.wait(&project, || check::check(&project, self.client, &path))?;
+        let hook_failure = turns::failure::last(&project);
+        let checked = ui.wait(&project, || {
+            check::check(&project, self.client, &path, hook_failure)
+        })?;
         ui.show(&checked, || render::setup::checked(&checked))?;
         let troubles: Vec<&str> = checked
             .checks

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::render;
 use crate::snapshot::summary::Counts;
 use crate::snapshot::{self, PartialState, SnapshotOptions};
+use crate::workflow::turns;
 
 /// Show where the session stands now, and save nothing
 #[derive(clap::Args)]
@@ -28,6 +29,9 @@ struct CurrentState<'a> {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(self.source)?;
+        if let Some(failure) = turns::failure::last(&project) {
+            project.warnings.add(failure);
+        }
         let state = &ui.wait(&project, || {
             snapshot::take(&project, &SnapshotOptions::default())
         })?;

@@ -10,16 +10,18 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::advice;
+use super::hints::GivenOptions;
 use super::options::{Format, General, SourceArgs, is_dumb_terminal};
 use crate::error::{ErrorKind, Result};
 use crate::project::Project;
-use crate::render::{self, Caps, Doc, clean, markdown, terminal};
+use crate::render::{self, Block, Caps, Doc, clean, markdown, terminal};
 use crate::secrets::Secrets;
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const SPINNER_TICK: Duration = Duration::from_millis(100);
 
 pub struct Ui {
+    pub given: GivenOptions,
     general: General,
     secrets: Secrets,
     project: Option<Project>,
@@ -31,6 +33,7 @@ impl Ui {
         // Until a project is open, the token in the environment is the one that could be echoed.
         let secrets = Secrets::new(SourceArgs::default().settings(None).connection.token);
         Self {
+            given: GivenOptions::default(),
             general,
             secrets,
             project: None,
@@ -94,6 +97,15 @@ impl Ui {
         view: impl FnOnce() -> Doc<'a>,
         out: &mut dyn Write,
     ) -> io::Result<()> {
+        let view = || {
+            let mut doc = view();
+            for block in &mut doc.blocks {
+                if let Block::Command { command, .. } = block {
+                    *command = self.secrets.redacted(self.given.add_to(command));
+                }
+            }
+            doc
+        };
         match self.format() {
             Format::Json => clean::write_json(data, true, out),
             Format::Markdown => out.write_all(markdown::write(&view()).as_bytes()),
@@ -137,9 +149,10 @@ impl Ui {
             Some(project) => outcome.map_err(|error| project.explain(error)),
             None => outcome,
         };
+        let word = |advice: &_| Some(self.given.add_within(&advice::word(advice)));
         let error = outcome
             .err()
-            .map(|error| error.presented(|advice| Some(advice::word(advice)), &self.secrets));
+            .map(|error| error.presented(word, &self.secrets));
         if let Some(error) = error
             .as_ref()
             .filter(|error| self.summarises_failure && error.kind() != ErrorKind::Gate)
@@ -192,8 +205,8 @@ pub fn write_json_line(data: &impl Serialize) -> Result<()> {
     to_stdout(|out| clean::write_json(data, false, out))
 }
 
-pub fn write_stdout(text: &str) -> Result<()> {
-    to_stdout(|out| out.write_all(text.as_bytes()))
+pub fn write_stdout(text: &impl AsRef<[u8]>) -> Result<()> {
+    to_stdout(|out| out.write_all(text.as_ref()))
 }
 
 /// A reader that has left, such as `head`, is no failure. A full disk is.

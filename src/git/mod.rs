@@ -149,22 +149,18 @@ impl Git {
         !matches!(self, Self::Absent)
     }
 
-    /// The committed content of a file, named from the top level. A status scan would be slow in a
-    /// large checkout, and wrong in a sparse one.
-    pub fn file_at_head(&self, path: &str) -> Option<Vec<u8>> {
+    /// The content of a file in a commit, named from the top level. A status scan would be slow in a large
+    /// checkout, and wrong in a sparse one.
+    pub fn file_at(&self, commit: &str, path: &str) -> Option<Vec<u8>> {
         match self {
+            _ if !is_commit_id(commit) => None,
             Self::Library(repository) => {
-                let entry = repository
-                    .head()
-                    .ok()?
-                    .peel_to_tree()
-                    .ok()?
-                    .get_path(Path::new(path))
-                    .ok()?;
+                let commit = repository.find_commit(Oid::from_str(commit).ok()?).ok()?;
+                let entry = commit.tree().ok()?.get_path(Path::new(path)).ok()?;
                 Some(repository.find_blob(entry.id()).ok()?.content().to_vec())
             }
             Self::Program(git) => git
-                .call(&["cat-file", "blob", &format!("HEAD:{path}")])
+                .call(&["cat-file", "blob", &format!("{commit}:{path}")])
                 .bytes()
                 .ok(),
             Self::Absent => None,

@@ -73,9 +73,8 @@ impl GitCall {
         Self { input, ..self }
     }
 
-    /// Uses the index at `path`, and leaves the checkout's own alone.
-    pub fn index(mut self, path: &Path) -> Self {
-        self.command.env("GIT_INDEX_FILE", path);
+    pub fn env(mut self, name: &str, path: &Path) -> Self {
+        self.command.env(name, path);
         self
     }
 

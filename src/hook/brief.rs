@@ -4,8 +4,8 @@ use crate::error::Result;
 use crate::project::{Project, Source};
 use crate::render::{self, clean, terminal};
 use crate::words::clip;
-use crate::workflow::budget;
 use crate::workflow::inbox::{self, Inbox};
+use crate::workflow::{budget, turns};
 
 const HOW_TO_BEGIN: &str = "\
 sdd keeps the state of your work, and you hold no task. Before work of several steps, begin one: the tool `add_task` with accept, or `sdd task add TITLE --accept`.
@@ -24,6 +24,9 @@ pub fn text(project: &Project, agent: impl Fn() -> Result<String>) -> String {
     let mut text = of_inbox(project, agent);
     if let Some(warning) = project.hidden_list_warning() {
         text += &format!("Note that {warning}, as in `sdd inbox --local`.\n");
+    }
+    if let Some(failure) = turns::failure::last(project) {
+        text += &format!("Note that {}\n", clean::line(&failure));
     }
     text
 }

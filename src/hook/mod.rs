@@ -48,7 +48,7 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
             let text = std::thread::scope(|scope| {
                 // A compaction can come in the middle of a turn.
                 if call.input["source"] != "compact" {
-                    scope.spawn(|| turns::begin(project, session));
+                    scope.spawn(|| begin_turn(project, session));
                 }
                 brief::text(project, agent)
             });
@@ -60,7 +60,7 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
             }))
         }
         HookEvent::Prompt => {
-            let _ = turns::begin(project, session);
+            begin_turn(project, session);
             Ok(call.is_cursor.then(|| json!({"continue": true})))
         }
         _ if project.source() == Source::DefaultPort => Ok(None),
@@ -80,6 +80,15 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
             };
             Ok((!stale.is_empty()).then_some(answer))
         }
+    }
+}
+
+/// The client needs its answer whether or not this works.
+fn begin_turn(project: &Project, session: &str) {
+    if let Err(error) = turns::begin(project, session)
+        && project.source() != Source::DefaultPort
+    {
+        turns::failure::record(project, &error.to_string());
     }
 }
 

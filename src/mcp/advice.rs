@@ -11,6 +11,7 @@ pub fn word(advice: &Advice, for_owner: fn(&Advice) -> String) -> Option<String>
         Advice::Resume(id) => format!("take one, as by calling resume_task with task_id {id}"),
         Advice::SetEditsAside(_)
         | Advice::MergeByHand(_)
+        | Advice::MergeBase(_)
         | Advice::Cancel(_)
         | Advice::Reopen(_)
         | Advice::FetchTasks => for_owner(advice),

@@ -197,7 +197,12 @@ pub fn all() -> [ToolDefinition; 8] {
              and brings its unfinished edits into this checkout. It overwrites none of yours. Safe to repeat.",
             hints(false, true),
             |project, agent, ResumeArguments { task_id, dry_run }| {
-                let (resumed, error) = resume::resume(project, agent, task_id.as_deref(), dry_run)?;
+                let options = resume::ResumeOptions {
+                    dry_run,
+                    ..Default::default()
+                };
+                let (resumed, error) =
+                    resume::resume(project, agent, task_id.as_deref(), &options)?;
                 Ok((fitted(resumed), error))
             },
         ),

@@ -57,8 +57,11 @@ impl TouchedFile {
         } else {
             None
         };
-        let differs =
-            |path: &str| git.file_at_head(path).map(|bytes| content_hash(&bytes)) != sha256;
+        let differs = |path: &str| {
+            git.file_at(&git.head().sha, path)
+                .map(|bytes| content_hash(&bytes))
+                != sha256
+        };
         let uncommitted = git.is_present() && path.as_deref().is_some_and(differs);
         Self {
             listed: listed.to_owned(),

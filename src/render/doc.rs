@@ -92,6 +92,14 @@ pub enum Block<'a> {
     Text(String, Tone),
     /// Someone's own words, set apart so that they cannot pass for ours.
     Quote(String),
+    /// A command to paste, after the words that say what it is for.
+    Command {
+        intro: String,
+        command: String,
+        tone: Tone,
+    },
+    /// A diff, as git prints it.
+    Patch(&'a str),
     Table(Table),
 }
 
@@ -149,6 +157,14 @@ impl<'a> Doc<'a> {
 
     pub fn text(&mut self, text: impl Into<String>, tone: Tone) {
         self.blocks.push(Block::Text(text.into(), tone));
+    }
+
+    pub fn command(&mut self, intro: impl Into<String>, command: impl Into<String>, tone: Tone) {
+        self.blocks.push(Block::Command {
+            intro: intro.into(),
+            command: command.into(),
+            tone,
+        });
     }
 
     /// Adds a heading and as many of `entries` as the caps allow, unless there are none.

@@ -65,12 +65,11 @@ pub fn pruned<'a>(
         ),
         Tone::Plain,
     );
-    if let Some(PrunedWork { removed, kept }) = work {
+    if let Some(work) = work {
+        let removed = count(work.removed.len() + work.expired.len(), "capture");
+        let kept = work.kept;
         doc.text(
-            format!(
-                "{verb} {} of finished jobs, and {keep} {kept}.",
-                count(removed.len(), "capture")
-            ),
+            format!("{verb} {removed} that no job needs, and {keep} {kept} of tasks."),
             Tone::Plain,
         );
     }

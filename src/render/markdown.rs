@@ -80,6 +80,10 @@ pub fn write(doc: &Doc<'_>) -> String {
             Block::More(count) => one(format!("- … and {count} more")),
             Block::Quote(text) => one(format!("> {}", paragraph(text))),
             Block::Text(text, _) => one(paragraph(text)),
+            Block::Command { intro, command, .. } => {
+                Box::new(one(format!("{}:\n", paragraph(intro))).chain(code(command)))
+            }
+            Block::Patch(patch) => Box::new(code(patch)),
             Block::Table(table) => {
                 let columns = table.columns();
                 let row = move |cell: &dyn Fn(usize) -> String| {
@@ -120,4 +124,9 @@ pub fn write(doc: &Doc<'_>) -> String {
 
 fn one<'a>(line: String) -> Box<dyn Iterator<Item = String> + 'a> {
     Box::new(std::iter::once(line))
+}
+
+/// Code that is set in by four spaces has no fence that its own text could close.
+fn code(text: &str) -> impl Iterator<Item = String> {
+    clean::lines(text).map(|line| format!("    {}", clean::log_line(&line)))
 }

@@ -4,6 +4,7 @@
 //! foreign, so no view can forget to make one harmless.
 
 pub mod audit;
+pub mod captures;
 pub mod clean;
 pub mod diff;
 mod doc;
@@ -26,7 +27,7 @@ mod work;
 
 use std::io;
 
-pub use doc::{Caps, Doc};
+pub use doc::{Block, Caps, Doc};
 
 pub fn in_memory(write: impl FnOnce(&mut dyn io::Write) -> io::Result<()>) -> String {
     let mut bytes = Vec::new();

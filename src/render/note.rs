@@ -8,7 +8,7 @@ use crate::git;
 use crate::note::Freshness;
 use crate::note::NoteText;
 use crate::note::TakeoverStep;
-use crate::words::count;
+use crate::words::{count, quoted};
 use crate::workflow::accept::Accepted;
 use crate::workflow::inbox::{Inbox, ReadyTask, ReadyTasks};
 use crate::workflow::notice::{NoticeKind, TakeoverNotice};
@@ -120,43 +120,35 @@ pub fn inbox(inbox: &Inbox) -> Doc<'_> {
         doc.text(notice(entry, &inbox.agent), Tone::Busy);
     }
     for path in &inbox.unsaved_notes {
-        doc.text(
-            format!("A later note was not saved. To save it: sdd note save --input {path}"),
-            Tone::Bad,
-        );
+        let command = format!("sdd note save --input {}", quoted(path));
+        doc.command("A later note was not saved. To save it", command, Tone::Bad);
     }
     for entry in &inbox.tasks {
         add_task(&mut doc, &entry.task);
-        let id = &entry.task.task_id;
+        let id = quoted(&entry.task.task_id);
         if entry.reopened {
-            doc.text(
-                format!("This task was reopened. To go on with it: sdd resume {id}"),
-                Tone::Busy,
-            );
+            let intro = "This task was reopened. To go on with it";
+            doc.command(intro, format!("sdd resume {id}"), Tone::Busy);
         } else {
             add_way_to_the_edits(&mut doc, &entry.task);
         }
         if !entry.task.left_out.is_empty() {
-            doc.text(
-                format!(
-                    "Left out: {}. For all of it: sdd note show {id}",
-                    entry.task.left_out.join(", ")
-                ),
-                Tone::Quiet,
+            let intro = format!(
+                "Left out: {}. For all of it",
+                entry.task.left_out.join(", ")
             );
+            doc.command(intro, format!("sdd note show {id}"), Tone::Quiet);
         }
     }
     if let Some(ready) = &inbox.ready {
         add_ready(&mut doc, ready);
     }
     if inbox.tasks_left_out > 0 {
-        doc.text(
-            format!(
-                "Left out: {}. For all of them: sdd inbox --all",
-                count(inbox.tasks_left_out, "more task")
-            ),
-            Tone::Quiet,
+        let intro = format!(
+            "Left out: {}. For all of them",
+            count(inbox.tasks_left_out, "more task")
         );
+        doc.command(intro, "sdd inbox --all", Tone::Quiet);
     }
     doc
 }
@@ -177,8 +169,9 @@ fn add_way_to_the_edits(
         .as_ref()
         .is_some_and(|note| is_foreign(note) && !note.matched_by_title)
     {
-        doc.text(
-            format!("To get the edits that go with this note: sdd resume {task_id}"),
+        doc.command(
+            "To get the edits that go with this note",
+            format!("sdd resume {}", quoted(task_id)),
             Tone::Busy,
         );
     }
@@ -192,16 +185,18 @@ fn add_ready<'a>(doc: &mut Doc<'a>, ReadyTasks { tasks, has_more }: &'a ReadyTas
     };
     doc.list("Ready to start", NEXT, tasks, item);
     if !tasks.is_empty() {
-        doc.text("To take one: sdd resume TASK", Tone::Plain);
+        doc.command("To take one", "sdd resume TASK", Tone::Plain);
     }
     if *has_more {
-        doc.text(
-            "For every task that is ready: sdd task list --ready",
+        doc.command(
+            "For every task that is ready",
+            "sdd task list --ready",
             Tone::Quiet,
         );
     } else if tasks.is_empty() {
-        doc.text(
-            "No task is ready to start. To add one: sdd task add TITLE --accept",
+        doc.command(
+            "No task is ready to start. To add one",
+            "sdd task add TITLE --accept",
             Tone::Quiet,
         );
     }
@@ -260,6 +255,12 @@ pub fn log(log: &NoteLog) -> Doc<'_> {
             "Git",
             units::commit(&revision.git_sha, revision.git_branch.as_deref()),
         );
+        if let Some(capture) = &revision.work {
+            doc.field(
+                "Work",
+                work::captured_as(&capture.commit, capture.file_count),
+            );
+        }
         add_note(&mut doc, &revision.checkpoint);
         add_list(&mut doc, DROPPED, &entry.dropped_decisions);
     }
@@ -404,6 +405,7 @@ pub(super) fn add_view<'a>(doc: &mut Doc<'a>, view: &'a NoteView) {
     );
     if let Some(work) = &view.work {
         work::add_left_out(doc, &work.left_out, work.left_out_count);
+        work::add_gone_files(doc, work);
     }
 }
 

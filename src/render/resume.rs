@@ -2,11 +2,10 @@
 
 use super::doc::{ASIDE, Block, Doc, Item, TROUBLE, Tone};
 use super::{note, work};
+use crate::capture::choose::Reason;
 use crate::git::{self, Commit};
-use crate::words::count;
+use crate::words::{count, quoted};
 use crate::workflow::resume::{FailedAttempt, Resumed, ResumedWork, WorkSource, WorkState};
-
-const MOST_FILES: usize = 30;
 
 pub fn view(resumed: &Resumed) -> Doc<'_> {
     let mut doc = Doc::plain();
@@ -31,55 +30,89 @@ pub fn view(resumed: &Resumed) -> Doc<'_> {
         &resumed.commits_since_note,
         commit,
     );
-    add_work(&mut doc, &resumed.work, resumed.dry_run);
+    add_work(&mut doc, resumed);
     doc
 }
 
-fn add_work<'a>(doc: &mut Doc<'a>, work: &'a ResumedWork, dry_run: bool) {
+fn add_work<'a>(doc: &mut Doc<'a>, resumed: &'a Resumed) {
+    let work = &resumed.work;
+    let (news, tone, heading) = outcome(work, resumed.dry_run);
+    doc.blocks.push(Block::Heading("Work".to_owned(), tone));
+    doc.text(news, tone);
+    if let Some(reason) = work.reason.and_then(why_chosen) {
+        doc.text(reason, Tone::Plain);
+    }
+    if work.is_later_than_note {
+        let caution =
+            "It is later than the note, so look at the files before you trust the next steps.";
+        doc.text(caution, Tone::Busy);
+    }
+    if let Some(operation) = &work.operation {
+        doc.text(
+            format!("It was captured in the middle of a {operation}, so it may lack commits and have conflict markers."),
+            Tone::Bad,
+        );
+    }
+    work::add_other_tasks_edits(doc, &work.of_other_tasks);
+    work::add_written(doc, heading, &work.files, &work.removed);
+    doc.list("Commits among that work", ASIDE, &work.commits, commit);
+    work::add_files(doc, "Not brought", &work.skipped, work.skipped.len());
+    add_commands(doc, resumed);
+}
+
+/// What became of the work, its tone, and the heading for its files.
+fn outcome(work: &ResumedWork, dry_run: bool) -> (String, Tone, &'static str) {
     let agent = work.agent.as_deref().unwrap_or_default();
-    let id = work.commit.as_deref().unwrap_or_default();
+    let id = git::short(work.commit.as_deref().unwrap_or_default());
     let source = match work.found_in {
         Some(WorkSource::Worktree) => format!("the worktree that {agent} left"),
         Some(WorkSource::Branch) => format!("the branch that {agent} left"),
-        Some(WorkSource::Capture) | None => format!("the capture {} by {agent}", git::short(id)),
+        Some(WorkSource::Capture) | None => format!("the capture {id} by {agent}"),
     };
     let files = count(work.files.len(), "file");
-    let (news, tone, heading) = match work.state {
+    let branch = work.branch.as_deref().unwrap_or_default();
+    match work.state {
         WorkState::None => (
             "No unfinished edits are on record.".to_owned(),
             Tone::Plain,
             "",
         ),
-        WorkState::Restored if dry_run => (
-            format!("This would change {files}, from {source}."),
-            Tone::Good,
-            "To restore",
-        ),
-        WorkState::Restored => (
-            format!("Restored {files} from {source}, as uncommitted changes."),
-            Tone::Good,
-            "Restored",
-        ),
+        WorkState::Restored => {
+            let news = match (dry_run, work.switched) {
+                (true, true) => format!(
+                    "This would go to the branch {branch} and change {files}, from {source}."
+                ),
+                (true, false) => format!("This would change {files}, from {source}."),
+                (false, true) => {
+                    format!("Went to the branch {branch} and changed {files}, from {source}.")
+                }
+                (false, false) => {
+                    format!("Restored {files} from {source}, as uncommitted changes.")
+                }
+            };
+            (
+                news,
+                Tone::Good,
+                if dry_run { "To restore" } else { "Restored" },
+            )
+        }
         WorkState::AlreadyHere => (
             format!("This checkout has the work already, from {source}."),
             Tone::Good,
-            "Changed or removed here since, and left so",
+            "Changed here since, and left so",
         ),
         WorkState::Conflict => (
             format!("Nothing was restored: {source} conflicts with this checkout."),
             Tone::Bad,
             "Conflicts",
         ),
-        WorkState::Offered => {
-            let news = format!(
+        WorkState::Offered => (
+            format!(
                 "An earlier run left edits for a task of this title, in {source}. They were not restored."
-            );
-            (
-                format!("{news}\nIf it is the same job, take them with: git merge --squash {id}"),
-                Tone::Busy,
-                "",
-            )
-        }
+            ),
+            Tone::Busy,
+            "",
+        ),
         WorkState::Failed => (
             "The work could not be brought here.".to_owned(),
             Tone::Bad,
@@ -88,42 +121,75 @@ fn add_work<'a>(doc: &mut Doc<'a>, work: &'a ResumedWork, dry_run: bool) {
         WorkState::Unavailable => {
             let way_out = "Unless it was pruned, run `sdd sync` where it was made and then here, and resume again. Without a remote:\n\
                            git fetch REPOSITORY 'refs/sdd/work/*:refs/sdd/work/*'";
-            (
-                format!("The edits are NOT here: this repository lacks {source}.\n{way_out}"),
-                Tone::Bad,
-                "Missing edits",
-            )
+            let news =
+                format!("The edits are NOT here: this repository lacks {source}.\n{way_out}");
+            (news, Tone::Bad, "Missing edits")
         }
-    };
-    doc.blocks.push(Block::Heading("Work".to_owned(), tone));
-    doc.text(news, tone);
-    if work.is_later_than_note {
-        doc.text(
-            "It is later than the note, so look at the files before you trust the next steps.",
+    }
+}
+
+fn why_chosen(reason: Reason) -> Option<&'static str> {
+    Some(match reason {
+        Reason::Only => "It is the latest state of the only work on this job.",
+        Reason::GoesOnFromAll => "It goes on from all the other work on this job.",
+        Reason::OthersAddNothing => "The other holders of this job added nothing to it.",
+        Reason::HandedOnLast => {
+            "The work on this job has forked, and this side was handed on last."
+        }
+        Reason::CameFirst => {
+            "The later work on this job was made without it, and so does not replace it."
+        }
+        Reason::Named => return None,
+    })
+}
+
+fn add_commands(doc: &mut Doc<'_>, resumed: &Resumed) {
+    let work = &resumed.work;
+    let resume = format!("sdd resume {}", quoted(&resumed.task.task_id));
+    let with_capture = |commit: &str| format!("{resume} --capture {}", git::short(commit));
+    let id = work.commit.as_deref().unwrap_or_default();
+    if work.state == WorkState::Offered {
+        doc.command(
+            "If it is the same job, take them with",
+            with_capture(id),
+            Tone::Busy,
+        );
+        return;
+    }
+    if let Some(before) = &work.before_operation {
+        doc.command(
+            "For the work as it was before that",
+            with_capture(before),
             Tone::Busy,
         );
     }
-    doc.list_first(
-        MOST_FILES.min(work.files.len()),
-        heading,
-        ASIDE,
-        &work.files,
-        |path| Item {
-            text: path.clone(),
-            ..Item::default()
-        },
-    );
+    for other in &work.other_work {
+        let intro = format!(
+            "{} left other work, which is not in this. To take that",
+            other.agent
+        );
+        doc.command(intro, with_capture(&other.commit), Tone::Busy);
+    }
+    if work.could_switch {
+        let branch = work.branch.as_deref().unwrap_or_default();
+        let resume = match work.reason {
+            Some(Reason::Named) => with_capture(id),
+            _ => resume.clone(),
+        };
+        let intro =
+            format!("To have it as it was left, on the branch {branch} and with its commits");
+        doc.command(intro, format!("{resume} --switch"), Tone::Quiet);
+    }
     if work.state == WorkState::AlreadyHere && !work.files.is_empty() {
-        doc.text(
-            format!(
-                "To get one back as it was: git restore --source {} -- FILE",
-                git::short(id)
-            ),
+        doc.command(
+            "To see how",
+            format!("sdd work diff {}", git::short(id)),
             Tone::Quiet,
         );
     }
-    doc.list("Commits among that work", ASIDE, &work.commits, commit);
-    work::add_files(doc, "Not brought", &work.skipped, work.skipped.len());
+    if work.state == WorkState::Restored && !resumed.dry_run {
+        doc.command("To take this back", "sdd undo", Tone::Quiet);
+    }
 }
 
 fn failure(FailedAttempt { task_id, reason }: &FailedAttempt) -> Item {

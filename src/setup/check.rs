@@ -18,14 +18,19 @@ pub struct Checked {
 
 #[derive(Serialize)]
 pub struct Check {
-    /// A program, a file, or `tasks`.
+    /// A program, a file, `tasks`, or `hooks` if one has failed.
     pub subject: &'static str,
     pub ok: bool,
     pub finding: String,
 }
 
 /// `path` has the folders that a client would look for a program in.
-pub fn check(project: &Project, client: Client, path: &[PathBuf]) -> Result<Checked> {
+pub fn check(
+    project: &Project,
+    client: Client,
+    path: &[PathBuf],
+    hook_failure: Option<String>,
+) -> Result<Checked> {
     let top = top(project, client)?;
     let configuration = client.configuration();
     let programs = ["sdd", "git"].map(|name| (name, program(name, path)));
@@ -47,7 +52,8 @@ pub fn check(project: &Project, client: Client, path: &[PathBuf]) -> Result<Chec
     let findings = programs
         .into_iter()
         .chain(files)
-        .chain([("tasks", tasks(project).map_err(|error| error.to_string()))]);
+        .chain([("tasks", tasks(project).map_err(|error| error.to_string()))])
+        .chain(hook_failure.map(|why| ("hooks", Err(why))));
     let check = |(subject, finding): (_, Result<String, String>)| Check {
         subject,
         ok: finding.is_ok(),

@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::accept;
+use super::lineage::Lineage;
 use super::open::Workflow;
 use super::rules::check_text;
+use super::{accept, work};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::secrets::Secrets;
@@ -42,6 +43,9 @@ pub fn add(project: &Project, mut task: NewTask, taker: Option<&str>) -> Result<
         };
         let mut access = workflow.look_up(&created.id, agent).map_err(not_accepted)?;
         accept::take(&workflow, &mut access).map_err(not_accepted)?;
+        let lineage = Lineage::of(&workflow, access.task())?;
+        let taken = work::taken_here(&workflow, &access, &lineage, true)?;
+        work::take_up(&project, agent, &taken);
     }
     Ok(Added {
         task_id: created.id,

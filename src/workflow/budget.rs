@@ -95,6 +95,9 @@ fn cut(task: &mut TaskWithNote, (next_steps, others, characters): (usize, usize,
         if let Some(work) = &mut view.work {
             // The count of these files stays, so nothing has to be said about the cut.
             work.left_out.truncate(files);
+            task.left_out
+                .extend(shorten(&mut work.gone_files, files, "lost edit"));
+            texts.extend(&mut work.gone_files);
             texts.extend(
                 work.left_out
                     .iter_mut()
@@ -141,6 +144,8 @@ impl HasNotes for Resumed {
             shorten(&mut self.failed_attempts, entries, "failed attempt"),
             shorten(&mut self.commits_since_note, entries, "later commit"),
             shorten(&mut work.files, entries, "file name"),
+            shorten(&mut work.removed, entries, "removed file"),
+            shorten(&mut work.of_other_tasks, entries, "edit of another task"),
             shorten(&mut work.skipped, entries, "skipped file"),
             shorten(&mut work.commits, entries, "commit"),
         ];

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::open::Workflow;
 use super::rules::check_text;
 use super::{waiting, work};
-use crate::capture::CaptureSummary;
+use crate::capture::{CaptureSummary, Cause};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::task::Phase;
@@ -58,7 +58,7 @@ pub fn finish(
     }
     let is_done = matches!(ending, Ending::Done { .. });
     let captured =
-        (!is_done && !no_work).then(|| work::capture(&workflow, access.task(), agent, None));
+        (!is_done && !no_work).then(|| work::capture(&workflow, &access, Cause::HandOver, None));
 
     let id = &access.task().id;
     let unsure = |error: Error| {
@@ -79,6 +79,9 @@ pub fn finish(
     workflow.update_memo(id, |memo| {
         memo.was_released = matches!(ending, Ending::Released)
     });
+    if is_done {
+        work::put_down(project, agent, id);
+    }
     // The server has rules of its own, such as that a planning task must have added tasks.
     if is_done && task.phase() == Phase::Failed {
         let why = task.reason.unwrap_or_default();

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::lineage::Lineage;
 use super::open::Workflow;
-use crate::capture::LeftOut;
+use crate::capture::{self, LeftOut};
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::note::Freshness;
@@ -72,6 +72,8 @@ pub struct CaptureView {
     /// The first of the changed files that were kept out of it.
     pub left_out: Vec<LeftOut>,
     pub left_out_count: usize,
+    /// The files whose edits it has, and this checkout has lost since.
+    pub gone_files: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -137,6 +139,10 @@ pub(super) fn by_id(workflow: &Workflow<'_>, typed: &str) -> Result<TaskWithNote
 
 pub(super) fn with_note(workflow: &Workflow<'_>, held: &HeldTask) -> Result<TaskWithNote> {
     assemble(workflow, &fetch(workflow, &held.task)?, Some(held))
+}
+
+pub(super) fn lineage_of(workflow: &Workflow<'_>, typed: &str) -> Result<Lineage> {
+    locate(workflow, typed).map(|(lineage, _)| lineage)
 }
 
 /// Finds the task that `typed` stands for, and fetches its notes. The task is `None` if only its notes are left.
@@ -243,6 +249,7 @@ pub(super) fn latest_note(workflow: &Workflow<'_>, lineage: &Lineage) -> Result<
         return Ok(None);
     };
     let distance = workflow.distance_to(&latest.git_sha);
+    let gone_files = gone_files(workflow, &latest);
     Ok(Some(NoteView {
         earlier_decisions: latest.earlier_decisions(newest_first),
         freshness: Freshness::of(&latest, &workflow.project.workspace, distance, Utc::now()),
@@ -252,6 +259,7 @@ pub(super) fn latest_note(workflow: &Workflow<'_>, lineage: &Lineage) -> Result<
             file_count: capture.file_count,
             left_out: capture.left_out,
             left_out_count: capture.left_out_count,
+            gone_files,
         }),
         from_earlier_run: !lineage.ids_in_this_run().contains(&latest.task_id),
         matched_by_title: lineage.is_by_title,
@@ -263,4 +271,32 @@ pub(super) fn latest_note(workflow: &Workflow<'_>, lineage: &Lineage) -> Result<
         git_branch: latest.git_branch,
         checkpoint: latest.checkpoint,
     }))
+}
+
+/// The files that the note had edits in, and that are as they were before those. This runs for every brief, so it
+/// only compares whole files.
+fn gone_files(workflow: &Workflow<'_>, note: &Revision) -> Vec<String> {
+    let (Some(noted), Some(checkout)) = (&note.work, workflow.project.checkout()) else {
+        return Vec::new();
+    };
+    let git = workflow.git();
+    if noted.files.is_empty()
+        || !capture::was_noted_here(&checkout, &noted.commit)
+        || git.head().branch != note.git_branch
+    {
+        return Vec::new();
+    }
+    let is_gone = |path: &&String| {
+        let place = checkout.top().join(path);
+        let before = git.file_at(&note.git_sha, path);
+        let is_as_before = match (place.symlink_metadata(), &before) {
+            (Ok(file), Some(before)) => {
+                file.len() == before.len() as u64
+                    && std::fs::read(&place).is_ok_and(|now| now == *before)
+            }
+            (file, before) => file.is_err() && before.is_none(),
+        };
+        is_as_before && git.file_at(&noted.commit, path) != before
+    };
+    noted.files.iter().filter(is_gone).cloned().collect()
 }

@@ -1,11 +1,11 @@
 //! Removes the captures that no job needs any more.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use chrono::{TimeDelta, Utc};
 use serde::Serialize;
 
-use crate::capture::{self, CaptureRef};
+use crate::capture::{self, Capture};
 use crate::error::Result;
 use crate::ids;
 use crate::project::Project;
@@ -18,9 +18,12 @@ pub struct PrunedWork {
     /// The refs of the captures that were removed.
     pub removed: Vec<String>,
     pub kept: usize,
+    /// The ids of the automatic captures that had no ref, and were removed too.
+    pub expired: Vec<String>,
 }
 
-/// Removes the captures of finished jobs, except those made `within` this time. A task that is on no record keeps its own.
+/// Removes the captures of finished jobs and the automatic ones that are superseded, except those made `within` this
+/// time. A task that is on no record counts as unfinished.
 pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result<PrunedWork> {
     let Some(checkout) = project.checkout() else {
         return Ok(PrunedWork::default());
@@ -33,23 +36,56 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
 
     let keys: HashSet<String> = finished(&tasks).into_iter().map(ids::task_key).collect();
     let oldest_kept = Utc::now().timestamp() - within.num_seconds();
-    let is_due =
-        |capture: &CaptureRef| keys.contains(capture.key()) && capture.made_at < oldest_kept;
-    let (due, kept): (Vec<_>, Vec<_>) = capture::refs(&checkout, None)?
-        .into_iter()
-        .partition(is_due);
-    let removed: Vec<String> = due
-        .iter()
-        .map(|capture| capture.reference.clone())
-        .collect();
-    if !dry_run && !removed.is_empty() {
-        exchange::remember_pruned(&project.store, &removed)?;
+    let mut refs = capture::refs(&checkout, None)?;
+    refs.sort_by(|one, other| (one.key(), one.id()).cmp(&(other.key(), other.id())));
+    let commits: Vec<&String> = refs.iter().map(|kept| &kept.commit).collect();
+    let captures = Capture::read_all(&checkout, &commits)?;
+    let by_commit: HashMap<&String, &Capture> =
+        captures.iter().map(|it| (&it.commit, it)).collect();
+    let noted = noted_captures(project)?;
+
+    let mut pruned = PrunedWork::default();
+    let mut due = Vec::new();
+    let mut stints_seen = HashSet::new();
+    // The latest of each stint comes first. Of version 1 the agent is all that tells stints apart.
+    for kept in refs.iter().rev() {
+        let Some(capture) = by_commit.get(&kept.commit) else {
+            continue;
+        };
+        let stint = if capture.has_facts() {
+            kept.stint()
+        } else {
+            &capture.agent
+        };
+        let is_superseded = !stints_seen.insert((kept.key(), stint));
+        let is_automatic = capture.facts.cause.is_automatic()
+            || (!capture.has_facts() && !noted.contains(&kept.commit));
+        let is_needed = !keys.contains(kept.key()) && !(is_superseded && is_automatic);
+        if is_needed || capture.made_at >= oldest_kept {
+            pruned.kept += 1;
+        } else {
+            pruned.removed.insert(0, kept.reference.clone());
+            due.push(kept.clone());
+        }
+    }
+    if !dry_run && !due.is_empty() {
+        exchange::remember_pruned(&project.store, &pruned.removed)?;
         capture::remove(&checkout, &due)?;
     }
-    Ok(PrunedWork {
-        removed,
-        kept: kept.len(),
-    })
+    pruned.expired = capture::expire_older_than(&checkout, oldest_kept, dry_run)?;
+    pruned
+        .expired
+        .retain(|commit| !by_commit.contains_key(commit));
+    Ok(pruned)
+}
+
+fn noted_captures(project: &Project) -> Result<HashSet<String>> {
+    let mut commits = HashSet::new();
+    for notes in project.notes().tasks()? {
+        let captures = notes.revisions()?.into_iter().filter_map(|note| note.work);
+        commits.extend(captures.map(|capture| capture.commit));
+    }
+    Ok(commits)
 }
 
 /// The ids of the tasks that only finished jobs go on from.

@@ -1,45 +1,181 @@
-//! Captures the checkout for the task that an agent holds.
+//! What the operations share when they capture a checkout's files or write them.
 
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use chrono::Utc;
-
+use super::lineage::Lineage;
 use super::open::Workflow;
-use crate::capture::{self, CaptureLabel, CaptureSummary, Checkout, GitStatus};
-use crate::record;
-use crate::task::Task;
+use super::rules::TaskAccess;
+use crate::advice::Advice;
+use crate::capture::{Capture, CaptureSummary, Cause, Checkout, Conflict, GitStatus};
+use crate::capture::{HeldHere, Outcome, Recorder};
+use crate::error::{Error, Result};
+use crate::project::Project;
+use crate::task::{Holder, Task};
+use crate::words::some_of;
 
 /// Files may have changed since a scan that began longer ago than this.
 const STALE_AFTER: Duration = Duration::from_secs(1);
+/// Git takes no shorter start of an id.
+const SHORTEST_ID: usize = 4;
 
 /// Returns the capture, or why there is none. A missing capture is never a reason for the caller to fail.
 pub fn capture(
     workflow: &Workflow<'_>,
-    task: &Task,
-    agent: &str,
+    access: &TaskAccess,
+    cause: Cause,
     status: Option<GitStatus>,
 ) -> Result<CaptureSummary, String> {
-    let secrets = &workflow.project.secrets;
-    let checkout = workflow
-        .project
-        .checkout()
-        .ok_or("this is no git checkout")?;
+    let Project {
+        secrets, warnings, ..
+    } = workflow.project;
+    let checkout = checkout(workflow.project).map_err(|error| error.to_string())?;
+    let task = held_here(workflow, access.task());
+    Recorder::open(&checkout, &access.agent, secrets, warnings)
+        .and_then(|mut recorder| recorder.capture_for(&task, cause, status))
+        .map(|summary| secrets.redacted_record(summary))
+        .map_err(|error| secrets.redacted(format!("{error:#}")))
+}
+
+pub fn held_here(workflow: &Workflow<'_>, task: &Task) -> HeldHere {
     let notes = workflow.notes.task(&task.id);
     let latest_notes_claim = || Some(notes.ranks().ok()?.last()?.claimed_at_ms);
-    let claim = task
-        .claimed_at_ms()
-        .or_else(latest_notes_claim)
-        .unwrap_or(0);
-    let name = capture::name_of(claim, &record::new_id(Utc::now()));
-    let label = CaptureLabel {
-        key: &notes.key,
-        agent,
-        name: Some(&name),
-    };
-    match capture::take(&checkout, status, &label, secrets) {
-        Ok(summary) => Ok(secrets.redacted_record(summary)),
-        Err(error) => Err(secrets.redacted(format!("{error:#}"))),
+    let claim = task.claimed_at_ms().or_else(latest_notes_claim);
+    HeldHere {
+        task_id: task.id.clone(),
+        claimed_at_ms: claim.unwrap_or(0),
+        ..HeldHere::default()
+    }
+}
+
+/// As [`held_here`], for an agent that has just accepted or resumed the task.
+pub fn taken_here(
+    workflow: &Workflow<'_>,
+    access: &TaskAccess,
+    lineage: &Lineage,
+    newly_claimed: bool,
+) -> Result<HeldHere> {
+    let note = workflow.notes.task(&access.task().id).latest()?;
+    let has_saved = note.is_some_and(|note| note.author == access.agent);
+    let was_spawned = matches!(access.held.holder, Some(Holder::Spawned { .. }));
+    Ok(HeldHere {
+        earlier_tasks: lineage.certain_ids().split_off(1),
+        may_have_begun: has_saved || (was_spawned && !newly_claimed),
+        ..held_here(workflow, access.task())
+    })
+}
+
+/// Records that the task's work starts from this HEAD.
+pub fn take_up(project: &Project, agent: &str, task: &HeldHere) {
+    tell_checkout(project, agent, |recorder| recorder.take_up(task));
+}
+
+/// Records that later changes here are not the task's work.
+pub fn put_down(project: &Project, agent: &str, task_id: &str) {
+    tell_checkout(project, agent, |recorder| recorder.put_down(task_id));
+}
+
+/// A checkout that cannot be written to has no captures either, and each save there says so.
+fn tell_checkout(
+    project: &Project,
+    agent: &str,
+    tell: impl FnOnce(&mut Recorder<'_>) -> anyhow::Result<()>,
+) {
+    let writable = project
+        .checkout()
+        .filter(|it| it.require_writable().is_ok());
+    let Some(checkout) = writable else { return };
+    let told = Recorder::open(&checkout, agent, &project.secrets, &project.warnings)
+        .and_then(|mut recorder| tell(&mut recorder));
+    if let Err(error) = told {
+        let warning = format!(
+            "this checkout could not record where the task's work starts or ends: {error:#}"
+        );
+        project.warnings.add(warning);
+    }
+}
+
+pub fn checkout(project: &Project) -> Result<Checkout> {
+    let checkout = project.checkout();
+    checkout.ok_or_else(|| Error::invalid("this is no git checkout"))
+}
+
+/// The capture whose id is `typed`, or starts with it.
+pub fn named_capture(checkout: &Checkout, typed: &str) -> Result<Capture> {
+    if typed.len() < SHORTEST_ID || !typed.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        let why = format!(
+            "a capture is named by at least {SHORTEST_ID} digits of its id, and not by `{typed}`"
+        );
+        return Err(Error::invalid(why).advise(Advice::FindCapture));
+    }
+    match checkout.commit_of(typed)? {
+        Some(commit) => Ok(Capture::read(checkout, &commit)?),
+        None => {
+            let why =
+                format!("no capture here has an id that starts with {typed}, or more than one has");
+            Err(Error::other(why).advise(Advice::FindCapture))
+        }
+    }
+}
+
+/// `what` is the change that could not be made.
+pub fn conflict_error(what: &str, conflict: &Conflict) -> Error {
+    let error = Error::refused(format!(
+        "no file was changed, since {what} conflicts with this checkout in {}",
+        some_of(&conflict.files(), 20)
+    ));
+    if conflict.uncaptured.is_empty() {
+        return error;
+    }
+    error.hint("what is there is ignored or left out, so no capture could bring it back; move it away, and try again")
+}
+
+/// A checkout whose files a command means to change. Where the git folder may only be read, the command can still
+/// find that nothing needs to change.
+pub struct Writer {
+    pub checkout: Checkout,
+    pub dry_run: bool,
+    why_read_only: Option<String>,
+}
+
+impl Writer {
+    pub fn new(mut checkout: Checkout, dry_run: bool) -> anyhow::Result<Self> {
+        let why_read_only = checkout.require_writable().err();
+        if why_read_only.is_some() {
+            checkout = checkout.with_scratch_objects()?;
+        }
+        Ok(Self {
+            checkout,
+            dry_run,
+            why_read_only: why_read_only.map(|error| format!("{error:#}")),
+        })
+    }
+
+    pub fn recorder<'a>(
+        &'a self,
+        project: &'a Project,
+        agent: &'a str,
+    ) -> anyhow::Result<Recorder<'a>> {
+        let Project {
+            secrets, warnings, ..
+        } = project;
+        if self.dry_run || self.why_read_only.is_some() {
+            Recorder::for_looking(&self.checkout, agent, secrets, warnings)
+        } else {
+            Recorder::open(&self.checkout, agent, secrets, warnings)
+        }
+    }
+
+    /// Fails if `outcome` tells of changes that were asked for and could only be worked out.
+    pub fn require_done(&self, outcome: &Outcome, moves_head: bool) -> anyhow::Result<()> {
+        let has_changes =
+            matches!(outcome, Outcome::Written(written) if moves_head || !written.files.is_empty());
+        match &self.why_read_only {
+            Some(why) if has_changes && !self.dry_run => {
+                anyhow::bail!("no file is changed without a capture first, and sdd {why}")
+            }
+            _ => Ok(()),
+        }
     }
 }
 

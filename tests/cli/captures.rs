@@ -87,7 +87,7 @@ fn it_outlives_its_worktree_and_branch_and_a_garbage_collection() {
         "one\ntwo"
     );
     assert_eq!(
-        project.git("for-each-ref --format=%(objectname) refs/sdd/"),
+        project.git("for-each-ref --format=%(objectname) refs/sdd/work"),
         commit
     );
 }
@@ -233,7 +233,7 @@ fn a_capture_that_fails_or_is_skipped_never_fails_the_note() {
         .sdd(SAVE)
         .ok()
         .says("Saved note 3")
-        .says("not captured: `git hash-object` failed");
+        .says("not captured: `git update-index` failed");
     assert_eq!(project.git("for-each-ref refs/sdd/"), "");
 }
 
@@ -273,7 +273,7 @@ fn only_the_old_captures_of_finished_jobs_are_pruned() {
     ).ok();
     let left = || {
         project
-            .git("for-each-ref --format=%(refname:lstrip=3) refs/sdd")
+            .git("for-each-ref --format=%(refname:lstrip=3) refs/sdd/work")
             .lines()
             .map(|name| name[5..name.find('/').unwrap()].to_owned())
             .collect::<Vec<_>>()
@@ -291,7 +291,7 @@ fn only_the_old_captures_of_finished_jobs_are_pruned() {
     project
         .sdd("prune --keep-work 1d --offline")
         .ok()
-        .says("Removed 4 captures of finished jobs, and kept 6");
+        .says("Removed 4 captures that no job needs, and kept 6");
     assert_eq!(
         left(),
         ["carried-on", "failed", "fresh", "left", "split", "unknown"]

@@ -243,7 +243,11 @@ fn work_is_captured_once_for_each_change_and_resumed_as_later_than_the_note() {
             .for_each(|event| drop(hook(&project, event)));
         assert_eq!(
             (captures(&project), project.git("status --short")),
-            (at + 2, before)
+            (2, before)
+        );
+        assert_eq!(
+            column(&project.json("work list")["captures"], "cause").len(),
+            at + 2
         );
     }
     project.git("stash -q --include-untracked -- file");

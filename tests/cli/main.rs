@@ -22,6 +22,8 @@ mod costs;
 mod disk_faults;
 mod files;
 mod finishing;
+#[cfg(unix)]
+mod hand_overs;
 mod history;
 #[cfg(unix)]
 mod hooks;
@@ -60,6 +62,8 @@ mod server_faults;
 mod setup;
 mod sharing;
 #[cfg(unix)]
+mod switch;
+#[cfg(unix)]
 mod sync;
 mod takeover;
 mod tasks;
@@ -67,3 +71,7 @@ mod three_checkouts;
 mod usage;
 #[cfg(unix)]
 mod watch;
+#[cfg(unix)]
+mod work;
+#[cfg(unix)]
+mod writes;

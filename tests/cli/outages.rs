@@ -96,12 +96,10 @@ fn its_last_note_or_the_journal_vouches_for_an_agent_too() {
 #[test]
 fn where_nothing_is_known_the_error_says_how_to_save_the_text_later() {
     let project = StandIn::new(vec![held("t", "a")]).sandbox();
-    let error = with_no_server(
-        &project,
-        "note save t --agent a --progress 'Hard won' --next More",
-    )
-    .fails(3, "cannot reach")
-    .stderr;
+    let mut save = project.command("note save t --agent a --progress 'Hard won' --next More");
+    let error = Run::of(save.env("BERNSTEIN_SERVER_URL", socket::refusing_url()))
+        .fails(3, "cannot reach")
+        .stderr;
     assert_eq!(kept_texts(&project), ["Hard won"]);
     let command = error
         .split('`')

@@ -250,7 +250,7 @@ fn the_old_plan_run_again_is_offered_the_note_and_the_work_of_an_unfinished_name
     }
     assert!(!project.root.join("file").exists());
     project
-        .shell(&brief[brief.find("git merge").unwrap()..])
+        .shell(&brief[brief.rfind("sdd resume").unwrap()..])
         .ok();
     assert_eq!(project.read("file"), "Half\n");
     project

@@ -31,7 +31,7 @@ fn titles(project: &Sandbox, folder: &str) -> Vec<String> {
 }
 
 /// Runs a script as an agent that may write only in the folders that are `writable`.
-fn sandboxed(project: &Sandbox, writable: &str, script: &str) -> Run {
+pub fn sandboxed(project: &Sandbox, writable: &str, script: &str) -> Run {
     let outer = project.root.parent().unwrap();
     let is_root = outer.metadata().unwrap().uid() == 0;
     // Root may write anywhere, and the user `nobody` may not be able to reach the build folder.

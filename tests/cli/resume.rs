@@ -157,7 +157,7 @@ fn running_it_again_does_no_harm_whatever_was_done_in_between() {
     );
     for script in [
         "sed -i s/one/ONE/ lines",
-        "rm -r new",
+        "echo More >> new/file",
         "git add -A; git commit -qm Further",
         "sdd note save --agent b --progress More",
     ] {
@@ -183,32 +183,35 @@ fn where_the_work_was_made_it_is_left_alone_unless_it_was_wiped() {
         .ok()
         .says("has the work already")
         .says("· first")
-        .says("git restore");
+        .says("sdd work diff");
     assert_eq!(job.project.read(&format!("{THEIRS}/first")), "One\nMore\n");
     job.there("git clean -qf; sdd resume");
     assert_eq!(job.project.read(&format!("{THEIRS}/first")), "One\n");
 }
 
 #[test]
-fn a_local_change_of_any_kind_is_a_conflict_that_changes_nothing() {
-    for (script, file) in [
-        ("echo Mine >> lines", "lines"),
-        ("rm lines", "lines"),
-        ("chmod +x lines", "lines"),
-        ("echo Mine >> old", "old"),
+fn a_local_change_that_does_not_merge_is_a_conflict_that_changes_nothing() {
+    let (stash, move_away) = ("git stash", "move it away");
+    for (script, file, way_out) in [
+        ("sed -i s/1/uno/ lines", "lines", stash),
+        ("rm lines", "lines", stash),
+        ("echo Mine >> old", "old", stash),
         (
             "git update-index --assume-unchanged lines; echo Mine >> lines",
             "lines",
+            move_away,
         ),
         (
             "mkdir new; echo Mine > new/file; echo new >> .gitignore",
             "new/file",
+            move_away,
         ),
-        ("echo Mine > new", "new/file"),
-        ("mkdir ../outside; ln -s ../outside new", "new/file"),
+        ("echo Mine > new", "new", stash),
+        ("mkdir ../outside; ln -s ../outside new", "new", stash),
         (
             "mkdir -p new/file; echo Mine > new/file/ignored",
             "new/file",
+            move_away,
         ),
     ] {
         let job = Job::failed();
@@ -222,7 +225,7 @@ fn a_local_change_of_any_kind_is_a_conflict_that_changes_nothing() {
         job.project
             .sdd("resume u --agent b")
             .fails(5, &format!("this checkout in {file}\n"))
-            .warns("git stash")
+            .warns(way_out)
             .says("Onward");
         assert_eq!(files(), before, "{script}");
     }
@@ -232,7 +235,7 @@ fn a_local_change_of_any_kind_is_a_conflict_that_changes_nothing() {
 fn changes_to_other_files_stay_and_each_way_out_of_a_conflict_works() {
     let job = Job::failed();
     job.project
-        .shell("echo Mine > mine; echo Mine >> lines; mkdir new; echo Mine > new/file")
+        .shell("echo Mine > mine; sed -i s/1/uno/ lines; mkdir new; echo Mine > new/file")
         .ok();
     let refusal = job
         .project
@@ -326,7 +329,13 @@ fn what_a_dead_agent_did_after_its_note_is_taken_from_its_worktree_or_branch() {
             "{ending}"
         );
         assert_eq!(work["is_later_than_note"], place != "capture", "{ending}");
-        assert_eq!(job.project.git("for-each-ref refs/sdd").lines().count(), 1);
+        assert_eq!(
+            job.project
+                .git("for-each-ref refs/sdd/work")
+                .lines()
+                .count(),
+            1
+        );
     }
 }
 

@@ -16,6 +16,7 @@ pub mod run_files;
 pub mod sandbox;
 pub mod socket;
 pub mod stand_in;
+pub mod team;
 
 use std::path::{Path, PathBuf};
 

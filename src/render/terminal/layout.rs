@@ -38,8 +38,11 @@ pub fn lay_out(doc: &Doc<'_>, width: usize, sink: Sink<'_>) -> io::Result<()> {
                 Block::Title(_)
                 | Block::Heading(..)
                 | Block::FinishedWork { .. }
+                | Block::Patch(_)
                 | Block::Table(_) => true,
-                Block::Text(..) => !matches!(doc.blocks[at - 1], Block::Text(..)),
+                Block::Text(..) | Block::Command { .. } => {
+                    !matches!(doc.blocks[at - 1], Block::Text(..) | Block::Command { .. })
+                }
                 _ => false,
             };
         if stands_apart {
@@ -93,6 +96,25 @@ impl Layout<'_> {
                 1,
             ),
             Block::Text(text, tone) => self.flow(Vec::new(), text, &style(*tone), usize::MAX),
+            Block::Command {
+                intro,
+                command,
+                tone,
+            } => self.flow(
+                Vec::new(),
+                &format!("{intro}: {command}"),
+                &style(*tone),
+                usize::MAX,
+            ),
+            Block::Patch(patch) => patch.lines().try_for_each(|line| {
+                let tone = match line.as_bytes().first() {
+                    Some(b'+') => Tone::Good,
+                    Some(b'-') => Tone::Bad,
+                    Some(b' ') => Tone::Plain,
+                    _ => Tone::Quiet,
+                };
+                self.flow(Vec::new(), line, &style(tone), usize::MAX)
+            }),
             Block::Table(table) => self.table(table),
         }
     }

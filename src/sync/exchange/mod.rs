@@ -151,7 +151,10 @@ impl GitExchange<'_> {
             .read_private(PRUNED_CAPTURES)
             .unwrap_or_default();
         let mut wanted = only_in(&refs.other_refs, &captures);
-        wanted.retain(|name| is_a_capture(name) && !pruned.contains(*name));
+        // What this checkout made and no longer has was superseded.
+        let own_stints = capture::own_stints(&self.checkout)?;
+        let is_own = |name: &str| own_stints.iter().any(|stint| name.ends_with(stint));
+        wanted.retain(|name| is_a_capture(name) && !pruned.contains(*name) && !is_own(name));
         self.remote.fetch_refs(&wanted)?;
         received
             .captures

@@ -1,228 +1,331 @@
-//! Brings a job's latest work into this checkout, and tells what became of that.
+//! Chooses a job's current work, brings it into this checkout, and tells what became of that.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
-use super::latest::{FoundWork, LatestWork, WorkSource, latest};
+use super::latest::{FoundWork, JobWork, WorkSource};
+use super::work::{OtherWork, ResumedWork, WorkState};
+use super::{MOST_COMMITS, ResumeOptions};
 use crate::advice::Advice;
-use crate::capture::{self, Capture, Checkout, LeftOut, Restoration};
+use crate::capture::choose::Reason;
+use crate::capture::{self, BringReport, Bringing, Capture, Checkout, Conflict, HeldHere};
+use crate::capture::{Outcome, Recorder, SwitchRefused};
 use crate::error::Error;
-use crate::git::{self, Commit};
-use crate::ids;
+use crate::git;
 use crate::note::Revision;
-use crate::secrets::Texts;
 use crate::words::some_of;
 use crate::workflow::lineage::Lineage;
 use crate::workflow::open::Workflow;
+use crate::workflow::work::{Writer, conflict_error};
 
-pub const MOST_COMMITS: usize = 10;
-const NOT_A_FILE_HERE: &str = "it is a submodule, or a deletion outside this sparse checkout";
+const MOST_OTHERS: usize = 3;
+/// These make an agent's client or a shell run commands, so whoever wrote them can run code here.
+const RUN_COMMANDS: [&str; 9] = [
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/config.toml",
+    ".codex/hooks.json",
+    ".cursor/hooks.json",
+    ".cursor/mcp.json",
+    ".gemini/settings.json",
+    ".mcp.json",
+    ".envrc",
+];
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum WorkState {
-    /// No work is on record.
-    #[default]
-    None,
-    /// It is in the checkout now, as uncommitted changes; in a dry run it would be.
-    Restored,
-    AlreadyHere,
-    /// Nothing was changed.
-    Conflict,
-    /// It was captured in another repository, or has been pruned.
-    Unavailable,
-    /// It is that of an earlier run's job of the same title, and so was not brought unasked.
-    Offered,
-    /// Git failed.
-    Failed,
+/// A conflict or a failure comes beside the result, since the rest of the brief is still worth having.
+#[derive(Default)]
+pub struct Brought {
+    pub work: ResumedWork,
+    /// The files in which the latest note had an edit that is gone.
+    pub gone_files: Vec<String>,
+    pub error: Option<Error>,
 }
 
-/// The job's unfinished edits.
-#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
-pub struct ResumedWork {
-    pub state: WorkState,
-    pub commit: Option<String>,
-    pub found_in: Option<WorkSource>,
-    /// Whose work it is.
-    pub agent: Option<String>,
-    /// The note does not tell of all of it.
-    pub is_later_than_note: bool,
-    /// The files that were restored, conflict or are missing. If the work is here already, the files that differ from it now.
-    pub files: Vec<String>,
-    /// Changes that could not be brought.
-    pub skipped: Vec<LeftOut>,
-    /// The latest of its commits that this checkout lacks. Their changes are among the files.
-    pub commits: Vec<Commit>,
+pub struct Bringer<'a> {
+    pub workflow: &'a Workflow<'a>,
+    pub lineage: &'a Lineage,
+    pub task: &'a HeldHere,
+    pub agent: &'a str,
+    pub options: &'a ResumeOptions,
+    /// The capture that the caller named.
+    pub named: Option<Capture>,
 }
 
-impl Texts for ResumedWork {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let skipped = self
-            .skipped
-            .iter_mut()
-            .flat_map(|file| [&mut file.path, &mut file.reason]);
-        let subjects = self.commits.iter_mut().map(|commit| &mut commit.subject);
-        self.files
-            .iter_mut()
-            .chain(skipped)
-            .chain(subjects)
-            .chain(&mut self.commit)
-            .chain(&mut self.agent)
+impl Bringer<'_> {
+    pub fn bring(&self) -> Brought {
+        let mut brought = self.try_to_bring().unwrap_or_else(|error| {
+            let error = match error.downcast::<SwitchRefused>() {
+                Ok(why) => Error::refused(format!("nothing was changed, since {why}"))
+                    .advise(Advice::ResumeWithoutSwitch(self.task.task_id.clone())),
+                Err(error) => Error::from(error).context("the work could not be brought here"),
+            };
+            let mut failed = Brought::default();
+            failed.work.state = WorkState::Failed;
+            failed.error = Some(error);
+            failed
+        });
+        self.workflow.project.secrets.redact_all(&mut brought.work);
+        brought
     }
-}
 
-/// A conflict or a failure comes as an error beside the result, since the rest of the brief is still worth having.
-pub fn bring(
-    workflow: &Workflow<'_>,
-    lineage: &Lineage,
-    dry_run: bool,
-) -> (ResumedWork, Option<Error>) {
-    let mut work = ResumedWork::default();
-    let error = try_to_bring(workflow, lineage, dry_run, &mut work).unwrap_or_else(|error| {
-        work = ResumedWork::default();
-        work.state = WorkState::Failed;
-        Some(Error::from(error).context("the work could not be brought here"))
-    });
-    (workflow.project.secrets.redacted_record(work), error)
-}
-
-/// Fills in `work`, and returns the error for a conflict if there is one.
-fn try_to_bring(
-    workflow: &Workflow<'_>,
-    lineage: &Lineage,
-    dry_run: bool,
-    work: &mut ResumedWork,
-) -> anyhow::Result<Option<Error>> {
-    let note = workflow.notes.first_latest(lineage.certain_ids())?;
-    let Some(checkout) = workflow.project.checkout() else {
-        if let Some(note) = note
-            && note.work.as_ref().is_some_and(|work| work.file_count > 0)
-        {
-            *work = unavailable(workflow, &note);
-        }
-        return Ok(None);
-    };
-    match latest(workflow, &checkout, &lineage.certain_ids())? {
-        LatestWork::None if lineage.is_by_title => *work = offer(workflow, &checkout, lineage)?,
-        LatestWork::None => {}
-        LatestWork::Elsewhere(note) => *work = unavailable(workflow, &note),
-        LatestWork::Found(found) => {
-            let key = ids::task_key(&lineage.task_id);
-            let restoration = capture::restore(&checkout, &found.capture, &key, dry_run)?;
-            *work = describe(workflow, &checkout, found, note);
-            return Ok(report(work, restoration));
-        }
-    }
-    Ok(None)
-}
-
-fn offer(
-    workflow: &Workflow<'_>,
-    checkout: &Checkout,
-    lineage: &Lineage,
-) -> anyhow::Result<ResumedWork> {
-    let LatestWork::Found(found) = latest(workflow, checkout, &lineage.earlier_runs)? else {
-        return Ok(ResumedWork::default());
-    };
-    let note = workflow.notes.first_latest(&lineage.earlier_runs)?;
-    Ok(ResumedWork {
-        state: WorkState::Offered,
-        ..describe(workflow, checkout, found, note)
-    })
-}
-
-fn unavailable(workflow: &Workflow<'_>, note: &Revision) -> ResumedWork {
-    workflow.project.warnings.add(format!(
-        "the edits that {} made for this task are not in this repository",
-        note.author
-    ));
-    let work = note.work.clone().unwrap_or_default();
-    ResumedWork {
-        state: WorkState::Unavailable,
-        commit: Some(work.commit),
-        agent: Some(note.author.clone()),
-        files: work.files,
-        ..ResumedWork::default()
-    }
-}
-
-fn describe(
-    workflow: &Workflow<'_>,
-    checkout: &Checkout,
-    found: FoundWork,
-    note: Option<Revision>,
-) -> ResumedWork {
-    let capture = found.capture;
-    let place = found.place;
-    let is_the_notes = |note: &Revision| {
-        let same_files = |work: &capture::CaptureSummary| {
-            Capture::read(checkout, &work.commit)
-                .is_ok_and(|noted| noted.has_same_files_as(&capture))
+    fn try_to_bring(&self) -> anyhow::Result<Brought> {
+        let project = self.workflow.project;
+        let task_ids = self.lineage.certain_ids();
+        let note = self.workflow.notes.first_latest(&task_ids)?;
+        let Some(checkout) = project.checkout() else {
+            let has_edits =
+                |note: &Revision| note.work.as_ref().is_some_and(|it| it.file_count > 0);
+            let note = note.filter(has_edits);
+            return Ok(note.map(|note| self.unavailable(&note)).unwrap_or_default());
         };
-        note.git_sha == capture.commit || note.work.as_ref().is_some_and(same_files)
-    };
-    // An earlier attempt's work may stand beside a later attempt's note.
-    let is_later_than_note = note.is_some_and(|note| {
-        !is_the_notes(&note)
-            && (place != WorkSource::Capture || capture.made_at >= note.saved_at.timestamp())
-    });
-    let git = workflow.git();
-    let tip = if place == WorkSource::Branch {
-        Some(&capture.commit)
-    } else {
-        capture.parent.as_ref()
-    };
-    let mut commits = tip
-        .and_then(|tip| git.commits_between(&git.head().sha, tip))
-        .unwrap_or_default();
-    commits.truncate(MOST_COMMITS);
-    ResumedWork {
-        commit: Some(capture.commit),
-        found_in: Some(place),
-        agent: Some(found.agent),
-        is_later_than_note,
-        skipped: found.left_out,
-        commits,
-        ..ResumedWork::default()
+        let writer = Writer::new(checkout, self.options.dry_run)?;
+        let checkout = &writer.checkout;
+        let mut recorder = writer.recorder(project, self.agent)?;
+        recorder.take_up(self.task)?;
+
+        let job = JobWork::gather(self.workflow, checkout, &task_ids)?;
+        let (found, mut work) = match (&self.named, &job.elsewhere) {
+            (Some(named), _) => self.take_named(named),
+            (None, Some(note)) => return Ok(self.unavailable(note)),
+            (None, None) => match self.choose(&job, checkout, &recorder)? {
+                Some(chosen) => chosen,
+                None => return self.offer(checkout),
+            },
+        };
+        let noted = note.as_ref().and_then(|note| note.work.as_ref());
+        let noted = match noted {
+            Some(noted) => Capture::find(checkout, &noted.commit)?,
+            None => None,
+        };
+        work.is_later_than_note = note
+            .as_ref()
+            .is_some_and(|note| is_later_than(&found, note, noted.as_ref()));
+        self.warn_of_absent_work(checkout, &task_ids, &found.capture)?;
+
+        let report = recorder.bring(&Bringing {
+            task: self.task,
+            work: &found.capture,
+            is_named: self.named.is_some(),
+            switch: self.options.switch,
+            hand_overs: job.most_hand_overs(),
+            noted: noted.as_ref().filter(|_| self.named.is_none()),
+        })?;
+        writer.require_done(&report.outcome, report.has_switched)?;
+        let brought = self.report(work, report);
+        if found.place == WorkSource::Capture {
+            self.warn_of_commands(checkout, &found.capture, &brought.work)?;
+        }
+        Ok(brought)
+    }
+
+    fn take_named(&self, named: &Capture) -> (FoundWork, ResumedWork) {
+        let mut capture = named.clone();
+        if !capture.is_capture {
+            capture = capture.into_work_of(&named.agent, None);
+        }
+        let place = WorkSource::Capture;
+        let found = FoundWork { capture, place };
+        let work = self.describe(&found, Reason::Named);
+        (found, work)
+    }
+
+    fn choose(
+        &self,
+        job: &JobWork,
+        checkout: &Checkout,
+        recorder: &Recorder<'_>,
+    ) -> anyhow::Result<Option<(FoundWork, ResumedWork)>> {
+        let Some(choice) = job.choose(checkout)? else {
+            return Ok(None);
+        };
+        let found = job.found[choice.current].clone();
+        let mut work = self.describe(&found, choice.reason);
+        let others = choice.others.iter().map(|place| &job.found[*place].capture);
+        let unseen = others.filter(|other| !recorder.has_here(self.task, other));
+        work.other_work
+            .extend(unseen.take(MOST_OTHERS).map(|other| OtherWork {
+                commit: other.commit.clone(),
+                agent: other.agent.clone(),
+            }));
+        Ok(Some((found, work)))
+    }
+
+    fn offer(&self, checkout: &Checkout) -> anyhow::Result<Brought> {
+        let mut brought = Brought::default();
+        if self.lineage.is_by_title {
+            let job = JobWork::gather(self.workflow, checkout, &self.lineage.earlier_runs)?;
+            if let Some(choice) = job.choose(checkout)? {
+                brought.work = self.describe(&job.found[choice.current], choice.reason);
+                brought.work.state = WorkState::Offered;
+            }
+        }
+        Ok(brought)
+    }
+
+    fn unavailable(&self, note: &Revision) -> Brought {
+        self.warn_of_absent(note);
+        let noted = note.work.clone().unwrap_or_default();
+        let work = ResumedWork {
+            state: WorkState::Unavailable,
+            commit: Some(noted.commit),
+            agent: Some(note.author.clone()),
+            branch: note.git_branch.clone(),
+            files: noted.files,
+            ..ResumedWork::default()
+        };
+        Brought {
+            work,
+            ..Brought::default()
+        }
+    }
+
+    fn describe(&self, FoundWork { capture, place }: &FoundWork, reason: Reason) -> ResumedWork {
+        let git = self.workflow.git();
+        let between = |old: &str| git.commits_between(old, capture.head()?);
+        let mut commits = between(&git.head().sha).unwrap_or_default();
+        let facts = capture.facts.work.clone().unwrap_or_default();
+        if let Some(own) = facts.base.as_deref().and_then(between) {
+            commits.retain(|commit| own.iter().any(|other| other.sha == commit.sha));
+        }
+        commits.truncate(MOST_COMMITS);
+        ResumedWork {
+            commit: Some(capture.commit.clone()),
+            found_in: Some(*place),
+            reason: Some(reason),
+            agent: Some(capture.agent.clone()),
+            branch: capture.facts.position.branch.clone(),
+            skipped: capture.facts.left_out.iter().map(Into::into).collect(),
+            commits,
+            operation: capture.facts.operation.clone(),
+            before_operation: facts.before_operation,
+            of_other_tasks: facts.of_other_tasks,
+            ..ResumedWork::default()
+        }
+    }
+
+    fn report(&self, mut work: ResumedWork, report: BringReport) -> Brought {
+        work.missing_base = report.missing_base;
+        if let Some(base) = &work.missing_base {
+            let branch = base.branch.as_deref().unwrap_or("its branch");
+            self.workflow.project.warnings.add(format!(
+                "the work starts from commit {} of {branch}, which this checkout lacks; only the work's own changes are brought",
+                git::short(&base.commit)
+            ));
+        }
+        work.switched = report.has_switched;
+        // Bernstein merges only the branch that it gave to a spawned agent.
+        work.could_switch =
+            report.could_switch && self.workflow.project.workspace.agent().is_none();
+        let mut error = None;
+        match report.outcome {
+            Outcome::Conflict(conflict) => {
+                work.state = WorkState::Conflict;
+                work.files = conflict.files();
+                error = Some(refusal(&work, conflict));
+            }
+            Outcome::Written(written) => {
+                let is_unnamed =
+                    |file: &capture::LeftOut| work.skipped.iter().all(|it| it.path != file.path);
+                let skipped: Vec<_> = written.skipped.into_iter().filter(is_unnamed).collect();
+                work.skipped.extend(skipped);
+                if written.files.is_empty() && !work.switched {
+                    work.state = WorkState::AlreadyHere;
+                    work.files = report.different;
+                    work.commits.clear();
+                } else {
+                    work.state = WorkState::Restored;
+                    work.files = written.files;
+                    work.removed = written.removed;
+                }
+            }
+        }
+        Brought {
+            work,
+            gone_files: report.gone,
+            error,
+        }
+    }
+
+    /// Work that began afresh must not hide that an earlier holder's edits never reached this repository.
+    fn warn_of_absent_work(
+        &self,
+        checkout: &Checkout,
+        task_ids: &[String],
+        chosen: &Capture,
+    ) -> anyhow::Result<()> {
+        if chosen.history().hand_overs > 0 || !chosen.has_facts() || self.named.is_some() {
+            return Ok(());
+        }
+        for task_id in task_ids {
+            let mut notes = self.workflow.notes.task(task_id).revisions()?.into_iter();
+            if let Some(note) = notes.rfind(|note| note.author != chosen.agent)
+                && let Some(noted) = note.work.as_ref().filter(|noted| noted.file_count > 0)
+                && Capture::find(checkout, &noted.commit)?.is_none()
+            {
+                self.warn_of_absent(&note);
+            }
+        }
+        Ok(())
+    }
+
+    fn warn_of_absent(&self, note: &Revision) {
+        self.workflow.project.warnings.add(format!(
+            "the edits that {} made for this task are not in this repository",
+            note.author
+        ));
+    }
+
+    fn warn_of_commands(
+        &self,
+        checkout: &Checkout,
+        capture: &Capture,
+        work: &ResumedWork,
+    ) -> anyhow::Result<()> {
+        let runs_commands = |path: &&String| {
+            let from_root = format!("/{}", path.to_lowercase());
+            let is_such = |name: &&str| from_root.ends_with(&format!("/{name}"));
+            RUN_COMMANDS.iter().any(is_such) && !work.removed.contains(path)
+        };
+        let files: Vec<&String> = work.files.iter().filter(runs_commands).collect();
+        if work.state == WorkState::Restored
+            && !files.is_empty()
+            && !capture::logged(checkout, usize::MAX)?.contains(&capture.commit)
+        {
+            self.workflow.project.warnings.add(format!(
+                "this work from another clone has {}; such files make programs run commands, so read them first",
+                some_of(&files, 10)
+            ));
+        }
+        Ok(())
     }
 }
 
-fn report(work: &mut ResumedWork, restoration: Restoration) -> Option<Error> {
-    match restoration {
-        Restoration::Written { files, skipped } => {
-            work.state = WorkState::Restored;
-            work.files = files;
-            for path in skipped {
-                let reason = NOT_A_FILE_HERE.to_owned();
-                work.skipped.push(LeftOut { path, reason });
-            }
-            None
-        }
-        Restoration::AlreadyHere { different } => {
-            work.state = WorkState::AlreadyHere;
-            work.files = different;
-            work.commits.clear();
-            None
-        }
-        Restoration::Conflict {
-            with_edits,
-            with_commits,
-        } => {
-            work.state = WorkState::Conflict;
-            work.files = [&with_edits[..], &with_commits].concat();
-            let commit = work.commit.clone().unwrap_or_default();
-            let mut error = Error::refused(format!(
-                "no file was changed, since the work {} conflicts with this checkout in {}",
-                git::short(&commit),
-                some_of(&work.files, 20)
-            ));
-            if !with_edits.is_empty() {
-                error = error.advise(Advice::SetEditsAside(with_edits));
-            }
-            if !with_commits.is_empty() {
-                error = error.advise(Advice::MergeByHand(commit));
-            }
-            Some(error)
-        }
+fn is_later_than(found: &FoundWork, note: &Revision, noted: Option<&Capture>) -> bool {
+    let capture = &found.capture;
+    if note.git_sha == capture.commit || noted.is_some_and(|noted| noted.has_same_files_as(capture))
+    {
+        return false;
     }
+    match noted {
+        _ if found.place != WorkSource::Capture => true,
+        Some(noted) if noted.has_facts() && capture.has_facts() => {
+            capture.history().includes(&noted.history())
+        }
+        _ => capture.made_at >= note.saved_at.timestamp(),
+    }
+}
+
+fn refusal(work: &ResumedWork, conflict: Conflict) -> Error {
+    let commit = work.commit.clone().unwrap_or_default();
+    let mut error = conflict_error(&format!("the work {}", git::short(&commit)), &conflict);
+    if conflict.with_commits.is_empty() {
+        if !conflict.with_edits.is_empty() {
+            error = error.advise(Advice::SetEditsAside(conflict.with_edits));
+        }
+        return error;
+    }
+    if !conflict.in_the_way_of_merge.is_empty() {
+        error = error.advise(Advice::SetEditsAside(conflict.in_the_way_of_merge));
+    }
+    error.advise(match &work.missing_base {
+        Some(base) => Advice::MergeBase(base.commit.clone()),
+        None => Advice::MergeByHand(commit),
+    })
 }

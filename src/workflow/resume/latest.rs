@@ -1,13 +1,15 @@
-//! Finds the latest work on a job: in a capture, or where an agent left it behind.
+//! Gathers the work that there is on a job: in captures, and where an agent left it behind.
+
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::capture::{self, Capture, CaptureLabel, CaptureRef, Checkout, LeftOut};
+use super::left_behind::LeftBehind;
+use crate::capture::choose::{Candidate, Choice, choose};
+use crate::capture::{self, Capture, CaptureRef, Cause, Checkout};
 use crate::ids;
 use crate::note::Revision;
-use crate::task::HeldTask;
-use crate::tracker::Search;
 use crate::tracker::bernstein::spawns::{Spawn, spawns_for};
 use crate::workflow::open::Workflow;
 
@@ -21,239 +23,182 @@ pub enum WorkSource {
     Branch,
 }
 
-pub enum LatestWork {
-    Found(FoundWork),
-    /// This note's capture is not in this repository.
-    Elsewhere(Box<Revision>),
-    None,
-}
-
+#[derive(Clone)]
 pub struct FoundWork {
     pub capture: Capture,
     pub place: WorkSource,
-    pub agent: String,
-    /// The files that were left out, if the work is in a worktree and was captured only now.
-    pub left_out: Vec<LeftOut>,
 }
 
-enum WorkTrace {
-    Captured(CaptureRef),
-    LeftBy(String),
+#[derive(Default)]
+pub struct JobWork {
+    /// The last state of each checkout's work, in the order of their claims.
+    pub found: Vec<FoundWork>,
+    /// The capture of this note is later than all of that, and is not in this repository.
+    pub elsewhere: Option<Revision>,
 }
 
-/// `task_ids` are nearest first. An attempt that changed nothing is passed over for the one before it.
-pub fn latest(
-    workflow: &Workflow<'_>,
-    checkout: &Checkout,
-    task_ids: &[String],
-) -> anyhow::Result<LatestWork> {
-    let spawns = spawns_for(
-        task_ids,
-        &workflow.project.workspace,
-        &workflow.project.warnings,
-    );
-    // A hook may have captured this checkout before it got its predecessor's work. That capture must not hide the work,
-    // so it is set aside until it is known whether the checkout has had the work.
-    let mut own_unnoted = None;
-    for task_id in task_ids {
-        let notes = workflow.notes.task(task_id);
-        let note = notes.latest()?;
-        let its_spawns = spawns.iter().filter(|spawn| spawn.task_id == *task_id);
-        let traces = traces(
-            capture::refs(checkout, Some(&notes.key))?,
-            note.as_ref(),
-            its_spawns,
-        );
-        for trace in &traces {
-            let candidate = match trace {
-                WorkTrace::LeftBy(agent) => {
-                    left_behind_or_warn(workflow, checkout, &notes.key, agent, &traces)
+impl JobWork {
+    /// `task_ids` are nearest first.
+    pub fn gather(
+        workflow: &Workflow<'_>,
+        checkout: &Checkout,
+        task_ids: &[String],
+    ) -> anyhow::Result<Self> {
+        let project = workflow.project;
+        let spawns = spawns_for(task_ids, &project.workspace, &project.warnings);
+        let mut job = Self::default();
+        for task_id in task_ids.iter().rev() {
+            let note = workflow.notes.task(task_id).latest()?;
+            let mut task = Self::captured(checkout, task_id, note.as_ref())?;
+            for (began_at, agent) in agents(task_id, note.as_ref(), &spawns) {
+                let left = LeftBehind {
+                    workflow,
+                    checkout,
+                    task_id,
+                    agent: &agent,
+                };
+                if let Some(found) = left.find_or_warn(&task.found) {
+                    task.add_left_behind(found, began_at);
                 }
-                WorkTrace::Captured(reference) => {
-                    captured(workflow, checkout, reference, note.as_ref())?
+            }
+            if !task.found.is_empty() || task.elsewhere.is_some() {
+                job.found.extend(task.found);
+                job.elsewhere = task.elsewhere;
+            }
+        }
+        Ok(job)
+    }
+
+    pub fn choose(&self, checkout: &Checkout) -> anyhow::Result<Option<Choice>> {
+        let mut candidates = Vec::new();
+        for FoundWork { capture, .. } in &self.found {
+            candidates.push(Candidate {
+                capture,
+                adds_nothing: self.found.len() > 1 && adds_nothing(checkout, capture)?,
+            });
+        }
+        Ok(choose(&candidates))
+    }
+
+    pub fn most_hand_overs(&self) -> u32 {
+        let histories = self.found.iter().map(|found| found.capture.history());
+        histories
+            .map(|history| history.hand_overs)
+            .max()
+            .unwrap_or(0)
+    }
+
+    fn captured(
+        checkout: &Checkout,
+        task_id: &str,
+        note: Option<&Revision>,
+    ) -> anyhow::Result<Self> {
+        let refs = capture::refs(checkout, Some(&ids::task_key(task_id)))?;
+        let mut captures = Capture::read_all(checkout, &last_of_each_stint(&refs))?;
+        let mut task = Self::default();
+        if let Some(note) = note
+            && let Some(noted) = &note.work
+            && refs.iter().all(|kept| kept.commit != noted.commit)
+        {
+            let name = capture::name_of(note.claimed_at_ms, &note.id);
+            if refs.iter().all(|kept| kept.name() < name.as_str()) {
+                match stand_in_for(checkout, note, captures.last())? {
+                    Some(capture) => captures.push(capture),
+                    None if noted.file_count == 0 && note.git_sha.is_empty() => {}
+                    None => task.elsewhere = Some(note.clone()),
                 }
-            };
-            let found = match candidate {
-                LatestWork::Found(found) => found,
-                LatestWork::None => continue,
-                elsewhere @ LatestWork::Elsewhere(_) => return Ok(elsewhere),
-            };
-            if !found.capture.was_ever_in(checkout) {
-                return Ok(LatestWork::Found(found));
             }
-            let is_noted = note.as_ref().is_some_and(|note| note.author == found.agent);
-            if is_noted || found.place != WorkSource::Capture {
-                return Ok(LatestWork::Found(own_unnoted.unwrap_or(found)));
-            }
-            own_unnoted.get_or_insert(found);
         }
+        // Captures of version 1 do not say which checkout made them, so only the last one with any work is taken.
+        let mut has_version_1 = false;
+        for capture in captures.into_iter().rev() {
+            let is_version_1 = capture.facts.work.is_none();
+            if is_version_1 && has_version_1 {
+                continue;
+            }
+            if capture.follows_earlier_work() || capture.has_changes(checkout)? {
+                has_version_1 |= is_version_1;
+                let place = WorkSource::Capture;
+                task.found.insert(0, FoundWork { capture, place });
+            }
+        }
+        Ok(task)
     }
-    Ok(own_unnoted.map_or(LatestWork::None, LatestWork::Found))
+
+    /// What an agent left is later than its own captures, and than all from before it began.
+    fn add_left_behind(&mut self, found: FoundWork, began_at: i64) {
+        let agent = &found.capture.agent;
+        self.elsewhere.take_if(|note| note.author == *agent);
+        let is_earlier =
+            |other: &FoundWork| other.capture.agent == *agent || other.capture.made_at < began_at;
+        let last_earlier = self.found.iter().rposition(is_earlier);
+        self.found
+            .insert(last_earlier.map_or(0, |place| place + 1), found);
+    }
 }
 
-fn captured(
-    workflow: &Workflow<'_>,
+/// The commits are in the order of their refs' names.
+fn last_of_each_stint(refs: &[CaptureRef]) -> Vec<&str> {
+    let mut last: BTreeMap<&str, &CaptureRef> = BTreeMap::new();
+    for kept in refs {
+        let known = last.entry(kept.stint()).or_insert(kept);
+        if kept.id() > known.id() {
+            *known = kept;
+        }
+    }
+    let mut last: Vec<&CaptureRef> = last.into_values().collect();
+    last.sort_by_key(|kept| kept.name());
+    last.iter().map(|kept| kept.commit.as_str()).collect()
+}
+
+/// The note's capture, which no ref keeps. If nothing was uncommitted, the commit that it was written on is as good.
+fn stand_in_for(
     checkout: &Checkout,
-    reference: &CaptureRef,
-    note: Option<&Revision>,
-) -> anyhow::Result<LatestWork> {
-    let mut commit = &reference.commit;
-    let is_here = workflow.git().has_commit(commit);
-    if !is_here && let Some(note) = note {
-        // If nothing was uncommitted, the commit that the note was written on is as good as its capture.
-        let was_clean = note.work.as_ref().is_some_and(|work| work.file_count == 0);
-        if was_clean && note.git_sha.is_empty() {
-            return Ok(LatestWork::None);
-        }
-        if !was_clean || !workflow.git().has_commit(&note.git_sha) {
-            return Ok(LatestWork::Elsewhere(Box::new(note.clone())));
-        }
-        commit = &note.git_sha;
+    note: &Revision,
+    last: Option<&Capture>,
+) -> anyhow::Result<Option<Capture>> {
+    let Some(noted) = &note.work else {
+        return Ok(None);
+    };
+    let capture = Capture::find(checkout, &noted.commit)?;
+    if capture.is_some() || noted.file_count > 0 {
+        return Ok(capture);
     }
-    let capture = Capture::read(checkout, commit)?;
-    if !capture.follows_earlier_work() && !capture.has_changes(checkout)? {
-        return Ok(LatestWork::None);
-    }
-    Ok(LatestWork::Found(FoundWork {
-        capture,
-        place: WorkSource::Capture,
-        agent: reference.agent.clone(),
-        left_out: Vec::new(),
-    }))
+    let last = last.filter(|last| last.agent == note.author);
+    let commit = Capture::find(checkout, &note.git_sha)?;
+    Ok(commit.map(|commit| commit.into_work_of(&note.author, last)))
 }
 
-fn left_behind_or_warn(
-    workflow: &Workflow<'_>,
-    here: &Checkout,
-    key: &str,
-    agent: &str,
-    traces: &[WorkTrace],
-) -> LatestWork {
-    match left_behind(workflow, here, key, agent, traces) {
-        Ok(found) => found.map_or(LatestWork::None, LatestWork::Found),
-        Err(error) => {
-            workflow.project.warnings.add(format!(
-                "{agent} may have left later work, which cannot be read: {error:#}"
-            ));
-            LatestWork::None
-        }
-    }
-}
-
-/// Where there may be work on one task, latest first.
-fn traces<'a>(
-    mut captures: Vec<CaptureRef>,
-    note: Option<&Revision>,
-    spawns: impl Iterator<Item = &'a Spawn>,
-) -> Vec<WorkTrace> {
-    if let Some((note, work)) = note.and_then(|note| Some((note, note.work.as_ref()?)))
-        && captures.iter().all(|capture| capture.commit != work.commit)
-    {
-        let reference = capture::name_of(note.claimed_at_ms, &note.id);
-        let made_at = note.saved_at.timestamp();
-        captures.push(CaptureRef {
-            reference,
-            commit: work.commit.clone(),
-            agent: note.author.clone(),
-            made_at,
-        });
-    }
-    captures.sort_by(|a, b| b.name().cmp(a.name()));
-
-    let mut agents: Vec<(i64, String)> = spawns
+/// The agents that have worked on the task, each once and with the time when it began, earliest first.
+fn agents(task_id: &str, note: Option<&Revision>, spawns: &[Spawn]) -> Vec<(i64, String)> {
+    let its_spawns = spawns.iter().filter(|spawn| spawn.task_id == task_id);
+    let mut agents: Vec<(i64, String)> = its_spawns
         .map(|spawn| (spawn.at as i64, spawn.agent.clone()))
         .collect();
     agents.extend(note.map(|note| (note.saved_at.timestamp(), note.author.clone())));
-    agents.retain(|(_, agent)| ids::check_agent(agent).is_ok());
     agents.sort();
-    let mut traces: Vec<WorkTrace> = captures.into_iter().map(WorkTrace::Captured).collect();
-    for (began_at, agent) in agents {
-        if traces
-            .iter()
-            .any(|trace| matches!(trace, WorkTrace::LeftBy(known) if *known == agent))
-        {
-            continue;
-        }
-        // What an agent left is later than its own captures, and than all from before it began.
-        let is_earlier = |trace: &WorkTrace| match trace {
-            WorkTrace::Captured(capture) => capture.agent == agent || capture.made_at < began_at,
-            WorkTrace::LeftBy(_) => true,
-        };
-        traces.insert(
-            traces.iter().position(is_earlier).unwrap_or(traces.len()),
-            WorkTrace::LeftBy(agent),
-        );
-    }
-    traces
+    let mut seen = std::collections::HashSet::new();
+    agents.retain(|(_, agent)| ids::check_agent(agent).is_ok() && seen.insert(agent.clone()));
+    agents
 }
 
-/// What `agent` left in its worktree or, once that is gone, on a branch. Nothing, if it has gone on to another task there.
-fn left_behind(
-    workflow: &Workflow<'_>,
-    here: &Checkout,
-    key: &str,
-    agent: &str,
-    traces: &[WorkTrace],
-) -> anyhow::Result<Option<FoundWork>> {
-    let worktree = workflow.project.workspace.worktrees().join(agent);
-    let found = |commit: &str, place, left_out| -> anyhow::Result<Option<FoundWork>> {
-        let capture = Capture::read(here, commit)?;
-        Ok(capture.has_changes(here)?.then(|| FoundWork {
-            capture,
-            place,
-            agent: agent.to_owned(),
-            left_out,
-        }))
-    };
-    if worktree == here.top() {
-        return Ok(None);
-    }
-    if worktree.join(".git").exists() {
-        let is_another = |held: &HeldTask| ids::task_key(&held.task.id) != key;
-        if workflow
-            .held_by(agent, Search::Quick)?
+/// Whether the capture has no changes, or is its stint's first and has just the files that `resume` gave it.
+fn adds_nothing(checkout: &Checkout, capture: &Capture) -> anyhow::Result<bool> {
+    if let Some(work) = &capture.facts.work
+        && !work.goes_on_from.latest.contains_key(&work.stint)
+    {
+        let given = work.goes_on_from.last().map(|mark| &mark.commit);
+        let earlier: Vec<&String> = given.into_iter().chain(&capture.facts.previous).collect();
+        let is_as_given = |other: &Capture| {
+            other.has_same_files_as(capture)
+                && (other.facts.cause == Cause::Resume || Some(&other.commit) == given)
+        };
+        if Capture::read_all(checkout, &earlier)?
             .iter()
-            .any(is_another)
+            .any(is_as_given)
         {
-            return Ok(None);
+            return Ok(true);
         }
-        let work = capture::take(
-            &Checkout::new(&worktree),
-            None,
-            &CaptureLabel {
-                key,
-                agent,
-                name: None,
-            },
-            &workflow.project.secrets,
-        )?;
-        return found(&work.commit, WorkSource::Worktree, work.left_out);
     }
-    let last_capture = traces.iter().find_map(|trace| match trace {
-        WorkTrace::Captured(capture) if capture.agent == agent => Some(capture),
-        _ => None,
-    });
-    let is_later = |branch: &CaptureRef| {
-        last_capture.is_none_or(|capture| {
-            branch.made_at >= capture.made_at && !branch.is_in_history_of(here, &capture.commit)
-        })
-    };
-    let patterns = [
-        "heads/salvage/%",
-        "remotes/*/salvage/%",
-        "heads/agent/%",
-        "graveyard/%-????????T??????Z",
-    ];
-    let branches = capture::branches(
-        here,
-        &patterns.map(|pattern| format!("refs/{}", pattern.replace('%', agent))),
-    )?;
-    // Only a salvage branch has the edits that were not committed.
-    let best = branches
-        .into_iter()
-        .filter(is_later)
-        .max_by_key(|branch| (branch.reference.contains("/salvage/"), branch.made_at));
-    best.map_or(Ok(None), |branch| {
-        found(&branch.commit, WorkSource::Branch, Vec::new())
-    })
+    Ok(!capture.has_changes(checkout)?)
 }

@@ -2,6 +2,8 @@
 
 mod bring;
 mod latest;
+mod left_behind;
+mod work;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -10,6 +12,7 @@ use super::inbox::{self, ReadyTask};
 use super::open::{Need, Workflow};
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
+use super::work::{checkout, named_capture, taken_here};
 use super::{accept, waiting};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
@@ -19,8 +22,20 @@ use crate::task::Phase;
 use crate::tracker::Search;
 use crate::words::{some_of, without_colour};
 
-pub use bring::{ResumedWork, WorkState};
+use bring::{Bringer, Brought};
 pub use latest::WorkSource;
+pub use work::{ResumedWork, WorkState};
+
+const MOST_COMMITS: usize = 10;
+
+#[derive(Default)]
+pub struct ResumeOptions {
+    pub dry_run: bool,
+    /// The id of the capture to bring in place of the task's current one, or its start.
+    pub capture: Option<String>,
+    /// HEAD is to go to the branch that the work was left on.
+    pub switch: bool,
+}
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Resumed {
@@ -49,8 +64,17 @@ pub fn resume(
     project: &Project,
     agent: &str,
     typed: Option<&str>,
-    dry_run: bool,
+    options: &ResumeOptions,
 ) -> Result<(Resumed, Option<Error>)> {
+    let dry_run = options.dry_run;
+    let named = match &options.capture {
+        Some(typed) => Some(named_capture(&checkout(project)?, typed)?),
+        None => None,
+    };
+    if options.switch && project.workspace.agent().is_some() {
+        let why = "this worktree must stay on its branch, since Bernstein merges only that one";
+        return Err(Error::refused(why).hint("without --switch, the work arrives as edits"));
+    }
     let typed = match typed {
         Some(typed) => typed.to_owned(),
         None => only_task(project, agent)?,
@@ -65,8 +89,25 @@ pub fn resume(
 
     let lineage = read::fetch(&workflow, access.task())?;
     // The work comes first, so that the note is compared with the files as they have become.
-    let (work, error) = bring::bring(&workflow, &lineage, dry_run);
-    let task = read::assemble(&workflow, &lineage, Some(&access.held))?;
+    let bringer = Bringer {
+        workflow: &workflow,
+        lineage: &lineage,
+        task: &taken_here(&workflow, &access, &lineage, newly_claimed)?,
+        agent,
+        options,
+        named,
+    };
+    let Brought {
+        work,
+        gone_files,
+        error,
+    } = bringer.bring();
+    let mut task = read::assemble(&workflow, &lineage, Some(&access.held))?;
+    // Bringing the work has compared the lines of the files, which tells more than the note's reader can.
+    if let Some(noted) = task.note.as_mut().and_then(|note| note.work.as_mut()) {
+        let redacted = |path: String| project.secrets.redacted(path);
+        noted.gone_files = gone_files.into_iter().map(redacted).collect();
+    }
     // A task that was reopened may itself have failed before.
     let reopened =
         Some(access.task()).filter(|task| task.reason.is_some() && task.phase() != Phase::Blocked);
@@ -171,7 +212,7 @@ fn commits_since_note(project: &Project, task: &TaskWithNote) -> Vec<Commit> {
     let mut commits = git
         .commits_between(&note.git_sha, &git.head().sha)
         .unwrap_or_default();
-    commits.truncate(bring::MOST_COMMITS);
+    commits.truncate(MOST_COMMITS);
     for commit in &mut commits {
         project.secrets.redact(&mut commit.subject);
     }

@@ -11,7 +11,7 @@ use super::agent;
 use super::open::{Need, Workflow};
 use super::work::{self, StatusScan};
 use crate::advice::Advice;
-use crate::capture::CaptureSummary;
+use crate::capture::{CaptureSummary, Cause};
 use crate::error::{ErrorKind, Result};
 use crate::note::{Payload, UnsavedNote};
 use crate::project::{Project, Source};
@@ -103,12 +103,8 @@ fn check_and_write(
         })?;
     access.may_save()?;
     let captured = (!payload.no_work).then(|| {
-        work::capture(
-            &workflow,
-            access.task(),
-            agent,
-            scan.and_then(StatusScan::finish),
-        )
+        let status = scan.and_then(StatusScan::finish);
+        work::capture(&workflow, &access, Cause::Note, status)
     });
 
     let mut draft = Draft {

@@ -1,13 +1,14 @@
 //! Follows an agent's turns in a client: captures its work, and tells when it is about to stop with a stale note.
 //! Nothing here writes a note.
 
+pub mod failure;
 mod memory;
 
 use chrono::{DateTime, Utc};
 
 use super::open::{Need, Workflow};
 use super::work;
-use crate::capture::{Capture, Checkout, Fingerprint};
+use crate::capture::{self, Capture, Checkout, Fingerprint, GitStatus, Recorder};
 use crate::error::Result;
 use crate::note::Revision;
 use crate::project::Project;
@@ -21,7 +22,7 @@ pub fn begin(project: &Project, session_id: &str) -> Result<()> {
     let Some(checkout) = project.checkout() else {
         return Ok(());
     };
-    let files = Fingerprint::of(&checkout)?;
+    let files = Fingerprint::of(&checkout, &GitStatus::of_watched_files(&checkout)?);
     let (file, mut memory) = MemoryFile::open(&checkout)?;
     memory.session(session_id).turn_began = Some((files.digest, Utc::now()));
     Ok(file.save(&memory)?)
@@ -37,13 +38,8 @@ pub fn keep_work(project: &Project, agent: &str) -> Result<()> {
         return Ok(());
     }
     let (file, mut memory) = MemoryFile::open(&checkout)?;
-    capture_if_changed(
-        &workflow,
-        agent,
-        &held,
-        &Fingerprint::of(&checkout)?,
-        &mut memory,
-    )?;
+    let status = GitStatus::of(&checkout)?;
+    capture_if_changed(&workflow, &checkout, agent, &held, status, &mut memory)?;
     Ok(file.save(&memory)?)
 }
 
@@ -57,7 +53,8 @@ pub fn end(
     let Some(checkout) = project.checkout() else {
         return Ok(Vec::new());
     };
-    let files = Fingerprint::of(&checkout)?;
+    let status = GitStatus::of(&checkout)?;
+    let files = Fingerprint::of(&checkout, &status);
     let (file, mut memory) = MemoryFile::open(&checkout)?;
     let session = memory.session(session_id);
     let began = session
@@ -66,7 +63,7 @@ pub fn end(
     let was_just_sent_back = std::mem::take(&mut session.was_just_sent_back);
     let has_changed = match &began {
         Some((digest, _)) => *digest != files.digest,
-        None => files.clean_at.is_none(),
+        None => !files.is_clean,
     };
     let may_remind = may_send_back && has_changed && !was_just_sent_back;
 
@@ -80,7 +77,7 @@ pub fn end(
             Need::AtOnce
         },
     )?;
-    let commit = capture_if_changed(&workflow, agent, &held, &files, &mut memory)?;
+    let commit = capture_if_changed(&workflow, &checkout, agent, &held, status, &mut memory)?;
     let mut stale = None;
     if may_remind && let Some(commit) = commit {
         let began_at = began.map(|(_, at)| at);
@@ -112,14 +109,19 @@ fn open<'a>(
     })
 }
 
-/// Returns the commit that has the files as they are now, or `None` if there is no work or it could not be captured.
+/// Returns the commit that has the files as they are now, or `None` if there is no work.
 fn capture_if_changed(
     workflow: &Workflow<'_>,
+    checkout: &Checkout,
     agent: &str,
     held: &[HeldTask],
-    files: &Fingerprint,
+    status: GitStatus,
     memory: &mut TurnMemory,
 ) -> Result<Option<String>> {
+    if held.is_empty() {
+        return Ok(None);
+    }
+    let files = Fingerprint::of(checkout, &status);
     let claims: Vec<_> = held
         .iter()
         .map(|held| (&held.task.id, held.task.claimed_at_ms()))
@@ -130,15 +132,18 @@ fn capture_if_changed(
     {
         return Ok(Some(commit.clone()));
     }
-    let mut commit = None;
-    for HeldTask { task, .. } in held {
-        // Edits that are gone may only have been stashed. It takes a note to say that they were dropped on purpose.
-        let note = workflow.notes.task(&task.id).latest()?;
-        let is_clean_at_note = note.is_some_and(|note| Some(note.git_sha) == files.clean_at);
-        if !is_clean_at_note && let Ok(capture) = work::capture(workflow, task, agent, None) {
-            commit = Some(capture.commit);
-        }
+    let project = workflow.project;
+    let held: Vec<_> = held
+        .iter()
+        .map(|held| work::held_here(workflow, &held.task))
+        .collect();
+    let mut recorder = Recorder::open(checkout, agent, &project.secrets, &project.warnings)?;
+    let (commit, is_work) = recorder.capture_step(&held, status)?;
+    failure::clear(project);
+    if recorder.has_unfinished_write() {
+        failure::record(project, capture::UNFINISHED_WRITE);
     }
+    let commit = commit.filter(|_| is_work || !files.is_clean);
     memory.captured = commit.clone().map(|commit| (digest, commit));
     Ok(commit)
 }

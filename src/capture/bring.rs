@@ -1,0 +1,332 @@
+//! Brings a job's work into a checkout: all of it, or nothing.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::apply::{Conflict, Outcome, Present, Written};
+use super::entry::names;
+use super::facts::Cause;
+use super::memory::{self, Stint};
+use super::since::WorkBase;
+use super::stints::HeldHere;
+use super::stored::Capture;
+use super::switch::HeadMove;
+use super::take::{Occasion, Recorder};
+use super::trees::{Merged, Paths};
+use crate::ids;
+
+const MAY_HAVE_BEEN_LEFT_OUT: &str =
+    "the work lacks this edit, and may only have left the file out; it stays as it is here";
+
+pub struct Bringing<'a> {
+    pub task: &'a HeldHere,
+    pub work: &'a Capture,
+    /// The caller named this capture, in place of the task's current one.
+    pub is_named: bool,
+    /// HEAD is to go to the work's branch.
+    pub switch: bool,
+    /// The most hand-overs that any capture of the job has been through.
+    pub hand_overs: u32,
+    /// The capture of the latest note.
+    pub noted: Option<&'a Capture>,
+}
+
+pub struct BringReport {
+    pub outcome: Outcome,
+    /// The files of the work that are not as it has them, if nothing was written.
+    pub different: Vec<String>,
+    /// The files in which the latest note had an edit that is gone.
+    pub gone: Vec<String>,
+    pub missing_base: Option<MissingBase>,
+    pub has_switched: bool,
+    /// Whether HEAD could have gone to the work's branch, and gained something by it.
+    pub could_switch: bool,
+}
+
+/// The work starts from commits that this checkout lacks.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct MissingBase {
+    pub commit: String,
+    /// A branch that has them.
+    pub branch: Option<String>,
+}
+
+/// What the merges start from.
+struct Groundwork {
+    present: Present,
+    stint: Stint,
+    base: WorkBase,
+    /// The base, plus the part of the work that the files here have.
+    here: String,
+    /// This checkout has had this very capture.
+    was_here: bool,
+    /// The edits here that the work lacks, though they may not have been dropped.
+    spared: Paths,
+}
+
+impl Recorder<'_> {
+    /// A switch that is not possible fails with [`SwitchRefused`](super::SwitchRefused).
+    pub fn bring(&mut self, bringing: &Bringing<'_>) -> anyhow::Result<BringReport> {
+        let work = bringing.work;
+        let ground = self.groundwork(bringing)?;
+        let possible_move = HeadMove::to(self.checkout, work, &ground.present.files)?;
+        let could_switch = !bringing.switch && matches!(possible_move, Ok(Some(_)));
+        let head_move = if bringing.switch {
+            possible_move?
+        } else {
+            None
+        };
+        let has_switched = head_move.is_some();
+        let missing_base = match head_move {
+            Some(_) => None,
+            None => self.missing_base(work, ground.present.files.head())?,
+        };
+
+        let merged = match &head_move {
+            Some(head_move) => self.merge_for_switch(&ground, work, head_move)?,
+            None => self
+                .checkout
+                .merge(&ground.here, &ground.present.tree, &work.tree)?,
+        };
+        let mut outcome = if !merged.conflicts.is_empty() {
+            Outcome::Conflict(self.refuse(&ground, work, &merged.conflicts)?)
+        } else {
+            self.write_work(bringing, &ground, &merged.tree, head_move)?
+        };
+        let mut gone = Vec::new();
+        if let Outcome::Written(written) = &mut outcome {
+            written.skip(&ground.spared, MAY_HAVE_BEEN_LEFT_OUT);
+            gone = self.gone_since_note(bringing, &merged.tree)?;
+        }
+        let changed = self.checkout.differences(&ground.base.tree, &work.tree)?;
+        let mut different = self
+            .checkout
+            .differences(&ground.present.tree, &work.tree)?;
+        different.retain(|path, _| changed.contains_key(path));
+        let is_written = matches!(outcome, Outcome::Written(_));
+        Ok(BringReport {
+            outcome,
+            different: names(different.keys()),
+            gone,
+            missing_base,
+            has_switched: has_switched && is_written,
+            could_switch,
+        })
+    }
+
+    fn groundwork(&self, bringing: &Bringing<'_>) -> anyhow::Result<Groundwork> {
+        let Bringing { task, work, .. } = bringing;
+        let present = self.present()?;
+        let stint = match self.stint_here(&task.task_id, &present.files)? {
+            Some(stint) => stint,
+            None => self.new_stint(task, present.files.position.clone())?,
+        };
+        let mut stint = self.updated(stint, task)?;
+        let commit = work.base_beside(self.checkout, present.files.head())?;
+        let base = WorkBase {
+            tree: self.checkout.tree_of(commit.as_deref())?,
+            commit,
+        };
+
+        let mut shared = self.shared_capture(task, &stint, work)?;
+        let was_here = shared.as_ref().is_some_and(|it| it.commit == work.commit);
+        // A named capture takes the place of work that came from elsewhere, and an older one that of its successors.
+        if bringing.is_named
+            && let Some(latest) = stint.history.last()
+            && (was_here || stint.history.latest.get(&stint.id) != Some(latest))
+        {
+            shared = Capture::find(self.checkout, &latest.commit)?.or(shared);
+        }
+        let here = match &shared {
+            Some(shared) => self.work_already_here(shared, work, &base, &mut stint, &present)?,
+            None => base.tree.clone(),
+        };
+        let spared = self.unsure_drops(work, &base, &here)?;
+        let is_spared = |path: &_| spared.contains(path);
+        Ok(Groundwork {
+            here: self.checkout.take_from(&here, &work.tree, is_spared)?,
+            present,
+            stint,
+            base,
+            was_here,
+            spared,
+        })
+    }
+
+    /// Absent is not deleted: an edit that `work` lacks was dropped only if its checkout could have taken the file.
+    fn unsure_drops(&self, work: &Capture, base: &WorkBase, here: &str) -> anyhow::Result<Paths> {
+        let changed = self.checkout.differences(&base.tree, &work.tree)?;
+        let earlier = self.checkout.differences(&base.tree, here)?;
+        let is_unsure =
+            |path: &_| !work.has_facts() || work.facts.has_cut_lists || work.facts.omits(path);
+        let dropped = earlier
+            .into_keys()
+            .filter(|path| !changed.contains_key(path));
+        Ok(dropped.filter(is_unsure).collect())
+    }
+
+    /// The job's edits here give way to the work. Any other uncommitted edit comes along, as with `git switch`.
+    fn merge_for_switch(
+        &self,
+        ground: &Groundwork,
+        work: &Capture,
+        head_move: &HeadMove,
+    ) -> anyhow::Result<Merged> {
+        let checkout = self.checkout;
+        let new_head = checkout.tree_of(Some(&head_move.new_tip))?;
+        let its_head = checkout.tree_of(work.head())?;
+        let wanted = checkout.merge_or_take([&its_head, &new_head, &work.tree], &new_head)?;
+        if !wanted.conflicts.is_empty() && !ground.was_here {
+            return Ok(wanted);
+        }
+        let files = &ground.present.files;
+        let head = checkout.tree_of(files.head())?;
+        let sides = [&*ground.base.tree, &head, &ground.here];
+        let with_job = checkout.merge_or_take(sides, &ground.here)?.tree;
+        let ancestor =
+            checkout.take_from(&head, &with_job, |path| files.changes.contains_key(path))?;
+        checkout.merge(&ancestor, &ground.present.tree, &wanted.tree)
+    }
+
+    fn write_work(
+        &mut self,
+        bringing: &Bringing<'_>,
+        ground: &Groundwork,
+        target: &str,
+        head_move: Option<HeadMove>,
+    ) -> anyhow::Result<Outcome> {
+        let Bringing { task, work, .. } = bringing;
+        let has_had = ground.stint.history.includes(&work.history());
+        if has_had && target == ground.present.tree && head_move.is_none() && !bringing.is_named {
+            return Ok(Outcome::Written(Written::default()));
+        }
+        let mut stint = ground.stint.clone();
+        match head_move.as_ref().map(HeadMove::destination) {
+            Some(destination) => {
+                if destination.branch != stint.branch {
+                    stint = self.new_stint(task, destination)?;
+                }
+                stint.start_at(work.base());
+            }
+            None => self.adopt_base(&mut stint, work, ground)?,
+        }
+        let history_before = Some((stint.id.clone(), stint.history.clone()));
+        stint.history.absorb(&work.history());
+        if bringing.is_named || !ground.was_here {
+            stint.history.hand_overs = stint.history.hand_overs.max(bringing.hand_overs) + 1;
+        }
+        stint.refused = None;
+        stint.noted = bringing.noted.map(|noted| noted.commit.clone());
+        let occasion = Occasion {
+            cause: Cause::Resume,
+            stint: Some(stint),
+            is_current: bringing.is_named,
+            history_before,
+        };
+        let outcome = self.write(&ground.present, target, head_move.clone(), occasion)?;
+        if matches!(outcome, Outcome::Written(_)) && !self.is_only_looking() {
+            let trees = [&work.earlier_trees[..], std::slice::from_ref(&work.tree)].concat();
+            memory::remember_trees(self.checkout, &ids::task_key(&task.task_id), &trees);
+            if let Some(Err(error)) = head_move.map(|moved| moved.track_remote(self.checkout)) {
+                self.warnings
+                    .add(format!("the branch has no upstream: {error:#}"));
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// If HEAD has commits of the work, they must stay part of it. If it has a later base than its own, that one counts.
+    fn adopt_base(
+        &self,
+        stint: &mut Stint,
+        work: &Capture,
+        ground: &Groundwork,
+    ) -> anyhow::Result<()> {
+        let (Some(its_base), Some(head)) = (work.base(), ground.present.files.head()) else {
+            return Ok(());
+        };
+        let own_base = stint.base(self.checkout, Some(head))?;
+        let has_its_commits = ground.base.commit.as_ref() != Some(&its_base);
+        let later = self.checkout.advanced(own_base, Some(its_base.clone()))?;
+        if (has_its_commits || later.as_ref() == Some(&its_base))
+            && self.checkout.is_ancestor(&its_base, head)?
+        {
+            stint.start_at(Some(its_base));
+        }
+        Ok(())
+    }
+
+    fn refuse(
+        &mut self,
+        ground: &Groundwork,
+        work: &Capture,
+        paths: &Paths,
+    ) -> anyhow::Result<Conflict> {
+        let files = &ground.present.files;
+        let mut conflict = Conflict::over(paths, files);
+        if conflict.with_commits.is_empty() {
+            return Ok(conflict);
+        }
+        let shared = self.checkout.shared_commit(files.head(), work.head())?;
+        let shared = self.checkout.tree_of(shared.as_deref())?;
+        let mut merged_by_git = self.checkout.differences(&shared, &work.tree)?;
+        merged_by_git.retain(|path, _| files.changes.contains_key(path));
+        conflict.in_the_way_of_merge = names(merged_by_git.keys());
+        if !self.is_only_looking() {
+            self.memory.put(Stint {
+                refused: Some(work.commit.clone()),
+                ..ground.stint.clone()
+            });
+            self.memory.save(self.checkout)?;
+        }
+        Ok(conflict)
+    }
+
+    fn gone_since_note(&self, bringing: &Bringing<'_>, files: &str) -> anyhow::Result<Vec<String>> {
+        let Some(noted) = bringing
+            .noted
+            .filter(|noted| !noted.has_same_files_as(bringing.work))
+        else {
+            return Ok(Vec::new());
+        };
+        // What the work's own base has of the note's edits was committed, and is not gone from the work.
+        let noted_base = noted.base_beside(self.checkout, bringing.work.base().as_deref())?;
+        let noted_base = noted_base.as_deref().or(noted.head());
+        let noted_base = self.checkout.tree_of(noted_base)?;
+        let gone_from = |tree| self.checkout.remains(&noted_base, &noted.tree, tree);
+        let from_work = gone_from(&bringing.work.tree)?.gone;
+        Ok(names(gone_from(files)?.gone.intersection(&from_work)))
+    }
+
+    /// Commits that were rebased or squashed have other ids, so it is their changes that HEAD must lack.
+    fn missing_base(
+        &self,
+        work: &Capture,
+        head: Option<&str>,
+    ) -> anyhow::Result<Option<MissingBase>> {
+        let checkout = self.checkout;
+        let Some(commit) = work.base() else {
+            return Ok(None);
+        };
+        let shared = checkout.shared_commit(head, Some(&commit))?;
+        if shared.as_ref() == Some(&commit) || (shared.is_none() && checkout.is_shallow()?) {
+            return Ok(None);
+        }
+        let [shared, base, head] =
+            [shared.as_deref(), Some(&commit), head].map(|it| checkout.tree_of(it));
+        let remains = checkout.remains(&shared?, &base?, &head?)?;
+        if remains.gone.is_empty() && remains.rewritten.is_empty() {
+            return Ok(None);
+        }
+        let selection = ["--contains", &commit, "refs/remotes", "refs/heads"];
+        let branches = checkout.references(
+            "%(if)%(symref)%(then)%(else)%(refname:short)%(end)",
+            &selection,
+        )?;
+        let branch = branches.into_iter().rfind(|branch| !branch.is_empty());
+        Ok(Some(MissingBase {
+            branch: branch.or(work.facts.position.branch.clone()),
+            commit,
+        }))
+    }
+}

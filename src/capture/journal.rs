@@ -1,0 +1,224 @@
+//! Changes many files so that all of them change or none does, also across a kill or a full disk.
+//!
+//! The new files are first written in full to a folder beside the others. From then on there are only renames: each
+//! old file goes into that folder, and the new one takes its place. The journal says how to rename them back.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::checkout::{Checkout, Position};
+use super::entry::{STAGING, TreePath};
+use super::index::ScratchIndex;
+use super::memory::{self, Memory};
+use super::on_disk::{OnDisk, Stamp, file_among_folders};
+use super::switch::HeadMove;
+use super::trees::Differences;
+use crate::atomic;
+
+const JOURNAL: &str = "sdd-journal";
+const NEW: &str = "new";
+const OLD: &str = "old";
+
+#[derive(Serialize, Deserialize)]
+pub struct Journal {
+    /// The write is finished once the checkout's memory has this id.
+    pub id: String,
+    position: Position,
+    files: Vec<JournalFile>,
+    head_move: Option<HeadMove>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct JournalFile {
+    path: TreePath,
+    old: Option<Stamp>,
+    new: Option<Stamp>,
+}
+
+pub fn is_unfinished(checkout: &Checkout, memory: &Memory) -> bool {
+    Journal::read(checkout).is_some_and(|journal| journal.id != memory.last_write)
+}
+
+/// Takes back a write that was cut off, and clears away what any write has left. Returns the paths that it put back.
+pub fn recover(checkout: &Checkout, memory: &Memory) -> anyhow::Result<Option<Vec<TreePath>>> {
+    let unfinished = Journal::read(checkout).filter(|journal| journal.id != memory.last_write);
+    let put_back = unfinished.map(|journal| journal.roll_back(checkout));
+    let put_back = put_back.transpose()?;
+    clear(checkout).with_context(|| format!("cannot remove {STAGING}"))?;
+    Ok(put_back)
+}
+
+impl Journal {
+    /// Writes the new files, in a folder that git ignores. Nothing else changes yet.
+    pub fn prepare(
+        checkout: &Checkout,
+        position: Position,
+        changes: &Differences,
+        disk: &OnDisk,
+        head_move: Option<HeadMove>,
+    ) -> anyhow::Result<Self> {
+        let staging = staging(checkout);
+        fs::create_dir(&staging)
+            .and_then(|()| fs::write(staging.join(".gitignore"), "*\n"))
+            .and_then(|()| fs::create_dir(staging.join(OLD)))
+            .with_context(|| format!("cannot write to {}", checkout.top().display()))?;
+        let entries = changes
+            .iter()
+            .filter_map(|(path, change)| Some((path, change.new.as_ref()?)));
+        ScratchIndex::with(checkout, entries)?.write_files(&format!("{STAGING}/{NEW}"))?;
+
+        let mut files = Vec::new();
+        for (path, change) in changes {
+            let new = (change.new.as_ref()).map(|_| Stamp::at(path, &staging.join(NEW)));
+            ensure!(new != Some(None), "git did not write {path}");
+            files.push(JournalFile {
+                path: path.clone(),
+                old: disk.stamps.get(path).copied(),
+                new: new.flatten(),
+            });
+        }
+        // A deletion must come before a file takes the place of its folder, or of its name in another case.
+        files.sort_by_key(|file| file.new.is_some());
+        Ok(Self {
+            id: memory::new_id(),
+            position,
+            files,
+            head_move,
+        })
+    }
+
+    pub fn carry_out(&self, checkout: &Checkout) -> anyhow::Result<()> {
+        atomic::replace(&checkout.git_folder().join(JOURNAL), self)?;
+        for (number, file) in self.files.iter().enumerate() {
+            file.swap(checkout, number)
+                .with_context(|| format!("cannot change {}", file.path))?;
+        }
+        match &self.head_move {
+            Some(head_move) => head_move.carry_out(checkout, &self.position),
+            None => Ok(()),
+        }
+    }
+
+    fn read(checkout: &Checkout) -> Option<Self> {
+        serde_json::from_slice(&fs::read(checkout.git_folder().join(JOURNAL)).ok()?).ok()
+    }
+
+    fn roll_back(&self, checkout: &Checkout) -> anyhow::Result<Vec<TreePath>> {
+        let has_old_files = staging(checkout).join(OLD).is_dir();
+        if has_old_files && let Some(head_move) = &self.head_move {
+            head_move.take_back(checkout, &self.position)?;
+        }
+        // If the user has gone on with git since, the files are theirs now. A capture has them as they were.
+        if !has_old_files || checkout.position()? != self.position {
+            return Ok(Vec::new());
+        }
+        let mut put_back = Vec::new();
+        for (number, file) in self.files.iter().enumerate().rev() {
+            let swapped = file.swap_back(checkout, number);
+            if swapped.with_context(|| format!("cannot put {} back", file.path))? {
+                put_back.push(file.path.clone());
+            }
+        }
+        put_back.sort();
+        Ok(put_back)
+    }
+}
+
+impl JournalFile {
+    fn swap(&self, checkout: &Checkout, number: usize) -> anyhow::Result<()> {
+        let top = checkout.top();
+        let place = self.path.under(top);
+        let found = Stamp::at(&self.path, top);
+        ensure!(
+            found.is_none() || found == self.old,
+            "another program has just written to it"
+        );
+        if found.is_some() {
+            fs::rename(&place, backup(checkout, number))?;
+        }
+        if self.new.is_none() {
+            remove_empty_folders(&self.path, top);
+            return Ok(());
+        }
+        let staged = self.path.under(&staging(checkout).join(NEW));
+        Ok(put(&staged, &self.path, top)?)
+    }
+
+    /// Leaves a file alone that someone has written to since. Returns whether it changed anything.
+    fn swap_back(&self, checkout: &Checkout, number: usize) -> io::Result<bool> {
+        let top = checkout.top();
+        let staged = Stamp::at(&self.path, &staging(checkout).join(NEW));
+        let is_ours =
+            self.new.is_some() && staged.is_none() && Stamp::at(&self.path, top) == self.new;
+        let backup = backup(checkout, number);
+        let had_file = Stamp::of(&backup).is_some();
+        if is_ours && (had_file || self.old.is_none()) {
+            fs::remove_file(self.path.under(top))?;
+            remove_empty_folders(&self.path, top);
+        }
+        let is_free =
+            Stamp::at(&self.path, top).is_none() && file_among_folders(&self.path, top).is_none();
+        if had_file && is_free {
+            put(&backup, &self.path, top)?;
+        }
+        Ok(is_ours || (had_file && is_free))
+    }
+}
+
+/// Renames `file` to `path`, where there may be no folder yet, or empty folders.
+fn put(file: &Path, path: &TreePath, top: &Path) -> io::Result<()> {
+    fn remove_if_empty(folder: &Path) -> io::Result<()> {
+        if folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            for entry in fs::read_dir(folder)? {
+                remove_if_empty(&entry?.path())?;
+            }
+            fs::remove_dir(folder)?;
+        }
+        Ok(())
+    }
+    if file_among_folders(path, top).is_some() {
+        return Err(ErrorKind::NotADirectory.into());
+    }
+    let place = path.under(top);
+    remove_if_empty(&place)?;
+    fs::create_dir_all(place.parent().unwrap_or(top))?;
+    fs::rename(file, place)
+}
+
+/// A folder that the user is in stays, and so does any that cannot be removed.
+fn remove_empty_folders(path: &TreePath, top: &Path) {
+    let current = std::env::current_dir().unwrap_or_default();
+    let folders: Vec<PathBuf> = path.folders().map(|folder| folder.under(top)).collect();
+    for folder in folders.iter().rev() {
+        if current.starts_with(folder) || fs::remove_dir(folder).is_err() {
+            break;
+        }
+    }
+}
+
+/// The `.gitignore` goes last, so that git never sees the rest.
+fn clear(checkout: &Checkout) -> io::Result<()> {
+    let unless_absent = |removed: io::Result<()>| match removed {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other,
+    };
+    unless_absent(fs::remove_file(checkout.git_folder().join(JOURNAL)))?;
+    let staging = staging(checkout);
+    if !staging.is_symlink() {
+        unless_absent(fs::remove_dir_all(staging.join(NEW)))?;
+        unless_absent(fs::remove_dir_all(staging.join(OLD)))?;
+    }
+    unless_absent(fs::remove_dir_all(staging))
+}
+
+fn staging(checkout: &Checkout) -> PathBuf {
+    checkout.top().join(STAGING)
+}
+
+fn backup(checkout: &Checkout, number: usize) -> PathBuf {
+    staging(checkout).join(OLD).join(number.to_string())
+}

@@ -1,0 +1,128 @@
+//! Each checkout's list of its captures. It is the reflog of one ref, as git's stash is, and so outlives a worktree.
+
+use chrono::Utc;
+
+use super::checkout::Checkout;
+use super::stored::{Capture, CaptureRef, branches, remove};
+use crate::input::MIB;
+
+const LOGS: &str = "refs/sdd/auto";
+
+/// A log keeps a capture while it is within all three limits. A ref of a task keeps it regardless.
+const MOST_DAYS: i64 = 14;
+const MOST_CAPTURES: usize = 2000;
+pub const MOST_BYTES: u64 = 500 * MIB as u64;
+
+const DAY: i64 = 24 * 60 * 60;
+/// A command line has room for this many entries on every system.
+const ENTRIES_PER_CALL: usize = 500;
+
+pub fn reference(checkout_id: &str) -> String {
+    format!("{LOGS}/{checkout_id}")
+}
+
+/// The last capture of each checkout.
+pub fn tips(checkout: &Checkout) -> anyhow::Result<Vec<CaptureRef>> {
+    branches(checkout, &[LOGS.to_owned()])
+}
+
+/// The ids of the last `most` captures of each checkout.
+pub fn logged(checkout: &Checkout, most: usize) -> anyhow::Result<Vec<String>> {
+    let mut commits = Vec::new();
+    for log in tips(checkout)? {
+        commits.extend(entries(checkout, &log, most)?);
+        // If the user has emptied the reflogs, this is all that is left.
+        commits.push(log.commit);
+    }
+    Ok(commits)
+}
+
+/// Drops the captures that are beyond a limit.
+pub fn expire(checkout: &Checkout) -> anyhow::Result<()> {
+    let oldest_kept = Utc::now().timestamp() - MOST_DAYS * DAY;
+    expire_older_than(checkout, oldest_kept, false).map(drop)
+}
+
+/// Drops the captures that were made before `oldest_kept`, or are beyond a limit. Returns the automatic ones among them.
+pub fn expire_older_than(
+    checkout: &Checkout,
+    oldest_kept: i64,
+    dry_run: bool,
+) -> anyhow::Result<Vec<String>> {
+    let mut dropped = Vec::new();
+    for log in tips(checkout)? {
+        let captures = Capture::read_all(checkout, &entries(checkout, &log, usize::MAX)?)?;
+        let kept = count_kept(&captures, oldest_kept);
+        let automatic = captures[kept..]
+            .iter()
+            .filter(|capture| capture.facts.cause.is_automatic());
+        dropped.extend(automatic.map(|capture| capture.commit.clone()));
+        if dry_run || kept == captures.len() {
+            continue;
+        }
+        if kept == 0 {
+            remove(checkout, &[log])?;
+            continue;
+        }
+        // The oldest goes first, so that the numbers of the others stay as they are.
+        let names: Vec<String> = (kept..captures.len())
+            .rev()
+            .map(|number| format!("{}@{{{number}}}", log.reference))
+            .collect();
+        for names in names.chunks(ENTRIES_PER_CALL) {
+            let mut args = vec!["reflog", "delete", "--rewrite"];
+            args.extend(names.iter().map(String::as_str));
+            checkout.git(&args).bytes()?;
+        }
+    }
+    Ok(dropped)
+}
+
+/// The `captures` are newest first. One whose clock was behind stays for as long as an earlier one does.
+fn count_kept(captures: &[Capture], oldest_kept: i64) -> usize {
+    let last_young = captures
+        .iter()
+        .rposition(|capture| capture.made_at >= oldest_kept);
+    let young = last_young.map_or(0, |last| last + 1);
+    let mut bytes = 0_u64;
+    let fits = |capture: &&Capture| {
+        bytes = bytes.saturating_add(capture.facts.new_bytes);
+        bytes <= MOST_BYTES
+    };
+    let kept = captures.iter().take(young.min(MOST_CAPTURES));
+    kept.take_while(fits).count()
+}
+
+fn entries(checkout: &Checkout, log: &CaptureRef, most: usize) -> anyhow::Result<Vec<String>> {
+    let most = format!("--max-count={}", most.min(i32::MAX as usize));
+    let listing = checkout.git(&["rev-list", "--walk-reflogs", &most, &log.reference, "--"]);
+    Ok(listing.text()?.lines().map(str::to_owned).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_keeps_what_is_within_the_age_the_count_and_the_size() {
+        let log = |captures: &[(i64, u64)]| -> Vec<Capture> {
+            let capture = |(made_at, new_bytes): &(i64, u64)| {
+                let mut capture = Capture::default();
+                capture.made_at = *made_at;
+                capture.facts.new_bytes = *new_bytes;
+                capture
+            };
+            captures.iter().map(capture).collect()
+        };
+        let half = MOST_BYTES / 2;
+        for (captures, kept) in [
+            (vec![(12, 0), (10, 0), (9, 0)], 2),
+            (vec![(9, 0)], 0),
+            (vec![(1, 0), (11, 0), (9, 0)], 2),
+            (vec![(12, half), (12, half), (12, 1), (12, 0)], 2),
+            (vec![(12, 0); MOST_CAPTURES + 5], MOST_CAPTURES),
+        ] {
+            assert_eq!(count_kept(&log(&captures), 10), kept, "{captures:?}");
+        }
+    }
+}

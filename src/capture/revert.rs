@@ -1,0 +1,221 @@
+//! Takes one step back, or brings back the files of one capture.
+
+use anyhow::{Context, ensure};
+
+use super::apply::{Conflict, Outcome, Present, Written};
+use super::base;
+use super::checkout::Checkout;
+use super::entry::TreePath;
+use super::facts::Cause;
+use super::memory::Stint;
+use super::on_disk::Stamp;
+use super::stored::Capture;
+use super::take::{Occasion, Recorder};
+use super::trees::Paths;
+use crate::git::short;
+
+const WAS_LEFT_OUT: &str = "it was left out of a capture, so it stays as it is";
+
+/// A capture, and the one before it in the same checkout. The first step starts from HEAD.
+pub struct Step {
+    pub capture: Capture,
+    pub previous: Option<Capture>,
+}
+
+impl Step {
+    pub fn ending_in(checkout: &Checkout, capture: Capture) -> anyhow::Result<Self> {
+        let previous = match &capture.facts.previous {
+            Some(id) => Some(Capture::find(checkout, id)?.with_context(|| {
+                let capture = short(&capture.commit);
+                format!("the capture before {capture} has expired, or was made in another clone")
+            })?),
+            None => None,
+        };
+        Ok(Self { capture, previous })
+    }
+
+    pub fn start_commit(&self) -> Option<String> {
+        let previous = self.previous.as_ref().map(|previous| &*previous.commit);
+        previous.or(self.capture.head()).map(str::to_owned)
+    }
+
+    /// The tree that the step started from.
+    pub fn start(&self, checkout: &Checkout) -> anyhow::Result<String> {
+        match &self.previous {
+            Some(previous) => Ok(previous.tree.clone()),
+            None => checkout.tree_of(self.capture.head()),
+        }
+    }
+
+    /// Whether sdd itself made the step, and so knows of every file in it.
+    fn is_a_write(&self) -> bool {
+        matches!(
+            self.capture.facts.cause,
+            Cause::Resume | Cause::Restore | Cause::Undo
+        )
+    }
+}
+
+impl Recorder<'_> {
+    /// The last step of this checkout that did anything. A save that found the same files did not.
+    pub fn last_step(&self) -> anyhow::Result<Option<Step>> {
+        let mut next = self.last_capture()?;
+        while let Some(capture) = next {
+            let step = Step::ending_in(self.checkout, capture)?;
+            if step.is_a_write() || step.start(self.checkout)? != step.capture.tree {
+                return Ok(Some(step));
+            }
+            next = step.previous;
+        }
+        Ok(None)
+    }
+
+    /// Takes back the changes of `step`, and keeps all later ones.
+    pub fn undo(&mut self, step: &Step) -> anyhow::Result<Outcome> {
+        let present = self.present()?;
+        let start = step.start(self.checkout)?;
+        let end = &step.capture.tree;
+        let spared = match &step.previous {
+            Some(previous) if !step.is_a_write() => self.left_out_of(previous, end, &start)?,
+            _ => Paths::new(),
+        };
+        let start = self
+            .checkout
+            .take_from(&start, end, |path| spared.contains(path))?;
+        let merged = self.checkout.merge(end, &present.tree, &start)?;
+        if !merged.conflicts.is_empty() {
+            let conflict = Conflict::over(&merged.conflicts, &present.files);
+            return Ok(Outcome::Conflict(conflict));
+        }
+
+        // Once a `resume` is undone, the checkout no longer has the work that it brought.
+        let mut stint = self.stint_at_work(&present.files.position);
+        let mut history_before = None;
+        if let Some((id, history)) = &step.capture.facts.history_before
+            && let Some(its_stint) = self.memory.stints.iter().find(|stint| stint.id == *id)
+            && its_stint.branch == present.files.position.branch
+        {
+            history_before = Some((id.clone(), its_stint.history.clone()));
+            let mut history = history.clone();
+            if let Some(own) = its_stint.history.latest.get(id) {
+                history.add(id, own.clone());
+            }
+            stint = Some(Stint {
+                history,
+                ..its_stint.clone()
+            });
+        }
+        let occasion = Occasion {
+            history_before,
+            ..occasion(Cause::Undo, stint)
+        };
+        self.write_sparing(&present, &merged.tree, &spared, occasion)
+    }
+
+    /// Makes the files within `paths` as `capture` has them. With no paths, it does so for all of that capture's
+    /// changes and all that is uncommitted now.
+    pub fn restore(&mut self, capture: &Capture, paths: &[TreePath]) -> anyhow::Result<Outcome> {
+        let checkout = self.checkout;
+        let present = self.present()?;
+        let source = self.with_pulled_commits(capture, present.files.head())?;
+        for path in paths {
+            let objects = [&source, &present.tree].map(|tree| format!("{tree}:{path}"));
+            ensure!(
+                path.0.contains(&b'\n')
+                    || capture.facts.omits(path)
+                    || checkout.have_objects(&objects)?.contains(&true),
+                "neither the capture nor this checkout has {path}"
+            );
+        }
+        let base = checkout.tree_of(capture.base().as_deref().or(capture.head()))?;
+        let its_changes = checkout.differences(&base, &capture.tree)?;
+        let is_meant = |path: &TreePath| match paths {
+            [] => its_changes.contains_key(path) || present.files.changes.contains_key(path),
+            _ => paths.iter().any(|named| path.is_within(named)),
+        };
+
+        let mut spared = self.left_out_of(capture, &present.tree, &source)?;
+        let changes = checkout.differences(&present.tree, &source)?;
+        let left_out_now = present.files.left_out.iter().map(|file| &file.path);
+        spared.extend(
+            left_out_now
+                .filter(|path| changes.contains_key(path))
+                .cloned(),
+        );
+        spared.retain(is_meant);
+        let is_restored = |path: &TreePath| {
+            changes.contains_key(path) && is_meant(path) && !spared.contains(path)
+        };
+        let target = checkout.take_from(&present.tree, &source, is_restored)?;
+
+        let mut written = Written::default();
+        written.skip(&spared, WAS_LEFT_OUT);
+        let mut outcome = Outcome::Written(written);
+        if target != present.tree {
+            let stint = self.stint_at_work(&present.files.position);
+            outcome =
+                self.write_sparing(&present, &target, &spared, occasion(Cause::Restore, stint))?;
+        }
+        if let Outcome::Written(written) = &mut outcome {
+            let left_out = capture.facts.left_out.iter();
+            let unnamed = left_out.filter(|file| !spared.contains(&file.path));
+            let meant = unnamed.filter(|file| paths.is_empty() || is_meant(&file.path));
+            written.skipped.extend(meant.map(Into::into));
+        }
+        Ok(outcome)
+    }
+
+    /// The files of `capture`, plus what `head` has taken in from a remote's default branch since.
+    fn with_pulled_commits(&self, capture: &Capture, head: Option<&str>) -> anyhow::Result<String> {
+        let on_trunk = |head: Option<&str>| match head {
+            Some(head) => base::moved_up(self.checkout, None, head),
+            None => Ok(None),
+        };
+        let (Some(then), Some(now)) = (on_trunk(capture.head())?, on_trunk(head)?) else {
+            return Ok(capture.tree.clone());
+        };
+        if !self.checkout.is_ancestor(&then, &now)? {
+            return Ok(capture.tree.clone());
+        }
+        let then = self.checkout.tree_of(Some(&then))?;
+        let now = self.checkout.tree_of(Some(&now))?;
+        let sides = [&*then, &now, &capture.tree];
+        Ok(self.checkout.merge_or_take(sides, &capture.tree)?.tree)
+    }
+
+    /// Of the changes from `old` to `new`, those to files that are on disk and that `capture` did not take as they were.
+    fn left_out_of(&self, capture: &Capture, old: &str, new: &str) -> anyhow::Result<Paths> {
+        let is_unsure = !capture.has_facts() || capture.facts.has_cut_lists;
+        let mut changes = self.checkout.differences(old, new)?;
+        changes.retain(|path, change| {
+            let was_left_out = capture.facts.omits(path) || (is_unsure && change.new.is_none());
+            was_left_out && Stamp::at(path, self.checkout.top()).is_some()
+        });
+        Ok(changes.into_keys().collect())
+    }
+
+    fn write_sparing(
+        &mut self,
+        present: &Present,
+        target: &str,
+        spared: &Paths,
+        occasion: Occasion,
+    ) -> anyhow::Result<Outcome> {
+        let mut outcome = self.write(present, target, None, occasion)?;
+        if let Outcome::Written(written) = &mut outcome {
+            written.skip(spared, WAS_LEFT_OUT);
+        }
+        Ok(outcome)
+    }
+}
+
+/// A stint's current capture must follow the files, or the next `resume` would take the step back.
+fn occasion(cause: Cause, stint: Option<Stint>) -> Occasion {
+    let has_capture = |stint: &Stint| stint.history.latest.contains_key(&stint.id);
+    Occasion {
+        cause,
+        is_current: stint.as_ref().is_some_and(has_capture),
+        stint,
+        history_before: None,
+    }
+}

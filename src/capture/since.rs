@@ -1,0 +1,136 @@
+//! Finds out how much of a job's work the files here have already.
+//!
+//! Work is brought by two three-way merges. The first is here: it moves the last state that both sides had onto the
+//! work's base. What differs from that is the giver's own change, and the second merge applies it to the files here.
+
+use super::apply::Present;
+use super::memory::{self, Stint};
+use super::stored::{Capture, refs};
+use super::take::Recorder;
+use super::trees::Paths;
+use super::{HeldHere, log};
+use crate::ids;
+
+/// The commit that the incoming work is a change from.
+pub struct WorkBase {
+    pub commit: Option<String>,
+    pub tree: String,
+}
+
+impl Recorder<'_> {
+    /// The latest capture of the job that both this stint and the checkout of `work` have had.
+    pub(super) fn shared_capture(
+        &self,
+        task: &HeldHere,
+        stint: &Stint,
+        work: &Capture,
+    ) -> anyhow::Result<Option<Capture>> {
+        let history = work.history();
+        let trees_had = memory::trees_had(self.checkout, None);
+        if stint.history.includes(&history) || (!work.has_facts() && trees_had.contains(&work.tree))
+        {
+            return Ok(Some(work.clone()));
+        }
+        for mark in stint.history.shared_with(&history) {
+            if let Some(shared) = Capture::find(self.checkout, &mark.commit)? {
+                return Ok(Some(shared));
+            }
+        }
+        // Between this version and version 1 there is only the list of trees to go by.
+        let mut earlier_trees = work.earlier_trees.iter();
+        let Some(tree) = earlier_trees.rfind(|tree| trees_had.contains(tree)) else {
+            return Ok(None);
+        };
+        let mut commits = log::logged(self.checkout, usize::MAX)?;
+        for task_id in std::iter::once(&task.task_id).chain(&task.earlier_tasks) {
+            let kept = refs(self.checkout, Some(&ids::task_key(task_id)))?;
+            commits.extend(kept.into_iter().map(|capture| capture.commit));
+        }
+        let mut captures = Capture::read_all(self.checkout, &commits)?.into_iter();
+        Ok(captures.find(|other| other.tree == *tree && !(other.has_facts() && work.has_facts())))
+    }
+
+    /// The tree that is the work's base plus those changes of `shared` that the files here still have.
+    pub(super) fn work_already_here(
+        &self,
+        shared: &Capture,
+        work: &Capture,
+        base: &WorkBase,
+        stint: &mut Stint,
+        present: &Present,
+    ) -> anyhow::Result<String> {
+        let checkout = self.checkout;
+        let mut here = if shared.commit == work.commit {
+            work.tree.clone()
+        } else {
+            self.moved_onto(base, shared, &shared.tree)?
+        };
+
+        // `git reset --hard` takes the edits out of a file, and leaves the job's commits in it.
+        if let Some(last) = self.last_of(stint)? {
+            let own_edits =
+                checkout.differences(&here, &self.moved_onto(base, &last, &last.tree)?)?;
+            let committed = self.commits_onto(base, &last)?;
+            let gone = checkout.remains(&committed, &here, &present.tree)?.gone;
+            here = checkout.take_from(&here, &committed, |path| {
+                gone.contains(path) && !own_edits.contains_key(path)
+            })?;
+        }
+        if let Some(mark) = work.history().latest.get(&stint.id)
+            && let Some(handed_over) = Capture::find(checkout, &mark.commit)?
+        {
+            let committed = self.commits_onto(base, &handed_over)?;
+            let gone = checkout.remains(&committed, &here, &present.tree)?.gone;
+            here = checkout.take_from(&here, &committed, |path| gone.contains(path))?;
+        }
+
+        let remains = checkout.remains(&base.tree, &here, &present.tree)?;
+        let mut gone = remains.gone;
+        gone.extend(self.overwritten_by_others(remains.rewritten, shared, stint, present)?);
+        checkout.take_from(&here, &base.tree, |path| gone.contains(path))
+    }
+
+    /// What the change from the base of `capture` to `tree` makes of another base. Where they conflict, the base wins.
+    fn moved_onto(&self, base: &WorkBase, capture: &Capture, tree: &str) -> anyhow::Result<String> {
+        let its_base = capture.base_beside(self.checkout, base.commit.as_deref())?;
+        let its_base = self.checkout.tree_of(its_base.as_deref())?;
+        let sides = [&*its_base, &base.tree, tree];
+        Ok(self.checkout.merge_or_take(sides, &base.tree)?.tree)
+    }
+
+    fn commits_onto(&self, base: &WorkBase, capture: &Capture) -> anyhow::Result<String> {
+        self.moved_onto(base, capture, &self.checkout.tree_of(capture.head())?)
+    }
+
+    /// Of the files that have other changes on the work's lines, those that have only what was pulled.
+    fn overwritten_by_others(
+        &self,
+        mut rewritten: Paths,
+        shared: &Capture,
+        stint: &mut Stint,
+        present: &Present,
+    ) -> anyhow::Result<Paths> {
+        let head = present.files.head();
+        if rewritten.is_empty() || self.has_committed_since(shared, head)? {
+            return Ok(Paths::new());
+        }
+        let own_base = stint.base(self.checkout, head)?;
+        let own_base = self.checkout.tree_of(own_base.as_deref().or(head))?;
+        let own_changes = self.checkout.differences(&own_base, &present.tree)?;
+        rewritten.retain(|path| !own_changes.contains_key(path));
+        Ok(rewritten)
+    }
+
+    /// Whether `head` has a commit that was made in this checkout, and that `capture` lacks.
+    fn has_committed_since(&self, capture: &Capture, head: Option<&str>) -> anyhow::Result<bool> {
+        let (Some(head), Some(earlier)) = (head, capture.head()) else {
+            return Ok(false);
+        };
+        let made_here = ["--walk-reflogs", "--grep-reflog=^commit", "HEAD", "--"];
+        let made_here = self.checkout.git(&[&["rev-list"], &made_here[..]].concat());
+        let made_here = made_here.text()?;
+        let range = format!("{earlier}..{head}");
+        let since = self.checkout.git(&["rev-list", &range, "--"]).text()?;
+        Ok(since.lines().any(|commit| made_here.contains(commit)))
+    }
+}

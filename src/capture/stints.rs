@@ -1,0 +1,297 @@
+//! Decides which task's work the files of a checkout are.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use super::base;
+use super::checkout::{Checkout, Position};
+use super::files::Files;
+use super::memory::{self, Memory, Stint};
+use super::stored::Capture;
+use super::take::Recorder;
+use super::trees::Remains;
+use crate::ids;
+
+/// A task that the agent of this checkout holds.
+#[derive(Clone, Default)]
+pub struct HeldHere {
+    pub task_id: String,
+    pub claimed_at_ms: u64,
+    /// The tasks that it goes on from, nearest first, as far as the caller knows them.
+    pub earlier_tasks: Vec<String>,
+    /// The agent may have worked on it here already, so HEAD need not be where the work started.
+    pub may_have_begun: bool,
+}
+
+/// The ids of this checkout's stints.
+pub fn own_stints(checkout: &Checkout) -> anyhow::Result<BTreeSet<String>> {
+    let stints = Memory::read(checkout)?.stints;
+    Ok(stints.into_iter().map(|stint| stint.id).collect())
+}
+
+/// Whether this checkout has had the edits of the note whose capture is `commit`, and is still at work on them.
+pub fn was_noted_here(checkout: &Checkout, commit: &str) -> bool {
+    let mut stints = Memory::read(checkout)
+        .unwrap_or_default()
+        .stints
+        .into_iter();
+    stints.any(|stint| !stint.is_put_down && stint.noted.as_deref() == Some(commit))
+}
+
+impl Recorder<'_> {
+    /// Records that work on the task starts here, or starts again.
+    pub fn take_up(&mut self, task: &HeldHere) -> anyhow::Result<()> {
+        self.inherit(task);
+        let position = self.checkout.position()?;
+        let latest = self.memory.stints_of(&task.task_id).next();
+        let stint = match self.on_branch(&task.task_id, &position).or(latest) {
+            Some(stint) => self.taken_up_again(stint.clone(), &position)?,
+            None => self.new_stint(task, position)?,
+        };
+        self.memory.put(stint);
+        if self.is_only_looking() {
+            return Ok(());
+        }
+        self.memory.save(self.checkout)
+    }
+
+    /// Records that the task has ended, so that later edits and commits are not taken for its work.
+    pub fn put_down(&mut self, task_id: &str) -> anyhow::Result<()> {
+        for stint in &mut self.memory.stints {
+            stint.is_put_down |= stint.task_id == task_id;
+        }
+        self.memory.save(self.checkout)
+    }
+
+    /// Whether `capture` is part of the work that this checkout has on the task.
+    pub fn has_here(&self, task: &HeldHere, capture: &Capture) -> bool {
+        let latest = self.memory.stints_of(&task.task_id).next();
+        latest.is_some_and(|stint| stint.history.includes(&capture.history()))
+    }
+
+    /// The stint that `files` go on from. If they lack the task's earlier work, it is a new one.
+    pub(super) fn stint_for(&self, task: &HeldHere, files: &Files) -> anyhow::Result<Stint> {
+        let stint = match self.stint_here(&task.task_id, files)? {
+            Some(stint) => stint,
+            None => {
+                let mut stint = self.new_stint(task, files.position.clone())?;
+                // The task was not taken up on this branch, so the commits here may be its work.
+                let elsewhere = self.memory.stints_of(&task.task_id).next();
+                stint.known_tips = elsewhere.cloned().unwrap_or_default().known_tips;
+                self.move_to(&mut stint, &files.position)?;
+                stint
+            }
+        };
+        self.updated(stint, task)
+    }
+
+    /// The stints that a hook's capture of `files` counts for: that of the task which was worked on last on this branch.
+    pub(super) fn stints_at_work(
+        &self,
+        held: &[HeldHere],
+        files: &Files,
+    ) -> anyhow::Result<Vec<Stint>> {
+        let mut known = Vec::new();
+        for stint in self.memory.stints.iter().rev() {
+            let task = held.iter().find(|task| task.task_id == stint.task_id);
+            known.extend(task.map(|task| (task, stint)));
+        }
+        // An agent that the orchestrator spawned has accepted none of its tasks, and works on all of them.
+        if known.is_empty() {
+            return held
+                .iter()
+                .map(|task| self.stint_for(task, files))
+                .collect();
+        }
+        // A task that has just been taken may still move to this branch. An earlier one has to be on it.
+        for (rank, (task, stint)) in known.iter().enumerate() {
+            let is_on_branch = stint.branch == files.position.branch;
+            let has_rival = known
+                .iter()
+                .any(|(_, other)| other.branch == files.position.branch && other.last.is_some());
+            if (is_on_branch || (rank == 0 && !has_rival))
+                && let Some(stint) = self.stint_here(&task.task_id, files)?
+            {
+                return Ok(vec![self.updated(stint, task)?]);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// Whether all of the stint's uncommitted edits are gone. They may only have been stashed, so it takes a note or
+    /// a hand-over to say that they were dropped on purpose.
+    pub(super) fn was_wiped(&self, stint: &Stint, files: &Files) -> anyhow::Result<bool> {
+        if !files.changes.is_empty() {
+            return Ok(false);
+        }
+        let Some(last) = self.last_of(stint)? else {
+            return Ok(false);
+        };
+        Ok(last.head() == files.head() && last.tree != self.checkout.tree_of(files.head())?)
+    }
+
+    pub(super) fn last_of(&self, stint: &Stint) -> anyhow::Result<Option<Capture>> {
+        Ok(Capture::read_all(self.checkout, stint.last.as_slice())?.pop())
+    }
+
+    /// The stint that was worked on last, if that was on this branch and its task is still at work.
+    pub(super) fn stint_at_work(&self, position: &Position) -> Option<Stint> {
+        let mut stints = self.memory.stints.iter().rev();
+        let stint = stints.find(|stint| stint.branch == position.branch)?;
+        (!stint.is_put_down).then(|| stint.clone())
+    }
+
+    /// The task's stint on this branch, or one that has come along to it.
+    pub(super) fn stint_here(&self, task_id: &str, files: &Files) -> anyhow::Result<Option<Stint>> {
+        if let Some(stint) = self.on_branch(task_id, &files.position) {
+            return Ok(Some(stint.clone()));
+        }
+        for stint in self.memory.stints_of(task_id) {
+            let mut stint = stint.clone();
+            match self.last_work(&stint)? {
+                None => self.move_to(&mut stint, &files.position)?,
+                Some(last) if self.has_come_along(&stint, &last, files)? => {
+                    stint.branch = files.position.branch.clone();
+                }
+                Some(_) => continue,
+            }
+            return Ok(Some(stint));
+        }
+        Ok(None)
+    }
+
+    pub(super) fn new_stint(&self, task: &HeldHere, position: Position) -> anyhow::Result<Stint> {
+        Ok(Stint {
+            id: memory::new_id(),
+            task_id: task.task_id.clone(),
+            claimed_at_ms: task.claimed_at_ms,
+            branch: position.branch,
+            start: position.head.filter(|_| !task.may_have_begun),
+            known_tips: base::tips(self.checkout)?,
+            ..Stint::default()
+        })
+    }
+
+    /// A retry in the checkout of an earlier attempt goes on from that attempt's files.
+    fn inherit(&mut self, task: &HeldHere) {
+        let has_stint = |id: &&String| self.memory.stints_of(id).next().is_some();
+        let mut job = std::iter::once(&task.task_id).chain(&task.earlier_tasks);
+        let Some(nearest) = job.find(has_stint).filter(|id| **id != task.task_id) else {
+            return;
+        };
+        let mut inherited: Vec<Stint> = self.memory.stints_of(nearest).cloned().collect();
+        while let Some(stint) = inherited.pop() {
+            self.memory.put(Stint {
+                id: memory::new_id(),
+                task_id: task.task_id.clone(),
+                automatic_ref: None,
+                ..stint
+            });
+        }
+        for task_id in self.memory.edited_for.values_mut() {
+            if task_id == nearest {
+                task_id.clone_from(&task.task_id);
+            }
+        }
+    }
+
+    /// Commits that were made while the task lay still are not its work, unless they have some of that.
+    fn taken_up_again(&self, mut stint: Stint, position: &Position) -> anyhow::Result<Stint> {
+        if std::mem::take(&mut stint.is_put_down) && stint.branch == position.branch {
+            let head = self.checkout.tree_of(position.head.as_deref())?;
+            let committed = match self.last_work(&stint)? {
+                Some(last) => self.remains_of(&last, &head)?,
+                None => Remains::default(),
+            };
+            if committed.present.is_empty() && committed.rewritten.is_empty() {
+                stint.start_at(position.head.clone());
+            }
+            stint.known_tips = base::tips(self.checkout)?;
+        }
+        Ok(stint)
+    }
+
+    /// Brings the stint up to date with the task's claim, and with a merge that `resume` had to leave to the user.
+    pub(super) fn updated(&self, mut stint: Stint, task: &HeldHere) -> anyhow::Result<Stint> {
+        stint.claimed_at_ms = task.claimed_at_ms;
+        stint.is_put_down = false;
+        if let Some(refused) = &stint.refused
+            && self.was_squashed(refused)?
+            && let Some(merged) = Capture::find(self.checkout, refused)?
+        {
+            stint.history.absorb(&merged.history());
+            stint.history.hand_overs += 1;
+            stint.refused = None;
+            let key = ids::task_key(&stint.task_id);
+            memory::remember_trees(self.checkout, &key, &[merged.tree]);
+        }
+        Ok(stint)
+    }
+
+    /// `git merge --squash` names the commit in the message that it prepares.
+    fn was_squashed(&self, commit: &str) -> anyhow::Result<bool> {
+        let message = fs::read(self.checkout.git_folder().join("SQUASH_MSG")).unwrap_or_default();
+        if String::from_utf8_lossy(&message).contains(commit) {
+            return Ok(true);
+        }
+        let args = ["rev-list", "--max-count=20", "--format=%B", "HEAD", "--"];
+        Ok(self.checkout.git(&args).text()?.contains(commit))
+    }
+
+    fn on_branch(&self, task_id: &str, position: &Position) -> Option<&Stint> {
+        let mut stints = self.memory.stints_of(task_id);
+        stints.find(|stint| stint.branch == position.branch)
+    }
+
+    /// Puts a stint that has no work yet on another branch. What that branch had before is not the task's work.
+    fn move_to(&self, stint: &mut Stint, position: &Position) -> anyhow::Result<()> {
+        stint.branch = position.branch.clone();
+        let start = match &position.head {
+            Some(head) => base::newest_known(self.checkout, head, &stint.known_tips)?,
+            None => None,
+        };
+        stint.start_at(start);
+        Ok(())
+    }
+
+    /// The stint's last capture, if that has any work.
+    fn last_work(&self, stint: &Stint) -> anyhow::Result<Option<Capture>> {
+        match self.last_of(stint)? {
+            Some(last) if last.has_changes(self.checkout)? => Ok(Some(last)),
+            _ => Ok(None),
+        }
+    }
+
+    fn remains_of(&self, capture: &Capture, tree: &str) -> anyhow::Result<Remains> {
+        let base = capture.base().or(capture.head().map(str::to_owned));
+        let base = self.checkout.tree_of(base.as_deref())?;
+        self.checkout.remains(&base, &capture.tree, tree)
+    }
+
+    /// Whether the work of `last` was taken along to the branch of `files`, as by `git switch -c`.
+    fn has_come_along(&self, stint: &Stint, last: &Capture, files: &Files) -> anyhow::Result<bool> {
+        let remains = self.remains_of(last, &files.tree(self.checkout)?)?;
+        let (Some(head), Some(last_head)) = (files.head(), last.head()) else {
+            return Ok(remains.gone.is_empty());
+        };
+        if remains.gone.is_empty() && remains.rewritten.is_empty() {
+            return Ok(true);
+        }
+        if remains.present.is_empty() && remains.rewritten.is_empty() {
+            return Ok(false);
+        }
+        // The files alone leave it open. It has if this is a new branch from where the work was, and nothing was stashed.
+        let old_branch = format!("refs/heads/{}", stint.branch.as_deref().unwrap_or_default());
+        let old_tip = self.checkout.commit_of(&old_branch)?;
+        let known = base::newest_known(self.checkout, head, &stint.known_tips)?;
+        let stash = self.checkout.commit_of("refs/stash")?;
+        let stash = Capture::read_all(self.checkout, stash.as_slice())?.pop();
+        Ok(self
+            .checkout
+            .is_ancestor(old_tip.as_deref().unwrap_or(last_head), head)?
+            && self
+                .checkout
+                .is_ancestor(known.as_deref().unwrap_or(last_head), last_head)?
+            && stash.is_none_or(|stash| stash.made_at < last.made_at))
+    }
+}

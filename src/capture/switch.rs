@@ -1,0 +1,202 @@
+//! Moves HEAD to the branch that some work was left on. A branch is only ever created or fast-forwarded.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::checkout::{Checkout, Position};
+use super::entry::{names, records};
+use super::files::Files;
+use super::stored::Capture;
+use crate::words::some_of;
+
+const REASON: &str = "sdd resume --switch";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct HeadMove {
+    branch: String,
+    /// The branch does not exist yet if this is `None`.
+    old_tip: Option<String>,
+    pub new_tip: String,
+}
+
+/// Why HEAD cannot go to the work's branch.
+#[derive(Debug)]
+pub struct SwitchRefused(String);
+
+impl fmt::Display for SwitchRefused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for SwitchRefused {}
+
+impl HeadMove {
+    /// Gives `None` if HEAD is on that branch already, and has the work's commits.
+    pub fn to(
+        checkout: &Checkout,
+        work: &Capture,
+        files: &Files,
+    ) -> anyhow::Result<Result<Option<Self>, SwitchRefused>> {
+        let refuse = |why: String| Ok(Err(SwitchRefused(why)));
+        let (Some(branch), Some(its_head)) = (&work.facts.position.branch, work.head()) else {
+            return refuse("the work does not record a branch with a commit".to_owned());
+        };
+        let reference = format!("refs/heads/{branch}");
+        let is_valid = checkout
+            .git(&["check-ref-format", &reference])
+            .text_if_any()?;
+        if is_valid.is_none() || branch.starts_with('-') || branch == "HEAD" {
+            return refuse(format!("git takes no branch named {branch}"));
+        }
+        let old_tip = checkout.commit_of(&reference)?;
+        let is_on_branch = files.position.branch.as_ref() == Some(branch);
+        let new_tip = match &old_tip {
+            Some(tip) if checkout.is_ancestor(its_head, tip)? => tip,
+            Some(tip) if !checkout.is_ancestor(tip, its_head)? => {
+                return refuse(format!(
+                    "the branch {branch} here has commits that the work lacks, and lacks some that it has"
+                ));
+            }
+            _ => its_head,
+        };
+        if is_on_branch && old_tip.as_deref() == Some(new_tip) {
+            return Ok(Ok(None));
+        }
+        if let Some(operation) = &work.facts.operation {
+            return refuse(format!("the work was left in the middle of a {operation}"));
+        }
+        if let Some(operation) = checkout.operation() {
+            return refuse(format!("this checkout is in the middle of a {operation}"));
+        }
+        if !is_on_branch && let Some(worktree) = checked_out_in(checkout, &reference)? {
+            return refuse(format!("the branch {branch} is checked out in {worktree}"));
+        }
+        if !files.partly_staged.is_empty() {
+            let files = some_of(&names(&files.partly_staged), 10);
+            return refuse(format!(
+                "what is staged of {files} is in no file, and would be lost"
+            ));
+        }
+        if files.position.branch.is_none()
+            && let Some(head) = files.head()
+            && !checkout.is_ancestor(head, new_tip)?
+            && checkout
+                .references(
+                    "%(refname)",
+                    &[
+                        "--contains",
+                        head,
+                        "refs/heads",
+                        "refs/remotes",
+                        "refs/tags",
+                    ],
+                )?
+                .is_empty()
+        {
+            return refuse(
+                "HEAD has commits that are on no branch, and would be left behind".to_owned(),
+            );
+        }
+        Ok(Ok(Some(Self {
+            branch: branch.clone(),
+            new_tip: new_tip.to_owned(),
+            old_tip,
+        })))
+    }
+
+    pub fn destination(&self) -> Position {
+        Position {
+            head: Some(self.new_tip.clone()),
+            branch: Some(self.branch.clone()),
+        }
+    }
+
+    /// The files are in place already, so only the branch, HEAD and the index are left to move.
+    pub fn carry_out(&self, checkout: &Checkout, from: &Position) -> anyhow::Result<()> {
+        let reference = self.reference();
+        let old_tip = self.old_tip.as_deref().unwrap_or_default();
+        let update = [
+            "update-ref",
+            "-m",
+            REASON,
+            &reference,
+            &self.new_tip,
+            old_tip,
+        ];
+        checkout.git(&update).bytes()?;
+        if from.branch.as_ref() != Some(&self.branch) {
+            // `git switch -` finds the way back by these very words.
+            let origin = from.branch.as_ref().or(from.head.as_ref());
+            let origin = origin.map_or("", String::as_str);
+            let reason = format!("checkout: moving from {origin} to {}", self.branch);
+            let point = ["symbolic-ref", "-m", &reason, "HEAD", &reference];
+            checkout.git(&point).bytes()?;
+        }
+        checkout.git(&["reset", "--quiet"]).bytes().map(drop)
+    }
+
+    /// Takes back as much of [`Self::carry_out`] as has been done, unless the user has moved the branch on since.
+    pub fn take_back(&self, checkout: &Checkout, from: &Position) -> anyhow::Result<()> {
+        let reference = self.reference();
+        let position = checkout.position()?;
+        let has_arrived = position == self.destination();
+        let is_at_new_tip = checkout.commit_of(&reference)?.as_ref() == Some(&self.new_tip);
+        if !is_at_new_tip || !(has_arrived || position == *from) {
+            return Ok(());
+        }
+        let compare = ["diff-index", "--cached", "--quiet", &self.new_tip, "--"];
+        let has_new_index = has_arrived && checkout.git(&compare).text_if_any()?.is_some();
+        match (&from.branch, &from.head) {
+            (Some(branch), _) => {
+                checkout.git(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")])
+            }
+            (None, head) => {
+                let head = head.as_deref().unwrap_or_default();
+                checkout.git(&["update-ref", "--no-deref", "HEAD", head])
+            }
+        }
+        .bytes()?;
+        match &self.old_tip {
+            Some(old_tip) => checkout.git(&["update-ref", "-m", REASON, &reference, old_tip]),
+            None => checkout.git(&["update-ref", "-d", &reference]),
+        }
+        .bytes()?;
+        if has_new_index {
+            checkout.git(&["reset", "--quiet"]).bytes()?;
+        }
+        Ok(())
+    }
+
+    /// A new branch follows the one remote that has a branch of its name, as it would after `git switch`.
+    pub fn track_remote(&self, checkout: &Checkout) -> anyhow::Result<()> {
+        let pattern = format!("refs/remotes/*/{}", self.branch);
+        if self.old_tip.is_none()
+            && let [upstream] = &checkout.references("%(refname)", &[&pattern])?[..]
+        {
+            let track = ["branch", "--set-upstream-to", upstream, &self.branch];
+            checkout.git(&track).bytes()?;
+        }
+        Ok(())
+    }
+
+    fn reference(&self) -> String {
+        format!("refs/heads/{}", self.branch)
+    }
+}
+
+fn checked_out_in(checkout: &Checkout, reference: &str) -> anyhow::Result<Option<String>> {
+    let listing = checkout
+        .git(&["worktree", "list", "--porcelain", "-z"])
+        .bytes()?;
+    let mut worktree = None;
+    for record in records(&listing).map(String::from_utf8_lossy) {
+        if let Some(path) = record.strip_prefix("worktree ") {
+            worktree = Some(path.to_owned());
+        } else if record.strip_prefix("branch ") == Some(reference) {
+            return Ok(worktree);
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,112 @@
+//! A command that we suggest must work when it is pasted, so it repeats the options that say where and as whom to act.
+
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Command};
+
+const ALWAYS_REPEATED: [&str; 6] = [
+    "agent",
+    "server",
+    "token_file",
+    "ca_file",
+    "local",
+    "tenant",
+];
+/// Other commands may be suggested just because these sources cannot do what was asked.
+const REPEATED_FOR_SAME_COMMAND: [&str; 2] = ["offline", "from"];
+
+#[derive(Default)]
+pub struct GivenOptions {
+    root: Option<Command>,
+    command: String,
+    dir: Option<String>,
+    /// Each has its id, and its value if it takes one.
+    options: Vec<(&'static str, Option<String>)>,
+}
+
+impl GivenOptions {
+    pub fn of(root: Command, matches: &ArgMatches) -> Self {
+        let mut innermost = matches;
+        while let Some((_, inner)) = innermost.subcommand() {
+            innermost = inner;
+        }
+        let value = |id: &str| {
+            let is_given = innermost.ids().any(|given| given == id)
+                && innermost.value_source(id) == Some(ValueSource::CommandLine);
+            let value = is_given.then(|| innermost.get_raw(id))??.next()?;
+            Some(
+                shlex::try_quote(&value.to_string_lossy())
+                    .ok()?
+                    .into_owned(),
+            )
+        };
+        let mut options = Vec::new();
+        for id in ALWAYS_REPEATED.into_iter().chain(REPEATED_FOR_SAME_COMMAND) {
+            match (id, value(id)) {
+                (_, None) => {}
+                // Such a URL may have a password in it.
+                ("server", Some(url)) if url.contains(['@', '?', '#']) => {}
+                ("local" | "offline", Some(_)) => options.push((id, None)),
+                (_, value) => options.push((id, value)),
+            }
+        }
+        Self {
+            root: Some(root),
+            command: matches.subcommand_name().unwrap_or_default().to_owned(),
+            dir: value("dir"),
+            options,
+        }
+    }
+
+    /// Completes each command that stands between backticks.
+    pub fn add_within(&self, text: &str) -> String {
+        let complete = |(place, part): (usize, &str)| match place % 2 {
+            0 => part.to_owned(),
+            _ => self.add_to(part),
+        };
+        let parts: Vec<String> = text.split('`').enumerate().map(complete).collect();
+        parts.join("`")
+    }
+
+    pub fn add_to(&self, line: &str) -> String {
+        let dir = self.dir.as_ref().map(|dir| format!("-C {dir}"));
+        match (line.split_once(' '), &self.root, dir) {
+            (Some(("git", _)), _, Some(dir)) => {
+                let with_dir = format!("git {dir} ");
+                let line = line.replacen("git ", &with_dir, 1);
+                line.replace("&& git ", &format!("&& {with_dir}"))
+            }
+            (Some(("sdd", rest)), Some(root), dir) => self.add_to_sdd(root, rest, dir),
+            _ => line.to_owned(),
+        }
+    }
+
+    fn add_to_sdd(&self, root: &Command, arguments: &str, dir: Option<String>) -> String {
+        let names: Vec<&str> = arguments.split(' ').collect();
+        let mut command = root;
+        for name in &names {
+            match command.find_subcommand(name) {
+                Some(inner) => command = inner,
+                None => break,
+            }
+        }
+        // Only a person answers a takeover request.
+        let is_for_a_person = matches!(command.get_name(), "approve" | "deny");
+        let mut added: Vec<String> = dir.into_iter().collect();
+        for (id, value) in &self.options {
+            let flag = format!("--{}", id.replace('_', "-"));
+            let fits = command.get_arguments().any(|option| option.get_id() == id)
+                && !names.contains(&&*flag)
+                && !(is_for_a_person && *id == "agent")
+                && (names[0] == self.command || !REPEATED_FOR_SAME_COMMAND.contains(id));
+            if fits {
+                added.push(flag);
+                added.extend(value.clone());
+            }
+        }
+        let added: String = added.iter().map(|word| format!(" {word}")).collect();
+        match arguments.split_once(" -- ") {
+            Some((options, paths)) => format!("sdd {options}{added} -- {paths}"),
+            None => format!("sdd {arguments}{added}"),
+        }
+    }
+}

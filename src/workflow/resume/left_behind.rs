@@ -1,0 +1,102 @@
+//! Finds what an agent that the orchestrator spawned has left in its worktree or, once that is gone, on a branch.
+
+use std::path::Path;
+
+use super::latest::{FoundWork, WorkSource};
+use crate::capture::{self, Capture, Checkout, Recorder};
+use crate::tracker::Search;
+use crate::workflow::open::Workflow;
+
+/// `%` stands for the agent.
+const BRANCHES: [&str; 4] = [
+    "refs/heads/salvage/%",
+    "refs/remotes/*/salvage/%",
+    "refs/heads/agent/%",
+    "refs/graveyard/%-????????T??????Z",
+];
+
+pub struct LeftBehind<'a> {
+    pub workflow: &'a Workflow<'a>,
+    pub checkout: &'a Checkout,
+    pub task_id: &'a str,
+    pub agent: &'a str,
+}
+
+impl LeftBehind<'_> {
+    /// Finds nothing unless it is later than the agent's last capture among `captured`.
+    pub fn find_or_warn(&self, captured: &[FoundWork]) -> Option<FoundWork> {
+        let mut captures = captured.iter().map(|found| &found.capture);
+        let last = captures.rfind(|capture| capture.agent == self.agent);
+        self.find(last).unwrap_or_else(|error| {
+            self.workflow.project.warnings.add(format!(
+                "{} may have left later work, which cannot be read: {error:#}",
+                self.agent
+            ));
+            None
+        })
+    }
+
+    fn find(&self, last: Option<&Capture>) -> anyhow::Result<Option<FoundWork>> {
+        let worktree = self.workflow.project.workspace.worktrees().join(self.agent);
+        if worktree == self.checkout.top() {
+            return Ok(None);
+        }
+        let (capture, place) = if worktree.join(".git").exists() {
+            (self.in_worktree(&worktree)?, WorkSource::Worktree)
+        } else {
+            (self.on_branch(last)?, WorkSource::Branch)
+        };
+        let Some(capture) = capture else {
+            return Ok(None);
+        };
+        let is_known = last.is_some_and(|last| last.has_same_files_as(&capture));
+        let is_news = !is_known && capture.has_changes(self.checkout)?;
+        Ok(is_news.then_some(FoundWork { capture, place }))
+    }
+
+    /// Finds nothing if the agent has gone on to another task there.
+    fn in_worktree(&self, worktree: &Path) -> anyhow::Result<Option<Capture>> {
+        let held = self.workflow.held_by(self.agent, Search::Quick)?;
+        if held.iter().any(|held| held.task.id != self.task_id) {
+            return Ok(None);
+        }
+        let project = self.workflow.project;
+        let worktree = self.checkout.worktree(worktree);
+        Recorder::for_looking(&worktree, self.agent, &project.secrets, &project.warnings)?
+            .look_at_work(self.task_id)
+    }
+
+    fn on_branch(&self, last: Option<&Capture>) -> anyhow::Result<Option<Capture>> {
+        let patterns = BRANCHES.map(|pattern| pattern.replace('%', self.agent));
+        let mut later = Vec::new();
+        for branch in capture::branches(self.checkout, &patterns)? {
+            let tip = Capture::read(self.checkout, &branch.commit)?;
+            let is_earlier = match last {
+                Some(last) => {
+                    tip.made_at < last.made_at
+                        || self.checkout.is_ancestor(&tip.commit, &last.commit)?
+                }
+                None => false,
+            };
+            if !is_earlier {
+                later.push((branch.reference.contains("/salvage/"), tip));
+            }
+        }
+        // Only a salvage branch has the edits that were not committed.
+        later.sort_by_key(|(is_salvage, tip)| (*is_salvage, tip.made_at));
+        let Some((_, tip)) = later.pop() else {
+            return Ok(None);
+        };
+        let logged = self.last_in_log()?;
+        Ok(Some(tip.into_work_of(self.agent, logged.as_ref().or(last))))
+    }
+
+    /// The worktree's log outlives it, and tells whose work the agent had resumed even if it never saved.
+    fn last_in_log(&self) -> anyhow::Result<Option<Capture>> {
+        let tips = capture::tips(self.checkout)?;
+        let commits: Vec<&String> = tips.iter().map(|tip| &tip.commit).collect();
+        let mut captures = Capture::read_all(self.checkout, &commits)?.into_iter();
+        Ok(captures
+            .find(|capture| capture.agent == self.agent && capture.task_id() == Some(self.task_id)))
+    }
+}

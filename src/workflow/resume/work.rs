@@ -1,0 +1,98 @@
+//! What `resume` says of a job's unfinished edits.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::latest::WorkSource;
+use crate::capture::choose::Reason;
+use crate::capture::{LeftOut, MissingBase, OtherTasksEdit};
+use crate::git::Commit;
+use crate::secrets::Texts;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkState {
+    /// No work is on record.
+    #[default]
+    None,
+    /// It is in the checkout now, as uncommitted changes; in a dry run it would be.
+    Restored,
+    AlreadyHere,
+    /// Nothing was changed.
+    Conflict,
+    /// It was captured in another repository, or has been pruned.
+    Unavailable,
+    /// It is that of an earlier run's job of the same title, and so was not brought unasked.
+    Offered,
+    /// Git failed, or `--switch` was refused.
+    Failed,
+}
+
+/// The job's unfinished edits.
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+pub struct ResumedWork {
+    pub state: WorkState,
+    pub commit: Option<String>,
+    pub found_in: Option<WorkSource>,
+    /// Why this capture was chosen.
+    pub reason: Option<Reason>,
+    /// Whose work it is.
+    pub agent: Option<String>,
+    /// The branch that it was left on.
+    pub branch: Option<String>,
+    /// The note does not tell of all of it.
+    pub is_later_than_note: bool,
+    /// The files that were restored, conflict or are missing. If the work is here already, the files that differ from it now.
+    pub files: Vec<String>,
+    /// Those of the restored files that the work deletes.
+    pub removed: Vec<String>,
+    /// Changes that could not be brought.
+    pub skipped: Vec<LeftOut>,
+    /// The latest of its commits that this checkout lacked. Their changes are among the files.
+    pub commits: Vec<Commit>,
+    pub missing_base: Option<MissingBase>,
+    /// What git was in the middle of, such as `rebase`, and the last capture from before that.
+    pub operation: Option<String>,
+    pub before_operation: Option<String>,
+    /// Its files that were edited for another task.
+    pub of_other_tasks: Vec<OtherTasksEdit>,
+    /// Other work on the job, which this does not go on from.
+    pub other_work: Vec<OtherWork>,
+    /// HEAD went to its branch.
+    pub switched: bool,
+    /// `sdd resume --switch` would bring its branch and its commits as they are.
+    pub could_switch: bool,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct OtherWork {
+    pub commit: String,
+    pub agent: String,
+}
+
+impl Texts for ResumedWork {
+    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let skipped = self.skipped.iter_mut().flat_map(Texts::texts_mut);
+        let of_other_tasks = self
+            .of_other_tasks
+            .iter_mut()
+            .flat_map(|edit| [&mut edit.path, &mut edit.task_id]);
+        let subjects = self.commits.iter_mut().map(|commit| &mut commit.subject);
+        self.files
+            .iter_mut()
+            .chain(&mut self.removed)
+            .chain(skipped)
+            .chain(of_other_tasks)
+            .chain(subjects)
+            .chain(self.other_work.iter_mut().map(|other| &mut other.agent))
+            .chain(
+                self.missing_base
+                    .iter_mut()
+                    .flat_map(|base| &mut base.branch),
+            )
+            .chain(&mut self.commit)
+            .chain(&mut self.agent)
+            .chain(&mut self.branch)
+            .chain(&mut self.operation)
+    }
+}

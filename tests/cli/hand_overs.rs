@@ -1,0 +1,494 @@
+//! A task goes from clone to clone, and people use git in between.
+
+use serde_json::json;
+
+use crate::support::team::{LINES, Team};
+use crate::support::*;
+
+const ADD_SECRET: &str = "echo postgres://app:devpass@localhost/test >> new";
+
+#[test]
+fn a_file_that_the_next_holder_leaves_out_stays_and_is_named() {
+    for (script, reason) in [
+        (ADD_SECRET, "it holds"),
+        (
+            "echo new >> .git/info/exclude; echo More >> new",
+            "git ignores it",
+        ),
+        ("head -c 10500000 /dev/zero >> new", "it is over 10 MiB"),
+    ] {
+        let team = Team::new();
+        team.ok("a", "echo New > new; give");
+        team.ok("b", &format!("take; {script}; echo Later > later; give"));
+        team.ok("a", "take")
+            .says("Restored 1 file")
+            .says(&format!("new: {reason}"));
+        assert_eq!(team.read("a", "new"), "New\n");
+    }
+}
+
+#[test]
+fn a_checkout_that_lacks_a_left_out_file_gets_the_last_captured_version() {
+    let team = Team::new();
+    team.ok("a", "echo New > new; give");
+    team.ok(
+        "b",
+        &format!(
+            "take; echo More >> new; stop; {ADD_SECRET}; stop; echo 1 > one; stop; give --no-work"
+        ),
+    );
+    team.ok("c", "take")
+        .says("so the capture has an older version");
+    assert_eq!(team.read("c", "new"), "New\nMore\n");
+    assert_eq!(team.take("c")["skipped"][0]["is_older"], true);
+}
+
+#[test]
+fn a_hook_on_another_branch_does_not_replace_the_work() {
+    for elsewhere in [
+        "git switch -qc other; echo Other > lines; echo Other > other; commit",
+        "git switch -qc other; echo Other > lines; echo Other > new",
+        "git switch -q --detach; echo Other > other",
+    ] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            "echo Mine > lines; echo Mine > new; save; git stash -qu",
+        );
+        team.ok(
+            "a",
+            &format!("{elsewhere}; stop; git stash -qu; git switch -q main; sdd resume"),
+        );
+        assert_eq!(team.status("a"), "M lines, ?? new", "{elsewhere}");
+        assert_eq!(
+            [team.read("a", "lines"), team.read("a", "new")],
+            ["Mine\n"; 2]
+        );
+    }
+}
+
+#[test]
+fn the_work_follows_its_agent_to_a_new_branch() {
+    for script in [
+        "git switch -qc feature; echo Two > new",
+        "echo One > new; save; git switch -qc feature; echo Two > new",
+        "echo One > new; commit; save; git switch -qc feature; echo Two > new; commit",
+        "echo Two > new; save; git stash -qu; git switch -qc feature; git stash pop",
+    ] {
+        let team = Team::new();
+        team.ok("a", &format!("{script}; stop; give --no-work"));
+        assert_eq!(team.take("b")["branch"], "feature", "{script}");
+        assert_eq!(team.read("b", "new"), "Two\n");
+    }
+}
+
+#[test]
+fn what_a_branch_had_before_the_task_came_to_it_is_not_its_work() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "give; git switch -qc older; echo Older > older; commit; git switch -q main",
+    );
+    team.ok(
+        "a",
+        "sdd accept $T; git switch -q older; echo New > new; commit; give",
+    );
+    team.ok("b", "take")
+        .warns("of older, which this checkout lacks");
+    assert_eq!(team.status("b"), "?? new");
+}
+
+#[test]
+fn a_turn_for_one_task_does_not_count_for_another() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc first; echo First > first; save; git stash -qu; git switch -qc second main",
+    );
+    team.ok(
+        "a",
+        "sdd task add Second --accept; echo Second > second; stop; git stash -qu",
+    );
+    team.ok("a", "git switch -q first; sdd resume $T");
+    assert_eq!(team.status("a"), "?? first");
+
+    // A release from the second task's branch does not put that branch's files in place of the work.
+    team.ok(
+        "a",
+        "git stash -qu; git switch -q second; echo Second > second; give",
+    );
+    team.ok("b", "take");
+    assert_eq!(team.status("b"), "?? first");
+}
+
+#[test]
+fn a_holder_that_never_had_the_work_does_not_replace_it() {
+    let team = Team::new();
+    team.ok("a", "sed -i s/1/one/ lines; give");
+    team.run("b", "sed -i s/1/uno/ lines; echo Stray > stray; take")
+        .fails(5, "in lines");
+    team.ok("b", "give");
+    let brief = team.ok("c", "take").says("made without it");
+    assert_eq!(
+        (team.status("c"), team.read("c", "lines")),
+        ("M lines".to_owned(), LINES.replace('1', "one"))
+    );
+
+    team.paste("c", &brief, "b left other work").ok();
+    assert_eq!(team.status("c"), "M lines, ?? stray");
+    team.ok("c", "give --no-work");
+    team.ok("a", "take").never_says("other work");
+    assert_eq!(team.read("a", "lines"), LINES.replace('1', "uno"));
+}
+
+#[test]
+fn a_save_before_the_resume_does_not_hide_the_work() {
+    let team = Team::new();
+    team.ok("a", "echo New > new; give");
+    team.ok("b", "sdd sync; sdd accept $T; echo Stray > stray; save");
+    assert_eq!(team.take("b")["files"], json!(["new"]));
+    assert_eq!(team.take("b")["state"], "already_here");
+    team.ok("b", "give");
+    assert_eq!(team.take("c")["files"], json!(["new", "stray"]));
+}
+
+#[test]
+fn what_a_former_holder_does_after_a_takeover_is_named_and_not_brought() {
+    let team = Team::new();
+    team.ok("a", "echo One > new; save; sdd sync");
+    team.ok("b", "sdd sync; sdd takeover request; SDD_AGENT= sdd takeover approve; take; echo Two > new; give");
+    team.ok("a", "echo Late > late; stop; sdd sync");
+    let work = team.take("c");
+    assert_eq!(
+        (&work["reason"], &work["other_work"][0]["agent"]),
+        (&json!("handed_on_last"), &json!("a"))
+    );
+    assert_eq!(
+        (team.status("c"), team.read("c", "new")),
+        ("?? new".to_owned(), "Two\n".to_owned())
+    );
+}
+
+#[test]
+fn an_edit_that_was_wiped_comes_back() {
+    for first in ["true", "sed -i s/2/two/ lines; commit"] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            &format!("{first}; sed -i s/1/one/ lines; echo New > new; save"),
+        );
+        let saved = team.state("a");
+        team.ok("a", "git reset -q --hard");
+        assert_eq!(team.take("a")["files"], json!(["lines"]));
+        assert_eq!(team.state("a"), saved);
+    }
+}
+
+#[test]
+fn an_edit_that_a_hook_found_gone_is_named_with_the_command_that_brings_it_back() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "mkdir deep; echo 1 > \"deep/it's here\"; commit; echo 2 | tee lines deep/it* new; save",
+    );
+    let saved = team.state("a");
+    team.ok("a", "git reset -q --hard");
+    let gone = "gone from: deep/it's here, lines";
+    team.ok("a", "brief").says(gone);
+    let brief = team.ok("a", "stop; sdd resume").says(gone);
+    team.paste("a/deep", &brief, "To bring them back").ok();
+    assert_eq!(team.state("a"), saved);
+    team.ok("a", "brief; sdd resume").never_says("gone from");
+}
+
+#[test]
+fn what_the_next_holder_did_to_a_commit_comes_back() {
+    for (first, second, status) in [
+        ("echo New > new", "rm new", "D new"),
+        ("sed -i s/1/one/ lines", "sed -i s/2/two/ lines", "M lines"),
+    ] {
+        for push in ["true", "git push -q"] {
+            let team = Team::new();
+            team.ok("a", &format!("{first}; commit; give; {push}"));
+            team.ok("b", &format!("take; {second}; give"));
+            team.ok("a", "take");
+            assert_eq!(
+                (team.status("a"), team.read("a", "lines")),
+                (status.to_owned(), team.read("b", "lines"))
+            );
+        }
+    }
+}
+
+#[test]
+fn commits_from_before_the_task_do_not_arrive_as_edits() {
+    let fifty = "for n in $(seq 50); do echo $n > file-$n; commit; done; git push -q origin main";
+    for (before, during) in [
+        ("git pull -q", "true"),
+        ("true", "git pull -q --no-rebase --no-edit"),
+        ("true", "git pull -q --rebase"),
+    ] {
+        let team = Team::new();
+        team.ok("project", fifty);
+        team.ok("a", &format!("give; {before}; sdd accept $T; echo New > new; commit; {during}; echo More >> old; give"));
+        team.ok("b", "take")
+            .warns("of main, which this checkout lacks");
+        assert_eq!(team.status("b"), "M old, ?? new");
+        team.ok("b", "git pull -q; sdd resume")
+            .says("has the work already")
+            .never_says("lacks;");
+    }
+}
+
+#[test]
+fn an_unpushed_commit_from_before_the_task_stays_behind_also_after_a_rebase() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "give; echo Earlier > earlier; commit; sdd accept $T; echo New > new; commit",
+    );
+    team.ok("project", "echo Up > up; commit; git push -q origin main");
+    team.ok("a", "git pull -q --rebase; give");
+    team.ok("b", "git pull -q; take")
+        .warns("which this checkout lacks");
+    assert_eq!(team.status("b"), "?? new");
+}
+
+#[test]
+fn work_on_lines_that_the_taker_has_not_pulled_says_how_to_get_those() {
+    let team = Team::new();
+    team.ok(
+        "project",
+        "sed -i s/1/one/ lines; commit; git push -q origin main",
+    );
+    team.ok("a", "git pull -q; sed -i s/2/two/ lines; give");
+    let refusal = team.run("b", "take").fails(5, "in lines");
+    team.paste("b", &refusal, "take in the commits").ok();
+    team.ok("b", "take");
+    assert_eq!(team.read("b", "lines"), team.read("a", "lines"));
+}
+
+#[test]
+fn a_merge_by_hand_counts_as_having_the_work() {
+    let team = Team::new();
+    team.ok("a", "echo New > new; give");
+    team.ok("b", "take; sed -i s/1/one/ lines; echo More >> new; give");
+    let refusal = team
+        .run("a", "sed -i s/1/uno/ lines; git commit -qam Spanish; take")
+        .fails(5, "in lines");
+    team.paste("a", &refusal, "set your own edits aside").ok();
+    team.paste("a", &refusal, "settle the conflicts")
+        .says("CONFLICT");
+    team.ok(
+        "a",
+        "git checkout --ours lines; sed -i s/uno/both/ lines; git add lines; save; commit; give",
+    );
+    assert_eq!(team.take("c")["other_work"], json!([]));
+    assert_eq!(
+        [team.read("c", "lines"), team.read("c", "new")],
+        [&LINES.replace('1', "both"), "New\nMore\n"]
+    );
+}
+
+#[test]
+fn edits_to_other_lines_of_a_file_are_kept() {
+    let team = Team::new();
+    team.ok("a", "sed -i s/1/one/ lines; give");
+    team.ok(
+        "b",
+        "sed -i s/9/nine/ lines; chmod +x lines; take; test -x lines",
+    );
+    assert_eq!(
+        team.read("b", "lines"),
+        LINES.replace('1', "one").replace('9', "nine")
+    );
+}
+
+#[test]
+fn a_save_in_the_middle_of_a_rebase_says_so_and_offers_the_capture_from_before() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "sed -i s/1/one/ lines; commit; echo New > new; commit; stop",
+    );
+    team.ok(
+        "project",
+        "sed -i s/1/uno/ lines; commit; git push -q origin main",
+    );
+    team.ok("a", "git pull -q --rebase || true; stop; save; give")
+        .says("A rebase is unfinished")
+        .says("markers and all: lines");
+    let brief = team
+        .ok("b", "git pull -q; take")
+        .says("in the middle of a rebase");
+    team.ok("b", "sdd undo; git reset -q --hard HEAD~");
+    team.paste("b", &brief, "as it was before that").ok();
+    assert_eq!(
+        [team.read("b", "lines"), team.read("b", "new")],
+        [&LINES.replace('1', "one"), "New\n"]
+    );
+}
+
+#[test]
+fn after_a_rebase_nothing_suggests_taking_back_what_was_pulled() {
+    let team = Team::new();
+    team.ok("a", "sed -i s/1/one/ lines; commit; save");
+    team.ok(
+        "project",
+        "sed -i s/9/nine/ lines; commit; git push -q origin main",
+    );
+    team.ok("a", "git pull -q --rebase; sdd resume")
+        .says("has the work already")
+        .never_says("restore");
+    assert_eq!(team.status("a"), "");
+}
+
+#[test]
+fn a_stashed_edit_whose_lines_were_changed_upstream_is_a_conflict_and_own_commits_are_not() {
+    let team = Team::new();
+    team.ok("a", "sed -i s/1/one/ lines; save; git stash -q");
+    team.ok(
+        "project",
+        "sed -i s/1/uno/ lines; commit; git push -q origin main",
+    );
+    team.run("a", "git pull -q; sdd resume")
+        .fails(5, "in lines");
+
+    let team = Team::new();
+    team.ok(
+        "a",
+        "sed -i s/1/one/ lines; save; sed -i s/one/ONE/ lines; commit; git push -q",
+    );
+    assert_eq!(team.take("a")["state"], "already_here");
+}
+
+#[test]
+fn files_are_hashed_as_git_add_would() {
+    let crlf = "printf 'a\\r\\nb\\r\\n' > dos; commit; echo '* text=auto' > .gitattributes; commit";
+    for (settings, edit) in [
+        ("true", "printf 'c\\r\\n' | tee -a dos > new"),
+        (
+            "git config core.autocrlf true",
+            "printf 'c\\r\\n' | tee -a dos > new",
+        ),
+        (
+            "git config core.fileMode false; chmod -R 777 *",
+            "echo More | tee -a old > new; chmod 777 new",
+        ),
+        (
+            "git config core.symlinks false; rm link; git checkout -q link",
+            "printf lines > link",
+        ),
+    ] {
+        let team = Team::after(&format!("ln -s old link; {crlf}"));
+        team.ok("a", &format!("{settings}; {edit}"));
+        let work = team.json("a", "sdd note save --progress Half")["work"].take();
+        let by_git = team.ok("a", "git add -A; git write-tree").stdout;
+        let captured = format!(
+            "git rev-parse {}^{{tree}}",
+            work["commit"].as_str().unwrap()
+        );
+        assert_eq!(team.ok("a", &captured).stdout, by_git, "{settings}");
+        team.ok("a", "give");
+        assert_eq!(
+            team.ok("b", "take >&2; git add -A; git write-tree").stdout,
+            by_git
+        );
+        assert_eq!(team.read("b", "dos"), team.read("a", "dos"));
+    }
+}
+
+#[test]
+fn a_file_that_was_committed_before_a_rule_for_its_line_ends_can_be_replaced() {
+    let team = Team::after(
+        "printf 'a\\r\\n' > dos; commit; echo 'dos text' > .gitattributes; git add .gitattributes; git commit -qm Rule",
+    );
+    team.ok("a", "echo b > dos; give");
+    team.ok("b", "git update-index --assume-unchanged dos; take");
+    assert_eq!(team.read("b", "dos"), "b\n");
+}
+
+#[test]
+fn another_tools_files_in_sdd_are_work_and_all_else_that_is_not_taken_is_named() {
+    let team = Team::after(
+        "mkdir .sdd/specs; echo One > .sdd/specs/one; echo build > .gitignore; git add .sdd/specs .gitignore; git commit -qm Specs",
+    );
+    team.ok("a", "echo Two | tee .sdd/specs/one .sdd/specs/two old; mkdir build .sdd/other; touch build/x .sdd/other/key
+        git update-index --assume-unchanged old");
+    let work = team.json("a", "sdd note save --progress Half")["work"].take();
+    assert_eq!(work["files"], json!([".sdd/specs/one", ".sdd/specs/two"]));
+    assert_eq!(work["ignored"], json!(["build/", ".sdd/other"]));
+    assert_eq!(column(&work["left_out"], "path"), ["old"]);
+    team.ok("a", "give");
+    assert_eq!(team.take("b")["files"], work["files"]);
+}
+
+#[test]
+fn the_uncommitted_edits_of_another_task_are_named_as_its() {
+    let team = Team::new();
+    team.ok("a", "echo First > first; save");
+    let second = team.json("a", "sdd task add Second --accept")["task_id"].take();
+    let as_second = format!("T={}", second.as_str().unwrap());
+    let named = format!("uncommitted edits of task {} too: first\n", team.task);
+    team.ok(
+        "a",
+        &format!("{as_second}; echo Second > second; save; give"),
+    )
+    .says(&named);
+    team.ok("b", &format!("{as_second}; take")).says(&named);
+}
+
+#[test]
+fn files_that_make_programs_run_commands_get_a_warning_if_they_are_from_another_clone() {
+    let team = Team::after("echo 'use nix' > .envrc; commit");
+    team.ok("a", "mkdir .claude; echo {} | tee .mcp.json .claude/settings.json; echo true > .envrc; commit; give");
+    team.ok("b", "take").warns(
+        "has .claude/settings.json, .envrc, .mcp.json; such files make programs run commands",
+    );
+    team.ok("b", "give; git worktree add -q ../w; cd ../w; take")
+        .never_says("run commands");
+}
+
+#[test]
+fn an_earlier_holders_edits_that_never_arrived_are_not_hidden_by_later_work() {
+    let team = Team::new();
+    team.ok("a", "echo New > new; save; give; git push -q origin --delete $(git for-each-ref --format='%(refname)' refs/sdd/work)");
+    team.ok(
+        "b",
+        "sdd sync; sdd accept $T; echo Stray > stray; save; sdd resume",
+    )
+    .warns("the edits that a made for this task are not in this repository");
+}
+
+#[test]
+fn a_suggested_command_repeats_where_and_as_whom_to_act() {
+    let team = Team::new();
+    team.ok("a", "git switch -qc feature; echo New > new; commit; give");
+    let brief = team.ok("b", "sdd sync; sdd resume $T -C ../b --agent other --local");
+    for intro in ["To take this back", "as it was left"] {
+        team.paste("c", &brief, intro).ok();
+        assert_eq!(team.status("b"), "");
+    }
+    assert_eq!(team.read("b", "new"), "New\n");
+}
+
+#[test]
+fn what_a_hook_could_not_do_shows_until_one_works() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "sdd setup gemini; echo 'new filter=broken' > .gitattributes; echo New > new
+        git config filter.broken.clean false; git config filter.broken.required true; stop",
+    );
+    let cause = "clean filter 'broken' failed";
+    team.ok("a", "brief").says("a hook failed").says(cause);
+    team.ok("a", "sdd status").warns(cause);
+    team.run("a", "sdd setup gemini --check")
+        .fails(1, "hooks")
+        .says(cause);
+    team.ok(
+        "a",
+        "rm .gitattributes; stop; brief; sdd status; sdd setup gemini --check",
+    )
+    .never_says("hook failed");
+}

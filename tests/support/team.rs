@@ -1,0 +1,108 @@
+//! The clones `a`, `b` and `c` of one remote, which share a local list with one task.
+
+use serde_json::Value;
+
+use super::{Run, Sandbox};
+
+pub const LINES: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
+
+/// What the scripts can say. `$T` is the task.
+const WORDS: &str = r#"
+    save() { sdd note save $T --progress Half; }
+    give() { sdd task release $T "$@"; sdd sync; }
+    take() { sdd sync > /dev/null; sdd resume $T "$@"; }
+    stop() { echo '{"session_id": "s"}' | sdd hook gemini stop; }
+    brief() { echo '{"session_id": "s"}' | sdd hook gemini start; }
+    commit() { git add -A; git commit -qm "${1:-Commit}"; }
+"#;
+
+pub struct Team {
+    /// Its own checkout is the maintainer's, who only pushes to `main`.
+    pub sandbox: Sandbox,
+    pub task: String,
+}
+
+impl Team {
+    /// `a` has accepted the task.
+    pub fn new() -> Self {
+        Self::after("true")
+    }
+
+    /// The maintainer runs `script` before anyone clones.
+    pub fn after(script: &str) -> Self {
+        let (sandbox, task) = Sandbox::with_local_task("Refunds");
+        sandbox.write("lines", LINES);
+        sandbox.write("old", "Old\n");
+        sandbox.write(".gitignore", ".sdd/\n");
+        let team = Self { sandbox, task };
+        team.ok(
+            "project",
+            &format!(
+                "
+            commit; {script}
+            git clone -q --bare . ../origin.git; git remote add origin ../origin.git; sdd sync
+            for name in a b c; do git clone -q ../origin.git ../$name; sdd sync -C ../$name; done"
+            ),
+        );
+        team.ok("a", "sdd accept $T");
+        team
+    }
+
+    /// Runs `script` in a checkout, as the agent of that name.
+    pub fn run(&self, checkout: &str, script: &str) -> Run {
+        let task = &self.task;
+        let agent = checkout.split('/').next().unwrap();
+        let start = format!("cd ../{checkout}; export SDD_AGENT={agent}; T={task}");
+        self.sandbox.shell(&format!("{start}\n{WORDS}\n{script}"))
+    }
+
+    #[track_caller]
+    pub fn ok(&self, checkout: &str, script: &str) -> Run {
+        self.run(checkout, script).ok()
+    }
+
+    /// The JSON that `script` prints.
+    #[track_caller]
+    pub fn json(&self, checkout: &str, script: &str) -> Value {
+        self.ok(checkout, &format!("{script} --json")).json()
+    }
+
+    /// Takes the task in `checkout`, and returns what became of its work.
+    #[track_caller]
+    pub fn take(&self, checkout: &str) -> Value {
+        self.json(checkout, "take")["work"].take()
+    }
+
+    #[track_caller]
+    pub fn read(&self, checkout: &str, path: &str) -> String {
+        self.sandbox.read(&format!("../{checkout}/{path}"))
+    }
+
+    /// What `git status` lists, on one line.
+    pub fn status(&self, checkout: &str) -> String {
+        let status = self.ok(checkout, "git status --short --untracked-files=all");
+        let lines: Vec<&str> = status.stdout.lines().map(str::trim).collect();
+        lines.join(", ")
+    }
+
+    /// The name, mode and content of each file, with HEAD and the index.
+    pub fn state(&self, checkout: &str) -> String {
+        let files = "find . -name .git -prune -o -name .sdd -prune -o -type f";
+        let script = format!(
+            "{files} -exec cksum {{}} + | sort; {files} -perm -100 -print | sort
+            git rev-parse HEAD --symbolic-full-name HEAD; git branch; git ls-files --stage"
+        );
+        self.ok(checkout, &script).stdout
+    }
+
+    /// Pastes the command that `run` printed after `intro`.
+    #[track_caller]
+    pub fn paste(&self, checkout: &str, run: &Run, intro: &str) -> Run {
+        let output = format!("{}{}", run.stdout, run.stderr);
+        let line = output.lines().find(|line| line.contains(intro));
+        let line = line.unwrap_or_else(|| panic!("no `{intro}` in:\n{output}"));
+        let between_backticks = line.split('`').nth(1);
+        let command = between_backticks.or_else(|| Some(line.split_once(": ")?.1));
+        self.run(checkout, command.unwrap())
+    }
+}
