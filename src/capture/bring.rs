@@ -291,11 +291,15 @@ impl Recorder<'_> {
         };
         // What the work's own base has of the note's edits was committed, and is not gone from the work.
         let noted_base = noted.base_beside(self.checkout, bringing.work.base().as_deref())?;
-        let noted_base = noted_base.as_deref().or(noted.head());
-        let noted_base = self.checkout.tree_of(noted_base)?;
-        let gone_from = |tree| self.checkout.remains(&noted_base, &noted.tree, tree);
-        let from_work = gone_from(&bringing.work.tree)?.gone;
-        Ok(names(gone_from(files)?.gone.intersection(&from_work)))
+        let mut gone = Paths::new();
+        // Either all of the note's change to a file is gone, or else just the part that was not committed.
+        for start in [noted_base.as_deref().or(noted.head()), noted.head()] {
+            let start = self.checkout.tree_of(start)?;
+            let gone_from = |tree| self.checkout.remains(&start, &noted.tree, tree);
+            let from_work = gone_from(&bringing.work.tree)?.gone;
+            gone.extend(gone_from(files)?.gone.intersection(&from_work).cloned());
+        }
+        Ok(names(&gone))
     }
 
     /// Commits that were rebased or squashed have other ids, so it is their changes that HEAD must lack.

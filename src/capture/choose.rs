@@ -52,11 +52,11 @@ pub fn choose(candidates: &[Candidate<'_>]) -> Option<Choice> {
         heads.extend(places.last());
     }
     let hand_overs = |place: usize| candidates[place].capture.history().hand_overs;
-    heads.sort_by_key(|place| (candidates[*place].adds_nothing, Reverse(hand_overs(*place))));
+    heads.sort_by_key(|place| (is_idle(candidates, *place), Reverse(hand_overs(*place))));
 
     let (&current, rest) = heads.split_first()?;
     let mut others = rest.to_vec();
-    others.retain(|place| !candidates[*place].adds_nothing);
+    others.retain(|place| !is_idle(candidates, *place));
     let reason = match others.first() {
         None if candidates.len() == 1 => Reason::Only,
         None if rest.is_empty() => Reason::GoesOnFromAll,
@@ -69,6 +69,15 @@ pub fn choose(candidates: &[Candidate<'_>]) -> Option<Choice> {
         others,
         reason,
     })
+}
+
+/// A capture that adds nothing still counts if it alone carries on some work that it was given.
+fn is_idle(candidates: &[Candidate<'_>], place: usize) -> bool {
+    let with_work = || (0..candidates.len()).filter(|other| !candidates[*other].adds_nothing);
+    let is_carried_on =
+        |given| with_work().any(|other| other != given && replaces(candidates, other, given));
+    let mut given = with_work().filter(|other| replaces(candidates, place, *other));
+    candidates[place].adds_nothing && given.all(is_carried_on)
 }
 
 /// A capture replaces another only if its checkout had that one. Of two that had each other, the later one does.
@@ -132,7 +141,7 @@ mod tests {
     #[test]
     fn the_current_capture_is_chosen_by_what_went_on_from_what() {
         use Reason::*;
-        let cases: [(&[&str], &str, &[&str], Reason); 13] = [
+        let cases: [(&[&str], &str, &[&str], Reason); 15] = [
             (&["a1"], "a1", &[], Only),
             (&["a1", "b2 a1 +1"], "b2", &[], GoesOnFromAll),
             // The clock of the later claim was behind.
@@ -147,6 +156,19 @@ mod tests {
             // B handed the task back untouched, and A went on without resuming.
             (&["b2 a1 +1 =", "a3"], "a3", &[], OthersAddNothing),
             (&["a1", "b2 a1 +1 ="], "b2", &[], GoesOnFromAll),
+            (
+                &["a1", "b2 a1 +1 =", "c3 a1 +1"],
+                "c3",
+                &[],
+                OthersAddNothing,
+            ),
+            // C only passed on the work of B, which A never had.
+            (
+                &["b2 a1 +1", "a3", "c4 a1 b2 +2 ="],
+                "c4",
+                &["a3"],
+                HandedOnLast,
+            ),
             (&["a1 v1", "a2"], "a2", &[], GoesOnFromAll),
             (&["a1 v1", "b2 a1 +1"], "b2", &[], GoesOnFromAll),
             (&["a1", "b2 a1 v1"], "b2", &[], GoesOnFromAll),

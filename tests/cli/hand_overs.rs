@@ -137,7 +137,7 @@ fn a_holder_that_never_had_the_work_does_not_replace_it() {
     team.paste("c", &brief, "b left other work").ok();
     assert_eq!(team.status("c"), "M lines, ?? stray");
     team.ok("c", "give --no-work");
-    team.ok("a", "take").never_says("other work");
+    team.ok("a", "take").never_says("left other work");
     assert_eq!(team.read("a", "lines"), LINES.replace('1', "uno"));
 }
 
@@ -274,7 +274,10 @@ fn a_merge_by_hand_counts_as_having_the_work() {
     team.ok("a", "echo New > new; give");
     team.ok("b", "take; sed -i s/1/one/ lines; echo More >> new; give");
     let refusal = team
-        .run("a", "sed -i s/1/uno/ lines; git commit -qam Spanish; take")
+        .run(
+            "a",
+            "sed -i s/1/uno/ lines; git commit -qam Spanish; git push -q; take",
+        )
         .fails(5, "in lines");
     team.paste("a", &refusal, "set your own edits aside").ok();
     team.paste("a", &refusal, "settle the conflicts")
@@ -283,6 +286,7 @@ fn a_merge_by_hand_counts_as_having_the_work() {
         "a",
         "git checkout --ours lines; sed -i s/uno/both/ lines; git add lines; save; commit; give",
     );
+    team.ok("c", "git pull -q");
     assert_eq!(team.take("c")["other_work"], json!([]));
     assert_eq!(
         [team.read("c", "lines"), team.read("c", "new")],

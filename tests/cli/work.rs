@@ -85,7 +85,7 @@ fn a_diff_is_gits_own_and_can_be_applied() {
         (&Value::Null, &json!(".env"))
     );
     team.ok("a", &format!("sdd work diff {first} --stat"))
-        .says("old    deleted, +0 -1");
+        .says("old    deleted · +0 -1");
     team.ok("a", &format!("sdd work diff {first} --format markdown"))
         .says("\n    +five\n");
     team.ok("a", &format!("sdd work diff {last} | git apply --reverse"))
