@@ -139,7 +139,10 @@ impl Recorder<'_> {
         }
         let here = match &shared {
             Some(shared) => self.work_already_here(shared, work, &base, &mut stint, &present)?,
-            None => base.tree.clone(),
+            None => {
+                let head = present.files.head();
+                self.nearest_state(base.tree.clone(), work, &base, head, &present.tree)?
+            }
         };
         let spared = self.unsure_drops(work, &base, &here)?;
         let is_spared = |path: &_| spared.contains(path);
@@ -174,8 +177,14 @@ impl Recorder<'_> {
     ) -> anyhow::Result<Merged> {
         let checkout = self.checkout;
         let new_head = checkout.tree_of(Some(&head_move.new_tip))?;
-        let its_head = checkout.tree_of(work.head())?;
-        let wanted = checkout.merge_or_take([&its_head, &new_head, &work.tree], &new_head)?;
+        let its_head = WorkBase {
+            commit: work.head().map(str::to_owned),
+            tree: checkout.tree_of(work.head())?,
+        };
+        let tip = Some(&*head_move.new_tip);
+        let on_branch =
+            self.nearest_state(its_head.tree.clone(), work, &its_head, tip, &new_head)?;
+        let wanted = checkout.merge_or_take([&on_branch, &new_head, &work.tree], &new_head)?;
         if !wanted.conflicts.is_empty() && !ground.was_here {
             return Ok(wanted);
         }
@@ -247,10 +256,14 @@ impl Recorder<'_> {
         };
         let own_base = stint.base(self.checkout, Some(head))?;
         let has_its_commits = ground.base.commit.as_ref() != Some(&its_base);
-        let later = self.checkout.advanced(own_base, Some(its_base.clone()))?;
-        if (has_its_commits || later.as_ref() == Some(&its_base))
-            && self.checkout.is_ancestor(&its_base, head)?
-        {
+        let own_tree = self.checkout.tree_of(own_base.as_deref())?;
+        let in_own_base = self
+            .checkout
+            .remains(&ground.base.tree, &ground.here, &own_tree)?;
+        let is_later = self.checkout.advanced(own_base, Some(its_base.clone()))?
+            == Some(its_base.clone())
+            && self.checkout.is_ancestor(&its_base, head)?;
+        if has_its_commits || !in_own_base.present.is_empty() || is_later {
             stint.start_at(Some(its_base));
         }
         Ok(())

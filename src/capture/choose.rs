@@ -23,8 +23,8 @@ pub enum Reason {
     GoesOnFromAll,
     /// The other checkouts added nothing to what they were given.
     OthersAddNothing,
-    /// The work has forked, and this side was handed on last.
-    HandedOnLast,
+    /// The work has forked, and this side was taken up last.
+    TakenUpLast,
     /// The later work was begun without it.
     CameFirst,
     /// The caller named it.
@@ -61,7 +61,7 @@ pub fn choose(candidates: &[Candidate<'_>]) -> Option<Choice> {
         None if candidates.len() == 1 => Reason::Only,
         None if rest.is_empty() => Reason::GoesOnFromAll,
         None => Reason::OthersAddNothing,
-        Some(other) if hand_overs(*other) < hand_overs(current) => Reason::HandedOnLast,
+        Some(other) if hand_overs(*other) < hand_overs(current) => Reason::TakenUpLast,
         Some(_) => Reason::CameFirst,
     };
     Some(Choice {
@@ -150,9 +150,9 @@ mod tests {
             (&["a3 b2 +2", "b2 a1 +1"], "a3", &[], GoesOnFromAll),
             // B never had A's work, since it did not resume or met a conflict.
             (&["a1", "b2"], "a1", &["b2"], CameFirst),
-            (&["a1", "b2", "c3 a1 +1"], "c3", &["b2"], HandedOnLast),
+            (&["a1", "b2", "c3 a1 +1"], "c3", &["b2"], TakenUpLast),
             // A went on after its task was taken over.
-            (&["a3", "b2 a1 +1"], "b2", &["a3"], HandedOnLast),
+            (&["a3", "b2 a1 +1"], "b2", &["a3"], TakenUpLast),
             // B handed the task back untouched, and A went on without resuming.
             (&["b2 a1 +1 =", "a3"], "a3", &[], OthersAddNothing),
             (&["a1", "b2 a1 +1 ="], "b2", &[], GoesOnFromAll),
@@ -167,7 +167,7 @@ mod tests {
                 &["b2 a1 +1", "a3", "c4 a1 b2 +2 ="],
                 "c4",
                 &["a3"],
-                HandedOnLast,
+                TakenUpLast,
             ),
             (&["a1 v1", "a2"], "a2", &[], GoesOnFromAll),
             (&["a1 v1", "b2 a1 +1"], "b2", &[], GoesOnFromAll),

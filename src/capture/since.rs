@@ -4,6 +4,7 @@
 //! work's base. What differs from that is the giver's own change, and the second merge applies it to the files here.
 
 use super::apply::Present;
+use super::history::CaptureMark;
 use super::memory::{self, Stint};
 use super::stored::{Capture, refs};
 use super::take::Recorder;
@@ -76,18 +77,44 @@ impl Recorder<'_> {
                 gone.contains(path) && !own_edits.contains_key(path)
             })?;
         }
-        if let Some(mark) = work.history().latest.get(&stint.id)
-            && let Some(handed_over) = Capture::find(checkout, &mark.commit)?
-        {
-            let committed = self.commits_onto(base, &handed_over)?;
-            let gone = checkout.remains(&committed, &here, &present.tree)?.gone;
-            here = checkout.take_from(&here, &committed, |path| gone.contains(path))?;
-        }
+        here = self.nearest_state(here, work, base, present.files.head(), &present.tree)?;
 
         let remains = checkout.remains(&base.tree, &here, &present.tree)?;
         let mut gone = remains.gone;
         gone.extend(self.overwritten_by_others(remains.rewritten, shared, stint, present)?);
         checkout.take_from(&here, &base.tree, |path| gone.contains(path))
+    }
+
+    /// Corrects `here` for each file that the tree `files` has as an earlier state of the job had it. A branch keeps
+    /// such a state in its commits, also where this checkout has never worked on the job.
+    pub(super) fn nearest_state(
+        &self,
+        mut here: String,
+        work: &Capture,
+        base: &WorkBase,
+        head: Option<&str>,
+        files: &str,
+    ) -> anyhow::Result<String> {
+        let checkout = self.checkout;
+        if here == files {
+            return Ok(here);
+        }
+        let mut marks: Vec<CaptureMark> = work.history().latest.into_values().collect();
+        marks.sort_by_key(|mark| mark.order);
+        let commits: Vec<String> = marks.into_iter().map(|mark| mark.commit).collect();
+        for earlier in Capture::read_all(checkout, &commits)? {
+            let in_head = checkout.shared_commit(head, earlier.head())?;
+            let in_head = checkout.advanced(earlier.base(), in_head)?;
+            let mut states = vec![in_head.as_deref(), earlier.head(), Some(&earlier.commit)];
+            states.dedup();
+            states.retain(|state| *state != earlier.base().as_deref());
+            for state in states {
+                let state = self.moved_onto(base, &earlier, &checkout.tree_of(state)?)?;
+                let gone = checkout.remains(&state, &here, files)?.gone;
+                here = checkout.take_from(&here, &state, |path| gone.contains(path))?;
+            }
+        }
+        Ok(here)
     }
 
     /// What the change from the base of `capture` to `tree` makes of another base. Where they conflict, the base wins.

@@ -85,6 +85,23 @@ impl Recorder<'_> {
         self.updated(stint, task)
     }
 
+    /// An agent may start afresh on another branch. Its note there says that this is the work now, unless the branch
+    /// is another task's.
+    pub(super) fn take_the_lead(&self, stint: &mut Stint) {
+        let mut lead = stint.history.hand_overs;
+        for other in self.memory.stints.iter().filter(|it| it.last.is_some()) {
+            if other.task_id == stint.task_id && other.id != stint.id {
+                lead = lead.max(other.history.hand_overs + 1);
+            } else if other.task_id != stint.task_id
+                && other.branch == stint.branch
+                && !other.is_put_down
+            {
+                return;
+            }
+        }
+        stint.history.hand_overs = lead;
+    }
+
     /// The stints that a hook's capture of `files` counts for: that of the task which was worked on last on this branch.
     pub(super) fn stints_at_work(
         &self,
@@ -270,7 +287,8 @@ impl Recorder<'_> {
 
     /// Whether the work of `last` was taken along to the branch of `files`, as by `git switch -c`.
     fn has_come_along(&self, stint: &Stint, last: &Capture, files: &Files) -> anyhow::Result<bool> {
-        let remains = self.remains_of(last, &files.tree(self.checkout)?)?;
+        let tree = files.tree(self.checkout)?;
+        let remains = self.remains_of(last, &tree)?;
         let (Some(head), Some(last_head)) = (files.head(), last.head()) else {
             return Ok(remains.gone.is_empty());
         };
@@ -284,14 +302,27 @@ impl Recorder<'_> {
         let old_branch = format!("refs/heads/{}", stint.branch.as_deref().unwrap_or_default());
         let old_tip = self.checkout.commit_of(&old_branch)?;
         let known = base::newest_known(self.checkout, head, &stint.known_tips)?;
-        let stash = self.checkout.commit_of("refs/stash")?;
-        let stash = Capture::read_all(self.checkout, stash.as_slice())?.pop();
-        Ok(self
-            .checkout
-            .is_ancestor(old_tip.as_deref().unwrap_or(last_head), head)?
-            && self
-                .checkout
-                .is_ancestor(known.as_deref().unwrap_or(last_head), last_head)?
-            && stash.is_none_or(|stash| stash.made_at < last.made_at))
+        let is_ancestor = |older: Option<&str>, newer| {
+            self.checkout.is_ancestor(older.unwrap_or(last_head), newer)
+        };
+        Ok(is_ancestor(old_tip.as_deref(), head)?
+            && is_ancestor(known.as_deref(), last_head)?
+            && !self.was_stashed(last, &tree)?)
+    }
+
+    /// Whether the latest stash has uncommitted edits of `last`, and the files of `tree` have none of those.
+    fn was_stashed(&self, last: &Capture, tree: &str) -> anyhow::Result<bool> {
+        let checkout = self.checkout;
+        let Some(stash) = checkout.commit_of("refs/stash")? else {
+            return Ok(false);
+        };
+        let mut stashed = checkout.differences(&format!("{stash}^"), &stash)?;
+        if let Some(untracked) = checkout.commit_of(&format!("{stash}^3"))? {
+            stashed.extend(checkout.differences(&checkout.tree_of(None)?, &untracked)?);
+        }
+        let edits = checkout.remains(&checkout.tree_of(last.head())?, &last.tree, tree)?;
+        let is_stashed = |path| stashed.contains_key(path);
+        Ok(edits.gone.iter().chain(&edits.rewritten).any(is_stashed)
+            && !edits.present.iter().any(is_stashed))
     }
 }

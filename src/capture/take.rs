@@ -97,7 +97,10 @@ impl<'a> Recorder<'a> {
     ) -> anyhow::Result<CaptureSummary> {
         let files = self.files(status)?;
         let mut stint = self.stint_for(task, &files)?;
-        stint.is_put_down = cause == Cause::HandOver;
+        match cause {
+            Cause::HandOver => stint.is_put_down = true,
+            _ => self.take_the_lead(&mut stint),
+        }
         let occasion = Occasion {
             cause,
             stint: Some(stint),

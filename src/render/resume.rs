@@ -133,9 +133,7 @@ fn why_chosen(reason: Reason) -> Option<&'static str> {
         Reason::Only => "It is the latest state of the only work on this job.",
         Reason::GoesOnFromAll => "It goes on from all the other work on this job.",
         Reason::OthersAddNothing => "The other holders of this job added nothing to it.",
-        Reason::HandedOnLast => {
-            "The work on this job has forked, and this side was handed on last."
-        }
+        Reason::TakenUpLast => "The work on this job has forked, and this side was taken up last.",
         Reason::CameFirst => {
             "The later work on this job was made without it, and so does not replace it."
         }

@@ -99,6 +99,38 @@ fn what_a_branch_had_before_the_task_came_to_it_is_not_its_work() {
 }
 
 #[test]
+fn a_note_on_a_fresh_start_leads_and_the_first_try_is_named() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc first; echo First > first; commit; save",
+    );
+    team.ok(
+        "a",
+        "git switch -qc second main; echo Second > second; save; give",
+    );
+    team.ok("b", "take").says("a left other work");
+    assert_eq!(team.status("b"), "?? second");
+}
+
+#[test]
+fn a_branch_that_has_an_earlier_holders_commits_gets_the_later_changes_to_them() {
+    let team = Team::new();
+    team.ok("a", "git switch -qc feature; sed -i s/1/one/ lines; echo New > new; commit; git push -q origin feature; give");
+    team.ok("b", "take; sed -i s/one/ONE/ lines; rm new; give");
+    team.ok(
+        "c",
+        "git fetch -q; git switch -q feature; take; sed -i s/9/nine/ lines; give",
+    );
+    assert_eq!(team.status("c"), "M lines, D new");
+    team.ok("b", "git checkout lines; take");
+    assert_eq!(
+        team.read("b", "lines"),
+        LINES.replace('1', "ONE").replace('9', "nine")
+    );
+}
+
+#[test]
 fn a_turn_for_one_task_does_not_count_for_another() {
     let team = Team::new();
     team.ok(
@@ -161,7 +193,7 @@ fn what_a_former_holder_does_after_a_takeover_is_named_and_not_brought() {
     let work = team.take("c");
     assert_eq!(
         (&work["reason"], &work["other_work"][0]["agent"]),
-        (&json!("handed_on_last"), &json!("a"))
+        (&json!("taken_up_last"), &json!("a"))
     );
     assert_eq!(
         (team.status("c"), team.read("c", "new")),

@@ -14,6 +14,8 @@ mod kills;
 mod notes;
 mod outages;
 #[cfg(target_os = "linux")]
+mod people;
+#[cfg(target_os = "linux")]
 mod report;
 #[cfg(target_os = "linux")]
 mod resume;
