@@ -1,25 +1,24 @@
-//! A capture in a large repository, beside `git status`.
+//! A capture beside jj's snapshot, and what many captures on record cost.
 
 use crate::measure::Cost;
 use crate::support::sandbox::SDD;
 use crate::support::*;
 
-const FOLDERS: usize = 500;
-const FILES_IN_EACH: usize = 100;
-const ROUNDS: usize = 21;
+const FILES_IN_A_FOLDER: usize = 100;
+const ROUNDS: usize = 31;
 
-fn large_repository() -> Sandbox {
-    let project = Sandbox::new();
-    for (folder, file) in
-        (0..FOLDERS).flat_map(|folder| (0..FILES_IN_EACH).map(move |file| (folder, file)))
-    {
-        project.write(
-            &format!("src/{folder}/{file}.txt"),
-            format!("File {file} of folder {folder}\n").repeat(40),
-        );
+const HOOK: [&str; 4] = [SDD, "hook", "claude", "stop"];
+const SAVE: [&str; 5] = [SDD, "note", "save", "--progress", "Words"];
+
+fn repository(files: usize) -> Sandbox {
+    let project = Sandbox::using("");
+    for number in 0..files {
+        let folder = number / FILES_IN_A_FOLDER;
+        let file = number % FILES_IN_A_FOLDER;
+        let text = format!("File {file} of folder {folder}\n").repeat(40);
+        project.write(&format!("src/{folder}/{file}.txt"), text);
     }
     project.write(".gitignore", ".sdd/\n");
-    project.write_journal(&[held("t", "a")]);
     // Git reads every file that is as young as its index.
     project
         .shell("git add -A; git -c gc.auto=0 commit -qm Files; git gc -q; sleep 2; git status")
@@ -27,55 +26,100 @@ fn large_repository() -> Sandbox {
     project
 }
 
-/// Edits 20 files, adds 5 and deletes 5. The content is new each time, so that a capture always has something to store.
-fn edit(project: &Sandbox, round: usize) {
-    for folder in 0..25 {
-        let name = if folder < 20 { "0.txt" } else { "new.txt" };
-        project.write(
-            &format!("src/{folder}/{name}"),
-            format!("Round {round} in folder {folder}\n").repeat(200),
+fn with_a_task(files: usize) -> Sandbox {
+    let project = repository(files);
+    project.add("Held --local --accept");
+    project
+}
+
+/// The content is new each time, so that there is always something to store.
+fn edit(project: &Sandbox, files: usize, mark: &str) {
+    for folder in 0..files {
+        let text = format!("{mark} in folder {folder}\n").repeat(200);
+        project.write(&format!("src/{folder}/0.txt"), text);
+    }
+}
+
+fn medians<const N: usize>(costs: [Vec<Cost>; N]) -> [f64; N] {
+    costs.map(|costs| Cost::typical(&costs).wall_ms)
+}
+
+fn beside_jj(files: usize, jj: &str) {
+    let ours = with_a_task(files);
+    let theirs = repository(files);
+    Run::of(theirs.program(jj).args(["git", "init", "--colocate"])).ok();
+    let snapshot = [jj, "--quiet", "util", "snapshot"];
+    let sides: [(&Sandbox, &[&str]); 3] = [(&theirs, &snapshot), (&ours, &HOOK), (&ours, &SAVE)];
+    for edited in [1, 0, 25] {
+        let mut costs = [const { Vec::new() }; 3];
+        for round in 0..ROUNDS {
+            for (side, (project, words)) in sides.iter().enumerate() {
+                let mark = format!("Edit {edited} {round} {side}");
+                edit(project, edited, &mark);
+                costs[side].push(Cost::of(project, words).0);
+                let stored = match side {
+                    0 => format!("{jj} --ignore-working-copy file show src/0/0.txt"),
+                    _ => "git show $(git for-each-ref --format='%(refname)' refs/sdd/auto):src/0/0.txt".to_owned(),
+                };
+                assert_eq!(project.shell(&stored).stdout, project.read("src/0/0.txt"));
+            }
+        }
+        let [jj, hook, save] = medians(costs);
+        println!(
+            "| {files} | {edited} | {jj:.0} | {hook:.0} ({:.2}x) | {save:.0} ({:.2}x) |",
+            hook / jj,
+            save / jj
         );
     }
-    (25..30).for_each(|folder| {
-        _ = std::fs::remove_file(project.root.join(format!("src/{folder}/0.txt")))
-    });
+}
+
+/// One capture in ten is a note's, and the others are a hook's.
+fn with_captures(count: usize) -> Sandbox {
+    let project = with_a_task(5000);
+    for number in 0..count {
+        edit(&project, 3, &format!("Step {number}"));
+        Cost::of(&project, if number % 10 == 0 { &SAVE } else { &HOOK });
+    }
+    let listed = project.json("work list --last 5000");
+    assert_eq!(listed["captures"].as_array().unwrap().len(), count);
+    project
+}
+
+fn with_many_captures() {
+    let projects = [10, 1000].map(with_captures);
+    let list = [SDD, "work", "list", "--last", "20"];
+    println!("| Command | With 10 captures: ms | With 1,000 |\n|---|---|---|");
+    for (words, expected) in [
+        (&list[..], "src/2/0.txt"),
+        (&SAVE, "with 3 uncommitted files"),
+        (&[SDD, "resume"], "Restored 3 files"),
+    ] {
+        let mut costs = [const { Vec::new() }; 2];
+        for round in 0..ROUNDS {
+            for (project, costs) in projects.iter().zip(&mut costs) {
+                match words[1] {
+                    "note" => edit(project, 3, &format!("Round {round}")),
+                    "resume" => _ = project.git("reset -q --hard"),
+                    _ => {}
+                }
+                let (cost, output) = Cost::of(project, words);
+                assert!(output.contains(expected), "no `{expected}` in:\n{output}");
+                costs.push(cost);
+            }
+        }
+        let [few, many] = medians(costs);
+        let command = words[1..].join(" ");
+        println!("| `{command}` | {few:.0} | {:.2}x |", many / few);
+    }
 }
 
 pub fn report() {
-    let project = large_repository();
-    let save = [
-        SDD,
-        "note",
-        "save",
-        "t",
-        "--offline",
-        "--agent",
-        "a",
-        "--progress",
-        "Words",
-    ];
-    let commands: [(&str, &[&str], &str); 3] = [
-        ("`git status`", &["git", "status"], "src/24/new.txt"),
-        (
-            "`sdd note save --no-work`",
-            &[&save[..], &["--no-work"]].concat(),
-            "Saved note",
-        ),
-        ("`sdd note save`", &save, "with 30 uncommitted files"),
-    ];
-    let mut costs = commands.map(|_| Vec::new());
-    for round in 0..ROUNDS {
-        edit(&project, round);
-        for ((_, words, expected), costs) in commands.iter().zip(&mut costs) {
-            let (cost, output) = Cost::of(&project, words);
-            assert!(output.contains(expected), "no `{expected}` in:\n{output}");
-            costs.push(cost);
-        }
+    let jj = std::env::var("SDD_JJ").expect("run scripts/benchmark.sh");
+    println!("| Files | Edited | jj ms | A hook: ms | `note save`: ms |\n|---|---|---|---|---|");
+    for files in [5000, 50_000] {
+        beside_jj(files, &jj);
     }
-    println!("| In 50,000 files | Wall ms | Against `git status` |\n|---|---|---|");
-    let times = costs.map(|costs| Cost::typical(&costs).wall_ms);
-    for ((name, ..), time) in commands.iter().zip(times) {
-        println!("| {name} | {time:.0} | {:.2}x |", time / times[0]);
-    }
+    println!();
+    with_many_captures();
     println!();
 }

@@ -23,6 +23,7 @@ pub struct Files {
     pub ignored: Vec<TreePath>,
     pub conflicted: Vec<TreePath>,
     pub partly_staged: Vec<TreePath>,
+    pub stashes: usize,
     /// The size of the files that the last capture lacks.
     pub new_bytes: u64,
 }
@@ -38,6 +39,7 @@ impl Files {
         let mut files = Self {
             position: status.position.clone(),
             ignored: status.ignored.clone(),
+            stashes: status.stashes,
             ..Self::default()
         };
         let admitted = files.screen(checkout, status, secrets);

@@ -107,8 +107,10 @@ mod tests {
     fn a_log_keeps_what_is_within_the_age_the_count_and_the_size() {
         let log = |captures: &[(i64, u64)]| -> Vec<Capture> {
             let capture = |(made_at, new_bytes): &(i64, u64)| {
-                let mut capture = Capture::default();
-                capture.made_at = *made_at;
+                let mut capture = Capture {
+                    made_at: *made_at,
+                    ..Capture::default()
+                };
                 capture.facts.new_bytes = *new_bytes;
                 capture
             };

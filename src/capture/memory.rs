@@ -68,6 +68,8 @@ pub struct Stint {
     /// The last capture that has its files, and the last one from before any rebase or merge that is under way.
     pub last: Option<String>,
     pub last_at_rest: Option<String>,
+    /// How many stashes there were at its last capture.
+    pub stashes: usize,
     /// The capture of the latest note whose edits it has had.
     pub noted: Option<String>,
     /// The ref of its current capture, if that is automatic. The next one takes its place.

@@ -14,6 +14,7 @@ pub struct GitStatus {
     pub(super) ignored: Vec<TreePath>,
     /// These files are on disk, and git was told to take them for unchanged.
     pub(super) unwatched: Vec<TreePath>,
+    pub(super) stashes: usize,
 }
 
 #[derive(Debug, Default)]
@@ -59,6 +60,7 @@ impl GitStatus {
             "--porcelain=v2",
             "-z",
             "--branch",
+            "--show-stash",
             "--no-ahead-behind",
             "--no-renames",
             "--untracked-files=all",
@@ -118,6 +120,7 @@ impl GitStatus {
         match fields[..] {
             ["#", "branch.oid"] => self.position.head = Some(text()).filter(|id| is_commit_id(id)),
             ["#", "branch.head"] => self.position.branch = Some(text()),
+            ["#", "stash"] => self.stashes = text().parse().ok()?,
             ["#", _] => {}
             ["!"] => self.ignored.push(TreePath(rest.to_vec())),
             // A file that was taken out of the index has two records.

@@ -307,22 +307,18 @@ impl Recorder<'_> {
         };
         Ok(is_ancestor(old_tip.as_deref(), head)?
             && is_ancestor(known.as_deref(), last_head)?
-            && !self.was_stashed(last, &tree)?)
+            && !(files.stashes > stint.stashes
+                && self.has_only_what_a_stash_leaves(last, &tree)?))
     }
 
-    /// Whether the latest stash has uncommitted edits of `last`, and the files of `tree` have none of those.
-    fn was_stashed(&self, last: &Capture, tree: &str) -> anyhow::Result<bool> {
+    /// Whether `tree` has none of the uncommitted edits of `last`, but for new files that the latest stash passed over.
+    fn has_only_what_a_stash_leaves(&self, last: &Capture, tree: &str) -> anyhow::Result<bool> {
         let checkout = self.checkout;
-        let Some(stash) = checkout.commit_of("refs/stash")? else {
-            return Ok(false);
-        };
-        let mut stashed = checkout.differences(&format!("{stash}^"), &stash)?;
-        if let Some(untracked) = checkout.commit_of(&format!("{stash}^3"))? {
-            stashed.extend(checkout.differences(&checkout.tree_of(None)?, &untracked)?);
-        }
-        let edits = checkout.remains(&checkout.tree_of(last.head())?, &last.tree, tree)?;
-        let is_stashed = |path| stashed.contains_key(path);
-        Ok(edits.gone.iter().chain(&edits.rewritten).any(is_stashed)
-            && !edits.present.iter().any(is_stashed))
+        let head = checkout.tree_of(last.head())?;
+        let edits = checkout.differences(&head, &last.tree)?;
+        let took_new_files = checkout.has_commit("refs/stash^3")?;
+        let present = checkout.remains(&head, &last.tree, tree)?.present;
+        let is_passed_over = |path| !took_new_files && edits[path].old.is_none();
+        Ok(present.iter().all(is_passed_over))
     }
 }

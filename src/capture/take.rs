@@ -331,6 +331,7 @@ impl<'a> Recorder<'a> {
             .retain(|path, _| files.changes.contains_key(path));
         if let Some(mut stint) = stint {
             stint.last = Some(capture.commit.clone());
+            stint.stashes = files.stashes;
             if capture.facts.operation.is_none() {
                 stint.last_at_rest = stint.last.clone();
             }

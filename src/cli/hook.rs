@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
+use anyhow::Context;
 use serde_json::Value;
 
 use super::options::{self, SourceArgs, variable};
@@ -11,6 +12,7 @@ use super::ui;
 use crate::error::Result;
 use crate::hook::{self, HookCall, HookEvent};
 use crate::project::{Project, Source};
+use crate::secrets::Secrets;
 use crate::workflow::turns::failure;
 
 /// A little under the two seconds that are promised.
@@ -51,6 +53,12 @@ impl Args {
 
     /// `opened` gets the project as soon as there is one, so that a failure can be recorded there.
     fn answer(self, dir: Option<PathBuf>, opened: &OnceLock<Project>) -> Result<Option<Value>> {
+        // The patterns compile while git scans the files. Only a prompt's hook needs none.
+        if self.event != HookEvent::Prompt {
+            std::thread::Builder::new()
+                .spawn(Secrets::prepare)
+                .context("cannot start a thread")?;
+        }
         // The first value is enough, so the client need not close its end.
         let read = || {
             serde_json::Deserializer::from_reader(std::io::stdin().lock())

@@ -60,7 +60,8 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
         let is_superseded = !stints_seen.insert((kept.key(), stint));
         let is_automatic = capture.facts.cause.is_automatic()
             || (!capture.has_facts() && !noted.contains(&kept.commit));
-        let is_needed = !keys.contains(kept.key()) && !(is_superseded && is_automatic);
+        let has_expired = is_superseded && is_automatic;
+        let is_needed = !keys.contains(kept.key()) && !has_expired;
         if is_needed || capture.made_at >= oldest_kept {
             pruned.kept += 1;
         } else {
@@ -82,7 +83,7 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
 fn noted_captures(project: &Project) -> Result<HashSet<String>> {
     let mut commits = HashSet::new();
     for notes in project.notes().tasks()? {
-        let captures = notes.revisions()?.into_iter().filter_map(|note| note.work);
+        let captures = notes.revisions()?.filter_map(|note| note.work);
         commits.extend(captures.map(|capture| capture.commit));
     }
     Ok(commits)

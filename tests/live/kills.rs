@@ -3,6 +3,7 @@
 
 use serde_json::json;
 
+use crate::support::team::Team;
 use crate::support::*;
 
 const WRITING_CALLS: [&str; 6] = ["/^mkdir", "/^open", "write", "fsync", "/^rename", "flock"];
@@ -77,4 +78,89 @@ fn a_note_is_whole_and_audited_or_absent() {
                 .ok();
         },
     );
+}
+
+/// `b` is about to get work with every kind of change in it, and has an edit of its own.
+fn handed_over() -> Team {
+    let team = Team::new();
+    team.ok("a", "git switch -qc feature; sed -i s/1/one/ lines; commit; rm old; mkdir old; echo In > old/in; seq 50000 > new; give");
+    team.ok("b", "sdd sync; sdd accept $T; sed -i s/9/nine/ lines");
+    team
+}
+
+/// Runs `line` in `b` with each fault at each of the `calls`, every time from the state that `b` has now.
+fn cut_off(team: &Team, line: &str, calls: &[&str]) {
+    let start_again = "cd ..; rm -rf b; cp -a start b";
+    let files = "cat lines; ls -A . old";
+    let before = team.state("b");
+    let files_before = team.ok("b", &format!("cp -a . ../start; {files}")).stdout;
+    team.ok("b", &format!("sdd {line}"));
+    let after = team.state("b");
+    team.ok("b", start_again);
+
+    let mut kills_in_the_middle = 0;
+    for call in calls {
+        for fault in ["signal=KILL", "error=ENOSPC"] {
+            let in_b = format!("{line} -C ../b --agent b");
+            at_every(&team.sandbox, call, fault, &in_b, |run| {
+                let state = team.state("b");
+                let context = format!("{call} {fault}: {run:?}");
+                match run.code {
+                    Some(0) => assert_eq!(state, after, "{context}"),
+                    Some(_) => assert_eq!(state, before, "{context}"),
+                    None => kills_in_the_middle += usize::from(state != before && state != after),
+                }
+                // An undo that got to its end must not be repeated, and so `undo` is given its capture.
+                team.ok("b", &format!("sdd {line}"));
+                assert_eq!(team.state("b"), after, "{context}");
+                team.ok("b", "sdd undo");
+                assert_eq!(team.ok("b", files).stdout, files_before, "{context}");
+                team.ok("b", start_again);
+            });
+        }
+    }
+    assert!(kills_in_the_middle >= 4, "{kills_in_the_middle}");
+}
+
+#[test]
+fn a_resume_that_is_cut_off_changes_nothing_or_is_finished_by_the_next() {
+    cut_off(
+        &handed_over(),
+        "resume",
+        &["/^mkdir", "/^rename", "/^rmdir"],
+    );
+}
+
+#[test]
+fn so_does_a_switch_at_every_call_of_git() {
+    cut_off(&handed_over(), "resume --switch", &["/^clone|fork"]);
+}
+
+#[test]
+fn so_does_an_undo() {
+    let team = handed_over();
+    let listed = team.json("b", "sdd resume > /dev/null; sdd work list");
+    let step = listed["captures"][0]["commit"].as_str().unwrap();
+    cut_off(&team, &format!("undo {step}"), &["/^rename"]);
+}
+
+#[test]
+fn a_disk_that_is_really_full_changes_nothing_whenever_it_fills() {
+    let team = handed_over();
+    let script = r#"
+        mkdir ../disk; mount -t tmpfs -o size=4m none ../disk; cp -a . ../disk/b; cd ../disk/b
+        head -c 4m /dev/zero > ../filler 2> /dev/null || true
+        before=$(git status --short; git diff)
+        until sdd resume; do
+            test "$(git status --short; git diff)" = "$before"
+            truncate --size=-12K ../filler
+        done
+        cmp new ../../a/new; git fsck --no-dangling; git status --short"#;
+    team.sandbox.write("../script", script);
+    team.ok(
+        "b",
+        "timeout 120 unshare --map-root-user --mount bash -e ../script",
+    )
+    .warns("No space left on device")
+    .says(" M lines\n D old\n?? new\n");
 }

@@ -146,3 +146,48 @@ fn bernstein_reads_any_text_and_every_dependency_of_a_plan() {
     )
     .ok();
 }
+
+#[cfg(target_os = "linux")]
+mod clocks {
+    use super::*;
+    use crate::support::team::Team;
+
+    fn at(offset: &str, script: &str) -> String {
+        let words = "export -f save give stop; export T NO_FAKE_STAT=1";
+        format!("{words}; faketime --exclude-monotonic -f {offset} bash -ec '{script}'")
+    }
+
+    #[test]
+    fn a_clock_that_steps_back_between_two_saves_does_not_reorder_them() {
+        let team = Team::new();
+        team.ok("a", "echo First > new; save");
+        team.ok("a", &at("-1h", "echo Second > new; save; give --no-work"));
+        assert_eq!(team.take("b")["is_later_than_note"], false);
+        assert_eq!(team.read("b", "new"), "Second\n");
+    }
+
+    #[test]
+    fn automatic_captures_expire_by_themselves_but_for_a_tasks_current_one() {
+        let team = Team::new();
+        let causes = || {
+            let listed = team.json("a", "sdd work list")["captures"].take();
+            column(&listed, "cause").join(" ")
+        };
+        team.ok(
+            "a",
+            "echo 1 > new; save; echo 2 > new; stop; echo 3 > new; stop; git stash -qu",
+        );
+        team.ok(
+            "a",
+            &at("+13d", "git switch -qc other; echo 1 > other; stop"),
+        );
+        assert_eq!(causes(), "hook hook hook note");
+        team.ok("a", &at("+15d", "echo 2 > other; stop"));
+        assert_eq!(causes(), "hook hook hook note");
+        team.ok(
+            "a",
+            "rm other; git switch -q main; git gc -q --prune=now; sdd resume",
+        );
+        assert_eq!(team.read("a", "new"), "3\n");
+    }
+}

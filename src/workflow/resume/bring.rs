@@ -254,7 +254,7 @@ impl Bringer<'_> {
             return Ok(());
         }
         for task_id in task_ids {
-            let mut notes = self.workflow.notes.task(task_id).revisions()?.into_iter();
+            let mut notes = self.workflow.notes.task(task_id).revisions()?;
             if let Some(note) = notes.rfind(|note| note.author != chosen.agent)
                 && let Some(noted) = note.work.as_ref().filter(|noted| noted.file_count > 0)
                 && Capture::find(checkout, &noted.commit)?.is_none()

@@ -181,11 +181,8 @@ fn tells_of(
     let Some(capture) = &note.work else {
         return turn_began_at.is_none_or(|began_at| note.saved_at >= began_at);
     };
-    match (
-        Capture::read(checkout, &capture.commit),
-        Capture::read(checkout, commit),
-    ) {
-        (Ok(noted), Ok(now)) => noted.has_same_files_as(&now),
+    match Capture::read_all(checkout, &[&*capture.commit, commit]).as_deref() {
+        Ok([noted, now]) => noted.has_same_files_as(now),
         _ => false,
     }
 }
