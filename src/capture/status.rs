@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Context;
+
 use super::checkout::{Checkout, Position};
 use super::entry::{TreeEntry, TreePath, parse_mode, records};
 use crate::git::is_commit_id;
@@ -45,7 +47,9 @@ impl ChangedFile {
 impl GitStatus {
     pub fn of(checkout: &Checkout) -> anyhow::Result<Self> {
         std::thread::scope(|scope| {
-            let unwatched = scope.spawn(|| unwatched(checkout));
+            let unwatched = std::thread::Builder::new()
+                .spawn_scoped(scope, || unwatched(checkout))
+                .context("cannot start a thread")?;
             let mut status = Self::of_watched_files(checkout)?;
             let failed = |_| anyhow::anyhow!("the index could not be listed");
             status.unwatched = unwatched.join().map_err(failed)??;

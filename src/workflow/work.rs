@@ -186,11 +186,12 @@ pub struct StatusScan {
 }
 
 impl StatusScan {
-    pub fn start(checkout: Checkout) -> Self {
-        Self {
+    pub fn start(checkout: Checkout) -> Option<Self> {
+        let scan = move || GitStatus::of(&checkout).ok();
+        Some(Self {
             started: Instant::now(),
-            thread: std::thread::spawn(move || GitStatus::of(&checkout).ok()),
-        }
+            thread: std::thread::Builder::new().spawn(scan).ok()?,
+        })
     }
 
     /// Returns `None` if the scan failed or is stale. The capture then scans again, and reports any error.

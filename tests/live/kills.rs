@@ -101,7 +101,7 @@ fn cut_off(team: &Team, line: &str, calls: &[&str]) {
     let mut kills_in_the_middle = 0;
     for call in calls {
         for fault in ["signal=KILL", "error=ENOSPC"] {
-            let in_b = format!("{line} -C ../b --agent b");
+            let in_b = format!("{line} -C ../b");
             at_every(&team.sandbox, call, fault, &in_b, |run| {
                 let state = team.state("b");
                 let context = format!("{call} {fault}: {run:?}");
@@ -110,8 +110,9 @@ fn cut_off(team: &Team, line: &str, calls: &[&str]) {
                     Some(_) => assert_eq!(state, before, "{context}"),
                     None => kills_in_the_middle += usize::from(state != before && state != after),
                 }
-                // An undo that got to its end must not be repeated, and so `undo` is given its capture.
-                team.ok("b", &format!("sdd {line}"));
+                if run.code != Some(0) {
+                    team.ok("b", &format!("sdd {line}"));
+                }
                 assert_eq!(team.state("b"), after, "{context}");
                 team.ok("b", "sdd undo");
                 assert_eq!(team.ok("b", files).stdout, files_before, "{context}");
@@ -126,14 +127,18 @@ fn cut_off(team: &Team, line: &str, calls: &[&str]) {
 fn a_resume_that_is_cut_off_changes_nothing_or_is_finished_by_the_next() {
     cut_off(
         &handed_over(),
-        "resume",
+        "resume --agent b",
         &["/^mkdir", "/^rename", "/^rmdir"],
     );
 }
 
 #[test]
 fn so_does_a_switch_at_every_call_of_git() {
-    cut_off(&handed_over(), "resume --switch", &["/^clone|fork"]);
+    cut_off(
+        &handed_over(),
+        "resume --agent b --switch",
+        &["/^clone|fork"],
+    );
 }
 
 #[test]
@@ -150,12 +155,13 @@ fn a_disk_that_is_really_full_changes_nothing_whenever_it_fills() {
     let script = r#"
         mkdir ../disk; mount -t tmpfs -o size=4m none ../disk; cp -a . ../disk/b; cd ../disk/b
         head -c 4m /dev/zero > ../filler 2> /dev/null || true
-        before=$(git status --short; git diff)
+        changes() { git --no-optional-locks status --short; cat lines old; }
+        before=$(changes)
         until sdd resume; do
-            test "$(git status --short; git diff)" = "$before"
+            test "$(changes)" = "$before"
             truncate --size=-12K ../filler
         done
-        cmp new ../../a/new; git fsck --no-dangling; git status --short"#;
+        cmp new ../../a/new; git fsck --no-dangling; git --no-optional-locks status --short"#;
     team.sandbox.write("../script", script);
     team.ok(
         "b",

@@ -50,7 +50,7 @@ pub fn save(project: &Project, agent: &str, payload: &Payload) -> Result<SaveRec
     let scan = project
         .checkout()
         .filter(|_| !payload.no_work)
-        .map(StatusScan::start);
+        .and_then(StatusScan::start);
     payload.check(&project.secrets)?;
     // A file of tasks answers at once, so there is no wait in which the text could be lost.
     let may_wait = project.source() != Source::File;
