@@ -88,21 +88,23 @@ impl Recorder<'_> {
                 .checkout
                 .merge(&ground.here, &ground.present.tree, &work.tree)?,
         };
-        let mut outcome = if !merged.conflicts.is_empty() {
-            Outcome::Conflict(self.refuse(&ground, work, &merged.conflicts)?)
-        } else {
-            self.write_work(bringing, &ground, &merged.tree, head_move)?
-        };
-        let mut gone = Vec::new();
-        if let Outcome::Written(written) = &mut outcome {
-            written.skip(&ground.spared, MAY_HAVE_BEEN_LEFT_OUT);
-            gone = self.gone_since_note(bringing, &merged.tree)?;
-        }
         let changed = self.checkout.differences(&ground.base.tree, &work.tree)?;
         let mut different = self
             .checkout
             .differences(&ground.present.tree, &work.tree)?;
         different.retain(|path, _| changed.contains_key(path));
+        // Nothing may fail once the files are written, so all that the report needs is found out first.
+        let mut gone = Vec::new();
+        let mut outcome = if merged.conflicts.is_empty() {
+            gone = self.gone_since_note(bringing, &merged.tree)?;
+            self.write_work(bringing, &ground, &merged.tree, head_move)?
+        } else {
+            Outcome::Conflict(self.refuse(&ground, work, &merged.conflicts)?)
+        };
+        match &mut outcome {
+            Outcome::Written(written) => written.skip(&ground.spared, MAY_HAVE_BEEN_LEFT_OUT),
+            Outcome::Conflict(_) => gone.clear(),
+        }
         let is_written = matches!(outcome, Outcome::Written(_));
         Ok(BringReport {
             outcome,

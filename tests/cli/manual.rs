@@ -232,3 +232,15 @@ fn every_link_in_the_docs_leads_somewhere() {
         }
     }
 }
+
+#[test]
+fn the_example_of_captures_takes_its_last_step_back() {
+    let (project, task) = Sandbox::with_local_task("Refunds");
+    project.sdd(&format!("accept {task}")).ok();
+    let section = "Looking back, and taking a step back";
+    project
+        .shell(&docs::blocks("docs/captures.md", section, "sh")[0])
+        .ok()
+        .says("+Refunds are in dollars.");
+    assert_eq!(project.read("refunds.md"), "Refunds are in cents.\n");
+}

@@ -110,7 +110,7 @@ impl Bringer<'_> {
         writer.require_done(&report.outcome, report.has_switched)?;
         let brought = self.report(work, report);
         if found.place == WorkSource::Capture {
-            self.warn_of_commands(checkout, &found.capture, &brought.work)?;
+            self.warn_of_commands(checkout, &found.capture, &brought.work);
         }
         Ok(brought)
     }
@@ -272,12 +272,7 @@ impl Bringer<'_> {
         ));
     }
 
-    fn warn_of_commands(
-        &self,
-        checkout: &Checkout,
-        capture: &Capture,
-        work: &ResumedWork,
-    ) -> anyhow::Result<()> {
+    fn warn_of_commands(&self, checkout: &Checkout, capture: &Capture, work: &ResumedWork) {
         let runs_commands = |path: &&String| {
             let from_root = format!("/{}", path.to_lowercase());
             let is_such = |name: &&str| from_root.ends_with(&format!("/{name}"));
@@ -286,14 +281,13 @@ impl Bringer<'_> {
         let files: Vec<&String> = work.files.iter().filter(runs_commands).collect();
         if work.state == WorkState::Restored
             && !files.is_empty()
-            && !capture::logged(checkout, usize::MAX)?.contains(&capture.commit)
+            && !capture::logged(checkout, usize::MAX).is_ok_and(|own| own.contains(&capture.commit))
         {
             self.workflow.project.warnings.add(format!(
                 "this work from another clone has {}; such files make programs run commands, so read them first",
                 some_of(&files, 10)
             ));
         }
-        Ok(())
     }
 }
 
