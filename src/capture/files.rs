@@ -1,12 +1,14 @@
 //! Reads a checkout's files into git, as changes to HEAD.
 
+use std::collections::BTreeMap;
+
 use super::checkout::{Checkout, Position};
 use super::entry::{TreeEntry, TreePath};
 use super::facts::LeftOutFile;
 use super::import::edit_tree;
-use super::index::ScratchIndex;
+use super::index::{self, ScratchIndex};
 use super::memory::LastCapture;
-use super::screen::FileFilter;
+use super::screen::{Admitted, FileFilter};
 use super::status::GitStatus;
 use super::trees::{Difference, Differences};
 use crate::secrets::Secrets;
@@ -43,16 +45,12 @@ impl Files {
             ..Self::default()
         };
         let admitted = files.screen(checkout, status, secrets);
-        let paths: Vec<&TreePath> = admitted.iter().map(|(path, _)| *path).collect();
-        let in_index = paths
-            .iter()
-            .filter_map(|path| Some((*path, status.changes[*path].in_index.as_ref()?)));
-        let mut entries = ScratchIndex::with(checkout, in_index)?.add(&paths)?;
-        for (path, size) in admitted {
+        let mut entries = store(checkout, status, &admitted)?;
+        for (path, Admitted { bytes, .. }) in admitted {
             let entry = entries.remove(path);
             let earlier = last.and_then(|last| last.changes.get(path));
             if earlier.is_none_or(|earlier| earlier.new != entry) {
-                files.new_bytes += size;
+                files.new_bytes += bytes;
             }
             files.set(path, status, entry);
         }
@@ -81,13 +79,13 @@ impl Files {
         self.position == last.position && self.changes == last.changes
     }
 
-    /// Settles every change but for the files that are to be read, and returns those with their sizes.
+    /// Settles every change but for the files that are to be read, and returns those.
     fn screen<'a>(
         &mut self,
         checkout: &Checkout,
         status: &'a GitStatus,
         secrets: &Secrets,
-    ) -> Vec<(&'a TreePath, u64)> {
+    ) -> Vec<(&'a TreePath, Admitted)> {
         let mut changes: Vec<_> = status.changes.iter().collect();
         // What is likeliest to be someone's own work comes first, in case there is too much.
         changes.sort_by_key(|(path, change)| (change.is_untracked, path.names().count()));
@@ -107,7 +105,7 @@ impl Files {
                 self.set(path, status, change.in_index.clone());
             } else {
                 match filter.admit(path, change) {
-                    Ok(size) => admitted.push((path, size)),
+                    Ok(file) => admitted.push((path, file)),
                     Err(reason) => self.leave_out(path, reason),
                 }
             }
@@ -160,6 +158,25 @@ impl Files {
             is_older: false,
         });
     }
+}
+
+/// Stores the files as `git add` would, and returns the entries of those that are still there.
+fn store(
+    checkout: &Checkout,
+    status: &GitStatus,
+    files: &[(&TreePath, Admitted)],
+) -> anyhow::Result<BTreeMap<TreePath, TreeEntry>> {
+    let paths: Vec<&TreePath> = files.iter().map(|(path, _)| *path).collect();
+    // The short way fails if a file has just gone. The long way copes with that, and reports any other cause.
+    if files.iter().all(|(_, file)| file.is_plain)
+        && let Ok(entries) = index::add_plain(checkout, &paths)
+    {
+        return Ok(entries);
+    }
+    let in_index = paths
+        .iter()
+        .filter_map(|path| Some((*path, status.changes[*path].in_index.as_ref()?)));
+    ScratchIndex::with(checkout, in_index)?.add(&paths)
 }
 
 fn is_on_disk(checkout: &Checkout, path: &TreePath) -> bool {

@@ -8,7 +8,7 @@ use anyhow::Context;
 use tempfile::TempDir;
 
 use super::checkout::Checkout;
-use super::entry::{TreeEntry, TreePath, records};
+use super::entry::{FILE, TreeEntry, TreePath, records};
 use crate::git::program::GitCall;
 
 /// These settings are about the user's own index, or would stop a file from being read.
@@ -84,6 +84,24 @@ impl<'a> ScratchIndex<'a> {
             .git(&[settings.as_flattened(), args].concat())
             .env("GIT_INDEX_FILE", &self.folder.path().join("index"))
     }
+}
+
+/// As [`ScratchIndex::add`], for files that need no index. One call of git in place of three is a tenth of a capture.
+pub fn add_plain(
+    checkout: &Checkout,
+    paths: &[&TreePath],
+) -> anyhow::Result<BTreeMap<TreePath, TreeEntry>> {
+    if paths.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let lines: String = paths.iter().map(|path| path.quoted() + "\n").collect();
+    let hash = checkout.git(&["hash-object", "-w", "--stdin-paths"]);
+    let ids = hash.input(lines.into_bytes()).text()?;
+    let entries = ids.lines().map(|id| TreeEntry {
+        mode: FILE,
+        id: id.to_owned(),
+    });
+    Ok(paths.iter().copied().cloned().zip(entries).collect())
 }
 
 fn parse(record: &[u8]) -> Option<(TreePath, TreeEntry)> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fs;
 
 use super::checkout::Checkout;
-use super::entry::{LINK, TreePath, mode_of};
+use super::entry::{FILE, LINK, TreePath, mode_of};
 use super::status::ChangedFile;
 use crate::input::MIB;
 use crate::secrets::Secrets;
@@ -53,6 +53,13 @@ pub struct FileFilter<'a> {
     bytes: u64,
 }
 
+/// A file that may enter git.
+pub struct Admitted {
+    pub bytes: u64,
+    /// It has no special mode and no carriage return, so git reads it the same whatever the index has for it.
+    pub is_plain: bool,
+}
+
 impl<'a> FileFilter<'a> {
     pub fn new(checkout: &'a Checkout, secrets: &'a Secrets) -> Self {
         Self {
@@ -63,8 +70,8 @@ impl<'a> FileFilter<'a> {
         }
     }
 
-    /// The size of a file that may enter git, or else why it may not.
-    pub fn admit(&mut self, path: &TreePath, change: &ChangedFile) -> Result<u64, String> {
+    /// The error says why the file may not enter git.
+    pub fn admit(&mut self, path: &TreePath, change: &ChangedFile) -> Result<Admitted, String> {
         if change.is_repository {
             return Err("it is a repository of its own".to_owned());
         }
@@ -88,15 +95,20 @@ impl<'a> FileFilter<'a> {
                 MOST_BYTES / MIB as u64
             ));
         }
-        if mode != LINK
-            && let Some(kind) =
-                self.new_secret(&text_of(&fs::read(place).map_err(unreadable)?), change)
-        {
+        let content = match mode {
+            LINK => Vec::new(),
+            _ => fs::read(place).map_err(unreadable)?,
+        };
+        if let Some(kind) = self.new_secret(&text_of(&content), change) {
             return Err(format!("it holds {kind}"));
         }
         self.files += 1;
         self.bytes += file.len();
-        Ok(file.len())
+        let mode_in_index = change.in_index.as_ref().map_or(FILE, |entry| entry.mode);
+        Ok(Admitted {
+            bytes: file.len(),
+            is_plain: mode == FILE && mode_in_index == FILE && !content.contains(&b'\r'),
+        })
     }
 
     /// One that is committed already, such as a test's made-up key, is no reason to lose the edits around it.
