@@ -346,7 +346,9 @@ impl World {
         let run = self.run(&format!(
             "exec strace -o /dev/null -e trace=/^rename -e inject=/^rename:{fault}:when={nth} sdd resume $T {option}"
         ));
-        if run.code.is_some_and(|code| code != 0) {
+        // strace counts each kind of rename apart, so a second fault may hit while the first is taken back.
+        let has_owned_up = run.stderr.contains("the next try will put them back");
+        if run.code.is_some_and(|code| code != 0) && !has_owned_up {
             self.lines().must_be(before, "a failure changes nothing");
         }
     }
