@@ -195,6 +195,16 @@ impl Git {
     }
 }
 
+/// Returns `None` if libgit2 cannot tell.
+pub fn has_uncommitted_changes(top: &Path) -> Option<bool> {
+    let repository = Repository::open(top).ok()?;
+    let mut options = git2::StatusOptions::new();
+    options.include_untracked(true).exclude_submodules(true);
+    let changes = repository.statuses(Some(&mut options)).ok()?;
+    let is_work = |change: git2::StatusEntry<'_>| !change.path_bytes().starts_with(b".sdd/");
+    Some(changes.iter().any(is_work))
+}
+
 pub fn is_commit_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -54,6 +54,9 @@ pub fn view(diff: &Diff, caps: Caps) -> Doc<'_> {
             .map(units::dollars)
             .unwrap_or_default(),
     );
+    if diff.cost_spent.is_none() && (old.cost_spent > 0.0 || new.cost_spent > 0.0) {
+        doc.field("Cost", format!("{}, and now {}", cost(old), cost(new)));
+    }
     if old.git_sha != new.git_sha && diff.commits.as_ref().is_none_or(Vec::is_empty) {
         let name = |sha: &str| {
             if sha.is_empty() {
@@ -125,6 +128,14 @@ pub fn view(diff: &Diff, caps: Caps) -> Doc<'_> {
     doc
 }
 
+fn cost(side: &SnapshotSummary) -> String {
+    if side.cost_known {
+        units::cost(side.cost_spent, side.cost_partial)
+    } else {
+        "unknown".to_owned()
+    }
+}
+
 fn mark(list: &str) -> Mark {
     match list {
         "regressed" | "failed" => TROUBLE,
@@ -175,6 +186,7 @@ pub(super) fn item(change: &Change) -> Item {
             status,
             holder,
             attempt,
+            units::auto_completed(change.auto_completed),
         ]
         .into_iter()
         .flatten()

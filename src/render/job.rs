@@ -2,17 +2,18 @@
 
 use super::doc::Item;
 use super::units;
+use crate::git;
 use crate::snapshot::notes::SnapshotNote;
 use crate::snapshot::overview::{Link, LinkKind, Overview};
-use crate::task::Job;
-use crate::task::Phase;
-use crate::words::{some_of, without_colour};
+use crate::task::{Code, CodeState, Job, Phase, Task};
+use crate::words::{count, some_of, without_colour};
 
+const LINES_IN_A_LIST: usize = 3;
 const MOST_WAITS: usize = 5;
 
 pub fn item<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Item {
     let state = match job.phase {
-        Phase::Done => None,
+        Phase::Done => unmerged(job.task.code_state()).map(str::to_owned),
         Phase::Open => (!overview.is_ready(job)).then(|| "waiting".to_owned()),
         _ => Some(job.state().to_owned()),
     };
@@ -27,6 +28,7 @@ pub fn item<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Item {
         state,
         holder,
         units::attempt(job.attempt_number()),
+        units::auto_completed(job.task.was_auto_completed()),
     ];
     Item {
         text: units::title(&job.task.title),
@@ -65,10 +67,52 @@ fn details<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Vec<String> {
         .note_of(job)
         .filter(|_| job.phase == Phase::InFlight)
         .map(progress_line);
-    [own_reason, unattended, earlier_failure, waits, progress]
+    let causes = [own_reason, unattended, earlier_failure]
         .into_iter()
-        .flatten()
+        .flatten();
+    causes
+        .chain(last_ending(job))
+        .chain(waits)
+        .chain(progress)
         .collect()
+}
+
+/// The words for code that is on its way to the run's branch.
+pub fn unmerged(code: CodeState) -> Option<&'static str> {
+    (code.is_unmerged() && code != CodeState::Lost).then(|| code.words())
+}
+
+/// What became of a job's code, in a sentence.
+pub fn code(code: &Code) -> String {
+    let mut text = code.state.words().to_owned();
+    let commit = code.commit.as_deref().map(git::short);
+    match (&code.location, commit) {
+        (Some(location), _) => text += &format!(", at {location}"),
+        (None, Some(commit)) if code.state == CodeState::Merged => text += &format!(" as {commit}"),
+        _ => {}
+    }
+    if let Some(files) = code.file_count.filter(|files| *files > 0) {
+        text += &format!(", {}", count(files, "file"));
+    }
+    text.extend(code.model.as_ref().map(|model| format!(", by {model}")));
+    text
+}
+
+/// How the agent of an attempt ended, with at most `most` of its last lines.
+pub fn ending(lines: &[String], left_edits: Option<bool>, most: usize) -> Vec<String> {
+    let edits = left_edits.map(|left| match left {
+        true => "Its agent left edits.".to_owned(),
+        false => "Its agent left no edits.".to_owned(),
+    });
+    let lines = lines[lines.len().saturating_sub(most)..].iter();
+    let lines = lines.map(|line| format!("It printed: {line}"));
+    lines.chain(edits).collect()
+}
+
+/// As [`ending`], for the job's last failure and in brief.
+pub fn last_ending(job: &Job<'_>) -> Vec<String> {
+    let brief = |failed: &Task| ending(&failed.last_lines, failed.left_edits, LINES_IN_A_LIST);
+    job.last_failure().map(brief).unwrap_or_default()
 }
 
 /// What is waited on, by title.

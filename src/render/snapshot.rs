@@ -14,7 +14,7 @@ use crate::snapshot::gate::Violation;
 use crate::snapshot::overview::{OpenQuestion, Overview};
 use crate::snapshot::summary::{Counts, is_stale};
 use crate::snapshot::{PartialState, time_of};
-use crate::task::{Group, Job, Phase, Run, RunState};
+use crate::task::{CodeState, Group, Job, Phase, Run, RunState};
 use crate::words::{count, sentence};
 use crate::workspace::Workspace;
 
@@ -104,6 +104,7 @@ fn headed<'a>(title: &'static str, state: &PartialState, caps: Caps) -> Doc<'a> 
     let Some(run) = &state.run else { return doc };
     let tone = match (run.state, run.outcome.as_deref()) {
         (RunState::Died, _) | (_, Some("failed")) => Tone::Bad,
+        _ if run.cannot_go_on => Tone::Bad,
         (RunState::Running, _) => Tone::Busy,
         _ => Tone::Plain,
     };
@@ -133,6 +134,7 @@ pub fn run_line(run: &Run) -> String {
         (RunState::Unknown, _) if run.id.is_none() => return String::new(),
         (RunState::Unknown, _) => "state unknown".to_owned(),
         (RunState::Ended, Some(outcome)) if outcome != "completed" => format!("ended as {outcome}"),
+        _ if run.cannot_go_on => "running, but it cannot go on".to_owned(),
         (state, _) => state.name().to_owned(),
     };
     run.id
@@ -198,6 +200,13 @@ fn add_body<'a>(doc: &mut Doc<'a>, state: &'a PartialState) {
 fn add_jobs<'a>(doc: &mut Doc<'a>, overview: Rc<Overview<'a>>) {
     let jobs = &overview.index.jobs;
     doc.toned_field("Failed", failed_attempts(jobs), Tone::Bad);
+    let is_lost = |job: &Job<'_>| job.phase == Phase::Lost;
+    let tone = if jobs.iter().any(is_lost) {
+        Tone::Bad
+    } else {
+        Tone::Plain
+    };
+    doc.toned_field("Code", code_tally(jobs), tone);
     let Counts { done, total, .. } = Counts::of_jobs(jobs);
     doc.blocks.push(Block::FinishedWork {
         done,
@@ -241,6 +250,30 @@ fn add_jobs<'a>(doc: &mut Doc<'a>, overview: Rc<Overview<'a>>) {
             .collect();
         doc.text(format!("Also {}.", tally.join(" and ")), Tone::Quiet);
     }
+}
+
+/// What became of the done jobs' code, counted here since those jobs may fall behind a cap. Empty if nothing is known.
+pub fn code_tally(jobs: &[Job<'_>]) -> String {
+    let done = || {
+        jobs.iter()
+            .map(|job| job.task)
+            .filter(|task| task.phase() == Phase::Done)
+    };
+    let mut states = BTreeMap::<CodeState, usize>::new();
+    if done().any(|task| task.code_state() != CodeState::Unknown) {
+        for task in done() {
+            *states.entry(task.code_state()).or_default() += 1;
+        }
+    }
+    let states: Vec<String> = states
+        .iter()
+        .map(|(state, jobs)| format!("{jobs} {}", state.words()))
+        .collect();
+    let auto_completed = done().filter(|task| task.was_auto_completed()).count();
+    let auto_completed = (auto_completed > 0).then(|| format!("{auto_completed} auto-completed"));
+    let states = (!states.is_empty()).then(|| states.join(", "));
+    let parts: Vec<String> = states.into_iter().chain(auto_completed).collect();
+    parts.join("; ")
 }
 
 /// Failures that a retry hides, counted here since their jobs may fall behind a cap. Empty if there are none.

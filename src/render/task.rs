@@ -20,7 +20,7 @@ pub fn list<'a>(rows: &[JobRow<'_>], is_filtered: bool) -> Doc<'a> {
     let cells = |row: &JobRow<'_>| {
         vec![
             row.task_id.to_owned(),
-            state(row).to_owned(),
+            state(row),
             row.priority
                 .map(|priority| priority.to_string())
                 .unwrap_or_default(),
@@ -62,6 +62,7 @@ pub fn story<'a>(story: &'a JobStory<'a>) -> Doc<'a> {
             Tone::Plain
         },
     );
+    doc.field("Code", job.code.as_ref().map(job::code).unwrap_or_default());
     doc.field("Holder", holder(job));
     doc.field("Role", job.role.unwrap_or_default());
     doc.field(
@@ -92,6 +93,12 @@ pub fn story<'a>(story: &'a JobStory<'a>) -> Doc<'a> {
         .push(Block::Items(Items::new(story.attempts.len(), |at| {
             attempt(at + 1, &story.attempts[at])
         })));
+    if let Some(code) = &job.code {
+        doc.list("Files", ASIDE, &code.files, |path: &String| Item {
+            text: path.clone(),
+            ..Item::default()
+        });
+    }
     doc.list("Waits on", NEXT, &job.waits_on, link);
     doc.list("Holds up", NEXT, &story.holds_up, link);
     if let Some(view) = &story.note {
@@ -180,12 +187,18 @@ pub fn corrected(corrected: &Corrected) -> Doc<'_> {
     doc
 }
 
-fn state<'a>(row: &JobRow<'a>) -> &'a str {
-    match row.group {
+pub fn state(row: &JobRow<'_>) -> String {
+    let state = match row.group {
         Group::Next if row.ready => "ready",
         Group::Next => "waiting",
         _ => row.state,
-    }
+    };
+    let unmerged = row.code.as_ref().and_then(|code| job::unmerged(code.state));
+    let marks = unmerged
+        .map(str::to_owned)
+        .into_iter()
+        .chain(units::auto_completed(row.auto_completed));
+    marks.fold(state.to_owned(), |text, mark| format!("{text}, {mark}"))
 }
 
 fn holder(row: &JobRow<'_>) -> String {
@@ -224,6 +237,11 @@ fn attempt(number: usize, attempt: &Attempt<'_>) -> Item {
             .or(attempt.result_summary)
             .map(without_colour)
             .into_iter()
+            .chain(job::ending(
+                attempt.last_lines,
+                attempt.left_edits,
+                usize::MAX,
+            ))
             .collect(),
         ..Item::default()
     }

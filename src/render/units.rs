@@ -66,6 +66,10 @@ pub fn progress(done: usize, total: usize, noun: &str) -> String {
     format!("{done} of {} done", count(total, noun))
 }
 
+pub fn auto_completed(was: bool) -> Option<String> {
+    was.then(|| "auto-completed".to_owned())
+}
+
 pub fn attempt(number: usize) -> Option<String> {
     (number > 1).then(|| format!("attempt {number}"))
 }

@@ -9,7 +9,7 @@ use super::notes::with_own_note;
 use super::{PartialState, store};
 use crate::error::{Result, Warnings};
 use crate::project::Project;
-use crate::task::{Job, Phase, RunState, jobs};
+use crate::task::{CodeState, Job, JobIndex, Phase, RunState};
 use crate::words::{count, some_of};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
@@ -19,7 +19,7 @@ pub enum Condition {
     Failed,
     /// A job is blocked, itself or by a dependency
     Blocked,
-    /// A job is neither done nor cancelled
+    /// A job is neither done nor cancelled, or its code was lost
     Unfinished,
     /// A job was finished in the baseline, and is not now
     Regressed,
@@ -29,6 +29,10 @@ pub enum Condition {
     Died,
     /// There is no task at all
     Empty,
+    /// A job is done, and its code is not on the run's branch
+    Unmerged,
+    /// Bernstein marked a job done after its agent had died
+    AutoCompleted,
 }
 
 impl Condition {
@@ -104,11 +108,16 @@ impl Gate {
         if self.conditions.contains(&Condition::Died) && state.run_state() == RunState::Unknown {
             warnings.add("no orchestrator is on record for these tasks, so `died` goes by their agents alone");
         }
-        let jobs = jobs(state.tasks.as_deref().unwrap_or_default());
+        let index = JobIndex::of(state.tasks.as_deref().unwrap_or_default());
+        let jobs = &index.jobs;
+        let stranded = index.stranded();
+        if self.conditions.contains(&Condition::Unmerged) {
+            warn_of_unseen_code(jobs, warnings);
+        }
         let noted = with_own_note(&state.notes);
         let offends = |condition, job: &Job<'_>| match condition {
             Condition::Failed => job.phase == Phase::Failed,
-            Condition::Blocked => job.phase == Phase::Blocked,
+            Condition::Blocked => job.phase == Phase::Blocked || stranded.contains(&*job.task.id),
             Condition::Unfinished => job.is_unfinished(),
             Condition::Regressed => regressed.contains(&job.task.id),
             Condition::MissingNotes => {
@@ -116,6 +125,8 @@ impl Gate {
             }
             Condition::Died => job.is_unattended(),
             Condition::Empty => false,
+            Condition::Unmerged => job.task.code_state().is_unmerged(),
+            Condition::AutoCompleted => job.task.was_auto_completed(),
         };
         let verdict = |&condition| {
             let offenders = jobs.iter().filter(|job| offends(condition, job));
@@ -125,12 +136,20 @@ impl Gate {
                     title: job.task.title.clone(),
                 })
                 .collect();
+            let is_not_lost = |job: &Offender| {
+                index
+                    .get(&job.id)
+                    .is_some_and(|job| job.phase != Phase::Lost)
+            };
             let reason = match (condition, state.run_state()) {
                 (Condition::Died, RunState::Died) => {
                     Some("the orchestrator is gone, and did not end its run")
                 }
                 (Condition::Empty, _) if jobs.is_empty() => Some("there is no task at all"),
-                (Condition::Unfinished, RunState::Running) if !offenders.is_empty() => {
+                (Condition::Unfinished | Condition::Blocked, _) if state.cannot_go_on() => {
+                    Some("the run cannot go on")
+                }
+                (Condition::Unfinished, RunState::Running) if offenders.iter().any(is_not_lost) => {
                     Some("the run is still going, as it is when waiting for it has timed out")
                 }
                 _ => None,
@@ -142,6 +161,19 @@ impl Gate {
             })
         };
         self.conditions.iter().filter_map(verdict).collect()
+    }
+}
+
+fn warn_of_unseen_code(jobs: &[Job<'_>], warnings: &Warnings) {
+    let done = jobs.iter().filter(|job| job.task.phase() == Phase::Done);
+    let unseen = done.filter(|job| job.task.code_state() == CodeState::Unknown);
+    let ids: Vec<&String> = unseen.map(|job| &job.task.id).collect();
+    if !ids.is_empty() {
+        warnings.add(format!(
+            "`unmerged` cannot tell what became of the code of {}: {}",
+            count(ids.len(), "done job"),
+            some_of(&ids, 5)
+        ));
     }
 }
 

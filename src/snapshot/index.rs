@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::{atomic, folder};
 
 /// Raise the number whenever a row would come out differently.
-const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
 /// Fewer bytes of snapshots than this are read faster than an index is written.
 const WORTH_SAVING: u64 = MIB as u64;
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::PartialState;
 use super::overview::{Link, Overview};
-use crate::task::{Group, Job};
+use crate::task::{Code, Group, Job, Phase};
 use crate::tracker::bernstein::cost;
 
 #[derive(Debug, Serialize)]
@@ -27,6 +27,10 @@ pub struct JobRow<'a> {
     /// Of the attempts whose cost is known.
     pub cost_usd: Option<f64>,
     pub waits_on: Vec<Link<'a>>,
+    /// What became of its code, if its task is done.
+    pub code: Option<Code>,
+    /// Bernstein marked it done after its agent was gone.
+    pub auto_completed: bool,
 }
 
 impl<'a> JobRow<'a> {
@@ -56,6 +60,9 @@ impl<'a> JobRow<'a> {
                 .filter_map(|task| task.cost_usd)
                 .reduce(|a, b| a + b)
                 .map(cost::rounded),
+            code: (task.phase() == Phase::Done)
+                .then(|| task.code.as_deref().cloned().unwrap_or_default()),
+            auto_completed: task.was_auto_completed(),
             waits_on: overview.waits_of(job),
         }
     }

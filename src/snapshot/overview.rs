@@ -79,8 +79,12 @@ impl<'a> Overview<'a> {
                 (!self.is_ready(job), urgency(job.task), job.position)
             }),
             // A failure is usually the cause of the blocked jobs, so it must not fall behind a cap.
-            Group::Attention => positions
-                .sort_by_key(|at| !matches!(jobs[*at].phase, Phase::Failed | Phase::InFlight)),
+            Group::Attention => positions.sort_by_key(|at| {
+                !matches!(
+                    jobs[*at].phase,
+                    Phase::Failed | Phase::Lost | Phase::InFlight
+                )
+            }),
             _ => {}
         }
         positions

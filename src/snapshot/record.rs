@@ -209,6 +209,10 @@ impl PartialState {
         self.run.as_ref().map(|run| run.state).unwrap_or_default()
     }
 
+    pub(crate) fn cannot_go_on(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.cannot_go_on)
+    }
+
     /// Whether nothing moved from `self` to `later`. When and from where they were taken is no movement.
     pub(crate) fn still_stands(&self, later: &Self) -> bool {
         self.has_same_work_as(later)
@@ -250,6 +254,13 @@ fn task_still_stands(before: &Task, later: &Task) -> bool {
     if later.completion_signals.is_empty() {
         known.completion_signals = before.completion_signals.clone();
     }
+    if later.code.is_none() {
+        known.code = before.code.clone();
+    }
+    if later.last_lines.is_empty() {
+        known.last_lines = before.last_lines.clone();
+    }
+    known.left_edits = later.left_edits.or(before.left_edits);
     *before
         == Task {
             cost_usd: before.cost_usd,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::task::{Claim, Phase, Signal, Status, Task};
+use crate::task::{Claim, Code, Phase, Signal, Status, Task};
 
 /// One attempt at a job.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -65,6 +65,18 @@ pub struct StoredTask {
     completed_at: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     cost_usd: Option<f64>,
+    /// For a done task that the orchestrator spawned an agent for. Of any other, it is unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    code: Option<Box<Code>>,
+    /// Bernstein marked it done after its agent was gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    auto_completed: bool,
+    /// For a failed or auto-completed task: the last that its agent printed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    last_lines: Vec<String>,
+    /// For a failed task: whether its agent left any changes. Absent if nothing tells.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    left_edits: Option<bool>,
     /// With `--details`, for an unfinished job, as are the next two.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     description: Option<String>,
@@ -82,6 +94,10 @@ impl From<Task> for StoredTask {
             (task.phase() == Phase::InFlight).then(|| task.state(task.is_under_way).to_owned());
         Self {
             state,
+            auto_completed: task.was_auto_completed(),
+            code: task.code,
+            last_lines: task.last_lines,
+            left_edits: task.left_edits,
             id: task.id,
             title: task.title,
             status: task.status,
@@ -114,6 +130,9 @@ impl From<StoredTask> for Task {
         Self {
             is_under_way: stored.state.as_deref() == Some("working"),
             claim: Claim::default(),
+            code: stored.code,
+            last_lines: stored.last_lines,
+            left_edits: stored.left_edits,
             id: stored.id,
             title: stored.title,
             status: stored.status,

@@ -10,9 +10,13 @@ use crate::git::Head;
 use crate::project::Project;
 use crate::secrets::Secrets;
 use crate::sync::share::NoteExchange;
-use crate::task::{Detail, Job, Task, jobs};
+use crate::task::{Detail, Job, JobIndex, RunState, Task, jobs};
 use crate::tracker::{Session, Tracker};
-use crate::words::some_of;
+use crate::words::{clip, some_of, without_colour};
+
+/// Of an agent's words, and as many of its errors.
+const MOST_LAST_LINES: usize = 5;
+const LONGEST_LAST_LINE: usize = 300;
 
 /// What goes into a snapshot beside the tasks.
 #[derive(Clone, Default)]
@@ -68,7 +72,7 @@ fn record(
     let Session {
         mut tasks,
         origin,
-        run,
+        mut run,
         cost,
         ..
     } = session;
@@ -80,6 +84,14 @@ fn record(
     let notes = notes::carry(&store, &mut tasks)?;
     keep_details(&mut tasks, contents.details);
     redact(project, &mut tasks);
+    for task in &mut tasks {
+        task.last_lines = task
+            .last_lines
+            .iter()
+            .flat_map(|log| last_lines(log))
+            .collect();
+    }
+    run.cannot_go_on = run.state == RunState::Running && JobIndex::of(&tasks).cannot_go_on();
     let mut goal = contents.goal.clone();
     if let Some(kind) = project.secrets.redact(&mut goal) {
         project.warnings.add(format!("redacted {kind} in the goal"));
@@ -116,6 +128,19 @@ fn redact(project: &Project, tasks: &mut [Task]) {
             .warnings
             .add(format!("redacted {kind} in task {}", some_of(&ids, 5)));
     }
+}
+
+/// A log is cut only once it has been redacted, since part of a secret would not be known for one.
+fn last_lines(log: &str) -> Vec<String> {
+    let log = without_colour(log);
+    let lines = log
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty());
+    let last = lines.rev().take(MOST_LAST_LINES);
+    let mut last: Vec<String> = last.map(|line| clip(line, LONGEST_LAST_LINE)).collect();
+    last.reverse();
+    last
 }
 
 fn keep_details(tasks: &mut [Task], details: Details) {

@@ -185,9 +185,14 @@ impl Watcher {
         Ok(journal)
     }
 
-    /// Whether the run is over for good. Bernstein's watchdog gets one time-out to restart it.
+    /// Whether the run is over for good. Bernstein's watchdog gets one time-out to restart it, and its orchestrator
+    /// gets as long to retry the job that all others wait on.
     fn is_final(&mut self, state: &PartialState) -> bool {
-        if !state.run.as_ref().is_some_and(|run| run.may_restart) {
+        if !state
+            .run
+            .as_ref()
+            .is_some_and(|run| run.may_restart || run.cannot_go_on)
+        {
             self.dead_since = None;
             return state.run_state().is_over();
         }
@@ -217,8 +222,12 @@ impl Watcher {
     }
 
     fn compare(&self, state: &PartialState) -> News {
-        let run_of =
-            |state: &PartialState| state.run.as_ref().map(|run| (run.id.clone(), run.state));
+        let run_of = |state: &PartialState| {
+            state
+                .run
+                .as_ref()
+                .map(|run| (run.id.clone(), run.state, run.cannot_go_on))
+        };
         News {
             is_first: self.latest.is_none(),
             changes: self

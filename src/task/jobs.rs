@@ -6,7 +6,7 @@ use std::convert::Infallible;
 use serde::Serialize;
 
 use super::lineage::{self, Follow, MOST_PREDECESSORS};
-use super::{Phase, Task};
+use super::{CodeState, Phase, Task};
 
 /// The section of the panel that a job is in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -19,7 +19,7 @@ pub enum Group {
     InFlight,
     /// Open, whether or not it can start.
     Next,
-    /// Failed, blocked, awaiting approval, or held by a dead agent.
+    /// Failed, blocked, awaiting approval, lost, or held by a dead agent.
     Attention,
     /// Cancelled, or waiting for its parts: not done, and nothing to act on.
     Other,
@@ -33,7 +33,7 @@ pub struct Job<'a> {
     pub position: usize,
     /// Its other attempts, oldest first.
     pub others: Vec<&'a Task>,
-    /// That of `task`, unless the job was split and its parts speak for it.
+    /// That of `task`, unless its code was lost, or the job was split and its parts speak for it.
     pub phase: Phase,
 }
 
@@ -53,12 +53,13 @@ impl<'a> Job<'a> {
     }
 
     pub fn was_split(&self) -> bool {
-        self.phase != self.task.phase()
+        self.phase != self.task.phase() && self.phase != Phase::Lost
     }
 
     /// The status as people are shown it.
     pub fn state(&self) -> &'a str {
         match self.phase {
+            Phase::Lost => "lost",
             _ if !self.was_split() => self.task.state(self.task.is_under_way),
             Phase::Done => "done",
             Phase::Cancelled => "cancelled",
@@ -82,6 +83,12 @@ impl<'a> Job<'a> {
             .rev()
             .find(|task| task.phase() == Phase::Failed)
             .copied()
+    }
+
+    /// The latest attempt that failed, while the job is unfinished.
+    pub fn last_failure(&self) -> Option<&'a Task> {
+        let mut failures = self.attempts().filter(|task| task.phase() == Phase::Failed);
+        failures.next().filter(|_| self.is_unfinished())
     }
 
     pub fn group(&self) -> Group {
@@ -132,6 +139,11 @@ pub fn jobs(tasks: &[Task]) -> Vec<Job<'_>> {
     jobs.iter_mut()
         .filter(|job| !job.others.is_empty())
         .for_each(choose_speaker);
+    for job in &mut jobs {
+        if job.phase == Phase::Done && job.task.code_state() == CodeState::Lost {
+            job.phase = Phase::Lost;
+        }
+    }
     follow_splits(&mut jobs);
     jobs
 }
@@ -212,6 +224,47 @@ impl<'a> JobIndex<'a> {
 
     pub fn get(&self, task_id: &str) -> Option<&Job<'a>> {
         self.position.get(task_id).map(|(at, _)| &self.jobs[*at])
+    }
+
+    /// The ids of the open jobs that wait on one which has failed, is blocked or was cancelled, however indirectly.
+    pub fn stranded(&self) -> HashSet<&'a str> {
+        let mut waiting_on: HashMap<&str, Vec<&'a str>> = HashMap::new();
+        for job in self.jobs.iter().filter(|job| job.phase == Phase::Open) {
+            for other in job.task.depends_on.iter().filter_map(|id| self.get(id)) {
+                waiting_on
+                    .entry(&other.task.id)
+                    .or_default()
+                    .push(&job.task.id);
+            }
+        }
+        let has_stopped =
+            |job: &&Job<'_>| matches!(job.phase, Phase::Failed | Phase::Blocked | Phase::Cancelled);
+        let stopped = self.jobs.iter().filter(has_stopped);
+        let mut causes: Vec<&str> = stopped.map(|job| &*job.task.id).collect();
+        let mut stranded = HashSet::new();
+        while let Some(cause) = causes.pop() {
+            let waiting = waiting_on.remove(cause).unwrap_or_default();
+            stranded.extend(&waiting);
+            causes.extend(waiting);
+        }
+        stranded
+    }
+
+    /// Whether some job is stranded, and nothing else is left to start, to finish or to merge.
+    pub fn cannot_go_on(&self) -> bool {
+        let stranded = self.stranded();
+        let is_at_rest = |job: &Job<'_>| match job.phase {
+            Phase::Done => !matches!(
+                job.task.code_state(),
+                CodeState::Pending | CodeState::HeldForReview
+            ),
+            Phase::Open => stranded.contains(&*job.task.id),
+            Phase::Failed | Phase::Blocked | Phase::Cancelled | Phase::Lost | Phase::Delegated => {
+                true
+            }
+            _ => false,
+        };
+        !stranded.is_empty() && self.jobs.iter().all(is_at_rest)
     }
 
     /// `task` and the tasks that it goes on from, nearest first.

@@ -1,5 +1,6 @@
 //! Tasks, who holds them, and the jobs that they are attempts at. Nothing here reads a file or asks a server.
 
+mod code;
 pub mod continuation;
 mod holder;
 mod jobs;
@@ -9,6 +10,7 @@ pub mod queue;
 mod run;
 mod status;
 
+pub use code::{Code, CodeState};
 pub use holder::{HeldTask, Holder};
 pub use jobs::{Group, Job, JobIndex, jobs};
 pub use run::{Run, RunState};
@@ -77,6 +79,12 @@ pub struct Task {
     pub cost_usd: Option<f64>,
     /// It is in flight, and has a note of its own or the status `in_progress`.
     pub is_under_way: bool,
+    /// It is known only of a done task that the orchestrator spawned an agent for.
+    pub code: Option<Box<Code>>,
+    /// The last that the agent of a failed or auto-completed task printed.
+    pub last_lines: Vec<String>,
+    /// Whether the agent of a failed task left any changes.
+    pub left_edits: Option<bool>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -141,6 +149,19 @@ impl Task {
         self.status.name() == "refused"
     }
 
+    /// Bernstein marks a task done by itself if its agent is gone and has left any commit, even a draft.
+    pub fn was_auto_completed(&self) -> bool {
+        let summary = self.result_summary.as_deref().unwrap_or_default();
+        self.phase() == Phase::Done && summary.starts_with("Auto-completed")
+    }
+
+    pub fn code_state(&self) -> CodeState {
+        self.code
+            .as_ref()
+            .map(|code| code.state)
+            .unwrap_or_default()
+    }
+
     /// The earlier attempts that this task names.
     pub fn earlier_attempts(&self) -> impl Iterator<Item = &str> {
         [&self.retry_of, &self.original_task_id]
@@ -203,6 +224,7 @@ impl Texts for Task {
             &mut self.depends_on,
             &mut self.shares_files_with,
             &mut self.owned_files,
+            &mut self.last_lines,
         ];
         let signals = self
             .completion_signals
@@ -217,6 +239,7 @@ impl Texts for Task {
         optional
             .chain(lists.into_iter().flatten())
             .chain(signals)
+            .chain(self.code.iter_mut().flat_map(|code| code.texts_mut()))
             .chain([&mut self.id, &mut self.title])
     }
 }

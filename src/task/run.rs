@@ -19,6 +19,18 @@ pub struct Run {
     /// The orchestrator's own word on a run that ended: `completed`, `failed` or `cancelled`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) outcome: Option<String>,
+    /// It is running, but every job that is left waits on one that has failed, is blocked or was cancelled.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) cannot_go_on: bool,
+    /// The branch that it merges into.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) git_branch: Option<String>,
+    /// The commit that it began on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) start_sha: Option<String>,
+    /// When it began, in Unix seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) started_at: Option<f64>,
     /// It died, but Bernstein's watchdog may still start it again.
     #[serde(skip)]
     pub(crate) may_restart: bool,
@@ -29,7 +41,14 @@ pub struct Run {
 
 impl Texts for Run {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        self.id.iter_mut().chain(&mut self.outcome)
+        [
+            &mut self.id,
+            &mut self.outcome,
+            &mut self.git_branch,
+            &mut self.start_sha,
+        ]
+        .into_iter()
+        .flatten()
     }
 }
 

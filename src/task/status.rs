@@ -17,6 +17,8 @@ pub enum Phase {
     Failed,
     Cancelled,
     Done,
+    /// Only a job is ever lost. Its task is done, and its code never reached the run's branch.
+    Lost,
     #[default]
     Unknown,
 }

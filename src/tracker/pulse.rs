@@ -17,6 +17,8 @@ pub struct Pulse {
     agents: Vec<(String, Option<String>)>,
     pub orchestrator_is_alive: Option<bool>,
     run_has_ended: bool,
+    /// A merge changes no task, and shows only in the run's log.
+    last_event_at: Option<f64>,
     has_watchdog: bool,
     /// The server's count of tasks in each status, and whether it sees its orchestrator.
     pub(super) server: Option<(Value, Option<bool>)>,
@@ -35,6 +37,7 @@ impl Pulse {
                 .map(|agent| (agent.id, agent.status))
                 .collect(),
             orchestrator_is_alive: traces.is_alive,
+            last_event_at: traces.log.as_ref().and_then(|log| log.last_event_at),
             run_has_ended: traces.log.is_some_and(|log| log.is_complete),
             has_watchdog: traces.has_watchdog,
             ..Self::default()

@@ -28,7 +28,7 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
     let Some(checkout) = project.checkout() else {
         return Ok(PrunedWork::default());
     };
-    let present = project.tracker()?.list(Detail::Full)?.tasks;
+    let present = project.tracker()?.session(Detail::Full)?.tasks;
     let present_ids: HashSet<&str> = present.iter().map(|task| task.id.as_str()).collect();
     let mut tasks = project.tasks_of_all_runs();
     tasks.retain(|task| !present_ids.contains(task.id.as_str()));

@@ -38,6 +38,9 @@ pub struct Attempt<'a> {
     pub reason: Option<&'a str>,
     pub result_summary: Option<&'a str>,
     pub cost_usd: Option<f64>,
+    /// The last that its agent printed, if it failed or was auto-completed.
+    pub last_lines: &'a [String],
+    pub left_edits: Option<bool>,
 }
 
 /// The job that has an attempt whose id is, or starts with, `typed`. Without one it is the job that
@@ -83,6 +86,8 @@ pub fn story<'a>(
         reason: task.reason.as_deref(),
         result_summary: task.result_summary.as_deref(),
         cost_usd: task.cost_usd,
+        last_lines: &task.last_lines,
+        left_edits: task.left_edits,
     };
     let earlier = overview
         .index

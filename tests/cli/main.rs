@@ -34,6 +34,7 @@ mod local_list;
 #[cfg(unix)]
 mod manual;
 mod mcp;
+mod merges;
 #[cfg(unix)]
 mod no_id;
 mod note_freshness;

@@ -29,14 +29,14 @@ impl Sandbox {
         self.write(&format!(".sdd/runs/{RUN}/journal.jsonl"), journal(&events));
     }
 
-    pub fn end_run(&self, outcome: &str) {
+    pub fn log_event(&self, event: Value) {
         let path = format!(".sdd/runs/{RUN}/journal.jsonl");
-        let ending =
-            journal(&[json!({"ts": START + 600, "event": "run_completed", "outcome": outcome})]);
-        self.write(
-            &path,
-            std::fs::read_to_string(self.root.join(&path)).unwrap() + &ending,
-        );
+        let event = with(json!({"ts": START}), event);
+        self.write(&path, self.read(&path) + &journal(&[event]));
+    }
+
+    pub fn end_run(&self, outcome: &str) {
+        self.log_event(json!({"ts": START + 600, "event": "run_completed", "outcome": outcome}));
     }
 
     /// A run that was killed: nothing is done, three jobs wait for a retry, and two wait on others.

@@ -39,6 +39,7 @@ impl Team {
             "project",
             &format!(
                 "
+            git config --global maintenance.auto false; git config --global receive.autogc false
             commit; {script}
             git clone -q --bare . ../origin.git; git remote add origin ../origin.git; sdd sync
             for name in a b c; do git clone -q ../origin.git ../$name; sdd sync -C ../$name; done"

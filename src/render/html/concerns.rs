@@ -3,11 +3,10 @@
 use super::jobs::Heading;
 use super::{Look, text};
 use crate::render::job;
-use crate::snapshot::PartialState;
 use crate::snapshot::overview::Overview;
 use crate::snapshot::report::Report;
 use crate::snapshot::summary::Counts;
-use crate::task::{Group, Job, Phase, RunState};
+use crate::task::{CodeState, Group, Job, Phase, RunState};
 use crate::words::{count, some_of, without_colour};
 
 pub struct Concern {
@@ -15,7 +14,7 @@ pub struct Concern {
     pub text: String,
 }
 
-/// A run that stopped short, and the first `most` each of failures, open questions and takeover requests.
+/// A run that stopped short, and the first `most` each of failures, done jobs to review, open questions and takeover requests.
 /// With them, how many are left out.
 pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<Concern>, usize) {
     let jobs = &overview.index.jobs;
@@ -26,9 +25,16 @@ pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<C
     let retrying = jobs.iter().filter(|job| {
         matches!(job.group(), Group::Next | Group::InFlight) && job.earlier_failure().is_some()
     });
-    let failures = stuck
-        .chain(retrying)
-        .map(|job| (job, Look::TROUBLE, trouble(job, overview)));
+    let failures = stuck.chain(retrying).map(|job| {
+        (
+            job,
+            Look::TROUBLE,
+            trouble(job, overview) + &last_lines(job),
+        )
+    });
+    let to_review = jobs
+        .iter()
+        .filter_map(|job| Some((job, Look::QUESTION, review(job)?)));
     let questions = overview
         .open_questions()
         .into_iter()
@@ -47,7 +53,12 @@ pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<C
         );
         Some((overview.index.get(&request.task_id)?, Look::QUESTION, words))
     });
-    let kinds: [Vec<_>; 3] = [failures.collect(), questions.collect(), requests.collect()];
+    let kinds: [Vec<_>; 4] = [
+        failures.collect(),
+        to_review.collect(),
+        questions.collect(),
+        requests.collect(),
+    ];
     let concern = |(job, look, words): &(&Job<'_>, Look, String)| Concern {
         heading: Heading {
             look: *look,
@@ -60,7 +71,7 @@ pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<C
         .flat_map(|kind| kind.iter().take(most))
         .map(concern);
     (
-        stopped_run(&report.snapshot.state, jobs)
+        stopped_run(report, jobs)
             .into_iter()
             .chain(of_jobs)
             .collect(),
@@ -72,11 +83,13 @@ pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<C
 }
 
 /// No job need have failed for a run to die, or to end at its time limit.
-fn stopped_run(state: &PartialState, jobs: &[Job<'_>]) -> Option<Concern> {
+fn stopped_run(report: &Report, jobs: &[Job<'_>]) -> Option<Concern> {
+    let state = &report.snapshot.state;
     let to_do = Counts::of_jobs(jobs).next;
     let title = match state.run_state() {
         RunState::Died => "The run died",
         RunState::Ended if to_do > 0 => "The run ended with work left",
+        _ if state.cannot_go_on() => "The run cannot go on",
         _ => return None,
     };
     let text = match to_do {
@@ -95,6 +108,22 @@ fn stopped_run(state: &PartialState, jobs: &[Job<'_>]) -> Option<Concern> {
         },
         text,
     })
+}
+
+fn review(job: &Job<'_>) -> Option<String> {
+    let code = job.task.code.as_deref().map(job::code);
+    match job.task.code_state() {
+        _ if job.phase != Phase::Done => None,
+        CodeState::HeldForReview | CodeState::PullRequest => Some(format!("Its code is {}.", code?)),
+        _ => job.task.was_auto_completed().then(|| {
+            "Bernstein marked it done after its agent was gone, so its work may be only a draft.".to_owned()
+        }),
+    }
+}
+
+fn last_lines(job: &Job<'_>) -> String {
+    let lines = job::last_ending(job).into_iter();
+    lines.map(|line| format!("\n{line}")).collect()
 }
 
 fn trouble(job: &Job<'_>, overview: &Overview<'_>) -> String {

@@ -6,8 +6,7 @@ use super::{Look, line};
 use crate::render::{snapshot, units};
 use crate::snapshot::PartialState;
 use crate::snapshot::summary::Counts;
-use crate::task::Phase;
-use crate::task::RunState;
+use crate::task::{Phase, RunState, jobs};
 use crate::words::count;
 
 pub fn goal(state: &PartialState) -> String {
@@ -47,6 +46,7 @@ pub fn outcome(state: &PartialState, counts: Counts) -> (Look, String) {
     let opening = match run {
         RunState::Died => "The run died with",
         RunState::Ended => "The run ended with",
+        RunState::Running if state.cannot_go_on() => "The run cannot go on, with",
         RunState::Running => "The run is still going, with",
         RunState::Unknown => "This session has",
     };
@@ -77,6 +77,10 @@ pub fn facts(state: &PartialState) -> Vec<(&'static str, String)> {
                 .as_ref()
                 .map(snapshot::run_line)
                 .unwrap_or_default(),
+        ),
+        (
+            "Code",
+            snapshot::code_tally(&jobs(state.tasks.as_deref().unwrap_or_default())),
         ),
         (
             "Git",

@@ -3,12 +3,12 @@
 use super::{Look, line, text};
 use crate::error::Result;
 use crate::note::Revision;
-use crate::render::{job, units};
+use crate::render::{job, task, units};
 use crate::snapshot::job::JobRow;
 use crate::snapshot::overview::Overview;
 use crate::snapshot::report::Report;
 use crate::snapshot::{PartialState, chain};
-use crate::task::{Group, Job};
+use crate::task::{Job, Task};
 use crate::words::{count, without_colour};
 
 const LONGEST_TEXT: usize = 2000;
@@ -37,18 +37,11 @@ pub struct Part {
 impl Heading {
     pub fn of(job: &Job<'_>, overview: &Overview<'_>) -> Self {
         let row = JobRow::of(job, overview);
-        let state = if row.group != Group::Next {
-            row.state
-        } else if row.ready {
-            "ready"
-        } else {
-            "waiting"
-        };
         let holder = row
             .holder
             .map(|agent| units::agent(agent, row.holder_alive));
         let facts = [
-            Some(state.replace('_', " ")),
+            Some(task::state(&row).replace('_', " ")),
             units::attempt(row.attempt),
             holder,
             Some(row.task_id.to_owned()),
@@ -91,11 +84,14 @@ impl JobEntry {
             false,
             job.task.result_summary.as_deref().map(without_colour),
         );
+        entry.add("Code", false, job.task.code.as_deref().map(job::code));
+        let files = job.task.code.iter().flat_map(|code| code.files.clone());
+        entry.add("Files", true, files);
         let attempts = job.others.iter().copied().chain([job.task]);
         entry.add(
             "Why attempts stopped",
             true,
-            attempts.filter_map(|task| task.reason.as_deref().map(without_colour)),
+            attempts.filter_map(why_it_stopped),
         );
         entry.add(
             "Waits on",
@@ -146,6 +142,15 @@ impl JobEntry {
             is_list,
         }));
     }
+}
+
+fn why_it_stopped(attempt: &Task) -> Option<String> {
+    let reason = attempt.reason.as_deref().map(without_colour);
+    let ending = job::ending(&attempt.last_lines, attempt.left_edits, usize::MAX);
+    reason
+        .into_iter()
+        .chain(ending)
+        .reduce(|reason, ending| format!("{reason}\n{ending}"))
 }
 
 /// All that a file of Bernstein's has.

@@ -9,7 +9,7 @@ use super::store::StoredSnapshot;
 use super::summary::SnapshotSummary;
 use crate::git::Commit;
 use crate::project::Project;
-use crate::task::Phase;
+use crate::task::{Phase, Task};
 use crate::tracker::bernstein::cost;
 use side::{SeenJob, Side};
 
@@ -62,6 +62,8 @@ pub struct Change {
     pub last_failure: Option<String>,
     pub holder: Option<String>,
     pub holder_alive: Option<bool>,
+    /// Bernstein marked it done after its agent was gone.
+    pub auto_completed: bool,
 }
 
 /// A job is in every list that applies: one that was added and then finished is in both.
@@ -186,7 +188,10 @@ impl Changes {
         for (list, applies) in [
             (&mut self.finished, entered(Phase::Done)),
             (&mut self.started, entered(Phase::InFlight)),
-            (&mut self.failed, entered(Phase::Failed)),
+            (
+                &mut self.failed,
+                entered(Phase::Failed) || entered(Phase::Lost),
+            ),
             (&mut self.added, is_added),
             (
                 &mut self.retried,
@@ -232,6 +237,7 @@ fn change(job: &SeenJob<'_>, before: Option<&SeenJob<'_>>) -> Change {
             .filter(|before| before.id != job.id)
             .map(|before| before.id.to_owned()),
         last_failure: job.last_failure.map(str::to_owned),
+        auto_completed: job.task.is_some_and(Task::was_auto_completed),
         holder: job.task.and_then(|task| task.holder.clone()),
         holder_alive: job.task.and_then(|task| task.holder_alive),
     }
@@ -252,7 +258,6 @@ fn cost_between(old: &PartialState, new: &PartialState) -> Option<f64> {
 mod tests {
     use super::*;
     use crate::snapshot::summary::Counts;
-    use crate::task::Task;
     use crate::task::samples::{retry, tangled, task};
     use proptest::prelude::*;
 

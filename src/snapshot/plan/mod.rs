@@ -235,11 +235,16 @@ fn first_description<'a>(job: &Job<'a>) -> Description<'a> {
 }
 
 fn why_it_stopped(job: &Job<'_>) -> Option<String> {
-    job.task
-        .reason
-        .as_deref()
-        .or_else(|| job.earlier_failure()?.reason.as_deref())
-        .map(without_colour)
+    let attempt = Some(job.task).filter(|task| task.reason.is_some());
+    let attempt = attempt.or(job.earlier_failure())?;
+    let mut why = without_colour(attempt.reason.as_deref()?);
+    if !attempt.last_lines.is_empty() {
+        why += &format!(
+            "\nIts agent's last lines:\n{}",
+            attempt.last_lines.join("\n")
+        );
+    }
+    Some(why)
 }
 
 fn as_text(note: &NoteText) -> String {

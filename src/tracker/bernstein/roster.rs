@@ -46,6 +46,16 @@ impl RosterEntry {
         Some(path.exists().then(read)?.map_err(warn).ok()?.agents)
     }
 
+    /// An orchestrator that is busy or shutting down does not notice that an agent has gone.
+    pub fn check_process(&mut self) {
+        if self.is_alive(RunState::Running) == Some(true)
+            && let Some(pid) = self.pid.filter(|pid| *pid > 0)
+            && !process::is_running(pid, &self.id, self.spawn_ts)
+        {
+            self.status = Some("dead".to_owned());
+        }
+    }
+
     /// The orchestrator keeps the roster. Once it is gone, only an agent's own process can tell.
     fn is_alive(&self, run: RunState) -> Option<bool> {
         if self

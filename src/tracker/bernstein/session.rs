@@ -9,6 +9,7 @@ use super::BernsteinTracker;
 use super::cost::{self, Cost};
 use super::http::Server;
 use super::roster::{Roster, RosterEntry};
+use super::run::outcomes::{self, BranchInquiry};
 use super::run::{RunFiles, RunTraces};
 use crate::error::{Result, Warnings};
 use crate::input::{self, MIB};
@@ -28,6 +29,7 @@ pub fn of_server(tracker: &BernsteinTracker, detail: Detail) -> Result<Session> 
     let files = RunFiles(workspace.sdd());
     // The traces are read before the tasks, so that a run which is seen to be over has made no later change to them.
     let traces = files.traces(warnings);
+    let branch = BranchInquiry::start(&files, &traces);
     // Without a journal the run is probably on another machine, so its server is asked while the tasks are listed.
     let inquiry = (!workspace.journal().exists()).then(|| server.inquire_about_run());
     let listing = tracker.list(detail)?;
@@ -36,6 +38,7 @@ pub fn of_server(tracker: &BernsteinTracker, detail: Detail) -> Result<Session> 
         return Ok(of_local_run(
             listing,
             confirm_death(traces, server),
+            branch,
             &files,
             workspace,
             warnings,
@@ -58,6 +61,7 @@ pub fn of_server(tracker: &BernsteinTracker, detail: Detail) -> Result<Session> 
 pub fn of_local_run(
     listing: Listing,
     traces: RunTraces,
+    branch: BranchInquiry,
     files: &RunFiles,
     workspace: &Workspace,
     warnings: &Warnings,
@@ -69,7 +73,12 @@ pub fn of_local_run(
         listing.tenant.as_deref(),
     );
     let agents = RosterEntry::read_all(&files.runtime("agents.json"), warnings);
+    let is_current = !traces.are_of_an_earlier_run(&listing.tasks);
+    let log = traces.log.clone().filter(|_| is_current);
     let mut session = assemble(listing, traces, cost, agents, workspace);
+    if let Some(log) = log {
+        outcomes::add_to(&mut session.tasks, &mut session.run, files, log, branch);
+    }
     session.run.is_local = true;
     session
 }
@@ -89,7 +98,11 @@ pub fn assemble(
         cost.is_partial |= was_restarted(&traces, &listing.tasks);
     }
     let run = traces.run(&listing.tasks, listing.written_at);
-    let roster = Roster::new(&agents.unwrap_or_default(), traces.log.as_ref(), run.state);
+    let mut agents = agents.unwrap_or_default();
+    if traces.is_visible {
+        agents.iter_mut().for_each(RosterEntry::check_process);
+    }
+    let roster = Roster::new(&agents, traces.log.as_ref(), run.state);
     Session::new(
         listing,
         &roster.with_worktrees(&workspace.worktrees()),

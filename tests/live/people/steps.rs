@@ -3,9 +3,10 @@
 use super::oracle::{Lines, SHARED};
 use super::world::{NAMES, World};
 
+/// Git's autostash gives up where an untracked file is in its way.
 const PULLS: [&str; 2] = [
     "git add -A; git pull -q --autostash --rebase origin main",
-    "git pull -q --autostash --no-rebase --no-edit origin main",
+    "git add -A; git pull -q --autostash --no-rebase --no-edit origin main",
 ];
 const COMMIT: &str = "git add -A; git commit -q --allow-empty -m Task";
 const WIPE: &str = "git reset -q --hard; git clean -qfd";

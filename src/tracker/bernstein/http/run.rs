@@ -59,6 +59,7 @@ impl RunInquiry {
                 .transpose()?
                 .flatten();
             Ok(RunTraces {
+                is_visible: false,
                 id,
                 log,
                 is_alive,

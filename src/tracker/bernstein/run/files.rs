@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::{RunLog, RunTraces};
 use crate::error::Warnings;
 use crate::input::{self, MIB};
+use crate::task::Task;
 use crate::{folder, process};
 
 const SPAWN_EVENT: &str = "task_claimed";
@@ -30,11 +31,20 @@ struct LogEvent {
     task_id: Option<String>,
     agent_id: Option<String>,
     outcome: Option<String>,
+    model: Option<String>,
+    merge_commit: Option<String>,
+    git_sha: Option<String>,
+    git_branch: Option<String>,
 }
 
 impl RunFiles {
     pub fn runtime(&self, name: &str) -> PathBuf {
         self.0.join("runtime").join(name)
+    }
+
+    /// The folder that has this `.sdd/`.
+    pub fn top(&self) -> &Path {
+        self.0.parent().unwrap_or(&self.0)
     }
 
     pub fn traces(&self, warnings: &Warnings) -> RunTraces {
@@ -51,9 +61,11 @@ impl RunFiles {
             .and_then(|owner| self.log(&owner.run_id).map_err(warn).ok().flatten());
         let started_at = log.as_ref().and_then(|log| log.started_at);
         let is_owner_alive = || owner_pid.is_some_and(|pid| is_bernstein((pid, started_at)));
+        let is_alive = (owner.is_some() || latest.is_some())
+            .then(|| is_latest_alive == Some(true) || is_owner_alive());
         RunTraces {
-            is_alive: (owner.is_some() || latest.is_some())
-                .then(|| is_latest_alive == Some(true) || is_owner_alive()),
+            is_alive,
+            is_visible: is_alive == Some(true),
             has_successor: latest
                 .zip(owner_pid)
                 .is_some_and(|((latest, _), owner)| latest != owner),
@@ -65,15 +77,9 @@ impl RunFiles {
 
     /// The task, the agent and the time in Unix seconds of each spawn.
     pub fn spawns_of_recent_runs(&self) -> Vec<(String, String, f64)> {
-        /// A dead agent's files do not outlast this many.
-        const RECENT: usize = 20;
-        let mut runs = folder::names(&self.0.join("runs")).unwrap_or_default();
-        // A run's id starts with its date, so this puts the latest last.
-        runs.sort();
+        let runs = self.recent_runs();
         let logs = runs
             .iter()
-            .rev()
-            .take(RECENT)
             .filter_map(|run| input::open(&self.log_path(run)).ok());
         let lines = logs
             .flat_map(|log| log.lines().map_while(Result::ok))
@@ -84,6 +90,41 @@ impl RunFiles {
         events
             .filter_map(|event| Some((event.task_id?, event.agent_id?, event.ts.unwrap_or(0.0))))
             .collect()
+    }
+
+    /// An orchestrator that is restarted keeps the tasks and begins a new log. This adds the logs from before.
+    pub fn with_earlier_logs(&self, mut log: RunLog, tasks: &[Task]) -> RunLog {
+        let is_from_before = |time: Option<f64>| time.is_some() && time < log.started_at;
+        if !tasks
+            .iter()
+            .any(|task| is_from_before(task.claimed_at.or(task.completed_at)))
+        {
+            return log;
+        }
+        for run in self.recent_runs() {
+            let earlier = self.log(&run).ok().flatten().unwrap_or_default();
+            if earlier.started_at < log.started_at && earlier.names_any_of(tasks) {
+                log.spawns.splice(..0, earlier.spawns);
+                log.models.extend(earlier.models);
+                log.merges.extend(earlier.merges);
+                log.judged.extend(earlier.judged);
+                log.git_sha = earlier.git_sha;
+                log.started_at = earlier.started_at;
+            }
+        }
+        log
+    }
+
+    /// The ids of the latest runs, newest first.
+    fn recent_runs(&self) -> Vec<String> {
+        /// A dead agent's files do not outlast this many.
+        const RECENT: usize = 20;
+        let mut runs = folder::names(&self.0.join("runs")).unwrap_or_default();
+        // Each task has a folder here too. A run's id starts with its date.
+        runs.retain(|name| !name.starts_with("task-"));
+        runs.sort_by(|one, other| other.cmp(one));
+        runs.truncate(RECENT);
+        runs
     }
 
     fn log_path(&self, run_id: &str) -> PathBuf {
@@ -134,9 +175,29 @@ impl RunFiles {
             match &*event.event {
                 // The orchestrator ticks whether or not anything moves.
                 "tick_start" => continue,
-                "run_started" => log.started_at = event.ts,
+                "run_started" => {
+                    log.started_at = event.ts;
+                    log.git_sha = event.git_sha;
+                    log.git_branch = event.git_branch;
+                }
                 "run_completed" => (log.is_complete, log.outcome) = (true, event.outcome),
-                SPAWN_EVENT => log.spawns.extend(event.task_id.zip(event.agent_id)),
+                SPAWN_EVENT => {
+                    log.models.extend(event.agent_id.clone().zip(event.model));
+                    log.spawns.extend(event.task_id.zip(event.agent_id));
+                }
+                // An agent's tasks share one merge, which not every one of their events names.
+                "task_merged" => {
+                    let spawn = || {
+                        log.spawns
+                            .iter()
+                            .rfind(|(id, _)| Some(id) == event.task_id.as_ref())
+                    };
+                    if let Some(agent) = event.agent_id.or_else(|| Some(spawn()?.1.clone())) {
+                        let merge = log.merges.entry(agent).or_default();
+                        *merge = event.merge_commit.or(merge.take());
+                    }
+                }
+                "task_completed" => log.judged.extend(event.task_id),
                 _ => {}
             }
             log.last_event_at = event.ts.or(log.last_event_at);

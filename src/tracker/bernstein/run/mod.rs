@@ -1,8 +1,11 @@
 //! Tells from the traces of an orchestrator whether its run goes on, has ended or has died.
 
+mod agent_files;
+mod branch;
 mod files;
+pub mod outcomes;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::task::queue::queue;
 use crate::task::{Phase, Run, RunState, Task};
@@ -10,7 +13,7 @@ use crate::task::{Phase, Run, RunState, Task};
 pub use files::RunFiles;
 
 /// What the orchestrator's log of events says about its run.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct RunLog {
     pub is_complete: bool,
     pub outcome: Option<String>,
@@ -18,6 +21,15 @@ pub struct RunLog {
     pub last_event_at: Option<f64>,
     /// Each task that an agent was spawned for, and that agent, oldest first.
     pub spawns: Vec<(String, String)>,
+    /// The commit and the branch that the run began on.
+    pub git_sha: Option<String>,
+    pub git_branch: Option<String>,
+    /// The model of each agent.
+    pub models: HashMap<String, String>,
+    /// The merge commit of each agent whose branch was merged. There is none if it had nothing to merge.
+    pub merges: HashMap<String, Option<String>>,
+    /// The done tasks of which the orchestrator has decided whether to merge them.
+    pub judged: HashSet<String>,
 }
 
 impl RunLog {
@@ -38,6 +50,8 @@ pub struct RunTraces {
     /// Another orchestrator was started after the one that wrote the log.
     pub has_successor: bool,
     pub has_watchdog: bool,
+    /// The orchestrator's process can be seen from here, and so those of its agents can too.
+    pub is_visible: bool,
 }
 
 impl RunTraces {
@@ -88,7 +102,7 @@ impl RunTraces {
             last_activity: times.flatten().reduce(f64::max),
             outcome: self.log.as_ref().and_then(|log| log.outcome.clone()),
             may_restart: state == RunState::Died && self.has_watchdog,
-            is_local: false,
+            ..Run::default()
         }
     }
 }
@@ -146,7 +160,7 @@ mod tests {
                 log: log(true, "old"),
                 is_alive,
                 has_successor,
-                has_watchdog: false,
+                ..RunTraces::default()
             };
             assert!(traces.are_of_an_earlier_run(&tasks));
             let run = traces.of_successor().run(&tasks, None);

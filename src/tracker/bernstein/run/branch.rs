@@ -1,0 +1,211 @@
+//! What the run's branch has, and what agents left beside it. Two calls of git tell that for any number of jobs.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+use super::RunLog;
+use crate::git::is_commit_id;
+use crate::git::program::GitProgram;
+
+/// An agent's work is on its own branch first, and on one of the other two once its worktree is cleared away. Of an
+/// agent's refs the last one here counts, since only a salvage branch has the edits that were not committed.
+const LEFT_BY_AGENT: [&str; 3] = [
+    "refs/heads/agent/",
+    "refs/graveyard/",
+    "refs/heads/salvage/",
+];
+/// The approval gate pushes a task's code to the branch of this name and the task's id.
+const PUSHED_FOR_REVIEW: &str = "/bernstein/task-";
+
+#[derive(Default)]
+pub struct RunBranch {
+    /// The commits since the run began, of the branch and of all that was left beside it.
+    commits: HashMap<String, CommitChanges>,
+    on_branch: HashSet<String>,
+    /// Each content that the branch has given to a file since the run began.
+    versions: HashMap<String, HashSet<String>>,
+    left_by_agent: HashMap<String, Ref>,
+    pushed_for_task: HashMap<String, Ref>,
+    /// It is false if the branch has been deleted, or the run was on none.
+    pub exists: bool,
+}
+
+#[derive(Default)]
+struct CommitChanges {
+    parents: Vec<String>,
+    /// Each path that differs from the first parent, with the id of its content.
+    files: Vec<(String, String)>,
+}
+
+#[derive(Clone)]
+pub struct Ref {
+    pub name: String,
+    pub commit: String,
+}
+
+impl RunBranch {
+    /// Returns `None` if `top` is no checkout that has the commit which the run began on.
+    pub fn read(top: &Path, log: &RunLog) -> Option<Self> {
+        let start = log.git_sha.as_deref().filter(|id| is_commit_id(id))?;
+        let git = GitProgram::new(top);
+        let own_ref = format!("refs/heads/{}", log.git_branch.as_deref()?);
+        let pushed = format!("refs/remotes/*{PUSHED_FOR_REVIEW}*");
+        let listing = ["for-each-ref", "--format=%(refname) %(objectname)"];
+        let patterns = [&LEFT_BY_AGENT[..], &[&own_ref, &pushed]].concat();
+        let listing = git.call(&[&listing[..], &patterns].concat()).text().ok()?;
+        let refs = listing.lines().filter_map(|line| line.split_once(' '));
+        let refs: BTreeMap<&str, &str> = refs.collect();
+
+        let mut branch = Self::default();
+        branch.sort_refs(&refs, log);
+        let tip = refs.get(&*own_ref).copied();
+        let beside = branch.left_by_agent.values();
+        let beside = beside.chain(branch.pushed_for_task.values());
+        let merges = log.merges.values().flatten().filter(|id| is_commit_id(id));
+        let tips = beside.map(|left| &left.commit).chain(merges);
+        branch.commits = commits_since(&git, start, tips.map(String::as_str).chain(tip))?;
+        if let Some(tip) = tip {
+            branch.follow(tip);
+        }
+        Some(branch)
+    }
+
+    pub fn left_by(&self, agent: &str) -> Option<&Ref> {
+        self.left_by_agent.get(agent)
+    }
+
+    pub fn pushed_for(&self, task_id: &str) -> Option<&Ref> {
+        self.pushed_for_task.get(task_id)
+    }
+
+    /// Whether `commit` was made since the run began, and the branch has it.
+    pub fn has(&self, commit: &str) -> bool {
+        self.on_branch.contains(commit)
+    }
+
+    pub fn files_of(&self, commit: &str) -> Option<Vec<&str>> {
+        let files = self.commits.get(commit)?.files.iter();
+        Some(files.map(|(path, _)| path.as_str()).collect())
+    }
+
+    pub fn has_changed(&self, path: &str) -> bool {
+        self.versions.contains_key(path)
+    }
+
+    /// The files that the commits up to `tip` change and the branch does not have so. A squashed or rebased copy of
+    /// those commits has the same content, and so counts as having them.
+    pub fn lacks_of(&self, tip: &str) -> Vec<&str> {
+        let mut latest: BTreeMap<&str, &str> = BTreeMap::new();
+        let mut next = Some(tip);
+        while let Some(commit) = next
+            .filter(|id| !self.has(id))
+            .and_then(|id| self.commits.get(id))
+        {
+            for (path, content) in &commit.files {
+                latest.entry(path).or_insert(content);
+            }
+            next = commit.parents.first().map(String::as_str);
+        }
+        latest.retain(|path, content| {
+            let versions = self.versions.get(*path);
+            !versions.is_some_and(|versions| versions.contains(*content))
+        });
+        latest.into_keys().collect()
+    }
+
+    /// Whether `tip` is a commit that was made since the run began.
+    pub fn is_new(&self, tip: &str) -> bool {
+        self.commits.contains_key(tip)
+    }
+
+    fn sort_refs(&mut self, refs: &BTreeMap<&str, &str>, log: &RunLog) {
+        let agents: HashSet<&str> = log.spawns.iter().map(|(_, agent)| &**agent).collect();
+        let task_ids: HashSet<&str> = log.spawns.iter().map(|(id, _)| &**id).collect();
+        let refs = || {
+            refs.iter().map(|(name, commit)| Ref {
+                name: (*name).to_owned(),
+                commit: (*commit).to_owned(),
+            })
+        };
+        for folder in LEFT_BY_AGENT {
+            for left in refs() {
+                let name = left.name.strip_prefix(folder).unwrap_or_default();
+                // In the graveyard a time follows the agent's name.
+                let (without_time, _) = name.rsplit_once('-').unwrap_or_default();
+                if let Some(agent) = agents.get(name).or(agents.get(without_time)) {
+                    self.left_by_agent.insert((*agent).to_owned(), left);
+                }
+            }
+        }
+        for pushed in refs() {
+            let (_, id) = pushed
+                .name
+                .split_once(PUSHED_FOR_REVIEW)
+                .unwrap_or_default();
+            if task_ids.contains(id) {
+                self.pushed_for_task.insert(id.to_owned(), pushed);
+            }
+        }
+    }
+
+    fn follow(&mut self, tip: &str) {
+        self.exists = true;
+        let mut unvisited = vec![tip];
+        while let Some(id) = unvisited.pop() {
+            if let Some(commit) = self.commits.get(id)
+                && self.on_branch.insert(id.to_owned())
+            {
+                unvisited.extend(commit.parents.iter().map(String::as_str));
+                for (path, content) in &commit.files {
+                    let versions = self.versions.entry(path.clone()).or_default();
+                    versions.insert(content.clone());
+                }
+            }
+        }
+    }
+}
+
+/// `start` comes before `--ignore-missing`, so that git fails if it lacks that one.
+fn commits_since<'a>(
+    git: &GitProgram,
+    start: &str,
+    tips: impl Iterator<Item = &'a str>,
+) -> Option<HashMap<String, CommitChanges>> {
+    let input: String = tips.map(|tip| format!("{tip}\n")).collect();
+    let since = format!("^{start}");
+    let range = ["log", &since, "--ignore-missing", "--stdin"];
+    let form = [
+        "--format=%H %P",
+        "--no-show-signature",
+        "--raw",
+        "-z",
+        "--no-abbrev",
+    ];
+    let changes = [
+        "--no-renames",
+        "--no-relative",
+        "--diff-merges=first-parent",
+    ];
+    let call = git.call(&[&range[..], &form, &changes].concat());
+    let output = call.input(input.into_bytes()).text().ok()?;
+
+    let mut commits: Vec<(String, CommitChanges)> = Vec::new();
+    let mut records = output.split('\0').map(str::trim);
+    while let Some(record) = records.next() {
+        let mut fields = record.split(' ').map(str::to_owned);
+        if record.starts_with(':') {
+            let (_, commit) = commits.last_mut()?;
+            commit
+                .files
+                .push((records.next()?.to_owned(), fields.nth(3)?));
+        } else if !record.is_empty() {
+            let id = fields.next()?;
+            let changes = CommitChanges {
+                parents: fields.collect(),
+                files: Vec::new(),
+            };
+            commits.push((id, changes));
+        }
+    }
+    Some(commits.into_iter().collect())
+}
