@@ -99,7 +99,12 @@ impl Recorder<'_> {
             gone = self.gone_since_note(bringing, &merged.tree)?;
             self.write_work(bringing, &ground, &merged.tree, head_move)?
         } else {
-            Outcome::Conflict(self.refuse(&ground, work, &merged.conflicts)?)
+            Outcome::Conflict(self.refuse(
+                &ground,
+                work,
+                &merged.conflicts,
+                missing_base.as_ref(),
+            )?)
         };
         match &mut outcome {
             Outcome::Written(written) => written.skip(&ground.spared, MAY_HAVE_BEEN_LEFT_OUT),
@@ -276,15 +281,17 @@ impl Recorder<'_> {
         ground: &Groundwork,
         work: &Capture,
         paths: &Paths,
+        missing_base: Option<&MissingBase>,
     ) -> anyhow::Result<Conflict> {
         let files = &ground.present.files;
         let mut conflict = Conflict::over(paths, files);
-        if conflict.with_commits.is_empty() {
+        if conflict.with_commits.is_empty() && missing_base.is_none() {
             return Ok(conflict);
         }
         let shared = self.checkout.shared_commit(files.head(), work.head())?;
         let shared = self.checkout.tree_of(shared.as_deref())?;
-        let mut merged_by_git = self.checkout.differences(&shared, &work.tree)?;
+        let to_merge = missing_base.map_or(&work.tree, |base| &base.commit);
+        let mut merged_by_git = self.checkout.differences(&shared, to_merge)?;
         merged_by_git.retain(|path, _| files.changes.contains_key(path));
         conflict.in_the_way_of_merge = names(merged_by_git.keys());
         if !self.is_only_looking() {

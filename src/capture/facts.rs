@@ -19,6 +19,8 @@ pub enum Cause {
     /// Its task was released, failed or cancelled.
     HandOver,
     Hook,
+    /// A task was taken while the checkout had changes.
+    BeforeTask,
     /// One of the next three was about to change files.
     BeforeWrite,
     Resume,

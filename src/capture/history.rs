@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct History {
-    /// This grows each time that `resume` hands the work on, or a note moves it to another branch. Where work has
-    /// forked, it tells which side was taken up last.
+    /// This grows each time that `resume` hands the work on. Where work has forked, it tells which side was
+    /// taken up last.
     pub hand_overs: u32,
     /// The key is the id of a stint.
     pub latest: BTreeMap<String, CaptureMark>,

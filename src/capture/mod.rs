@@ -24,6 +24,7 @@ mod stored;
 mod base;
 mod files;
 mod fingerprint;
+mod new_branch;
 mod screen;
 mod stints;
 mod take;

@@ -47,8 +47,20 @@ impl Step {
         }
     }
 
+    /// Whether someone left one branch for another in it. Taking that back would put one branch's files on the other.
+    pub fn went_to_another_branch(&self, checkout: &Checkout) -> anyhow::Result<bool> {
+        let Some(previous) = self.previous.as_ref().filter(|_| !self.is_a_write()) else {
+            return Ok(false);
+        };
+        let is_same = previous.facts.position.branch == self.capture.facts.position.branch;
+        match previous.head().zip(self.capture.head()) {
+            Some((before, after)) if !is_same => Ok(!checkout.is_ancestor(before, after)?),
+            _ => Ok(false),
+        }
+    }
+
     /// Whether sdd itself made the step, and so knows of every file in it.
-    fn is_a_write(&self) -> bool {
+    pub fn is_a_write(&self) -> bool {
         matches!(
             self.capture.facts.cause,
             Cause::Resume | Cause::Restore | Cause::Undo
@@ -70,15 +82,16 @@ impl Recorder<'_> {
         Ok(None)
     }
 
-    /// Takes back the changes of `step`, and keeps all later ones.
+    /// Takes back the changes of `step`, and keeps all later ones. What was pulled in it is other people's, and stays.
     pub fn undo(&mut self, step: &Step) -> anyhow::Result<Outcome> {
         let present = self.present()?;
-        let start = step.start(self.checkout)?;
+        let mut start = step.start(self.checkout)?;
         let end = &step.capture.tree;
-        let spared = match &step.previous {
-            Some(previous) if !step.is_a_write() => self.left_out_of(previous, end, &start)?,
-            _ => Paths::new(),
-        };
+        let mut spared = Paths::new();
+        if let Some(previous) = step.previous.as_ref().filter(|_| !step.is_a_write()) {
+            start = self.with_pulled_commits(previous, step.capture.head())?;
+            spared = self.left_out_of(previous, end, &start)?;
+        }
         let start = self
             .checkout
             .take_from(&start, end, |path| spared.contains(path))?;
@@ -112,8 +125,8 @@ impl Recorder<'_> {
         self.write_sparing(&present, &merged.tree, &spared, occasion)
     }
 
-    /// Makes the files within `paths` as `capture` has them. With no paths, it does so for all of that capture's
-    /// changes and all that is uncommitted now.
+    /// Makes the files within `paths` as `capture` has them. With no paths it does so for all files, or on another
+    /// branch for that capture's changes and all that is uncommitted now.
     pub fn restore(&mut self, capture: &Capture, paths: &[TreePath]) -> anyhow::Result<Outcome> {
         let checkout = self.checkout;
         let present = self.present()?;
@@ -129,7 +142,15 @@ impl Recorder<'_> {
         }
         let base = checkout.tree_of(capture.base().as_deref().or(capture.head()))?;
         let its_changes = checkout.differences(&base, &capture.tree)?;
+        let is_own_past = match capture.head().zip(present.files.head()) {
+            Some((then, now)) => {
+                capture.facts.position.branch == present.files.position.branch
+                    && checkout.is_ancestor(then, now)?
+            }
+            None => false,
+        };
         let is_meant = |path: &TreePath| match paths {
+            [] if is_own_past => true,
             [] => its_changes.contains_key(path) || present.files.changes.contains_key(path),
             _ => paths.iter().any(|named| path.is_within(named)),
         };

@@ -5,12 +5,14 @@ use std::fs;
 
 use super::base;
 use super::checkout::{Checkout, Position};
+use super::facts::Cause;
 use super::files::Files;
 use super::memory::{self, Memory, Stint};
+use super::status::GitStatus;
 use super::stored::Capture;
 use super::take::Recorder;
 use super::trees::Remains;
-use crate::ids;
+use crate::{git, ids};
 
 /// A task that the agent of this checkout holds.
 #[derive(Clone, Default)]
@@ -55,6 +57,18 @@ impl Recorder<'_> {
         self.memory.save(self.checkout)
     }
 
+    /// If the task is reopened, its work must not be older than its end. One that was never captured here stays so.
+    pub fn capture_end_of(&mut self, task: &HeldHere) -> anyhow::Result<()> {
+        if self
+            .memory
+            .stints_of(&task.task_id)
+            .any(|it| it.last.is_some())
+        {
+            self.capture_step(std::slice::from_ref(task), GitStatus::of(self.checkout)?)?;
+        }
+        Ok(())
+    }
+
     /// Records that the task has ended, so that later edits and commits are not taken for its work.
     pub fn put_down(&mut self, task_id: &str) -> anyhow::Result<()> {
         for stint in &mut self.memory.stints {
@@ -70,8 +84,13 @@ impl Recorder<'_> {
     }
 
     /// The stint that `files` go on from. If they lack the task's earlier work, it is a new one.
-    pub(super) fn stint_for(&self, task: &HeldHere, files: &Files) -> anyhow::Result<Stint> {
-        let stint = match self.stint_here(&task.task_id, files)? {
+    pub(super) fn stint_for(
+        &self,
+        task: &HeldHere,
+        files: &Files,
+        cause: Cause,
+    ) -> anyhow::Result<Stint> {
+        let stint = match self.find_stint(&task.task_id, files, !cause.is_automatic())? {
             Some(stint) => stint,
             None => {
                 let mut stint = self.new_stint(task, files.position.clone())?;
@@ -88,18 +107,29 @@ impl Recorder<'_> {
     /// An agent may start afresh on another branch. Its note there says that this is the work now, unless the branch
     /// is another task's.
     pub(super) fn take_the_lead(&self, stint: &mut Stint) {
-        let mut lead = stint.history.hand_overs;
-        for other in self.memory.stints.iter().filter(|it| it.last.is_some()) {
-            if other.task_id == stint.task_id && other.id != stint.id {
-                lead = lead.max(other.history.hand_overs + 1);
-            } else if other.task_id != stint.task_id
-                && other.branch == stint.branch
-                && !other.is_put_down
+        if self.is_another_tasks(&stint.task_id, &stint.branch) {
+            return;
+        }
+        for other in self.memory.stints_of(&stint.task_id) {
+            if let Some(last) = &other.last
+                && other.id != stint.id
+                && !stint.history.includes(&other.history)
             {
-                return;
+                stint.history.absorb(&other.history);
+                self.warnings.add(format!(
+                    "the files here now stand for the task's work, in place of those on {}; \
+                     `sdd resume --capture {}` brings those",
+                    other.branch.as_deref().unwrap_or("no branch"),
+                    git::short(last)
+                ));
             }
         }
-        stint.history.hand_overs = lead;
+    }
+
+    fn is_another_tasks(&self, task_id: &str, branch: &Option<String>) -> bool {
+        let on_branch = self.memory.stints.iter().filter(|it| it.branch == *branch);
+        let mut at_work = on_branch.filter(|it| it.last.is_some() && !it.is_put_down);
+        at_work.any(|stint| stint.task_id != task_id)
     }
 
     /// The stints that a hook's capture of `files` counts for: that of the task which was worked on last on this branch.
@@ -117,7 +147,7 @@ impl Recorder<'_> {
         if known.is_empty() {
             return held
                 .iter()
-                .map(|task| self.stint_for(task, files))
+                .map(|task| self.stint_for(task, files, Cause::Hook))
                 .collect();
         }
         // A task that has just been taken may still move to this branch. An earlier one has to be on it.
@@ -160,6 +190,17 @@ impl Recorder<'_> {
 
     /// The task's stint on this branch, or one that has come along to it.
     pub(super) fn stint_here(&self, task_id: &str, files: &Files) -> anyhow::Result<Option<Stint>> {
+        self.find_stint(task_id, files, false)
+    }
+
+    /// With `is_said`, the agent has said that `files` are its work on the task.
+    fn find_stint(
+        &self,
+        task_id: &str,
+        files: &Files,
+        is_said: bool,
+    ) -> anyhow::Result<Option<Stint>> {
+        let is_said = is_said && !self.is_another_tasks(task_id, &files.position.branch);
         if let Some(stint) = self.on_branch(task_id, &files.position) {
             return Ok(Some(stint.clone()));
         }
@@ -167,7 +208,7 @@ impl Recorder<'_> {
             let mut stint = stint.clone();
             match self.last_work(&stint)? {
                 None => self.move_to(&mut stint, &files.position)?,
-                Some(last) if self.has_come_along(&stint, &last, files)? => {
+                Some(last) if self.has_come_along(&stint, &last, files, is_said)? => {
                     stint.branch = files.position.branch.clone();
                 }
                 Some(_) => continue,
@@ -279,46 +320,9 @@ impl Recorder<'_> {
         }
     }
 
-    fn remains_of(&self, capture: &Capture, tree: &str) -> anyhow::Result<Remains> {
+    pub(super) fn remains_of(&self, capture: &Capture, tree: &str) -> anyhow::Result<Remains> {
         let base = capture.base().or(capture.head().map(str::to_owned));
         let base = self.checkout.tree_of(base.as_deref())?;
         self.checkout.remains(&base, &capture.tree, tree)
-    }
-
-    /// Whether the work of `last` was taken along to the branch of `files`, as by `git switch -c`.
-    fn has_come_along(&self, stint: &Stint, last: &Capture, files: &Files) -> anyhow::Result<bool> {
-        let tree = files.tree(self.checkout)?;
-        let remains = self.remains_of(last, &tree)?;
-        let (Some(head), Some(last_head)) = (files.head(), last.head()) else {
-            return Ok(remains.gone.is_empty());
-        };
-        if remains.gone.is_empty() && remains.rewritten.is_empty() {
-            return Ok(true);
-        }
-        if remains.present.is_empty() && remains.rewritten.is_empty() {
-            return Ok(false);
-        }
-        // The files alone leave it open. It has if this is a new branch from where the work was, and nothing was stashed.
-        let old_branch = format!("refs/heads/{}", stint.branch.as_deref().unwrap_or_default());
-        let old_tip = self.checkout.commit_of(&old_branch)?;
-        let known = base::newest_known(self.checkout, head, &stint.known_tips)?;
-        let is_ancestor = |older: Option<&str>, newer| {
-            self.checkout.is_ancestor(older.unwrap_or(last_head), newer)
-        };
-        Ok(is_ancestor(old_tip.as_deref(), head)?
-            && is_ancestor(known.as_deref(), last_head)?
-            && !(files.stashes > stint.stashes
-                && self.has_only_what_a_stash_leaves(last, &tree)?))
-    }
-
-    /// Whether `tree` has none of the uncommitted edits of `last`, but for new files that the latest stash passed over.
-    fn has_only_what_a_stash_leaves(&self, last: &Capture, tree: &str) -> anyhow::Result<bool> {
-        let checkout = self.checkout;
-        let head = checkout.tree_of(last.head())?;
-        let edits = checkout.differences(&head, &last.tree)?;
-        let took_new_files = checkout.has_commit("refs/stash^3")?;
-        let present = checkout.remains(&head, &last.tree, tree)?.present;
-        let is_passed_over = |path| !took_new_files && edits[path].old.is_none();
-        Ok(present.iter().all(is_passed_over))
     }
 }

@@ -96,7 +96,7 @@ impl<'a> Recorder<'a> {
         status: Option<GitStatus>,
     ) -> anyhow::Result<CaptureSummary> {
         let files = self.files(status)?;
-        let mut stint = self.stint_for(task, &files)?;
+        let mut stint = self.stint_for(task, &files, cause)?;
         match cause {
             Cause::HandOver => stint.is_put_down = true,
             _ => self.take_the_lead(&mut stint),
@@ -144,6 +144,15 @@ impl<'a> Recorder<'a> {
         }
         let last = self.memory.last.as_ref();
         Ok((last.map(|last| last.commit.clone()), is_work))
+    }
+
+    /// Captures the edits that are here before a task begins, so that its first step does not include them.
+    pub fn capture_earlier_edits(&mut self) -> anyhow::Result<()> {
+        let files = self.files(None)?;
+        if files.changes.is_empty() && self.memory.last.is_none() {
+            return Ok(());
+        }
+        self.log(&files, Cause::BeforeTask)
     }
 
     /// Makes a commit of the files as they are, which nothing keeps.

@@ -42,7 +42,7 @@ pub enum Command {
     Restore {
         /// The capture's id, or the start of it
         capture: String,
-        /// Files or folders [default: all that the capture changed, and all that is uncommitted now]
+        /// Files or folders [default: all of them]
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
         /// Say what would change, and change nothing

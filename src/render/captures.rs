@@ -141,6 +141,7 @@ fn why(cause: Cause) -> &'static str {
         Cause::Note => "note",
         Cause::HandOver => "hand-over",
         Cause::Hook => "hook",
+        Cause::BeforeTask => "before a task",
         Cause::BeforeWrite => "before a write",
         Cause::Resume => "resume",
         Cause::Restore => "restore",

@@ -69,7 +69,9 @@ pub fn pruned<'a>(
         let removed = count(work.removed.len() + work.expired.len(), "capture");
         let kept = work.kept;
         doc.text(
-            format!("{verb} {removed} that no job needs, and {keep} {kept} of tasks."),
+            format!(
+                "{verb} {removed} that no job needs, and {keep} {kept} that jobs may still need."
+            ),
             Tone::Plain,
         );
     }

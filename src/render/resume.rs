@@ -130,7 +130,7 @@ fn outcome(work: &ResumedWork, dry_run: bool) -> (String, Tone, &'static str) {
 
 fn why_chosen(reason: Reason) -> Option<&'static str> {
     Some(match reason {
-        Reason::Only => "It is the latest state of the only work on this job.",
+        Reason::Only => "No other work on this job is on record.",
         Reason::GoesOnFromAll => "It goes on from all the other work on this job.",
         Reason::OthersAddNothing => "The other holders of this job added nothing to it.",
         Reason::TakenUpLast => "The work on this job has forked, and this side was taken up last.",

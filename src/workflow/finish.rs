@@ -80,7 +80,8 @@ pub fn finish(
         memo.was_released = matches!(ending, Ending::Released)
     });
     if is_done {
-        work::put_down(project, agent, id);
+        let held = work::held_here(&workflow, access.task());
+        work::put_down(project, agent, &held, no_work);
     }
     // The server has rules of its own, such as that a planning task must have added tasks.
     if is_done && task.phase() == Phase::Failed {

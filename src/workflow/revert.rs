@@ -68,13 +68,20 @@ pub fn undo(
         return Ok(project.secrets.redacted_record(put_back));
     }
     let step = step_to_undo(checkout, &recorder, named)?;
+    if step.went_to_another_branch(checkout)? {
+        let why =
+            "no file was changed, since that step went to another branch; `git switch -` goes back";
+        return Err(Error::refused(why).advise(Advice::FindCapture));
+    }
     let outcome = recorder.undo(&step)?;
     let what = format!("taking back {}", git::short(&step.capture.commit));
     let mut reverted = report(&writer, &step.capture, outcome, &what).map_err(|error| {
         let start = step.start_commit().unwrap_or_default();
         error.advise(Advice::CompareCaptures(start, step.capture.commit.clone()))
     })?;
-    reverted.earlier_head = earlier_head(&step);
+    // Moving HEAD back must not drop a commit that someone has made or pulled.
+    let has_stayed = step.capture.head() == Some(&project.git().head().sha);
+    reverted.earlier_head = earlier_head(&step).filter(|_| step.is_a_write() && has_stayed);
     Ok(project.secrets.redacted_record(reverted))
 }
 
@@ -115,6 +122,9 @@ fn step_to_undo(
         None => Err(nothing("no capture of this checkout has changed a file")),
         Some(step) if step.capture.facts.cause == Cause::BeforeWrite => Err(nothing(
             "the last command that was to write files changed none",
+        )),
+        Some(step) if step.capture.facts.cause == Cause::BeforeTask => Err(nothing(
+            "no capture has changed a file since the task was taken",
         )),
         Some(step) => Ok(step),
     }

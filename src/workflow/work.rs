@@ -67,12 +67,25 @@ pub fn taken_here(
 
 /// Records that the task's work starts from this HEAD.
 pub fn take_up(project: &Project, agent: &str, task: &HeldHere) {
-    tell_checkout(project, agent, |recorder| recorder.take_up(task));
+    tell_checkout(project, agent, |recorder| {
+        recorder.take_up(task)?;
+        if task.may_have_begun {
+            return Ok(());
+        }
+        recorder.capture_earlier_edits()
+    });
 }
 
 /// Records that later changes here are not the task's work.
-pub fn put_down(project: &Project, agent: &str, task_id: &str) {
-    tell_checkout(project, agent, |recorder| recorder.put_down(task_id));
+pub fn put_down(project: &Project, agent: &str, task: &HeldHere, no_work: bool) {
+    tell_checkout(project, agent, |recorder| {
+        let captured = if no_work {
+            Ok(())
+        } else {
+            recorder.capture_end_of(task)
+        };
+        recorder.put_down(&task.task_id).and(captured)
+    });
 }
 
 /// A checkout that cannot be written to has no captures either, and each save there says so.

@@ -99,18 +99,81 @@ fn what_a_branch_had_before_the_task_came_to_it_is_not_its_work() {
 }
 
 #[test]
-fn a_note_on_a_fresh_start_leads_and_the_first_try_is_named() {
+fn a_note_on_a_fresh_start_takes_the_place_of_the_first_try_and_says_how_to_get_that() {
     let team = Team::new();
     team.ok(
         "a",
         "git switch -qc first; echo First > first; commit; save",
     );
-    team.ok(
+    let saved = team.ok(
         "a",
         "git switch -qc second main; echo Second > second; save; give",
     );
-    team.ok("b", "take").says("a left other work");
+    team.ok("b", "take");
     assert_eq!(team.status("b"), "?? second");
+    team.ok("a", "rm second; sdd accept $T");
+    team.paste("a", &saved, "in place of those on first").ok();
+    assert_eq!(team.status("a"), "?? first");
+}
+
+#[test]
+fn what_the_next_holder_does_to_the_work_on_a_new_branch_comes_back() {
+    for (second, status) in [
+        (
+            "git fetch -q; take; git pull -q; git switch -qc b; echo 2 >> bad; mv bad good; give",
+            "?? good",
+        ),
+        (
+            "git fetch -q; take; git pull -q; git switch -qc b; echo 2 >> bad; stop; mv bad good; stop; give --no-work",
+            "?? good",
+        ),
+        (
+            "take; git switch -qc b; mv bad good; stop; give --no-work",
+            "?? good",
+        ),
+        (
+            "take; git switch -qc b; rm bad; echo Good > good; save; give",
+            "?? good",
+        ),
+        (
+            "take; commit; stop; git switch -qc b; rm bad; echo Good > good; git add -A; git commit -q --amend -m Good; give",
+            "?? good",
+        ),
+    ] {
+        let team = Team::new();
+        team.ok("a", "echo Bad > bad; save; give");
+        team.ok("project", "echo Up > up; commit; git push -q origin main");
+        team.ok("b", second);
+        team.ok("a", "take").says("goes on from all");
+        assert_eq!(team.status("a"), status, "{second}");
+    }
+}
+
+#[test]
+fn a_task_that_is_reopened_has_its_files_as_they_were_when_it_was_done() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "echo 1 > new; save; echo 2 > new; sdd task done; echo 3 > new; sdd task reopen; sdd sync",
+    );
+    team.ok("b", "take");
+    assert_eq!(team.read("b", "new"), "2\n");
+}
+
+#[test]
+fn the_hints_lead_out_of_a_conflict_that_is_only_a_pull_behind() {
+    let team = Team::new();
+    team.ok("a", "sed -i s/3/three/ lines; echo New > new; give");
+    team.ok(
+        "project",
+        "sed -i s/1/one/ lines; commit; git push -q origin main",
+    );
+    team.ok("b", "git pull -q; take; sed -i s/2/two/ lines; give");
+    let refusal = team.run("a", "take").fails(5, "in lines");
+    team.paste("a", &refusal, "set your own edits aside").ok();
+    team.paste("a", &refusal, "take in the commits").ok();
+    team.ok("a", "take");
+    assert_eq!(team.read("a", "lines"), team.read("b", "lines"));
 }
 
 #[test]

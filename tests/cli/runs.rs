@@ -20,7 +20,7 @@ fn a_run_that_died_says_so_and_each_job_why_it_failed_or_what_it_waits_on() {
     let run = project.json("status --offline")["run"].take();
     assert_eq!(
         run,
-        json!({"id": RUN, "state": "died", "last_activity": START as f64 + 60.0})
+        json!({"id": RUN, "state": "died", "started_at": START as f64, "last_activity": START as f64 + 60.0})
     );
     assert_panel!("died", project.sdd("status --offline").ok().stdout);
     assert!(project.snapshots().is_empty());

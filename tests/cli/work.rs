@@ -202,6 +202,44 @@ fn undo_takes_back_one_step_keeps_later_edits_and_can_be_undone() {
 }
 
 #[test]
+fn undo_keeps_what_is_not_the_steps_own() {
+    let team = Team::new();
+    team.ok("a", "give; echo Earlier > earlier; sdd accept $T");
+    team.run("a", "sdd undo")
+        .fails(1, "since the task was taken");
+    team.ok("a", "echo New > new; save; sdd undo");
+    assert_eq!(team.status("a"), "?? earlier");
+
+    team.ok("project", "echo Up > up; commit; git push -q origin main");
+    team.ok(
+        "a",
+        "git pull -q; echo Oops > oops; git add oops; git commit -qm Oops; stop; sdd undo",
+    )
+    .never_says("git reset");
+    assert_eq!(team.status("a"), "D oops, ?? earlier");
+
+    team.ok(
+        "a",
+        "commit; git switch -qc fix; echo Fix > fix; commit; stop; git switch -q main; stop",
+    );
+    team.run("a", "sdd undo").fails(5, "went to another branch");
+    assert_eq!(team.status("a"), "");
+}
+
+#[test]
+fn restore_takes_back_later_commits_of_the_same_branch_as_edits() {
+    let (team, commits) = three_steps();
+    team.ok(
+        "a",
+        &format!(
+            "echo Later > later; commit; sdd work restore {}",
+            commits[2]
+        ),
+    );
+    assert_eq!(team.status("a"), "D later");
+}
+
+#[test]
 fn undo_changes_nothing_on_a_conflict() {
     let (team, commits) = three_steps();
     team.ok("a", "sed -i s/five/FIVE/ lines");

@@ -8,7 +8,7 @@ use crate::snapshot::job::JobRow;
 use crate::snapshot::overview::Overview;
 use crate::snapshot::report::Report;
 use crate::snapshot::{PartialState, chain};
-use crate::task::{Job, Task};
+use crate::task::{CodeState, Job, Task};
 use crate::words::{count, without_colour};
 
 const LONGEST_TEXT: usize = 2000;
@@ -84,7 +84,12 @@ impl JobEntry {
             false,
             job.task.result_summary.as_deref().map(without_colour),
         );
-        entry.add("Code", false, job.task.code.as_deref().map(job::code));
+        let known_code = job
+            .task
+            .code
+            .as_deref()
+            .filter(|code| code.state != CodeState::Unknown);
+        entry.add("Code", false, known_code.map(job::code));
         let files = job.task.code.iter().flat_map(|code| code.files.clone());
         entry.add("Files", true, files);
         let attempts = job.others.iter().copied().chain([job.task]);

@@ -205,7 +205,7 @@ impl Bringer<'_> {
         if let Some(base) = &work.missing_base {
             let branch = base.branch.as_deref().unwrap_or("its branch");
             self.workflow.project.warnings.add(format!(
-                "the work starts from commit {} of {branch}, which this checkout lacks; only the work's own changes are brought",
+                "the work starts from commit {} of {branch}, which this checkout lacks; only the work's own changes are brought, so pull that commit if it has been pushed",
                 git::short(&base.commit)
             ));
         }
@@ -309,17 +309,18 @@ fn is_later_than(found: &FoundWork, note: &Revision, noted: Option<&Capture>) ->
 fn refusal(work: &ResumedWork, conflict: Conflict) -> Error {
     let commit = work.commit.clone().unwrap_or_default();
     let mut error = conflict_error(&format!("the work {}", git::short(&commit)), &conflict);
-    if conflict.with_commits.is_empty() {
-        if !conflict.with_edits.is_empty() {
-            error = error.advise(Advice::SetEditsAside(conflict.with_edits));
-        }
-        return error;
+    let way_on = match &work.missing_base {
+        _ if conflict.with_commits.is_empty() && conflict.with_edits.is_empty() => None,
+        Some(base) => Some(Advice::MergeBase(base.commit.clone())),
+        None if conflict.with_commits.is_empty() => None,
+        None => Some(Advice::MergeByHand(commit)),
+    };
+    let in_the_way = match way_on {
+        Some(_) => conflict.in_the_way_of_merge,
+        None => conflict.with_edits,
+    };
+    if !in_the_way.is_empty() {
+        error = error.advise(Advice::SetEditsAside(in_the_way));
     }
-    if !conflict.in_the_way_of_merge.is_empty() {
-        error = error.advise(Advice::SetEditsAside(conflict.in_the_way_of_merge));
-    }
-    error.advise(match &work.missing_base {
-        Some(base) => Advice::MergeBase(base.commit.clone()),
-        None => Advice::MergeByHand(commit),
-    })
+    way_on.into_iter().fold(error, Error::advise)
 }
