@@ -10,7 +10,7 @@ inputs:
     default: ${{ github.workflow }}
   fail-on:
     description: The gates, with commas between them. Empty for none.
-    default: died,empty,failed,blocked,unfinished
+    default: died,empty,failed,blocked,unfinished,unmerged
   baseline:
     description: The snapshot, or folder of snapshots, that the gate `regressed` compares with.
     default: ""
@@ -21,8 +21,8 @@ inputs:
     description: The project's folder.
     default: .
   artifact-name:
-    description: The name of the artifact that has the snapshot and the report.
-    default: sdd-snapshot
+    description: The name of the artifact that has the snapshot and the report. By default it is sdd-snapshot, and in a matrix each later job adds its number.
+    default: ""
 
 outputs:
   exit-code:
@@ -54,10 +54,16 @@ runs:
         BASELINE: ${{ inputs.baseline }}
         SERVER: ${{ inputs.server }}
         PROJECT: ${{ inputs.working-directory }}
+        NAME: ${{ inputs.artifact-name }}
+        JOB: ${{ strategy.job-index }}
       run: |
         folder=$(mktemp -d "$RUNNER_TEMP/sdd-snapshot.XXXXXX")
-        options=(--details --goal="$GOAL" --output="$folder/" --format=markdown)
-        if [[ $SERVER ]]; then options+=(--server="$SERVER"); else options+=(--offline); fi
+        if [[ $SERVER ]]; then source=--server=$SERVER; else source=--offline; fi
+        for _ in {1..60}; do
+          [[ $(sdd status -C="$PROJECT" "$source" 2> /dev/null) == *"still to be merged"* ]] || break
+          sleep 2
+        done
+        options=("$source" --details --goal="$GOAL" --output="$folder/" --format=markdown)
         if [[ $FAIL_ON ]]; then options+=(--fail-on="${FAIL_ON// /}"); fi
         if [[ $BASELINE ]]; then options+=(--baseline="$BASELINE"); fi
         code=0
@@ -65,16 +71,19 @@ runs:
         if [[ $code == 0 || $code == 6 ]]; then
           sdd report -C="$PROJECT" "$folder" --output="$folder/report.html" || echo "::warning::sdd could not write the report"
         fi
-        printf 'exit-code=%s\nfolder=%s\n' "$code" "$folder" >> "$GITHUB_OUTPUT"
+        # Two artifacts of one workflow run cannot have the same name.
+        if [[ ${JOB:-0} == 0 ]]; then name=sdd-snapshot; else name=sdd-snapshot-$JOB; fi
+        printf 'exit-code=%s\nfolder=%s\nname=%s\n' "$code" "$folder" "${NAME:-$name}" >> "$GITHUB_OUTPUT"
 
     - name: Upload the snapshot and the report
       uses: actions/upload-artifact@v7
       with:
-        name: ${{ inputs.artifact-name }}
+        name: ${{ steps.snapshot.outputs.name }}
         path: ${{ steps.snapshot.outputs.folder }}
         if-no-files-found: ignore
 
     - name: Give the verdict
+      if: ${{ !cancelled() && steps.snapshot.outcome == 'success' }}
       shell: bash
       env:
         CODE: ${{ steps.snapshot.outputs.exit-code }}

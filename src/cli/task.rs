@@ -4,10 +4,12 @@ use serde::Serialize;
 
 use super::options::{self, CallerArgs, SourceArgs};
 use super::ui::Ui;
-use crate::error::Result;
+use crate::advice::Advice;
+use crate::error::{Error, Result};
+use crate::project::Project;
 use crate::render;
 use crate::snapshot::job::{self, JobRow, Selection};
-use crate::snapshot::{self, Details, SnapshotOptions};
+use crate::snapshot::{self, Details, PartialState, SnapshotOptions};
 use crate::task::Status;
 use crate::tracker::{Correction, Ending, NewTask, TaskEdit};
 use crate::workflow::correct::{self, Corrector};
@@ -66,6 +68,9 @@ pub struct List {
     /// Those that are done or cancelled too
     #[arg(long)]
     all: bool,
+    /// Read a snapshot, as `sdd show` takes one, in place of the tasks as they are now
+    #[arg(long, value_name = "REF", conflicts_with_all = ["server", "from", "offline", "local"])]
+    at: Option<String>,
     #[command(flatten)]
     source: SourceArgs,
 }
@@ -76,6 +81,9 @@ pub struct List {
 pub struct Show {
     /// The id of any of its attempts, or the start of one [default: the task that you hold, or else the only one]
     task: Option<String>,
+    /// Read a snapshot, as `sdd show` takes one, in place of the tasks as they are now
+    #[arg(long, value_name = "REF", conflicts_with_all = ["server", "from", "offline", "local"])]
+    at: Option<String>,
     #[command(flatten)]
     caller: CallerArgs,
 }
@@ -160,11 +168,12 @@ impl Command {
                 ready,
                 status,
                 all,
+                at,
                 source,
             }) => {
                 let project = ui.open(source)?;
                 let state = ui.wait(&project, || {
-                    snapshot::take(&project, &SnapshotOptions::default())
+                    tasks_at(&project, at.as_deref(), &SnapshotOptions::default())
                 })?;
                 let is_filtered = ready || all || !status.is_empty();
                 let selection = Selection {
@@ -177,15 +186,15 @@ impl Command {
                 };
                 ui.show(&report, || render::task::list(&report.tasks, is_filtered))
             }
-            Self::Show(Show { task, caller }) => {
+            Self::Show(Show { task, at, caller }) => {
                 let (project, agent) = caller.open_named(ui)?;
                 let contents = SnapshotOptions {
                     details: Details::OfEveryTask,
                     ..SnapshotOptions::default()
                 };
-                let state = ui.wait(&project, || snapshot::take(&project, &contents))?;
+                let state = ui.wait(&project, || tasks_at(&project, at.as_deref(), &contents))?;
                 let story = ui.wait(&project, || {
-                    story::story(&project, &state, task.as_deref(), agent)
+                    story::story(&project, &state, task.as_deref(), agent, at.is_some())
                 })?;
                 ui.show(&story, || render::task::story(&story))
             }
@@ -249,4 +258,21 @@ impl Target {
         })?;
         ui.show(&corrected, || render::task::corrected(&corrected))
     }
+}
+
+/// The snapshot that `at` names, or else the session now.
+fn tasks_at(
+    project: &Project,
+    at: Option<&str>,
+    contents: &SnapshotOptions,
+) -> Result<PartialState> {
+    let Some(reference) = at else {
+        return snapshot::take(project, contents);
+    };
+    let state = snapshot::store::find(project, reference)?.state;
+    if state.tasks.is_none() {
+        let why = "that file is in Bernstein's format, which has only the ids of some tasks";
+        return Err(Error::invalid(why).advise(Advice::OpenSnapshot));
+    }
+    Ok(state)
 }

@@ -25,6 +25,9 @@ pub struct Args {
     /// How often to check for changes; a server is checked once a second at most
     #[arg(long, value_name = "TIME", default_value = "5s", value_parser = interval)]
     interval: Duration,
+    /// Wait for a run to start, if the one on record is over or there is none
+    #[arg(long)]
+    next: bool,
     #[command(flatten)]
     snapshot: SnapshotArgs,
     #[command(flatten)]
@@ -55,6 +58,9 @@ impl Args {
             self.interval
         };
         let mut watcher = Watcher::new(project, self.snapshot.request()?)?;
+        if self.next {
+            watcher.wait_for_next_run();
+        }
         let is_live =
             ui.format() == Format::Text && std::io::stdout().is_terminal() && !is_dumb_terminal();
         let mut panel = Redraw::default();

@@ -208,7 +208,7 @@ impl TaskNotes<'_> {
         self.notes.store.add(&self.folder, event.file_name(), event)
     }
 
-    /// Keeps a revision that came from the server. If it cannot be written, this command still has it.
+    /// Keeps a revision that came from the server or a snapshot. If it cannot be written, this command still has it.
     pub fn receive(&self, revision: Revision) -> Result<()> {
         let text = serde_json::to_string_pretty(&revision).context("cannot write JSON")? + "\n";
         if let Err(error) = self
@@ -218,7 +218,7 @@ impl TaskNotes<'_> {
         {
             self.notes
                 .warnings
-                .add(format!("the server's notes were not kept: {error}"));
+                .add(format!("the notes from elsewhere were not kept: {error}"));
             self.notes
                 .unwritten
                 .borrow_mut()

@@ -27,6 +27,11 @@ pub fn yaml(plan: &Plan) -> String {
             );
         }
         let _ = writeln!(out, "        priority: {}", step.priority);
+        for key in ["model", "cli", "effort", "scope", "complexity"] {
+            if let Some(value) = step.agent_settings.get(key) {
+                let _ = writeln!(out, "        {key}: {}", quoted(value));
+            }
+        }
         out += &list("        files", &step.files);
         out.extend(
             (!step.completion_signals.is_empty()).then_some("        completion_signals:\n"),

@@ -254,6 +254,9 @@ fn task_still_stands(before: &Task, later: &Task) -> bool {
     if later.completion_signals.is_empty() {
         known.completion_signals = before.completion_signals.clone();
     }
+    let mut settings = before.agent_settings.clone();
+    settings.append(&mut known.agent_settings);
+    known.agent_settings = settings;
     if later.code.is_none() {
         known.code = before.code.clone();
     }

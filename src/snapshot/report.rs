@@ -19,6 +19,8 @@ pub struct Report {
     pub requests: Vec<TakeoverEvent>,
     /// False if this project has neither a snapshot nor a note of its tasks.
     pub is_from_here: bool,
+    /// The snapshot is a copy outside the project's own folder, and so may be read where the run's files are not.
+    pub is_archived: bool,
     store: NoteStore,
 }
 
@@ -58,6 +60,7 @@ impl Report {
         );
         Ok(Self {
             earlier: before(state.timestamp, briefs),
+            is_archived: snapshot.path.parent() != Some(&project.workspace.sessions()),
             snapshot,
             requests,
             is_from_here,

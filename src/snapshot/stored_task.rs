@@ -1,5 +1,7 @@
 //! A task as a snapshot's file has it. This is a released format, so its keys may only be added to.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -77,7 +79,7 @@ pub struct StoredTask {
     /// For a failed task: whether its agent left any changes. Absent if nothing tells.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     left_edits: Option<bool>,
-    /// With `--details`, for an unfinished job, as are the next two.
+    /// With `--details`, for an unfinished job, as are the next three.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     description: Option<String>,
     /// The files that no other task may work on meanwhile.
@@ -86,6 +88,9 @@ pub struct StoredTask {
     /// What must hold for the orchestrator to accept the task as done.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     completion_signals: Vec<Signal>,
+    /// Its `model`, `cli`, `effort`, `scope` and `complexity`, where they are not the usual.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    agent_settings: BTreeMap<String, String>,
 }
 
 impl From<Task> for StoredTask {
@@ -121,6 +126,7 @@ impl From<Task> for StoredTask {
             description: task.description,
             owned_files: task.owned_files,
             completion_signals: task.completion_signals,
+            agent_settings: task.agent_settings,
         }
     }
 }
@@ -156,6 +162,7 @@ impl From<StoredTask> for Task {
             description: stored.description,
             owned_files: stored.owned_files,
             completion_signals: stored.completion_signals,
+            agent_settings: stored.agent_settings,
         }
     }
 }

@@ -157,5 +157,6 @@ fn keep_details(tasks: &mut [Task], details: Details) {
         task.description = None;
         task.owned_files = Vec::new();
         task.completion_signals = Vec::new();
+        task.agent_settings.clear();
     }
 }

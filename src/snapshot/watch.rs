@@ -33,6 +33,15 @@ pub struct Watcher {
     looks: VecDeque<Instant>,
     away_since: Option<Instant>,
     dead_since: Option<Instant>,
+    awaited: Option<NextRun>,
+}
+
+/// A run that has not started yet.
+#[derive(Default)]
+struct NextRun {
+    has_looked: bool,
+    /// The id of the run that was on record at the first look, and was over.
+    earlier_id: Option<String>,
 }
 
 /// What one poll found.
@@ -61,7 +70,13 @@ impl Watcher {
             looks: VecDeque::new(),
             away_since: None,
             dead_since: None,
+            awaited: None,
         })
+    }
+
+    /// Passes over a run that has ended or died, and over a source that is not there yet.
+    pub fn wait_for_next_run(&mut self) {
+        self.awaited = Some(NextRun::default());
     }
 
     pub fn project(&self) -> &Project {
@@ -74,12 +89,42 @@ impl Watcher {
 
     pub fn poll(&mut self) -> Result<News> {
         self.project = self.project.refreshed();
+        if self.is_still_waiting()? {
+            return Ok(News::default());
+        }
         let was_cut_off = self.is_cut_off();
         let news = self.follow()?;
         Ok(News {
             has_lost_source: self.is_cut_off() && !was_cut_off,
             ..news
         })
+    }
+
+    /// A run that is going at the first look is the awaited one, since it may have been started a moment before.
+    fn is_still_waiting(&mut self) -> Result<bool> {
+        let Some(mut next) = self.awaited.take() else {
+            return Ok(false);
+        };
+        let run = match self.look() {
+            Ok(state) => state.and_then(|state| state.run),
+            Err(error) if error.kind() == ErrorKind::InvalidInput => return Err(error),
+            Err(error) => {
+                self.project.warnings.add(format!("so far {error}"));
+                None
+            }
+        };
+        let run = run.unwrap_or_default();
+        if !std::mem::replace(&mut next.has_looked, true) && run.state != RunState::Running {
+            self.project.warnings.add("waiting for a run to start");
+            next.earlier_id.clone_from(&run.id);
+        }
+        let is_another = run.state.is_over() && run.id.is_some() && run.id != next.earlier_id;
+        if run.state == RunState::Running || is_another {
+            self.pulse = None;
+            return Ok(false);
+        }
+        self.awaited = Some(next);
+        Ok(true)
     }
 
     fn follow(&mut self) -> Result<News> {

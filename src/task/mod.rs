@@ -16,6 +16,8 @@ pub use jobs::{Group, Job, JobIndex, jobs};
 pub use run::{Run, RunState};
 pub use status::{Phase, Status};
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +52,8 @@ pub struct Task {
     pub owned_files: Vec<String>,
     /// What must hold for the orchestrator to accept the task as done.
     pub completion_signals: Vec<Signal>,
+    /// How its agent is to be chosen: `model`, `cli`, `effort`, `scope` and `complexity`, where they are not the usual.
+    pub agent_settings: BTreeMap<String, String>,
 
     pub depends_on: Vec<String>,
     /// The repository that the dependencies must belong to.
@@ -239,6 +243,7 @@ impl Texts for Task {
         optional
             .chain(lists.into_iter().flatten())
             .chain(signals)
+            .chain(self.agent_settings.values_mut())
             .chain(self.code.iter_mut().flat_map(|code| code.texts_mut()))
             .chain([&mut self.id, &mut self.title])
     }

@@ -239,18 +239,31 @@ pub(super) fn assemble(
 }
 
 pub(super) fn latest_note(workflow: &Workflow<'_>, lineage: &Lineage) -> Result<Option<NoteView>> {
+    Ok(note_view(workflow, lineage, revisions(workflow, lineage)?))
+}
+
+/// The latest comes first.
+pub(super) fn revisions(
+    workflow: &Workflow<'_>,
+    lineage: &Lineage,
+) -> Result<impl Iterator<Item = Revision>> {
     let histories: Vec<_> = lineage
         .ids()
         .iter()
         .map(|id| workflow.notes.task(id).revisions())
         .collect::<Result<_>>()?;
-    let mut newest_first = histories.into_iter().flat_map(Iterator::rev);
-    let Some(latest) = newest_first.next() else {
-        return Ok(None);
-    };
+    Ok(histories.into_iter().flat_map(Iterator::rev))
+}
+
+pub(super) fn note_view(
+    workflow: &Workflow<'_>,
+    lineage: &Lineage,
+    mut newest_first: impl Iterator<Item = Revision>,
+) -> Option<NoteView> {
+    let latest = newest_first.next()?;
     let distance = workflow.distance_to(&latest.git_sha);
     let gone_files = gone_files(workflow, &latest);
-    Ok(Some(NoteView {
+    Some(NoteView {
         earlier_decisions: latest.earlier_decisions(newest_first),
         freshness: Freshness::of(&latest, &workflow.project.workspace, distance, Utc::now()),
         work: latest.work.map(|capture| CaptureView {
@@ -270,7 +283,7 @@ pub(super) fn latest_note(workflow: &Workflow<'_>, lineage: &Lineage) -> Result<
         git_sha: latest.git_sha,
         git_branch: latest.git_branch,
         checkpoint: latest.checkpoint,
-    }))
+    })
 }
 
 /// The files that the note had edits in, and that are as they were before those. This runs for every brief, so it

@@ -44,12 +44,14 @@ pub struct Attempt<'a> {
 }
 
 /// The job that has an attempt whose id is, or starts with, `typed`. Without one it is the job that
-/// `agent` holds, or else the only unfinished one, or else the only one there is.
+/// `agent` holds, or else the only unfinished one, or else the only one there is. With `is_past`, `state` is
+/// a saved snapshot, and the note is the one of its time.
 pub fn story<'a>(
     project: &Project,
     state: &'a PartialState,
     typed: Option<&str>,
     agent: Option<String>,
+    is_past: bool,
 ) -> Result<JobStory<'a>> {
     let tasks = state.tasks.as_deref().unwrap_or_default();
     let overview = Overview::of(state);
@@ -96,14 +98,23 @@ pub fn story<'a>(
         .skip(1)
         .cloned()
         .collect();
-    // The tasks are not read again, since they may have come from a pipe. The workflow only fetches the notes.
-    let workflow = Workflow::open(project)?;
     let lineage = Lineage::after(job.task, earlier);
-    read::pull(&workflow, &lineage);
-    let lineage = lineage.or_by_title(&workflow, job.task, |id| {
-        Ok(overview.index.get(id).is_some())
-    })?;
-    let note = read::latest_note(&workflow, &lineage)?;
+    let note = if is_past {
+        let offline = project.offline();
+        let workflow = Workflow::open(&offline)?;
+        let carried = overview.note_of(job).map(|carried| carried.note.clone());
+        let kept =
+            read::revisions(&workflow, &lineage)?.filter(|note| note.saved_at <= state.time());
+        read::note_view(&workflow, &lineage, carried.into_iter().chain(kept))
+    } else {
+        // The tasks are not read again, since they may have come from a pipe. The workflow only fetches the notes.
+        let workflow = Workflow::open(project)?;
+        read::pull(&workflow, &lineage);
+        let lineage = lineage.or_by_title(&workflow, job.task, |id| {
+            Ok(overview.index.get(id).is_some())
+        })?;
+        read::latest_note(&workflow, &lineage)?
+    };
     let mut row = JobRow::of(job, &overview);
     // The note may have come from the server only now.
     if job.phase == Phase::InFlight

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::background::Background;
 use crate::support::run_files::{Lookalike, NO_PROCESS, ORCHESTRATOR, RUN, START};
 use crate::support::*;
 
@@ -305,4 +306,103 @@ fn a_diff_of_two_runs_has_both_costs() {
         project.snapshot_of(&[task(id, "done")]);
     }
     project.sdd("diff").ok().says("$1.50, and now $2.25");
+}
+
+#[test]
+fn a_plan_from_an_artifact_says_what_a_fresh_clone_lacks() {
+    let held = with(
+        held("b", "x"),
+        json!({"scope": "small", "complexity": "medium", "model": "opus"}),
+    );
+    let project = run_of(NO_PROCESS, &[task("a", "done"), held]);
+    project.git("clone -q --no-local --single-branch . ../fresh");
+    let commit = merge(&project, "a");
+    let tasks = project
+        .read(".sdd/runtime/tasks.jsonl")
+        .replace(ORCHESTRATOR, "x");
+    project.write(".sdd/runtime/tasks.jsonl", tasks);
+    project.write("draft", "Draft\n");
+    project
+        .sdd("note save b --offline --agent x --progress Half")
+        .ok();
+    project
+        .sdd("checkpoint --offline --details --output ../night/")
+        .ok();
+    project.sdd("plan ../night").ok().never_says("HEAD lacks");
+
+    project
+        .sdd("plan -C ../fresh ../night")
+        .ok()
+        .warns(&format!(
+            "HEAD lacks 1 commit with the code of finished jobs ({})",
+            &commit[..7]
+        ))
+        .warns("no completion signals")
+        .says("        model: \"opus\"\n        scope: \"small\"\n")
+        .never_says("complexity");
+    let planned = project.json("plan -C ../fresh ../night")["jobs"].take();
+    let next = with(
+        crate::support::held("b2", "y"),
+        json!({"description": planned[0]["description"]}),
+    );
+    project.write("../fresh/.sdd/runtime/tasks.jsonl", journal(&[next]));
+    assert_eq!(
+        project.json("resume b2 -C ../fresh --offline --agent y")["work"]["state"],
+        "unavailable"
+    );
+    project
+        .sdd("report ../night --output -")
+        .ok()
+        .never_says("rest: sdd plan<");
+}
+
+#[test]
+fn the_jobs_of_a_snapshot_are_listed_and_shown_as_they_were() {
+    let project = Sandbox::new();
+    project.write_journal(&[held("a", "x")]);
+    project
+        .sdd("note save a --offline --agent x --progress Earlier")
+        .ok();
+    project.sdd("checkpoint --offline --output ../night/").ok();
+    project
+        .sdd("note save a --offline --agent x --progress Later")
+        .ok();
+    project.write_journal(&[task("a", "done")]);
+    assert_eq!(
+        project.json("task list --at latest")["tasks"][0]["state"],
+        "working"
+    );
+    for show in ["task show a --at latest", "task show -C .. --at night"] {
+        project.sdd(show).ok().says("Earlier").never_says("Later");
+    }
+    let legacy = fixture("formats/bernstein");
+    project
+        .sdd(&format!("task list --at '{legacy}'"))
+        .fails(2, "Bernstein's format");
+}
+
+#[test]
+fn watch_can_wait_for_the_next_run() {
+    for has_run_before in [false, true] {
+        let project = Sandbox::new();
+        if has_run_before {
+            project.write_died_run();
+        }
+        let watch = Background::start(
+            project.command("watch --next --offline --interval 50ms --fail-on died,unfinished"),
+        );
+        watch.wait_for("waiting for a run to start");
+        project.write_journal(&[task("new", "done")]);
+        let events = [
+            json!({"event": "run_started"}),
+            json!({"event": "run_completed"}),
+        ];
+        project.write(".sdd/runs/20260302-090000/journal.jsonl", journal(&events));
+        project.write("owner", r#"{"run_id": "20260302-090000"}"#);
+        project
+            .shell("mv owner .sdd/runtime/spawner-run-owner.json")
+            .ok();
+        watch.finish().ok().says("1 of 1 job");
+        assert_eq!(project.snapshots().len(), 1);
+    }
 }

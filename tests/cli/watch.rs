@@ -121,7 +121,7 @@ fn it_rides_out_a_restart_and_takes_the_end_of_a_dead_run_from_the_journal() {
     watch.wait_for("still watching");
     server.state().claim("a", "qa-1");
     is_down.store(false, Ordering::Relaxed);
-    watch.wait_for("started");
+    watch.wait_for("\"started\"");
 
     is_down.store(true, Ordering::Relaxed);
     append(&project, &[task("a", "done")]);

@@ -13,6 +13,7 @@ struct Job {
     last_step: Run,
     summary: String,
     uploaded: Vec<PathBuf>,
+    artifact: String,
 }
 
 fn action() -> Yaml {
@@ -35,6 +36,11 @@ fn run(project: &Sandbox, inputs: &[(&str, &str)]) -> Job {
     let mut values: HashMap<String, String> = inputs
         .map(|(name, value)| (format!("${{{{ inputs.{name} }}}}"), value.to_owned()))
         .collect();
+    let in_matrix = values.get("${{ inputs.job-index }}").cloned();
+    values.insert(
+        "${{ strategy.job-index }}".to_owned(),
+        in_matrix.unwrap_or_default(),
+    );
     std::fs::create_dir_all(&temp).unwrap();
     let read = |name: &str| std::fs::read_to_string(temp.join(name)).unwrap_or_default();
 
@@ -79,6 +85,7 @@ fn run(project: &Sandbox, inputs: &[(&str, &str)]) -> Job {
         last_step: last_step.unwrap(),
         summary: read("GITHUB_STEP_SUMMARY"),
         uploaded,
+        artifact: values["${{ steps.snapshot.outputs.name }}"].clone(),
     }
 }
 
@@ -90,6 +97,7 @@ fn a_run_that_died_is_red_with_its_summary_snapshot_and_report() {
         last_step,
         summary,
         uploaded,
+        ..
     } = run(&project, &[]);
     last_step.fails(6, "").says("A gate failed");
     assert!(summary.contains("Gate failed: died"), "{summary}");
@@ -130,11 +138,23 @@ fn a_run_that_never_started_is_red_and_the_summary_says_why() {
         last_step,
         summary,
         uploaded,
+        ..
     } = run(&Sandbox::new(), &[("fail-on", "")]);
     last_step.fails(1, "").says("No snapshot could be taken");
     assert!(
         summary.contains("no journal") && uploaded.is_empty(),
         "{summary}"
+    );
+}
+
+#[test]
+fn each_job_of_a_matrix_has_its_own_artifact() {
+    let name = |inputs: &[(&str, &str)]| run(&Sandbox::new(), inputs).artifact;
+    assert_eq!(name(&[("job-index", "0")]), "sdd-snapshot");
+    assert_eq!(name(&[("job-index", "2")]), "sdd-snapshot-2");
+    assert_eq!(
+        name(&[("job-index", "2"), ("artifact-name", "ours")]),
+        "ours"
     );
 }
 

@@ -11,6 +11,8 @@ mod git;
 mod handover;
 #[cfg(target_os = "linux")]
 mod kills;
+#[cfg(target_os = "linux")]
+mod merges;
 mod notes;
 mod outages;
 #[cfg(target_os = "linux")]

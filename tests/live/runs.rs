@@ -88,7 +88,9 @@ fn a_run_that_ends_is_green_though_an_attempt_failed() {
         Run::of(&mut run.shell(judge)).ok();
         let summary = text_of(&run, "../summary.md");
         assert!(
-            summary.contains("2 of 2 jobs done") && !summary.contains("Gate failed"),
+            summary.contains("2 of 2 jobs done")
+                && summary.contains("2 merged")
+                && !summary.contains("Gate failed"),
             "{summary}"
         );
         let report = run.project.sdd("report snapshots/ --output -").ok();

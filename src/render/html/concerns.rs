@@ -92,11 +92,16 @@ fn stopped_run(report: &Report, jobs: &[Job<'_>]) -> Option<Concern> {
         _ if state.cannot_go_on() => "The run cannot go on",
         _ => return None,
     };
+    let plan = match (report.is_archived, state.details) {
+        (false, _) => "sdd plan",
+        (true, true) => "sdd plan FOLDER, where FOLDER has this snapshot",
+        (true, false) => "sdd plan, in the checkout where it ran",
+    };
     let text = match to_do {
         0 => "Its orchestrator stopped without ending it, so finished work may not be merged."
             .to_owned(),
         _ => format!(
-            "It will not start the {} still to do. For a plan of the rest: sdd plan",
+            "It will not start the {} still to do. For a plan of the rest: {plan}",
             count(to_do, "job")
         ),
     };

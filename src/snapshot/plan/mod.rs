@@ -1,16 +1,19 @@
 //! A plan of the unfinished jobs, from which Bernstein starts a new run.
 
+mod gaps;
 mod order;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
+use anyhow::Context;
 use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::{Details, PartialState, SnapshotOptions, store, take};
 use crate::advice::Advice;
 use crate::error::{Error, ErrorKind, Result};
-use crate::note::NoteText;
+use crate::ids;
+use crate::note::{NoteText, Revision};
 use crate::project::Project;
 use crate::sync::share::NoteExchange;
 use crate::task::continuation::{Description, marked_title, split_title};
@@ -43,6 +46,8 @@ pub struct Step {
     pub repo: Option<String>,
     pub files: Vec<String>,
     pub completion_signals: Vec<Signal>,
+    /// Its `model`, `cli`, `effort`, `scope` and `complexity`, where they are not the usual.
+    pub agent_settings: BTreeMap<String, String>,
     /// The `task_id` of each step that must come first.
     pub depends_on: Vec<String>,
     pub has_note: bool,
@@ -83,6 +88,16 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
         .iter()
         .flat_map(|stored| stored.state.tasks.iter().flatten());
     let remembered: HashMap<&str, &Task> = remembered.map(|task| (&*task.id, task)).collect();
+    gaps::warn_of_code(project, &index);
+    gaps::warn_of_signals(
+        project,
+        &state,
+        last_snapshot.as_ref().map(|stored| &stored.state),
+    );
+    // With its note, a job's next agent learns that there were edits, even where those are not in this repository.
+    for carried in state.notes.iter().filter(|_| reference.is_some()) {
+        keep_note(project, &carried.note);
+    }
 
     let step = |PlacedJob { job, after }: &PlacedJob<'_, '_>| -> Result<Step> {
         let task = job.task;
@@ -118,7 +133,16 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
                     .filter_map(|attempt| remembered.get(&*attempt.id).copied()),
             )
         };
+        // The orchestrator gives a retry a stronger model of its own accord, so the first attempt's settings count.
+        let first = job.others.first().copied().unwrap_or(task);
+        let known = remembered
+            .get(&*first.id)
+            .copied()
+            .into_iter()
+            .chain([first]);
+        let agent_settings = known.flat_map(|task| task.agent_settings.clone()).collect();
         Ok(Step {
+            agent_settings,
             task_id: task.id.clone(),
             title: title(task, namesakes[&task.title.to_lowercase()] > 1),
             description: Description::write(
@@ -202,6 +226,26 @@ fn pull_notes(project: &Project, exchange: &NoteExchange<'_>, tasks: &[Task]) ->
     }
     let ids: IndexSet<&str> = sources.iter().map(|task| &*task.id).collect();
     exchange.pull_each(ids)
+}
+
+/// A snapshot may come from anywhere, so its note is checked as one from a remote is.
+fn keep_note(project: &Project, note: &Revision) {
+    let store = project.notes();
+    let keep = || -> Result<()> {
+        ids::check_task(&note.task_id)?;
+        let text = serde_json::to_string(note).context("cannot write JSON")?;
+        let note = Revision::from_foreign(&text, &note.task_id, &project.secrets)?;
+        let notes = store.task(&note.task_id);
+        if notes.ranks()?.contains(&note.rank()) {
+            return Ok(());
+        }
+        notes.receive(note)
+    };
+    if let Err(error) = keep() {
+        project
+            .warnings
+            .add(format!("a note of the snapshot was not kept: {error}"));
+    }
 }
 
 fn detailed_snapshot(project: &Project, reference: &str) -> Result<PartialState> {

@@ -31,6 +31,11 @@ pub struct TaskRecord {
     pub description: Option<String>,
     role: Option<String>,
     completion_signals: Option<Vec<Signal>>,
+    model: Option<String>,
+    cli: Option<String>,
+    effort: Option<String>,
+    scope: Option<String>,
+    complexity: Option<String>,
     priority: Option<Priority>,
     depends_on: Option<Vec<String>>,
     owned_files: Option<Vec<String>>,
@@ -180,6 +185,19 @@ impl TaskRecord {
         );
         set(&mut task.role, self.role.map(Some));
         set(&mut task.completion_signals, self.completion_signals);
+        for (name, value, usual) in [
+            ("model", self.model, ""),
+            ("cli", self.cli, ""),
+            ("effort", self.effort, ""),
+            ("scope", self.scope, "medium"),
+            ("complexity", self.complexity, "medium"),
+        ] {
+            match value {
+                Some(value) if value == usual => task.agent_settings.remove(name),
+                Some(value) => task.agent_settings.insert(name.to_owned(), value),
+                None => continue,
+            };
+        }
         set(&mut task.claim.session, self.claimed_by_session);
         set(&mut task.claim.assigned_agent, self.assigned_agent);
         set(&mut task.claimed_at, self.claimed_at);

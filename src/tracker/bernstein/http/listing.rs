@@ -20,7 +20,7 @@ const FIRST_PAGE: usize = 20;
 /// The server splits a query on spaces and braces, so these have no commas.
 const OUTLINE_FIELDS: &str = "id title status role priority depends_on depends_on_repo repo parent_task_id owned_files \
     metadata result_summary terminal_reason tenant_id assigned_agent claimed_by_session claimed_at completed_at";
-const DETAIL_FIELDS: &str = "description completion_signals";
+const DETAIL_FIELDS: &str = "description completion_signals model cli effort scope complexity";
 
 type Query<'a> = &'a [(&'a str, &'a str)];
 
