@@ -1,6 +1,15 @@
 //! Questions about how a checkout's commits stand to each other.
 
+use anyhow::Context;
+
 use super::checkout::Checkout;
+
+pub struct GitObject {
+    pub id: String,
+    /// It is `commit`, `tree`, `blob` or `tag`.
+    pub kind: String,
+    pub content: Vec<u8>,
+}
 
 impl Checkout {
     /// The id of the commit that `name` stands for, if this repository has it.
@@ -10,7 +19,7 @@ impl Checkout {
             .text_if_any()
     }
 
-    pub(super) fn has_commit(&self, id: &str) -> anyhow::Result<bool> {
+    pub fn has_commit(&self, id: &str) -> anyhow::Result<bool> {
         Ok(self.commit_of(id)?.is_some())
     }
 
@@ -33,11 +42,7 @@ impl Checkout {
     }
 
     /// The newest commit in the history of `commit` that one of the `others` has too.
-    pub(super) fn merge_base(
-        &self,
-        commit: &str,
-        others: &[&str],
-    ) -> anyhow::Result<Option<String>> {
+    pub fn merge_base(&self, commit: &str, others: &[&str]) -> anyhow::Result<Option<String>> {
         if others.is_empty() || others.contains(&commit) {
             return Ok(others.contains(&commit).then(|| commit.to_owned()));
         }
@@ -87,7 +92,33 @@ impl Checkout {
         Ok(answers.lines().map(|answer| answer == "found").collect())
     }
 
-    pub(super) fn is_shallow(&self) -> anyhow::Result<bool> {
+    /// Reads the objects with one call of git, and leaves out those that this repository lacks.
+    pub(super) fn objects(&self, ids: &[&str]) -> anyhow::Result<Vec<GitObject>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let input = ids.join("\n") + "\n";
+        let batch = self.git(&["cat-file", "--batch"]);
+        let output = batch.input(input.into_bytes()).bytes()?;
+        let mut rest = &output[..];
+        let mut objects = Vec::new();
+        while let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
+            let header = String::from_utf8_lossy(&rest[..end]);
+            rest = &rest[end + 1..];
+            if let [id, kind, size] = header.split(' ').collect::<Vec<_>>()[..] {
+                let size: usize = size.parse()?;
+                let line = rest.split_off(..=size).context("git cut an object short")?;
+                objects.push(GitObject {
+                    id: id.to_owned(),
+                    kind: kind.to_owned(),
+                    content: line[..size].to_vec(),
+                });
+            }
+        }
+        Ok(objects)
+    }
+
+    pub fn is_shallow(&self) -> anyhow::Result<bool> {
         Ok(self.git(&["rev-parse", "--is-shallow-repository"]).text()? == "true")
     }
 }

@@ -52,6 +52,6 @@ pub use record::{CaptureSummary, LeftOut, OtherTasksEdit};
 pub use revert::Step;
 pub use status::GitStatus;
 pub use stints::{HeldHere, own_stints, was_noted_here};
-pub use stored::{Capture, CaptureRef, REFS, branches, is_name, name_of, refs, remove};
+pub use stored::{Capture, CaptureRef, REFS, branches, is_capture_ref, name_of, refs, remove};
 pub use switch::SwitchRefused;
 pub use take::{Recorder, UNFINISHED_WRITE};

@@ -100,7 +100,20 @@ pub fn name_of(claimed_at_ms: u64, id: &str) -> String {
     format!("{claimed_at_ms:013}-{id}")
 }
 
-pub fn is_name(name: &str) -> bool {
+pub fn is_capture_ref(reference: &str) -> bool {
+    let is_key = |key: &str| {
+        key.starts_with("task-")
+            && key
+                .bytes()
+                .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' | b'.'))
+    };
+    let parts = reference
+        .strip_prefix(REFS)
+        .and_then(|rest| rest.strip_prefix('/')?.split_once('/'));
+    parts.is_some_and(|(key, name)| is_key(key) && is_name(name))
+}
+
+fn is_name(name: &str) -> bool {
     name.split_once('-').is_some_and(|(claim, id)| {
         claim.parse().is_ok_and(|claim| name_of(claim, id) == name) && is_id(id)
     })
@@ -120,27 +133,13 @@ impl Capture {
     pub fn read_all(checkout: &Checkout, commits: &[impl AsRef<str>]) -> anyhow::Result<Vec<Self>> {
         // An id may come from a file, and must not reach git as anything else.
         let ids = commits.iter().map(AsRef::as_ref);
-        let input: String = ids
-            .filter(|id| is_commit_id(id))
-            .map(|id| format!("{id}\n"))
-            .collect();
-        if input.is_empty() {
-            return Ok(Vec::new());
-        }
-        let batch = checkout.git(&["cat-file", "--batch"]);
-        let output = batch.input(input.into_bytes()).bytes()?;
-        let mut rest = &output[..];
+        let ids: Vec<&str> = ids.filter(|id| is_commit_id(id)).collect();
         let mut captures = Vec::new();
-        while let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
-            let header = String::from_utf8_lossy(&rest[..end]);
-            rest = &rest[end + 1..];
-            if let [id, kind, size] = header.split(' ').collect::<Vec<_>>()[..] {
-                let object = rest.split_off(..size.parse::<usize>()? + 1);
-                let text = String::from_utf8_lossy(object.context("git cut an object short")?);
-                if kind == "commit" {
-                    let unreadable = || format!("cannot read the capture {}", short(id));
-                    captures.push(Self::parse(id, &text).with_context(unreadable)?);
-                }
+        for object in checkout.objects(&ids)? {
+            if object.kind == "commit" {
+                let text = String::from_utf8_lossy(&object.content);
+                let unreadable = || format!("cannot read the capture {}", short(&object.id));
+                captures.push(Self::parse(&object.id, &text).with_context(unreadable)?);
             }
         }
         Ok(captures)

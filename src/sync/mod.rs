@@ -3,4 +3,5 @@
 pub mod exchange;
 mod git;
 mod plan;
+pub mod records;
 pub mod share;

@@ -3,6 +3,7 @@
 // What the operations share.
 pub mod agent;
 mod candidate;
+mod job_work;
 mod lineage;
 mod open;
 mod rules;

@@ -1,7 +1,6 @@
 //! Exchanges notes, the local list and captured work with a git remote. All three are sets that only grow.
 
 mod projects;
-mod records;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -9,9 +8,10 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::git::{GitRemote, RemoteRefs};
+use super::records::{self, RecordKind};
 use crate::advice::Advice;
 use crate::atomic;
-use crate::capture::{self, Checkout, is_name};
+use crate::capture::{self, Checkout, is_capture_ref};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::store::Store;
@@ -19,7 +19,6 @@ use crate::task::{Phase, Task};
 use crate::tracker::Tracker;
 use crate::words::clip;
 use projects::RemoteRecords;
-use records::RecordKind;
 
 const PRUNED_CAPTURES: &str = ".local/pruned-work.json";
 /// Each round is won by someone, so this many clones can push at the same moment.
@@ -154,7 +153,7 @@ impl GitExchange<'_> {
         // What this checkout made and no longer has was superseded.
         let own_stints = capture::own_stints(&self.checkout)?;
         let is_own = |name: &str| own_stints.iter().any(|stint| name.ends_with(stint));
-        wanted.retain(|name| is_a_capture(name) && !pruned.contains(*name) && !is_own(name));
+        wanted.retain(|name| is_capture_ref(name) && !pruned.contains(*name) && !is_own(name));
         self.remote.fetch_refs(&wanted)?;
         received
             .captures
@@ -238,7 +237,7 @@ impl GitExchange<'_> {
         let references = capture::refs(&self.checkout, None)?
             .into_iter()
             .map(|capture| capture.reference);
-        Ok(references.filter(|name| is_a_capture(name)).collect())
+        Ok(references.filter(|name| is_capture_ref(name)).collect())
     }
 
     fn lost_tasks(&self, held_before: Vec<Task>) -> Result<Vec<LostTask>> {
@@ -278,17 +277,4 @@ impl Tally {
 
 fn only_in<'a>(ours: &'a BTreeSet<String>, theirs: &'a BTreeSet<String>) -> Vec<&'a str> {
     ours.difference(theirs).map(String::as_str).collect()
-}
-
-fn is_a_capture(reference: &str) -> bool {
-    let is_key = |key: &str| {
-        key.starts_with("task-")
-            && key
-                .bytes()
-                .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' | b'.'))
-    };
-    let parts = reference
-        .strip_prefix(capture::REFS)
-        .and_then(|rest| rest.strip_prefix('/')?.split_once('/'));
-    parts.is_some_and(|(key, name)| is_key(key) && is_name(name))
 }

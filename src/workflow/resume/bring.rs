@@ -1,6 +1,5 @@
 //! Chooses a job's current work, brings it into this checkout, and tells what became of that.
 
-use super::latest::{FoundWork, JobWork, WorkSource};
 use super::work::{OtherWork, ResumedWork, WorkState};
 use super::{MOST_COMMITS, ResumeOptions};
 use crate::advice::Advice;
@@ -10,7 +9,9 @@ use crate::capture::{Outcome, Recorder, SwitchRefused};
 use crate::error::Error;
 use crate::git;
 use crate::note::Revision;
+use crate::tracker::Search;
 use crate::words::some_of;
+use crate::workflow::job_work::{FoundWork, JobWork, WorkSource};
 use crate::workflow::lineage::Lineage;
 use crate::workflow::open::Workflow;
 use crate::workflow::work::{Writer, conflict_error};
@@ -80,7 +81,7 @@ impl Bringer<'_> {
         let mut recorder = writer.recorder(project, self.agent)?;
         recorder.take_up(self.task)?;
 
-        let job = JobWork::gather(self.workflow, checkout, &task_ids)?;
+        let job = self.gather(checkout, &task_ids)?;
         let (found, mut work) = match (&self.named, &job.elsewhere) {
             (Some(named), _) => self.take_named(named),
             (None, Some(note)) => return Ok(self.unavailable(note)),
@@ -113,6 +114,14 @@ impl Bringer<'_> {
             self.warn_of_commands(checkout, &found.capture, &brought.work);
         }
         Ok(brought)
+    }
+
+    fn gather(&self, checkout: &Checkout, task_ids: &[String]) -> anyhow::Result<JobWork> {
+        let tasks_of = |agent: &str| {
+            let held = self.workflow.held_by(agent, Search::Quick)?;
+            Ok(held.into_iter().map(|held| held.task.id).collect())
+        };
+        JobWork::gather(self.workflow.project, checkout, task_ids, &tasks_of)
     }
 
     fn take_named(&self, named: &Capture) -> (FoundWork, ResumedWork) {
@@ -150,7 +159,7 @@ impl Bringer<'_> {
     fn offer(&self, checkout: &Checkout) -> anyhow::Result<Brought> {
         let mut brought = Brought::default();
         if self.lineage.is_by_title {
-            let job = JobWork::gather(self.workflow, checkout, &self.lineage.earlier_runs)?;
+            let job = self.gather(checkout, &self.lineage.earlier_runs)?;
             if let Some(choice) = job.choose(checkout)? {
                 brought.work = self.describe(&job.found[choice.current], choice.reason);
                 brought.work.state = WorkState::Offered;

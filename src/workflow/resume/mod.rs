@@ -1,8 +1,6 @@
 //! Goes on with a task: takes it, brings its unfinished edits, and gives all that is known of it.
 
 mod bring;
-mod latest;
-mod left_behind;
 mod work;
 
 use schemars::JsonSchema;
@@ -22,8 +20,8 @@ use crate::task::Phase;
 use crate::tracker::Search;
 use crate::words::{some_of, without_colour};
 
+pub use super::job_work::WorkSource;
 use bring::{Bringer, Brought};
-pub use latest::WorkSource;
 pub use work::{ResumedWork, WorkState};
 
 const MOST_COMMITS: usize = 10;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::latest::WorkSource;
+use super::WorkSource;
 use crate::capture::choose::Reason;
 use crate::capture::{LeftOut, MissingBase, OtherTasksEdit};
 use crate::git::Commit;

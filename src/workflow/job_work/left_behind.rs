@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use super::latest::{FoundWork, WorkSource};
+use super::{FoundWork, TasksOf, WorkSource};
 use crate::capture::{self, Capture, Checkout, Recorder};
-use crate::tracker::Search;
-use crate::workflow::open::Workflow;
+use crate::project::Project;
 
 /// `%` stands for the agent.
 const BRANCHES: [&str; 4] = [
@@ -16,7 +15,8 @@ const BRANCHES: [&str; 4] = [
 ];
 
 pub struct LeftBehind<'a> {
-    pub workflow: &'a Workflow<'a>,
+    pub project: &'a Project,
+    pub tasks_of: TasksOf<'a>,
     pub checkout: &'a Checkout,
     pub task_id: &'a str,
     pub agent: &'a str,
@@ -28,7 +28,7 @@ impl LeftBehind<'_> {
         let mut captures = captured.iter().map(|found| &found.capture);
         let last = captures.rfind(|capture| capture.agent == self.agent);
         self.find(last).unwrap_or_else(|error| {
-            self.workflow.project.warnings.add(format!(
+            self.project.warnings.add(format!(
                 "{} may have left later work, which cannot be read: {error:#}",
                 self.agent
             ));
@@ -37,7 +37,7 @@ impl LeftBehind<'_> {
     }
 
     fn find(&self, last: Option<&Capture>) -> anyhow::Result<Option<FoundWork>> {
-        let worktree = self.workflow.project.workspace.worktrees().join(self.agent);
+        let worktree = self.project.workspace.worktrees().join(self.agent);
         if worktree == self.checkout.top() {
             return Ok(None);
         }
@@ -56,11 +56,11 @@ impl LeftBehind<'_> {
 
     /// Finds nothing if the agent has gone on to another task there.
     fn in_worktree(&self, worktree: &Path) -> anyhow::Result<Option<Capture>> {
-        let held = self.workflow.held_by(self.agent, Search::Quick)?;
-        if held.iter().any(|held| held.task.id != self.task_id) {
+        let held = (self.tasks_of)(self.agent)?;
+        if held.iter().any(|id| id != self.task_id) {
             return Ok(None);
         }
-        let project = self.workflow.project;
+        let project = self.project;
         let worktree = self.checkout.worktree(worktree);
         Recorder::for_looking(&worktree, self.agent, &project.secrets, &project.warnings)?
             .look_at_work(self.task_id)

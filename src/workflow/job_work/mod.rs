@@ -1,17 +1,22 @@
 //! Gathers the work that there is on a job: in captures, and where an agent left it behind.
 
+mod left_behind;
+
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::left_behind::LeftBehind;
 use crate::capture::choose::{Candidate, Choice, choose};
 use crate::capture::{self, Capture, CaptureRef, Cause, Checkout};
 use crate::ids;
 use crate::note::Revision;
+use crate::project::Project;
 use crate::tracker::bernstein::spawns::{Spawn, spawns_for};
-use crate::workflow::open::Workflow;
+use left_behind::LeftBehind;
+
+/// Gives the ids of the tasks that an agent holds.
+pub type TasksOf<'a> = &'a dyn Fn(&str) -> crate::error::Result<Vec<String>>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -40,19 +45,20 @@ pub struct JobWork {
 impl JobWork {
     /// `task_ids` are nearest first.
     pub fn gather(
-        workflow: &Workflow<'_>,
+        project: &Project,
         checkout: &Checkout,
         task_ids: &[String],
+        tasks_of: TasksOf<'_>,
     ) -> anyhow::Result<Self> {
-        let project = workflow.project;
         let spawns = spawns_for(task_ids, &project.workspace, &project.warnings);
         let mut job = Self::default();
         for task_id in task_ids.iter().rev() {
-            let note = workflow.notes.task(task_id).latest()?;
+            let note = project.notes().task(task_id).latest()?;
             let mut task = Self::captured(checkout, task_id, note.as_ref())?;
             for (began_at, agent) in agents(task_id, note.as_ref(), &spawns) {
                 let left = LeftBehind {
-                    workflow,
+                    project,
+                    tasks_of,
                     checkout,
                     task_id,
                     agent: &agent,
