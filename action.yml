@@ -14,6 +14,9 @@ inputs:
   baseline:
     description: The snapshot, or folder of snapshots, that the gate `regressed` compares with.
     default: ""
+  with-work:
+    description: Set it to true to add the run's commits, notes and unfinished edits, for `sdd plan --restore`. The artifact then holds source code.
+    default: "false"
   server:
     description: The URL of a task server, whose token is in BERNSTEIN_AUTH_TOKEN. By default the project's journal is read.
     default: ""
@@ -52,6 +55,7 @@ runs:
         GOAL: ${{ inputs.goal }}
         FAIL_ON: ${{ inputs.fail-on }}
         BASELINE: ${{ inputs.baseline }}
+        WITH_WORK: ${{ inputs.with-work }}
         SERVER: ${{ inputs.server }}
         PROJECT: ${{ inputs.working-directory }}
         NAME: ${{ inputs.artifact-name }}
@@ -66,6 +70,7 @@ runs:
         options=("$source" --details --goal="$GOAL" --output="$folder/" --format=markdown)
         if [[ $FAIL_ON ]]; then options+=(--fail-on="${FAIL_ON// /}"); fi
         if [[ $BASELINE ]]; then options+=(--baseline="$BASELINE"); fi
+        if [[ $WITH_WORK == true ]]; then options+=(--with-work); fi
         code=0
         sdd checkpoint -C="$PROJECT" "${options[@]}" >> "$GITHUB_STEP_SUMMARY" || code=$?
         if [[ $code == 0 || $code == 6 ]]; then
@@ -91,6 +96,6 @@ runs:
         if [[ $CODE == 6 ]]; then
           echo "::error::A gate failed. The step summary says which."
         elif [[ $CODE != 0 ]]; then
-          echo "::error::No snapshot could be taken. The step before has the reason."
+          echo "::error::No snapshot could be taken, or its work could not be archived. The step before has the reason."
         fi
         exit "$CODE"

@@ -50,6 +50,8 @@ pub enum Advice {
     MergeByHand(String),
     /// The commit that the work starts from, which this checkout lacks.
     MergeBase(String),
+    /// The tip of an archived run's branch.
+    MergeRun(String),
     /// The task's id.
     ResumeWithoutSwitch(String),
     FindCapture,

@@ -97,7 +97,36 @@ fn showing_everything() {
     println!();
 }
 
+fn many_nights() {
+    let project = Sandbox::new();
+    let mut tasks = session(200);
+    for task in &mut tasks {
+        let id = format!("NIGHT-{}", task["id"].as_str().unwrap());
+        *task = with(task.take(), json!({"id": id, "depends_on": []}));
+    }
+    let snapshot = with(project.snapshot_of(&tasks), json!({"timestamp": "SECOND"}));
+    let text = format!("{snapshot:#}");
+    for second in (FIRST_SECOND..).step_by(86_400).take(SNAPSHOTS) {
+        let second = second.to_string();
+        project.write(
+            &format!("nights/{second}/{second}-checkpoint.json"),
+            text.replace("\"SECOND\"", &second)
+                .replace("NIGHT", &second),
+        );
+    }
+    let runs = project.json("list nights --runs")["runs"].take();
+    assert_eq!(runs.as_array().unwrap().len(), SNAPSHOTS);
+    let costs: Vec<Cost> = (0..ROUNDS)
+        .map(|_| Cost::of(&project, &[SDD, "list", "nights", "--runs"]).0)
+        .collect();
+    let Cost {
+        wall_ms, peak_mb, ..
+    } = Cost::typical(&costs);
+    println!("| `sdd list --runs` on 1,000 artifacts of 200 jobs | {wall_ms:.0} | {peak_mb:.0} |");
+}
+
 pub fn report() {
     beside_cat();
+    many_nights();
     showing_everything();
 }

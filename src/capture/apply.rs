@@ -1,4 +1,4 @@
-//! The one place that writes a checkout's files: for `resume`, `work restore` and `undo`.
+//! The one place that writes a checkout's files: for `resume`, `work restore`, `undo` and `plan --restore`.
 
 use std::collections::HashSet;
 use std::path::PathBuf;

@@ -115,7 +115,7 @@ fn in_history_of(checkout: &Checkout, commit: &str, head: &str) -> anyhow::Resul
 }
 
 /// The default branch of each remote. A remote that was added by hand has no `HEAD` to tell which that is.
-fn trunks(checkout: &Checkout) -> anyhow::Result<Vec<String>> {
+pub fn trunks(checkout: &Checkout) -> anyhow::Result<Vec<String>> {
     let patterns = ["HEAD", "main", "master"].map(|name| format!("refs/remotes/*/{name}"));
     let patterns = patterns.each_ref().map(String::as_str);
     let mut remotes = std::collections::BTreeMap::new();

@@ -26,6 +26,8 @@ pub enum Cause {
     Resume,
     Restore,
     Undo,
+    /// It is a copy of the capture that it goes on from, with the commits of that one as edits.
+    Archive,
     #[default]
     #[serde(other)]
     Unknown,
@@ -80,7 +82,10 @@ pub struct LeftOutFile {
 impl Cause {
     /// Automatic captures expire, unless one is a task's current capture.
     pub fn is_automatic(self) -> bool {
-        !matches!(self, Self::Note | Self::HandOver | Self::Unknown)
+        !matches!(
+            self,
+            Self::Note | Self::HandOver | Self::Archive | Self::Unknown
+        )
     }
 }
 

@@ -1,7 +1,8 @@
 //! Captures a checkout's files as a git commit on no branch, and brings them back. This knows nothing of notes or
 //! trackers.
 //!
-//! Only `apply` changes a file. It alone moves HEAD, a branch and the index too, and only for `resume --switch`.
+//! Only `apply` changes a file. It alone moves HEAD, a branch and the index too, and only for `resume --switch` and
+//! `plan --restore`.
 
 // Git.
 mod checkout;
@@ -25,6 +26,7 @@ mod base;
 mod files;
 mod fingerprint;
 mod new_branch;
+mod publish;
 mod screen;
 mod stints;
 mod take;
@@ -35,6 +37,7 @@ mod bring;
 pub mod choose;
 mod compare;
 mod journal;
+mod merge;
 mod on_disk;
 mod revert;
 mod since;
@@ -48,10 +51,11 @@ pub use entry::TreePath;
 pub use facts::Cause;
 pub use fingerprint::Fingerprint;
 pub use log::{expire_older_than, logged, tips};
+pub use publish::Unpublished;
 pub use record::{CaptureSummary, LeftOut, OtherTasksEdit};
 pub use revert::Step;
 pub use status::GitStatus;
 pub use stints::{HeldHere, own_stints, was_noted_here};
-pub use stored::{Capture, CaptureRef, REFS, branches, is_capture_ref, name_of, refs, remove};
+pub use stored::{Capture, CaptureRef, branches, is_capture_ref, keep, name_of, refs, remove};
 pub use switch::SwitchRefused;
 pub use take::{Recorder, UNFINISHED_WRITE};

@@ -14,6 +14,7 @@ const LARGEST_FILE: u64 = 10 * MIB as u64;
 const MOST_FILES: usize = 5000;
 const MOST_BYTES: u64 = 200 * MIB as u64;
 
+const NAMED_LIKE_A_SECRET: &str = "it is named like a file of secrets";
 const SECRET_NAMES: [&str; 14] = [
     ".envrc",
     ".netrc",
@@ -79,31 +80,19 @@ impl<'a> FileFilter<'a> {
         let unreadable = |error| format!("it cannot be read ({error})");
         let file = place.symlink_metadata().map_err(unreadable)?;
         let mode = mode_of(&file).ok_or("it is no plain file")?;
-        if mode != LINK
-            && is_named_like_a_secret(&String::from_utf8_lossy(
-                path.names().next_back().unwrap_or_default(),
-            ))
-        {
-            return Err("it is named like a file of secrets".to_owned());
+        if mode != LINK && has_secret_name(path) {
+            return Err(NAMED_LIKE_A_SECRET.to_owned());
         }
-        if file.len() > LARGEST_FILE {
-            return Err(format!("it is over {} MiB", LARGEST_FILE / MIB as u64));
-        }
-        if self.files == MOST_FILES || self.bytes + file.len() > MOST_BYTES {
-            return Err(format!(
-                "a capture takes at most {MOST_FILES} files and {} MiB",
-                MOST_BYTES / MIB as u64
-            ));
-        }
+        self.check_size(file.len())?;
         let content = match mode {
             LINK => Vec::new(),
             _ => fs::read(place).map_err(unreadable)?,
         };
-        if let Some(kind) = self.new_secret(&text_of(&content), change) {
+        let committed = change.in_head.as_ref().map(|entry| &*entry.id);
+        if let Some(kind) = self.new_secret(&content, committed) {
             return Err(format!("it holds {kind}"));
         }
-        self.files += 1;
-        self.bytes += file.len();
+        self.count(file.len());
         let mode_in_index = change.in_index.as_ref().map_or(FILE, |entry| entry.mode);
         Ok(Admitted {
             bytes: file.len(),
@@ -111,18 +100,65 @@ impl<'a> FileFilter<'a> {
         })
     }
 
-    /// One that is committed already, such as a test's made-up key, is no reason to lose the edits around it.
-    fn new_secret(&self, text: &str, change: &ChangedFile) -> Option<&'static str> {
-        self.secrets.kind_in(text)?;
-        let committed = change.in_head.as_ref().and_then(|entry| {
-            self.checkout
-                .git(&["cat-file", "blob", &entry.id])
-                .bytes()
-                .ok()
-        });
-        self.secrets
-            .kind_added(text, &text_of(&committed.unwrap_or_default()))
+    /// As [`Self::admit`], for a file that git has already. `committed` names the object that it takes the place of.
+    pub fn admit_stored(
+        &mut self,
+        path: &TreePath,
+        content: &[u8],
+        committed: Option<&str>,
+    ) -> Result<(), String> {
+        self.check_size(content.len() as u64)?;
+        if let Some(why) = self.secret_in(path, content, committed) {
+            return Err(why);
+        }
+        self.count(content.len() as u64);
+        Ok(())
     }
+
+    /// Says why a file that git has already is taken for secret.
+    pub fn secret_in(
+        &self,
+        path: &TreePath,
+        content: &[u8],
+        committed: Option<&str>,
+    ) -> Option<String> {
+        if has_secret_name(path) {
+            return Some(NAMED_LIKE_A_SECRET.to_owned());
+        }
+        Some(format!("it holds {}", self.new_secret(content, committed)?))
+    }
+
+    fn check_size(&self, bytes: u64) -> Result<(), String> {
+        if bytes > LARGEST_FILE {
+            return Err(format!("it is over {} MiB", LARGEST_FILE / MIB as u64));
+        }
+        if self.files == MOST_FILES || self.bytes + bytes > MOST_BYTES {
+            return Err(format!(
+                "a capture takes at most {MOST_FILES} files and {} MiB",
+                MOST_BYTES / MIB as u64
+            ));
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, bytes: u64) {
+        self.files += 1;
+        self.bytes += bytes;
+    }
+
+    /// One that is committed already, such as a test's made-up key, is no reason to lose the edits around it.
+    fn new_secret(&self, content: &[u8], committed: Option<&str>) -> Option<&'static str> {
+        let text = text_of(content);
+        self.secrets.kind_in(&text)?;
+        let read = |name| self.checkout.git(&["cat-file", "blob", name]).bytes().ok();
+        let committed = committed.and_then(read).unwrap_or_default();
+        self.secrets.kind_added(&text, &text_of(&committed))
+    }
+}
+
+fn has_secret_name(path: &TreePath) -> bool {
+    let name = path.names().next_back().unwrap_or_default();
+    is_named_like_a_secret(&String::from_utf8_lossy(name))
 }
 
 fn is_named_like_a_secret(name: &str) -> bool {
@@ -133,7 +169,7 @@ fn is_named_like_a_secret(name: &str) -> bool {
     is_suspect && !HARMLESS_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
     let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
     text
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 
 use super::checkout::Checkout;
-use super::facts::{FORMAT_VERSION, Facts, WorkFacts};
+use super::facts::{Cause, FORMAT_VERSION, Facts, WorkFacts};
 use super::history::{CaptureMark, History};
 use crate::git::{is_commit_id, short};
 use crate::record::is_id;
@@ -82,11 +82,19 @@ pub fn branches(checkout: &Checkout, patterns: &[String]) -> anyhow::Result<Vec<
         .collect())
 }
 
+pub fn keep(checkout: &Checkout, captures: &[CaptureRef]) -> anyhow::Result<()> {
+    update_refs(checkout, "update", captures)
+}
+
 /// Git frees their space in a later garbage collection.
 pub fn remove(checkout: &Checkout, captures: &[CaptureRef]) -> anyhow::Result<()> {
+    update_refs(checkout, "delete", captures)
+}
+
+fn update_refs(checkout: &Checkout, command: &str, captures: &[CaptureRef]) -> anyhow::Result<()> {
     let script: String = captures
         .iter()
-        .map(|kept| format!("delete {} {}\n", kept.reference, kept.commit))
+        .map(|kept| format!("{command} {} {}\n", kept.reference, kept.commit))
         .collect();
     checkout
         .git(&["update-ref", "--no-deref", "--stdin"])
@@ -260,6 +268,16 @@ impl Capture {
     /// Whether its checkout had earlier work on the job, so that what it lacks of that was dropped on purpose.
     pub fn follows_earlier_work(&self) -> bool {
         !self.earlier_trees.is_empty()
+    }
+
+    /// Whether it was made for an archive, from the capture `commit`.
+    pub fn is_copy_of(&self, commit: &str) -> bool {
+        let original = self
+            .facts
+            .work
+            .as_ref()
+            .and_then(|work| work.goes_on_from.last());
+        self.facts.cause == Cause::Archive && original.is_some_and(|mark| mark.commit == commit)
     }
 
     pub fn has_same_files_as(&self, other: &Self) -> bool {

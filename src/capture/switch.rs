@@ -10,7 +10,7 @@ use super::files::Files;
 use super::stored::Capture;
 use crate::words::some_of;
 
-const REASON: &str = "sdd resume --switch";
+const REASON: &str = "sdd: fast-forward";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct HeadMove {
@@ -20,7 +20,7 @@ pub struct HeadMove {
     pub new_tip: String,
 }
 
-/// Why HEAD cannot go to the work's branch.
+/// Why HEAD cannot move.
 #[derive(Debug)]
 pub struct SwitchRefused(String);
 
@@ -67,17 +67,11 @@ impl HeadMove {
         if let Some(operation) = &work.facts.operation {
             return refuse(format!("the work was left in the middle of a {operation}"));
         }
-        if let Some(operation) = checkout.operation() {
-            return refuse(format!("this checkout is in the middle of a {operation}"));
+        if let Some(why) = why_head_must_stay(checkout, files) {
+            return refuse(why);
         }
         if !is_on_branch && let Some(worktree) = checked_out_in(checkout, &reference)? {
             return refuse(format!("the branch {branch} is checked out in {worktree}"));
-        }
-        if !files.partly_staged.is_empty() {
-            let files = some_of(&names(&files.partly_staged), 10);
-            return refuse(format!(
-                "what is staged of {files} is in no file, and would be lost"
-            ));
         }
         if files.position.branch.is_none()
             && let Some(head) = files.head()
@@ -104,6 +98,25 @@ impl HeadMove {
             new_tip: new_tip.to_owned(),
             old_tip,
         })))
+    }
+
+    /// Moves the current branch on to `new_tip`, which descends from HEAD.
+    pub fn forward(
+        checkout: &Checkout,
+        files: &Files,
+        new_tip: &str,
+    ) -> Result<Self, SwitchRefused> {
+        if let Some(why) = why_head_must_stay(checkout, files) {
+            return Err(SwitchRefused(why));
+        }
+        let Position { head, branch } = files.position.clone();
+        let detached =
+            || SwitchRefused("HEAD is on no branch; `git switch -c NAME` makes one".to_owned());
+        Ok(Self {
+            branch: branch.ok_or_else(detached)?,
+            old_tip: head,
+            new_tip: new_tip.to_owned(),
+        })
     }
 
     pub fn destination(&self) -> Position {
@@ -184,6 +197,15 @@ impl HeadMove {
     fn reference(&self) -> String {
         format!("refs/heads/{}", self.branch)
     }
+}
+
+fn why_head_must_stay(checkout: &Checkout, files: &Files) -> Option<String> {
+    if let Some(operation) = checkout.operation() {
+        return Some(format!("this checkout is in the middle of a {operation}"));
+    }
+    let partly_staged = some_of(&names(&files.partly_staged), 10);
+    (!files.partly_staged.is_empty())
+        .then(|| format!("what is staged of {partly_staged} is in no file, and would be lost"))
 }
 
 fn checked_out_in(checkout: &Checkout, reference: &str) -> anyhow::Result<Option<String>> {

@@ -23,6 +23,8 @@ pub struct Merged {
     /// The files that conflict have markers in this tree.
     pub tree: String,
     pub conflicts: Paths,
+    /// These are sdd's or Bernstein's own files, which are no part of anyone's work.
+    pub conflicts_in_records: Paths,
 }
 
 /// How much of a change some files still have, path by path.
@@ -76,6 +78,7 @@ impl Checkout {
         let clean = |tree: &str| Merged {
             tree: tree.to_owned(),
             conflicts: Paths::new(),
+            conflicts_in_records: Paths::new(),
         };
         if ancestor == ours {
             return Ok(clean(theirs));
@@ -87,9 +90,14 @@ impl Checkout {
         let ancestor = self.wrap(ancestor, None)?;
         let ours = self.wrap(ours, Some(&ancestor))?;
         let theirs = self.wrap(theirs, Some(&ancestor))?;
+        self.merge_commits(&ours, &theirs)
+    }
+
+    /// Merges two commits from the history that they share.
+    pub(super) fn merge_commits(&self, ours: &str, theirs: &str) -> anyhow::Result<Merged> {
         let settings = ["-c", "merge.directoryRenames=false"];
         let options = ["--write-tree", "-z", "--name-only", "--no-messages"];
-        let args = [&settings[..], &["merge-tree"], &options, &[&ours, &theirs]].concat();
+        let args = [&settings[..], &["merge-tree"], &options, &[ours, theirs]].concat();
         let (code, output) = self.git(&args).finish(&[0, 1, 129])?;
         ensure!(code != 129, "merging the work takes git 2.38 or later");
 
@@ -97,19 +105,21 @@ impl Checkout {
         let tree = records.next().context("git gave no merged tree")?;
         // Where a file meets a folder, git reports it under another name, which ends in the commit that has it.
         let own_name = |path: &[u8]| {
-            let endings = [&ours, &theirs].map(|commit| format!("~{commit}"));
+            let endings = [ours, theirs].map(|commit| format!("~{commit}"));
             let mut stripped = endings.iter().map(|end| path.strip_suffix(end.as_bytes()));
             TreePath(stripped.find_map(|name| name).unwrap_or(path).to_vec())
         };
-        let mut conflicts: Paths = records.map(own_name).collect();
+        let conflicts: Paths = records.map(own_name).collect();
         ensure!(
             code == 0 || !conflicts.is_empty(),
             "git found a conflict, and named no file"
         );
-        conflicts.retain(|path| !path.is_reserved());
+        let (conflicts_in_records, conflicts) =
+            conflicts.into_iter().partition(TreePath::is_reserved);
         Ok(Merged {
             tree: String::from_utf8_lossy(tree).into_owned(),
             conflicts,
+            conflicts_in_records,
         })
     }
 

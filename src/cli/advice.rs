@@ -59,13 +59,16 @@ pub fn word(advice: &Advice) -> String {
             // With no paths it would take the notes along, where `.sdd/` is not ignored.
             let paths = files.iter().take(100).map(|file| quoted(&format!(":(top,literal){file}")));
             let paths = paths.collect::<Vec<_>>().join(" ");
-            format!("set your own edits aside with `git stash --include-untracked -- {paths}`, and then resume again")
+            format!("set your own edits aside with `git stash --include-untracked -- {paths}`, and then try again")
         }
         Advice::MergeByHand(commit) => {
             format!("this checkout's commits change the same lines: run `git merge --squash {commit}`, settle the conflicts, and save a note before you commit")
         }
         Advice::MergeBase(commit) => {
             format!("take in the commits that the work starts from with `git merge --no-edit {commit}`, and then resume again")
+        }
+        Advice::MergeRun(commit) => {
+            format!("run `git merge --no-edit {commit}`, settle the conflicts and commit, and then try again")
         }
         Advice::ResumeWithoutSwitch(id) => format!("`sdd resume {id}` brings the work as edits, on the branch that you are on"),
         Advice::FindCapture => "`sdd work list` shows the captures".into(),

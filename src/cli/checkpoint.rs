@@ -5,11 +5,13 @@ use super::signals;
 use super::ui::Ui;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input;
+use crate::project::Project;
 use crate::render::{self, clean};
 use crate::snapshot::checkpoint::{self, Outcome, Request};
 use crate::snapshot::gate::{Condition, Violation};
 use crate::snapshot::{Details, SnapshotOptions};
 use crate::words::{clip, count};
+use crate::workflow::archive;
 
 /// The most jobs that a gate's error names for one condition.
 const MAX_NAMED: usize = 20;
@@ -23,7 +25,7 @@ pub struct Args {
     #[command(flatten)]
     snapshot: SnapshotArgs,
     /// Save nothing if nothing has moved since the latest snapshot
-    #[arg(long)]
+    #[arg(long, conflicts_with = "with_work")]
     skip_unchanged: bool,
     /// First fetch the notes that the server has for the tasks in flight
     #[arg(long, conflicts_with_all = ["from", "offline"])]
@@ -50,6 +52,9 @@ pub struct SnapshotArgs {
     /// Also write the snapshot to this file, or into this folder (end a new folder with /)
     #[arg(long, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// Put a git bundle beside that copy, with the run's commits, the notes and the unfinished work. It holds source code
+    #[arg(long, requires = "output")]
+    pub with_work: bool,
     /// After saving, exit 6 if any of these holds
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     fail_on: Vec<Condition>,
@@ -64,6 +69,7 @@ impl SnapshotArgs {
             goal,
             details,
             output,
+            with_work,
             fail_on,
             baseline,
         } = self;
@@ -71,7 +77,7 @@ impl SnapshotArgs {
             return Err(Error::invalid("--output needs a path")
                 .hint("--json prints the snapshot to standard output"));
         }
-        let details = if details {
+        let details = if details || with_work {
             Details::OfUnfinishedJobs
         } else {
             Details::None
@@ -95,18 +101,31 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         ui.summarise_failure();
         signals::clean_up_on_interrupt();
+        let with_work = self.snapshot.with_work;
         let mut request = Request {
             skip_unchanged: self.skip_unchanged,
             ..self.snapshot.request()?
         };
         request.contents.pull_notes = self.pull_notes;
         let project = ui.open(self.source)?;
-        let outcome = ui.wait(&project, || checkpoint::run(&project, &request))?;
+        let mut outcome = ui.wait(&project, || checkpoint::run(&project, &request))?;
+        let archived = if with_work {
+            add_work(&project, &mut outcome)
+        } else {
+            Ok(())
+        };
         ui.show(&outcome, || {
             render::snapshot::checkpoint(&outcome, &project.workspace, ui.caps(false))
         })?;
-        verdict(&outcome)
+        archived.and(verdict(&outcome))
     }
+}
+
+pub fn add_work(project: &Project, outcome: &mut Outcome) -> Result<()> {
+    if let Some(copy) = &outcome.output {
+        outcome.archive = Some(archive::pack(project, &outcome.snapshot.state, copy)?);
+    }
+    Ok(())
 }
 
 /// An error that names what matched, if any gate did.

@@ -4,20 +4,21 @@ use super::options::SourceArgs;
 use super::times;
 use super::ui::Ui;
 use crate::error::Result;
+use crate::project::Project;
 use crate::render;
 use crate::snapshot::diff::Diff;
-use crate::snapshot::{history, store};
+use crate::snapshot::history;
+use crate::snapshot::store::{self, StoredSnapshot};
 
 /// Show what happened between two snapshots
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  sdd diff\n  sdd diff --since 09:00")]
+#[command(after_help = "Examples:\n  sdd diff\n  sdd diff --since 09:00\n  sdd diff nights/")]
 pub struct Args {
-    /// The earlier snapshot: latest~N, an id from `sdd list`, or a path
+    /// The earlier snapshot: latest~N, an id from `sdd list`, or a path. A folder of downloaded artifacts alone compares its last two runs
     #[arg(default_value = "latest~1")]
     old: String,
-    /// The later snapshot
-    #[arg(default_value = "latest")]
-    new: String,
+    /// The later snapshot [default: latest]
+    new: Option<String>,
     /// Start where things stood at this time: 6h, 09:00, 2026-03-01 or "2026-03-01 09:00"
     #[arg(long, value_name = "WHEN", conflicts_with = "old", value_parser = times::past)]
     since: Option<DateTime<Utc>>,
@@ -29,11 +30,25 @@ pub struct Args {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
-        let old = match self.since {
-            Some(time) => history::find_at(&project, time)?,
-            None => store::find(&project, &self.old)?,
-        };
-        let diff = Diff::between(&project, &old, &store::find(&project, &self.new)?);
+        let [old, new] = self.sides(&project)?;
+        let diff = Diff::between(&project, &old, &new);
         ui.show(&diff, || render::diff::view(&diff, ui.caps(self.all)))
+    }
+
+    fn sides(&self, project: &Project) -> Result<[StoredSnapshot; 2]> {
+        // One artifact, in a project that has snapshots, is compared with the latest of those.
+        if let Some(folder) = store::folder_named(project, &self.old)
+            && self.new.is_none()
+            && !(store::has_own_snapshots(&folder)?
+                && store::has_own_snapshots(&project.workspace.sessions())?)
+        {
+            return history::last_two_under(project, &folder);
+        }
+        let old = match self.since {
+            Some(time) => history::find_at(project, time)?,
+            None => store::find(project, &self.old)?,
+        };
+        let new = store::find(project, self.new.as_deref().unwrap_or("latest"))?;
+        Ok([old, new])
     }
 }

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
@@ -7,14 +9,22 @@ use super::ui::Ui;
 use crate::error::Result;
 use crate::render;
 use crate::snapshot::history;
+use crate::snapshot::runs::Runs;
 use crate::snapshot::summary::SnapshotSummary;
 
 /// List the snapshots, oldest first
 ///
 /// Done, Busy, Next and Attn count the jobs that are finished, in flight, open and in need of attention.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  sdd list\n  sdd list --since 3d --last 10")]
+#[command(
+    after_help = "Examples:\n  sdd list\n  sdd list --since 3d --last 10\n  sdd list nights/ --runs"
+)]
 pub struct Args {
+    /// A folder of downloaded artifacts, which is searched at any depth [default: the project's own snapshots]
+    folder: Option<PathBuf>,
+    /// Give a row to each run, and name the jobs that fail now and then
+    #[arg(long)]
+    runs: bool,
     /// Only the newest N
     #[arg(long, value_name = "N")]
     last: Option<usize>,
@@ -31,13 +41,25 @@ struct SnapshotList {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
-        let report = SnapshotList {
-            snapshots: history::briefs(&project, self.last, self.since)?,
+        let folder = self.folder.map(|folder| project.workspace.resolve(&folder));
+        if self.runs {
+            let runs = Runs::of(history::runs(
+                &project,
+                folder.as_deref(),
+                self.last,
+                self.since,
+            )?);
+            return ui.show(&runs, || render::runs::list(&runs));
+        }
+        let snapshots = match &folder {
+            Some(folder) => history::briefs_under(&project, folder, self.last, self.since)?,
+            None => history::briefs(&project, self.last, self.since)?,
         };
+        let report = SnapshotList { snapshots };
         ui.show(&report, || {
             render::history::list(
                 &report.snapshots,
-                self.last.is_some() || self.since.is_some(),
+                folder.is_some() || self.last.is_some() || self.since.is_some(),
             )
         })
     }

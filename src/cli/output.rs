@@ -8,6 +8,14 @@ use crate::project::Project;
 use crate::snapshot::store::StoredSnapshot;
 
 pub fn write(project: &Project, output: &Path, text: &str) -> Result<()> {
+    check(project, output)?;
+    Ok(atomic::replace_text(
+        &project.workspace.resolve(output),
+        text,
+    )?)
+}
+
+pub fn check(project: &Project, output: &Path) -> Result<()> {
     let path = project.workspace.resolve(output);
     let name = output.display();
     if path.is_dir() || output.to_string_lossy().ends_with(is_separator) {
@@ -22,5 +30,5 @@ pub fn write(project: &Project, output: &Path, text: &str) -> Result<()> {
         ))
         .hint("name another file"));
     }
-    Ok(atomic::replace_text(&path, text)?)
+    Ok(())
 }

@@ -6,17 +6,21 @@ use super::options::{Format, SourceArgs};
 use super::ui::{self, Ui};
 use crate::error::Result;
 use crate::snapshot::plan::{self, Plan};
+use crate::workflow::archive::{self, Restored};
 use crate::{folder, input, render};
 
 /// Write a Bernstein plan of the unfinished jobs, for a new run to go on from
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  sdd plan --output rest.yaml && bernstein run rest.yaml\n  sdd plan latest"
+    after_help = "Examples:\n  sdd plan --output rest.yaml && bernstein run rest.yaml\n  sdd plan latest\n  sdd plan last-night/ --restore --output rest.yaml"
 )]
 pub struct Args {
     /// A snapshot that was taken with --details [default: the tasks as they are now]
     #[arg(value_name = "REF", conflicts_with_all = ["server", "from", "offline", "local"])]
     reference: Option<String>,
+    /// First take in what --with-work put beside REF: merge the run's commits into this branch, and keep its notes and work
+    #[arg(long, requires = "reference")]
+    restore: bool,
     /// Write the plan to this file [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -30,25 +34,44 @@ struct WrittenPlan<'a> {
     plan: &'a Plan,
     #[serde(serialize_with = "folder::serialize_optional_path")]
     output: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    restored: Option<&'a Restored>,
 }
 
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(self.source)?;
-        let plan = ui.wait(&project, || plan::plan(&project, self.reference.as_deref()))?;
+        let mut output = self.output.filter(|path| !input::is_stdin(path));
+        if let Some(path) = &output {
+            super::output::check(&project, path)?;
+        }
+        let (restored, plan) = match self.reference.as_deref() {
+            Some(reference) if self.restore => {
+                let (restored, plan) =
+                    ui.wait(&project, || archive::restore(&project, reference))?;
+                (Some(restored), plan)
+            }
+            reference => (None, ui.wait(&project, || plan::plan(&project, reference))?),
+        };
         let yaml = render::plan::yaml(&plan);
-        let output = self.output.filter(|path| !input::is_stdin(path));
         match &output {
+            _ if plan.jobs.is_empty() => output = None,
             Some(path) => super::output::write(&project, path, &yaml)?,
-            None if ui.format() == Format::Text => return ui::write_stdout(&yaml),
+            None if ui.format() == Format::Text => {
+                if let Some(restored) = &restored {
+                    ui::write_stderr(&ui.render(restored, || render::plan::restored(restored)));
+                }
+                return ui::write_stdout(&yaml);
+            }
             None => {}
         }
-        ui.show(
-            &WrittenPlan {
-                plan: &plan,
-                output: output.clone(),
-            },
-            || render::plan::summary(&plan, output.as_deref()),
-        )
+        let written = WrittenPlan {
+            plan: &plan,
+            output: output.clone(),
+            restored: restored.as_ref(),
+        };
+        ui.show(&written, || {
+            render::plan::summary(&plan, restored.as_ref(), output.as_deref())
+        })
     }
 }

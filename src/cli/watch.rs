@@ -1,7 +1,8 @@
 use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use super::checkpoint::{SnapshotArgs, verdict};
+use super::checkpoint::{SnapshotArgs, add_work, verdict};
 use super::options::{Format, SourceArgs, is_dumb_terminal};
 use super::redraw::Redraw;
 use super::signals;
@@ -9,7 +10,9 @@ use super::ui::{self, Ui};
 use crate::error::{Error, Result};
 use crate::input;
 use crate::render::{self, watch::WatchEvent};
-use crate::snapshot::watch::Watcher;
+use crate::snapshot::store;
+use crate::snapshot::watch::{News, Watcher};
+use crate::workflow::archive;
 
 /// With two requests a poll, and the listings, this stays under the server's 300 reads a minute.
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
@@ -57,6 +60,7 @@ impl Args {
         } else {
             self.interval
         };
+        let mut archiver = self.snapshot.with_work.then(Archiver::default);
         let mut watcher = Watcher::new(project, self.snapshot.request()?)?;
         if self.next {
             watcher.wait_for_next_run();
@@ -68,7 +72,11 @@ impl Args {
         loop {
             let news = watcher.poll();
             ui.adopt(watcher.project());
-            let news = news?;
+            let mut news = news?;
+            let archived = match &mut archiver {
+                Some(archiver) => archiver.follow(&watcher, &mut news),
+                None => Ok(()),
+            };
 
             // A fault that lasts, such as a torn line, is raised by every look.
             let mut warnings = ui.take_warnings();
@@ -103,10 +111,41 @@ impl Args {
                         render::snapshot::checkpoint(ending, workspace, ui.caps(false))
                     })?;
                 }
-                return verdict(ending);
+                return archived.and(verdict(ending));
             }
             std::thread::sleep(interval);
         }
+    }
+}
+
+/// Keeps an archive beside the latest copy alone, since each has all the run's commits.
+#[derive(Default)]
+struct Archiver {
+    latest: Option<PathBuf>,
+}
+
+impl Archiver {
+    /// Only a failure at the end of the run is an error. An earlier one is a warning, and the watch goes on.
+    fn follow(&mut self, watcher: &Watcher, news: &mut News) -> Result<()> {
+        let project = watcher.project();
+        let mut written = None;
+        if let Some(ending) = &mut news.ending {
+            add_work(project, ending)?;
+            written.clone_from(&ending.archive);
+        } else if let Some((copy, state)) = news.copy.as_ref().zip(watcher.latest.as_ref()) {
+            match archive::pack(project, state, copy) {
+                Ok(path) => written = Some(path),
+                Err(error) => project.warnings.add(error.to_string()),
+            }
+        }
+        if let Some(written) = written
+            && let Some(earlier) = self.latest.replace(written.clone())
+            && earlier != written
+            && let Err(error) = store::remove(&earlier)
+        {
+            project.warnings.add(error.to_string());
+        }
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Runs the `git` program, for what libgit2 lacks: filters such as LFS, sparse checkouts and the newer formats.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -71,6 +72,15 @@ impl GitProgram {
 impl GitCall {
     pub fn input(self, input: Vec<u8>) -> Self {
         Self { input, ..self }
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args(&[arg])
+    }
+
+    pub fn args(mut self, args: &[impl AsRef<OsStr>]) -> Self {
+        self.command.args(args);
+        self
     }
 
     pub fn env(mut self, name: &str, path: &Path) -> Self {

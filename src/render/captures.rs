@@ -146,6 +146,7 @@ fn why(cause: Cause) -> &'static str {
         Cause::Resume => "resume",
         Cause::Restore => "restore",
         Cause::Undo => "undo",
+        Cause::Archive => "from an archive",
         Cause::Unknown => "not recorded",
     }
 }

@@ -14,7 +14,7 @@ use crate::workflow::retention::PrunedWork;
 pub fn list(snapshots: &[SnapshotSummary], is_filtered: bool) -> Doc<'_> {
     let mut doc = Doc::plain();
     match (snapshots, is_filtered) {
-        ([], true) => doc.text("No snapshot is in that range.", Tone::Plain),
+        ([], true) => doc.text("No snapshot is in that range or folder.", Tone::Plain),
         ([], false) => doc.text(
             "There are no snapshots yet. Take one with `sdd checkpoint`.",
             Tone::Plain,
@@ -93,7 +93,6 @@ fn add_table(doc: &mut Doc<'_>, snapshots: &[SnapshotSummary]) {
         let counts = brief.counts;
         let run = brief.run.as_ref();
         let (filled, empty) = units::bar(counts.done, counts.total, 8);
-        let or_more = if brief.cost_partial { "+" } else { "" };
         vec![
             brief.id.clone(),
             units::local_time(brief.time()),
@@ -111,11 +110,7 @@ fn add_table(doc: &mut Doc<'_>, snapshots: &[SnapshotSummary]) {
             } else {
                 "?".to_owned()
             },
-            if brief.cost_known {
-                format!("${:.2}{or_more}", brief.cost_spent)
-            } else {
-                String::new()
-            },
+            units::cost_in_a_row(brief),
             run.and_then(|run| run.id.clone()).unwrap_or_default(),
             run.map(|run| run.state)
                 .filter(|state| *state != RunState::Unknown)

@@ -15,6 +15,7 @@ pub mod markdown;
 pub mod note;
 pub mod plan;
 pub mod resume;
+pub mod runs;
 pub mod search;
 pub mod setup;
 pub mod snapshot;

@@ -3,14 +3,16 @@
 //! The YAML is written here, since Python's reader is stricter than the writers in crates: it refuses
 //! unprintable characters, and takes more bare words for numbers and booleans.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::path::Path;
 
 use super::clean;
 use super::doc::{Doc, Item, NEXT, Tone};
+use crate::git;
 use crate::snapshot::plan::{Plan, Step};
 use crate::words::{count, some_of};
+use crate::workflow::archive::Restored;
 
 /// A stage for each job, since only stages can depend on each other.
 pub fn yaml(plan: &Plan) -> String {
@@ -53,8 +55,35 @@ pub fn yaml(plan: &Plan) -> String {
     out
 }
 
-pub fn summary<'a>(plan: &'a Plan, output: Option<&Path>) -> Doc<'a> {
+pub fn restored<'a>(restored: &Restored) -> Doc<'a> {
     let mut doc = Doc::plain();
+    let commit = git::short(&restored.commit);
+    let merge = match (restored.merged, &restored.files[..]) {
+        (false, _) => format!("HEAD has the run's commits already ({commit})."),
+        (true, []) => format!("Merged the run's commits ({commit}), which changed no file."),
+        (true, files) => format!(
+            "Merged the run's commits ({commit}), which changed {}.",
+            some_of(files, 10)
+        ),
+    };
+    doc.text(merge, Tone::Plain);
+    let jobs: HashSet<&String> = restored.work.iter().map(|work| &work.task_id).collect();
+    let notes = count(restored.notes, "note");
+    doc.text(
+        format!(
+            "Kept {notes}, and the unfinished work on {}.",
+            count(jobs.len(), "job")
+        ),
+        Tone::Plain,
+    );
+    doc
+}
+
+pub fn summary<'a>(plan: &'a Plan, from: Option<&Restored>, output: Option<&Path>) -> Doc<'a> {
+    let mut doc = from.map_or_else(Doc::plain, restored);
+    if plan.jobs.is_empty() {
+        doc.text("No job is unfinished, so no plan was written.", Tone::Good);
+    }
     let titles: HashMap<&str, &str> = plan
         .jobs
         .iter()

@@ -40,6 +40,10 @@ pub fn checkpoint<'a>(outcome: &'a Outcome, workspace: &Workspace, caps: Caps) -
             "Copy",
             outcome.output.as_deref().map(name).unwrap_or_default(),
         );
+        doc.field(
+            "Work",
+            outcome.archive.as_deref().map(name).unwrap_or_default(),
+        );
     }
     add_body(&mut doc, state);
     add_verdict(&mut doc, outcome.violations.as_deref().unwrap_or_default());

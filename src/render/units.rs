@@ -3,6 +3,7 @@
 use chrono::{DateTime, Local, TimeDelta, Utc};
 
 use crate::git;
+use crate::snapshot::summary::SnapshotSummary;
 use crate::words::count;
 
 pub fn local_time(time: DateTime<Utc>) -> String {
@@ -19,6 +20,24 @@ pub fn span(length: TimeDelta) -> String {
         seconds => (seconds / 86_400, "day"),
     };
     count(amount as usize, unit)
+}
+
+/// As in "45s", "12m 05s" and "1h 40m".
+pub fn duration(seconds: f64) -> String {
+    match seconds as u64 {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// It is empty if the cost is unknown, and ends in a plus if there may be more.
+pub fn cost_in_a_row(snapshot: &SnapshotSummary) -> String {
+    match (snapshot.cost_known, snapshot.cost_partial) {
+        (false, _) => String::new(),
+        (true, false) => format!("${:.2}", snapshot.cost_spent),
+        (true, true) => format!("${:.2}+", snapshot.cost_spent),
+    }
 }
 
 pub fn age(age: TimeDelta) -> String {

@@ -32,6 +32,12 @@ pub struct Outcome {
         serialize_with = "folder::serialize_optional_path"
     )]
     pub output: Option<PathBuf>,
+    /// The git bundle beside that copy.
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "folder::serialize_optional_path"
+    )]
+    pub archive: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,6 +73,7 @@ pub fn conclude(
         return Ok(Outcome {
             snapshot,
             output: None,
+            archive: None,
             skipped: Some(true),
             violations,
         });
@@ -80,6 +87,7 @@ pub fn conclude(
     Ok(Outcome {
         snapshot,
         output,
+        archive: None,
         skipped: request.skip_unchanged.then_some(false),
         violations,
     })

@@ -1,8 +1,12 @@
-//! Looks back over a project's snapshots, a row for each.
+//! Looks back over the snapshots of a project or of a folder, with a row for each or for each run.
+
+use std::path::Path;
 
 use chrono::{DateTime, Utc};
 
+use super::artifacts;
 use super::index::Index;
+use super::runs::{self, RunSummary};
 use super::store::{self, StoredSnapshot};
 use super::summary::SnapshotSummary;
 use crate::error::Result;
@@ -14,12 +18,65 @@ pub fn briefs(
     last: Option<usize>,
     since: Option<DateTime<Utc>>,
 ) -> Result<Vec<SnapshotSummary>> {
-    let mut briefs: Vec<SnapshotSummary> = look_back(project, |newest_first| {
-        let recent = newest_first.filter(|brief| since.is_none_or(|since| brief.time() >= since));
-        recent.take(last.unwrap_or(usize::MAX)).collect()
-    })?;
-    briefs.reverse();
-    Ok(briefs)
+    look_back(project, |newest_first| {
+        select(newest_first, SnapshotSummary::time, last, since)
+    })
+}
+
+/// As [`briefs`], for the snapshots under a folder of downloaded artifacts.
+pub fn briefs_under(
+    project: &Project,
+    folder: &Path,
+    last: Option<usize>,
+    since: Option<DateTime<Utc>>,
+) -> Result<Vec<SnapshotSummary>> {
+    let files = artifacts::snapshot_files(folder, &project.warnings)?;
+    let newest_first = files
+        .into_iter()
+        .rev()
+        .filter_map(|path| StoredSnapshot::load_or_warn(project, path));
+    let briefs = newest_first.map(|snapshot| SnapshotSummary::of(&snapshot, &project.secrets));
+    Ok(select(briefs, SnapshotSummary::time, last, since))
+}
+
+/// The runs of the snapshots under `folder`, or else of the project's own.
+pub fn runs(
+    project: &Project,
+    folder: Option<&Path>,
+    last: Option<usize>,
+    since: Option<DateTime<Utc>>,
+) -> Result<Vec<RunSummary>> {
+    let files = match folder {
+        Some(folder) => artifacts::snapshot_files(folder, &project.warnings)?,
+        None => store::files(project)?,
+    };
+    let newest_first = runs::newest_first(project, &files).into_iter();
+    Ok(select(newest_first, |run| run.last.time(), last, since))
+}
+
+/// The last snapshots of the last two runs under `folder`. Of a single run they are the first and the last.
+pub fn last_two_under(project: &Project, folder: &Path) -> Result<[StoredSnapshot; 2]> {
+    let [old, new] = match &runs(project, Some(folder), Some(2), None)?[..] {
+        [old, new] => [old.last.path.clone(), new.last.path.clone()],
+        [only] if only.snapshot_count > 1 => [only.first_path.clone(), only.last.path.clone()],
+        fewer => return Err(store::too_few(folder, fewer.len())),
+    };
+    let old = StoredSnapshot::load(old)?.redacted(project);
+    let new = StoredSnapshot::load(new)?.redacted(project);
+    Ok([old, new])
+}
+
+/// Returns the rows oldest first.
+fn select<T>(
+    newest_first: impl Iterator<Item = T>,
+    time_of: impl Fn(&T) -> DateTime<Utc>,
+    last: Option<usize>,
+    since: Option<DateTime<Utc>>,
+) -> Vec<T> {
+    let recent = newest_first.filter(|row| since.is_none_or(|since| time_of(row) >= since));
+    let mut rows: Vec<T> = recent.take(last.unwrap_or(usize::MAX)).collect();
+    rows.reverse();
+    rows
 }
 
 /// Where things stood at `time`: the last snapshot until then, or else the first one after.

@@ -1,5 +1,6 @@
 //! Snapshots: the whole session at one moment.
 
+pub mod artifacts;
 pub mod chain;
 pub mod checkpoint;
 pub mod diff;
@@ -14,6 +15,7 @@ pub mod plan;
 mod record;
 pub mod report;
 pub mod retention;
+pub mod runs;
 pub mod store;
 mod stored_task;
 pub mod summary;

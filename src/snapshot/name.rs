@@ -37,6 +37,14 @@ impl SnapshotName {
         })
     }
 
+    pub fn first_of(second: u64) -> Self {
+        Self {
+            place: second,
+            number: 1,
+            second,
+        }
+    }
+
     /// The names to try for a snapshot of `second`, each of which sorts after `latest`.
     ///
     /// A `latest` that is newer but not ahead of `now` was just quicker to save, and stays the latest.

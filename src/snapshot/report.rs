@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::history;
+use super::runs::RunSummary;
 use super::store::{self, StoredSnapshot};
 use super::summary::SnapshotSummary;
 use crate::error::Result;
@@ -15,6 +16,8 @@ pub struct Report {
     pub snapshot: StoredSnapshot,
     /// Those of the same tasks that were taken before it, oldest first.
     pub earlier: Vec<SnapshotSummary>,
+    /// If a folder was named, these are the runs in it, up to this one.
+    pub runs: Vec<RunSummary>,
     /// The takeover requests that were open at its time.
     pub requests: Vec<TakeoverEvent>,
     /// False if this project has neither a snapshot nor a note of its tasks.
@@ -58,7 +61,13 @@ impl Report {
                 .into_iter()
                 .filter(has_same_tasks),
         );
+        let mut runs = match store::folder_named(project, reference) {
+            Some(folder) => history::runs(project, Some(&folder), None, None)?,
+            None => Vec::new(),
+        };
+        runs.retain(|run| run.last.timestamp <= state.timestamp);
         Ok(Self {
+            runs,
             earlier: before(state.timestamp, briefs),
             is_archived: snapshot.path.parent() != Some(&project.workspace.sessions()),
             snapshot,

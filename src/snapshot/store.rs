@@ -6,8 +6,8 @@ use anyhow::Context;
 use chrono::Utc;
 use serde::Serialize;
 
-use super::PartialState;
 use super::name::{ENDING, SnapshotName};
+use super::{PartialState, artifacts};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -91,6 +91,13 @@ pub fn export(snapshot: &StoredSnapshot, target: &Path) -> Result<PathBuf> {
     save_into(target, &snapshot.state)
 }
 
+/// Where the archive of the snapshot in `file` is, if it has one.
+pub fn archive_beside(file: &Path) -> PathBuf {
+    let id = id_of(file);
+    let stem = id.strip_suffix(".json").unwrap_or(&id);
+    file.with_file_name(format!("{stem}-work.bundle"))
+}
+
 /// The project's snapshot files, in the order of writing.
 pub fn files(project: &Project) -> Result<Vec<PathBuf>> {
     let files: Vec<PathBuf> = named_files(&project.workspace.sessions())?
@@ -171,12 +178,7 @@ pub fn find(project: &Project, reference: &str) -> Result<StoredSnapshot> {
     } else if !reference.contains(is_separator) && by_id.exists() {
         StoredSnapshot::load(by_id)?
     } else if by_path.is_dir() {
-        StoredSnapshot::load(
-            named_files(&by_path)?
-                .pop()
-                .ok_or_else(|| too_few(&by_path, 0))?
-                .1,
-        )?
+        StoredSnapshot::load(latest_in(project, &by_path)?)?
     } else if by_path.exists() || input::is_stdin(&by_path) {
         StoredSnapshot::load(by_path)?
     } else {
@@ -184,6 +186,25 @@ pub fn find(project: &Project, reference: &str) -> Result<StoredSnapshot> {
             .advise(Advice::NameSnapshot));
     };
     Ok(snapshot.redacted(project))
+}
+
+/// The folder that `reference` names, unless it means one of the project's own snapshots.
+pub fn folder_named(project: &Project, reference: &str) -> Option<PathBuf> {
+    let path = project.workspace.resolve(reference.as_ref());
+    (reference != "latest" && path.is_dir()).then_some(path)
+}
+
+pub fn has_own_snapshots(folder: &Path) -> Result<bool> {
+    Ok(!named_files(folder)?.is_empty())
+}
+
+/// A folder that has no snapshot of its own is taken for one of downloaded artifacts.
+fn latest_in(project: &Project, folder: &Path) -> Result<PathBuf> {
+    let latest = match named_files(folder)?.pop() {
+        Some((_, path)) => Some(path),
+        None => artifacts::snapshot_files(folder, &project.warnings)?.pop(),
+    };
+    latest.ok_or_else(|| too_few(folder, 0))
 }
 
 pub fn remove(path: &Path) -> Result<()> {

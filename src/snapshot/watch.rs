@@ -54,6 +54,8 @@ pub struct News {
     /// An outage began, and there is a warning about it.
     pub has_lost_source: bool,
     pub saved: Option<PathBuf>,
+    /// The second copy of that snapshot.
+    pub copy: Option<PathBuf>,
     /// The run is over, and this is its last snapshot.
     pub ending: Option<Outcome>,
 }
@@ -259,9 +261,13 @@ impl Watcher {
             ..self.request.clone()
         };
         let Outcome {
-            snapshot, skipped, ..
+            snapshot,
+            output,
+            skipped,
+            ..
         } = checkpoint::conclude(&self.project, &request, None, state.clone())?;
         news.saved = (skipped != Some(true)).then_some(snapshot.path);
+        news.copy = output;
         self.latest = Some(state);
         Ok(news)
     }

@@ -17,7 +17,7 @@ use crate::record::short_digest;
 const RECORDS: &str = "refs/sdd/records";
 const LARGEST_RECORD: usize = MIB;
 /// This is time enough to type a password, and to send a large first capture.
-const PATIENCE: Duration = Duration::from_secs(600);
+pub const PATIENCE: Duration = Duration::from_secs(600);
 /// This many refs fit on a command line of every system.
 const REFS_AT_ONCE: usize = 100;
 
@@ -97,44 +97,14 @@ impl GitRemote {
             .as_ref()
             != Some(commit)
         {
-            self.fetch(&[RECORDS])?;
+            self.fetch(&[], &[RECORDS])?;
             self.track(commit)?;
         }
-        let files = self.git.call(&["ls-tree", "-r", "-z", commit]).text()?;
-        let plain = files
-            .split('\0')
-            .filter_map(|line| line.strip_prefix("100644 blob ")?.split_once('\t'));
-        Ok(plain
-            .map(|(id, path)| (path.to_owned(), id.to_owned()))
-            .collect())
+        files_of(&self.git, commit)
     }
 
-    /// Reads these blobs. One that is too large or is not text comes back as `None`.
     pub fn read(&self, ids: &[&str]) -> anyhow::Result<Vec<Option<String>>> {
-        let ask = |option, ids: &[&str]| {
-            let lines: String = ids.iter().flat_map(|id| [*id, "\n"]).collect();
-            self.git.call(&["cat-file", option]).input(lines.into())
-        };
-        let sizes = ask("--batch-check=%(objectsize)", ids).text()?;
-        let sizes: Vec<Option<usize>> = sizes
-            .lines()
-            .map(|size| size.parse().ok().filter(|size| *size <= LARGEST_RECORD))
-            .collect();
-        let small: Vec<&str> = ids
-            .iter()
-            .zip(&sizes)
-            .filter(|(_, size)| size.is_some())
-            .map(|(id, _)| *id)
-            .collect();
-        let contents = ask("--batch=-", &small).bytes()?;
-        // Each is the line `-`, the content, and a line break.
-        let mut rest = &contents[..];
-        let mut next = |size: usize| {
-            let (whole, after) = rest.split_at_checked(size + 3)?;
-            rest = after;
-            String::from_utf8(whole[2..size + 2].to_vec()).ok()
-        };
-        Ok(sizes.into_iter().map(|size| next(size?)).collect())
+        read_texts(&self.git, ids)
     }
 
     /// Adds `records`, each a plain path and its text. This fails if the remote has moved on from the refs that were `there`.
@@ -143,40 +113,33 @@ impl GitRemote {
         there: &RemoteRefs,
         records: &[(String, String)],
     ) -> anyhow::Result<()> {
-        let mut script = format!(
-            "commit refs/sdd/unkept\nmark :1\ncommitter sdd <sdd@invalid> {} +0000\ndata 12\nAdd records\n",
-            Utc::now().timestamp()
-        );
-        if let Some(parent) = &there.records {
-            script += &format!("from {parent}\n");
-        }
-        script.extend(
-            records.iter().map(|(path, text)| {
-                format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len())
-            }),
-        );
-        script += "\nget-mark :1\nreset refs/sdd/unkept\n\ndone\n";
-        let commit = self
-            .git
-            .call(&["fast-import", "--quiet", "--done"])
-            .input(script.into_bytes())
-            .text()?;
-        ensure!(is_commit_id(&commit), "git did not name the commit");
+        let parent = there.records.as_deref();
+        let commit = commit_files(&self.git, parent.as_slice(), None, records)?;
         self.push(&[&format!("{commit}:{RECORDS}")])?;
         self.track(&commit)
     }
 
     /// Fetches each ref under the name that it has on the remote.
     pub fn fetch_refs(&self, names: &[&str]) -> anyhow::Result<()> {
-        in_batches(names, |refspecs| self.fetch(refspecs))
+        in_batches(names, |refspecs| self.fetch(&[], refspecs))
     }
 
     pub fn push_refs(&self, names: &[&str]) -> anyhow::Result<()> {
         in_batches(names, |refspecs| self.push(refspecs))
     }
 
+    /// Fetches this many more commits behind those that a shallow clone has.
+    pub fn deepen(&self, commits: u32) -> anyhow::Result<()> {
+        let deeper = match commits {
+            u32::MAX => "--unshallow".to_owned(),
+            _ => format!("--deepen={commits}"),
+        };
+        self.fetch(&[&deeper], &["HEAD"])
+            .context("cannot deepen this shallow clone")
+    }
+
     /// The options keep the user's settings from touching any other ref.
-    fn fetch(&self, refspecs: &[&str]) -> anyhow::Result<()> {
+    fn fetch(&self, more_options: &[&str], refspecs: &[&str]) -> anyhow::Result<()> {
         let options = [
             "fetch",
             "--quiet",
@@ -188,7 +151,9 @@ impl GitRemote {
             "--no-write-fetch-head",
             "--no-auto-gc",
         ];
-        self.ask(&options, refspecs).bytes().map(drop)
+        self.ask(&[&options, more_options].concat(), refspecs)
+            .bytes()
+            .map(drop)
     }
 
     fn push(&self, refspecs: &[&str]) -> anyhow::Result<()> {
@@ -243,4 +208,70 @@ fn in_batches(
     refspecs
         .chunks(REFS_AT_ONCE)
         .try_for_each(|batch| transfer(&batch.iter().map(String::as_str).collect::<Vec<_>>()))
+}
+
+/// The id of the content of each plain file in `commit`, by its path.
+pub fn files_of(git: &GitProgram, commit: &str) -> anyhow::Result<BTreeMap<String, String>> {
+    let files = git.call(&["ls-tree", "-r", "-z", commit]).text()?;
+    let plain = files
+        .split('\0')
+        .filter_map(|line| line.strip_prefix("100644 blob ")?.split_once('\t'));
+    Ok(plain
+        .map(|(id, path)| (path.to_owned(), id.to_owned()))
+        .collect())
+}
+
+/// Reads these blobs. One that is too large or is not text comes back as `None`.
+pub fn read_texts(git: &GitProgram, ids: &[&str]) -> anyhow::Result<Vec<Option<String>>> {
+    let ask = |option, ids: &[&str]| {
+        let lines: String = ids.iter().flat_map(|id| [*id, "\n"]).collect();
+        git.call(&["cat-file", option]).input(lines.into())
+    };
+    let sizes = ask("--batch-check=%(objectsize)", ids).text()?;
+    let sizes: Vec<Option<usize>> = sizes
+        .lines()
+        .map(|size| size.parse().ok().filter(|size| *size <= LARGEST_RECORD))
+        .collect();
+    let small: Vec<&str> = ids
+        .iter()
+        .zip(&sizes)
+        .filter(|(_, size)| size.is_some())
+        .map(|(id, _)| *id)
+        .collect();
+    let contents = ask("--batch=-", &small).bytes()?;
+    // Each is the line `-`, the content, and a line break.
+    let mut rest = &contents[..];
+    let mut next = |size: usize| {
+        let (whole, after) = rest.split_at_checked(size + 3)?;
+        rest = after;
+        String::from_utf8(whole[2..size + 2].to_vec()).ok()
+    };
+    Ok(sizes.into_iter().map(|size| next(size?)).collect())
+}
+
+/// Makes a commit, on no ref, of the first parent's files and `files`. `start` is a command of `git fast-import` that
+/// comes before them.
+pub fn commit_files(
+    git: &GitProgram,
+    parents: &[&str],
+    start: Option<&str>,
+    files: &[(String, String)],
+) -> anyhow::Result<String> {
+    let now = Utc::now().timestamp();
+    let mut script = format!(
+        "commit refs/sdd/unkept\nmark :1\ncommitter sdd <sdd@invalid> {now} +0000\ndata 12\nAdd records\n"
+    );
+    for (place, parent) in parents.iter().enumerate() {
+        let command = if place == 0 { "from" } else { "merge" };
+        script += &format!("{command} {parent}\n");
+    }
+    script.extend(start.map(|command| format!("{command}\n")));
+    for (path, text) in files {
+        script += &format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len());
+    }
+    script += "\nget-mark :1\nreset refs/sdd/unkept\n\ndone\n";
+    let import = git.call(&["fast-import", "--quiet", "--done"]);
+    let commit = import.input(script.into_bytes()).text()?;
+    ensure!(is_commit_id(&commit), "git did not name the commit");
+    Ok(commit)
 }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::lineage::{self, Follow, MOST_PREDECESSORS};
@@ -275,6 +276,15 @@ impl<'a> JobIndex<'a> {
         std::iter::once(task)
             .chain(earlier.into_iter().filter_map(|earlier| earlier.task))
             .collect()
+    }
+
+    /// The ids of `task` and of all that it goes on from, in earlier runs too, nearest first.
+    pub fn ids_behind(&self, task: &'a Task) -> Vec<&'a str> {
+        let lineage = self.lineage(task);
+        let earlier_runs = lineage.iter().flat_map(|task| task.planned_from());
+        let in_this_run = lineage.iter().map(|task| &*task.id);
+        let ids: IndexSet<&str> = in_this_run.chain(earlier_runs).collect();
+        ids.into_iter().collect()
     }
 
     pub fn task(&self, id: &str) -> Option<&'a Task> {

@@ -14,6 +14,7 @@ mod work;
 // The operations.
 pub mod accept;
 pub mod add;
+pub mod archive;
 pub mod audit;
 pub mod budget;
 pub mod captures;

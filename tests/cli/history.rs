@@ -283,7 +283,7 @@ fn list_takes_the_last_few_or_the_recent_and_shows_cost_and_run() {
     project
         .sdd("list --since 1m")
         .ok()
-        .says("No snapshot is in that range.");
+        .says("No snapshot is in that range");
 
     project.write_died_run();
     project.write(

@@ -11,6 +11,8 @@ macro_rules! assert_panel {
 mod support;
 
 #[cfg(unix)]
+mod archives;
+#[cfg(unix)]
 mod captures;
 mod checkpoint;
 mod ci;
@@ -36,6 +38,8 @@ mod manual;
 mod mcp;
 mod merges;
 #[cfg(unix)]
+#[cfg(unix)]
+mod nights;
 mod no_id;
 mod note_freshness;
 mod note_history;

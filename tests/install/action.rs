@@ -133,6 +133,19 @@ fn a_finished_run_on_a_server_is_green_and_inputs_stay_text() {
 }
 
 #[test]
+fn the_work_is_uploaded_when_it_is_asked_for() {
+    let project = Sandbox::new();
+    project.write_died_run();
+    let job = run(&project, &[("with-work", "true")]);
+    job.last_step.fails(6, "");
+    let folder = job.uploaded[0].parent().unwrap().display();
+    project
+        .sdd(&format!("plan '{folder}' --restore --output rest.yaml"))
+        .ok()
+        .says("has the run's commits already");
+}
+
+#[test]
 fn a_run_that_never_started_is_red_and_the_summary_says_why() {
     let Job {
         last_step,
@@ -176,6 +189,7 @@ fn the_steps_and_the_documented_workflows_pass_their_linters() {
     let steps = [
         docs::blocks("docs/ci.md", "GitHub Actions", "yaml"),
         docs::blocks("docs/ci.md", "The action", "yaml"),
+        docs::blocks("docs/ci.md", "Going on from the night before", "yaml"),
     ]
     .concat()
     .concat();

@@ -124,6 +124,64 @@ fn a_death_leaves_its_last_lines_and_a_draft_is_marked_auto_completed() {
     });
 }
 
+/// `gh` is the script that the orchestrator finds under that name.
+fn code_after_pull_request(gh: &str) -> Value {
+    let script = format!("{COMMIT}; {LINGER}");
+    let run = prepare(&[("Sent", &script)], json!({"merge_strategy": "pr"}));
+    run.project
+        .write("../shared/gh", format!("#!/bin/sh\n{gh}\n"));
+    let remote = "git clone -q --bare . ../origin.git; git remote add origin ../origin.git";
+    let _cli = run.start(&format!("chmod +x ../shared/gh; {remote}; {RUN}"));
+    let status = run.wait_for_status(has_ended);
+    run.project
+        .sdd("checkpoint --offline --fail-on unmerged")
+        .fails(6, "- Sent");
+    job(&status, "Sent")["code"].clone()
+}
+
+#[test]
+fn a_reaped_agents_job_is_sent_as_a_pull_request() {
+    isolated(|| {
+        let code = code_after_pull_request("echo https://example.com/pull/7");
+        assert_eq!(code["state"], "pull_request", "{code}");
+    });
+}
+
+#[test]
+fn a_job_whose_pull_request_cannot_be_opened_is_lost() {
+    isolated(|| assert_eq!(code_after_pull_request("exit 1")["state"], "lost"));
+}
+
+#[test]
+fn a_done_job_is_lost_when_its_agent_dies_on_the_next() {
+    isolated(|| {
+        let steps = json!([{"title": "First", "role": "qa"}, {"title": "Second", "role": "qa"}]);
+        let first_or_second = format!(
+            r#"if [ -e "$SHARED/one" ]; then echo half >> README.md; {}; false; fi; echo $TASK > "$SHARED/one"; {COMMIT}"#,
+            until_told("die")
+        );
+        let scripts = json!([first_or_second, until_told("never")]);
+        let run = Orchestrator::prepare(
+            json!([{"name": "all", "steps": steps}]),
+            json!({"First": scripts, "Second": scripts}),
+        );
+        let _cli = run.start(RUN);
+        let id = run.wait_for_file("one").trim().to_owned();
+        let code = |status: &Value| {
+            let mut tasks = status["tasks"].as_array().into_iter().flatten();
+            tasks
+                .find(|task| task["id"] == id)
+                .map(|task| task["code"]["state"].clone())
+        };
+        run.wait_for_status(|status| code(status) == Some(json!("pending")));
+        run.tell("die");
+        let status = run.wait_for_status(|status| code(status) != Some(json!("pending")));
+        let is_on_branch = run.project.git("ls-tree work").contains(&id);
+        let state = if is_on_branch { "merged" } else { "lost" };
+        assert_eq!(code(&status), Some(json!(state)), "{status}");
+    });
+}
+
 #[test]
 fn a_job_that_awaits_review_is_held_and_unmerged_but_not_unfinished() {
     isolated(|| {

@@ -54,6 +54,7 @@ fn every_kind_of_session_fits_every_view() {
         for (name, project, words) in [
             ("died", reports::died(), "The run died"),
             ("empty", reports::empty(), "no task at all"),
+            ("nights", reports::nights(24), "Jobs, run by run"),
             ("huge", reports::huge(), "Left out"),
             (
                 "bernstein",

@@ -306,12 +306,7 @@ fn a_killed_run_is_finished_by_its_plan_and_no_done_job_is_repeated() {
             "{status}"
         );
         assert_eq!(run.project.git("show HEAD:route"), "noted\nunsaved");
-        let started: Vec<String> = run
-            .agents_log()
-            .lines()
-            .filter_map(|line| Some(line.split_once(" starts ")?.1.to_owned()))
-            .collect();
-        assert_eq!(started, ["Table", "Route", "Route", "Guide"]);
+        assert_eq!(run.started_jobs(), ["Table", "Route", "Route", "Guide"]);
         run.project.sdd("checkpoint --offline").ok();
         assert_eq!(
             column(&run.project.json("diff")["finished"], "title"),

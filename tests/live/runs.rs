@@ -7,7 +7,7 @@ use crate::support::isolation::isolated;
 use crate::support::orchestrator::{COMMIT, Orchestrator, until_told};
 use crate::support::*;
 
-const CI_VARIABLES: &str = "export GITHUB_WORKFLOW=Nightly GITHUB_RUN_ID=1 GITHUB_STEP_SUMMARY=../summary.md CI_JOB_NAME=Nightly CI_JOB_ID=1";
+const CI_VARIABLES: &str = "export GITHUB_WORKFLOW=Nightly GITHUB_RUN_ID=1 GITHUB_STEP_SUMMARY=../summary.md RUNNER_TEMP=$HOME/temp CI_JOB_NAME=Nightly CI_JOB_ID=1";
 const GATES: &str = "--fail-on died,empty,unfinished";
 
 fn recipe(section: &str) -> Vec<String> {
@@ -39,6 +39,13 @@ fn two_stages() -> Value {
         {"name": "first", "steps": [{"title": "Table", "role": "backend", "description": "Add the table.", "files": ["table.sql"], "completion_signals": signal}]},
         {"name": "second", "depends_on": ["first"], "steps": [{"title": "Guide", "role": "qa", "description": "Write the guide."}]},
     ])
+}
+
+/// The command that a recipe's shell is waiting for.
+fn child_of(shell: &Background) -> u32 {
+    let children = format!("/proc/{0}/task/{0}/children", shell.pid());
+    let children = std::fs::read_to_string(children).unwrap();
+    children.trim().parse().unwrap()
 }
 
 fn has_living_holder(status: &Value) -> bool {
@@ -141,9 +148,7 @@ fn a_run_that_is_killed_is_red() {
             ["table.sql", "path_exists"]
         );
 
-        let bernstein =
-            std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", cli.pid())).unwrap();
-        run.crash(&[bernstein.trim().parse().unwrap()]);
+        run.crash(&[child_of(&cli)]);
         watch
             .finish()
             .fails(6, "the orchestrator is gone")
@@ -161,6 +166,71 @@ fn a_run_that_is_killed_is_red() {
         assert_eq!(
             run.project.json("show snapshots")["tasks"][1]["description"],
             "Write the guide."
+        );
+    });
+}
+
+#[test]
+fn a_night_that_is_killed_ends_green_on_a_runner_that_has_only_its_artifact() {
+    isolated(|| {
+        let step = |title: &str| json!([{"title": title, "role": "backend"}]);
+        let stages = json!([
+            {"name": "first", "steps": step("Table")},
+            {"name": "second", "depends_on": ["first"], "steps": step("Route")},
+            {"name": "third", "depends_on": ["second"], "steps": step("Guide")},
+        ]);
+        let commit = |file: &str| format!("git add {file}; git commit -qm 'feat: add {file}'");
+        let route = format!(
+            r#"if [ ! -e "$SHARED/half" ]; then
+                 echo committed > route; {0}; echo loose >> route; echo > "$SHARED/half"; {1}
+               fi
+               sdd resume; echo finished >> route; {0}"#,
+            commit("route"),
+            until_told("never")
+        );
+        let scripts = json!({
+            "Table": [format!("echo table > table; {}", commit("table"))],
+            "Route": [route],
+            "Guide": [format!("cat table route later > guide; {}", commit("guide"))],
+        });
+        let run = Orchestrator::prepare(stages, scripts);
+        let [_download, agents, judge] = &recipe("Going on from the night before")[..] else {
+            panic!("not three steps")
+        };
+        // The remote takes no push, so it never gets the run's branch.
+        let new_runner = r#"cd ..; rm -rf project; git clone -q --depth 1 "file://$PWD/origin" project
+            git -C project remote set-url --push origin /nowhere"#;
+        Run::of(&mut run.shell(&format!(
+            "git clone -q . ../origin; mkdir ../temp; {new_runner}"
+        )))
+        .ok();
+
+        let cli = run.start(agents);
+        run.wait_for_file("half");
+        run.wait_for_status(|status| {
+            status["tasks"][0]["code"]["state"] == "merged"
+                && status["tasks"][1]["holder_alive"] == true
+        });
+        run.crash(&[child_of(&cli)]);
+        cli.finish().ok();
+        Run::of(&mut run.shell(judge)).fails(6, "the orchestrator is gone");
+
+        let move_on =
+            "for n in 1 2 3; do echo $n > later; git add later; git commit -qm Later; done";
+        Run::of(&mut run.shell(&format!("cd ../origin; {move_on}; {new_runner}"))).ok();
+        run.start(agents).finish().ok();
+        Run::of(&mut run.shell(judge)).ok();
+        assert_eq!(
+            run.project.git("show agents-1:guide"),
+            "table\ncommitted\nloose\nfinished\n3"
+        );
+        assert_eq!(run.started_jobs(), ["Table", "Route", "Route", "Guide"]);
+        assert_eq!(
+            column(
+                &run.project.json("list ../temp/snapshots --runs")["runs"],
+                "outcome"
+            ),
+            ["died", "finished"]
         );
     });
 }

@@ -112,6 +112,12 @@ impl Orchestrator {
         fs::read_to_string(self.shared.join("agents.log")).unwrap_or_default()
     }
 
+    /// The title of each task that an agent has begun, in order.
+    pub fn started_jobs(&self) -> Vec<String> {
+        let title = |line: &str| Some(line.split_once(" starts ")?.1.to_owned());
+        self.agents_log().lines().filter_map(title).collect()
+    }
+
     /// Waits for an agent's script to write `name` into `$SHARED`, and returns what it wrote.
     #[track_caller]
     pub fn wait_for_file(&self, name: &str) -> String {

@@ -189,3 +189,52 @@ pub fn bernsteins_own() -> Sandbox {
     );
     project
 }
+
+/// `nights/` has an artifact for each of `count` runs, with a snapshot from the start and one from the end. In turn
+/// the runs finish, have a job that fails, finish after a retry of it, and die.
+pub fn nights(count: u64) -> Sandbox {
+    let project = Sandbox::new();
+    let titles = [
+        "Update the dependencies",
+        "Run the browser tests",
+        "Translate the new strings of the checkout page into German and French",
+        "Write the release notes",
+    ];
+    for night in 0..count {
+        let start = START + night * 86_400;
+        let end = start + 1200 + night * 7 % 11 * 240;
+        let id = |job: usize| format!("{night}-{job}");
+        let job = |job: usize, status: &str| {
+            let mut task = with(task(&id(job), status), json!({"title": titles[job]}));
+            if status != "open" {
+                task = with(task, json!({"claimed_at": start, "completed_at": end}));
+            }
+            task
+        };
+        let statuses = match night % 4 {
+            0 => ["done"; 4],
+            1 | 2 => ["done", "failed", "done", "done"],
+            _ => ["done", "done", "claimed", "open"],
+        };
+        let mut tasks: Vec<Value> = (0..4).map(|at| job(at, statuses[at])).collect();
+        if night % 4 == 2 {
+            let again = json!({"id": id(9), "metadata": {"retry_of": id(1)}});
+            tasks.push(with(job(1, "done"), again));
+        }
+        let run = json!({
+            "id": format!("run-{night}"), "state": if night % 4 == 3 { "died" } else { "ended" },
+            "started_at": start, "last_activity": end,
+        });
+        let cost = 3.0 + (night * 5 % 7) as f64 * 0.8;
+        let at_start = (0..4).map(|at| job(at, "open")).collect();
+        for (second, tasks) in [(start, at_start), (end, tasks)] {
+            let facts = json!({"timestamp": second, "goal": "Nightly", "run": run, "cost_spent": cost, "cost_known": true});
+            project.write(
+                &format!("nights/night-{night}/sdd-snapshot/{second}-checkpoint.json"),
+                format!("{:#}", with(project.snapshot_of(&tasks), facts)),
+            );
+        }
+    }
+    std::fs::remove_dir_all(project.root.join(".sdd")).unwrap();
+    project
+}

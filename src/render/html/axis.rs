@@ -23,17 +23,23 @@ pub struct Axis {
 impl Axis {
     /// From zero to at least `most`, upward.
     pub fn of_counts(most: usize, name: &str) -> Self {
-        let step = round_step(most as f64 / 4.0);
-        let top = (most as f64 / step).ceil().max(1.0) * step;
+        Self::of_amounts(most as f64, name, 1.0, |count| count.to_string())
+    }
+
+    /// As [`Self::of_counts`], with a round number of `unit` from tick to tick.
+    pub fn of_amounts(most: f64, name: &str, unit: f64, label: impl Fn(f64) -> String) -> Self {
+        let step = round_step(most / unit / 4.0) * unit;
+        let steps = (most / step).ceil().max(1.0);
+        let top = steps * step;
         let mut axis = Self {
             start: top,
             span: -top,
             ticks: Vec::new(),
             name: name.to_owned(),
         };
-        axis.ticks = (0..=(top / step) as usize)
+        axis.ticks = (0..=steps as usize)
             .map(|n| n as f64 * step)
-            .map(|count| axis.tick(count, count.to_string()))
+            .map(|amount| axis.tick(amount, label(amount)))
             .collect();
         axis
     }

@@ -5,6 +5,7 @@ use super::{Look, text};
 use crate::render::job;
 use crate::snapshot::overview::Overview;
 use crate::snapshot::report::Report;
+use crate::snapshot::store;
 use crate::snapshot::summary::Counts;
 use crate::task::{CodeState, Group, Job, Phase, RunState};
 use crate::words::{count, some_of, without_colour};
@@ -94,6 +95,9 @@ fn stopped_run(report: &Report, jobs: &[Job<'_>]) -> Option<Concern> {
     };
     let plan = match (report.is_archived, state.details) {
         (false, _) => "sdd plan",
+        (true, true) if store::archive_beside(&report.snapshot.path).is_file() => {
+            "sdd plan FOLDER --restore, where FOLDER has this snapshot"
+        }
         (true, true) => "sdd plan FOLDER, where FOLDER has this snapshot",
         (true, false) => "sdd plan, in the checkout where it ran",
     };

@@ -5,6 +5,7 @@ mod burn_up;
 mod concerns;
 mod header;
 mod jobs;
+mod runs;
 mod spending;
 mod timeline;
 
@@ -22,6 +23,7 @@ use crate::words::{clip, count};
 use burn_up::BurnUp;
 use concerns::{Concern, concerns};
 use jobs::{Heading, JobEntry};
+use runs::RunHistory;
 use spending::{Spending, spending};
 use timeline::Timeline;
 
@@ -60,6 +62,11 @@ impl Look {
         class: "bad",
         sign: "!",
         name: "needing attention",
+    };
+    const RETRIED: Self = Self {
+        class: "busy",
+        sign: "↻",
+        name: "done after a retry",
     };
     const QUESTION: Self = Self {
         class: "busy",
@@ -114,6 +121,7 @@ struct ReportPage {
     is_from_here: bool,
     concerns: Vec<Concern>,
     concerns_left_out: usize,
+    history: Option<RunHistory>,
     burn_up: Option<BurnUp>,
     timeline: Option<Timeline>,
     chain: Vec<Heading>,
@@ -175,6 +183,7 @@ impl ReportPage {
             is_from_here: report.is_from_here,
             concerns,
             concerns_left_out,
+            history: RunHistory::of(&report.runs),
             burn_up: BurnUp::of(report, all),
             timeline: Timeline::of(state, all),
             chain,
@@ -195,7 +204,7 @@ impl ReportPage {
 }
 
 /// As in "2 jobs that cost less, and 1 job with no cost on record". Empty if nothing is left out.
-fn left_out(noun: &str, kinds: [(usize, &str); 2]) -> String {
+fn left_out<'a>(noun: &str, kinds: impl IntoIterator<Item = (usize, &'a str)>) -> String {
     let kinds = kinds
         .into_iter()
         .filter(|(n, _)| *n > 0)

@@ -9,7 +9,8 @@ use crate::task::{CodeState, JobIndex, Phase};
 use crate::words::{count, some_of};
 
 /// The plan leaves out the jobs that are done, so the new run can only build on their code if HEAD has it.
-pub fn warn_of_code(project: &Project, index: &JobIndex<'_>) {
+pub fn warn_of_code(project: &Project, state: &PartialState) {
+    let index = JobIndex::of(state.tasks.as_deref().unwrap_or_default());
     let done = || {
         index
             .jobs
@@ -31,7 +32,7 @@ pub fn warn_of_code(project: &Project, index: &JobIndex<'_>) {
     if !lacking.is_empty() {
         project.warnings.add(format!(
             "HEAD lacks {} with the code of finished jobs ({}), and the plan does not repeat those jobs; \
-             merge the run's branch before you start it",
+             merge the run's branch first, or add --restore if the snapshot was taken with --with-work",
             count(lacking.len(), "commit"),
             some_of(&lacking, 5)
         ));

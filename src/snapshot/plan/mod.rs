@@ -20,6 +20,7 @@ use crate::task::continuation::{Description, marked_title, split_title};
 use crate::task::queue::urgency;
 use crate::task::{Job, JobIndex, Phase, RunState, Signal, Task};
 use crate::words::{count, without_colour};
+pub use gaps::warn_of_code;
 use order::{PlacedJob, order};
 
 /// Of the tasks that one step goes on from.
@@ -59,13 +60,24 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
         || present_state(project),
         |reference| detailed_snapshot(project, reference),
     )?;
-    let index = JobIndex::of(state.tasks.as_deref().unwrap_or_default());
-    let placed = order(&index, &project.warnings)?;
-    if placed.is_empty() {
+    let plan = of_state(project, &state)?;
+    if plan.jobs.is_empty() {
         return Err(Error::other(
             "no job is unfinished, so there is nothing to plan",
         ));
     }
+    warn_of_code(project, &state);
+    // With its note, a job's next agent learns that there were edits, even where those are not in this repository.
+    for carried in state.notes.iter().filter(|_| reference.is_some()) {
+        keep_note(project, &carried.note);
+    }
+    Ok(plan)
+}
+
+/// This changes nothing. `state` must have the details of its unfinished jobs.
+pub fn of_state(project: &Project, state: &PartialState) -> Result<Plan> {
+    let index = JobIndex::of(state.tasks.as_deref().unwrap_or_default());
+    let placed = order(&index, &project.warnings)?;
     let unapproved = placed
         .iter()
         .filter(|placed| placed.job.phase == Phase::AwaitsApproval)
@@ -88,27 +100,15 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
         .iter()
         .flat_map(|stored| stored.state.tasks.iter().flatten());
     let remembered: HashMap<&str, &Task> = remembered.map(|task| (&*task.id, task)).collect();
-    gaps::warn_of_code(project, &index);
-    gaps::warn_of_signals(
-        project,
-        &state,
-        last_snapshot.as_ref().map(|stored| &stored.state),
-    );
-    // With its note, a job's next agent learns that there were edits, even where those are not in this repository.
-    for carried in state.notes.iter().filter(|_| reference.is_some()) {
-        keep_note(project, &carried.note);
+    if !placed.is_empty() {
+        let latest = last_snapshot.as_ref().map(|stored| &stored.state);
+        gaps::warn_of_signals(project, state, latest);
     }
 
     let step = |PlacedJob { job, after }: &PlacedJob<'_, '_>| -> Result<Step> {
         let task = job.task;
-        let sources = index.lineage(job.task);
-        let earlier_runs = sources.iter().flat_map(|source| source.planned_from());
-        let ids: IndexSet<&str> = sources
-            .iter()
-            .map(|source| &*source.id)
-            .chain(earlier_runs)
-            .collect();
-        let ids: Vec<&str> = ids.into_iter().take(MOST_EARLIER_TASKS).collect();
+        let mut ids = index.ids_behind(task);
+        ids.truncate(MOST_EARLIER_TASKS);
         let carried = || {
             state
                 .notes

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::git::{GitRemote, RemoteRefs};
 use super::records::{self, RecordKind};
+use super::shallow;
 use crate::advice::Advice;
 use crate::atomic;
 use crate::capture::{self, Checkout, is_capture_ref};
@@ -155,9 +156,16 @@ impl GitExchange<'_> {
         let is_own = |name: &str| own_stints.iter().any(|stint| name.ends_with(stint));
         wanted.retain(|name| is_capture_ref(name) && !pruned.contains(*name) && !is_own(name));
         self.remote.fetch_refs(&wanted)?;
+        let mut arrived = capture::refs(&self.checkout, None)?;
+        arrived
+            .retain(|kept| is_capture_ref(&kept.reference) && !captures.contains(&kept.reference));
+        let commits: Vec<String> = arrived.iter().map(|kept| kept.commit.clone()).collect();
+        if let Err(error) = shallow::deepen_to(&self.checkout, Some(&self.remote.name), &commits) {
+            self.project.warnings.add(format!("{error:#}"));
+        }
         received
             .captures
-            .extend(self.captures()?.difference(&captures).cloned());
+            .extend(arrived.into_iter().map(|kept| kept.reference));
 
         let here = records::paths(self.project)?;
         let there = RemoteRecords::sort(self.remote.records(refs)?, &self.prefix, &here);

@@ -57,7 +57,7 @@ impl LeftBehind<'_> {
     /// Finds nothing if the agent has gone on to another task there.
     fn in_worktree(&self, worktree: &Path) -> anyhow::Result<Option<Capture>> {
         let held = (self.tasks_of)(self.agent)?;
-        if held.iter().any(|id| id != self.task_id) {
+        if !held.is_empty() && held.iter().all(|id| id != self.task_id) {
             return Ok(None);
         }
         let project = self.project;

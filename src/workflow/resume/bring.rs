@@ -302,7 +302,13 @@ impl Bringer<'_> {
 
 fn is_later_than(found: &FoundWork, note: &Revision, noted: Option<&Capture>) -> bool {
     let capture = &found.capture;
-    if note.git_sha == capture.commit || noted.is_some_and(|noted| noted.has_same_files_as(capture))
+    let is_copy = note
+        .work
+        .as_ref()
+        .is_some_and(|work| capture.is_copy_of(&work.commit));
+    if is_copy
+        || note.git_sha == capture.commit
+        || noted.is_some_and(|noted| noted.has_same_files_as(capture))
     {
         return false;
     }

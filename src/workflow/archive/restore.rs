@@ -1,0 +1,206 @@
+//! Takes an archive into a checkout, and plans the rest of its run.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::{ArchivedWork, CONTENTS, Contents};
+use crate::advice::Advice;
+use crate::capture::{self, Capture, CaptureRef, Checkout, Outcome, Recorder, SwitchRefused};
+use crate::error::{Error, Result};
+use crate::git::{is_commit_id, short};
+use crate::project::Project;
+use crate::snapshot::PartialState;
+use crate::snapshot::plan::{self, Plan};
+use crate::snapshot::store::{self, StoredSnapshot};
+use crate::sync::bundle::Bundle;
+use crate::sync::records::{self, RecordKind};
+use crate::sync::shallow;
+use crate::task::CodeState;
+use crate::workflow::work;
+use crate::{folder, record};
+
+#[derive(Serialize)]
+pub struct Restored {
+    #[serde(serialize_with = "folder::serialize_path")]
+    pub archive: PathBuf,
+    /// The tip of the run's branch, which HEAD has now.
+    pub commit: String,
+    /// It is false if HEAD had that commit already.
+    pub merged: bool,
+    /// The files that the merge changed.
+    pub files: Vec<String>,
+    pub notes: usize,
+    pub work: Vec<ArchivedWork>,
+}
+
+/// An archive whose objects are in the repository, and whose files have been checked.
+struct Archive {
+    contents: Contents,
+    /// Each has its path and its text.
+    notes: Vec<(String, String)>,
+}
+
+/// The plan has no jobs if the run left none. Each step can be repeated, so a second call finishes one that was cut off.
+pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
+    let checkout = work::checkout(project)?;
+    let snapshot = store::find(project, reference)?;
+    let path = find_archive(&snapshot)?;
+    let unchanged = |error: Error| {
+        error.context(format!(
+            "nothing was changed, since {} cannot be restored",
+            project.workspace.shorten(&path).display()
+        ))
+    };
+    let Archive { contents, notes } =
+        open(project, &checkout, &path, &snapshot.state).map_err(unchanged)?;
+    let state = with_pending_code_lost(snapshot.state, &contents.work);
+    let plan = plan::of_state(project, &state)?;
+
+    let head_before = checkout.commit_of("HEAD")?;
+    let files = merge(project, &checkout, &contents)?;
+    let kept = contents.work.iter().map(|work| CaptureRef {
+        reference: work.reference.clone(),
+        commit: work.commit.clone(),
+    });
+    capture::keep(&checkout, &kept.collect::<Vec<_>>())?;
+    for (path, text) in &notes {
+        project.store.receive(path, text)?;
+    }
+    plan::warn_of_code(project, &state);
+    let restored = Restored {
+        archive: path,
+        merged: checkout.commit_of("HEAD")? != head_before,
+        commit: contents.commit,
+        files,
+        notes: notes.len(),
+        work: contents.work,
+    };
+    Ok((restored, plan))
+}
+
+fn find_archive(snapshot: &StoredSnapshot) -> Result<PathBuf> {
+    let path = store::archive_beside(&snapshot.path);
+    if path.is_file() {
+        return Ok(path);
+    }
+    let mut error = Error::other(format!("there is nothing to restore, since {} is missing", path.display()))
+        .hint("`sdd checkpoint --with-work --output FOLDER/` writes it; without --restore you get the plan alone");
+    let others = store::files_beside(&snapshot.path)?;
+    if let Some(other) = others
+        .iter()
+        .rfind(|other| store::archive_beside(other).is_file())
+    {
+        error = error.hint(format!(
+            "{} has one, but may lack jobs that finished later",
+            other.display()
+        ));
+    }
+    Err(error)
+}
+
+fn open(
+    project: &Project,
+    checkout: &Checkout,
+    path: &Path,
+    state: &PartialState,
+) -> Result<Archive> {
+    let bundle = Bundle::at(path, checkout.top())?;
+    let needed = bundle.prerequisites()?;
+    shallow::deepen_to(checkout, None, &needed)?;
+    for commit in &needed {
+        if !checkout.has_commit(commit)? {
+            let why = format!(
+                "it goes on from commit {}, which this repository lacks",
+                short(commit)
+            );
+            return Err(
+                Error::other(why).hint("fetch the branch that the run started from, and try again")
+            );
+        }
+    }
+    let damaged = |why: String| Error::other(format!("it is damaged: {why}"));
+    let mut notes = bundle
+        .take_in()
+        .map_err(|error| damaged(format!("{error:#}")))?;
+    let listing = notes.iter().position(|(path, _)| path == CONTENTS);
+    let (_, listing) =
+        notes.remove(listing.ok_or_else(|| damaged(format!("it has no {CONTENTS}")))?);
+    let contents: Contents = record::parse(&listing)?;
+    if contents.snapshot != state.timestamp {
+        return Err(Error::other("it belongs to another snapshot"));
+    }
+    if !is_commit_id(&contents.commit) {
+        return Err(damaged("it names no commit".to_owned()));
+    }
+    for work in &contents.work {
+        if !capture::is_capture_ref(&work.reference) {
+            return Err(damaged(format!(
+                "{} is not the ref of a capture",
+                work.reference
+            )));
+        }
+        Capture::read(checkout, &work.commit)?;
+    }
+    for (path, text) in &notes {
+        let kind =
+            records::check(project, path, text).map_err(|why| damaged(format!("{path}: {why}")))?;
+        if kind != RecordKind::Note {
+            return Err(damaged(format!("{path} is no note")));
+        }
+    }
+    let head = checkout.commit_of("HEAD")?;
+    if checkout
+        .merge_base(&contents.commit, head.as_deref().as_slice())?
+        .is_none()
+    {
+        return Err(Error::other("its commits share no history with HEAD"));
+    }
+    Ok(Archive { contents, notes })
+}
+
+/// No orchestrator here is going to merge the code that was still waiting, so those jobs must be taken up again.
+fn with_pending_code_lost(mut state: PartialState, work: &[ArchivedWork]) -> PartialState {
+    for task in state.tasks.iter_mut().flatten() {
+        if let Some(code) = &mut task.code
+            && code.state == CodeState::Pending
+            && work.iter().any(|work| work.task_id == task.id)
+        {
+            code.state = CodeState::Lost;
+            task.reason = Some("It was done, but its run was stopped before the merge.".to_owned());
+        }
+    }
+    state
+}
+
+/// Returns the files that it changed.
+fn merge(project: &Project, checkout: &Checkout, contents: &Contents) -> Result<Vec<String>> {
+    let mut message = "Merge the finished jobs of an earlier run".to_owned();
+    if let Some(branch) = &contents.branch {
+        message += &format!("\n\nThey were on the branch {branch}.");
+    }
+    let mut recorder = Recorder::open(checkout, "sdd", &project.secrets, &project.warnings)?;
+    let outcome = recorder
+        .merge_commit(&contents.commit, &message)
+        .map_err(|error| match error.downcast::<SwitchRefused>() {
+            Ok(why) => Error::refused(format!("nothing was changed, since {why}")),
+            Err(error) => Error::from(error).context("the run's commits could not be merged"),
+        })?;
+    let conflict = match outcome {
+        Outcome::Written(written) => {
+            return Ok(written
+                .files
+                .into_iter()
+                .map(|path| project.secrets.redacted(path))
+                .collect());
+        }
+        Outcome::Conflict(conflict) => conflict,
+    };
+    let mut error = work::conflict_error("the run's code", &conflict);
+    if !conflict.with_commits.is_empty() {
+        error = error.advise(Advice::MergeRun(contents.commit.clone()));
+    } else if !conflict.with_edits.is_empty() {
+        error = error.advise(Advice::SetEditsAside(conflict.with_edits));
+    }
+    Err(error)
+}
