@@ -134,7 +134,10 @@ fn a_finish_that_breaks_off_keeps_the_priority_and_can_be_repeated() {
     project.sdd("accept t").ok();
     project.sdd("task done").fails(3, "may or may not be done");
     assert_eq!(server.state().tasks[0]["priority"], 2);
+    assert_eq!(server.state().tasks[0]["status"], "blocked");
+    let claims = server.state().hits("/claim-batch");
     project.sdd("task done").ok();
+    assert_eq!(server.state().hits("/claim-batch"), claims);
     assert!(server.state().holds.is_empty());
 }
 

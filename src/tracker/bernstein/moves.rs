@@ -41,14 +41,7 @@ impl TaskChanges for BernsteinTracker {
 
     fn give(&self, task: &Task, agent: &str) -> Result<Verdict> {
         let must_reserve = self.has_orchestrator()?;
-        let claim = || {
-            let verdict = self.server.claim(&task.id, agent)?;
-            if must_reserve && matches!(verdict, Verdict::Done) {
-                // `protect` tries again, and says what went wrong.
-                let _ = self.reserve_at_once(&task.id, agent);
-            }
-            Ok(verdict)
-        };
+        let claim = || self.claim(&task.id, agent, must_reserve);
         if task.reserved {
             return self.lift_reservation(task, claim);
         }
@@ -101,12 +94,8 @@ impl TaskChanges for BernsteinTracker {
             }
             Ending::Released => server.release(id, &format!("Released by {agent}."))?,
             Ending::Done { summary } => {
-                // The claim puts the agent on record. The work is done even if the orchestrator's claim comes first.
-                if task.reserved {
-                    self.lift_reservation(task, || server.claim(id, agent))?;
-                }
                 let unsaid = format!("Finished by {agent}.");
-                server.complete(id, summary.as_ref().unwrap_or(&unsaid))?
+                self.complete(task, agent, summary.as_ref().unwrap_or(&unsaid))?
             }
         };
         self.let_run_end(task, &verdict);
@@ -151,6 +140,29 @@ impl TaskChanges for BernsteinTracker {
 }
 
 impl BernsteinTracker {
+    fn claim(&self, task_id: &str, agent: &str, must_reserve: bool) -> Result<Verdict> {
+        let verdict = self.server.claim(task_id, agent)?;
+        if must_reserve && matches!(verdict, Verdict::Done) {
+            // `protect` tries again, and says what went wrong.
+            let _ = self.reserve_at_once(task_id, agent);
+        }
+        Ok(verdict)
+    }
+
+    /// The server completes an open task in one request, so a reserved one never shows a sweep a claim.
+    fn complete(&self, task: &Task, agent: &str, summary: &str) -> Result<Verdict> {
+        let complete = || self.server.complete(&task.id, summary);
+        if !task.reserved {
+            return complete();
+        }
+        let outcome = self.lift_reservation(task, complete);
+        if outcome.is_err() {
+            // If the task was left open, this gives it back to its holder, who is told of the first error and can try again.
+            let _ = self.claim(&task.id, agent, true);
+        }
+        outcome
+    }
+
     fn reserve(&self, task: &Task, agent: &str) -> Result<Verdict> {
         let reservation = Reservation {
             agent: agent.to_owned(),
