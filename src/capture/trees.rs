@@ -141,19 +141,44 @@ impl Checkout {
         let taken_back = self.merge(new, now, old)?;
         let altered = self.differences(now, &taken_back.tree)?;
         let since = self.differences(new, now)?;
+        let changes = self.differences(old, new)?;
+        let is_missing = |path| since.get(path).is_some_and(|later| later.new.is_none());
+        let mut new_names = BTreeMap::new();
+        if changes.keys().any(is_missing) {
+            new_names = self.renames(new, now)?;
+        }
         let mut remains = Remains::default();
-        for (path, change) in self.differences(old, new)? {
+        for (path, change) in changes {
+            let new_name = new_names.get(&path).filter(|_| change.old.is_some());
+            let name_now = new_name.unwrap_or(&path);
             // These two are plain from the entries, also where git takes a file for renamed.
             let paths = match since.get(&path) {
                 None => &mut remains.present,
                 Some(later) if later.new == change.old => &mut remains.gone,
-                _ if taken_back.conflicts_at(&path) => &mut remains.rewritten,
-                _ if altered.contains_key(&path) => &mut remains.present,
+                _ if taken_back.conflicts_at(name_now) => &mut remains.rewritten,
+                _ if altered.contains_key(name_now) => &mut remains.present,
                 _ => &mut remains.gone,
             };
             paths.insert(path);
         }
         Ok(remains)
+    }
+
+    /// The name in `new` of each file of `old` that git takes for renamed, as a merge does.
+    fn renames(&self, old: &str, new: &str) -> anyhow::Result<BTreeMap<TreePath, TreePath>> {
+        let options = [
+            "-r",
+            "-z",
+            "-M",
+            "-l7000",
+            "--diff-filter=R",
+            "--name-status",
+        ];
+        let args = [&["diff-tree"], &options[..], &[old, new, "--"]].concat();
+        let output = self.git(&args).bytes()?;
+        let paths: Vec<TreePath> = records(&output).map(|it| TreePath(it.to_vec())).collect();
+        let names = |rename: &[TreePath]| (rename[1].clone(), rename[2].clone());
+        Ok(paths.chunks_exact(3).map(names).collect())
     }
 
     fn wrap(&self, tree: &str, parent: Option<&str>) -> anyhow::Result<String> {

@@ -591,3 +591,24 @@ fn what_a_hook_could_not_do_shows_until_one_works() {
     )
     .never_says("hook failed");
 }
+
+#[test]
+fn an_edit_follows_a_file_that_was_renamed_since() {
+    for edit in ["sed -i s/2/Two/ lines", "chmod +x lines"] {
+        let team = Team::new();
+        team.ok("a", &format!("{edit}; echo New > new; save; give"));
+        team.ok(
+            "project",
+            "mkdir src; git mv lines src/moved; commit; git push -q origin main",
+        );
+        team.ok("b", "git pull -q");
+        assert_eq!(
+            team.take("b")["files"],
+            json!(["new", "src/moved"]),
+            "{edit}"
+        );
+        assert_eq!(team.read("b", "src/moved"), team.read("a", "lines"));
+        assert_eq!(team.take("b")["state"], "already_here");
+        assert_eq!(team.status("b"), "M src/moved, ?? new");
+    }
+}
