@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::checkout::Checkout;
-use super::entry::{TreePath, records};
+use super::entry::{TreePath, names, records};
 use super::stored::Capture;
 
 #[derive(Serialize)]
@@ -56,6 +56,13 @@ pub fn changed_paths(
         })
     };
     Ok(records(&output).filter_map(parse).collect())
+}
+
+/// The files whose changes in `work` the commit `tip` does not have.
+pub fn lacking_in(checkout: &Checkout, work: &Capture, tip: &str) -> anyhow::Result<Vec<String>> {
+    let base = checkout.tree_of(work.base().as_deref().or(work.head()))?;
+    let remains = checkout.remains(&base, &work.tree, &checkout.tree_of(Some(tip))?)?;
+    Ok(names(remains.gone.union(&remains.rewritten)))
 }
 
 pub fn patch(checkout: &Checkout, old: &str, new: &str) -> anyhow::Result<Vec<u8>> {

@@ -12,6 +12,9 @@ use super::take::{Occasion, Recorder};
 /// A fresh runner has no identity. This is not the address of captures, since the merge is none.
 const NOBODY: [&str; 4] = ["-c", "user.name=sdd", "-c", "user.email=merge@sdd.invalid"];
 
+/// Looking for a copy takes a merge for each commit that touches the same files.
+const MOST_CANDIDATES: usize = 200;
+
 impl Recorder<'_> {
     /// Uncommitted edits stay as they are. If HEAD cannot move, this fails with [`SwitchRefused`](super::SwitchRefused).
     pub fn merge_commit(&mut self, commit: &str, message: &str) -> anyhow::Result<Outcome> {
@@ -23,6 +26,10 @@ impl Recorder<'_> {
         }
         let new_tip = if checkout.is_ancestor(head, commit)? {
             commit.to_owned()
+        } else if has_had_copy(checkout, head, commit)? {
+            // What was done to that code since, such as in a review, must not be undone.
+            let tree = checkout.tree_of(Some(head))?;
+            commit_merge(checkout, &tree, [head, commit], message)?
         } else {
             let merged = checkout.merge_commits(head, commit)?;
             let conflicts = [
@@ -55,6 +62,30 @@ impl Recorder<'_> {
         };
         self.write(&present, &with_edits.tree, Some(head_move), occasion)
     }
+}
+
+/// Whether some commit behind `head` has all that `commit` changed, as it does after a squash or a rebase.
+fn has_had_copy(checkout: &Checkout, head: &str, commit: &str) -> anyhow::Result<bool> {
+    let Some(base) = checkout.merge_base(head, &[commit])? else {
+        return Ok(false);
+    };
+    let changed = checkout.differences(&base, commit)?;
+    let mut input = format!("{head}\n^{base}\n--\n").into_bytes();
+    for path in changed.keys().filter(|path| !path.0.contains(&b'\n')) {
+        input.extend([b":(top,literal)", &path.0[..], b"\n"].concat());
+    }
+    let walk = ["rev-list", "--first-parent", "--reverse", "--stdin"];
+    let candidates = checkout.git(&walk).input(input).text()?;
+    let old = checkout.tree_of(Some(&base))?;
+    let new = checkout.tree_of(Some(commit))?;
+    for candidate in candidates.lines().take(MOST_CANDIDATES) {
+        let tree = checkout.tree_of(Some(candidate))?;
+        let merged = checkout.merge(&old, &tree, &new)?;
+        if merged.conflicts.is_empty() && merged.tree == tree {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn commit_merge(

@@ -56,7 +56,14 @@ impl Args {
         let yaml = render::plan::yaml(&plan);
         match &output {
             _ if plan.jobs.is_empty() => output = None,
-            Some(path) => super::output::write(&project, path, &yaml)?,
+            Some(path) => {
+                super::output::write(&project, path, &yaml).map_err(|error| match restored {
+                    Some(_) => {
+                        error.context("the archive is restored, but the plan is not written")
+                    }
+                    None => error,
+                })?
+            }
             None if ui.format() == Format::Text => {
                 if let Some(restored) = &restored {
                     ui::write_stderr(&ui.render(restored, || render::plan::restored(restored)));

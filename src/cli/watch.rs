@@ -1,6 +1,6 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::checkpoint::{SnapshotArgs, add_work, verdict};
 use super::options::{Format, SourceArgs, is_dumb_terminal};
@@ -10,12 +10,14 @@ use super::ui::{self, Ui};
 use crate::error::{Error, Result};
 use crate::input;
 use crate::render::{self, watch::WatchEvent};
-use crate::snapshot::store;
 use crate::snapshot::watch::{News, Watcher};
+use crate::snapshot::{PartialState, store};
 use crate::workflow::archive;
 
 /// With two requests a poll, and the listings, this stays under the server's 300 reads a minute.
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
+/// Agents edit files while no job moves, so an archive is written again when it is this old.
+const ARCHIVE_AGE: Duration = Duration::from_secs(60);
 
 /// Follow a run until it ends or dies, saving a snapshot whenever a job moves
 ///
@@ -122,17 +124,25 @@ impl Args {
 #[derive(Default)]
 struct Archiver {
     latest: Option<PathBuf>,
+    /// The latest copy, what it holds, and when its archive is to be written again.
+    copy: Option<(PathBuf, PartialState, Instant)>,
 }
 
 impl Archiver {
     /// Only a failure at the end of the run is an error. An earlier one is a warning, and the watch goes on.
     fn follow(&mut self, watcher: &Watcher, news: &mut News) -> Result<()> {
         let project = watcher.project();
+        if let Some((copy, state)) = news.copy.clone().zip(watcher.latest.as_ref()) {
+            self.copy = Some((copy, state.clone(), Instant::now()));
+        }
         let mut written = None;
         if let Some(ending) = &mut news.ending {
             add_work(project, ending)?;
             written.clone_from(&ending.archive);
-        } else if let Some((copy, state)) = news.copy.as_ref().zip(watcher.latest.as_ref()) {
+        } else if let Some((copy, state, due)) = &mut self.copy
+            && *due <= Instant::now()
+        {
+            *due = Instant::now() + ARCHIVE_AGE;
             match archive::pack(project, state, copy) {
                 Ok(path) => written = Some(path),
                 Err(error) => project.warnings.add(error.to_string()),

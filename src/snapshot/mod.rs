@@ -1,6 +1,7 @@
 //! Snapshots: the whole session at one moment.
 
 pub mod artifacts;
+mod carried_work;
 pub mod chain;
 pub mod checkpoint;
 pub mod diff;

@@ -11,7 +11,7 @@ use super::store::StoredSnapshot;
 use super::summary::{Counts, SnapshotSummary};
 use crate::project::Project;
 use crate::task::continuation::split_title;
-use crate::task::{Group, Job, Phase, RunState, jobs};
+use crate::task::{CodeState, Group, Job, Phase, RunState, jobs};
 
 #[derive(Serialize)]
 pub struct Runs {
@@ -200,11 +200,14 @@ impl RunSummary {
 
 impl Outcome {
     fn of(state: &PartialState, jobs: &[Job<'_>], counts: Counts) -> Self {
+        let is_going =
+            |job: &Job<'_>| job.is_unfinished() || job.task.code_state() == CodeState::Pending;
         match state.run_state() {
             _ if state.tasks.is_none() => Self::Unknown,
             RunState::Died => Self::Died,
             RunState::Running if state.cannot_go_on() => Self::CannotGoOn,
-            RunState::Running => Self::Running,
+            // An orchestrator winds down for some seconds after its last merge.
+            RunState::Running if counts.total == 0 || jobs.iter().any(is_going) => Self::Running,
             _ if counts.total == 0 => Self::Empty,
             _ if jobs.iter().any(Job::is_unfinished) => Self::Unfinished,
             _ if jobs.iter().any(|job| job.task.code_state().is_unmerged()) => Self::Unmerged,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use chrono::Utc;
 
+use super::carried_work;
 use super::{PartialState, notes};
 use crate::error::Result;
 use crate::git::Head;
@@ -81,6 +82,7 @@ fn record(
     {
         notes::pull(&exchange, &tasks, &project.warnings)?;
     }
+    carried_work::mark_lost(project, &mut tasks, &run);
     let notes = notes::carry(&store, &mut tasks)?;
     keep_details(&mut tasks, contents.details);
     redact(project, &mut tasks);

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::secrets::Texts;
 
+const MOST_FILES: usize = 100;
+
 /// What became of a done task's code.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -33,7 +35,7 @@ pub struct Code {
 pub enum CodeState {
     /// It is on the run's branch.
     Merged,
-    /// Its agent changed nothing.
+    /// Its agent's branch had no change.
     NothingToMerge,
     /// The orchestrator has yet to merge it.
     Pending,
@@ -46,6 +48,14 @@ pub enum CodeState {
     #[default]
     #[serde(other)]
     Unknown,
+}
+
+impl Code {
+    pub fn set_files(&mut self, files: &[impl AsRef<str>]) {
+        let listed = files.iter().take(MOST_FILES);
+        self.files = listed.map(|path| path.as_ref().to_owned()).collect();
+        self.file_count = Some(files.len());
+    }
 }
 
 impl CodeState {

@@ -151,6 +151,91 @@ fn a_second_killed_night_carries_the_first_ones_commits_and_untouched_work() {
 }
 
 #[test]
+fn a_job_that_ends_without_the_work_that_was_carried_over_is_lost_again() {
+    let project = killed_run();
+    project.sdd(ARCHIVE).ok();
+    fresh_clone(&project, MOVE_ON);
+    let planned = project.json(RESTORE)["jobs"][0].take();
+    let start = in_fresh(&project, "git rev-parse HEAD");
+    let events = [
+        json!({"event": "run_started", "git_sha": start, "git_branch": "main"}),
+        json!({"event": "task_claimed", "task_id": "b2", "agent_id": "qa-1"}),
+        json!({"event": "task_merged", "task_id": "b2", "agent_id": "qa-1"}),
+        json!({"event": "run_completed"}),
+    ];
+    let done = with(
+        task("b2", "done"),
+        json!({"title": "Task b", "description": planned["description"]}),
+    );
+    project.write("../fresh/.sdd/runs/2/journal.jsonl", journal(&events));
+    project.write(
+        "../fresh/.sdd/runtime/spawner-run-owner.json",
+        r#"{"run_id": "2"}"#,
+    );
+    project.write("../fresh/.sdd/runtime/tasks.jsonl", journal(&[done]));
+    let gate = "checkpoint -C ../fresh --offline --fail-on unfinished";
+    project
+        .sdd(gate)
+        .fails(6, "Task b")
+        .says("lacks the work of an earlier run");
+    in_fresh(&project, &format!("sdd {ARCHIVE}"));
+    in_fresh(
+        &project,
+        "echo b > b.txt; git add b.txt; git commit -qm 'By hand'",
+    );
+    project.sdd(gate).ok();
+
+    fresh_clone(&project, MOVE_ON);
+    let restored = project.sdd(&format!("{RESTORE} --json")).ok();
+    let plan = restored
+        .warns("lacks 2 jobs that the run before left unfinished")
+        .json();
+    resume_in_fresh(&project, &plan["jobs"][0], "b3");
+    assert_eq!(project.read("../b3/b.txt"), "b\n");
+}
+
+#[test]
+fn what_a_review_did_to_the_squashed_commits_stays() {
+    for (review, files) in [("git rm -q a.txt", ""), ("echo Better > a.txt", "Better")] {
+        let project = killed_run();
+        project.sdd(ARCHIVE).ok();
+        let squash = "echo a > a.txt; git add -A; git commit -qm Squashed";
+        fresh_clone(
+            &project,
+            &format!("{squash}; {review}; git commit -qam Review"),
+        );
+        project
+            .sdd(RESTORE)
+            .ok()
+            .says("changed no file")
+            .never_says("HEAD lacks");
+        assert_eq!(in_fresh(&project, "cat a.txt || true"), files);
+    }
+}
+
+#[test]
+fn a_plan_has_the_signals_of_an_earlier_snapshot_in_the_artifact() {
+    let signals = json!([{"type": "path_exists", "value": "fixed.txt"}]);
+    let server = stand_in::StandIn::new(vec![with(
+        task("a", "open"),
+        json!({"completion_signals": signals}),
+    )]);
+    let project = server.sandbox();
+    project.sdd("checkpoint --details --output ../night/").ok();
+    project.write_journal(&[task("a", "failed")]);
+    project
+        .shell(&format!(
+            "sdd {ARCHIVE}; sdd {ARCHIVE}; git clone -q . ../fresh"
+        ))
+        .ok();
+    project
+        .sdd(RESTORE)
+        .ok()
+        .never_says("no completion signals");
+    assert!(project.read("../rest.yaml").contains("fixed.txt"));
+}
+
+#[test]
 fn a_conflict_changes_nothing_and_its_hint_leads_out() {
     let project = killed_run();
     project.sdd(ARCHIVE).ok();

@@ -125,6 +125,8 @@ fn code_is_told_by_where_its_commits_are() {
         ("mkdir .sdd/runtime/pending_approvals; touch .sdd/runtime/pending_approvals/a.json".to_owned(), "held_for_review", "held_for_review"),
         (gate_says("pr_created pr_url=https://example.com/pull/1"), "pull_request", "pull_request"),
         (gate_says("no_pr reason=pr_create_failed"), "lost", "lost"),
+        (format!("{}; git update-ref -d refs/remotes/origin/bernstein/task-a", gate_says("pr_created pr_url=https://example.com/1")), "pull_request", "pull_request"),
+        (format!("{salvage}; git branch -m main renamed"), "lost", "lost"),
         ("rm -rf .git".to_owned(), "pending", "unknown"),
     ] {
         let project = run_of(orchestrator.pid(), &[task("a", "done")]);

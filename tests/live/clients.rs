@@ -202,15 +202,13 @@ fn the_brief_comes_again_after_a_compaction() {
                 "{client}: {compacted}"
             );
             // Those of the two notes, and the one between them from before the compaction.
-            let captures = project.git("for-each-ref --format=%(objectname) refs/sdd/work");
+            let captures = project.json("work list")["captures"].take();
+            let before_it = column(&captures, "commit")[1];
+            assert_eq!(captures[1]["cause"], "hook", "{client}");
             assert_eq!(
-                project.git(&format!(
-                    "show {}:slugify.py",
-                    captures.lines().nth(1).unwrap()
-                )),
+                project.git(&format!("show {before_it}:slugify.py")),
                 "Unsaved"
             );
-            assert!(captures.lines().count() >= 3, "{client}");
         }
     });
 }

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::support::isolation::isolated;
 use crate::support::orchestrator::{COMMIT, Orchestrator, until_told};
-use crate::support::*;
 
 const RUN: &str = "git switch -qC work; bernstein run plan.yaml --auto-approve";
 /// The agent completes its task and lives on, until the orchestrator reaps it.
@@ -106,9 +105,11 @@ fn a_death_leaves_its_last_lines_and_a_draft_is_marked_auto_completed() {
         let draft = format!("{COMMIT}; false");
         let run = prepare(&[("Dying", &dying), ("Draft", &draft)], json!({}));
         let _cli = run.start(RUN);
+        // An agent that dies very early is taken for one that could not start, and its job is retried.
         let status = run.wait_for_status(|status| {
+            let mut tasks = status["tasks"].as_array().into_iter().flatten();
             job(status, "Dying")["status"] == "failed"
-                && job(status, "Draft")["code"]["state"] == "merged"
+                && tasks.any(|task| task["title"] == "Draft" && task["code"]["state"] == "merged")
         });
         let failed = job(&status, "Dying");
         assert!(
@@ -133,6 +134,11 @@ fn code_after_pull_request(gh: &str) -> Value {
     let remote = "git clone -q --bare . ../origin.git; git remote add origin ../origin.git";
     let _cli = run.start(&format!("chmod +x ../shared/gh; {remote}; {RUN}"));
     let status = run.wait_for_status(has_ended);
+    let log = run.runtime("spawner.log");
+    assert!(
+        log.contains("decision=pr_created") || log.contains("pr_create_failed"),
+        "{log}"
+    );
     run.project
         .sdd("checkpoint --offline --fail-on unmerged")
         .fails(6, "- Sent");

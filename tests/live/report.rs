@@ -9,7 +9,10 @@ use crate::support::*;
 
 /// What each view shows, once it has passed the checks that all must. The last is the printed one.
 fn views(name: &str, project: &Sandbox) -> Vec<Value> {
-    project.sdd("report --output report.html").ok();
+    let reference = if name == "nights" { name } else { "latest" };
+    project
+        .sdd(&format!("report {reference} --output report.html"))
+        .ok();
     let python =
         PathBuf::from(std::env::var_os("SDD_PLAYWRIGHT").expect("run scripts/live-tests.sh"))
             .join("python");

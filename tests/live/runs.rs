@@ -45,7 +45,7 @@ fn two_stages() -> Value {
 fn child_of(shell: &Background) -> u32 {
     let children = format!("/proc/{0}/task/{0}/children", shell.pid());
     let children = std::fs::read_to_string(children).unwrap();
-    children.trim().parse().unwrap()
+    children.split_whitespace().last().unwrap().parse().unwrap()
 }
 
 fn has_living_holder(status: &Value) -> bool {
@@ -173,7 +173,8 @@ fn a_run_that_is_killed_is_red() {
 #[test]
 fn a_night_that_is_killed_ends_green_on_a_runner_that_has_only_its_artifact() {
     isolated(|| {
-        let step = |title: &str| json!([{"title": title, "role": "backend"}]);
+        let signals = json!([{"type": "path_exists", "value": "README.md"}]);
+        let step = |title: &str| json!([{"title": title, "role": "backend", "completion_signals": signals}]);
         let stages = json!([
             {"name": "first", "steps": step("Table")},
             {"name": "second", "depends_on": ["first"], "steps": step("Route")},
@@ -225,6 +226,7 @@ fn a_night_that_is_killed_ends_green_on_a_runner_that_has_only_its_artifact() {
             "table\ncommitted\nloose\nfinished\n3"
         );
         assert_eq!(run.started_jobs(), ["Table", "Route", "Route", "Guide"]);
+        assert!(text_of(&run, "../temp/tonight.yaml").contains("path_exists"));
         assert_eq!(
             column(
                 &run.project.json("list ../temp/snapshots --runs")["runs"],

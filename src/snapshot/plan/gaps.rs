@@ -1,11 +1,15 @@
 //! Warns of what a new run would lack although the plan has every unfinished job.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 
+use crate::error::Result;
 use crate::git;
 use crate::project::Project;
 use crate::snapshot::PartialState;
-use crate::task::{CodeState, JobIndex, Phase};
+use crate::snapshot::store::{self, StoredSnapshot};
+use crate::task::continuation::split_title;
+use crate::task::{CodeState, Job, JobIndex, Phase, Task, jobs};
 use crate::words::{count, some_of};
 
 /// The plan leaves out the jobs that are done, so the new run can only build on their code if HEAD has it.
@@ -48,18 +52,75 @@ pub fn warn_of_code(project: &Project, state: &PartialState) {
     }
 }
 
-/// `latest` is the project's latest snapshot, which fills the gaps of a journal if it was taken from the server.
-pub fn warn_of_signals(project: &Project, state: &PartialState, latest: Option<&PartialState>) {
-    let is_from_journal =
-        |state: &PartialState| state.source.as_ref().is_some_and(|it| it.kind == "journal");
-    let first_id = |state: &PartialState| Some(state.tasks.as_ref()?.first()?.id.clone());
-    let fills_gaps = |latest: &PartialState| {
-        latest.details && !is_from_journal(latest) && first_id(latest) == first_id(state)
-    };
-    if is_from_journal(state) && !latest.is_some_and(fills_gaps) {
+/// The latest snapshot of the same run that was taken from the server with its details. It is looked for beside `file`,
+/// and in the project.
+pub fn from_server(
+    project: &Project,
+    state: &PartialState,
+    file: Option<&Path>,
+) -> Result<Option<StoredSnapshot>> {
+    let beside = file.map(store::files_beside).transpose()?;
+    for files in [beside.unwrap_or_default(), store::files(project)?] {
+        let mut of_run = newest_first(project, files)
+            .skip_while(|other| other.state.timestamp > state.timestamp)
+            .take_while(|other| first_id(&other.state) == first_id(state));
+        let found = of_run.find(|other| other.state.details && !is_from_journal(&other.state));
+        if found.is_some() {
+            return Ok(found);
+        }
+    }
+    Ok(None)
+}
+
+pub fn warn_of_signals(project: &Project, state: &PartialState) {
+    if is_from_journal(state) {
         project.warnings.add(
             "a journal has no completion signals, and no step's model, cli or effort; \
              if the old plan set any, copy them into this one",
         );
     }
+}
+
+/// A run that dies while it adds the tasks of a plan has only some of them.
+pub fn warn_of_dropped_jobs(project: &Project, state: &PartialState, file: &Path) -> Result<()> {
+    let tasks = state.tasks.as_deref().unwrap_or_default();
+    let carried: HashSet<&str> = tasks.iter().flat_map(Task::planned_from).collect();
+    if carried.is_empty() {
+        return Ok(());
+    }
+    let mut others = newest_first(project, store::files_beside(file)?);
+    let Some(before) = others.find(|other| {
+        other.state.timestamp < state.timestamp && first_id(&other.state) != first_id(state)
+    }) else {
+        return Ok(());
+    };
+    let titles: HashSet<&str> = tasks.iter().map(|it| split_title(&it.title).0).collect();
+    let mut left = jobs(before.state.tasks.as_deref().unwrap_or_default());
+    left.retain(Job::is_unfinished);
+    let dropped = left.iter().map(|job| split_title(&job.task.title).0);
+    let dropped: Vec<&str> = dropped.filter(|title| !titles.contains(title)).collect();
+    if !dropped.is_empty() && left.iter().any(|job| carried.contains(&*job.task.id)) {
+        project.warnings.add(format!(
+            "this run lacks {} that the run before left unfinished, and so does the plan: {}; {} has them",
+            count(dropped.len(), "job"),
+            some_of(&dropped, 5),
+            project.workspace.shorten(&before.path).display()
+        ));
+    }
+    Ok(())
+}
+
+fn newest_first(project: &Project, files: Vec<PathBuf>) -> impl Iterator<Item = StoredSnapshot> {
+    let load = |path| StoredSnapshot::load_or_warn(project, path);
+    let snapshots = files.into_iter().rev().filter_map(load);
+    snapshots.map(|snapshot| snapshot.redacted(project))
+}
+
+fn is_from_journal(state: &PartialState) -> bool {
+    state.source.as_ref().is_some_and(|it| it.kind == "journal")
+}
+
+/// This tells the snapshots of one run from those of another.
+fn first_id(state: &PartialState) -> Option<&str> {
+    Some(&state.tasks.as_ref()?.first()?.id)
 }

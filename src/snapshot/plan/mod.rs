@@ -4,11 +4,13 @@ mod gaps;
 mod order;
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use anyhow::Context;
 use indexmap::IndexSet;
 use serde::Serialize;
 
+use super::store::StoredSnapshot;
 use super::{Details, PartialState, SnapshotOptions, store, take};
 use crate::advice::Advice;
 use crate::error::{Error, ErrorKind, Result};
@@ -56,11 +58,14 @@ pub struct Step {
 
 /// From the snapshot that `reference` names, or else from the tasks as they are now.
 pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
-    let state = reference.map_or_else(
-        || present_state(project),
-        |reference| detailed_snapshot(project, reference),
-    )?;
-    let plan = of_state(project, &state)?;
+    let (state, file) = match reference {
+        Some(reference) => {
+            let snapshot = detailed_snapshot(project, reference)?;
+            (snapshot.state, Some(snapshot.path))
+        }
+        None => (present_state(project)?, None),
+    };
+    let plan = of_state(project, &state, file.as_deref())?;
     if plan.jobs.is_empty() {
         return Err(Error::other(
             "no job is unfinished, so there is nothing to plan",
@@ -74,8 +79,8 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
     Ok(plan)
 }
 
-/// This changes nothing. `state` must have the details of its unfinished jobs.
-pub fn of_state(project: &Project, state: &PartialState) -> Result<Plan> {
+/// This changes nothing. `state` must have the details of its unfinished jobs, and `file` is where it was read from.
+pub fn of_state(project: &Project, state: &PartialState, file: Option<&Path>) -> Result<Plan> {
     let index = JobIndex::of(state.tasks.as_deref().unwrap_or_default());
     let placed = order(&index, &project.warnings)?;
     let unapproved = placed
@@ -94,15 +99,17 @@ pub fn of_state(project: &Project, state: &PartialState) -> Result<Plan> {
         *namesakes.entry(job.task.title.to_lowercase()).or_default() += 1;
     }
     let store = project.notes();
-    let last_snapshot = store::newest_first(project)?.next();
+    let last_snapshot = gaps::from_server(project, state, file)?;
     // A journal has no completion signals, and a restarted server forgets them.
     let remembered = last_snapshot
         .iter()
         .flat_map(|stored| stored.state.tasks.iter().flatten());
     let remembered: HashMap<&str, &Task> = remembered.map(|task| (&*task.id, task)).collect();
-    if !placed.is_empty() {
-        let latest = last_snapshot.as_ref().map(|stored| &stored.state);
-        gaps::warn_of_signals(project, state, latest);
+    if !placed.is_empty() && last_snapshot.is_none() {
+        gaps::warn_of_signals(project, state);
+    }
+    if let Some(file) = file {
+        gaps::warn_of_dropped_jobs(project, state, file)?;
     }
 
     let step = |PlacedJob { job, after }: &PlacedJob<'_, '_>| -> Result<Step> {
@@ -248,15 +255,15 @@ fn keep_note(project: &Project, note: &Revision) {
     }
 }
 
-fn detailed_snapshot(project: &Project, reference: &str) -> Result<PartialState> {
-    let state = store::find(project, reference)?.state;
-    if !state.details {
+fn detailed_snapshot(project: &Project, reference: &str) -> Result<StoredSnapshot> {
+    let snapshot = store::find(project, reference)?;
+    if !snapshot.state.details {
         return Err(Error::invalid(
             "that snapshot has no descriptions, so its jobs cannot be given to anyone",
         )
         .advise(Advice::KeepDetails));
     }
-    Ok(state)
+    Ok(snapshot)
 }
 
 fn title(task: &Task, has_namesake: bool) -> String {

@@ -238,6 +238,13 @@ impl TaskRecord {
             }
             Phase::Done => {
                 task.reason = None;
+                // A request that completes an open task claims it first, in no session's name.
+                let took = task.completed_at.zip(task.claimed_at);
+                if task.claim.session.is_none()
+                    && took.is_some_and(|(end, start)| end - start < 2.0)
+                {
+                    task.claim.session = task.claim.assigned_agent.clone();
+                }
                 set(
                     &mut task.result_summary,
                     summary.map(|summary| summary.filter(has_words)),

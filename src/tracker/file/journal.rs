@@ -11,6 +11,7 @@ use super::contents::FileContents;
 use crate::advice::Advice;
 use crate::error::{Error, Result, Warnings};
 use crate::input::{self, MIB};
+use crate::task::continuation::Description;
 use crate::task::{Detail, MAX_TASKS};
 use crate::tracker::bernstein::wire::{self, TaskRecord, TenantTask};
 use crate::words::some_of;
@@ -164,7 +165,9 @@ impl Replay {
             .into_iter()
             .chain(record.times())
             .reduce(f64::max);
-        if self.detail == Detail::Outline {
+        // A description that names an earlier run's task tells whose work must be merged.
+        let goes_on = |text: &String| !Description::parse(text).earlier_ids.is_empty();
+        if self.detail == Detail::Outline && !record.description.as_ref().is_some_and(goes_on) {
             record.description = None;
         }
         if let Some(&at) = self.index.get(&record.id) {

@@ -55,7 +55,7 @@ pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
     let Archive { contents, notes } =
         open(project, &checkout, &path, &snapshot.state).map_err(unchanged)?;
     let state = with_pending_code_lost(snapshot.state, &contents.work);
-    let plan = plan::of_state(project, &state)?;
+    let plan = plan::of_state(project, &state, Some(&snapshot.path))?;
 
     let head_before = checkout.commit_of("HEAD")?;
     let files = merge(project, &checkout, &contents)?;

@@ -26,7 +26,7 @@ pub struct RunBranch {
     versions: HashMap<String, HashSet<String>>,
     left_by_agent: HashMap<String, Ref>,
     pushed_for_task: HashMap<String, Ref>,
-    /// It is false if the branch has been deleted, or the run was on none.
+    /// It is false if the branch has been deleted or renamed.
     pub exists: bool,
 }
 
@@ -58,15 +58,16 @@ impl RunBranch {
 
         let mut branch = Self::default();
         branch.sort_refs(&refs, log);
-        let tip = refs.get(&*own_ref).copied();
+        // A branch that is gone was renamed, or merged and deleted, so HEAD is where its commits can be.
+        let own_tip = refs.get(&*own_ref).map(|tip| (*tip).to_owned());
+        branch.exists = own_tip.is_some();
+        let tip = own_tip.or_else(|| git.call(&["rev-parse", "HEAD"]).text().ok())?;
         let beside = branch.left_by_agent.values();
         let beside = beside.chain(branch.pushed_for_task.values());
         let merges = log.merges.values().flatten().filter(|id| is_commit_id(id));
         let tips = beside.map(|left| &left.commit).chain(merges);
-        branch.commits = commits_since(&git, start, tips.map(String::as_str).chain(tip))?;
-        if let Some(tip) = tip {
-            branch.follow(tip);
-        }
+        branch.commits = commits_since(&git, start, tips.chain([&tip]).map(String::as_str))?;
+        branch.follow(&tip);
         Some(branch)
     }
 
@@ -149,7 +150,6 @@ impl RunBranch {
     }
 
     fn follow(&mut self, tip: &str) {
-        self.exists = true;
         let mut unvisited = vec![tip];
         while let Some(id) = unvisited.pop() {
             if let Some(commit) = self.commits.get(id)

@@ -35,6 +35,7 @@ struct LogEvent {
     merge_commit: Option<String>,
     git_sha: Option<String>,
     git_branch: Option<String>,
+    failed_signals: Option<Vec<String>>,
 }
 
 impl RunFiles {
@@ -196,6 +197,10 @@ impl RunFiles {
                         let merge = log.merges.entry(agent).or_default();
                         *merge = event.merge_commit.or(merge.take());
                     }
+                }
+                "task_verification_failed" => {
+                    let signals = event.failed_signals.map(|signals| signals.join(", "));
+                    log.unmet_signals.extend(event.task_id.zip(signals));
                 }
                 "task_completed" => log.judged.extend(event.task_id),
                 _ => {}

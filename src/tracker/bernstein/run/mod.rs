@@ -30,6 +30,8 @@ pub struct RunLog {
     pub merges: HashMap<String, Option<String>>,
     /// The done tasks of which the orchestrator has decided whether to merge them.
     pub judged: HashSet<String>,
+    /// The completion signals that each task last failed to meet.
+    pub unmet_signals: HashMap<String, String>,
 }
 
 impl RunLog {

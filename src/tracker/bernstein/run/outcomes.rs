@@ -10,7 +10,6 @@ use super::{RunFiles, RunLog, RunTraces};
 use crate::git;
 use crate::task::{Code, CodeState, Phase, Run, RunState, Task};
 
-const MOST_FILES: usize = 100;
 /// Each takes a file to be read, so only this many of the latest failures get their last lines.
 const MOST_FAILURES: usize = 200;
 
@@ -74,7 +73,9 @@ pub fn add_to(
             let mut code = evidence.code_of(&task.id, agent);
             code.model = log.models.get(*agent).cloned();
             if code.state == CodeState::Lost {
-                task.reason = Some(why_lost(&code));
+                let unmet = log.unmet_signals.get(&task.id);
+                let unmet = unmet.map(|signals| format!(" It failed its check: {signals}."));
+                task.reason = Some(why_lost(&code) + &unmet.unwrap_or_default());
             }
             task.code = Some(Box::new(code));
         }
@@ -115,10 +116,8 @@ impl Evidence<'_> {
             unmerged(CodeState::HeldForReview)
         } else if is_still_to_be_judged && is_on_own_branch && !has_failed() {
             unmerged(CodeState::Pending)
-        } else if is_lacking && pushed.is_some() {
-            self.sent_for_review(task_id, unmerged(CodeState::PullRequest))
-        } else if is_lacking && branch.is_some_and(|branch| branch.exists) {
-            unmerged(CodeState::Lost)
+        } else if is_lacking {
+            self.left_unmerged(task_id, pushed.is_some(), unmerged(CodeState::Lost))
         } else if let Some(code) = self.only_in_worktree(agent) {
             code
         } else if let Some(left) = left.filter(|left| self.was_merged_by_hand(left)) {
@@ -153,15 +152,18 @@ impl Evidence<'_> {
         }
     }
 
-    /// A branch that was pushed waits for nobody if the pull request could not be opened.
-    fn sent_for_review(&self, task_id: &str, mut code: Code) -> Code {
+    /// The log knows best whether a pull request was opened. A clone of one branch keeps no ref of what was pushed.
+    fn left_unmerged(&self, task_id: &str, was_pushed: bool, mut code: Code) -> Code {
         let pull_requests = self
             .pull_requests
             .get_or_init(|| self.files.pull_requests());
         match pull_requests.get(task_id) {
-            Some(Some(url)) => code.location = Some(url.clone()),
-            Some(None) => code.state = CodeState::Lost,
-            None => {}
+            Some(Some(url)) => {
+                code.state = CodeState::PullRequest;
+                code.location = Some(url.clone());
+            }
+            None if was_pushed => code.state = CodeState::PullRequest,
+            _ => {}
         }
         code
     }
@@ -180,7 +182,7 @@ impl Evidence<'_> {
     fn was_merged_by_hand(&self, left: &Ref) -> bool {
         let branch = self.branch.as_ref();
         !left.name.starts_with("refs/heads/agent/")
-            && branch.is_some_and(|branch| branch.exists && branch.is_new(&left.commit))
+            && branch.is_some_and(|branch| branch.is_new(&left.commit))
     }
 
     fn has_left_edits(&self, agent: &str) -> Option<bool> {
@@ -205,13 +207,14 @@ fn has_edits(worktree: &Path) -> Option<bool> {
 }
 
 fn with_files(state: CodeState, files: Option<Vec<&str>>) -> Code {
-    let listed = files.iter().flatten().take(MOST_FILES);
-    Code {
+    let mut code = Code {
         state,
-        files: listed.map(|path| (*path).to_owned()).collect(),
-        file_count: files.as_ref().map(Vec::len),
         ..Code::default()
+    };
+    if let Some(files) = files {
+        code.set_files(&files);
     }
+    code
 }
 
 fn why_lost(code: &Code) -> String {
@@ -222,6 +225,8 @@ fn why_lost(code: &Code) -> String {
         }
         (Some(worktree), None) => format!("Never merged. Its edits are in {worktree}."),
         (None, Some(commit)) => format!("The run's branch no longer has its merge, {commit}."),
-        (None, None) => "Its merge failed, and its commits are not in this repository.".to_owned(),
+        (None, None) => {
+            "Its last attempt was not merged, and no commit of that is on record.".to_owned()
+        }
     }
 }
