@@ -29,7 +29,8 @@ MEASURE = """() => {
   const page = light(getComputedStyle(document.body).backgroundColor);
   const contrast = one => {
     const style = getComputedStyle(one), ink = light(one.tagName == 'text' ? style.fill : style.color);
-    return Math.max(ink / page, page / ink);
+    const paper = style.backgroundColor.startsWith('rgb(') ? light(style.backgroundColor) : page;
+    return Math.max(ink / paper, paper / ink);
   };
   const labels = shown('svg text').map(one => one.getBoundingClientRect()).filter(box => box.width > 0);
   const overlap = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;

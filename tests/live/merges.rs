@@ -131,7 +131,7 @@ fn code_after_pull_request(gh: &str) -> Value {
     let run = prepare(&[("Sent", &script)], json!({"merge_strategy": "pr"}));
     run.project
         .write("../shared/gh", format!("#!/bin/sh\n{gh}\n"));
-    let remote = "git clone -q --bare . ../origin.git; git remote add origin ../origin.git";
+    let remote = "git clone -q --bare . ../origin.git; git remote add origin $HOME/origin.git";
     let _cli = run.start(&format!("chmod +x ../shared/gh; {remote}; {RUN}"));
     let status = run.wait_for_status(has_ended);
     let log = run.runtime("spawner.log");
