@@ -5,9 +5,10 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, bail};
+use wait_timeout::ChildExt;
 
 /// Whole lines are kept, since a cut could split a token and hide it from redaction.
 const MOST_ERROR_LINES: usize = 5;
@@ -152,17 +153,12 @@ impl GitCall {
 
 /// Returns `None` if the process had to be killed.
 fn wait(child: &mut Child, patience: Duration) -> io::Result<Option<ExitStatus>> {
-    let start = Instant::now();
-    while start.elapsed() < patience {
-        if let Some(status) = child.try_wait()? {
-            return Ok(Some(status));
-        }
-        // The pause grows with the wait, so that a short call is hardly slowed and a long one is seldom polled.
-        std::thread::sleep(
-            (start.elapsed() / 50).clamp(Duration::from_micros(100), Duration::from_millis(20)),
-        );
+    let status = child.wait_timeout(patience)?;
+    if status.is_none() {
+        child.kill()?;
+        child.wait()?;
     }
-    child.kill().and_then(|()| child.wait()).map(|_| None)
+    Ok(status)
 }
 
 fn read_back(file: &mut File) -> io::Result<Vec<u8>> {

@@ -6,7 +6,7 @@ use super::{Look, line};
 use crate::render::{snapshot, units};
 use crate::snapshot::PartialState;
 use crate::snapshot::summary::Counts;
-use crate::task::{Phase, RunState, jobs};
+use crate::task::{Job, Phase, RunState};
 use crate::words::count;
 
 pub fn goal(state: &PartialState) -> String {
@@ -60,7 +60,7 @@ pub fn outcome(state: &PartialState, counts: Counts) -> (Look, String) {
     (look, format!("{opening} {progress}{failures}."))
 }
 
-pub fn facts(state: &PartialState) -> Vec<(&'static str, String)> {
+pub fn facts(state: &PartialState, jobs: &[Job<'_>]) -> Vec<(&'static str, String)> {
     let facts = [
         (
             "Snapshot",
@@ -78,10 +78,7 @@ pub fn facts(state: &PartialState) -> Vec<(&'static str, String)> {
                 .map(snapshot::run_line)
                 .unwrap_or_default(),
         ),
-        (
-            "Code",
-            snapshot::code_tally(&jobs(state.tasks.as_deref().unwrap_or_default())),
-        ),
+        ("Code", snapshot::code_tally(jobs)),
         (
             "Git",
             units::commit(&state.git_sha, state.git_branch.as_deref()),

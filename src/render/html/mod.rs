@@ -157,8 +157,11 @@ impl ReportPage {
     fn of(report: &Report) -> Result<Self> {
         let state = &report.snapshot.state;
         let overview = Overview::of(state);
-        let counts = Counts::of(state);
         let all = &overview.index.jobs;
+        let counts = match state.tasks {
+            Some(_) => Counts::of_jobs(all),
+            None => Counts::of(state),
+        };
         let (concerns, concerns_left_out) = concerns(&overview, report, MOST_CONCERNS);
         let (spending, spending_left_out) = spending(&overview, MOST_COSTS);
         let (look, outcome) = header::outcome(state, counts);
@@ -177,7 +180,7 @@ impl ReportPage {
             goal: header::goal(state),
             look,
             outcome,
-            facts: header::facts(state),
+            facts: header::facts(state, all),
             tally: header::tally(counts),
             is_whole: state.tasks.is_some(),
             is_from_here: report.is_from_here,
