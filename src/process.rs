@@ -1,11 +1,66 @@
-//! Whether a process that a file names still runs. The only user of `sysinfo`.
+//! Whether a process that a file names still runs, and which ones started this one. The only user of `sysinfo`.
 
+use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 /// How long a process may take to write its id down, in seconds.
 const START_UP: f64 = 300.0;
 /// Start times are whole seconds, counted from a boot time that is rounded too.
 const ROUNDING: f64 = 2.0;
+
+/// A chain of parents can have a loop where ids were used again.
+const MOST_ANCESTORS: usize = 32;
+const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "fish"];
+
+/// Ids are used again, so a process is known by its id and its start.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct ProcessId {
+    pid: u32,
+    started_at: u64,
+}
+
+impl ProcessId {
+    pub fn is(self, other: Self) -> bool {
+        self.pid == other.pid && self.started_at.abs_diff(other.started_at) as f64 <= ROUNDING
+    }
+
+    pub fn is_running(self) -> bool {
+        lineage(self.pid).next().is_some_and(|(id, _)| self.is(id))
+    }
+}
+
+/// The programs that started this process, nearest first, without the shells between them.
+pub fn callers() -> impl Iterator<Item = ProcessId> {
+    let ancestors = lineage(std::process::id()).skip(1);
+    ancestors.filter_map(|(id, name)| (!SHELLS.contains(&&*name)).then_some(id))
+}
+
+/// The living process `pid` and then its ancestors, each with its name.
+fn lineage(pid: u32) -> impl Iterator<Item = (ProcessId, String)> {
+    let mut system = System::new().ok();
+    let mut next = Some(Pid::from_u32(pid));
+    let step = move || {
+        let system = system.as_mut()?;
+        let pid = next?;
+        let basics = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, basics);
+        let process = system.process(pid).filter(|process| !has_ended(process))?;
+        next = process.parent();
+        let id = ProcessId {
+            pid: pid.as_u32(),
+            started_at: process.start_time(),
+        };
+        Some((id, process.name().to_string_lossy().into_owned()))
+    };
+    std::iter::from_fn(step).take(MOST_ANCESTORS)
+}
+
+fn has_ended(process: &sysinfo::Process) -> bool {
+    matches!(
+        process.status(),
+        ProcessStatus::Zombie | ProcessStatus::Dead
+    )
+}
 
 /// Ids are used again, and mean nothing on another machine. So the process must also have `word` in
 /// its command line, or have started just before its id was `recorded_at`, in Unix seconds.
@@ -17,17 +72,13 @@ pub fn is_running(pid: u32, word: &str, recorded_at: Option<f64>) -> bool {
     let command_line = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, command_line);
     system.process(pid).is_some_and(|process| {
-        let has_ended = matches!(
-            process.status(),
-            ProcessStatus::Zombie | ProcessStatus::Dead
-        );
         let is_named = process
             .cmd()
             .iter()
             .any(|argument| argument.to_string_lossy().contains(word));
         let started_then = recorded_at
             .is_some_and(|at| (-ROUNDING..START_UP).contains(&(at - process.start_time() as f64)));
-        !has_ended && process.thread_kind().is_none() && (is_named || started_then)
+        !has_ended(process) && process.thread_kind().is_none() && (is_named || started_then)
     })
 }
 

@@ -1,6 +1,6 @@
 //! What every operation starts from: the project, its credentials and its source of tasks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::advice::Advice;
 use crate::capture::Checkout;
@@ -25,6 +25,8 @@ pub struct Settings {
     pub offline: bool,
     pub local: bool,
     pub connection: Connection,
+    /// The id of the client's session that the caller says it runs in.
+    pub client_session: Option<String>,
 }
 
 /// Where a project's tasks come from.
@@ -88,6 +90,21 @@ impl Project {
         project.store = Store::open(&self.workspace, self.warnings.clone());
         project.secrets = self.secrets.and(connection.credentials(&self.workspace));
         project
+    }
+
+    /// This project for a caller that runs in the client's session `id`.
+    pub fn in_session(mut self, id: Option<String>) -> Self {
+        self.settings.client_session = id;
+        self
+    }
+
+    /// This project as it is seen from another checkout of its repository, whose top is `top`.
+    pub fn seen_from(&self, top: &Path) -> Result<Self> {
+        let within = self.workspace.cwd.strip_prefix(self.workspace.checkout());
+        let twin = top.join(within.unwrap_or(Path::new("")));
+        let mut project = self.clone();
+        project.workspace = Workspace::find(if twin.is_dir() { &twin } else { top })?;
+        Ok(project.refreshed())
     }
 
     /// This project with its own journal as the source of tasks.

@@ -80,6 +80,14 @@ impl Workspace {
         self.git_top.as_deref().unwrap_or(&self.root)
     }
 
+    /// The top of the checkout that `dir` is in, if that is another one of this repository.
+    pub fn other_checkout_at(&self, dir: &Path) -> Option<PathBuf> {
+        let dir = dunce::canonicalize(dir).ok()?;
+        let own = self.git_top.as_deref()?;
+        let other = git_folder::top_of(&dir).filter(|top| *top != own)?;
+        (git_folder::common(other)? == git_folder::common(own)?).then(|| other.to_owned())
+    }
+
     pub fn journal(&self) -> PathBuf {
         self.root.join(JOURNAL)
     }

@@ -7,7 +7,7 @@ use crate::support::*;
 const FILES_IN_A_FOLDER: usize = 100;
 const ROUNDS: usize = 31;
 
-const HOOK: [&str; 4] = [SDD, "hook", "claude", "stop"];
+const HOOK: [&str; 4] = [SDD, "hook", "claude", "step"];
 const SAVE: [&str; 5] = [SDD, "note", "save", "--progress", "Words"];
 
 fn repository(files: usize) -> Sandbox {
@@ -90,7 +90,7 @@ fn with_many_captures() {
     let list = [SDD, "work", "list", "--last", "20"];
     println!("| Command | With 10 captures: ms | With 1,000 |\n|---|---|---|");
     for (words, expected) in [
-        (&list[..], "src/2/0.txt"),
+        (&list[..], "src/1/0.txt"),
         (&SAVE, "with 3 uncommitted files"),
         (&[SDD, "resume"], "Restored 3 files"),
     ] {
@@ -113,6 +113,38 @@ fn with_many_captures() {
     }
 }
 
+/// A shell command that rewrites one file of 5,000, with the hook before it and the one after, as a client runs them.
+fn a_thousand_steps() {
+    let project = repository(5000);
+    let megabytes = || {
+        let usage = project.shell("du -sk .git | cut -f 1").ok().stdout;
+        usage.trim().parse::<f64>().unwrap() / 1000.0
+    };
+    let before = megabytes();
+    let hook = |event: &str| {
+        let input = r#"{"session_id": "s", "prompt": "Go", "tool_input": {"command": "make"}}"#;
+        let line = format!("echo '{input}' | {SDD} hook claude {event} || true");
+        Cost::of(&project, &["sh", "-c", &line]).0
+    };
+    hook("prompt");
+    let mut costs = [const { Vec::new() }; 2];
+    for step in 0..1000 {
+        costs[0].push(hook("shell"));
+        edit(&project, 1, &format!("Step {step}"));
+        costs[1].push(hook("step"));
+    }
+    let listed = project.json("work list --last 5000");
+    assert_eq!(listed["captures"].as_array().unwrap().len(), 1001);
+    let [shell, step] = medians(costs);
+    let loose = megabytes() - before;
+    project.git("gc -q");
+    let packed = megabytes() - before;
+    println!(
+        "| Before a command: ms | After it: ms | Disk after 1,000: MB | After `git gc` |\n|---|---|---|---|"
+    );
+    println!("| {shell:.0} | {step:.0} | {loose:.1} | {packed:.1} |");
+}
+
 pub fn report() {
     let jj = std::env::var("SDD_JJ").expect("run scripts/benchmark.sh");
     println!("| Files | Edited | jj ms | A hook: ms | `note save`: ms |\n|---|---|---|---|---|");
@@ -121,5 +153,7 @@ pub fn report() {
     }
     println!();
     with_many_captures();
+    println!();
+    a_thousand_steps();
     println!();
 }

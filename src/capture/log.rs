@@ -9,7 +9,7 @@ use crate::input::MIB;
 const LOGS: &str = "refs/sdd/auto";
 
 /// A log keeps a capture while it is within all three limits. A ref of a task keeps it regardless.
-const MOST_DAYS: i64 = 14;
+pub const MOST_DAYS: i64 = 14;
 const MOST_CAPTURES: usize = 2000;
 pub const MOST_BYTES: u64 = 500 * MIB as u64;
 

@@ -48,6 +48,11 @@ pub struct LastCapture {
     pub position: Position,
     /// How it differs from its HEAD.
     pub changes: Differences,
+    #[serde(default)]
+    pub stashes: usize,
+    /// A digest of the files and claims that a hook last found it to be true of, and whether it is a task's work.
+    #[serde(default)]
+    pub seen: Option<(String, bool)>,
 }
 
 /// One checkout's work on one task, on one branch.

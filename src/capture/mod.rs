@@ -28,6 +28,7 @@ mod fingerprint;
 mod new_branch;
 mod publish;
 mod screen;
+mod step;
 mod stints;
 mod take;
 
@@ -50,11 +51,12 @@ pub use compare::{ChangedPath, changed_in_steps, changed_paths, lacking_in, patc
 pub use entry::TreePath;
 pub use facts::Cause;
 pub use fingerprint::Fingerprint;
-pub use log::{expire_older_than, logged, tips};
+pub use log::{MOST_DAYS, expire_older_than, logged, tips};
 pub use publish::Unpublished;
 pub use record::{CaptureSummary, LeftOut, OtherTasksEdit};
 pub use revert::Step;
 pub use status::GitStatus;
+pub use step::CapturedStep;
 pub use stints::{HeldHere, own_stints, was_noted_here};
 pub use stored::{Capture, CaptureRef, branches, is_capture_ref, keep, name_of, refs, remove};
 pub use switch::SwitchRefused;

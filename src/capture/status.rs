@@ -1,12 +1,15 @@
 //! What differs from HEAD, and what git does not look at.
 
 use std::collections::BTreeMap;
+use std::fs;
 
 use anyhow::Context;
 
 use super::checkout::{Checkout, Position};
 use super::entry::{TreeEntry, TreePath, parse_mode, records};
 use crate::git::is_commit_id;
+
+const UNMARKED_INDEX: &str = "sdd-unmarked-index";
 
 #[derive(Debug, Default)]
 pub struct GitStatus {
@@ -55,6 +58,14 @@ impl GitStatus {
             status.unwatched = unwatched.join().map_err(failed)??;
             Ok(status)
         })
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.changes.is_empty()
+    }
+
+    pub fn is_uncommitted(&self, path: &str) -> bool {
+        self.changes.contains_key(&TreePath(path.into()))
     }
 
     /// This is quicker, and is enough to tell whether anything has changed.
@@ -165,11 +176,23 @@ impl ChangedFile {
 
 /// `git ls-files -v` marks a file that is assumed unchanged with a small letter, and one that is skipped with `S`.
 fn unwatched(checkout: &Checkout) -> anyhow::Result<Vec<TreePath>> {
+    // Most indexes have no such mark. That is remembered for as long as the index stays the same.
+    let memo = checkout.git_folder().join(UNMARKED_INDEX);
+    let index = checkout.git_folder().join("index").metadata();
+    let stamp = index.and_then(|index| Ok(format!("{} {:?}", index.len(), index.modified()?)));
+    let stamp = stamp.ok();
+    if stamp.is_some() && fs::read_to_string(&memo).ok() == stamp {
+        return Ok(Vec::new());
+    }
     let listing = checkout.git(&["ls-files", "-v", "-z"]).bytes()?;
     let marked = records(&listing).filter(|record| matches!(record[0], b'S' | b'a'..=b'z'));
     let paths = marked.filter_map(|record| Some(TreePath(record.get(2..)?.to_vec())));
+    let mut paths: Vec<TreePath> = paths.collect();
+    if let Some(stamp) = stamp.filter(|_| paths.is_empty()) {
+        // The memo only saves time.
+        let _ = fs::write(memo, stamp);
+    }
     let is_on_disk = |path: &TreePath| path.under(checkout.top()).symlink_metadata().is_ok();
-    Ok(paths
-        .filter(|path| !path.is_reserved() && is_on_disk(path))
-        .collect())
+    paths.retain(|path| !path.is_reserved() && is_on_disk(path));
+    Ok(paths)
 }

@@ -111,41 +111,6 @@ impl<'a> Recorder<'a> {
         Ok(summary(capture, &files))
     }
 
-    /// Captures the files for a hook. Returns the capture, and whether it is the work of a `held` task.
-    pub fn capture_step(
-        &mut self,
-        held: &[HeldHere],
-        status: GitStatus,
-    ) -> anyhow::Result<(Option<String>, bool)> {
-        let files = self.files(Some(status))?;
-        let mut stints = Vec::new();
-        for stint in self.stints_at_work(held, &files)? {
-            if !self.was_wiped(&stint, &files)? {
-                stints.push(stint);
-            }
-        }
-        let is_work = !stints.is_empty();
-        if !is_work {
-            self.log(&files, Cause::Hook)?;
-        }
-        for stint in stints {
-            let last = self.memory.last.as_ref();
-            let last = last.filter(|last| files.are_as_in(last));
-            if last.is_some_and(|last| stint.last.as_ref() == Some(&last.commit)) {
-                continue;
-            }
-            let occasion = Occasion {
-                cause: Cause::Hook,
-                stint: Some(stint),
-                is_current: true,
-                ..Occasion::default()
-            };
-            self.keep(&files, occasion)?;
-        }
-        let last = self.memory.last.as_ref();
-        Ok((last.map(|last| last.commit.clone()), is_work))
-    }
-
     /// Captures the edits that are here before a task begins, so that its first step does not include them.
     pub fn capture_earlier_edits(&mut self) -> anyhow::Result<()> {
         let files = self.files(None)?;
@@ -373,6 +338,8 @@ impl<'a> Recorder<'a> {
             order: capture.facts.order,
             position: files.position.clone(),
             changes: files.changes.clone(),
+            stashes: files.stashes,
+            seen: None,
         });
         memory.since_expiry.captures += 1;
         memory.since_expiry.bytes += files.new_bytes;

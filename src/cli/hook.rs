@@ -11,8 +11,9 @@ use super::options::{self, SourceArgs, variable};
 use super::ui;
 use crate::error::Result;
 use crate::hook::{self, HookCall, HookEvent};
-use crate::project::{Project, Source};
+use crate::project::Project;
 use crate::secrets::Secrets;
+use crate::setup;
 use crate::workflow::turns::failure;
 
 /// A little under the two seconds that are promised.
@@ -25,10 +26,13 @@ const PATIENCE: Duration = Duration::from_secs(20);
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sdd hook claude start")]
 pub struct Args {
-    /// claude, codex, gemini or cursor
+    /// claude, codex, gemini, cursor or bernstein
     client: String,
     /// What has happened
     event: HookEvent,
+    /// Never remind the agent to save a note
+    #[arg(long)]
+    no_reminder: bool,
 }
 
 impl Args {
@@ -53,12 +57,10 @@ impl Args {
 
     /// `opened` gets the project as soon as there is one, so that a failure can be recorded there.
     fn answer(self, dir: Option<PathBuf>, opened: &OnceLock<Project>) -> Result<Option<Value>> {
-        // The patterns compile while git scans the files. Only a prompt's hook needs none.
-        if self.event != HookEvent::Prompt {
-            std::thread::Builder::new()
-                .spawn(Secrets::prepare)
-                .context("cannot start a thread")?;
-        }
+        // The patterns compile while git scans the files.
+        std::thread::Builder::new()
+            .spawn(Secrets::prepare)
+            .context("cannot start a thread")?;
         // The first value is enough, so the client need not close its end.
         let read = || {
             serde_json::Deserializer::from_reader(std::io::stdin().lock())
@@ -67,40 +69,52 @@ impl Args {
                 .ok()
         };
         let input = within(INPUT_PATIENCE, read).flatten().unwrap_or_default();
-        // Claude Code runs a hook wherever the agent has gone with `cd`, and its MCP server in the project.
-        let project_dir = variable("CLAUDE_PROJECT_DIR").filter(|_| self.client == "claude");
-        let named = [input["workspace_roots"][0].as_str(), input["cwd"].as_str()]
-            .into_iter()
-            .flatten()
-            .map(str::to_owned);
-        let dir = dir.or_else(|| {
-            project_dir
-                .into_iter()
-                .chain(named)
-                .map(PathBuf::from)
-                .find(|dir| dir.is_dir())
-        });
+        let Some(project) = self.project(dir, &input)? else {
+            return Ok(None);
+        };
+        let project = opened.get_or_init(|| project);
+        // Cursor runs the hooks of Claude Code too.
+        let client = if input["cursor_version"].is_string() {
+            "cursor".to_owned()
+        } else {
+            self.client
+        };
+        let entry_point = variable("CLAUDE_CODE_ENTRYPOINT").unwrap_or_default();
+        let call = HookCall {
+            event: self.event,
+            input,
+            agent: options::named_agent(None, project)?,
+            is_spawned: project.workspace.agent().is_some()
+                || variable("BERNSTEIN_RUN_ID").is_some(),
+            reminds: !self.no_reminder,
+            is_headless: client == "claude" && entry_point.starts_with("sdk"),
+            client,
+        };
+        hook::answer(project, &call)
+    }
+
+    /// The project in the checkout that the session is in. Gives `None` where this hook has nothing to do.
+    fn project(&self, dir: Option<PathBuf>, input: &Value) -> Result<Option<Project>> {
+        let folder = |name: Option<&str>| name.map(PathBuf::from).filter(|dir| dir.is_dir());
+        let cwd = folder(input["workspace_roots"][0].as_str()).or(folder(input["cwd"].as_str()));
+        // Claude Code runs a hook wherever the agent has gone with `cd`, which may be another repository.
+        let began_in = variable("CLAUDE_PROJECT_DIR").filter(|_| self.client == "claude");
+        let now_in = cwd.clone().filter(|_| dir.is_none());
+        let dir = dir.or(folder(began_in.as_deref())).or(cwd);
 
         let mut settings = SourceArgs::default().settings(dir);
         settings.connection.timeout = SERVER_PATIENCE;
-        let project = Project::open(settings)?;
-        if !project.workspace.is_a_project() && project.source() != Source::DefaultPort {
-            return Ok(None);
+        let mut project = Project::open(settings)?;
+        if let Some(top) = now_in.and_then(|cwd| project.workspace.other_checkout_at(&cwd)) {
+            project = project.seen_from(&top)?;
         }
-        let project = opened.get_or_init(|| project);
-        let agent = options::named_agent(None, project)?;
-        let is_spawned =
-            project.workspace.agent().is_some() || variable("BERNSTEIN_RUN_ID").is_some();
-        hook::answer(
-            project,
-            &HookCall {
-                event: self.event,
-                is_cursor: self.client == "cursor",
-                input,
-                agent,
-                is_spawned,
-            },
-        )
+        let workspace = &project.workspace;
+        // A spawned agent gets one brief, though the project is set up for both Bernstein and Claude Code.
+        let is_for_bernstein = self.event == HookEvent::Start
+            && workspace.agent().is_some()
+            && (self.client == "bernstein" || setup::has_bernsteins_hook(workspace.checkout()));
+        let is_its_call = is_for_bernstein == (self.client == "bernstein");
+        Ok((is_its_call && workspace.is_a_project()).then_some(project))
     }
 }
 

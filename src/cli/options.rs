@@ -133,6 +133,7 @@ impl SourceArgs {
             offline: self.offline,
             local: self.local,
             connection,
+            client_session: SESSION_IDS.into_iter().find_map(variable),
         }
     }
 }
@@ -198,6 +199,9 @@ const CLIENTS: [(&str, &str); 4] = [
     ("GEMINI_CLI", "Gemini CLI"),
     ("CURSOR_AGENT", "Cursor"),
 ];
+
+/// Gemini CLI has no such variable, so its session is known by its process alone.
+const SESSION_IDS: [&str; 2] = ["CODEX_SESSION_ID", "CLAUDE_CODE_SESSION_ID"];
 
 /// Names the agent client that this command runs in, if it runs in one.
 pub fn client() -> Option<String> {

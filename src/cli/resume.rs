@@ -1,8 +1,11 @@
+use serde::Serialize;
+
 use super::options::CallerArgs;
 use super::ui::Ui;
 use crate::error::Result;
 use crate::render;
-use crate::workflow::resume;
+use crate::workflow::resume::{self, Resumed};
+use crate::workflow::turns::recap::{self, SessionRecap};
 
 /// Take a task, get its description and note, and bring its unfinished edits here
 #[derive(clap::Args)]
@@ -25,6 +28,14 @@ pub struct Args {
     caller: CallerArgs,
 }
 
+#[derive(Serialize)]
+struct ResumedHere<'a> {
+    #[serde(flatten)]
+    resumed: &'a Resumed,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    client_sessions: &'a [SessionRecap],
+}
+
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let (project, agent) = self.caller.open(ui)?;
@@ -33,10 +44,21 @@ impl Args {
             capture: self.capture,
             switch: self.switch,
         };
-        let (resumed, error) = ui.wait(&project, || {
+        // What a session left is told as it was before any file is written.
+        let sessions = recap::for_command(&project);
+        let outcome = ui.wait(&project, || {
             resume::resume(&project, &agent, self.task.as_deref(), &options)
+        });
+        let (resumed, error) = outcome.or_else(|error| ui.show_recap(&sessions).and(Err(error)))?;
+        let shown = ResumedHere {
+            resumed: &resumed,
+            client_sessions: &sessions,
+        };
+        ui.show(&shown, || {
+            let mut doc = render::resume::view(&resumed);
+            render::recap::add(&mut doc, &sessions);
+            doc
         })?;
-        ui.show(&resumed, || render::resume::view(&resumed))?;
         error.map_or(Ok(()), Err)
     }
 }

@@ -1,16 +1,26 @@
-use super::options::SourceArgs;
+use std::path::PathBuf;
+
+use super::options::{SourceArgs, variable};
 use super::ui::Ui;
 use crate::error::{Error, Result};
 use crate::render;
-use crate::setup::{self, Client, Goal, check};
+use crate::setup::{self, Client, Goal, Home, Setup, check};
 use crate::workflow::turns;
 
-/// Give an agent client the sdd tools and hooks, in the project's own files
+/// Give an agent client the sdd tools and hooks, in this project or for all of yours
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  sdd setup claude\n  sdd setup codex --check")]
+#[command(
+    after_help = "Examples:\n  sdd setup claude\n  sdd setup claude --user\n  sdd setup codex --check"
+)]
 pub struct Args {
     /// Whose files to write
     client: Client,
+    /// Do it once for every repository, in the client's files in your home folder
+    #[arg(long)]
+    user: bool,
+    /// Leave out the reminder to save a note
+    #[arg(long, conflicts_with_all = ["check", "remove"])]
+    no_reminder: bool,
     /// Say what is missing or broken, and exit 1 if anything is
     #[arg(long, conflicts_with_all = ["dry_run", "remove"])]
     check: bool,
@@ -26,10 +36,15 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         // As the client will find them: by the environment and the project, with no flag.
         let project = ui.open(SourceArgs::default())?;
+        let setup = Setup {
+            client: self.client,
+            home: self.user.then(|| home(self.client)).transpose()?,
+            reminds: !self.no_reminder,
+        };
         if !self.check {
             let outcome = setup::run(
                 &project,
-                self.client,
+                &setup,
                 if self.remove { Goal::Remove } else { Goal::Add },
                 self.dry_run,
             )?;
@@ -39,14 +54,14 @@ impl Args {
             std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
         let hook_failure = turns::failure::last(&project);
         let checked = ui.wait(&project, || {
-            check::check(&project, self.client, &path, hook_failure)
+            check::check(&project, &setup, &path, hook_failure)
         })?;
         ui.show(&checked, || render::setup::checked(&checked))?;
         let troubles: Vec<&str> = checked
             .checks
             .iter()
             .filter(|check| !check.ok)
-            .map(|check| check.subject)
+            .map(|check| &*check.subject)
             .collect();
         if troubles.is_empty() {
             return Ok(());
@@ -56,4 +71,19 @@ impl Args {
                 .hint("without --check, this adds what the files lack"),
         )
     }
+}
+
+fn home(client: Client) -> Result<Home> {
+    let folder = |name| variable(name).map(PathBuf::from);
+    let client_folder = match client {
+        Client::Claude => folder("CLAUDE_CONFIG_DIR"),
+        Client::Codex => folder("CODEX_HOME"),
+        Client::Gemini => folder("GEMINI_CLI_HOME").map(|home| home.join(".gemini")),
+        Client::Cursor | Client::Bernstein => None,
+    };
+    let folder = std::env::home_dir().ok_or_else(|| Error::other("you have no home folder"))?;
+    Ok(Home {
+        folder,
+        client_folder,
+    })
 }

@@ -7,6 +7,7 @@ use crate::render;
 use crate::snapshot::summary::Counts;
 use crate::snapshot::{self, PartialState, SnapshotOptions};
 use crate::workflow::turns;
+use crate::workflow::turns::recap::{self, SessionRecap};
 
 /// Show where the session stands now, and save nothing
 #[derive(clap::Args)]
@@ -24,6 +25,8 @@ struct CurrentState<'a> {
     counts: Counts,
     #[serde(flatten)]
     state: &'a PartialState,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    client_sessions: &'a [SessionRecap],
 }
 
 impl Args {
@@ -32,15 +35,20 @@ impl Args {
         if let Some(failure) = turns::failure::last(&project) {
             project.warnings.add(failure);
         }
-        let state = &ui.wait(&project, || {
+        let sessions = recap::for_command(&project);
+        let taken = ui.wait(&project, || {
             snapshot::take(&project, &SnapshotOptions::default())
-        })?;
-        ui.show(
-            &CurrentState {
-                counts: Counts::of(state),
-                state,
-            },
-            || render::snapshot::status(state, ui.caps(self.all)),
-        )
+        });
+        let state = &taken.or_else(|error| ui.show_recap(&sessions).and(Err(error)))?;
+        let current = CurrentState {
+            counts: Counts::of(state),
+            state,
+            client_sessions: &sessions,
+        };
+        ui.show(&current, || {
+            let mut doc = render::snapshot::status(state, ui.caps(self.all));
+            render::recap::add(&mut doc, &sessions);
+            doc
+        })
     }
 }

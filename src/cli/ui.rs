@@ -16,6 +16,7 @@ use crate::error::{ErrorKind, Result};
 use crate::project::Project;
 use crate::render::{self, Block, Caps, Doc, clean, markdown, terminal};
 use crate::secrets::Secrets;
+use crate::workflow::turns::recap::SessionRecap;
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const SPINNER_TICK: Duration = Duration::from_millis(100);
@@ -84,6 +85,15 @@ impl Ui {
     /// Prints a result: `data` as JSON, or else its `view`.
     pub fn show<'a>(&self, data: &impl Serialize, view: impl FnOnce() -> Doc<'a>) -> Result<()> {
         to_stdout(|out| self.write(data, view, out))
+    }
+
+    /// For a command that has no task to show, and so fails, though a session may have left something.
+    pub fn show_recap(&self, sessions: &[SessionRecap]) -> Result<()> {
+        if sessions.is_empty() {
+            return Ok(());
+        }
+        let data = serde_json::json!({ "client_sessions": sessions });
+        self.show(&data, || render::recap::view(sessions))
     }
 
     /// What [`Self::show`] would print.

@@ -1,11 +1,22 @@
 //! What an agent is told when its session starts.
 
-use crate::error::Result;
+use super::{HookCall, or_record};
+use crate::error::{Error, Result};
 use crate::project::{Project, Source};
+use crate::render::doc::Doc;
 use crate::render::{self, clean, terminal};
-use crate::words::clip;
+use crate::words::{clip, clip_bytes};
 use crate::workflow::inbox::{self, Inbox};
-use crate::workflow::{budget, turns};
+use crate::workflow::resume::{self, Resumed};
+use crate::workflow::turns::recap::{self, SessionRecap};
+use crate::workflow::turns::{Follower, failure};
+use crate::workflow::{agent, budget};
+
+/// The recap gets at most this many bytes of the brief.
+const RECAP_BUDGET: usize = 4000;
+/// The characters of a text and the entries of a list that the recap keeps. Each is tried in turn.
+const RECAP_ALLOWANCES: [(usize, usize); 4] = [(2000, 40), (1000, 25), (400, 10), (150, 5)];
+const LONGEST_TROUBLE: usize = 600;
 
 const HOW_TO_BEGIN: &str = "\
 sdd keeps the state of your work, and you hold no task. Before work of several steps, begin one: the tool `add_task` with accept, or `sdd task add TITLE --accept`.
@@ -16,48 +27,117 @@ sdd keeps the state of your work. Save a note after each meaningful step, with t
 
 ";
 
-/// A hook that fails tells the model nothing, so trouble is part of the text.
-pub fn text(project: &Project, agent: impl Fn() -> Result<String>) -> String {
+/// Gives `None` where another copy of this hook gives the brief. A hook that fails tells the model nothing, so trouble
+/// is part of the text.
+pub fn text(project: &Project, call: &HookCall, follower: Option<&Follower<'_>>) -> Option<String> {
+    // A compaction can come in the middle of a turn.
+    let is_compacted = call.input["source"] == "compact";
+    let text = std::thread::scope(|scope| {
+        if let Some(follower) = follower.filter(|_| !is_compacted) {
+            let start = || or_record(project, follower.start());
+            if std::thread::Builder::new()
+                .spawn_scoped(scope, start)
+                .is_err()
+            {
+                start();
+            }
+        }
+        let recaps = recap::for_brief(project, call.session_id(), is_compacted);
+        let rest = fitted(recaps) + &troubles(project);
+        let tasks = of_tasks(project, call, follower, rest.len()).unwrap_or_else(|error| {
+            let why = trouble(project, &error);
+            format!("sdd could not read your tasks: {why}\n")
+        });
+        tasks + &rest
+    });
+    let follower = follower.filter(|_| call.input["hook_event_name"].is_string());
+    let is_new = follower.and_then(|follower| or_record(project, follower.is_new_brief(&text)));
+    (is_new != Some(false)).then_some(text)
+}
+
+/// `taken` is the room that the rest of the brief needs.
+fn of_tasks(
+    project: &Project,
+    call: &HookCall,
+    follower: Option<&Follower<'_>>,
+    taken: usize,
+) -> Result<String> {
     if project.source() == Source::DefaultPort {
-        return HOW_TO_BEGIN.to_owned();
+        return Ok(HOW_TO_BEGIN.to_owned());
     }
-    let mut text = of_inbox(project, agent);
+    let agent = match follower {
+        Some(follower) => follower.agent()?,
+        None => agent::named_or_own(call.agent.clone(), project)?,
+    };
+    let mut inbox = inbox::gather_own(project, &agent)?;
+    if let Some(follower) = follower {
+        let claimed = follower.claim(&agent, &mut inbox.tasks, |entry| &entry.task.task_id);
+        or_record(project, claimed);
+    }
+    let is_fresh = matches!(call.text(&["source"]), None | Some("startup"));
+    let mut brought = String::new();
+    if is_fresh && let Some((resumed, error)) = resume::for_new_agent(project, &mut inbox)? {
+        let why = error.map(|error| format!("Note that {}\n", trouble(project, &error)));
+        let why = why.unwrap_or_default();
+        // The agent's other tasks need at least a line.
+        let taken = taken + why.len() + if inbox.tasks.is_empty() { 0 } else { 2000 };
+        let view = |resumed: &Resumed| plain(&render::resume::view(resumed));
+        brought = view(&budget::fit(resumed, |it| view(it).len() + taken)) + &why;
+    }
+
+    let has_task = !inbox.tasks.is_empty() || !brought.is_empty();
+    let opening = if has_task { HOW_TO_GO_ON } else { HOW_TO_BEGIN };
+    let mut text = format!("{opening}{brought}");
+    if !inbox.tasks.is_empty() || !inbox.takeovers.is_empty() {
+        let view = |inbox: &Inbox| plain(&render::note::inbox(inbox));
+        let taken = taken + brought.len();
+        text += &view(&budget::fit(inbox, |it| view(it).len() + taken));
+    }
+    Ok(text)
+}
+
+/// Cuts the recap until it fits, and last of all leaves out its oldest sessions.
+fn fitted(mut sessions: Vec<SessionRecap>) -> String {
+    let mut allowances = RECAP_ALLOWANCES.into_iter();
+    while !sessions.is_empty() {
+        match allowances.next() {
+            Some((characters, entries)) => {
+                for session in &mut sessions {
+                    session.cut(characters, entries);
+                }
+            }
+            None if sessions.len() > 1 => drop(sessions.pop()),
+            None => return clip_bytes(&plain(&render::recap::view(&sessions)), RECAP_BUDGET),
+        }
+        let text = plain(&render::recap::view(&sessions));
+        if text.len() < RECAP_BUDGET {
+            return format!("\n{text}");
+        }
+    }
+    String::new()
+}
+
+fn troubles(project: &Project) -> String {
+    let mut text = String::new();
     if let Some(warning) = project.hidden_list_warning() {
         text += &format!("Note that {warning}, as in `sdd inbox --local`.\n");
     }
-    if let Some(failure) = turns::failure::last(project) {
-        text += &format!("Note that {}\n", clean::line(&failure));
+    if let Some(failure) = failure::last(project) {
+        let failure = clip_bytes(&clean::line(&failure), LONGEST_TROUBLE);
+        text += &format!("Note that {failure}\n");
     }
     text
 }
 
-fn of_inbox(project: &Project, agent: impl Fn() -> Result<String>) -> String {
-    match agent().and_then(|agent| inbox::gather_own(project, &agent)) {
-        Ok(inbox) if inbox.tasks.is_empty() && inbox.takeovers.is_empty() => {
-            HOW_TO_BEGIN.to_owned()
-        }
-        Ok(inbox) => {
-            let opening = if inbox.tasks.is_empty() {
-                HOW_TO_BEGIN
-            } else {
-                HOW_TO_GO_ON
-            };
-            format!(
-                "{opening}{}",
-                plain(&budget::fit(inbox, |inbox| plain(inbox).len()))
-            )
-        }
-        Err(error) => {
-            let why = clean::line(&clip(&project.secrets.redacted(error.to_string()), 500));
-            format!("sdd could not read your tasks: {why}\n")
-        }
-    }
+fn trouble(project: &Project, error: &Error) -> String {
+    let why = project.secrets.redacted(error.to_string());
+    clip_bytes(&clean::line(&clip(&why, 500)), LONGEST_TROUBLE)
 }
 
-fn plain(inbox: &Inbox) -> String {
+fn plain(doc: &Doc<'_>) -> String {
     let screen = terminal::Screen {
         width: None,
         color: false,
     };
-    render::in_memory(|out| terminal::write(&render::note::inbox(inbox), screen, out))
+    render::in_memory(|out| terminal::write(doc, screen, out))
 }

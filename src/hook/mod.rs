@@ -1,15 +1,14 @@
 //! Answers the hooks of agent clients.
 
 mod brief;
+mod notices;
 
 use serde_json::{Value, json};
 
 use crate::error::Result;
-use crate::project::{Project, Source};
-use crate::render::clean;
-use crate::task::Task;
-use crate::words::{clip, some_of};
-use crate::workflow::{agent, turns};
+use crate::project::Project;
+use crate::words::clip;
+use crate::workflow::turns::{Follower, TurnEnding, failure};
 
 /// The moments that `sdd setup` asks a client to tell of.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -18,8 +17,17 @@ pub enum HookEvent {
     Start,
     /// A turn begins
     Prompt,
+    /// A shell command is about to run
+    Shell,
+    /// A tool has run that may have written files
+    Step,
     /// A turn ends
     Stop,
+    /// A turn ends in an error, such as a usage limit
+    Error,
+    /// A person breaks a turn off
+    Interrupt,
+    /// The context is about to be compacted
     Compact,
     /// The session ends
     End,
@@ -28,79 +36,118 @@ pub enum HookEvent {
 pub struct HookCall {
     pub event: HookEvent,
     /// Cursor has words of its own. The other clients share theirs.
-    pub is_cursor: bool,
+    pub client: String,
     /// What the client sent; null if that was not JSON.
     pub input: Value,
     /// If no agent is named, the checkout's own name is used.
     pub agent: Option<String>,
     pub is_spawned: bool,
+    pub reminds: bool,
+    /// The client prints only the agent's last reply, so a reminder at the stop would cost the answer.
+    pub is_headless: bool,
 }
 
 /// What to print for the client, if anything.
 pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
-    let session = ["session_id", "conversation_id"]
-        .iter()
-        .find_map(|key| call.input[key].as_str())
-        .unwrap_or_default();
-    let agent = || agent::or_checkout(call.agent.clone(), project);
+    let is_subagent = call.text(&["agent_id"]).is_some();
+    let follower = Follower::open(
+        project,
+        &call.client,
+        call.session_id(),
+        call.agent.clone(),
+        is_subagent,
+    );
+    if call.event == HookEvent::Start {
+        let follower = or_record(project, follower).flatten();
+        let text = brief::text(project, call, follower.as_ref());
+        return Ok(text.map(|text| call.with_context("SessionStart", &text)));
+    }
+    let Some(follower) = follower? else {
+        return Ok(None);
+    };
+    let may_remind = call.reminds && call.input.is_object() && !call.is_spawned && !is_subagent;
     match call.event {
-        HookEvent::Start => {
-            let text = std::thread::scope(|scope| {
-                // A compaction can come in the middle of a turn.
-                if call.input["source"] != "compact" {
-                    scope.spawn(|| begin_turn(project, session));
-                }
-                brief::text(project, agent)
-            });
-            let for_others = || json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}});
-            Ok(Some(if call.is_cursor {
-                json!({"additional_context": text})
-            } else {
-                for_others()
-            }))
-        }
+        HookEvent::Start => {}
         HookEvent::Prompt => {
-            begin_turn(project, session);
-            Ok(call.is_cursor.then(|| json!({"continue": true})))
+            let prompt = call.prompt().filter(|_| !is_subagent);
+            or_record(project, follower.prompt(prompt));
+            return Ok(call.is_cursor().then(|| json!({"continue": true})));
         }
-        _ if project.source() == Source::DefaultPort => Ok(None),
-        HookEvent::Compact | HookEvent::End => turns::keep_work(project, &agent()?).map(|()| None),
-        HookEvent::Stop => {
-            let was_sent_back = call.input["stop_hook_active"] == true
-                || call.input["loop_count"].as_u64() > Some(0);
-            let was_broken_off = matches!(call.input["status"].as_str(), Some("aborted" | "error"));
-            let may_send_back =
-                call.input.is_object() && !(call.is_spawned || was_sent_back || was_broken_off);
-            let stale = turns::end(project, &agent()?, session, may_send_back)?;
-            let reason = reminder(&stale);
-            let answer = if call.is_cursor {
-                json!({"followup_message": reason})
-            } else {
-                json!({"decision": "block", "reason": reason})
-            };
-            Ok((!stale.is_empty()).then_some(answer))
+        HookEvent::Step => {
+            let command = call.input["tool_input"]["command"].as_str();
+            // Codex calls a patch a command too.
+            let command = command.filter(|_| call.input["tool_name"] != "apply_patch");
+            let news = follower.step(command, may_remind && call.is_headless)?;
+            let event = call.text(&["hook_event_name"]).unwrap_or("PostToolUse");
+            return Ok(notices::after_step(&news).map(|text| call.with_context(event, &text)));
         }
+        HookEvent::Stop => return stop(&follower, call, may_remind && !call.is_headless),
+        HookEvent::Shell | HookEvent::Compact => drop(follower.step(None, false)?),
+        HookEvent::Error => follower.break_off(call.error(project))?,
+        HookEvent::Interrupt => follower.break_off(TurnEnding::Interrupted)?,
+        HookEvent::End => follower.end()?,
     }
+    Ok(None)
 }
 
-/// The client needs its answer whether or not this works.
-fn begin_turn(project: &Project, session: &str) {
-    if let Err(error) = turns::begin(project, session)
-        && project.source() != Source::DefaultPort
-    {
-        turns::failure::record(project, &error.to_string());
+fn stop(follower: &Follower<'_>, call: &HookCall, may_remind: bool) -> Result<Option<Value>> {
+    if matches!(call.text(&["status"]), Some("aborted" | "error")) {
+        return follower.break_off(TurnEnding::Interrupted).map(|()| None);
     }
+    let was_sent_back =
+        call.input["stop_hook_active"] == true || call.input["loop_count"].as_u64() > Some(0);
+    let reply = call.text(&["last_assistant_message", "prompt_response"]);
+    let to_note = follower.stop(reply, may_remind && !was_sent_back)?;
+    let reason = notices::at_stop(&to_note);
+    let answer = if call.is_cursor() {
+        json!({"followup_message": reason})
+    } else {
+        json!({"decision": "block", "reason": reason})
+    };
+    Ok((!to_note.is_empty()).then_some(answer))
 }
 
-fn reminder(tasks: &[Task]) -> String {
-    let named: Vec<String> = tasks
-        .iter()
-        .map(|task| clean::line(&format!("{} ({})", task.id, clip(&task.title, 80))))
-        .collect();
-    format!(
-        "You have changed files since your last note on task {}. Save one now, with the sdd tool `checkpoint` or with \
-         `sdd note save --progress TEXT --next TEXT`: what is done, what you decided and what comes next. \
-         If the task is finished, call `finish_task` in its place. Then stop; you will not be asked twice.",
-        some_of(&named, 3)
-    )
+/// For where the client needs its answer whether or not this has worked.
+fn or_record<T>(project: &Project, outcome: Result<T>) -> Option<T> {
+    let record = |error: crate::error::Error| failure::record(project, &error.to_string());
+    outcome.map_err(record).ok()
+}
+
+impl HookCall {
+    fn is_cursor(&self) -> bool {
+        self.client == "cursor"
+    }
+
+    /// The first of these fields of the input that has any words.
+    fn text(&self, keys: &[&str]) -> Option<&str> {
+        let mut texts = keys.iter().filter_map(|key| self.input[key].as_str());
+        texts.find(|text| !text.trim().is_empty())
+    }
+
+    fn session_id(&self) -> &str {
+        let id = self.text(&["conversation_id", "session_id"]);
+        id.unwrap_or_default()
+    }
+
+    /// The user's own words. Gemini CLI puts the brief in front of them, and some clients send a reminder as a prompt.
+    fn prompt(&self) -> Option<&str> {
+        let mut prompt = self.text(&["prompt"])?;
+        if prompt.starts_with("<hook_context>") {
+            prompt = prompt.split_once("</hook_context>")?.1;
+        }
+        (!prompt.starts_with(notices::REMINDER)).then_some(prompt)
+    }
+
+    fn error(&self, project: &Project) -> TurnEnding {
+        let error = self.text(&["error"]).unwrap_or("an error");
+        TurnEnding::Error(clip(&project.secrets.redacted(error), 100))
+    }
+
+    /// The answer that puts `text` before the model.
+    fn with_context(&self, event: &str, text: &str) -> Value {
+        if self.is_cursor() {
+            return json!({"additional_context": text});
+        }
+        json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
+    }
 }

@@ -20,7 +20,7 @@ use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::words::clip_bytes;
-use crate::workflow::agent;
+use crate::workflow::{agent, turns};
 use tools::ToolDefinition;
 
 const INSTRUCTIONS: &str = "Call check_inbox when you start. Call resume_task before you work on a task. \
@@ -69,9 +69,15 @@ struct AgentConnection {
 struct ToolServer(Arc<AgentConnection>);
 
 impl AgentConnection {
-    fn call(&self, definition: &ToolDefinition, arguments: JsonObject) -> CallToolResult {
+    /// `session` is the id of the client's session, if the call came with one.
+    fn call(
+        &self,
+        definition: &ToolDefinition,
+        arguments: JsonObject,
+        session: Option<String>,
+    ) -> CallToolResult {
         // A restarted server has another port and token.
-        let project = self.project.refreshed();
+        let project = turns::follow(self.project.refreshed().in_session(session));
         let schema = definition.tool.schema_as_json_value();
         let arguments = arguments::tidy(arguments, &schema, &project.warnings);
         let outcome = self
@@ -162,7 +168,7 @@ impl ServerHandler for ToolServer {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let definition = tools::all()
             .into_iter()
@@ -170,8 +176,11 @@ impl ServerHandler for ToolServer {
             .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
         let connection = self.0.clone();
         let arguments = request.arguments.unwrap_or_default();
-        let result =
-            tokio::task::spawn_blocking(move || connection.call(&definition, arguments)).await;
+        // Codex has one process for all its sessions, and says with each call whose it is.
+        let session = context.meta.get("sessionId").and_then(|id| id.as_str());
+        let session = session.map(str::to_owned);
+        let call = move || connection.call(&definition, arguments, session);
+        let result = tokio::task::spawn_blocking(call).await;
         result
             .map(CallToolResponse::from)
             .map_err(|error| ErrorData::internal_error(error.to_string(), None))

@@ -16,7 +16,7 @@ pub fn outcome(outcome: &SetupOutcome) -> Doc<'_> {
             (FileOutcome::Deleted, true) => "Would delete",
             (FileOutcome::Unchanged, _) => "Unchanged",
         };
-        doc.field(verb, *path);
+        doc.field(verb, path);
     }
     if let Some(step) = outcome.step_left {
         doc.text(format!("Left for you: {step}"), Tone::Busy);

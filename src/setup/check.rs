@@ -4,9 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{Client, Edit, FileOutcome, Goal, top};
+use super::{Client, FileOutcome, Goal, Setup};
 use crate::error::Result;
 use crate::project::{Project, Source};
+
+const OLD: &str =
+    "the set-up is old: it works, but lacks the newer hooks; run this without --check to add them";
+
+/// What was found, which is an error if it is not in order.
+type Finding = std::result::Result<String, String>;
 
 #[derive(Serialize)]
 pub struct Checked {
@@ -19,7 +25,7 @@ pub struct Checked {
 #[derive(Serialize)]
 pub struct Check {
     /// A program, a file, `tasks`, or `hooks` if one has failed.
-    pub subject: &'static str,
+    pub subject: String,
     pub ok: bool,
     pub finding: String,
 }
@@ -27,34 +33,19 @@ pub struct Check {
 /// `path` has the folders that a client would look for a program in.
 pub fn check(
     project: &Project,
-    client: Client,
+    setup: &Setup,
     path: &[PathBuf],
     hook_failure: Option<String>,
 ) -> Result<Checked> {
-    let top = top(project, client)?;
-    let configuration = client.configuration();
-    let programs = ["sdd", "git"].map(|name| (name, program(name, path)));
-    let files = configuration.files.iter().map(|(path, content)| {
-        let finding = Edit::of(top, path, content, Goal::Add)
-            .map_err(|why| format!("{why:#}"))
-            .and_then(|edit| match edit.change() {
-                FileOutcome::Unchanged if edit.has_users_own => {
-                    Ok("set up, with an sdd entry of your own".to_owned())
-                }
-                FileOutcome::Unchanged => Ok("set up".to_owned()),
-                FileOutcome::Created => Err("missing".to_owned()),
-                FileOutcome::Changed | FileOutcome::Deleted => {
-                    Err("it lacks entries for sdd".to_owned())
-                }
-            });
-        (*path, finding)
-    });
-    let findings = programs
-        .into_iter()
-        .chain(files)
-        .chain([("tasks", tasks(project).map_err(|error| error.to_string()))])
-        .chain(hook_failure.map(|why| ("hooks", Err(why))));
-    let check = |(subject, finding): (_, Result<String, String>)| Check {
+    let programs = ["sdd", "git"].map(|name| (name.to_owned(), program(name, path)));
+    let mut findings = Vec::from(programs);
+    findings.extend(files(project, setup)?);
+    if project.workspace.is_a_project() || setup.home.is_none() {
+        let tasks = tasks(project).map_err(|error| error.to_string());
+        findings.push(("tasks".to_owned(), tasks));
+    }
+    findings.extend(hook_failure.map(|why| ("hooks".to_owned(), Err(why))));
+    let check = |(subject, finding): (_, Finding)| Check {
         subject,
         ok: finding.is_ok(),
         finding: project
@@ -62,13 +53,46 @@ pub fn check(
             .redacted(finding.unwrap_or_else(|trouble| trouble)),
     };
     Ok(Checked {
-        client,
-        checks: findings.map(check).collect(),
-        step_left: configuration.step_left,
+        client: setup.client,
+        checks: findings.into_iter().map(check).collect(),
+        step_left: setup.configuration(true).step_left,
     })
 }
 
-fn program(name: &str, path: &[PathBuf]) -> Result<String, String> {
+/// A set-up is in order with the reminder or without it.
+fn files(project: &Project, setup: &Setup) -> Result<Vec<(String, Finding)>> {
+    let top = setup.top(project)?;
+    let [with, without] = [true, false].map(|reminds| setup.configuration(reminds).files);
+    let mut edits = Vec::new();
+    for ((path, with), (_, without)) in with.iter().zip(&without) {
+        let edit = |content| setup.edit(top, path, content, Goal::Add);
+        let unchanged = edit(without).ok();
+        let unchanged = unchanged.filter(|edit| edit.change() == FileOutcome::Unchanged);
+        edits.push((path, unchanged.map_or_else(|| edit(with), Ok)));
+    }
+    let works = edits
+        .iter()
+        .all(|(_, edit)| edit.as_ref().is_ok_and(|edit| edit.worked));
+    let mut findings = Vec::new();
+    for (path, edit) in edits {
+        let edit = edit.map_err(|why| format!("{why:#}"));
+        let finding = edit.and_then(|edit| match edit.change() {
+            FileOutcome::Unchanged if edit.has_users_own => {
+                Ok("set up, with an sdd entry of your own".to_owned())
+            }
+            FileOutcome::Unchanged => Ok("set up".to_owned()),
+            _ if works => Ok(OLD.to_owned()),
+            FileOutcome::Created => Err("missing".to_owned()),
+            FileOutcome::Changed | FileOutcome::Deleted => {
+                Err("it lacks entries for sdd".to_owned())
+            }
+        });
+        findings.push((setup.name_of(top, path), finding));
+    }
+    Ok(findings)
+}
+
+fn program(name: &str, path: &[PathBuf]) -> Finding {
     let mut places = path
         .iter()
         .map(|folder| folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)));

@@ -1,4 +1,4 @@
-//! Puts sdd into a client's project files, or takes it out again.
+//! Puts sdd into a client's files, in the project or the home folder, or takes it out again.
 
 pub mod check;
 mod clients;
@@ -14,6 +14,7 @@ use serde::Serialize;
 use crate::atomic;
 use crate::error::{Error, Result};
 use crate::project::Project;
+use clients::Choices;
 pub use clients::Client;
 use formats::Content;
 
@@ -23,6 +24,20 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 pub enum Goal {
     Add,
     Remove,
+}
+
+/// Whose files to edit, and how.
+pub struct Setup {
+    pub client: Client,
+    /// With this the user's own files are edited, and not the project's.
+    pub home: Option<Home>,
+    pub reminds: bool,
+}
+
+pub struct Home {
+    pub folder: PathBuf,
+    /// Where the client has been told to keep its files instead.
+    pub client_folder: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -36,8 +51,8 @@ pub struct SetupOutcome {
 
 #[derive(Serialize)]
 pub struct FileChange {
-    /// From the top of the project.
-    pub path: &'static str,
+    /// From the top of the project. A file of the user's has its whole path.
+    pub path: String,
     pub change: FileOutcome,
 }
 
@@ -52,74 +67,124 @@ pub enum FileOutcome {
 
 /// A file before and after. `None` stands for no file.
 struct Edit {
+    /// The folder that stays, even if it is left empty.
+    top: PathBuf,
     place: PathBuf,
     before: Option<String>,
     after: Option<String>,
     /// It has an entry of ours in a form of the user's own.
     has_users_own: bool,
+    /// It had all that is needed to work as the first release did.
+    worked: bool,
 }
 
 /// Every file is read and edited before any is written, so one that cannot be parsed leaves all as they are.
-pub fn run(project: &Project, client: Client, goal: Goal, dry_run: bool) -> Result<SetupOutcome> {
-    let top = top(project, client)?;
-    let configuration = client.configuration();
+pub fn run(project: &Project, setup: &Setup, goal: Goal, dry_run: bool) -> Result<SetupOutcome> {
+    let top = setup.top(project)?;
+    let configuration = setup.configuration(setup.reminds);
     let mut edits = Vec::new();
     for (path, content) in &configuration.files {
-        let edit = Edit::of(top, path, content, goal).map_err(|why| {
-            Error::invalid(format!("cannot edit {path}: {why:#}")).hint("no file was changed")
+        let name = setup.name_of(top, path);
+        let edit = setup.edit(top, path, content, goal).map_err(|why| {
+            Error::invalid(format!("cannot edit {name}: {why:#}")).hint("no file was changed")
         })?;
         if edit.has_users_own {
             project.warnings.add(format!(
-                "{path} has an sdd entry of your own, which stays as it is"
+                "{name} has an sdd entry of your own, which stays as it is"
             ));
         }
-        edits.push((*path, edit));
+        edits.push((name, edit));
     }
     if !dry_run {
-        edits.iter().try_for_each(|(_, edit)| edit.apply(top))?;
+        edits.iter().try_for_each(|(_, edit)| edit.apply())?;
     }
     let files = edits
-        .iter()
+        .into_iter()
         .map(|(path, edit)| FileChange {
             path,
             change: edit.change(),
         })
         .collect();
     Ok(SetupOutcome {
-        client,
+        client: setup.client,
         dry_run,
         files,
         step_left: (goal == Goal::Add).then_some(configuration.step_left),
     })
 }
 
-fn top(project: &Project, client: Client) -> Result<&Path> {
-    let workspace = &project.workspace;
-    // In a home folder these same paths are the user's settings for every project.
-    if !workspace.is_a_project() && !workspace.root.join("bernstein.yaml").exists() {
-        return Err(
-            Error::invalid(format!("{} is not in a project", workspace.cwd.display()))
-                .hint("run this in a git checkout"),
-        );
-    }
-    Ok(if client == Client::Bernstein {
-        &workspace.root
-    } else {
-        workspace.checkout()
-    })
+/// Whether the checkout at `top` has the start hook that `sdd setup bernstein` installs.
+pub fn has_bernsteins_hook(top: &Path) -> bool {
+    let settings = fs::read_to_string(top.join(".claude/settings.json"));
+    settings.is_ok_and(|text| text.contains("sdd hook bernstein start"))
 }
 
-impl Edit {
-    fn of(top: &Path, path: &str, content: &Content, goal: Goal) -> anyhow::Result<Self> {
-        let place = top.join(path);
+impl Setup {
+    fn configuration(&self, reminds: bool) -> clients::Configuration {
+        self.client.configuration(Choices {
+            is_for_user: self.home.is_some(),
+            reminds,
+        })
+    }
+
+    fn top<'a>(&'a self, project: &'a Project) -> Result<&'a Path> {
+        let workspace = &project.workspace;
+        let is_bernstein = self.client == Client::Bernstein;
+        if let Some(home) = &self.home {
+            if is_bernstein {
+                return Err(Error::invalid("Bernstein is set up for each project")
+                    .hint("run this in the project, without --user"));
+            }
+            return Ok(home.client_folder.as_ref().unwrap_or(&home.folder));
+        }
+        // In a home folder these same paths are the user's settings for every project.
+        if !workspace.is_a_project() && !workspace.root.join("bernstein.yaml").exists() {
+            return Err(
+                Error::invalid(format!("{} is not in a project", workspace.cwd.display()))
+                    .hint("run this in a git checkout, or add --user for every repository"),
+            );
+        }
+        Ok(if is_bernstein {
+            &workspace.root
+        } else {
+            workspace.checkout()
+        })
+    }
+
+    fn place_of(&self, top: &Path, path: &str) -> PathBuf {
+        match &self.home {
+            Some(home) if home.client_folder.is_some() => {
+                top.join(Path::new(path).file_name().unwrap_or_default())
+            }
+            _ => top.join(path),
+        }
+    }
+
+    fn name_of(&self, top: &Path, path: &str) -> String {
+        match self.home {
+            Some(_) => self.place_of(top, path).display().to_string(),
+            None => path.to_owned(),
+        }
+    }
+
+    /// A link in a project may come from anyone. One in the home folder is the user's own, and is followed.
+    fn edit(&self, top: &Path, path: &str, content: &Content, goal: Goal) -> anyhow::Result<Edit> {
+        let place = self.place_of(top, path);
         let nearest = place
             .ancestors()
             .find(|part| part.symlink_metadata().is_ok())
             .unwrap_or(top);
         ensure!(
-            dunce::canonicalize(nearest).is_ok_and(|real| real.starts_with(top)),
+            self.home.is_some()
+                || dunce::canonicalize(nearest).is_ok_and(|real| real.starts_with(top)),
             "it is a link that leads out of the project"
         );
+        Edit::of(top, place, content, goal)
+    }
+}
+
+impl Edit {
+    fn of(top: &Path, place: PathBuf, content: &Content, goal: Goal) -> anyhow::Result<Self> {
         let before = match fs::read(&place) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             bytes => Some(
@@ -144,6 +209,8 @@ impl Edit {
         };
         let has_users_own = text.map_or(Ok(false), |text| content.was_changed_in(text))?;
         Ok(Self {
+            worked: content.works_in(text).unwrap_or(false),
+            top: top.to_owned(),
             place,
             after: after.map(|text| format!("{mark}{text}")),
             before,
@@ -160,7 +227,7 @@ impl Edit {
         }
     }
 
-    fn apply(&self, top: &Path) -> anyhow::Result<()> {
+    fn apply(&self) -> anyhow::Result<()> {
         match (self.change(), &self.after) {
             (FileOutcome::Unchanged, _) => {}
             (_, Some(text)) => atomic::replace_text(&self.place, text)?,
@@ -171,7 +238,7 @@ impl Edit {
                 let _ = self
                     .place
                     .parent()
-                    .filter(|folder| *folder != top)
+                    .filter(|folder| *folder != self.top)
                     .map(fs::remove_dir);
             }
         }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::open::Workflow;
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
-use super::{waiting, work};
+use super::{turns, waiting, work};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -57,7 +57,8 @@ pub(super) fn take(workflow: &Workflow<'_>, access: &mut TaskAccess) -> Result<b
     }
     workflow
         .protect(access)
-        .map_err(|error| error.advise(Advice::Accept(task_id)))?;
+        .map_err(|error| error.advise(Advice::Accept(task_id.clone())))?;
+    turns::take_up(workflow.project, &agent, &task_id);
     // After an outage an agent accepts its task again, and it may be long until its next save sends what it owes.
     if let Some(exchange) = workflow.exchange() {
         exchange.impatient().push_pending(&agent);

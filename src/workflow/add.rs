@@ -45,7 +45,7 @@ pub fn add(project: &Project, mut task: NewTask, taker: Option<&str>) -> Result<
         accept::take(&workflow, &mut access).map_err(not_accepted)?;
         let lineage = Lineage::of(&workflow, access.task())?;
         let taken = work::taken_here(&workflow, &access, &lineage, true)?;
-        work::take_up(&project, agent, &taken);
+        work::take_up_with_edits(&project, agent, &taken);
     }
     Ok(Added {
         task_id: created.id,

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use chrono::{DateTime, Utc};
 
+use super::turns;
 use crate::error::Result;
 use crate::note::TaskNotes;
 use crate::project::Project;
@@ -17,8 +18,14 @@ use crate::{atomic, git_folder, ids, record};
 /// Where the project's main checkout is, as a path from the project's root.
 const MAIN_CHECKOUT: &str = "";
 
-/// The agent that was `named`, or else the name that the checkout goes by. Each linked worktree has its own.
+/// As [`named_or_own`], but a client's session that has taken its task to another worktree is still the same agent.
 pub fn or_checkout(named: Option<String>, project: &Project) -> Result<String> {
+    let in_session = || turns::calling_session(project)?.agent_in(project.workspace.checkout());
+    named_or_own(named.or_else(in_session), project)
+}
+
+/// The agent that was `named`, or else the name that the checkout goes by. Each linked worktree has its own.
+pub fn named_or_own(named: Option<String>, project: &Project) -> Result<String> {
     if let Some(agent) = named {
         // An agent is named after its folder, which may be that of its dead predecessor.
         let is_folders_name = project.workspace.agent().as_ref() == Some(&agent);

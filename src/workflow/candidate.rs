@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::agent;
 use super::open::Workflow;
+use super::{agent, turns};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::ids;
@@ -50,6 +50,8 @@ impl Workflow<'_> {
         }
         let agent = agent::or_checkout(agent.map(str::to_owned), self.project)?;
         let held = self.held_by(&agent, Search::Quick)?;
+        // Anyone may read a task that another session works on.
+        let held = turns::of_caller(self.project, held, |held| &held.task.id).unwrap_or_default();
         if let Some(id) = at_most_one(held.iter().map(|held| &held.task), "that you hold")? {
             return Ok(id);
         }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::open::Workflow;
 use super::rules::check_text;
-use super::{waiting, work};
+use super::{turns, waiting, work};
 use crate::capture::{CaptureSummary, Cause};
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -79,6 +79,7 @@ pub fn finish(
     workflow.update_memo(id, |memo| {
         memo.was_released = matches!(ending, Ending::Released)
     });
+    turns::put_down(project, id, is_done);
     if is_done {
         let held = work::held_here(&workflow, access.task());
         work::put_down(project, agent, &held, no_work);

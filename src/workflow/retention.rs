@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use chrono::{TimeDelta, Utc};
 use serde::Serialize;
 
+use super::turns;
 use crate::capture::{self, Capture};
 use crate::error::Result;
 use crate::ids;
@@ -72,6 +73,9 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
     if !dry_run && !due.is_empty() {
         exchange::remember_pruned(&project.store, &pruned.removed)?;
         capture::remove(&checkout, &due)?;
+    }
+    if !dry_run {
+        turns::expire(project, within)?;
     }
     pruned.expired = capture::expire_older_than(&checkout, oldest_kept, dry_run)?;
     pruned

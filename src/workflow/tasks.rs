@@ -3,6 +3,7 @@
 use super::open::Workflow;
 use super::rules::TaskAccess;
 use super::takeover;
+use super::turns;
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::ids;
@@ -88,7 +89,8 @@ impl Workflow<'_> {
         if let Some(typed) = typed {
             return self.look_up(typed, agent);
         }
-        let mut held = self.held_by(agent, Search::Quick)?;
+        let held = self.held_by(agent, Search::Quick)?;
+        let mut held = turns::of_caller(self.project, held, |held| &held.task.id)?;
         if held.len() > 1 {
             let ids: Vec<&str> = held.iter().map(|held| held.task.id.as_str()).collect();
             let error = Error::invalid(format!(

@@ -76,6 +76,15 @@ pub fn take_up(project: &Project, agent: &str, task: &HeldHere) {
     });
 }
 
+/// As [`take_up`], for a task that was added here. It is about the edits that are here, so they become its work.
+pub fn take_up_with_edits(project: &Project, agent: &str, task: &HeldHere) {
+    tell_checkout(project, agent, |recorder| {
+        recorder.take_up(task)?;
+        recorder.capture_earlier_edits()?;
+        recorder.adopt_edits(task)
+    });
+}
+
 /// Records that later changes here are not the task's work.
 pub fn put_down(project: &Project, agent: &str, task: &HeldHere, no_work: bool) {
     tell_checkout(project, agent, |recorder| {

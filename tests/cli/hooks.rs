@@ -327,7 +327,7 @@ fn nothing_that_goes_wrong_traps_the_client() {
     assert!(silent.wait().unwrap().success());
 
     project
-        .shell("rm .git/sdd-turns; mkdir .git/sdd-turns; echo Two > file")
+        .shell("rm -r .git/sdd-sessions; touch .git/sdd-sessions; echo Two > file")
         .ok();
     assert!(!is_sent_back(&project), "it could not have remembered that");
     project

@@ -64,6 +64,8 @@ mod round_trips;
 mod runs;
 mod server_faults;
 #[cfg(unix)]
+mod sessions;
+#[cfg(unix)]
 mod setup;
 mod sharing;
 #[cfg(unix)]
@@ -73,6 +75,8 @@ mod sync;
 mod takeover;
 mod tasks;
 mod three_checkouts;
+#[cfg(unix)]
+mod turns;
 mod usage;
 #[cfg(unix)]
 mod watch;

@@ -216,7 +216,7 @@ fn a_check_tells_of_the_program_the_server_and_the_token() {
     project
         .sdd("setup gemini")
         .ok()
-        .says("Left for you: Start `gemini` here");
+        .says("Left for you: Start `gemini`");
     project
         .sdd("setup gemini --check")
         .ok()
@@ -270,4 +270,79 @@ fn an_installed_hook_lets_the_client_go_on_where_sdd_is_missing() {
             ""
         );
     }
+}
+
+#[test]
+fn one_set_up_for_the_user_is_in_the_home_folder_alone_and_can_be_removed() {
+    for (client, file) in [
+        ("claude", ".claude.json"),
+        ("codex", ".codex/hooks.json"),
+        ("gemini", ".gemini/settings.json"),
+        ("cursor", ".cursor/hooks.json"),
+    ] {
+        let project = Sandbox::without_git();
+        let own = "{\n  \"mine\": true\n}\n";
+        project.write("../dotfiles/linked", own);
+        project
+            .shell(&format!(
+                "cd ..; mkdir -p $(dirname {file}); ln -s $PWD/dotfiles/linked {file}"
+            ))
+            .ok();
+        let setup = |flags: &str| project.sdd(&format!("setup {client} --user {flags}"));
+        setup("--check").fails(1, "not in order");
+        setup("").ok();
+        setup("--check").ok();
+        assert!(project.read("../dotfiles/linked").contains("sdd"));
+        assert!(project.files(".").is_empty());
+        setup("--remove").ok();
+        assert_eq!(project.read("../dotfiles/linked"), own);
+        assert_eq!(project.files("..").len(), 2, "{client}");
+    }
+    let project = with_seed();
+    project
+        .sdd("setup bernstein --user")
+        .fails(2, "for each project");
+    project
+        .shell("CLAUDE_CONFIG_DIR=$HOME/elsewhere sdd setup claude --user")
+        .ok();
+    assert_eq!(project.files("../elsewhere").len(), 2);
+}
+
+#[test]
+fn a_released_set_up_is_called_old_and_is_upgraded_or_removed() {
+    let released = || {
+        let project = Sandbox::using("");
+        project
+            .shell(&format!("cp -r '{}/.' .", fixture("formats/v1-setup")))
+            .ok();
+        project
+    };
+    for client in CLIENTS {
+        let project = released();
+        let setup = |flags: &str| {
+            project
+                .sdd(&format!("setup {client} {flags}"))
+                .ok()
+                .never_says("of your own")
+        };
+        setup("--check").says("the set-up is old");
+        let upgraded = setup("--json").json()["files"].take();
+        setup("--check").never_says("is old");
+
+        let fresh = with_seed();
+        fresh.sdd(&format!("setup {client}")).ok();
+        for path in column(&upgraded, "path") {
+            if path.ends_with(".json") && client != "bernstein" {
+                assert_eq!(
+                    read_json(project.root.join(path)),
+                    read_json(fresh.root.join(path))
+                );
+            }
+        }
+    }
+    let project = released();
+    for client in CLIENTS {
+        project.sdd(&format!("setup {client} --remove")).ok();
+    }
+    assert_eq!(project.git("ls-files --others"), "bernstein.yaml");
 }

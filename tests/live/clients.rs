@@ -3,13 +3,12 @@
 use serde_json::{Value, json};
 
 use crate::support::bernstein::Bernstein;
-use crate::support::clients::session;
+use crate::support::clients::{self, CLIENTS, allow_everything, session};
 use crate::support::isolation::isolated;
 use crate::support::model::SUMMARY;
-use crate::support::model::Step::{self, Edit, FillContext, Shell, Stop, Tool};
+use crate::support::model::Step::{self, ClaudeTool, Edit, FillContext, Shell, Stop, Tool, Write};
 use crate::support::*;
 
-const CLIENTS: [&str; 3] = ["claude", "codex", "gemini"];
 const REMINDER: &str = "You have changed files since your last note";
 
 fn set_up(project: Sandbox, clients: &[&str]) -> Sandbox {
@@ -107,8 +106,90 @@ fn is_briefed_sent_back_once_and_saves(client: &str) {
 }
 
 #[test]
-fn claude_is_briefed_sent_back_once_and_saves() {
-    isolated(|| is_briefed_sent_back_once_and_saves("claude"));
+fn claude_with_no_terminal_is_reminded_within_its_turn_and_prints_its_answer() {
+    isolated(|| {
+        let project = set_up(Sandbox::using(""), &["claude"]);
+        let script = vec![
+            begin(),
+            Write(project.root.join("slugify.py"), "One".into()),
+            Stop,
+            save("Too late"),
+        ];
+        let arguments = [&["go"], allow_everything("claude")].concat();
+        let (model, running) =
+            clients::start(&project, &project.root, "claude", &arguments, script);
+        running.finish().ok().says("That is all.");
+        assert_eq!(count_and_reminder(&model.requests()), (3, true));
+    });
+}
+
+#[test]
+fn claude_takes_its_task_into_a_worktree() {
+    isolated(|| {
+        let project = set_up(Sandbox::using(""), &["claude"]);
+        let script = vec![
+            begin(),
+            ClaudeTool("EnterWorktree", json!({"name": "inner"})),
+            Shell("echo One > by-shell; sdd note save --progress Shell".into()),
+            Shell("echo Two > by-tool".into()),
+            save("Tool"),
+        ];
+        let arguments = [&["go"], allow_everything("claude")].concat();
+        session(&project, &project.root, "claude", &arguments, script);
+        let task = own_task(&project)["task_id"].take();
+        let log = project.json(&format!("note log {}", task.as_str().unwrap()))["revisions"].take();
+        let mut files: Vec<String> = (0..2)
+            .map(|at| log[at]["work"]["files"].to_string())
+            .collect();
+        files.sort();
+        assert_eq!(files, [r#"["by-shell","by-tool"]"#, r#"["by-shell"]"#]);
+        assert!(!project.root.join("by-shell").exists());
+    });
+}
+
+#[test]
+fn each_client_is_told_of_damage_and_saves_after_one_set_up_for_the_user() {
+    isolated(|| {
+        for client in CLIENTS {
+            let project = Sandbox::using("");
+            project.sdd(&format!("setup {client} --user")).ok();
+            let arguments = [&["go"], allow_everything(client)].concat();
+            let go = |script| session(&project, &project.root, client, &arguments, script);
+            let draft = Write(project.root.join("draft"), "One".into());
+            let requests = go(vec![
+                draft,
+                Shell("git clean -qf; false".into()),
+                Shell("sdd undo".into()),
+            ]);
+            assert!(
+                requests[2].contains("discarded the uncommitted edits in draft"),
+                "{client}: {}",
+                requests[2]
+            );
+            assert_eq!(
+                project.git("status --short --ignored"),
+                "?? draft",
+                "{client}"
+            );
+
+            // With the project's own set-up too, there is still one brief.
+            project.sdd(&format!("setup {client}")).ok();
+            let requests = go(vec![begin(), save("Begun")]);
+            assert_eq!(
+                requests[0].matches("sdd keeps the state").count(),
+                1,
+                "{client}"
+            );
+            assert_eq!(
+                own_task(&project)["note"]["checkpoint"]["progress"],
+                "Begun"
+            );
+            project
+                .sdd(&format!("setup {client} --user --remove"))
+                .ok()
+                .never_says("of your own");
+        }
+    });
 }
 
 #[test]
@@ -196,6 +277,8 @@ fn the_brief_comes_again_after_a_compaction() {
                 "sdd keeps the state of your work. Save",
                 "Before it",
                 "1. Keep the digits",
+                "This session so far",
+                "· slugify.py",
             ];
             assert!(
                 brief.iter().all(|words| compacted.contains(words)),
@@ -217,11 +300,7 @@ fn the_brief_comes_again_after_a_compaction() {
 fn each_client_saves_to_a_server_by_its_token_and_cannot_answer_a_takeover_from_its_shell() {
     isolated(|| {
         let server = Bernstein::start();
-        for (client, allow_shell) in CLIENTS.into_iter().zip([
-            ["--allowedTools", "Bash"],
-            ["--sandbox", "danger-full-access"],
-            ["--allowed-tools", "run_shell_command"],
-        ]) {
+        for client in CLIENTS {
             let (project, task) = (
                 set_up(Sandbox::using(&server.project.url), &[client]),
                 server.create(client, json!({})),
@@ -235,7 +314,7 @@ fn each_client_saves_to_a_server_by_its_token_and_cannot_answer_a_takeover_from_
                 &project,
                 &project.root,
                 client,
-                &[&["go"], &allow_shell[..]].concat(),
+                &[&["go"], allow_everything(client)].concat(),
                 script,
             );
             assert_eq!(server.project.progress(&task), client);

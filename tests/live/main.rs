@@ -10,6 +10,8 @@ mod day;
 mod git;
 mod handover;
 #[cfg(target_os = "linux")]
+mod kill_test;
+#[cfg(target_os = "linux")]
 mod kills;
 #[cfg(target_os = "linux")]
 mod merges;

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::background::wait_until;
 use crate::support::isolation::isolated;
+use crate::support::model::Model;
+use crate::support::model::Step::Shell;
 use crate::support::orchestrator::{COMMIT, Orchestrator, until_told};
 use crate::support::*;
 
@@ -59,9 +61,8 @@ fn the_retry_of_an_agent_that_died_resumes_its_note_and_its_files() {
                 .read("bernstein.yaml")
                 .replace("cli: claude", "cli: auto"),
         );
-        run.project
-            .shell("sdd setup bernstein; git commit -qam 'Set up sdd'")
-            .ok();
+        run.project.sdd("setup bernstein").ok();
+        run.project.commit("Set up sdd");
         let cli = run.start(RUN);
 
         let arguments: Vec<String> = serde_json::from_str(&run.wait_for_file("arguments")).unwrap();
@@ -109,6 +110,35 @@ fn the_retry_of_an_agent_that_died_resumes_its_note_and_its_files() {
         assert_eq!(status["tasks"][1]["result_summary"], "Both halves");
         assert_eq!(run.project.git("show HEAD:src/unsaved"), "later");
         cli.finish().ok();
+    });
+}
+
+#[test]
+fn the_real_claude_gets_its_predecessors_edits_from_its_start_hook() {
+    isolated(|| {
+        let run = Orchestrator::prepare(one_job("Table"), json!({}));
+        // Bernstein takes an earlier death for a failure to start.
+        let model = Model::start(vec![
+            Shell("echo Draft > table; sleep 9; kill -KILL $CLAUDE_PID".into()),
+            Shell(
+                "echo Done >> table; git add table; git commit -qm 'feat: add it'; sdd task done"
+                    .into(),
+            ),
+        ]);
+        run.use_real_claude(&model);
+        run.project.sdd("setup bernstein").ok();
+        run.project.commit("Set up sdd");
+        let _cli = run.start(RUN);
+        let status = run.wait_for_status(is_over);
+        let requests = model.requests();
+        assert_eq!(
+            run.project.git("show HEAD:table"),
+            "Draft\nDone",
+            "{status}"
+        );
+        for words in ["Failed attempts (1)", "Restored 1 file"] {
+            assert!(requests[1].contains(words), "{}", requests[1]);
+        }
     });
 }
 

@@ -3,15 +3,33 @@
 //! Each has the project's own copy, a scratch home and a made-up key. The settings here are a person's: the model's
 //! address, and the trust that `sdd setup` leaves to them.
 
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::background::Background;
 use super::model::{Model, Step};
-use super::{Sandbox, isolation, sandbox};
+use super::{Sandbox, isolation, sandbox, with};
 
 const KEY: &str = "made-up";
+
+pub const CLIENTS: [&str; 3] = ["claude", "codex", "gemini"];
+
+/// The folder that has the project's own copies.
+pub fn programs() -> PathBuf {
+    let folder = std::env::var_os("SDD_CLIENTS");
+    PathBuf::from(folder.expect("no clients to test with: run scripts/live-tests.sh"))
+}
+
+/// The arguments that let `client` run commands and write files unasked.
+pub fn allow_everything(client: &str) -> &'static [&'static str] {
+    match client {
+        "claude" => &["--allowedTools", "Bash,Write,EnterWorktree"],
+        "codex" => &["--sandbox", "danger-full-access"],
+        _ => &["--allowed-tools", "run_shell_command,write_file"],
+    }
+}
 
 /// Runs one session of `client` in `folder`, and returns the requests that its model got.
 pub fn session(
@@ -21,14 +39,26 @@ pub fn session(
     arguments: &[&str],
     script: Vec<Step>,
 ) -> Vec<String> {
+    let (model, running) = start(project, folder, client, arguments, script);
+    let run = running.finish().ok();
+    // Shown only if the test fails.
+    println!("--- {client}\n{}{}", run.stdout, run.stderr);
+    model.requests()
+}
+
+/// The client leads a process group, so that it can be killed with all that it has started.
+pub fn start(
+    project: &Sandbox,
+    folder: &Path,
+    client: &str,
+    arguments: &[&str],
+    script: Vec<Step>,
+) -> (Model, Background) {
     assert!(
         isolation::is_isolated(),
         "a client runs only inside `isolated`"
     );
-    let programs = PathBuf::from(
-        std::env::var_os("SDD_CLIENTS")
-            .expect("no clients to test with: run scripts/live-tests.sh"),
-    );
+    let programs = programs();
     let (model, mut command) = (Model::start(script), project.program(programs.join(client)));
     let folders = [
         &programs,
@@ -43,13 +73,12 @@ pub fn session(
     let place = folder.to_str().unwrap();
     match client {
         "claude" => {
-            project.write(
-                "../.claude.json",
-                json!({"projects": {place: {"hasTrustDialogAccepted": true}}}).to_string(),
-            );
+            let trust = json!({"projects": {place: {"hasTrustDialogAccepted": true}}});
+            add_settings(project, "../.claude.json", trust);
             command
                 .env("ANTHROPIC_BASE_URL", &model.url)
-                .env("ANTHROPIC_API_KEY", KEY);
+                .env("ANTHROPIC_API_KEY", KEY)
+                .env("CLAUDE_CODE_MAX_RETRIES", "0");
             command
                 .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
                 .arg("-p");
@@ -61,7 +90,10 @@ pub fn session(
                  [projects.'{place}']\ntrust_level = 'trusted'\n",
                 model.url
             );
-            project.write("../.codex/config.toml", settings);
+            let path = "../.codex/config.toml";
+            let earlier = std::fs::read_to_string(project.root.join(path)).unwrap_or_default();
+            let servers = earlier.find("[mcp_servers").map_or("", |at| &earlier[at..]);
+            project.write(path, settings + servers);
             // A person trusts each hook in the terminal interface, which this flag stands in for.
             command
                 .env("MODEL_KEY", KEY)
@@ -73,7 +105,7 @@ pub fn session(
                 "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
                 "privacy": {"usageStatisticsEnabled": false},
             });
-            project.write("../.gemini/settings.json", settings.to_string());
+            add_settings(project, "../.gemini/settings.json", settings);
             project.write(
                 "../.gemini/trustedFolders.json",
                 json!({place: "TRUST_FOLDER"}).to_string(),
@@ -86,9 +118,13 @@ pub fn session(
         }
         other => panic!("{other} cannot be run"),
     }
-    command.args(arguments);
-    let run = Background::start(command).finish().ok();
-    // Shown only if the test fails.
-    println!("--- {client}\n{}{}", run.stdout, run.stderr);
-    model.requests()
+    command.args(arguments).process_group(0);
+    (model, Background::start(command))
+}
+
+/// Adds `settings` to a file of the home folder, which `sdd setup --user` may have written to.
+fn add_settings(project: &Sandbox, path: &str, settings: Value) {
+    let earlier = std::fs::read(project.root.join(path)).unwrap_or(b"{}".to_vec());
+    let earlier = serde_json::from_slice(&earlier).unwrap();
+    project.write(path, with(earlier, settings).to_string());
 }

@@ -5,8 +5,13 @@ use std::process::Command;
 use super::repository;
 
 const INSIDE: &str = "SDD_TEST_IS_ISOLATED";
-/// Where the programs under test are installed.
-const PASSED_ON: [&str; 3] = ["SDD_BERNSTEIN_ENV", "SDD_CLIENTS", "SDD_PLAYWRIGHT"];
+/// Where the programs under test are installed, and how many seeds to play.
+const PASSED_ON: [&str; 4] = [
+    "SDD_BERNSTEIN_ENV",
+    "SDD_CLIENTS",
+    "SDD_PLAYWRIGHT",
+    "SDD_KILL_SEEDS",
+];
 
 pub fn is_isolated() -> bool {
     std::env::var_os(INSIDE).is_some()

@@ -8,11 +8,18 @@ use serde_json::{Value, json};
 
 use super::socket::{self, Reply, Request, reply};
 
+#[derive(Clone)]
 pub enum Step {
     /// Calls a tool of the MCP server `sdd`.
     Tool(&'static str, Value),
     Shell(String),
-    /// Writes a file as the client's own tool would, and goes straight on to the next step.
+    /// Writes a new file of one line, with the client's own tool.
+    Write(PathBuf, String),
+    /// Calls any other tool of Claude Code's.
+    ClaudeTool(&'static str, Value),
+    /// From here on every request is refused, as at a usage limit.
+    UsageLimit,
+    /// Writes a file with no call of a tool, and goes straight on to the next step.
     Edit(PathBuf, &'static str),
     /// Has the next answer report so many tokens that the client compacts its context.
     FillContext,
@@ -90,6 +97,10 @@ impl State {
                 match self.script.pop_front().unwrap_or(Step::Stop) {
                     Step::Edit(path, content) => std::fs::write(path, content).unwrap(),
                     Step::FillContext => answer.input_tokens = 2_000_000,
+                    Step::UsageLimit => {
+                        self.script.push_front(Step::UsageLimit);
+                        return usage_limit();
+                    }
                     step => break answer.step = step,
                 }
             }
@@ -132,6 +143,11 @@ impl Answer {
         let block = match &self.step {
             Step::Tool(name, arguments) => call(format!("mcp__sdd__{name}"), arguments.clone()),
             Step::Shell(command) => call("Bash".to_owned(), json!({"command": command})),
+            Step::Write(path, line) => call(
+                "Write".to_owned(),
+                json!({"file_path": path, "content": line}),
+            ),
+            Step::ClaudeTool(name, input) => call((*name).to_owned(), input.clone()),
             _ => json!({"type": "text", "text": self.words}),
         };
         let (reason, blank, delta) = if block["type"] == "text" {
@@ -185,6 +201,18 @@ impl Answer {
                 "exec_command",
                 &json!({"cmd": command, "login": false}),
             ),
+            Step::Write(path, line) => {
+                let patch = format!(
+                    "*** Begin Patch\n*** Add File: {}\n+{line}\n*** End Patch",
+                    path.display()
+                );
+                let call = call(None, "apply_patch", &json!(patch));
+                if uses_scripts {
+                    call
+                } else {
+                    json!({"type": "custom_tool_call", "name": "apply_patch", "input": patch, "call_id": call["call_id"]})
+                }
+            }
             _ => {
                 json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": self.words}]})
             }
@@ -205,6 +233,9 @@ impl Answer {
             Step::Shell(command) => {
                 json!({"functionCall": {"name": "run_shell_command", "args": {"command": command}}})
             }
+            Step::Write(path, line) => {
+                json!({"functionCall": {"name": "write_file", "args": {"file_path": path, "content": line}}})
+            }
             _ => json!({"text": self.words}),
         };
         let answer = json!({
@@ -217,6 +248,17 @@ impl Answer {
             as_json(answer)
         }
     }
+}
+
+/// Each client finds in this the words by which it knows a limit that no retry will get past.
+fn usage_limit() -> Reply {
+    let quota = json!({"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "RequestsPerDay"}]});
+    let error = json!({"type": "usage_limit_reached", "code": 429, "message": "No more for today.", "details": [quota]});
+    reply(
+        429,
+        &["Content-Type: application/json"],
+        json!({"type": "error", "error": error}),
+    )
 }
 
 fn as_json(body: Value) -> Reply {

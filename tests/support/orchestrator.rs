@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 
 use super::background::{Background, wait_until};
 use super::bernstein::installed;
-use super::{Run, Sandbox, isolation, repository, sandbox};
+use super::model::Model;
+use super::{Run, Sandbox, clients, isolation, repository, sandbox};
 
 pub struct Orchestrator {
     pub project: Sandbox,
@@ -62,6 +63,20 @@ impl Orchestrator {
         project.write("../shared/claude", launcher);
         fs::set_permissions(shared.join("claude"), fs::Permissions::from_mode(0o755)).unwrap();
         Self { project, shared }
+    }
+
+    /// From now on the agents are the real Claude Code, with `model`. Bernstein's probes still get the scripted one.
+    pub fn use_real_claude(&self, model: &Model) {
+        let claude = clients::programs().join("claude");
+        // Bernstein has it skip its permissions, which it does not do for root.
+        let launcher = format!(
+            "#!/bin/sh\ncase \"$*\" in *stream-json*) ;; *) echo '2.1.0 (Claude Code)'; exit ;; esac\n\
+             export ANTHROPIC_BASE_URL={} ANTHROPIC_API_KEY=made-up CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1\n\
+             exec unshare --map-user=1000 --map-group=1000 '{}' \"$@\"\n",
+            model.url,
+            claude.display()
+        );
+        fs::write(self.shared.join("claude"), launcher).unwrap();
     }
 
     /// A shell that has `bernstein`, the scripted `claude` and `sdd`.

@@ -1,4 +1,4 @@
-use super::{Configuration, Content};
+use super::{Choices, Configuration, Content, Hooks, Release};
 
 /// Bernstein puts this file into every agent's prompt. It names commands, since only its Claude adapter passes MCP servers on.
 const SECTION: &str = "## Keeping your work with sdd
@@ -7,7 +7,14 @@ Before you start a task, run `sdd resume`. It gives you the note and the unfinis
 After each meaningful step, run `sdd note save --progress \"what is done and what is not\" --next \"the next step\"`.
 If you have several tasks, name the one you mean after `resume` or `save`. The MCP tools of sdd do the same.";
 
-pub fn configuration() -> Configuration {
+pub fn configuration(Choices { reminds, .. }: Choices) -> Configuration {
+    let hooks = Hooks {
+        client: "bernstein",
+        reminds,
+    };
+    // Bernstein has no hook of its own that reaches a retry, but a committed file is in each agent's worktree.
+    let mut start = hooks.on("SessionStart", "start");
+    start.release = Release::NotTheFirst;
     Configuration {
         files: vec![
             (
@@ -15,7 +22,8 @@ pub fn configuration() -> Configuration {
                 Content::Yaml("sdd: {command: sdd, args: [mcp]}"),
             ),
             (".sdd/project.md", Content::Markdown(SECTION)),
+            (".claude/settings.json", Content::Json(vec![start])),
         ],
-        step_left: "Have `sdd` on the PATH of the shell that starts `bernstein run`.",
+        step_left: "Commit .claude/settings.json, and have `sdd` on the PATH of the shell that starts `bernstein run`.",
     }
 }

@@ -1,29 +1,51 @@
-use super::{Configuration, Content, NESTED_HOOK, hooks, server, word};
+use super::{Choices, Configuration, Content, Hooks, OTHER_SERVERS, server, word};
 
-pub fn configuration() -> Configuration {
+pub fn configuration(
+    Choices {
+        is_for_user,
+        reminds,
+    }: Choices,
+) -> Configuration {
+    let hooks = Hooks {
+        client: "claude",
+        reminds,
+    };
+    let writers = format!(
+        "Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit|EnterWorktree|ExitWorktree|mcp__{OTHER_SERVERS}"
+    );
     let mut settings = vec![
-        word(&["enabledMcpjsonServers"], "sdd"),
         word(&["permissions", "allow"], "mcp__sdd"),
+        hooks.on("SessionStart", "start"),
+        hooks.on("UserPromptSubmit", "prompt"),
+        hooks.on_tools("PreToolUse", "shell", "Bash|PowerShell"),
+        hooks.on_tools("PostToolUse", "step", &writers),
+        hooks.on_tools("PostToolUseFailure", "step", &writers),
+        hooks.on("Stop", "stop"),
+        hooks.on("StopFailure", "error"),
+        hooks.on("PreCompact", "compact"),
+        hooks.on("SessionEnd", "end"),
     ];
-    settings.extend(hooks(
-        "claude",
-        [
-            "SessionStart",
-            "UserPromptSubmit",
-            "Stop",
-            "PreCompact",
-            "SessionEnd",
-        ],
-        NESTED_HOOK,
-    ));
+    // In the home folder this would start whatever any project calls sdd.
+    if !is_for_user {
+        settings.insert(0, word(&["enabledMcpjsonServers"], "sdd"));
+    }
+    let servers = vec![server(r#"{"command": "sdd", "args": ["mcp"]}"#)];
+    let (servers_file, step_left) = if is_for_user {
+        (
+            ".claude.json",
+            "Start Claude Code again wherever it is open.",
+        )
+    } else {
+        (
+            ".mcp.json",
+            "Start `claude` here and say that you trust this folder. Until then it asks before each tool.",
+        )
+    };
     Configuration {
         files: vec![
-            (
-                ".mcp.json",
-                Content::Json(vec![server(r#"{"command": "sdd", "args": ["mcp"]}"#)]),
-            ),
+            (servers_file, Content::Json(servers)),
             (".claude/settings.json", Content::Json(settings)),
         ],
-        step_left: "Start `claude` here and say that you trust this folder. Until then it asks before each tool.",
+        step_left,
     }
 }

@@ -1,4 +1,4 @@
-use super::{Configuration, Content, NESTED_HOOK, hooks};
+use super::{Choices, Configuration, Content, Hooks, OTHER_SERVERS};
 
 /// Codex passes on only the variables that are named, and runs no tool that writes unless it is approved.
 const SERVER: &str = r#"[mcp_servers.sdd]
@@ -7,23 +7,27 @@ args = ["mcp"]
 env_vars = ["SDD_AGENT", "BERNSTEIN_SERVER_URL", "BERNSTEIN_AUTH_TOKEN", "CF_ACCESS_CLIENT_ID", "CF_ACCESS_CLIENT_SECRET"]
 default_tools_approval_mode = "approve""#;
 
-pub fn configuration() -> Configuration {
-    let hooks = hooks(
-        "codex",
-        [
-            "SessionStart",
-            "UserPromptSubmit",
-            "Stop",
-            "PreCompact",
-            "SessionEnd",
-        ],
-        NESTED_HOOK,
-    );
+pub fn configuration(Choices { reminds, .. }: Choices) -> Configuration {
+    let hooks = Hooks {
+        client: "codex",
+        reminds,
+    };
+    let writers = format!("Bash|apply_patch|mcp__{OTHER_SERVERS}");
+    let hooks = vec![
+        hooks.on("SessionStart", "start"),
+        hooks.on("UserPromptSubmit", "prompt"),
+        hooks.on_tools("PreToolUse", "shell", "Bash"),
+        hooks.on_tools("PostToolUse", "step", &writers),
+        hooks.on("Stop", "stop"),
+        hooks.on("Interrupt", "interrupt"),
+        hooks.on("PreCompact", "compact"),
+        hooks.on("SessionEnd", "end"),
+    ];
     Configuration {
         files: vec![
             (".codex/config.toml", Content::Toml(SERVER)),
             (".codex/hooks.json", Content::Json(hooks)),
         ],
-        step_left: "Start `codex` here, trust this project, and then trust each of the five sdd hooks. It skips the others in silence.",
+        step_left: "Start `codex` in the project, trust that, and then trust each of the eight sdd hooks. It skips the others in silence.",
     }
 }

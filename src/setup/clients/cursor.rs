@@ -1,38 +1,41 @@
-use super::{Configuration, Content, JsonEntry, Role, hooks, server, word};
+use super::{Choices, Configuration, Content, Hooks, JsonEntry, Role, server, word};
 
-pub fn configuration() -> Configuration {
-    let companion = |path: &[&'static str], key, value: &str| JsonEntry {
-        path: path.to_vec(),
-        role: Role::Companion(key),
-        value: value.to_owned(),
+pub fn configuration(
+    Choices {
+        is_for_user,
+        reminds,
+    }: Choices,
+) -> Configuration {
+    let hooks = Hooks {
+        client: "cursor",
+        reminds,
     };
-    let mut all_hooks = vec![companion(&[], "version", "1")];
-    all_hooks.extend(hooks(
-        "cursor",
-        [
-            "sessionStart",
-            "beforeSubmitPrompt",
-            "stop",
-            "preCompact",
-            "sessionEnd",
-        ],
-        r#"{"command": "%"}"#,
-    ));
+    let hooks = vec![
+        JsonEntry::new(&[], Role::Companion("version"), "1"),
+        hooks.on("sessionStart", "start"),
+        hooks.on("beforeSubmitPrompt", "prompt"),
+        hooks.on_tools("preToolUse", "shell", "Shell"),
+        hooks.on_tools("postToolUse", "step", "Shell|Write|Delete"),
+        hooks.on("stop", "stop"),
+        hooks.on("preCompact", "compact"),
+        hooks.on("sessionEnd", "end"),
+    ];
+    let servers = vec![server(
+        r#"{"command": "sdd", "args": ["mcp", "-C", "${workspaceFolder}"]}"#,
+    )];
     let permissions = vec![
-        companion(&["permissions"], "deny", "[]"),
+        JsonEntry::new(&["permissions"], Role::Companion("deny"), "[]"),
         word(&["permissions", "allow"], "Mcp(sdd:*)"),
     ];
+    let mut files = vec![
+        (".cursor/mcp.json", Content::Json(servers)),
+        (".cursor/hooks.json", Content::Json(hooks)),
+    ];
+    if !is_for_user {
+        files.insert(1, (".cursor/cli.json", Content::Json(permissions)));
+    }
     Configuration {
-        files: vec![
-            (
-                ".cursor/mcp.json",
-                Content::Json(vec![server(
-                    r#"{"command": "sdd", "args": ["mcp", "-C", "${workspaceFolder}"]}"#,
-                )]),
-            ),
-            (".cursor/cli.json", Content::Json(permissions)),
-            (".cursor/hooks.json", Content::Json(all_hooks)),
-        ],
-        step_left: "Trust this workspace in Cursor, switch the sdd server on in its MCP settings, and in the editor allow its tools.",
+        files,
+        step_left: "Trust the workspace in Cursor, switch the sdd server on in its MCP settings, and in the editor allow its tools.",
     }
 }

@@ -1,27 +1,48 @@
-use super::{Configuration, Content, NESTED_HOOK, hooks, server};
+use super::{Choices, Configuration, Content, Hooks, OTHER_SERVERS, Release, server};
 
-/// Gemini CLI keeps a variable that looks like a secret from a server, unless `env` names it.
+/// Gemini CLI keeps from a server any variable that looks like a secret, and in CI all that `env` does not name.
+const VARIABLES: [&str; 5] = [
+    "BERNSTEIN_AUTH_TOKEN",
+    "CF_ACCESS_CLIENT_SECRET",
+    "CF_ACCESS_CLIENT_ID",
+    "BERNSTEIN_SERVER_URL",
+    "SDD_AGENT",
+];
+
 /// Its `trust` allows this server's tools, and has nothing to do with trusting the folder.
-const SERVER: &str = concat!(
-    r#"{"command": "sdd", "args": ["mcp"], "trust": true, "env": {"#,
-    r#""BERNSTEIN_AUTH_TOKEN": "${BERNSTEIN_AUTH_TOKEN:-}", "CF_ACCESS_CLIENT_SECRET": "${CF_ACCESS_CLIENT_SECRET:-}"}}"#
-);
+fn server_with(variables: &[&str]) -> String {
+    let passed_on = |name: &&str| format!(r#""{name}": "${{{name}:-}}""#);
+    let env = variables
+        .iter()
+        .map(passed_on)
+        .collect::<Vec<_>>()
+        .join(", ");
+    format!(r#"{{"command": "sdd", "args": ["mcp"], "trust": true, "env": {{{env}}}}}"#)
+}
 
-pub fn configuration() -> Configuration {
-    let mut settings = vec![server(SERVER)];
-    settings.extend(hooks(
-        "gemini",
-        [
-            "SessionStart",
-            "BeforeAgent",
-            "AfterAgent",
-            "PreCompress",
-            "SessionEnd",
-        ],
-        NESTED_HOOK,
-    ));
+pub fn configuration(Choices { reminds, .. }: Choices) -> Configuration {
+    let hooks = Hooks {
+        client: "gemini",
+        reminds,
+    };
+    let mut server = server(&server_with(&VARIABLES));
+    server.other_forms.push(server_with(&VARIABLES[..2]));
+    // Gemini CLI calls this hook before every request, whether or not it compacts.
+    let mut compact = hooks.on("PreCompress", "compact");
+    compact.release = Release::OnlyTheFirst;
+    let writers = format!("run_shell_command|write_file|replace|mcp_{OTHER_SERVERS}");
+    let settings = vec![
+        server,
+        hooks.on("SessionStart", "start"),
+        hooks.on("BeforeAgent", "prompt"),
+        hooks.on_tools("BeforeTool", "shell", "run_shell_command"),
+        hooks.on_tools("AfterTool", "step", &writers),
+        hooks.on("AfterAgent", "stop"),
+        compact,
+        hooks.on("SessionEnd", "end"),
+    ];
     Configuration {
         files: vec![(".gemini/settings.json", Content::Json(settings))],
-        step_left: "Start `gemini` here and say that you trust this folder. Until then it ignores these settings.",
+        step_left: "Start `gemini` in the project and say that you trust that folder. Until then it ignores these settings.",
     }
 }

@@ -9,7 +9,7 @@ mod gemini;
 use serde::Serialize;
 
 use super::formats::Content;
-use super::formats::json::{JsonEntry, Role};
+use super::formats::json::{JsonEntry, Release, Role};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -24,60 +24,81 @@ pub enum Client {
     Bernstein,
 }
 
+/// The choices that change what is written.
+#[derive(Clone, Copy)]
+pub struct Choices {
+    /// The files are those of the home folder.
+    pub is_for_user: bool,
+    pub reminds: bool,
+}
+
 pub struct Configuration {
-    /// Each by its path from the top of the project.
+    /// Each by its path from the top of the project, or from the home folder.
     pub files: Vec<(&'static str, Content)>,
     /// What only a person may do.
     pub step_left: &'static str,
 }
 
 impl Client {
-    pub(super) fn configuration(self) -> Configuration {
+    pub(super) fn configuration(self, choices: Choices) -> Configuration {
         match self {
-            Self::Claude => claude::configuration(),
-            Self::Codex => codex::configuration(),
-            Self::Gemini => gemini::configuration(),
-            Self::Cursor => cursor::configuration(),
-            Self::Bernstein => bernstein::configuration(),
+            Self::Claude => claude::configuration(choices),
+            Self::Codex => codex::configuration(choices),
+            Self::Gemini => gemini::configuration(choices),
+            Self::Cursor => cursor::configuration(choices),
+            Self::Bernstein => bernstein::configuration(choices),
         }
     }
 }
 
 fn server(value: &str) -> JsonEntry {
-    JsonEntry {
-        path: vec!["mcpServers"],
-        role: Role::Member("sdd"),
-        value: value.to_owned(),
-    }
+    JsonEntry::new(&["mcpServers"], Role::Member("sdd"), value)
 }
 
 fn word(path: &[&'static str], word: &str) -> JsonEntry {
     let value = format!("\"{word}\"");
-    JsonEntry {
-        path: path.to_vec(),
-        role: Role::Element(value.clone()),
-        value,
+    JsonEntry::new(path, Role::Element(value.clone()), value)
+}
+
+/// After the prefix of MCP tools, this matches any server's name but ours. Codex's patterns cannot look ahead.
+const OTHER_SERVERS: &str = "([^s]|s[^d]|sd[^d]|sdd[^_]).*";
+
+/// The hooks of one client.
+struct Hooks {
+    client: &'static str,
+    reminds: bool,
+}
+
+impl Hooks {
+    /// `name` is the client's word for our `event`.
+    fn on(&self, name: &'static str, event: &str) -> JsonEntry {
+        self.on_tools(name, event, "")
+    }
+
+    /// `tools` is a pattern for the names of the tools that it is for.
+    fn on_tools(&self, name: &'static str, event: &str, tools: &str) -> JsonEntry {
+        let command = format!("sdd hook {} {event}", self.client);
+        let matcher = match tools {
+            "" => String::new(),
+            tools => format!(r#""matcher": "^({tools})$", "#),
+        };
+        // Where sdd is not installed, a client would take the shell's exit code for an order to go on.
+        let form = |flag: &str| match self.client {
+            "cursor" => format!(r#"{{{matcher}"command": "{command}{flag} || true"}}"#),
+            _ => format!(
+                r#"{{{matcher}"hooks": [{{"type": "command", "command": "{command}{flag} || true"}}]}}"#
+            ),
+        };
+        let mut entry = JsonEntry::new(&["hooks", name], Role::Element(command.clone()), form(""));
+        if event == "stop" || (event == "step" && self.client == "claude") {
+            entry.other_forms.push(form(" --no-reminder"));
+            if !self.reminds {
+                std::mem::swap(&mut entry.value, &mut entry.other_forms[0]);
+            }
+        }
+        if ["shell", "step", "error", "interrupt"].contains(&event) {
+            entry.release = Release::NotTheFirst;
+        }
+        entry
     }
 }
-
-/// `names` are the client's own for our events, in the order below. `shape` is a hook with `%` for its command.
-fn hooks(client: &str, names: [&'static str; 5], shape: &str) -> Vec<JsonEntry> {
-    let hook = |(name, event)| {
-        let command = format!("sdd hook {client} {event}");
-        // Where sdd is not installed, a client would take the shell's exit code for an order to go on.
-        let value = shape.replace('%', &format!("{command} || true"));
-        JsonEntry {
-            path: vec!["hooks", name],
-            role: Role::Element(command),
-            value,
-        }
-    };
-    names
-        .into_iter()
-        .zip(["start", "prompt", "stop", "compact", "end"])
-        .map(hook)
-        .collect()
-}
-
-/// As Claude Code, Codex and Gemini CLI all take one.
-const NESTED_HOOK: &str = r#"{"hooks": [{"type": "command", "command": "%"}]}"#;

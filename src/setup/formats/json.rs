@@ -20,6 +20,19 @@ pub struct JsonEntry {
     pub role: Role,
     /// As JSON, on one line.
     pub value: String,
+    /// Values that are ours too, from an earlier release or with other options. Adding puts `value` in their place.
+    pub other_forms: Vec<String>,
+    pub release: Release,
+}
+
+/// Which releases of sdd write an entry.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Release {
+    All,
+    /// A set-up that lacks it is old, and works all the same.
+    NotTheFirst,
+    /// Adding takes it out.
+    OnlyTheFirst,
 }
 
 pub enum Role {
@@ -44,6 +57,16 @@ struct Child {
 }
 
 impl JsonEntry {
+    pub fn new(path: &[&'static str], role: Role, value: impl Into<String>) -> Self {
+        Self {
+            path: path.to_vec(),
+            role,
+            value: value.into(),
+            other_forms: Vec::new(),
+            release: Release::All,
+        }
+    }
+
     fn key(&self) -> Option<&'static str> {
         if let Role::Member(key) | Role::Companion(key) = self.role {
             Some(key)
@@ -64,16 +87,29 @@ impl JsonEntry {
     }
 
     fn is(&self, child: &Child) -> bool {
-        serde_json::from_str::<Value>(&self.value).is_ok_and(|value| value == child.value)
+        let mut forms = std::iter::once(&self.value).chain(&self.other_forms);
+        forms.any(|form| child.is(form))
+    }
+
+    /// What `text` has in this entry's place.
+    fn find(&self, text: &str) -> anyhow::Result<Option<Child>> {
+        let container = self.containers(text)?.into_iter().nth(self.path.len());
+        Ok(container.and_then(|mut container| {
+            let at = self.position_in(&container)?;
+            Some(container.children.swap_remove(at))
+        }))
     }
 
     /// Whether `text` has it in a form that is not ours.
     pub fn was_changed_in(&self, text: &str) -> anyhow::Result<bool> {
-        let chain = self.containers(text)?;
-        let found = chain
-            .get(self.path.len())
-            .and_then(|container| Some(&container.children[self.position_in(container)?]));
-        Ok(!matches!(self.role, Role::Companion(_)) && found.is_some_and(|child| !self.is(child)))
+        let is_changed = self.find(text)?.is_some_and(|child| !self.is(&child));
+        Ok(is_changed && !matches!(self.role, Role::Companion(_)))
+    }
+
+    /// Whether `text` lacks it, and did not work without it in any release.
+    pub fn is_missed_in(&self, text: &str) -> anyhow::Result<bool> {
+        let is_needed = self.release == Release::All && !matches!(self.role, Role::Companion(_));
+        Ok(is_needed && self.find(text)?.is_none())
     }
 
     /// The containers on its path that `text` has, outermost first.
@@ -138,6 +174,19 @@ impl JsonEntry {
     /// `None` is a file that is not there.
     pub fn add(&self, text: Option<&str>) -> anyhow::Result<String> {
         let whole = text.unwrap_or_default();
+        if self.release == Release::OnlyTheFirst {
+            return Ok(self.remove(whole)?.unwrap_or_default());
+        }
+        // It keeps its place, since Codex trusts each hook by its position.
+        if let Some(child) = self.find(whole)?
+            && self.is(&child)
+            && !child.is(&self.value)
+        {
+            let key = self.key().map(|key| format!("\"{key}\": "));
+            let mut replaced = whole.to_owned();
+            replaced.replace_range(child.range, &(key.unwrap_or_default() + &self.value));
+            return Ok(replaced);
+        }
         let chain = self.containers(whole)?;
         let layout = JsonLayout::of(whole);
         let Some(container) = chain.last() else {
@@ -237,6 +286,12 @@ const DIALECT: ParseOptions = ParseOptions {
     allow_non_finite_numbers: false,
     allow_extended_string_escapes: false,
 };
+
+impl Child {
+    fn is(&self, json: &str) -> bool {
+        serde_json::from_str::<Value>(json).is_ok_and(|value| value == self.value)
+    }
+}
 
 impl Container {
     fn with_child(
@@ -360,11 +415,7 @@ mod tests {
     use proptest::prelude::*;
 
     fn entries() -> [JsonEntry; 4] {
-        let entry = |path: &[&'static str], role, value: &str| JsonEntry {
-            path: path.to_vec(),
-            role,
-            value: value.to_owned(),
-        };
+        let entry = JsonEntry::new;
         [
             entry(&["a"], Role::Companion("version"), "1"),
             entry(&["a"], Role::Member("sdd"), r#"{"command": "sdd"}"#),

@@ -49,6 +49,19 @@ impl Content {
         }
     }
 
+    /// Whether `text` has all that the first release would have put there.
+    pub fn works_in(&self, text: Option<&str>) -> anyhow::Result<bool> {
+        let Self::Json(entries) = self else {
+            return Ok(Some(&*self.add(text)?) == text);
+        };
+        for entry in entries {
+            if entry.is_missed_in(text.unwrap_or_default())? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Whether `text` has an entry of ours in a form of the user's own.
     pub fn was_changed_in(&self, text: &str) -> anyhow::Result<bool> {
         match self {

@@ -6,13 +6,14 @@ mod work;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::inbox::{self, ReadyTask};
+use super::inbox::{self, Inbox, ReadyTask};
 use super::open::{Need, Workflow};
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
 use super::work::{checkout, named_capture, taken_here};
-use super::{accept, waiting};
+use super::{accept, turns, waiting};
 use crate::advice::Advice;
+use crate::capture::GitStatus;
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::project::Project;
@@ -135,6 +136,24 @@ pub fn resume(
     ))
 }
 
+/// Resumes the first task of an agent that the orchestrator has just spawned, and takes it out of its `inbox`. This is
+/// the one case in which a hook writes files, so nothing is done unless that agent's worktree is clean.
+pub fn for_new_agent(
+    project: &Project,
+    inbox: &mut Inbox,
+) -> Result<Option<(Resumed, Option<Error>)>> {
+    let is_spawned_here = project.workspace.agent().is_some();
+    let Some(checkout) = project.checkout().filter(|_| is_spawned_here) else {
+        return Ok(None);
+    };
+    if inbox.tasks.is_empty() || !GitStatus::of_watched_files(&checkout)?.is_clean() {
+        return Ok(None);
+    }
+    let task_id = inbox.tasks.remove(0).task.task_id;
+    let options = ResumeOptions::default();
+    resume(project, &inbox.agent, Some(&task_id), &options).map(Some)
+}
+
 /// A run's server goes when the run does, so without a server the way out may be a new run.
 fn open<'a>(project: &'a Project, agent: &str, typed: &str) -> Result<(Workflow<'a>, TaskAccess)> {
     let had_a_run = project.workspace.runtime("spawner.pid").exists();
@@ -170,6 +189,7 @@ fn only_task(project: &Project, agent: &str) -> Result<String> {
     let (reopened, held): (Vec<_>, Vec<_>) =
         inbox.tasks.into_iter().partition(|entry| entry.reopened);
     let candidates = if held.is_empty() { reopened } else { held };
+    let candidates = turns::of_caller(project, candidates, |entry| &entry.task.task_id)?;
     let mut ids: Vec<String> = candidates
         .into_iter()
         .map(|entry| entry.task.task_id)

@@ -7,9 +7,9 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::agent;
 use super::open::{Need, Workflow};
 use super::work::{self, StatusScan};
+use super::{agent, turns};
 use crate::advice::Advice;
 use crate::capture::{CaptureSummary, Cause};
 use crate::error::{ErrorKind, Result};
@@ -116,6 +116,7 @@ fn check_and_write(
     };
     let saved = send::write_and_share(&mut draft)?;
     let task = draft.access.task();
+    turns::take_up(project, agent, &task.id);
     let WrittenRevision {
         revision,
         path,

@@ -1,0 +1,286 @@
+//! What each hook of a session records and captures.
+
+use chrono::{TimeDelta, Utc};
+
+use super::session::{ClientSession, SessionTask, TurnEnding};
+use super::store::SessionStore;
+use super::{caller, failure, reminder};
+use crate::capture::{self, CapturedStep, Checkout, Fingerprint, GitStatus, Recorder};
+use crate::error::Result;
+use crate::process;
+use crate::project::{Project, Source};
+use crate::record::short_digest;
+use crate::task::{HeldTask, Task};
+use crate::tracker::Search;
+use crate::words::clip;
+use crate::workflow::open::{Need, Workflow};
+use crate::workflow::{agent, work};
+
+/// These are counted in characters.
+const LONGEST_PROMPT: usize = 4000;
+const LONGEST_REPLY: usize = 2000;
+const LONGEST_COMMAND: usize = 200;
+/// A text is cut to this before it is searched for secrets, which is far beyond what is kept of it.
+const LONGEST_SEARCHED: usize = 50_000;
+/// Two copies of one hook are called within this time.
+const ONE_MOMENT: TimeDelta = TimeDelta::seconds(3);
+
+/// One call of a hook, in a git checkout.
+pub struct Follower<'a> {
+    project: &'a Project,
+    checkout: Checkout,
+    store: SessionStore,
+    /// It is as this call found it.
+    session: ClientSession,
+    named_agent: Option<String>,
+}
+
+/// What the agent should hear of after a step.
+#[derive(Default)]
+pub struct StepNews {
+    /// The capture that ended the step, and the files whose uncommitted edits it threw away.
+    pub commit: String,
+    pub discarded: Vec<String>,
+    /// The tasks that it should save a note on.
+    pub to_note: Vec<Task>,
+}
+
+/// The tasks that a session works on, and the workflow that found them.
+struct OwnTasks<'a> {
+    agent: String,
+    workflow: Option<Workflow<'a>>,
+    held: Vec<HeldTask>,
+}
+
+impl<'a> Follower<'a> {
+    /// Returns `None` outside git. A subagent may work in a worktree of its own, where its session does not follow it.
+    pub fn open(
+        project: &'a Project,
+        client: &str,
+        session_id: &str,
+        named_agent: Option<String>,
+        is_subagent: bool,
+    ) -> Result<Option<Self>> {
+        let Some((checkout, store)) = project.checkout().zip(SessionStore::of(project)) else {
+            return Ok(None);
+        };
+        let session = store.update(session_id, |session| {
+            // A hook that outlives its client gets another parent, so only a start may change this.
+            session.process = session.process.or_else(|| process::callers().next());
+            if !is_subagent {
+                session.move_to(checkout.top());
+            }
+            client.clone_into(&mut session.client);
+            session.heard_at = Utc::now();
+            session.clone()
+        })?;
+        Ok(Some(Self {
+            project,
+            checkout,
+            store,
+            session,
+            named_agent,
+        }))
+    }
+
+    pub fn agent(&self) -> Result<String> {
+        let in_session = || self.session.agent_in(self.checkout.top());
+        agent::named_or_own(self.named_agent.clone().or_else(in_session), self.project)
+    }
+
+    /// Records how the files stand, so that a stop can tell whether any has changed.
+    pub fn start(&self) -> Result<()> {
+        let status = GitStatus::of_watched_files(&self.checkout)?;
+        let files = Fingerprint::of(&self.checkout, &status);
+        self.update(|session| {
+            session.has_ended = false;
+            session.process = process::callers().next();
+            session.reminders.turn_began = Some((files.digest, Utc::now()));
+        })?;
+        Ok(self.store.expire(TimeDelta::days(capture::MOST_DAYS))?)
+    }
+
+    /// Leaves out of the agent's `tasks` those that another session is at work on. If one is left, it is this session's.
+    pub fn claim<T>(&self, agent: &str, tasks: &mut Vec<T>, id: impl Fn(&T) -> &str) -> Result<()> {
+        let own = self.session.task_id();
+        let taken = caller::taken_by_others(self.project, &self.session.id);
+        tasks.retain(|task| own == Some(id(task)) || taken.iter().all(|it| it != id(task)));
+        if let [only] = &tasks[..]
+            && own != Some(id(only))
+        {
+            let task = SessionTask {
+                id: id(only).to_owned(),
+                agent: agent.to_owned(),
+            };
+            self.update(|session| session.task = Some(task))?;
+        }
+        Ok(())
+    }
+
+    /// Records that the session is to get `brief`. Returns false if another copy of the hook has just given it.
+    pub fn is_new_brief(&self, brief: &str) -> Result<bool> {
+        let digest = short_digest(brief);
+        self.update(|session| {
+            let last = session.briefed.replace((digest.clone(), Utc::now()));
+            last.is_none_or(|(given, at)| given != digest || Utc::now() - at > ONE_MOMENT)
+        })
+    }
+
+    /// The prompt is recorded first, so that it is kept whatever becomes of the capture.
+    pub fn prompt(&self, prompt: Option<&str>) -> Result<()> {
+        if let Some(prompt) = prompt {
+            let prompt = self.kept(prompt, LONGEST_PROMPT);
+            self.update(|session| session.begin_turn(prompt))?;
+        }
+        let status = GitStatus::of(&self.checkout)?;
+        let files = Fingerprint::of(&self.checkout, &status);
+        let step = self.capture(&self.own_tasks(Need::AtOnce)?, status)?;
+        self.update(|session| {
+            session.has_ended = false;
+            session.briefed = None;
+            session.reminders.turn_began = Some((files.digest, Utc::now()));
+            // What has changed since the last turn is not this session's doing.
+            session.first_capture.get_or_insert(step.commit.clone());
+            session.last_capture = Some(step.commit);
+        })
+    }
+
+    /// `command` is the shell command that has just run, if one has.
+    pub fn step(&self, command: Option<&str>, may_remind: bool) -> Result<StepNews> {
+        let own = self.own_tasks(Need::AtOnce)?;
+        let step = self.capture(&own, GitStatus::of(&self.checkout)?)?;
+        self.record(&step, command)?;
+        let mut news = StepNews::default();
+        if may_remind && step.has_changed {
+            news.to_note = self.to_note(own, &step)?;
+        }
+        // A tool that edits one file has thrown nothing away by accident.
+        if command.is_some() {
+            let redacted = |path| self.project.secrets.redacted(path);
+            news.discarded = step.discarded.into_iter().map(redacted).collect();
+        }
+        news.commit = step.commit;
+        Ok(news)
+    }
+
+    /// Ends a turn that did not finish.
+    pub fn break_off(&self, ending: TurnEnding) -> Result<()> {
+        self.update(|session| session.end_turn(ending, None))?;
+        self.step(None, false).map(drop)
+    }
+
+    pub fn end(&self) -> Result<()> {
+        self.update(|session| session.has_ended = true)?;
+        self.step(None, false).map(drop)
+    }
+
+    /// Ends a turn. Returns the tasks for which the agent is to be sent back to save a note.
+    pub fn stop(&self, reply: Option<&str>, may_send_back: bool) -> Result<Vec<Task>> {
+        let reply = reply.map(|reply| self.kept(reply, LONGEST_REPLY));
+        self.update(|session| session.end_turn(TurnEnding::Finished, reply))?;
+        let status = GitStatus::of(&self.checkout)?;
+        let files = Fingerprint::of(&self.checkout, &status);
+        let is_due = self.update(|session| session.reminders.stop(&files))? && may_send_back;
+
+        // Only a reminder needs to be sure that the agent still holds its task.
+        let own = self.own_tasks(if is_due { Need::ToRead } else { Need::AtOnce })?;
+        let step = self.capture(&own, status)?;
+        self.record(&step, None)?;
+        if !is_due || (files.is_clean && !step.is_work) {
+            return Ok(Vec::new());
+        }
+        let tasks = self.to_note(own, &step)?;
+        if !tasks.is_empty() {
+            self.update(|session| session.reminders.was_just_sent_back = true)?;
+        }
+        Ok(tasks)
+    }
+
+    /// An agent that did not save when it was asked to is not asked again about the same notes.
+    fn to_note(&self, own: OwnTasks<'_>, step: &CapturedStep) -> Result<Vec<Task>> {
+        let Some(workflow) = own.workflow.filter(|_| !own.held.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let began = self.session.reminders.turn_began.as_ref();
+        let began_at = began.map(|(_, at)| *at);
+        let stale =
+            reminder::stale_notes(&workflow, &self.checkout, &own.held, &step.commit, began_at)?;
+        let Some(stale) = stale else {
+            return Ok(Vec::new());
+        };
+        let earlier = self.update(|session| session.reminders.given_for.replace(stale.clone()))?;
+        if earlier == Some(stale) {
+            return Ok(Vec::new());
+        }
+        Ok(own.held.into_iter().map(|held| held.task).collect())
+    }
+
+    fn own_tasks(&self, need: Need<'_>) -> Result<OwnTasks<'a>> {
+        if self.project.source() == Source::DefaultPort {
+            return Ok(OwnTasks {
+                agent: self.session.client.clone(),
+                workflow: None,
+                held: Vec::new(),
+            });
+        }
+        let agent = self.agent()?;
+        let (workflow, held) = Workflow::open_or_remember(self.project, need, |workflow| {
+            workflow.held_by(&agent, Search::Quick)
+        })?;
+        Ok(OwnTasks {
+            agent,
+            workflow: Some(workflow),
+            held: caller::of_session(self.project, &self.session, held, |held| &held.task.id),
+        })
+    }
+
+    fn capture(&self, own: &OwnTasks<'_>, status: GitStatus) -> Result<CapturedStep> {
+        let project = self.project;
+        let mut held = Vec::new();
+        if let Some(workflow) = &own.workflow {
+            held.extend(
+                own.held
+                    .iter()
+                    .map(|it| work::held_here(workflow, &it.task)),
+            );
+        }
+        let mut recorder = Recorder::open(
+            &self.checkout,
+            &own.agent,
+            &project.secrets,
+            &project.warnings,
+        )?;
+        let step = recorder.capture_step(&held, status)?;
+        failure::clear(project);
+        if recorder.has_unfinished_write() {
+            failure::record(project, capture::UNFINISHED_WRITE);
+        }
+        Ok(step)
+    }
+
+    fn record(&self, step: &CapturedStep, command: Option<&str>) -> Result<()> {
+        let is_known = self.session.last_capture.as_ref() == Some(&step.commit);
+        if is_known || self.session.checkout != self.checkout.top() {
+            return Ok(());
+        }
+        let command = command.filter(|_| step.has_changed);
+        let command = command.map(|command| self.kept(command, LONGEST_COMMAND));
+        self.update(|session| {
+            session.first_capture = session.first_capture.take().or(step.start.clone());
+            session.last_capture = Some(step.commit.clone());
+            session.has_changed_files |= session.first_capture != session.last_capture;
+            if let Some(command) = command {
+                session.add_command(command);
+            }
+        })
+    }
+
+    fn kept(&self, text: &str, most: usize) -> String {
+        let redacted = self.project.secrets.redacted(clip(text, LONGEST_SEARCHED));
+        clip(redacted.trim(), most)
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut ClientSession) -> T) -> Result<T> {
+        Ok(self.store.update(&self.session.id, change)?)
+    }
+}

@@ -1,0 +1,153 @@
+//! What the hooks record of one session of a client.
+
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::process::ProcessId;
+
+/// The first turn often says what the work is, so it stays beside the latest ones.
+const MOST_TURNS: usize = 10;
+const MOST_COMMANDS: usize = 20;
+/// A client that is left open says nothing when its user turns to another.
+const AT_WORK_FOR: TimeDelta = TimeDelta::minutes(30);
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ClientSession {
+    pub id: String,
+    pub client: String,
+    pub process: Option<ProcessId>,
+    pub heard_at: DateTime<Utc>,
+    pub has_ended: bool,
+    /// The top of the checkout that it began in, and of the one that it is in now.
+    pub began_in: PathBuf,
+    pub checkout: PathBuf,
+    pub task: Option<SessionTask>,
+    pub turns: Vec<Turn>,
+    /// The files of that checkout before the session worked there, and when it was last heard of.
+    pub first_capture: Option<String>,
+    pub last_capture: Option<String>,
+    pub has_changed_files: bool,
+    pub reminders: Reminders,
+    /// A digest of the brief that it got last, and when that was.
+    pub briefed: Option<(String, DateTime<Utc>)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SessionTask {
+    pub id: String,
+    pub agent: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    pub began_at: DateTime<Utc>,
+    pub prompt: String,
+    pub reply: Option<String>,
+    /// The latest of its shell commands that changed files.
+    pub commands: Vec<String>,
+    /// A turn that never got one was cut off.
+    pub ending: Option<TurnEnding>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnEnding {
+    Finished,
+    Interrupted,
+    /// It has the client's word for the error, such as `rate_limit`.
+    Error(String),
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reminders {
+    /// The fingerprint of the files when the turn began, and when that was.
+    pub turn_began: Option<(String, DateTime<Utc>)>,
+    /// Stands for the notes that the agent had when it was last reminded.
+    pub given_for: Option<String>,
+    /// It was sent back, and has not stopped since.
+    pub was_just_sent_back: bool,
+}
+
+impl ClientSession {
+    /// A client that was only opened has done nothing.
+    pub fn has_begun(&self) -> bool {
+        !self.turns.is_empty() || self.has_changed_files
+    }
+
+    pub fn is_at_work(&self) -> bool {
+        let has_failed = matches!(self.last_ending(), Some(TurnEnding::Error(_)));
+        self.has_begun()
+            && !self.has_ended
+            && !has_failed
+            && Utc::now() - self.heard_at < AT_WORK_FOR
+            && self.process.is_some_and(ProcessId::is_running)
+    }
+
+    pub fn last_ending(&self) -> Option<&TurnEnding> {
+        self.turns.last()?.ending.as_ref()
+    }
+
+    pub fn is_within_a_turn(&self) -> bool {
+        !self.turns.is_empty() && self.last_ending() != Some(&TurnEnding::Finished)
+    }
+
+    pub fn task_id(&self) -> Option<&str> {
+        self.task.as_ref().map(|task| &*task.id)
+    }
+
+    /// The agent that holds its task, if the session is in that checkout.
+    pub fn agent_in(&self, checkout: &Path) -> Option<String> {
+        let task = self.task.as_ref().filter(|_| self.checkout == checkout)?;
+        Some(task.agent.clone())
+    }
+
+    pub fn move_to(&mut self, checkout: &Path) {
+        if self.began_in.as_os_str().is_empty() {
+            self.began_in = checkout.to_owned();
+        }
+        if self.checkout != checkout {
+            self.checkout = checkout.to_owned();
+            self.first_capture = None;
+            self.last_capture = None;
+            self.reminders.turn_began = None;
+        }
+    }
+
+    /// A prompt that comes again before its turn has ended is the same turn, as it is when a hook is installed twice.
+    pub fn begin_turn(&mut self, prompt: String) {
+        let last = self.turns.last();
+        if last.is_some_and(|last| last.prompt == prompt && last.ending.is_none()) {
+            return;
+        }
+        if self.turns.len() == MOST_TURNS {
+            self.turns.remove(1);
+        }
+        self.turns.push(Turn {
+            began_at: Utc::now(),
+            prompt,
+            ..Turn::default()
+        });
+    }
+
+    pub fn add_command(&mut self, command: String) {
+        if let Some(turn) = self.turns.last_mut() {
+            if turn.commands.len() == MOST_COMMANDS {
+                turn.commands.remove(0);
+            }
+            turn.commands.push(command);
+        }
+    }
+
+    /// The first reply stays, since one that follows a reminder only tells of the note.
+    pub fn end_turn(&mut self, ending: TurnEnding, reply: Option<String>) {
+        if let Some(turn) = self.turns.last_mut() {
+            turn.ending = Some(ending);
+            turn.reply = turn.reply.take().or(reply);
+        }
+    }
+}
