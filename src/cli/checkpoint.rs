@@ -117,7 +117,10 @@ impl Args {
         ui.show(&outcome, || {
             render::snapshot::checkpoint(&outcome, &project.workspace, ui.caps(false))
         })?;
-        archived.and(verdict(&outcome))
+        let verdict = archived.and(verdict(&outcome));
+        // The process is about to end, and freeing a large session task by task would only delay that.
+        std::mem::forget(outcome);
+        verdict
     }
 }
 

@@ -27,7 +27,12 @@ pub struct Description<'a> {
 
 impl<'a> Description<'a> {
     pub fn parse(text: &'a str) -> Self {
-        let section = text.rfind(OPENING).and_then(|at| {
+        // Few descriptions have the section, and searching forwards is much the quicker way to find that out.
+        let last_opening = text
+            .contains(OPENING)
+            .then(|| text.rfind(OPENING))
+            .flatten();
+        let section = last_opening.and_then(|at| {
             Some((
                 at,
                 text[at + OPENING.len()..].split_once(CLOSING.trim_end())?.0,

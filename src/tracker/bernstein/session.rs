@@ -102,7 +102,7 @@ pub fn assemble(
     if traces.is_visible {
         agents.iter_mut().for_each(RosterEntry::check_process);
     }
-    let roster = Roster::new(&agents, traces.log.as_ref(), run.state);
+    let roster = Roster::new(&agents, traces.log.as_deref(), run.state);
     Session::new(
         listing,
         &roster.with_worktrees(&workspace.worktrees()),

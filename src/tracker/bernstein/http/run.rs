@@ -1,6 +1,7 @@
 //! What the server can tell about a run whose files are on another machine. None of it is worth failing for.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -61,7 +62,7 @@ impl RunInquiry {
             Ok(RunTraces {
                 is_visible: false,
                 id,
-                log,
+                log: log.map(Arc::new),
                 is_alive,
                 has_successor: false,
                 has_watchdog: true,

@@ -34,9 +34,15 @@ impl RunFiles {
         names.into_iter().filter_map(read).collect()
     }
 
-    pub(super) fn awaits_review(&self, task_id: &str) -> bool {
+    pub(super) fn agents_with_worktrees(&self) -> HashSet<String> {
+        HashSet::from_iter(folder::names(&self.0.join("worktrees")).unwrap_or_default())
+    }
+
+    /// The ids of the tasks that wait for a person's approval.
+    pub(super) fn awaiting_review(&self) -> HashSet<String> {
         let requests = folder::names(&self.runtime("pending_approvals")).unwrap_or_default();
-        requests.contains(&format!("{task_id}.json"))
+        let task_id = |name: &String| Some(name.strip_suffix(".json")?.to_owned());
+        requests.iter().filter_map(task_id).collect()
     }
 
     /// The ids of the tasks whose last merge failed.

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Context;
 use serde::Deserialize;
@@ -72,7 +73,7 @@ impl RunFiles {
                 .is_some_and(|((latest, _), owner)| latest != owner),
             has_watchdog: self.pid("watchdog.pid").is_some_and(is_bernstein),
             id: owner.map(|owner| owner.run_id),
-            log,
+            log: log.map(Arc::new),
         }
     }
 
@@ -94,7 +95,7 @@ impl RunFiles {
     }
 
     /// An orchestrator that is restarted keeps the tasks and begins a new log. This adds the logs from before.
-    pub fn with_earlier_logs(&self, mut log: RunLog, tasks: &[Task]) -> RunLog {
+    pub fn with_earlier_logs(&self, log: Arc<RunLog>, tasks: &[Task]) -> Arc<RunLog> {
         let is_from_before = |time: Option<f64>| time.is_some() && time < log.started_at;
         if !tasks
             .iter()
@@ -102,6 +103,7 @@ impl RunFiles {
         {
             return log;
         }
+        let mut log = Arc::unwrap_or_clone(log);
         for run in self.recent_runs() {
             let earlier = self.log(&run).ok().flatten().unwrap_or_default();
             if earlier.started_at < log.started_at && earlier.names_any_of(tasks) {
@@ -113,7 +115,7 @@ impl RunFiles {
                 log.started_at = earlier.started_at;
             }
         }
-        log
+        Arc::new(log)
     }
 
     /// The ids of the latest runs, newest first.

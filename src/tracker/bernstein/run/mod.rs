@@ -6,6 +6,7 @@ mod files;
 pub mod outcomes;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use crate::task::queue::queue;
 use crate::task::{Phase, Run, RunState, Task};
@@ -46,7 +47,7 @@ impl RunLog {
 pub struct RunTraces {
     /// The id of the latest run on record, which need not be the run of the tasks at hand.
     pub id: Option<String>,
-    pub log: Option<RunLog>,
+    pub log: Option<Arc<RunLog>>,
     /// It is `None` if no orchestrator is on record.
     pub is_alive: Option<bool>,
     /// Another orchestrator was started after the one that wrote the log.
@@ -114,12 +115,12 @@ mod tests {
     use super::*;
     use crate::task::samples::task;
 
-    fn log(is_complete: bool, task_id: &str) -> Option<RunLog> {
-        Some(RunLog {
+    fn log(is_complete: bool, task_id: &str) -> Option<Arc<RunLog>> {
+        Some(Arc::new(RunLog {
             is_complete,
             spawns: vec![(task_id.to_owned(), "agent".to_owned())],
             ..RunLog::default()
-        })
+        }))
     }
 
     #[test]

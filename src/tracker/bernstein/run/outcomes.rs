@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use super::branch::{Ref, RunBranch};
@@ -20,7 +21,9 @@ impl BranchInquiry {
     pub fn start(files: &RunFiles, traces: &RunTraces) -> Self {
         let top = files.top().to_owned();
         let log = traces.log.clone().filter(|log| !log.spawns.is_empty());
-        let ask = |log| std::thread::Builder::new().spawn(move || RunBranch::read(&top, &log));
+        let ask = |log: Arc<RunLog>| {
+            std::thread::Builder::new().spawn(move || RunBranch::read(&top, &log))
+        };
         Self(log.and_then(|log| ask(log).ok()))
     }
 }
@@ -31,6 +34,8 @@ struct Evidence<'a> {
     branch: Option<RunBranch>,
     is_running: bool,
     failed_merges: OnceCell<HashSet<String>>,
+    awaiting_review: OnceCell<HashSet<String>>,
+    worktrees: OnceCell<HashSet<String>>,
     pull_requests: OnceCell<HashMap<String, Option<String>>>,
 }
 
@@ -39,7 +44,7 @@ pub fn add_to(
     tasks: &mut [Task],
     run: &mut Run,
     files: &RunFiles,
-    log: RunLog,
+    log: Arc<RunLog>,
     inquiry: BranchInquiry,
 ) {
     let spawns = log.spawns.len();
@@ -58,6 +63,8 @@ pub fn add_to(
         branch,
         is_running: run.state == RunState::Running,
         failed_merges: OnceCell::new(),
+        awaiting_review: OnceCell::new(),
+        worktrees: OnceCell::new(),
         pull_requests: OnceCell::new(),
     };
     let spawns = log.spawns.iter().map(|(id, agent)| (&**id, &**agent));
@@ -112,7 +119,7 @@ impl Evidence<'_> {
 
         if merge.is_some() && !is_lacking {
             with_files(CodeState::NothingToMerge, None)
-        } else if self.files.awaits_review(task_id) && merge.is_none() {
+        } else if merge.is_none() && self.awaits_review(task_id) {
             unmerged(CodeState::HeldForReview)
         } else if is_still_to_be_judged && is_on_own_branch && !has_failed() {
             unmerged(CodeState::Pending)
@@ -170,7 +177,10 @@ impl Evidence<'_> {
 
     /// The orchestrator commits what an agent left uncommitted only when it comes to merge that.
     fn only_in_worktree(&self, agent: &str) -> Option<Code> {
-        let worktree = self.files.worktree_of(agent);
+        let worktrees = self
+            .worktrees
+            .get_or_init(|| self.files.agents_with_worktrees());
+        let worktree = self.files.worktree_of(worktrees.get(agent)?);
         let location = worktree.strip_prefix(self.files.top()).unwrap_or(&worktree);
         has_edits(&worktree)?.then(|| Code {
             location: Some(location.display().to_string()),
@@ -190,6 +200,13 @@ impl Evidence<'_> {
         let left = branch.left_by(agent);
         let has_commits = left.is_some_and(|left| !branch.lacks_of(&left.commit).is_empty());
         Some(has_commits || has_edits(&self.files.worktree_of(agent))?)
+    }
+
+    fn awaits_review(&self, task_id: &str) -> bool {
+        let awaiting = self
+            .awaiting_review
+            .get_or_init(|| self.files.awaiting_review());
+        awaiting.contains(task_id)
     }
 
     fn failed_merges(&self) -> &HashSet<String> {
