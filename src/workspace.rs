@@ -44,7 +44,7 @@ impl Workspace {
     }
 
     pub fn is_a_project(&self) -> bool {
-        self.git_top.is_some() || self.sdd().is_dir()
+        self.git_top.is_some() || (self.sdd().is_dir() && !is_home(&self.root))
     }
 
     /// Where this project's records are among those of its repository. The project at the top level has no such folder.
@@ -124,6 +124,12 @@ impl Workspace {
     }
 }
 
+/// Other programs are called sdd too, and keep a `.sdd/` there.
+pub fn is_home(folder: &Path) -> bool {
+    let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
+    home.is_some_and(|home| home == folder)
+}
+
 fn project_root(dir: &Path) -> PathBuf {
     let nearest = nearest_root(dir);
     let has_own_server = nearest.join(JOURNAL).exists() || nearest.join(PORT_FILE).exists();
@@ -160,7 +166,7 @@ fn nearest_root(dir: &Path) -> &Path {
         .ancestors()
         .take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
     candidates
-        .find(|folder| folder.join(".sdd").is_dir() || has_records(folder))
+        .find(|folder| (folder.join(".sdd").is_dir() && !is_home(folder)) || has_records(folder))
         .or(top)
         .unwrap_or(dir)
 }

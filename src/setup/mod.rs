@@ -13,7 +13,9 @@ use serde::Serialize;
 
 use crate::atomic;
 use crate::error::{Error, Result};
+use crate::git::program::GitProgram;
 use crate::project::Project;
+use crate::workspace::is_home;
 use clients::Choices;
 pub use clients::Client;
 use formats::Content;
@@ -93,10 +95,19 @@ pub fn run(project: &Project, setup: &Setup, goal: Goal, dry_run: bool) -> Resul
                 "{name} has an sdd entry of your own, which stays as it is"
             ));
         }
+        let after = edit.after.as_deref().unwrap_or_default();
+        if goal == Goal::Remove && !edit.has_users_own && content.has_block_in(after) {
+            project.warnings.add(format!(
+                "{name} still has the entry for sdd, since it has been laid out anew; take it out by hand"
+            ));
+        }
         edits.push((name, edit));
     }
     if !dry_run {
         edits.iter().try_for_each(|(_, edit)| edit.apply())?;
+    }
+    if goal == Goal::Add && setup.client == Client::Bernstein {
+        warn_of_ignored(project, top, edits.iter().map(|(name, _)| name));
     }
     let files = edits
         .into_iter()
@@ -111,6 +122,18 @@ pub fn run(project: &Project, setup: &Setup, goal: Goal, dry_run: bool) -> Resul
         files,
         step_left: (goal == Goal::Add).then_some(configuration.step_left),
     })
+}
+
+/// Bernstein's agents work in worktrees and its runs in fresh clones, which have only what is committed.
+fn warn_of_ignored<'a>(project: &Project, top: &Path, paths: impl Iterator<Item = &'a String>) {
+    for path in paths {
+        let check = GitProgram::new(top).call(&["check-ignore", "--quiet", "--", path]);
+        if matches!(check.text_if_any(), Ok(Some(_))) {
+            project.warnings.add(format!(
+                "git ignores {path}, so no other clone gets it; add it with `git add -f {path}`"
+            ));
+        }
+    }
 }
 
 /// Whether the checkout at `top` has the start hook that `sdd setup bernstein` installs.
@@ -138,7 +161,9 @@ impl Setup {
             return Ok(home.client_folder.as_ref().unwrap_or(&home.folder));
         }
         // In a home folder these same paths are the user's settings for every project.
-        if !workspace.is_a_project() && !workspace.root.join("bernstein.yaml").exists() {
+        let is_a_project =
+            workspace.is_a_project() || workspace.root.join("bernstein.yaml").exists();
+        if !is_a_project || is_home(workspace.checkout()) {
             return Err(
                 Error::invalid(format!("{} is not in a project", workspace.cwd.display()))
                     .hint("run this in a git checkout, or add --user for every repository"),
@@ -203,6 +228,11 @@ impl Edit {
             ""
         };
         let text = before.as_ref().map(|text| &text[mark.len()..]);
+        let is_taken = text.map_or(Ok(false), |text| content.has_anothers_server(text))?;
+        ensure!(
+            goal == Goal::Remove || !is_taken,
+            "its MCP server `sdd` is another program's; give that one another name first"
+        );
         let after = match goal {
             Goal::Add => Some(content.add(text)?),
             Goal::Remove => text.map(|text| content.remove(text)).transpose()?.flatten(),

@@ -344,5 +344,82 @@ fn a_released_set_up_is_called_old_and_is_upgraded_or_removed() {
     for client in CLIENTS {
         project.sdd(&format!("setup {client} --remove")).ok();
     }
-    assert_eq!(project.git("ls-files --others"), "bernstein.yaml");
+    // What is left of Cursor's two files could as well be the user's own.
+    assert_eq!(
+        project.git("ls-files --others"),
+        ".cursor/cli.json\n.cursor/hooks.json\nbernstein.yaml"
+    );
+}
+
+#[test]
+fn a_removal_leaves_no_broken_file_and_deletes_none_of_the_users_and_says_what_stays() {
+    let project = with_seed();
+    let own = "{\n  \"version\": 1\n}\n";
+    project.write(".cursor/hooks.json", own);
+    project
+        .shell("for client in claude cursor bernstein; do sdd setup $client; done")
+        .ok();
+    project.write(".mcp.json", project.read(".mcp.json").trim_end());
+    let prettier = project
+        .read("bernstein.yaml")
+        .replace("{command", "{ command");
+    project.write("bernstein.yaml", prettier);
+
+    project
+        .shell("sdd setup claude --remove; sdd setup cursor --remove")
+        .ok();
+    assert_eq!(project.read(".mcp.json"), "{}");
+    assert_eq!(project.read(".cursor/hooks.json"), own);
+    project
+        .sdd("setup bernstein --remove")
+        .ok()
+        .warns("bernstein.yaml still has the entry");
+}
+
+#[test]
+fn another_programs_server_or_folder_is_not_taken_for_ours() {
+    for (client, path, content) in [
+        (
+            "claude",
+            ".mcp.json",
+            r#"{"mcpServers": {"sdd": {"command": "npx", "args": ["sdd-mcp"]}}}"#,
+        ),
+        (
+            "codex",
+            ".codex/config.toml",
+            "[mcp_servers.sdd]\ncommand = 'sdd'\nargs = ['serve']",
+        ),
+    ] {
+        let project = Sandbox::using("");
+        project.write(path, content);
+        let before = tree(&project);
+        project
+            .sdd(&format!("setup {client}"))
+            .fails(2, "another program's");
+        assert_eq!(tree(&project), before);
+    }
+    let project = Sandbox::without_git();
+    project.write("../.sdd/settings", "Another tool's");
+    for folder in [".", ".."] {
+        project
+            .sdd(&format!("setup claude -C {folder}"))
+            .fails(2, "not in a project");
+    }
+    project.sdd("task add Mine --local").ok();
+    assert_eq!(project.files("../.sdd").len(), 1);
+}
+
+#[test]
+fn a_file_for_bernstein_that_git_ignores_is_warned_of() {
+    let project = with_seed();
+    project.write(".gitignore", ".sdd/\n");
+    let run = project
+        .sdd("setup bernstein")
+        .ok()
+        .warns("git ignores .sdd/project.md");
+    project.shell(run.stderr.split('`').nth(1).unwrap()).ok();
+    project
+        .sdd("setup bernstein")
+        .ok()
+        .never_says("git ignores");
 }

@@ -7,6 +7,8 @@ mod yaml;
 
 use anyhow::Context;
 
+const OUR_PROGRAMS: [&str; 3] = ["sdd", "sdd.exe", "sdd-checkpoint"];
+
 pub enum Content {
     Json(Vec<json::JsonEntry>),
     /// The table of our MCP server.
@@ -47,6 +49,30 @@ impl Content {
             Self::Yaml(server) => yaml::remove(text, server).map(Some),
             Self::Markdown(section) => Ok(text::remove(text, section)),
         }
+    }
+
+    /// Other programs are called sdd too, and their tools must not be allowed in the place of ours.
+    pub fn has_anothers_server(&self, text: &str) -> anyhow::Result<bool> {
+        let mut servers = Vec::new();
+        match self {
+            Self::Json(entries) => {
+                for entry in entries {
+                    servers.extend(entry.server_in(text)?);
+                }
+            }
+            Self::Toml(_) => servers.extend(toml::server_in(text)?.map(|it| format!("{it:?}"))),
+            Self::Yaml(_) | Self::Markdown(_) => {}
+        }
+        let is_ours = |server: &String| {
+            let words: Vec<&str> = server.split(['"', ' ', '/', '\\']).collect();
+            words.contains(&"mcp") && words.iter().any(|word| OUR_PROGRAMS.contains(word))
+        };
+        Ok(!servers.iter().all(is_ours))
+    }
+
+    /// Whether `text` has our block of lines in any layout. JSON needs no such look, since its layout does not matter.
+    pub fn has_block_in(&self, text: &str) -> bool {
+        !matches!(self, Self::Json(_)) && self.add(Some(text)).is_ok_and(|added| added == text)
     }
 
     /// Whether `text` has all that the first release would have put there.

@@ -31,7 +31,7 @@ pub fn was_changed_in(text: &str, table: &str) -> anyhow::Result<bool> {
     Ok(server_in(text)?.is_some_and(|found| Some(found) != server_in(table).ok().flatten()))
 }
 
-fn server_in(text: &str) -> anyhow::Result<Option<Value>> {
+pub fn server_in(text: &str) -> anyhow::Result<Option<Value>> {
     // The error's own display quotes the line, which may hold a token.
     let line_of = |error: &toml::de::Error| {
         error
