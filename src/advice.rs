@@ -43,6 +43,7 @@ pub enum Advice {
     AnswerAsAPerson,
     NameRemote,
     OnlyPull,
+    SkipPushHook,
     PlanNewRun,
     /// The files, from the top of the checkout.
     SetEditsAside(Vec<String>),

@@ -40,6 +40,14 @@ pub struct WorkCopy {
     pub left_out: Vec<TreePath>,
 }
 
+/// Those of a remote's `tips` that this repository has, and all that it knows to be on any remote.
+pub fn published(checkout: &Checkout, mut tips: Vec<String>) -> anyhow::Result<Vec<String>> {
+    let mut are_here = checkout.have_objects(&tips)?.into_iter();
+    tips.retain(|_| are_here.next() == Some(true));
+    tips.extend(checkout.references("%(objectname)", &["refs/remotes"])?);
+    Ok(tips)
+}
+
 impl<'a> Unpublished<'a> {
     /// `branch` is the one that `tip` is on, and `start` the commit that its run began on.
     pub fn up_to(
@@ -88,12 +96,46 @@ impl<'a> Unpublished<'a> {
 
     /// Says where the first secret is, in any message or in any version of any file.
     pub fn find_secret(&mut self) -> anyhow::Result<Option<String>> {
-        let published: Vec<&str> = self.published.iter().map(String::as_str).collect();
-        let walk = ["rev-list", "--objects", &self.tip, "--not"];
-        let listing = self
-            .checkout
-            .git(&[&walk[..], &published].concat())
-            .text()?;
+        let tip = self.tip.clone();
+        let since = self.published.first().cloned();
+        self.secret_up_to(&[&tip], since.as_deref())
+    }
+
+    /// As [`Self::find_secret`], for all that pushing `tips` would add to the commits that are `published`.
+    pub fn secret_behind(
+        checkout: &'a Checkout,
+        secrets: &'a Secrets,
+        tips: &[&str],
+        published: &[String],
+    ) -> anyhow::Result<Option<String>> {
+        let mut commits = Self {
+            checkout,
+            secrets,
+            tip: String::new(),
+            published: published.to_vec(),
+            lasting: Vec::new(),
+            in_lfs: Vec::new(),
+        };
+        let boundary = commits.walk(tips, "--boundary")?;
+        let since = boundary.lines().find_map(|line| line.strip_prefix('-'));
+        commits.secret_up_to(tips, since)
+    }
+
+    fn walk(&self, tips: &[&str], option: &str) -> anyhow::Result<String> {
+        let tips = tips.iter().map(|tip| format!("{tip}\n"));
+        let published = self.published.iter().map(|commit| format!("^{commit}\n"));
+        let input: String = tips.chain(published).collect();
+        let walk = self.checkout.git(&["rev-list", option, "--stdin"]);
+        walk.input(input.into_bytes()).text()
+    }
+
+    /// A secret that the published commit `since` has in the same file is no news.
+    fn secret_up_to(
+        &mut self,
+        tips: &[&str],
+        since: Option<&str>,
+    ) -> anyhow::Result<Option<String>> {
+        let listing = self.walk(tips, "--objects")?;
         let named: Vec<(&str, &str)> = listing
             .lines()
             .map(|line| line.split_once(' ').unwrap_or((line, "")))
@@ -113,9 +155,11 @@ impl<'a> Unpublished<'a> {
                 if object.kind != "blob" {
                     continue;
                 }
-                let committed = published.first().map(|commit| format!("{commit}:{path}"));
+                let committed = since.map(|commit| format!("{commit}:{path}"));
                 let file = TreePath(path.as_bytes().to_vec());
-                if let Some(why) = filter.secret_in(&file, &object.content, committed.as_deref()) {
+                if let Some(why) =
+                    filter.secret_in_commit(&file, &object.content, committed.as_deref())?
+                {
                     return Ok(Some(format!("a commit has {path}, and {why}")));
                 }
                 if object.content.starts_with(LFS_POINTER) {

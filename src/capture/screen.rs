@@ -128,6 +128,21 @@ impl<'a> FileFilter<'a> {
         Some(format!("it holds {}", self.new_secret(content, committed)?))
     }
 
+    /// As [`Self::secret_in`], for a file in someone's own commit. Its name says nothing if `committed` has it already.
+    pub fn secret_in_commit(
+        &self,
+        path: &TreePath,
+        content: &[u8],
+        committed: Option<&str>,
+    ) -> anyhow::Result<Option<String>> {
+        let earlier = Vec::from_iter(committed.map(str::to_owned));
+        if has_secret_name(path) && self.checkout.have_objects(&earlier)? != [true] {
+            return Ok(Some(NAMED_LIKE_A_SECRET.to_owned()));
+        }
+        let secret = self.new_secret(content, committed);
+        Ok(secret.map(|kind| format!("it holds {kind}")))
+    }
+
     fn check_size(&self, bytes: u64) -> Result<(), String> {
         if bytes > LARGEST_FILE {
             return Err(format!("it is over {} MiB", LARGEST_FILE / MIB as u64));

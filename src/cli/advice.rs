@@ -54,6 +54,7 @@ pub fn word(advice: &Advice) -> String {
         }
         Advice::NameRemote => "name one, by its name or URL: `sdd sync REMOTE`".into(),
         Advice::OnlyPull => "where the remote may only be read, use `sdd sync --pull`".into(),
+        Advice::SkipPushHook => "your pre-push hook has refused; to push without it, use `sdd sync --no-verify`".into(),
         Advice::PlanNewRun => "if the run is over, `sdd plan` writes the plan for a new one, whose tasks can be resumed".into(),
         Advice::SetEditsAside(files) => {
             // With no paths it would take the notes along, where `.sdd/` is not ignored.

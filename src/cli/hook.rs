@@ -8,12 +8,14 @@ use anyhow::Context;
 use serde_json::Value;
 
 use super::options::{self, SourceArgs, variable};
+use super::sync::start_in_background;
 use super::ui;
 use crate::error::Result;
 use crate::hook::{self, HookCall, HookEvent};
 use crate::project::Project;
 use crate::secrets::Secrets;
 use crate::setup;
+use crate::workflow::sync;
 use crate::workflow::turns::failure;
 
 /// A little under the two seconds that are promised.
@@ -90,7 +92,19 @@ impl Args {
             is_headless: client == "claude" && entry_point.starts_with("sdk"),
             client,
         };
-        hook::answer(project, &call)
+        let answer = hook::answer(project, &call);
+        let is_within_turn = matches!(call.event, HookEvent::Step | HookEvent::Prompt);
+        let ends_turn = matches!(
+            call.event,
+            HookEvent::Stop | HookEvent::Error | HookEvent::Interrupt | HookEvent::End
+        );
+        if (is_within_turn || ends_turn)
+            && sync::is_auto(project)
+            && let Err(error) = start_in_background(project, ends_turn)
+        {
+            failure::record_sync(project, &error.to_string());
+        }
+        answer
     }
 
     /// The project in the checkout that the session is in. Gives `None` where this hook has nothing to do.

@@ -188,6 +188,14 @@ pub fn variable(name: &str) -> Option<String> {
     Some(value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
 }
 
+/// The name of whoever runs this command, for the audit.
+pub fn person() -> String {
+    let name = ["USER", "USERNAME", "LOGNAME"]
+        .into_iter()
+        .find_map(variable);
+    name.unwrap_or("a person".to_owned())
+}
+
 pub fn is_dumb_terminal() -> bool {
     variable("TERM").is_some_and(|term| term == "dumb")
 }

@@ -1,16 +1,18 @@
 use serde::Serialize;
 
-use super::options::CallerArgs;
+use super::options::{self, CallerArgs};
 use super::ui::Ui;
 use crate::error::Result;
 use crate::render;
 use crate::workflow::resume::{self, Resumed};
+use crate::workflow::takeover::Answerer;
 use crate::workflow::turns::recap::{self, SessionRecap};
+use crate::workflow::{agent, take};
 
 /// Take a task, get its description and note, and bring its unfinished edits here
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  sdd resume\n  sdd resume 5b04 --dry-run\n  sdd resume 5b04 --switch"
+    after_help = "Examples:\n  sdd resume\n  sdd resume 5b04 --dry-run\n  sdd resume 5b04 --switch\n  sdd resume --take"
 )]
 pub struct Args {
     /// The task's id, or the start of it [default: the one task in your inbox]
@@ -21,6 +23,9 @@ pub struct Args {
     /// Go to the work's branch, and bring its commits as commits
     #[arg(long)]
     switch: bool,
+    /// For a person on another machine: fetch, take the task over from its holder, and go on as --switch does
+    #[arg(long, conflicts_with = "dry_run")]
+    take: bool,
     /// Say what would happen, and claim and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -38,17 +43,32 @@ struct ResumedHere<'a> {
 
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
-        let (project, agent) = self.caller.open(ui)?;
-        let options = resume::ResumeOptions {
-            dry_run: self.dry_run,
-            capture: self.capture,
-            switch: self.switch,
-        };
+        let (project, named) = self.caller.open_named(ui)?;
+        let task = self.task.as_deref();
         // What a session left is told as it was before any file is written.
-        let sessions = recap::for_command(&project);
-        let outcome = ui.wait(&project, || {
-            resume::resume(&project, &agent, self.task.as_deref(), &options)
-        });
+        let mut sessions = recap::for_command(&project);
+        let outcome = if self.take {
+            // The work comes from elsewhere, and takes the place of what was last done here.
+            sessions.clear();
+            let acting_as = named.or_else(options::client);
+            let answerer = Answerer {
+                person: &options::person(),
+                acting_as: acting_as.as_deref(),
+                for_agent: None,
+            };
+            // With no spinner, since git may ask for a password.
+            take::take(&project, task, self.capture, &answerer)
+        } else {
+            let agent = agent::or_checkout(named, &project)?;
+            let options = resume::ResumeOptions {
+                dry_run: self.dry_run,
+                capture: self.capture,
+                switch: self.switch,
+            };
+            ui.wait(&project, || {
+                resume::resume(&project, &agent, task, &options)
+            })
+        };
         let (resumed, error) = outcome.or_else(|error| ui.show_recap(&sessions).and(Err(error)))?;
         let shown = ResumedHere {
             resumed: &resumed,

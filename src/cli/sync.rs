@@ -1,26 +1,107 @@
-use super::options::SourceArgs;
+use std::process::{Command, Stdio};
+
+use anyhow::Context;
+
+use super::options::{self, SourceArgs};
 use super::ui::Ui;
 use crate::error::Result;
+use crate::project::Project;
 use crate::render;
-use crate::sync::exchange;
+use crate::sync::exchange::{SyncOptions, Synced};
+use crate::workflow::sync;
+
+/// With these, neither git nor ssh nor a credential manager asks for anything.
+const NO_PROMPTS: [(&str, &str); 5] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", "false"),
+    ("SSH_ASKPASS", "false"),
+    ("SSH_ASKPASS_REQUIRE", "force"),
+    ("GCM_INTERACTIVE", "never"),
+];
 
 /// Exchange notes, local tasks and captured work with a git remote
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  sdd sync\n  sdd sync upstream --pull")]
+#[command(
+    after_help = "Examples:\n  sdd sync --dry-run\n  sdd sync upstream --pull\n  sdd sync origin --auto on"
+)]
 pub struct Args {
-    /// Its name, URL or path [default: the current branch's remote, or origin]
+    /// Its name, URL or path [default: where `git push` would go]
     remote: Option<String>,
     /// Only receive, and push nothing
     #[arg(long)]
     pull: bool,
+    /// Show the remote and what would leave, and change nothing
+    #[arg(long, conflicts_with = "pull")]
+    dry_run: bool,
+    /// Do not run git's pre-push hook
+    #[arg(long, conflicts_with = "pull")]
+    no_verify: bool,
+    /// Have this clone's hooks push in the background, or stop that
+    #[arg(long, value_name = "on|off", hide_possible_values = true, conflicts_with_all = ["pull", "dry_run", "no_verify"])]
+    auto: Option<Auto>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Auto {
+    On,
+    Off,
+    /// The last two are for the process that a hook starts.
+    #[value(hide = true)]
+    Now,
+    #[value(hide = true)]
+    Soon,
 }
 
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
+        match self.auto {
+            Some(Auto::Off) => {
+                sync::set_auto(&project, None)?;
+                let off = serde_json::json!({"auto": false});
+                return ui.show(&off, render::sync::auto_is_off);
+            }
+            Some(auto @ (Auto::Now | Auto::Soon)) => {
+                sync::in_background(&project, auto == Auto::Now);
+                return Ok(());
+            }
+            Some(Auto::On) | None => {}
+        }
+        let options = SyncOptions {
+            remote: self.remote.as_deref(),
+            pull_only: self.pull,
+            dry_run: self.dry_run,
+            no_verify: self.no_verify,
+        };
+        let named = options::named_agent(None, &project)?;
         // With no spinner, since git may ask for a password.
-        let (synced, error) = exchange::sync(&project, self.remote.as_deref(), self.pull)?;
+        let (synced, error) = sync::by_hand(&project, named, &options)?;
+        if self.auto.is_some() && error.is_none() {
+            let remote = self.remote.unwrap_or(synced.remote.clone());
+            sync::set_auto(&project, Some(remote))?;
+        }
+        let synced = Synced {
+            auto: sync::is_auto(&project),
+            ..synced
+        };
         ui.show(&synced, || render::sync::view(&synced))?;
         error.map_or(Ok(()), Err)
     }
+}
+
+/// Starts a sync that outlives this process, and the client too if that is killed.
+pub fn start_in_background(project: &Project, at_once: bool) -> Result<()> {
+    let program = std::env::current_exe().context("cannot find this program")?;
+    let mut command = Command::new(program);
+    command
+        .args(["sync", "--auto", if at_once { "now" } else { "soon" }])
+        .current_dir(&project.workspace.cwd)
+        .envs(NO_PROMPTS)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command.spawn().context("cannot start a sync")?;
+    Ok(())
 }

@@ -1,6 +1,6 @@
 use serde::Serialize;
 
-use super::options::{self, CallerArgs, SourceArgs, variable};
+use super::options::{self, CallerArgs, SourceArgs};
 use super::ui::Ui;
 use crate::error::Result;
 use crate::project::Project;
@@ -82,12 +82,10 @@ impl AnswerArgs {
         answer: fn(&Project, Option<&str>, &Answerer<'_>) -> Result<Takeover>,
     ) -> Result<()> {
         let (project, named) = self.caller.open_named(ui)?;
-        let person = ["USER", "USERNAME", "LOGNAME"]
-            .into_iter()
-            .find_map(variable);
+        let person = options::person();
         let acting_as = named.or_else(options::client);
         let answerer = Answerer {
-            person: person.as_deref().unwrap_or("a person"),
+            person: &person,
             acting_as: acting_as.as_deref(),
             for_agent: self.for_agent.as_deref(),
         };

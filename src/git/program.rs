@@ -37,6 +37,13 @@ pub struct GitCall {
     patience: Duration,
 }
 
+pub struct GitEnding {
+    pub code: Option<i32>,
+    pub output: Vec<u8>,
+    /// What to say if that code is a failure.
+    pub complaint: String,
+}
+
 impl GitProgram {
     pub fn new(top: &Path) -> Self {
         Self {
@@ -104,7 +111,16 @@ impl GitCall {
     }
 
     /// The exit code, if it is one of `expected`, and the output.
-    pub fn finish(mut self, expected: &[i32]) -> anyhow::Result<(i32, Vec<u8>)> {
+    pub fn finish(self, expected: &[i32]) -> anyhow::Result<(i32, Vec<u8>)> {
+        let ended = self.run()?;
+        match ended.code.filter(|code| expected.contains(code)) {
+            Some(code) => Ok((code, ended.output)),
+            None => bail!(ended.complaint),
+        }
+    }
+
+    /// Fails only if git could not be run to its end.
+    pub fn run(mut self) -> anyhow::Result<GitEnding> {
         let name = &self.name;
         // With files in place of pipes nothing can fill up, and a filter that outlives git holds nothing open.
         let file = || tempfile::tempfile().context("cannot make a temporary file");
@@ -129,25 +145,20 @@ impl GitCall {
                 self.patience.as_secs_f64()
             );
         };
-        match status.code().filter(|code| expected.contains(code)) {
-            Some(code) => Ok((code, read_back(output)?)),
-            None => {
-                let errors = text_of(&read_back(errors)?);
-                let lines = errors
-                    .lines()
-                    .map(str::trim)
-                    .filter(|line| !line.is_empty() && !line.starts_with("hint:"));
-                let cause = lines.take(MOST_ERROR_LINES).collect::<Vec<_>>().join("; ");
-                bail!(
-                    "`{name}` failed: {}",
-                    if cause.is_empty() {
-                        status.to_string()
-                    } else {
-                        cause
-                    }
-                )
-            }
+        let errors = text_of(&read_back(errors)?);
+        let lines = errors
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with("hint:"));
+        let mut cause = lines.take(MOST_ERROR_LINES).collect::<Vec<_>>().join("; ");
+        if cause.is_empty() {
+            cause = status.to_string();
         }
+        Ok(GitEnding {
+            code: status.code(),
+            output: read_back(output)?,
+            complaint: format!("`{name}` failed: {cause}"),
+        })
     }
 }
 

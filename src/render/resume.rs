@@ -1,7 +1,9 @@
 //! The brief for going on with a task.
 
+use chrono::Utc;
+
 use super::doc::{ASIDE, Block, Doc, Item, TROUBLE, Tone};
-use super::{note, work};
+use super::{note, units, work};
 use crate::capture::choose::Reason;
 use crate::git::{self, Commit};
 use crate::words::{count, quoted};
@@ -39,6 +41,13 @@ fn add_work<'a>(doc: &mut Doc<'a>, resumed: &'a Resumed) {
     let (news, tone, heading) = outcome(work, resumed.dry_run);
     doc.blocks.push(Block::Heading("Work".to_owned(), tone));
     doc.text(news, tone);
+    if let Some(time) = work
+        .captured_at
+        .filter(|_| work.found_in == Some(WorkSource::Capture))
+    {
+        let age = units::age(Utc::now() - time);
+        doc.text(format!("It was captured {age}."), Tone::Plain);
+    }
     if let Some(reason) = work.reason.and_then(why_chosen) {
         doc.text(reason, Tone::Plain);
     }

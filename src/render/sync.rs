@@ -1,6 +1,6 @@
 //! What a sync received and sent.
 
-use super::doc::{Doc, Tone};
+use super::doc::{ASIDE, Doc, Item, TROUBLE, Tone};
 use super::units;
 use crate::sync::exchange::{LostTask, Synced, Tally};
 use crate::words::{count, some_of};
@@ -8,8 +8,43 @@ use crate::words::{count, some_of};
 pub fn view(synced: &Synced) -> Doc<'_> {
     let mut doc = Doc::plain();
     doc.field("Remote", &synced.remote);
-    doc.field("Received", tally(&synced.received));
-    doc.field("Sent", synced.sent.as_ref().map(tally).unwrap_or_default());
+    let sent = synced.sent.as_ref().map(tally).unwrap_or_default();
+    let removed = Some(synced.removed.len()).filter(|removed| *removed > 0);
+    let removed = removed.map(|removed| count(removed, "old capture") + " there");
+    if synced.dry_run {
+        doc.field("To send", sent);
+        doc.field("To remove", removed.unwrap_or_default());
+        let captures = synced.sent.iter().flat_map(|sent| &sent.captures);
+        doc.list(
+            "Captures, each with the unpushed commits behind it",
+            ASIDE,
+            Vec::from_iter(captures),
+            |name| Item {
+                text: (*name).clone(),
+                ..Item::default()
+            },
+        );
+    } else {
+        doc.field("Received", tally(&synced.received));
+        doc.field("Sent", sent);
+        doc.field("Removed", removed.unwrap_or_default());
+    }
+    doc.list("Held back", TROUBLE, &synced.held_back, |held| Item {
+        text: held.capture.clone(),
+        details: vec![held.reason.clone()],
+        ..Item::default()
+    });
+    if synced.has_edits_of_no_task {
+        let intro =
+            "The uncommitted edits here belong to no task, so they stay here. To make them one";
+        doc.command(intro, "sdd task add TITLE --accept", Tone::Busy);
+    }
+    if synced.auto {
+        doc.text(
+            "The hooks of this clone push in the background.",
+            Tone::Quiet,
+        );
+    }
     if !synced.other_projects.is_empty() {
         let folders = some_of(&synced.other_projects, 10);
         doc.text(
@@ -39,6 +74,12 @@ pub fn view(synced: &Synced) -> Doc<'_> {
             Tone::Bad,
         );
     }
+    doc
+}
+
+pub fn auto_is_off<'a>() -> Doc<'a> {
+    let mut doc = Doc::plain();
+    doc.text("The hooks of this clone do not push.", Tone::Plain);
     doc
 }
 

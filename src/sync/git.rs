@@ -3,12 +3,14 @@
 //! The records are the files of one ref, whose commits only ever add some. Each capture has a ref of its own.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use chrono::Utc;
 
+use crate::capture::is_capture_ref;
 use crate::git::is_commit_id;
 use crate::git::program::{GitCall, GitProgram};
 use crate::input::MIB;
@@ -25,47 +27,75 @@ pub struct GitRemote {
     git: GitProgram,
     /// A remote's name, a URL or a path.
     pub name: String,
+    /// It is the name too, unless pushes go to another URL. What was pushed must be read from there.
+    pushed_to: String,
+    pub skips_hook: bool,
+}
+
+pub struct PushFailure {
+    pub why: String,
+    /// The user's `pre-push` hook said no, and the remote was not asked.
+    pub is_by_hook: bool,
 }
 
 /// The remote's refs at one moment.
 #[derive(PartialEq)]
 pub struct RemoteRefs {
     records: Option<String>,
-    pub other_refs: BTreeSet<String>,
+    pub captures: BTreeSet<String>,
+}
+
+impl RemoteRefs {
+    pub fn has_same_records_as(&self, other: &Self) -> bool {
+        self.records == other.records
+    }
 }
 
 impl GitRemote {
-    /// With no `name` it is the current branch's remote, else `origin`, else the only one.
+    /// With no `name` it is where `git push` would go, or else the only remote.
     pub fn open(top: &Path, name: Option<&str>) -> anyhow::Result<Option<Self>> {
         let git = GitProgram {
             top: top.to_owned(),
             patience: PATIENCE,
             may_prompt: true,
         };
-        if let Some(name) = name {
-            return Ok(Some(Self {
-                git,
-                name: name.to_owned(),
-            }));
-        }
         let remotes = git.call(&["remote"]).text()?;
         let remotes: Vec<&str> = remotes.lines().collect();
-        let branch = git
-            .call(&["symbolic-ref", "--short", "-q", "HEAD"])
-            .text_if_any()?
-            .unwrap_or_default();
-        let upstream = git
-            .call(&["config", &format!("branch.{branch}.remote")])
-            .text_if_any()?
-            .unwrap_or_default();
-        let name = [&*upstream, "origin"]
-            .into_iter()
-            .find(|name| remotes.contains(name))
-            .or(remotes.first().copied().filter(|_| remotes.len() == 1));
-        Ok(name.map(|name| Self {
+        let Some(name) = name.map(str::to_owned).or(push_remote(&git, &remotes)?) else {
+            return Ok(None);
+        };
+        let mut pushed_to = name.clone();
+        if remotes.contains(&&*name) {
+            let url = |options: &[&str]| {
+                let args = [&["remote", "get-url"], options, &["--", &name]].concat();
+                git.call(&args).text()
+            };
+            let push_urls = url(&["--push", "--all"])?;
+            ensure!(
+                push_urls.lines().count() == 1,
+                "{name} pushes to several URLs; name one of them"
+            );
+            if push_urls != url(&[])? {
+                pushed_to = push_urls;
+            }
+        }
+        Ok(Some(Self {
             git,
-            name: name.to_owned(),
+            name,
+            pushed_to,
+            skips_hook: false,
         }))
+    }
+
+    /// The commits that the remote's refs are on.
+    pub fn tips(&self) -> anyhow::Result<Vec<String>> {
+        let patterns = ["refs/heads/*", "refs/sdd/work/*"];
+        let lines = self.ask(&["ls-remote", "--refs"], &patterns).text()?;
+        let ids = lines.lines().filter_map(|line| line.split('\t').next());
+        Ok(ids
+            .filter(|id| is_commit_id(id))
+            .map(str::to_owned)
+            .collect())
     }
 
     pub fn list(&self) -> anyhow::Result<RemoteRefs> {
@@ -78,9 +108,8 @@ impl GitRemote {
         let records = records.first().map(|(id, _)| (*id).to_owned());
         Ok(RemoteRefs {
             records,
-            other_refs: others
-                .into_iter()
-                .map(|(_, name)| name.to_owned())
+            captures: (others.into_iter().map(|(_, name)| name.to_owned()))
+                .filter(|name| is_capture_ref(name))
                 .collect(),
         })
     }
@@ -90,15 +119,10 @@ impl GitRemote {
         let Some(commit) = &there.records else {
             return Ok(BTreeMap::new());
         };
-        if self
-            .git
-            .call(&["rev-parse", "--verify", "-q", &self.tracking_ref()])
-            .text_if_any()?
-            .as_ref()
-            != Some(commit)
-        {
-            self.fetch(&[], &[RECORDS])?;
-            self.track(commit)?;
+        let tracked = ["rev-parse", "--verify", "-q", &self.tracking_ref()];
+        if self.git.call(&tracked).text_if_any()?.as_ref() != Some(commit) {
+            self.fetch(&self.pushed_to, &[], &[RECORDS])?;
+            self.track(commit);
         }
         files_of(&self.git, commit)
     }
@@ -107,25 +131,58 @@ impl GitRemote {
         read_texts(&self.git, ids)
     }
 
-    /// Adds `records`, each a plain path and its text. This fails if the remote has moved on from the refs that were `there`.
-    pub fn add_records(
+    /// Makes the commit that adds `records`, each a plain path and its text, to those that were `there`.
+    pub fn commit_records(
         &self,
         there: &RemoteRefs,
         records: &[(String, String)],
-    ) -> anyhow::Result<()> {
-        let parent = there.records.as_deref();
-        let commit = commit_files(&self.git, parent.as_slice(), None, records)?;
-        self.push(&[&format!("{commit}:{RECORDS}")])?;
-        self.track(&commit)
+    ) -> anyhow::Result<Option<String>> {
+        if records.is_empty() {
+            return Ok(None);
+        }
+        commit_files(
+            &self.git,
+            there.records.as_deref().as_slice(),
+            None,
+            records,
+        )
+        .map(Some)
     }
 
     /// Fetches each ref under the name that it has on the remote.
     pub fn fetch_refs(&self, names: &[&str]) -> anyhow::Result<()> {
-        in_batches(names, |refspecs| self.fetch(&[], refspecs))
+        let refspecs: Vec<String> = names.iter().map(|name| format!("{name}:{name}")).collect();
+        let mut batches = refspecs.chunks(REFS_AT_ONCE);
+        batches.try_for_each(|batch| self.fetch(&self.pushed_to, &[], batch))
     }
 
-    pub fn push_refs(&self, names: &[&str]) -> anyhow::Result<()> {
-        in_batches(names, |refspecs| self.push(refspecs))
+    /// Sends `captures` and the commit of `records`, and then removes some refs. It is all or nothing, as far as one
+    /// command line has room.
+    pub fn push(
+        &self,
+        records: Option<&str>,
+        captures: &[String],
+        removed: &[String],
+    ) -> Result<(), PushFailure> {
+        let sent = captures.iter().map(|name| format!("{name}:{name}"));
+        let refspecs: Vec<String> = sent
+            .chain(records.map(|commit| format!("{commit}:{RECORDS}")))
+            .chain(removed.iter().map(|name| format!(":{name}")))
+            .collect();
+        for batch in refspecs.chunks(REFS_AT_ONCE) {
+            self.push_batch(batch)?;
+        }
+        if let Some(commit) = records {
+            self.track(commit);
+        }
+        Ok(())
+    }
+
+    /// Git would force every ref onto a mirror.
+    pub fn is_mirror(&self) -> bool {
+        let key = format!("remote.{}.mirror", self.name);
+        let mirror = self.git.call(&["config", "--type=bool", &key]).text();
+        mirror.is_ok_and(|mirror| mirror == "true")
     }
 
     /// Fetches this many more commits behind those that a shallow clone has.
@@ -134,12 +191,17 @@ impl GitRemote {
             u32::MAX => "--unshallow".to_owned(),
             _ => format!("--deepen={commits}"),
         };
-        self.fetch(&[&deeper], &["HEAD"])
+        self.fetch(&self.name, &[&deeper], &["HEAD"])
             .context("cannot deepen this shallow clone")
     }
 
     /// The options keep the user's settings from touching any other ref.
-    fn fetch(&self, more_options: &[&str], refspecs: &[&str]) -> anyhow::Result<()> {
+    fn fetch(
+        &self,
+        from: &str,
+        more_options: &[&str],
+        refspecs: &[impl AsRef<OsStr>],
+    ) -> anyhow::Result<()> {
         let options = [
             "fetch",
             "--quiet",
@@ -151,48 +213,54 @@ impl GitRemote {
             "--no-write-fetch-head",
             "--no-auto-gc",
         ];
-        self.ask(&[&options, more_options].concat(), refspecs)
-            .bytes()
-            .map(drop)
+        let args = [&options, more_options, &["--end-of-options", from]].concat();
+        self.git.call(&args).args(refspecs).bytes().map(drop)
     }
 
-    fn push(&self, refspecs: &[&str]) -> anyhow::Result<()> {
-        let mirror = self
-            .git
-            .call(&[
-                "config",
-                "--type=bool",
-                &format!("remote.{}.mirror", self.name),
-            ])
-            .text_if_any();
-        if mirror.ok().flatten().as_deref() == Some("true") {
-            bail!("git would force every ref onto a mirror; name the remote by its URL");
+    fn push_batch(&self, refspecs: &[String]) -> Result<(), PushFailure> {
+        let mut args = vec![
+            "push",
+            "--porcelain",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+        ];
+        args.extend((refspecs.len() > 1).then_some("--atomic"));
+        args.extend(self.skips_hook.then_some("--no-verify"));
+        args.extend(["--end-of-options", &self.name]);
+        let ended = self.git.call(&args).args(refspecs).run();
+        let ended = ended.map_err(|error| PushFailure {
+            why: format!("{error:#}"),
+            is_by_hook: false,
+        })?;
+        if ended.code == Some(0) {
+            return Ok(());
         }
-        self.ask(
-            &[
-                "push",
-                "--quiet",
-                "--no-follow-tags",
-                "--recurse-submodules=no",
-            ],
-            refspecs,
-        )
-        .bytes()
-        .map(drop)
+        let output = String::from_utf8_lossy(&ended.output);
+        let refusal = output.lines().find(|line| line.starts_with("!\t"));
+        let verdict = refusal.and_then(|line| line.rsplit('\t').next());
+        let has_reached_remote = refusal.is_some() || ended.complaint.contains("remote end");
+        Err(PushFailure {
+            is_by_hook: ended.code == Some(1) && !has_reached_remote && self.runs_hook(),
+            why: ended.complaint + &verdict.map(|it| format!("; {it}")).unwrap_or_default(),
+        })
+    }
+
+    fn runs_hook(&self) -> bool {
+        let path = self
+            .git
+            .call(&["rev-parse", "--git-path", "hooks/pre-push"]);
+        !self.skips_hook && path.text().is_ok_and(|it| self.git.top.join(it).is_file())
     }
 
     fn ask(&self, command: &[&str], refs: &[&str]) -> GitCall {
         self.git
-            .call(&[command, &["--end-of-options", &self.name], refs].concat())
+            .call(&[command, &["--end-of-options", &self.pushed_to], refs].concat())
     }
 
-    /// Keeps the remote's commit in a ref, so that the next fetch gets only what is new.
-    fn track(&self, commit: &str) -> anyhow::Result<()> {
-        self.git
-            .call(&["update-ref", &self.tracking_ref(), commit])
-            .bytes()
-            .map(drop)
-            .context("cannot keep the remote's records")
+    /// Keeps the remote's commit in a ref, so that the next fetch gets only what is new. That only saves time, so a
+    /// lock which a killed sync has left on the ref is no reason to stop.
+    fn track(&self, commit: &str) {
+        let _ = (self.git.call(&["update-ref", &self.tracking_ref(), commit])).bytes();
     }
 
     fn tracking_ref(&self) -> String {
@@ -200,14 +268,25 @@ impl GitRemote {
     }
 }
 
-fn in_batches(
-    names: &[&str],
-    transfer: impl Fn(&[&str]) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let refspecs: Vec<String> = names.iter().map(|name| format!("{name}:{name}")).collect();
-    refspecs
-        .chunks(REFS_AT_ONCE)
-        .try_for_each(|batch| transfer(&batch.iter().map(String::as_str).collect::<Vec<_>>()))
+/// The settings are tried in the order that `git push` has. One that names a URL counts as it does there.
+fn push_remote(git: &GitProgram, remotes: &[&str]) -> anyhow::Result<Option<String>> {
+    let branch = git.call(&["symbolic-ref", "--short", "-q", "HEAD"]);
+    let branch = branch.text_if_any()?.unwrap_or_default();
+    for key in [
+        format!("branch.{branch}.pushRemote"),
+        "remote.pushDefault".to_owned(),
+        format!("branch.{branch}.remote"),
+    ] {
+        let name = git.call(&["config", &key]).text_if_any()?;
+        // A dot stands for this repository.
+        if let Some(name) = name.filter(|name| name != ".") {
+            return Ok(Some(name));
+        }
+    }
+    Ok(match remotes {
+        [only] => Some((*only).to_owned()),
+        _ => remotes.contains(&"origin").then(|| "origin".to_owned()),
+    })
 }
 
 /// The id of the content of each plain file in `commit`, by its path.

@@ -29,5 +29,7 @@ pub mod revert;
 pub mod save;
 pub mod search;
 pub mod story;
+pub mod sync;
+pub mod take;
 pub mod takeover;
 pub mod turns;

@@ -48,6 +48,18 @@ pub struct Answerer<'a> {
     pub for_agent: Option<&'a str>,
 }
 
+impl Answerer<'_> {
+    pub fn require_person(&self) -> Result<()> {
+        let Some(agent) = self.acting_as else {
+            return Ok(());
+        };
+        let error = Error::refused(format!(
+            "only a person answers a takeover request, and you are acting as the agent {agent}"
+        ));
+        Err(error.advise(Advice::AnswerAsAPerson))
+    }
+}
+
 pub fn request(project: &Project, agent: &str, typed: Option<&str>) -> Result<Takeover> {
     let workflow = Workflow::open(project)?;
     let typed = match typed {
@@ -207,12 +219,7 @@ fn lock_request(
     typed: Option<&str>,
     answerer: &Answerer<'_>,
 ) -> Result<(TakeoverEvent, File)> {
-    if let Some(agent) = answerer.acting_as {
-        let error = Error::refused(format!(
-            "only a person answers a takeover request, and you are acting as the agent {agent}"
-        ));
-        return Err(error.advise(Advice::AnswerAsAPerson));
-    }
+    answerer.require_person()?;
     let typed = match typed {
         Some(typed) => typed.to_owned(),
         None => only_requested_task(project, answerer)?,

@@ -274,7 +274,10 @@ fn an_edit_that_was_wiped_comes_back() {
         );
         let saved = team.state("a");
         team.ok("a", "git reset -q --hard");
-        assert_eq!(team.take("a")["files"], json!(["lines"]));
+        assert_eq!(
+            team.json("a", "sdd resume")["work"]["files"],
+            json!(["lines"])
+        );
         assert_eq!(team.state("a"), saved);
     }
 }

@@ -34,6 +34,8 @@ mod library;
 #[cfg(unix)]
 mod local_list;
 #[cfg(unix)]
+#[cfg(unix)]
+mod machines;
 mod manual;
 mod mcp;
 mod merges;

@@ -1,20 +1,24 @@
-//! Exchanges notes, the local list and captured work with a git remote. All three are sets that only grow.
+//! Exchanges notes, the local list and captured work with a git remote.
 
+mod outgoing;
 mod projects;
+mod send;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::git::{GitRemote, RemoteRefs};
 use super::records::{self, RecordKind};
 use super::shallow;
 use crate::advice::Advice;
 use crate::atomic;
-use crate::capture::{self, Checkout, is_capture_ref};
+use crate::capture::{self, CaptureRef, Checkout, is_capture_ref};
 use crate::error::{Error, Result};
 use crate::project::Project;
+use crate::record;
 use crate::store::Store;
 use crate::task::{Phase, Task};
 use crate::tracker::Tracker;
@@ -22,11 +26,22 @@ use crate::words::clip;
 use projects::RemoteRecords;
 
 const PRUNED_CAPTURES: &str = ".local/pruned-work.json";
+const RECEIVED_CAPTURES: &str = ".local/received-work.json";
 /// Each round is won by someone, so this many clones can push at the same moment.
 const MOST_ROUNDS: u32 = 20;
 
+#[derive(Default)]
+pub struct SyncOptions<'a> {
+    pub remote: Option<&'a str>,
+    pub pull_only: bool,
+    pub dry_run: bool,
+    pub no_verify: bool,
+}
+
 #[derive(Default, Serialize)]
 pub struct Synced {
+    /// Nothing was received or sent; the rest says what would leave.
+    pub dry_run: bool,
     pub remote: String,
     pub received: Tally,
     /// It is null if the caller asked only to pull.
@@ -35,6 +50,20 @@ pub struct Synced {
     pub lost_tasks: Vec<LostTask>,
     /// The folders of this repository's other projects that have records on the remote. Those were left there.
     pub other_projects: Vec<String>,
+    /// The refs that were removed from the remote, since they are superseded or pruned.
+    pub removed: Vec<String>,
+    pub held_back: Vec<HeldBack>,
+    /// The checkout has uncommitted edits that are no task's work, and so were not sent.
+    pub has_edits_of_no_task: bool,
+    /// This clone's hooks push by themselves.
+    pub auto: bool,
+}
+
+/// A capture that has a secret behind it, or that the remote refused.
+#[derive(Serialize)]
+pub struct HeldBack {
+    pub capture: String,
+    pub reason: String,
 }
 
 #[derive(Default, Serialize)]
@@ -64,21 +93,23 @@ struct GitExchange<'a> {
 }
 
 /// If a push fails, the error comes with what was done until then.
-pub fn sync(
-    project: &Project,
-    remote: Option<&str>,
-    pull_only: bool,
-) -> Result<(Synced, Option<Error>)> {
+pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Option<Error>)> {
     let Some(checkout) = project.checkout() else {
         return Err(Error::invalid("only a git checkout can be synced"));
     };
-    let Some(remote) = GitRemote::open(checkout.top(), remote)? else {
+    let Some(mut remote) = GitRemote::open(checkout.top(), options.remote)? else {
         return Err(
             Error::invalid("this checkout has no one remote to sync with")
                 .advise(Advice::NameRemote),
         );
     };
+    if !options.pull_only && remote.is_mirror() {
+        let why = "git would force every ref onto a mirror; name the remote by its URL";
+        return Err(Error::other(why));
+    }
+    remote.skips_hook = options.no_verify;
     let mut synced = Synced {
+        dry_run: options.dry_run,
         remote: project.secrets.redacted(&remote.name),
         ..Synced::default()
     };
@@ -88,90 +119,95 @@ pub fn sync(
         checkout,
         remote,
     };
-    let held_before = project.local_list().in_flight()?;
+    // A damaged record must not stop the sync that can repair it.
+    let held_before = project.local_list().in_flight().unwrap_or_default();
 
+    let refs = exchange.remote.list()?;
     let mut failure = None;
-    if pull_only {
-        exchange.pull(&exchange.remote.list()?, &mut synced)?;
+    if options.dry_run {
+        let there = exchange.records_there(&refs)?.own.into_keys().collect();
+        let parcel = exchange.parcel(&refs, &there, &mut synced)?;
+        parcel.report(&refs, &mut synced);
+    } else if options.pull_only {
+        exchange.pull(&refs, &mut synced)?;
     } else {
-        failure = exchange.pull_and_push(&mut synced)?;
+        failure = exchange.pull_and_push(refs, &mut synced)?;
     }
     synced.lost_tasks = exchange.lost_tasks(held_before)?;
-    let failure = failure.map(|error| {
-        error
-            .context("not all could be sent, and it stays here")
-            .advise(Advice::OnlyPull)
-    });
+    let failure = failure.or_else(|| held_back_error(&synced.held_back));
+    let failure = failure.map(|error| error.context("not all could be sent, and it stays here"));
     Ok((synced, failure))
+}
+
+pub fn default_remote(checkout: &Checkout) -> Result<Option<String>> {
+    Ok(GitRemote::open(checkout.top(), None)?.map(|remote| remote.name))
+}
+
+fn held_back_error(held_back: &[HeldBack]) -> Option<Error> {
+    let HeldBack { capture, reason } = held_back.first()?;
+    let error = Error::other(format!("{capture}: {reason}"));
+    Some(error.hint(
+        "take that out of the files and of the unpushed commits, and save a note; a commit that you push with git is not screened again",
+    ))
 }
 
 /// Remembers the refs of captures that were pruned here, so that no sync fetches them again.
 pub fn remember_pruned(store: &Store, references: &[String]) -> Result<()> {
-    let mut pruned: BTreeSet<String> = store.read_private(PRUNED_CAPTURES).unwrap_or_default();
-    pruned.extend(references.iter().cloned());
-    store.write_private(PRUNED_CAPTURES, |file| atomic::replace(file, &pruned))
+    remember(store, PRUNED_CAPTURES, references)
+}
+
+fn remember(store: &Store, file: &str, references: &[String]) -> Result<()> {
+    let mut all: BTreeSet<String> = store.read_private(file).unwrap_or_default();
+    all.extend(references.iter().cloned());
+    store.write_private(file, |file| atomic::replace(file, &all))
 }
 
 impl GitExchange<'_> {
-    /// Tries until a push gets through. Returns the error of the last push if none did.
-    fn pull_and_push(&self, synced: &mut Synced) -> Result<Option<Error>> {
-        let mut refs = self.remote.list()?;
-        let mut failure = None;
-        let mut stood_still_before = false;
+    /// Tries again for as long as other clones are quicker. Returns why the remote lacks something, if it does.
+    fn pull_and_push(&self, mut refs: RemoteRefs, synced: &mut Synced) -> Result<Option<Error>> {
+        synced.sent = Some(Tally::default());
         for round in 1..=MOST_ROUNDS {
             let there = self.pull(&refs, synced)?;
-            failure = self
-                .push(&refs, &there, synced.sent.get_or_insert_default())
-                .err();
-            if failure.is_none() {
-                break;
+            let parcel = self.parcel(&refs, &there, synced)?;
+            match self.push_at_once(&refs, &parcel)? {
+                Ok(()) => {
+                    parcel.report(&refs, synced);
+                    return Ok(None);
+                }
+                Err(failure) if failure.is_by_hook => {
+                    let error = Error::other(failure.why);
+                    return Ok(Some(error.advise(Advice::SkipPushHook)));
+                }
+                Err(_) => {}
             }
-            // If the remote has moved, another clone was quicker. If it has stood still twice, it has refused.
-            std::thread::sleep(Duration::from_millis(u64::from(
-                round * 20 + std::process::id() % 50,
-            )));
-            let Ok(later) = self.remote.list() else { break };
-            let stood_still = later == refs;
-            if stood_still && stood_still_before {
-                break;
+            let pause = round * 20 + std::process::id() % 50;
+            std::thread::sleep(Duration::from_millis(pause.into()));
+            // If the remote has not moved, it has refused some part.
+            let mut later = self.remote.list()?;
+            if later == refs {
+                let failure = self.push_in_parts(&refs, &parcel, synced)?;
+                later = self.remote.list()?;
+                if failure.is_none() || later.has_same_records_as(&refs) {
+                    return Ok(failure);
+                }
             }
             refs = later;
-            stood_still_before = stood_still;
         }
-        Ok(failure)
+        Ok(Some(Error::other("other clones kept pushing first")))
     }
 
     /// Returns the paths of the remote's records. Captures come first, so that no note is here without its capture.
     fn pull(&self, refs: &RemoteRefs, synced: &mut Synced) -> Result<BTreeSet<String>> {
         let received = &mut synced.received;
-        let captures = self.captures()?;
-        let pruned: BTreeSet<String> = self
-            .project
-            .store
-            .read_private(PRUNED_CAPTURES)
-            .unwrap_or_default();
-        let mut wanted = only_in(&refs.other_refs, &captures);
-        // What this checkout made and no longer has was superseded.
-        let own_stints = capture::own_stints(&self.checkout)?;
-        let is_own = |name: &str| own_stints.iter().any(|stint| name.ends_with(stint));
-        wanted.retain(|name| is_capture_ref(name) && !pruned.contains(*name) && !is_own(name));
-        self.remote.fetch_refs(&wanted)?;
-        let mut arrived = capture::refs(&self.checkout, None)?;
-        arrived
-            .retain(|kept| is_capture_ref(&kept.reference) && !captures.contains(&kept.reference));
-        let commits: Vec<String> = arrived.iter().map(|kept| kept.commit.clone()).collect();
-        if let Err(error) = shallow::deepen_to(&self.checkout, Some(&self.remote.name), &commits) {
-            self.project.warnings.add(format!("{error:#}"));
-        }
-        received
-            .captures
-            .extend(arrived.into_iter().map(|kept| kept.reference));
+        received.captures.extend(self.pull_captures(refs)?);
 
         let here = records::paths(self.project)?;
-        let there = RemoteRecords::sort(self.remote.records(refs)?, &self.prefix, &here);
+        let there = self.records_there(refs)?;
         let mut missing = there.from_earlier_release;
         missing.extend(there.own.clone());
-        missing.retain(|path, _| !here.contains(path));
+        // A record that cannot be read here is taken again.
+        let is_whole = |path: &str| self.project.store.is_intact(path, record::parse::<Value>);
+        missing.retain(|path, _| !here.contains(path) || !is_whole(path));
         let blob_ids: Vec<&str> = missing.values().map(String::as_str).collect();
         for (path, text) in missing.keys().zip(self.remote.read(&blob_ids)?) {
             let Some(text) = text else {
@@ -200,52 +236,53 @@ impl GitExchange<'_> {
         Ok(there.own.into_keys().collect())
     }
 
-    /// The records go even if a capture is refused, as a large one may be.
-    fn push(&self, refs: &RemoteRefs, there: &BTreeSet<String>, sent: &mut Tally) -> Result<()> {
-        let captures = self.captures()?;
-        let unsent = only_in(&captures, &refs.other_refs);
-        let pushed = self.remote.push_refs(&unsent);
-        let now_there = if pushed.is_ok() {
-            captures.clone()
-        } else {
-            self.remote.list()?.other_refs
-        };
-        sent.captures.extend(
-            unsent
-                .into_iter()
-                .filter(|name| now_there.contains(*name))
-                .map(str::to_owned),
-        );
-
-        let here = records::paths(self.project)?;
-        let mut kinds = Vec::new();
-        let mut records = Vec::new();
-        for path in only_in(&here, there) {
-            match records::read(self.project, path) {
-                Ok((kind, text)) => {
-                    kinds.push(kind);
-                    records.push((format!("{}{path}", self.prefix), text));
-                }
-                Err(why) => self
-                    .project
-                    .warnings
-                    .add(format!("{path} was not sent: {why}")),
+    /// Returns the refs that have arrived.
+    fn pull_captures(&self, refs: &RemoteRefs) -> Result<Vec<String>> {
+        let captures = self.captures()?.into_iter().map(|kept| kept.reference);
+        let before: BTreeSet<String> = captures.collect();
+        let pruned = self.remembered(PRUNED_CAPTURES);
+        // What this checkout made and no longer has was superseded.
+        let own_stints = capture::own_stints(&self.checkout)?;
+        let is_own = |name: &str| own_stints.iter().any(|stint| name.ends_with(stint));
+        let mut wanted: Vec<&str> = refs.captures.difference(&before).map(|it| &**it).collect();
+        wanted.retain(|name| !pruned.contains(*name) && !is_own(name));
+        if wanted.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Another clone may have removed a ref since the listing, and then its successor is there.
+        if let Err(error) = self.remote.fetch_refs(&wanted) {
+            let later = self.remote.list()?;
+            if later == *refs {
+                return Err(error.into());
             }
+            return self.pull_captures(&later);
         }
-        if !records.is_empty() {
-            self.remote.add_records(refs, &records)?;
+
+        let mut arrived = self.captures()?;
+        arrived.retain(|kept| wanted.binary_search(&&*kept.reference).is_ok());
+        let commits: Vec<String> = arrived.iter().map(|kept| kept.commit.clone()).collect();
+        if let Err(error) = shallow::deepen_to(&self.checkout, Some(&self.remote.name), &commits) {
+            self.project.warnings.add(format!("{error:#}"));
         }
-        for kind in kinds {
-            sent.count(kind);
-        }
-        Ok(pushed?)
+        let arrived: Vec<String> = arrived.into_iter().map(|kept| kept.reference).collect();
+        remember(&self.project.store, RECEIVED_CAPTURES, &arrived)?;
+        Ok(arrived)
     }
 
-    fn captures(&self) -> Result<BTreeSet<String>> {
-        let references = capture::refs(&self.checkout, None)?
-            .into_iter()
-            .map(|capture| capture.reference);
-        Ok(references.filter(|name| is_capture_ref(name)).collect())
+    fn records_there(&self, refs: &RemoteRefs) -> Result<RemoteRecords> {
+        let here = records::paths(self.project)?;
+        let files = self.remote.records(refs)?;
+        Ok(RemoteRecords::sort(files, &self.prefix, &here))
+    }
+
+    fn captures(&self) -> Result<Vec<CaptureRef>> {
+        let mut refs = capture::refs(&self.checkout, None)?;
+        refs.retain(|kept| is_capture_ref(&kept.reference));
+        Ok(refs)
+    }
+
+    fn remembered(&self, file: &str) -> BTreeSet<String> {
+        self.project.store.read_private(file).unwrap_or_default()
     }
 
     fn lost_tasks(&self, held_before: Vec<Task>) -> Result<Vec<LostTask>> {
@@ -281,8 +318,4 @@ impl Tally {
             RecordKind::Task => self.task_records += 1,
         }
     }
-}
-
-fn only_in<'a>(ours: &'a BTreeSet<String>, theirs: &'a BTreeSet<String>) -> Vec<&'a str> {
-    ours.difference(theirs).map(String::as_str).collect()
 }

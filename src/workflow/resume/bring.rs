@@ -199,6 +199,7 @@ impl Bringer<'_> {
             found_in: Some(*place),
             reason: Some(reason),
             agent: Some(capture.agent.clone()),
+            captured_at: chrono::DateTime::from_timestamp(capture.made_at, 0),
             branch: capture.facts.position.branch.clone(),
             skipped: capture.facts.left_out.iter().map(Into::into).collect(),
             commits,

@@ -1,5 +1,6 @@
 //! What `resume` says of a job's unfinished edits.
 
+use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -38,6 +39,8 @@ pub struct ResumedWork {
     pub reason: Option<Reason>,
     /// Whose work it is.
     pub agent: Option<String>,
+    /// When it was captured, by the clock of that machine.
+    pub captured_at: Option<DateTime<Utc>>,
     /// The branch that it was left on.
     pub branch: Option<String>,
     /// The note does not tell of all of it.

@@ -14,13 +14,14 @@ struct HookFailure {
     why: String,
 }
 
-/// If this fails too there is nobody left to tell.
+const OF_SYNC: &str = ".local/sync-failure.json";
+
 pub fn record(project: &Project, why: &str) {
-    let failure = HookFailure {
-        at: Utc::now(),
-        why: clip(&project.secrets.redacted(why), 500),
-    };
-    let _ = (project.store).write_private(&path(project), |file| atomic::replace(file, &failure));
+    write(project, &path(project), why);
+}
+
+pub fn record_sync(project: &Project, why: &str) {
+    write(project, OF_SYNC, why);
 }
 
 /// A later capture has all that the failed one would have had.
@@ -28,13 +29,34 @@ pub fn clear(project: &Project) {
     project.store.remove_private(&path(project));
 }
 
+pub fn clear_sync(project: &Project) {
+    project.store.remove_private(OF_SYNC);
+}
+
 /// Says what the hooks of this checkout last failed to do, unless they have worked since.
 pub fn last(project: &Project) -> Option<String> {
-    let HookFailure { at, why } = project.store.read_private(&path(project))?;
-    let at = at.format("%Y-%m-%d %H:%M UTC");
-    Some(format!(
-        "a hook failed at {at}, so edits may not have been captured: {why}"
-    ))
+    let read = |path: &str, what: &str, so: &str| {
+        let HookFailure { at, why } = project.store.read_private(path)?;
+        let at = at.format("%Y-%m-%d %H:%M UTC");
+        Some(format!("{what} failed at {at}, so {so}: {why}"))
+    };
+    let of_hook = read(&path(project), "a hook", "edits may not have been captured");
+    let of_sync = read(
+        OF_SYNC,
+        "the automatic sync",
+        "the remote lacks the latest work",
+    );
+    let failures: Vec<String> = of_hook.into_iter().chain(of_sync).collect();
+    (!failures.is_empty()).then(|| failures.join("; and "))
+}
+
+/// If this fails too there is nobody left to tell.
+fn write(project: &Project, path: &str, why: &str) {
+    let failure = HookFailure {
+        at: Utc::now(),
+        why: clip(&project.secrets.redacted(why), 500),
+    };
+    let _ = (project.store).write_private(path, |file| atomic::replace(file, &failure));
 }
 
 fn path(project: &Project) -> String {

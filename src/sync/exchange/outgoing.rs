@@ -1,0 +1,96 @@
+//! Decides which captures a remote needs, and which of those that it has are of no more use. Nothing here reads git.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::capture::CaptureRef;
+
+/// A capture that this repository has a ref of.
+pub struct KeptCapture {
+    pub kept: CaptureRef,
+    /// What its row of captures has in common. That is its stint, or for version 1 its agent.
+    pub row: String,
+    /// It is that of its task's latest note.
+    pub is_noted: bool,
+    /// If it was made in the middle of a rebase or the like, this is the capture from before that.
+    pub before_operation: Option<String>,
+}
+
+/// The last capture of each checkout on each task, and that of each task's latest note. A resume needs no others.
+pub fn needed(here: &[KeptCapture]) -> Vec<&CaptureRef> {
+    let mut last_of_row: BTreeMap<(&str, &str), &KeptCapture> = BTreeMap::new();
+    for capture in here {
+        let row = (capture.kept.key(), &*capture.row);
+        let last = last_of_row.entry(row).or_insert(capture);
+        if capture.kept.id() > last.kept.id() {
+            *last = capture;
+        }
+    }
+    let is_needed = |capture: &&KeptCapture| {
+        let last = last_of_row[&(capture.kept.key(), &*capture.row)];
+        capture.is_noted
+            || last.kept.reference == capture.kept.reference
+            || last.before_operation.as_ref() == Some(&capture.kept.commit)
+    };
+    let needed = here.iter().filter(is_needed);
+    needed.map(|capture| &capture.kept).collect()
+}
+
+/// The refs `there` that later captures have replaced. Those of a task stay until the remote has all that it needs.
+pub fn superseded<'a>(here: &[KeptCapture], there: &'a BTreeSet<String>) -> Vec<&'a str> {
+    let mut needed_by_task: BTreeMap<&str, Vec<&CaptureRef>> = BTreeMap::new();
+    for kept in needed(here) {
+        needed_by_task.entry(kept.key()).or_default().push(kept);
+    }
+    needed_by_task.retain(|_, needed| needed.iter().all(|it| there.contains(&it.reference)));
+    let known: BTreeSet<&String> = here.iter().map(|it| &it.kept.reference).collect();
+    let is_superseded = |reference: &&String| {
+        let old = CaptureRef {
+            reference: (*reference).clone(),
+            commit: String::new(),
+        };
+        needed_by_task.get(old.key()).is_some_and(|needed| {
+            let replaces_it = |new: &&CaptureRef| new.stint() == old.stint() && new.id() > old.id();
+            let is_needed = needed.iter().any(|new| new.reference == old.reference);
+            !is_needed && (known.contains(reference) || needed.iter().any(replaces_it))
+        })
+    };
+    there.iter().filter(is_superseded).map(|it| &**it).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `a2` is capture 2 of stint a, and a `*` marks that of the latest note.
+    fn name(short: &str) -> String {
+        let (stint, order) = short.trim_end_matches('*').split_at(1);
+        format!("refs/sdd/work/task/0-{order}{}", stint.repeat(9))
+    }
+
+    #[test]
+    fn a_ref_goes_only_once_the_remote_has_what_replaces_it() {
+        for (here, there, needed_here, gone) in [
+            ("a1 a2* a3 b1", "a1 a2 a3 b1", "a2 a3 b1", "a1"),
+            ("a3", "a2 a3", "a3", "a2"),
+            ("a1 a3", "a1", "a3", ""),
+            ("a2", "a2 a3 c1", "a2", ""),
+            ("", "a1 a2", "", ""),
+        ] {
+            let names = |list: &str| list.split_whitespace().map(name).collect::<Vec<_>>();
+            let capture = |short: &str| KeptCapture {
+                kept: CaptureRef {
+                    reference: name(short),
+                    commit: String::new(),
+                },
+                row: short[..1].to_owned(),
+                is_noted: short.ends_with('*'),
+                before_operation: None,
+            };
+            let here: Vec<KeptCapture> = here.split_whitespace().map(capture).collect();
+            let sent: Vec<&str> = needed(&here).iter().map(|it| &*it.reference).collect();
+            assert_eq!(sent, names(needed_here));
+            let there = names(there).into_iter().collect();
+            assert_eq!(superseded(&here, &there), names(gone));
+        }
+    }
+}

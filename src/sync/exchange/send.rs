@@ -1,0 +1,212 @@
+//! Finds what a remote lacks, screens it for secrets, and pushes it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::outgoing::{self, KeptCapture};
+use super::{GitExchange, HeldBack, PRUNED_CAPTURES, RECEIVED_CAPTURES, Synced, Tally};
+use crate::advice::Advice;
+use crate::capture::{self, Capture, CaptureRef, Unpublished};
+use crate::error::{Error, Result};
+use crate::ids;
+use crate::sync::git::{PushFailure, RemoteRefs};
+use crate::sync::records::{self, RecordKind};
+use crate::task::{Detail, Phase};
+use crate::tracker::Tracker;
+
+/// What is to go to the remote.
+pub struct Parcel {
+    here: Vec<KeptCapture>,
+    captures: Vec<String>,
+    /// Each has its path on the remote and its text.
+    records: Vec<(String, String)>,
+    kinds: Vec<RecordKind>,
+    /// The refs there that were made and pruned here.
+    pruned: Vec<String>,
+}
+
+impl GitExchange<'_> {
+    /// `there` has the paths of the remote's records. What is held back is put into `synced`.
+    pub(super) fn parcel(
+        &self,
+        refs: &RemoteRefs,
+        there: &BTreeSet<String>,
+        synced: &mut Synced,
+    ) -> Result<Parcel> {
+        let here = self.kept_captures()?;
+        let received = self.remembered(RECEIVED_CAPTURES);
+        let mut unsent = outgoing::needed(&here);
+        unsent.retain(|kept| !refs.captures.contains(&kept.reference));
+        if unsent.iter().any(|kept| received.contains(&kept.reference)) {
+            // The clone that made these has pruned them, and they must not come back.
+            let ended = self.ended_tasks()?;
+            unsent
+                .retain(|kept| !received.contains(&kept.reference) || !ended.contains(kept.key()));
+        }
+        synced.held_back = self.with_secrets(&unsent)?;
+        let mut captures: Vec<String> = unsent.iter().map(|it| it.reference.clone()).collect();
+        captures.retain(|name| synced.held_back.iter().all(|held| held.capture != *name));
+
+        let mut pruned = self.remembered(PRUNED_CAPTURES);
+        pruned.retain(|name| refs.captures.contains(name) && !received.contains(name));
+        let mut parcel = Parcel {
+            here,
+            captures,
+            records: Vec::new(),
+            kinds: Vec::new(),
+            pruned: Vec::from_iter(pruned),
+        };
+        for path in records::paths(self.project)?.difference(there) {
+            match records::read(self.project, path) {
+                Ok((kind, text)) => {
+                    parcel.kinds.push(kind);
+                    parcel
+                        .records
+                        .push((format!("{}{path}", self.prefix), text));
+                }
+                Err(why) => (self.project.warnings).add(format!("{path} was not sent: {why}")),
+            }
+        }
+        Ok(parcel)
+    }
+
+    /// Sends the whole parcel in one push, or nothing of it.
+    pub(super) fn push_at_once(
+        &self,
+        refs: &RemoteRefs,
+        parcel: &Parcel,
+    ) -> Result<Result<(), PushFailure>> {
+        let commit = self.remote.commit_records(refs, &parcel.records)?;
+        let removed = parcel.removals(refs, &parcel.captures);
+        Ok(self
+            .remote
+            .push(commit.as_deref(), &parcel.captures, &removed))
+    }
+
+    /// Sends each part by itself, so that one which the remote refuses holds up no other.
+    pub(super) fn push_in_parts(
+        &self,
+        refs: &RemoteRefs,
+        parcel: &Parcel,
+        synced: &mut Synced,
+    ) -> Result<Option<Error>> {
+        let mut sent = Tally::default();
+        let mut failure = None;
+        for name in &parcel.captures {
+            match self.remote.push(None, std::slice::from_ref(name), &[]) {
+                Ok(()) => sent.captures.push(name.clone()),
+                Err(refusal) => synced.held_back.push(HeldBack {
+                    capture: name.clone(),
+                    reason: self.project.secrets.redacted(refusal.why),
+                }),
+            }
+        }
+        let commit = self.remote.commit_records(refs, &parcel.records)?;
+        match self.remote.push(commit.as_deref(), &[], &[]) {
+            Ok(()) => parcel.kinds.iter().for_each(|kind| sent.count(*kind)),
+            Err(refusal) => failure = Some(Error::other(refusal.why).advise(Advice::OnlyPull)),
+        }
+        // The remote's latest notes may still need the old captures, if the new ones did not get there.
+        if failure.is_none() {
+            let removed = parcel.removals(refs, &sent.captures);
+            match self.remote.push(None, &[], &removed) {
+                Ok(()) => synced.removed = removed,
+                Err(PushFailure { why, .. }) => {
+                    (self.project.warnings).add(format!("old captures stay on the remote: {why}"))
+                }
+            }
+        }
+        synced.sent = Some(sent);
+        Ok(failure)
+    }
+
+    fn kept_captures(&self) -> Result<Vec<KeptCapture>> {
+        let refs = self.captures()?;
+        let commits: Vec<&String> = refs.iter().map(|kept| &kept.commit).collect();
+        let captures = Capture::read_all(&self.checkout, &commits)?;
+        let by_commit: HashMap<&String, &Capture> =
+            captures.iter().map(|it| (&it.commit, it)).collect();
+        let notes = self.project.notes();
+        let mut noted = HashMap::new();
+        let mut here = Vec::new();
+        for kept in refs {
+            let Some(capture) = by_commit.get(&kept.commit) else {
+                continue;
+            };
+            let key = kept.key().to_owned();
+            if !noted.contains_key(&key) {
+                let note = notes.by_key(key.clone()).latest()?;
+                noted.insert(key.clone(), note.and_then(|note| note.work));
+            }
+            let row = if capture.has_facts() {
+                kept.stint()
+            } else {
+                &capture.agent
+            };
+            here.push(KeptCapture {
+                is_noted: (noted[&key].as_ref()).is_some_and(|work| work.commit == kept.commit),
+                row: row.to_owned(),
+                before_operation: capture
+                    .facts
+                    .work
+                    .as_ref()
+                    .and_then(|it| it.before_operation.clone()),
+                kept,
+            });
+        }
+        Ok(here)
+    }
+
+    fn ended_tasks(&self) -> Result<HashSet<String>> {
+        let list = self.project.local_list();
+        if !list.exists() {
+            return Ok(HashSet::new());
+        }
+        let mut tasks = list.list(Detail::Outline)?.tasks;
+        tasks.retain(|task| matches!(task.phase(), Phase::Done | Phase::Cancelled));
+        Ok(tasks.iter().map(|task| ids::task_key(&task.id)).collect())
+    }
+
+    /// A capture takes along every commit behind it that the remote lacks.
+    fn with_secrets(&self, captures: &[&CaptureRef]) -> Result<Vec<HeldBack>> {
+        if captures.is_empty() {
+            return Ok(Vec::new());
+        }
+        let secrets = &self.project.secrets;
+        let published = capture::published(&self.checkout, self.remote.tips()?)?;
+        let secret_in = |captures: &[&CaptureRef]| {
+            let tips: Vec<&str> = captures.iter().map(|kept| &*kept.commit).collect();
+            Unpublished::secret_behind(&self.checkout, secrets, &tips, &published)
+        };
+        let mut held_back = Vec::new();
+        if secret_in(captures)?.is_some() {
+            for kept in captures {
+                held_back.extend(secret_in(&[kept])?.map(|secret| HeldBack {
+                    capture: kept.reference.clone(),
+                    reason: secrets.redacted(secret),
+                }));
+            }
+        }
+        Ok(held_back)
+    }
+}
+
+impl Parcel {
+    /// Fills in `synced` for a parcel that has arrived whole.
+    pub fn report(&self, refs: &RemoteRefs, synced: &mut Synced) {
+        let mut sent = Tally {
+            captures: self.captures.clone(),
+            ..Tally::default()
+        };
+        self.kinds.iter().for_each(|kind| sent.count(*kind));
+        synced.sent = Some(sent);
+        synced.removed = self.removals(refs, &self.captures);
+    }
+
+    /// The refs that can go from the remote once it has those that are `sent`.
+    fn removals(&self, refs: &RemoteRefs, sent: &[String]) -> Vec<String> {
+        let there = refs.captures.iter().chain(sent).cloned().collect();
+        let superseded = outgoing::superseded(&self.here, &there).into_iter();
+        let all = superseded.map(str::to_owned).chain(self.pruned.clone());
+        Vec::from_iter(all.collect::<BTreeSet<_>>())
+    }
+}

@@ -1,0 +1,138 @@
+//! Syncs this checkout: by hand with its files captured first, in the background for the hooks, or to take a task over.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::open::{Need, Workflow};
+use super::turns::{self, failure};
+use super::work;
+use crate::capture::{GitStatus, Recorder};
+use crate::error::{Error, Result};
+use crate::project::{Project, Source};
+use crate::sync::exchange::{self, SyncOptions, Synced};
+use crate::tracker::Search;
+use crate::{atomic, lock};
+
+const AUTO: &str = ".local/auto-sync.json";
+/// Within a turn the hooks push at most this often.
+const PAUSE: TimeDelta = TimeDelta::minutes(1);
+/// A push may take this long, and the next one waits for it.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// It exists while this clone's hooks are to push.
+#[derive(Serialize, Deserialize)]
+struct AutoSync {
+    remote: String,
+    last_began_at: Option<DateTime<Utc>>,
+}
+
+/// `named` is the agent that the caller has named, if any.
+pub fn by_hand(
+    project: &Project,
+    named: Option<String>,
+    options: &SyncOptions<'_>,
+) -> Result<(Synced, Option<Error>)> {
+    let mut has_loose_edits = false;
+    if !options.pull_only {
+        match capture_first(project, named, options.dry_run) {
+            Ok(is_work) => has_loose_edits = !is_work,
+            Err(error) => (project.warnings).add(format!("the latest edits are not sent: {error}")),
+        }
+    }
+    let (mut synced, error) = exchange::sync(project, options)?;
+    synced.has_edits_of_no_task = has_loose_edits;
+    if error.is_none() && !options.pull_only && !options.dry_run {
+        failure::clear_sync(project);
+    }
+    Ok((synced, error))
+}
+
+/// Returns false if there are uncommitted edits that are no task's work.
+fn capture_first(project: &Project, named: Option<String>, dry_run: bool) -> Result<bool> {
+    let Some(checkout) = project.checkout() else {
+        return Ok(true);
+    };
+    let status = GitStatus::of(&checkout)?;
+    let is_clean = status.is_clean();
+    if project.source() == Source::DefaultPort {
+        return Ok(is_clean);
+    }
+    let agent = super::agent::or_checkout(named, project)?;
+    let (workflow, held) = Workflow::open_or_remember(project, Need::AtOnce, |workflow| {
+        workflow.held_by(&agent, Search::Quick)
+    })?;
+    let held = turns::of_caller(project, held, |held| &held.task.id).unwrap_or_default();
+    if held.is_empty() {
+        return Ok(is_clean);
+    }
+    if dry_run {
+        (project.warnings).add("a real sync captures the files first, and sends that capture too");
+        return Ok(true);
+    }
+    let held: Vec<_> = (held.iter().map(|it| work::held_here(&workflow, &it.task))).collect();
+    let mut recorder = Recorder::open(&checkout, &agent, &project.secrets, &project.warnings)?;
+    Ok(recorder.capture_step(&held, status)?.is_work || is_clean)
+}
+
+/// With `None` the hooks push no more.
+pub fn set_auto(project: &Project, remote: Option<String>) -> Result<()> {
+    let Some(remote) = remote else {
+        project.store.remove_private(AUTO);
+        failure::clear_sync(project);
+        return Ok(());
+    };
+    let auto = AutoSync {
+        remote,
+        last_began_at: None,
+    };
+    (project.store).write_private(AUTO, |file| atomic::replace(file, &auto))
+}
+
+pub fn is_auto(project: &Project) -> bool {
+    project.store.read_private::<AutoSync>(AUTO).is_some()
+}
+
+/// The process that a hook leaves behind. Unless it is to push `at_once`, it waits until the last push is a minute old.
+pub fn in_background(project: &Project, at_once: bool) {
+    match push_when_due(project, at_once) {
+        Ok(()) => {}
+        Err(error) => failure::record_sync(project, &error.to_string()),
+    }
+}
+
+fn push_when_due(project: &Project, at_once: bool) -> Result<()> {
+    let folder = work::checkout(project)?.git_folder();
+    let acquire = |name: &str, patience| {
+        lock::acquire(&folder.join(name), patience).context("cannot take the lock of the sync")
+    };
+    let read = || project.store.read_private::<AutoSync>(AUTO);
+    let mut waiting = None;
+    if !at_once {
+        waiting = acquire("sdd-sync-waiting", Duration::ZERO)?;
+        // A process that is waiting already will send this step too.
+        if waiting.is_none() {
+            return Ok(());
+        }
+        let last = read().and_then(|auto| auto.last_began_at);
+        let rest = last.map(|last| (last + PAUSE - Utc::now()).min(PAUSE));
+        std::thread::sleep(rest.and_then(|rest| rest.to_std().ok()).unwrap_or_default());
+    }
+    let _running = acquire("sdd-sync-running", PATIENCE)?.context("an earlier sync hangs")?;
+    drop(waiting);
+    let Some(mut auto) = read() else {
+        return Ok(());
+    };
+    auto.last_began_at = Some(Utc::now());
+    (project.store).write_private(AUTO, |file| atomic::replace(file, &auto))?;
+    let options = SyncOptions {
+        remote: Some(&auto.remote),
+        ..SyncOptions::default()
+    };
+    let (_, error) = exchange::sync(&project.refreshed(), &options)?;
+    error.map_or(Ok(()), Err)?;
+    failure::clear_sync(project);
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! The one command with which a person goes on with a task on another machine.
+
+use super::open::Workflow;
+use super::resume::{self, ResumeOptions, Resumed};
+use super::takeover::{self, Answerer};
+use super::{agent, candidate, work};
+use crate::error::{Error, Result};
+use crate::project::Project;
+use crate::sync::exchange::{self, SyncOptions};
+use crate::task::{Job, JobIndex, Phase};
+
+/// Fetches, takes the task over, resumes it with its branch, and tells the remote. `answerer` approves the takeover.
+pub fn take(
+    project: &Project,
+    typed: Option<&str>,
+    capture: Option<String>,
+    answerer: &Answerer<'_>,
+) -> Result<(Resumed, Option<Error>)> {
+    answerer.require_person()?;
+    let remote = exchange::default_remote(&work::checkout(project)?)?;
+    let sync = |pull_only| {
+        let options = SyncOptions {
+            remote: remote.as_deref(),
+            pull_only,
+            ..SyncOptions::default()
+        };
+        let (_, error) = exchange::sync(project, &options)?;
+        error.map_or(Ok(()), Err)
+    };
+    // A repository with no remote has nothing to fetch, and its worktrees share their work.
+    if remote.is_some() {
+        sync(true).map_err(|error: Error| error.context("nothing was taken"))?;
+    }
+
+    let project = &project.refreshed();
+    let agent = agent::or_checkout(None, project)?;
+    let workflow = Workflow::open(project)?;
+    let typed = match typed {
+        Some(typed) => typed.to_owned(),
+        None => only_task(&workflow)?,
+    };
+    let access = workflow.look_up(&typed, &agent)?;
+    let task_id = Some(&*access.task().id);
+    if access.task().phase() == Phase::InFlight && !access.is_holder() {
+        takeover::request(project, &agent, task_id)?;
+        let answerer = Answerer {
+            for_agent: Some(&agent),
+            ..*answerer
+        };
+        takeover::approve(project, task_id, &answerer)?;
+    }
+    let options = ResumeOptions {
+        dry_run: false,
+        capture,
+        switch: true,
+    };
+    let resumed = resume::resume(project, &agent, task_id, &options);
+    if remote.is_some()
+        && let Err(error) = sync(false)
+    {
+        project.warnings.add(format!(
+            "the remote may not know of the new holder, so run `sdd sync`: {error}"
+        ));
+    }
+    resumed
+}
+
+fn only_task(workflow: &Workflow<'_>) -> Result<String> {
+    let tasks = workflow.all_tasks()?;
+    let is_in_flight = |job: &Job<'_>| job.phase == Phase::InFlight;
+    let is_open = |job: &Job<'_>| job.phase == Phase::Open;
+    candidate::only(&JobIndex::of(&tasks), "to take", &[&is_in_flight, &is_open])
+}

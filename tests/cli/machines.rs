@@ -1,0 +1,219 @@
+//! Going from one machine to another: what a sync sends and where, the hooks' own sync, and `resume --take`.
+
+use crate::support::background::wait_until;
+use crate::support::session::Session;
+use crate::support::team::Team;
+use crate::support::*;
+
+fn captures_on(team: &Team, remote: &str) -> usize {
+    let refs = format!("-C ../{remote}.git for-each-ref refs/sdd/work");
+    team.sandbox.git(&refs).lines().count()
+}
+
+fn remote_has(team: &Team, text: &str) -> bool {
+    let everything = "git cat-file --batch-all-objects --batch | tr -cd '[:print:]'";
+    team.ok("origin.git", everything).stdout.contains(text)
+}
+
+/// A person runs `script`, so no agent is named.
+fn person(team: &Team, checkout: &str, script: &str) -> Run {
+    team.run(checkout, &format!("unset SDD_AGENT; {script}"))
+}
+
+#[test]
+fn a_sync_goes_where_git_push_would() {
+    for setting in [
+        "git remote add fork ../fork.git; git config remote.pushDefault fork",
+        "git remote add fork ../fork.git; git config branch.main.pushRemote fork",
+        "git config remote.origin.pushurl ../fork.git",
+    ] {
+        let team = Team::new();
+        team.ok("a", &format!("git init -q --bare ../fork.git; {setting}"));
+        team.ok("a", "echo One > new; save; sdd sync --dry-run")
+            .says("1 capture");
+        assert_eq!(team.sandbox.git("-C ../fork.git for-each-ref"), "");
+        team.ok("a", "sdd sync; echo Two > new; save; sdd sync");
+        team.ok("a", "sdd sync").says("Sent      nothing");
+        let counts = ["origin", "fork"].map(|remote| captures_on(&team, remote));
+        assert_eq!(counts, [0, 1], "{setting}");
+    }
+}
+
+#[test]
+fn a_secret_in_an_unpushed_commit_is_never_sent() {
+    let (team, token) = (Team::new(), github_token());
+    team.ok(
+        "a",
+        &format!("echo {token} > .env; echo One > new; commit; save"),
+    );
+    team.run("a", "sdd sync")
+        .fails(1, ".env")
+        .says("Held back")
+        .says("1 note");
+    team.ok(
+        "a",
+        "git rm -q .env; git commit -q --amend --no-edit; save; give",
+    );
+    assert!(!remote_has(&team, &token));
+    team.take("b");
+    assert_eq!(team.status("b"), "?? new");
+}
+
+#[test]
+fn a_capture_that_the_remote_refuses_holds_up_no_other() {
+    let team = Team::new();
+    team.ok("origin.git", "git config receive.maxInputSize 50000");
+    team.ok("a", "head -c 200000 /dev/urandom > large; save; rm large");
+    let other = team.json("a", "sdd task add Other --accept")["task_id"].take();
+    let other = other.as_str().unwrap();
+    team.run(
+        "a",
+        &format!(
+            "echo One > small; sdd task release {other}; rm small; git switch -qc away; sdd sync"
+        ),
+    )
+    .fails(1, &team.task)
+    .says("1 capture");
+    team.ok("b", &format!("sdd sync; sdd resume {other}"));
+    assert_eq!(team.status("b"), "?? small");
+}
+
+#[test]
+fn the_remote_keeps_only_what_a_resume_needs_and_loses_what_is_pruned() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git push -q origin HEAD:refs/sdd/work/anothers HEAD:refs/heads/kept",
+    );
+    team.ok(
+        "a",
+        "for n in 1 2 3 4; do echo $n > new; save; echo $n >> new; stop; sdd sync; done",
+    );
+    assert_eq!(
+        captures_on(&team, "origin"),
+        3,
+        "the note's, the last and the other ref"
+    );
+    team.ok("b", "sdd sync");
+    team.ok(
+        "a",
+        "sdd task done; sleep 2; sdd prune --keep-work 1s; sdd sync",
+    )
+    .says("2 old captures");
+    team.ok("b", "sdd sync").says("Sent      nothing");
+    assert_eq!(captures_on(&team, "origin"), 1);
+    team.ok("origin.git", "git rev-parse kept");
+}
+
+#[test]
+fn a_sync_captures_first_and_says_what_belongs_to_no_task() {
+    let team = Team::new();
+    team.ok("a", "echo Unsaved > new; sdd sync")
+        .never_says("no task");
+    assert!(remote_has(&team, "Unsaved"));
+    team.ok("b", "echo Private > new; stop; sdd sync")
+        .says("belong to no task");
+    assert!(!remote_has(&team, "Private"));
+}
+
+#[test]
+fn the_pre_push_hook_runs_once_and_can_be_skipped() {
+    let team = Team::new();
+    team.sandbox.write(
+        "../a/.git/hooks/pre-push",
+        "#!/bin/sh\necho >> ../runs; echo The tree is dirty >&2; exit 1\n",
+    );
+    let refused = team
+        .run(
+            "a",
+            "chmod +x .git/hooks/pre-push; echo One > new; save; sdd sync",
+        )
+        .fails(1, "The tree is dirty");
+    team.paste("a", &refused, "without it").ok();
+    assert_eq!(team.sandbox.read("../runs"), "\n");
+    assert_eq!(captures_on(&team, "origin"), 1);
+}
+
+#[test]
+fn a_lock_that_a_killed_sync_left_or_a_damaged_record_does_not_stop_the_next() {
+    let team = Team::new();
+    team.ok("a", "save; sdd sync; touch .git/$(git for-each-ref --format='%(refname)' refs/sdd/remotes).lock");
+    team.ok("a", "for file in {.sdd,.git/sdd}/{tasks/*claimed*,notes/*/note*}; do echo Damaged > $file; done");
+    team.ok("a", "sdd sync; sdd note show").says("Half");
+    team.ok("a", "save; sdd sync").says("1 note");
+}
+
+#[test]
+fn one_command_goes_there_and_back_with_the_branch_the_commits_and_the_edits() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc feature; echo 0 > new; sdd sync; git clone -q ../origin.git ../fresh",
+    );
+    let mut from = "a";
+    for (round, to) in ["fresh", "a", "fresh", "a", "fresh", "a"]
+        .into_iter()
+        .enumerate()
+    {
+        let work = format!("echo {round} >> lines; commit; echo {round} > loose-{round}; sdd sync");
+        if round == 0 {
+            team.run(from, &work)
+        } else {
+            person(&team, from, &work)
+        }
+        .ok();
+        person(&team, to, "sdd resume --take")
+            .ok()
+            .says("It was captured");
+        let state =
+            "git rev-parse HEAD --symbolic-full-name HEAD; git status --short; cat lines loose-*";
+        assert_eq!(team.ok(to, state).stdout, team.ok(from, state).stdout);
+        from = to;
+    }
+    let audit = team.ok("b", "sdd sync; sdd audit").stdout;
+    assert_eq!(audit.matches("approved").count(), 6, "{audit}");
+    team.run("b", "sdd resume --take").fails(5, "only a person");
+    person(&team, "b", "CLAUDECODE=1 sdd resume --take").fails(5, "only a person");
+}
+
+#[test]
+fn the_hooks_push_by_themselves_only_when_asked_and_a_failure_is_told() {
+    let team = Team::new();
+    let project = &team.sandbox;
+    team.ok("a", "give");
+    person(&team, "project", "sdd resume --take").ok();
+    let mut session = Session::start(project, "claude");
+    session.write("new", "Not asked");
+    session.stop("Done.");
+    assert!(!project.root.join(".git/sdd-sync-running").exists());
+
+    project
+        .sdd("sync origin --auto on")
+        .ok()
+        .says("in the background");
+    session.write("new", "In the middle");
+    session.kill();
+    wait_until(
+        || remote_has(&team, "In the middle"),
+        || "no push".to_owned(),
+    );
+
+    project
+        .shell("git remote set-url origin ../absent.git")
+        .ok();
+    Session::start(project, "claude").stop("Done.");
+    let is_told = || {
+        project
+            .sdd("status")
+            .stderr
+            .contains("the automatic sync failed")
+    };
+    wait_until(is_told, || "no warning".to_owned());
+    assert!(
+        Session::start(project, "codex")
+            .brief
+            .contains("the automatic sync failed")
+    );
+    project.sdd("sync --auto off").ok();
+    assert!(!is_told());
+}
