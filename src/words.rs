@@ -55,6 +55,16 @@ pub fn sentence(message: &str) -> String {
     capitalised(message.trim_end_matches('.')) + "."
 }
 
+/// As [`clip`], but the end stays too. A request often ends in what matters most.
+pub fn clip_middle(text: &str, most: usize) -> String {
+    let length = text.chars().count();
+    if length <= most {
+        return text.to_owned();
+    }
+    let end: String = text.chars().skip(length - most / 3).collect();
+    clip(text, most - most / 3) + &end
+}
+
 /// Cuts `text` to at most `most` bytes, the last of them an ellipsis.
 pub fn clip_bytes(text: &str, most: usize) -> String {
     if text.len() <= most {

@@ -65,6 +65,19 @@ pub fn lacking_in(checkout: &Checkout, work: &Capture, tip: &str) -> anyhow::Res
     Ok(names(remains.gone.union(&remains.rewritten)))
 }
 
+/// The files whose uncommitted edits in `then` are gone from `now`, a later capture of the same branch.
+pub fn gone_edits(
+    checkout: &Checkout,
+    then: &Capture,
+    now: &Capture,
+) -> anyhow::Result<Vec<String>> {
+    if then.facts.position.branch != now.facts.position.branch {
+        return Ok(Vec::new());
+    }
+    let head = checkout.tree_of(then.head())?;
+    Ok(names(&checkout.remains(&head, &then.tree, &now.tree)?.gone))
+}
+
 pub fn patch(checkout: &Checkout, old: &str, new: &str) -> anyhow::Result<Vec<u8>> {
     let args = ["diff-tree", "-r", "--no-renames", "--patch", old, new, "--"];
     checkout.git(&args).bytes()

@@ -13,6 +13,7 @@ use super::status::GitStatus;
 use super::trees::{Difference, Differences};
 use crate::secrets::Secrets;
 
+const MOST_REMEMBERED: usize = 100;
 const IGNORED: &str = "git ignores it in that checkout";
 const UNWATCHED: &str = "git was told not to watch it";
 
@@ -73,6 +74,11 @@ impl Files {
 
     pub fn head(&self) -> Option<&str> {
         self.position.head.as_deref()
+    }
+
+    pub fn first_left_out(&self) -> Vec<TreePath> {
+        let first = self.left_out.iter().take(MOST_REMEMBERED);
+        first.map(|file| file.path.clone()).collect()
     }
 
     pub fn are_as_in(&self, last: &LastCapture) -> bool {

@@ -50,6 +50,9 @@ pub struct LastCapture {
     pub changes: Differences,
     #[serde(default)]
     pub stashes: usize,
+    /// The first of the files that a hook last had to leave out.
+    #[serde(default)]
+    pub left_out: Vec<TreePath>,
     /// A digest of the files and claims that a hook last found it to be true of, and whether it is a task's work.
     #[serde(default)]
     pub seen: Option<(String, bool)>,

@@ -47,7 +47,7 @@ mod switch;
 pub use apply::{Conflict, Outcome};
 pub use bring::{BringReport, Bringing, MissingBase};
 pub use checkout::Checkout;
-pub use compare::{ChangedPath, changed_in_steps, changed_paths, lacking_in, patch};
+pub use compare::{ChangedPath, changed_in_steps, changed_paths, gone_edits, lacking_in, patch};
 pub use entry::TreePath;
 pub use facts::Cause;
 pub use fingerprint::Fingerprint;

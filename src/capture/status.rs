@@ -6,7 +6,7 @@ use std::fs;
 use anyhow::Context;
 
 use super::checkout::{Checkout, Position};
-use super::entry::{TreeEntry, TreePath, parse_mode, records};
+use super::entry::{TreeEntry, TreePath, names, parse_mode, records};
 use crate::git::is_commit_id;
 
 const UNMARKED_INDEX: &str = "sdd-unmarked-index";
@@ -64,8 +64,8 @@ impl GitStatus {
         self.changes.is_empty()
     }
 
-    pub fn is_uncommitted(&self, path: &str) -> bool {
-        self.changes.contains_key(&TreePath(path.into()))
+    pub fn uncommitted(&self) -> Vec<String> {
+        names(self.changes.keys())
     }
 
     /// This is quicker, and is enough to tell whether anything has changed.

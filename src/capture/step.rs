@@ -1,10 +1,13 @@
 //! Captures one step of an agent, and finds the uncommitted edits that it threw away.
 
+use std::collections::HashSet;
+
 use super::entry::{TreePath, names};
 use super::facts::Cause;
 use super::files::Files;
 use super::fingerprint::Fingerprint;
 use super::memory::LastCapture;
+use super::record::LeftOut;
 use super::status::GitStatus;
 use super::stints::HeldHere;
 use super::take::{Occasion, Recorder};
@@ -19,8 +22,15 @@ pub struct CapturedStep {
     pub has_changed: bool,
     /// The files are the work of a task that is held.
     pub is_work: bool,
+    /// The files that the step wrote. Those that came with a pull or a change of branch are not among them.
+    pub written: Vec<String>,
     /// The files whose uncommitted edits went in this step, and are in no commit or stash.
     pub discarded: Vec<String>,
+    /// The same for files that had been left out, so that no capture has their last edits.
+    pub discarded_for_good: Vec<String>,
+    /// The files that are left out now, and were not before.
+    pub left_out: Vec<LeftOut>,
+    pub has_moved_head: bool,
 }
 
 impl Recorder<'_> {
@@ -47,19 +57,20 @@ impl Recorder<'_> {
         let mut step = CapturedStep {
             start: files.position.head.clone(),
             has_changed: !files.changes.is_empty(),
+            written: names(files.changes.keys()),
             is_work: self.keep_step(held, &files)?,
             ..CapturedStep::default()
         };
         if let Some(last) = &mut self.memory.last {
             last.stashes = files.stashes;
+            last.left_out = files.first_left_out();
             last.seen = Some((digest, step.is_work));
             step.commit = last.commit.clone();
             self.memory.save(self.checkout)?;
         }
         if let Some(before) = before {
-            step.has_changed = !files.are_as_in(&before);
-            step.discarded = names(&self.discarded(&before, &files, &step.commit)?);
-            step.start = Some(before.commit);
+            step.start = Some(before.commit.clone());
+            self.compare(&before, &files, &mut step)?;
         }
         Ok(step)
     }
@@ -112,38 +123,89 @@ impl Recorder<'_> {
         Ok(is_work)
     }
 
-    /// `now` is the capture of `files`.
-    fn discarded(
+    /// Fills in what `step` did, which led from `before` to `files`.
+    fn compare(
         &self,
         before: &LastCapture,
         files: &Files,
-        now: &str,
-    ) -> anyhow::Result<Vec<TreePath>> {
+        step: &mut CapturedStep,
+    ) -> anyhow::Result<()> {
+        step.has_changed = !files.are_as_in(before);
+        step.has_moved_head = files.position != before.position;
+        let left_out = files.first_left_out();
+        let is_new = |path| left_out.contains(path) && !before.left_out.contains(path);
+        let newly_left_out = files.left_out.iter().filter(|file| is_new(&file.path));
+        step.left_out = newly_left_out.map(LeftOut::from).collect();
+
+        let last_move = if step.has_moved_head {
+            let reflog = ["log", "--walk-reflogs", "-1", "--format=%gs", "HEAD", "--"];
+            self.checkout.git(&reflog).text().unwrap_or_default()
+        } else {
+            String::new()
+        };
+        step.written =
+            if last_move.starts_with("commit") && self.checkout.has_commit(&before.commit)? {
+                names(
+                    self.checkout
+                        .differences(&before.commit, &step.commit)?
+                        .keys(),
+                )
+            } else {
+                let was = |path| before.changes.get(path).map(|change| &change.new);
+                let edits = files.changes.iter();
+                let new_edits = edits.filter(|(path, change)| was(*path) != Some(&change.new));
+                names(new_edits.map(|(path, _)| path))
+            };
+
+        // A commit may have an edit in another form or under another name, and a stash or a rebase gives it back.
+        let may_discard = ["reset", "checkout"]
+            .iter()
+            .any(|it| last_move.starts_with(it));
         let was_put_aside = files.stashes > before.stashes || self.checkout.operation().is_some();
-        if was_put_aside || files.position.branch != before.position.branch {
-            return Ok(Vec::new());
+        if was_put_aside || (step.has_moved_head && !may_discard) {
+            return Ok(());
         }
-        let contents = || files.changes.values().flat_map(|change| &change.new);
+        let is_gone =
+            |path: &&TreePath| !files.changes.contains_key(path) && !left_out.contains(path);
+        let is_ignored = |path: &&TreePath| files.ignored.iter().any(|it| path.is_within(it));
+        let gone = before.left_out.iter().filter(is_gone);
+        step.discarded_for_good = names(gone.filter(|path| !is_ignored(path)));
+        step.discarded = names(self.discarded(before, files)?);
+        Ok(())
+    }
+
+    fn discarded<'b>(
+        &self,
+        before: &'b LastCapture,
+        files: &Files,
+    ) -> anyhow::Result<Vec<&'b TreePath>> {
+        let new_contents = files.changes.values().flat_map(|change| &change.new);
+        let contents: HashSet<&str> = new_contents.map(|entry| &*entry.id).collect();
         let mut gone = Vec::new();
         for (path, change) in &before.changes {
             let is_still_edited = files.changes.get(path).is_some_and(|now| now.new.is_some());
             if let Some(content) = change.new.as_ref().filter(|_| !is_still_edited)
-                && contents().all(|moved| moved.id != content.id)
+                && !contents.contains(&*content.id)
             {
-                gone.push(path.clone());
+                gone.push((path, &content.id));
             }
         }
-        if gone.is_empty() || files.position.head == before.position.head {
-            return Ok(gone);
-        }
-        // Whatever was committed, even after further edits or under another name, is not lost.
-        let last_move = ["log", "--walk-reflogs", "-1", "--format=%gs", "HEAD", "--"];
-        let last_move = self.checkout.git(&last_move).text_if_any()?;
-        if !last_move.unwrap_or_default().starts_with("reset") {
+        if gone.is_empty() {
             return Ok(Vec::new());
         }
-        let changed = self.checkout.differences(&before.commit, now)?;
-        gone.retain(|path| changed.contains_key(path));
-        Ok(gone)
+        // One command may commit the edits and then leave that commit.
+        let recent = [
+            "log",
+            "--walk-reflogs",
+            "-5",
+            "--format=",
+            "--raw",
+            "--no-abbrev",
+            "HEAD",
+            "--",
+        ];
+        let committed = self.checkout.git(&recent).text().unwrap_or_default();
+        gone.retain(|(_, content)| !committed.contains(&format!(" {content} ")));
+        Ok(gone.into_iter().map(|(path, _)| path).collect())
     }
 }

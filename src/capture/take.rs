@@ -339,6 +339,7 @@ impl<'a> Recorder<'a> {
             position: files.position.clone(),
             changes: files.changes.clone(),
             stashes: files.stashes,
+            left_out: files.first_left_out(),
             seen: None,
         });
         memory.since_expiry.captures += 1;

@@ -96,7 +96,7 @@ fn of_tasks(
     Ok(text)
 }
 
-/// Cuts the recap until it fits, and last of all leaves out its oldest sessions.
+/// Cuts the recap until it fits, and last of all leaves sessions out. The oldest may have the request, and so stays.
 fn fitted(mut sessions: Vec<SessionRecap>) -> String {
     let mut allowances = RECAP_ALLOWANCES.into_iter();
     while !sessions.is_empty() {
@@ -106,7 +106,7 @@ fn fitted(mut sessions: Vec<SessionRecap>) -> String {
                     session.cut(characters, entries);
                 }
             }
-            None if sessions.len() > 1 => drop(sessions.pop()),
+            None if sessions.len() > 1 => drop(sessions.remove(sessions.len() - 2)),
             None => return clip_bytes(&plain(&render::recap::view(&sessions)), RECAP_BUDGET),
         }
         let text = plain(&render::recap::view(&sessions));

@@ -3,6 +3,9 @@
 mod brief;
 mod notices;
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::error::Result;
@@ -74,20 +77,62 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
             return Ok(call.is_cursor().then(|| json!({"continue": true})));
         }
         HookEvent::Step => {
-            let command = call.input["tool_input"]["command"].as_str();
-            // Codex calls a patch a command too.
-            let command = command.filter(|_| call.input["tool_name"] != "apply_patch");
-            let news = follower.step(command, may_remind && call.is_headless)?;
+            let news = follower.step(call.command(), may_remind && call.is_headless)?;
+            let mut notices = notices::after_step(&news, None);
+            in_other_worktrees(project, call, |follower, top| {
+                let news = follower.step(call.command(), false)?;
+                notices.extend(notices::after_step(&news, Some(top)));
+                Ok(())
+            })?;
             let event = call.text(&["hook_event_name"]).unwrap_or("PostToolUse");
-            return Ok(notices::after_step(&news).map(|text| call.with_context(event, &text)));
+            return Ok((!notices.is_empty()).then(|| call.with_context(event, &notices.join("\n"))));
+        }
+        HookEvent::Shell => {
+            follower.before_command(call.command())?;
+            in_other_worktrees(project, call, |follower, _| follower.before_command(None))?;
         }
         HookEvent::Stop => return stop(&follower, call, may_remind && !call.is_headless),
-        HookEvent::Shell | HookEvent::Compact => drop(follower.step(None, false)?),
+        HookEvent::Compact => drop(follower.step(None, false)?),
         HookEvent::Error => follower.break_off(call.error(project))?,
         HookEvent::Interrupt => follower.break_off(TurnEnding::Interrupted)?,
         HookEvent::End => follower.end()?,
     }
     Ok(None)
+}
+
+/// A tool can write in another worktree while its session stays, as with `cd ../other && make` or a whole path.
+fn in_other_worktrees(
+    project: &Project,
+    call: &HookCall,
+    mut visit: impl FnMut(&Follower<'_>, &Path) -> Result<()>,
+) -> Result<()> {
+    let words = shlex::split(call.command().unwrap_or_default()).unwrap_or_default();
+    let after_cd = words
+        .windows(2)
+        .filter(|pair| pair[0].ends_with("cd") || pair[0] == "-C");
+    let mut folders: Vec<&Path> = after_cd
+        .map(|pair| Path::new(pair[1].trim_end_matches(';')))
+        .collect();
+    let file = call.input["tool_input"]["file_path"].as_str();
+    folders.extend(file.and_then(|file| Path::new(file).parent()));
+
+    let workspace = &project.workspace;
+    let cwd = call.text(&["cwd"]).map_or(&*workspace.cwd, Path::new);
+    let top_of = |folder: &Path| workspace.other_checkout_at(&cwd.join(folder));
+    for top in folders
+        .into_iter()
+        .filter_map(top_of)
+        .collect::<BTreeSet<_>>()
+    {
+        let there = project.seen_from(&top)?;
+        let agent = call.agent.clone();
+        if let Some(follower) =
+            Follower::open(&there, &call.client, call.session_id(), agent, true)?
+        {
+            visit(&follower, &top)?;
+        }
+    }
+    Ok(())
 }
 
 fn stop(follower: &Follower<'_>, call: &HookCall, may_remind: bool) -> Result<Option<Value>> {
@@ -127,6 +172,12 @@ impl HookCall {
     fn session_id(&self) -> &str {
         let id = self.text(&["conversation_id", "session_id"]);
         id.unwrap_or_default()
+    }
+
+    /// The shell command that the call is about. Codex calls a patch a command too.
+    fn command(&self) -> Option<&str> {
+        let command = self.input["tool_input"]["command"].as_str();
+        command.filter(|_| self.input["tool_name"] != "apply_patch")
     }
 
     /// The user's own words. Gemini CLI puts the brief in front of them, and some clients send a reminder as a prompt.

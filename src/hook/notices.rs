@@ -1,28 +1,62 @@
 //! What an agent is told in the middle of its work.
 
+use std::path::Path;
+
+use crate::capture::{CapturedStep, LeftOut};
 use crate::git;
 use crate::render::clean;
+use crate::render::recap::restore_command;
 use crate::task::Task;
-use crate::words::{clip, some_of};
+use crate::words::{clip, quoted, some_of};
 use crate::workflow::turns::StepNews;
 
 pub const REMINDER: &str = "You have changed files since your last note";
 
-pub fn after_step(news: &StepNews) -> Option<String> {
+/// `worktree` is the checkout that the news is of, if the session is not in that one.
+pub fn after_step(StepNews { step, to_note }: &StepNews, worktree: Option<&Path>) -> Vec<String> {
     let mut notices = Vec::new();
-    if !news.discarded.is_empty() {
-        let named = |path: &String| clean::line(&clip(path, 100));
-        let files: Vec<String> = news.discarded.iter().map(named).collect();
+    if !step.discarded.is_empty() {
+        let mut way_back = way_back(step);
+        if let Some(top) = worktree {
+            way_back += &format!(" -C {}", quoted(&top.to_string_lossy()));
+        }
         notices.push(format!(
-            "sdd: that command discarded the uncommitted edits in {}. If you did not mean that, `sdd undo {}` brings them back.",
-            some_of(&files, 10),
-            git::short(&news.commit)
+            "sdd: that command discarded the uncommitted edits in {}. If you did not mean that, `{}` brings them back.",
+            listed(&step.discarded),
+            clean::line(&way_back)
         ));
     }
-    if !news.to_note.is_empty() {
-        notices.push(reminder(&news.to_note, "before you give your answer"));
+    if !step.discarded_for_good.is_empty() {
+        notices.push(format!(
+            "sdd: that command removed or reverted {}, which sdd could not capture, so it cannot bring back the latest edits there.",
+            listed(&step.discarded_for_good)
+        ));
     }
-    (!notices.is_empty()).then(|| notices.join("\n"))
+    if !step.left_out.is_empty() {
+        let with_reason = |file: &LeftOut| format!("{} ({})", file.path, file.reason);
+        let files: Vec<String> = step.left_out.iter().map(with_reason).collect();
+        notices.push(format!(
+            "sdd does not capture {}, so it cannot bring back edits there.",
+            listed(&files)
+        ));
+    }
+    if !to_note.is_empty() {
+        notices.push(reminder(to_note, "before you give your answer"));
+    }
+    notices
+}
+
+/// Undoing a step that moved HEAD would bring back the files of the old commit too.
+fn way_back(step: &CapturedStep) -> String {
+    match &step.start {
+        Some(before) if step.has_moved_head => restore_command(before, &step.discarded),
+        _ => format!("sdd undo {}", git::short(&step.commit)),
+    }
+}
+
+fn listed(files: &[String]) -> String {
+    let named = |path: &String| clean::line(&clip(path, 150));
+    some_of(&files.iter().map(named).collect::<Vec<_>>(), 10)
 }
 
 pub fn at_stop(tasks: &[Task]) -> String {

@@ -2,11 +2,14 @@
 
 use chrono::Utc;
 
-use super::doc::{ASIDE, Block, Doc, Item, Items, Tone};
-use super::units;
+use super::doc::{ASIDE, Block, Doc, Item, Items, TROUBLE, Tone};
+use super::{units, work};
 use crate::git;
 use crate::words::quoted;
-use crate::workflow::turns::recap::{Changes, SessionRecap, SessionState};
+use crate::workflow::turns::changes::{Changes, GoneEdits};
+use crate::workflow::turns::recap::{SessionRecap, SessionState};
+
+const MOST_PATHS: usize = 40;
 
 pub fn view(sessions: &[SessionRecap]) -> Doc<'_> {
     let mut doc = Doc::plain();
@@ -29,7 +32,12 @@ pub fn add<'a>(doc: &mut Doc<'a>, sessions: &'a [SessionRecap]) {
             let heading = "Commands of the last turn that changed files";
             doc.list(heading, ASIDE, &turn.commands, |command| item(command));
         }
-        add_changes(doc, &session.changes);
+        if let Some(command) = &session.running_command {
+            doc.text("It had begun this command:", Tone::Quiet);
+            doc.blocks.push(Block::Quote(command.clone()));
+        }
+        add_changes(doc, session);
+        add_losses(doc, &session.changes);
     }
 }
 
@@ -75,7 +83,8 @@ fn add_heading(doc: &mut Doc<'_>, session: &SessionRecap) {
     }
 }
 
-fn add_changes<'a>(doc: &mut Doc<'a>, changes: &'a Changes) {
+fn add_changes<'a>(doc: &mut Doc<'a>, session: &'a SessionRecap) {
+    let changes = &session.changes;
     let files = &changes.changed_files;
     let count = changes.changed_file_count;
     let Some(since) = changes.changed_since.as_deref().filter(|_| count > 0) else {
@@ -83,6 +92,8 @@ fn add_changes<'a>(doc: &mut Doc<'a>, changes: &'a Changes) {
     };
     let heading = if changes.is_since_note {
         format!("Files changed since the note, which does not tell of them ({count})")
+    } else if changes.has_later_changes {
+        format!("Files changed in that session, or since it was last heard of ({count})")
     } else {
         format!("Files changed in that session ({count})")
     };
@@ -92,8 +103,37 @@ fn add_changes<'a>(doc: &mut Doc<'a>, changes: &'a Changes) {
     if count > files.len() {
         doc.blocks.push(Block::More(count - files.len()));
     }
-    let command = format!("sdd work diff {}", git::short(since));
+    let mut command = format!("sdd work diff {}", git::short(since));
+    command.extend((session.worktree.iter()).map(|top| format!(" -C {}", quoted(top))));
     doc.command("To see how", command, Tone::Quiet);
+}
+
+fn add_losses<'a>(doc: &mut Doc<'a>, changes: &'a Changes) {
+    let left_out = &changes.not_captured;
+    work::add_files(
+        doc,
+        "Changed too, and in no capture",
+        left_out,
+        left_out.len(),
+    );
+    if let Some(GoneEdits { capture, files }) = &changes.gone {
+        let heading = "Uncommitted edits that were discarded or stashed";
+        doc.list(heading, TROUBLE, files, |path| item(path));
+        doc.command(
+            "To bring them back",
+            restore_command(capture, files),
+            Tone::Busy,
+        );
+    }
+}
+
+/// The command works in any folder of the checkout. It names no more files than a brief has room for.
+pub fn restore_command(capture: &str, files: &[String]) -> String {
+    let paths = files.iter().take(MOST_PATHS);
+    let paths: String = paths
+        .map(|path| format!(" {}", quoted(&format!(":/{path}"))))
+        .collect();
+    format!("sdd work restore {}{paths}", git::short(capture))
 }
 
 fn item(text: &str) -> Item {

@@ -50,7 +50,7 @@ fn a_killed_agent_with_no_task_leaves_its_request_and_every_step() {
         "Full refunds work.",
         "Now partial ones",
         "echo Two > refunds",
-        "Files changed in that session (2)",
+        "Files changed in that session, or since it was last heard of (2)",
         "cents",
     ];
     assert_has(&brief(&project), &told);
@@ -145,6 +145,16 @@ fn a_question_or_a_second_death_in_between_does_not_hide_the_first_request() {
     assert_has(&told, &["Add refunds", "Go on", "refunds", "cents"]);
     assert!(!told.contains("Noon"), "{told}");
     project.commit("All of it");
+    for _ in 0..5 {
+        Session::start(&project, "codex").prompt("Continue");
+    }
+    assert_has(&brief(&project), &["Add refunds", "Continue"]);
+
+    let mut finisher = Session::start(&project, "claude");
+    finisher.prompt("Finish it").write("refunds", "Two");
+    finisher.stop("Done.");
+    finisher.end();
+    project.commit("The rest");
     assert_eq!(brief(&project).lines().count(), 2);
 }
 
@@ -207,7 +217,12 @@ fn a_step_that_discards_edits_is_told_of_and_can_be_undone() {
         ("git clean -qfd", "src/new."),
         ("rm -rf src", "src/new, src/tracked."),
         ("git stash -qu; git stash drop -q", "src/new, src/tracked."),
+        ("git checkout -qf -b forced HEAD~", "src/tracked."),
         ("git add -A; git commit -qm All", ""),
+        (
+            "git switch -qc other; git add -A; git commit -qm All; git switch -q main",
+            "",
+        ),
         ("echo More >> src/new; git add -A; git commit -qm All", ""),
         ("git add -A; git commit -q --amend -m All", ""),
         ("git stash -qu", ""),
@@ -227,7 +242,7 @@ fn a_step_that_discards_edits_is_told_of_and_can_be_undone() {
         project.write("src/new", "By a person, just now\n");
         let notice = session.shell(command);
         if lost.is_empty() {
-            assert_eq!(notice, "", "{command}");
+            assert!(!notice.contains("that command"), "{command}: {notice}");
             continue;
         }
         assert_has(&notice, &[&format!("uncommitted edits in {lost}")]);
@@ -239,6 +254,95 @@ fn a_step_that_discards_edits_is_told_of_and_can_be_undone() {
             "{command}"
         );
     }
+}
+
+#[test]
+fn the_request_stays_among_later_prompts_and_keeps_its_end() {
+    let project = Sandbox::using("");
+    let mut session = Session::start(&project, "claude");
+    session.prompt("Hello").stop("Hello.");
+    session.prompt(&format!(
+        "Add refunds. {} But not in core.py",
+        "A log. ".repeat(9000)
+    ));
+    for _ in 0..3 {
+        session.hook("error", json!({"error": "rate_limit"}));
+        session.prompt("Continue");
+    }
+    session.kill();
+    assert_has(&brief(&project), &["Add refunds.", "But not in core.py"]);
+}
+
+#[test]
+fn what_a_person_or_a_change_of_branch_did_is_not_the_sessions() {
+    let project = Sandbox::using("");
+    project.shell("git switch -qc other; touch theirs; git add -A; git commit -qm Theirs; git switch -q main").ok();
+    let mut session = Session::start(&project, "claude");
+    session
+        .prompt("Go")
+        .shell("echo One > first; git add -A; git commit -qm One");
+    session.stop("Done.");
+    project.write("by-hand", "Words");
+    session.prompt("Go on").shell("git switch -q other");
+    session.write("second", "Two");
+    session.kill();
+    assert_has(
+        &brief(&project),
+        &["in that session (2)\n· first\n· second\n"],
+    );
+}
+
+#[test]
+fn edits_that_went_with_the_agent_or_after_it_are_named_with_the_way_back() {
+    for has_seen_it in [false, true] {
+        let project = Sandbox::using("");
+        project.write("mine", "By hand\n");
+        let mut session = Session::start(&project, "claude");
+        if has_seen_it {
+            session.prompt("Tidy up").shell("git clean -qf");
+        } else {
+            let command = json!({"tool_input": {"command": "git clean -qf; sleep 30"}});
+            session.prompt("Tidy up").hook("shell", command);
+            session.ok("git clean -qf");
+        }
+        session.kill();
+        let told = brief(&project);
+        assert_has(&told, &["git clean -qf", "were discarded or stashed (1)"]);
+        let (_, command) = told.split_once("To bring them back: ").unwrap();
+        project.shell(command.lines().next().unwrap()).ok();
+        assert_eq!(project.read("mine"), "By hand\n");
+    }
+}
+
+#[test]
+fn a_file_that_no_capture_may_have_is_named_when_it_is_written_and_when_it_goes() {
+    let project = Sandbox::using("");
+    let mut session = Session::start(&project, "claude");
+    let notice = session.prompt("Go").write("settings", &github_token());
+    assert_has(
+        &notice,
+        &["does not capture settings (it holds a GitHub token)"],
+    );
+    assert_eq!(session.shell("ls"), "");
+    session.stop("Done.");
+    session.end();
+    let mut next = Session::start(&project, "claude");
+    assert_has(&next.brief, &["in no capture", "settings"]);
+    assert_has(
+        &next.prompt("Go").shell("git clean -qf"),
+        &["settings, which sdd could not capture"],
+    );
+}
+
+#[test]
+fn a_command_that_goes_to_another_worktree_is_captured_there() {
+    let project = Sandbox::using("");
+    project.git("worktree add -q ../inner");
+    project.write("../inner/mine", "By hand\n");
+    let mut session = Session::start(&project, "codex");
+    let notice = session.prompt("Go").shell("cd ../inner && git clean -qf");
+    project.shell(notice.split('`').nth(1).unwrap()).ok();
+    assert_eq!(project.read("../inner/mine"), "By hand\n");
 }
 
 #[test]

@@ -105,9 +105,7 @@ pub fn put_down(project: &Project, task_id: &str, is_done: bool) {
         update(project, &session.id, |session| {
             session.task = None;
             if is_done {
-                session.has_changed_files = false;
-                session.first_capture = None;
-                session.last_capture = None;
+                session.forget_files();
             }
             if is_done && !session.is_at_work() {
                 session.turns.clear();

@@ -12,7 +12,7 @@ use crate::project::{Project, Source};
 use crate::record::short_digest;
 use crate::task::{HeldTask, Task};
 use crate::tracker::Search;
-use crate::words::clip;
+use crate::words::clip_middle;
 use crate::workflow::open::{Need, Workflow};
 use crate::workflow::{agent, work};
 
@@ -38,9 +38,7 @@ pub struct Follower<'a> {
 /// What the agent should hear of after a step.
 #[derive(Default)]
 pub struct StepNews {
-    /// The capture that ended the step, and the files whose uncommitted edits it threw away.
-    pub commit: String,
-    pub discarded: Vec<String>,
+    pub step: CapturedStep,
     /// The tasks that it should save a note on.
     pub to_note: Vec<Task>,
 }
@@ -53,13 +51,13 @@ struct OwnTasks<'a> {
 }
 
 impl<'a> Follower<'a> {
-    /// Returns `None` outside git. A subagent may work in a worktree of its own, where its session does not follow it.
+    /// Returns `None` outside git. With `stays`, the session does not move to this checkout, as for a subagent's.
     pub fn open(
         project: &'a Project,
         client: &str,
         session_id: &str,
         named_agent: Option<String>,
-        is_subagent: bool,
+        stays: bool,
     ) -> Result<Option<Self>> {
         let Some((checkout, store)) = project.checkout().zip(SessionStore::of(project)) else {
             return Ok(None);
@@ -67,7 +65,7 @@ impl<'a> Follower<'a> {
         let session = store.update(session_id, |session| {
             // A hook that outlives its client gets another parent, so only a start may change this.
             session.process = session.process.or_else(|| process::callers().next());
-            if !is_subagent {
+            if !stays {
                 session.move_to(checkout.top());
             }
             client.clone_into(&mut session.client);
@@ -138,6 +136,7 @@ impl<'a> Follower<'a> {
         self.update(|session| {
             session.has_ended = false;
             session.briefed = None;
+            session.running = None;
             session.reminders.turn_began = Some((files.digest, Utc::now()));
             // What has changed since the last turn is not this session's doing.
             session.first_capture.get_or_insert(step.commit.clone());
@@ -145,22 +144,36 @@ impl<'a> Follower<'a> {
         })
     }
 
+    /// What has changed since the session's last step is captured, and is not that session's doing.
+    pub fn before_command(&self, command: Option<&str>) -> Result<()> {
+        let status = GitStatus::of(&self.checkout)?;
+        let step = self.capture(&self.own_tasks(Need::AtOnce)?, status)?;
+        if !self.is_here() {
+            return Ok(());
+        }
+        let command = command.map(|command| self.kept(command, LONGEST_COMMAND));
+        self.update(|session| {
+            session.first_capture.get_or_insert(step.commit.clone());
+            session.last_capture = Some(step.commit);
+            session.running = command;
+        })
+    }
+
     /// `command` is the shell command that has just run, if one has.
     pub fn step(&self, command: Option<&str>, may_remind: bool) -> Result<StepNews> {
         let own = self.own_tasks(Need::AtOnce)?;
-        let step = self.capture(&own, GitStatus::of(&self.checkout)?)?;
-        self.record(&step, command)?;
-        let mut news = StepNews::default();
-        if may_remind && step.has_changed {
-            news.to_note = self.to_note(own, &step)?;
-        }
+        let mut step = self.capture(&own, GitStatus::of(&self.checkout)?)?;
         // A tool that edits one file has thrown nothing away by accident.
-        if command.is_some() {
-            let redacted = |path| self.project.secrets.redacted(path);
-            news.discarded = step.discarded.into_iter().map(redacted).collect();
+        if command.is_none() && self.session.running.is_none() {
+            step.discarded.clear();
+            step.discarded_for_good.clear();
         }
-        news.commit = step.commit;
-        Ok(news)
+        self.record(&step, command)?;
+        let mut to_note = Vec::new();
+        if may_remind && step.has_changed {
+            to_note = self.to_note(own, &step)?;
+        }
+        Ok(StepNews { step, to_note })
     }
 
     /// Ends a turn that did not finish.
@@ -171,7 +184,10 @@ impl<'a> Follower<'a> {
 
     pub fn end(&self) -> Result<()> {
         self.update(|session| session.has_ended = true)?;
-        self.step(None, false).map(drop)
+        if self.session.is_within_a_turn() {
+            return self.step(None, false).map(drop);
+        }
+        self.before_command(None)
     }
 
     /// Ends a turn. Returns the tasks for which the agent is to be sent back to save a note.
@@ -250,7 +266,16 @@ impl<'a> Follower<'a> {
             &project.secrets,
             &project.warnings,
         )?;
-        let step = recorder.capture_step(&held, status)?;
+        let mut step = recorder.capture_step(&held, status)?;
+        let lists = [
+            &mut step.written,
+            &mut step.discarded,
+            &mut step.discarded_for_good,
+        ];
+        let left_out = step.left_out.iter_mut().map(|file| &mut file.path);
+        for path in lists.into_iter().flatten().chain(left_out) {
+            project.secrets.redact(path);
+        }
         failure::clear(project);
         if recorder.has_unfinished_write() {
             failure::record(project, capture::UNFINISHED_WRITE);
@@ -260,24 +285,29 @@ impl<'a> Follower<'a> {
 
     fn record(&self, step: &CapturedStep, command: Option<&str>) -> Result<()> {
         let is_known = self.session.last_capture.as_ref() == Some(&step.commit);
-        if is_known || self.session.checkout != self.checkout.top() {
+        if is_known && step.left_out.is_empty() && self.session.running.is_none() {
             return Ok(());
         }
-        let command = command.filter(|_| step.has_changed);
         let command = command.map(|command| self.kept(command, LONGEST_COMMAND));
         self.update(|session| {
-            session.first_capture = session.first_capture.take().or(step.start.clone());
-            session.last_capture = Some(step.commit.clone());
-            session.has_changed_files |= session.first_capture != session.last_capture;
-            if let Some(command) = command {
+            if self.is_here() {
+                session.add_step(step);
+                session.last_capture = Some(step.commit.clone());
+            }
+            let running = session.running.take();
+            if let Some(command) = command.or(running).filter(|_| step.has_changed) {
                 session.add_command(command);
             }
         })
     }
 
+    fn is_here(&self) -> bool {
+        self.session.checkout == self.checkout.top()
+    }
+
     fn kept(&self, text: &str, most: usize) -> String {
-        let redacted = self.project.secrets.redacted(clip(text, LONGEST_SEARCHED));
-        clip(redacted.trim(), most)
+        let searched = clip_middle(text, LONGEST_SEARCHED);
+        clip_middle(self.project.secrets.redacted(searched).trim(), most)
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut ClientSession) -> T) -> Result<T> {

@@ -2,6 +2,7 @@
 //! Nothing here writes a note.
 
 mod caller;
+pub mod changes;
 pub mod failure;
 mod follower;
 pub mod recap;

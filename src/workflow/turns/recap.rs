@@ -4,16 +4,16 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::caller::calling_session;
+use super::changes::{Changes, FilesNow};
 use super::session::{ClientSession, Turn, TurnEnding};
 use super::store::SessionStore;
-use crate::capture::{self, Capture, Checkout, GitStatus};
+use crate::capture::Checkout;
 use crate::project::Project;
-use crate::words::clip;
-use crate::workflow::work::Writer;
+use crate::words::{clip, clip_middle};
 
-/// This many sessions are looked at, since each may take several calls of git.
 const MOST_SESSIONS: usize = 4;
-const MOST_FILES: usize = 100;
+/// Each session may take several calls of git.
+const MOST_LOOKED_AT: usize = 12;
 
 #[derive(Clone, Serialize)]
 pub struct SessionRecap {
@@ -25,7 +25,9 @@ pub struct SessionRecap {
     pub task_id: Option<String>,
     /// The worktree that it went to, if that is not this checkout.
     pub worktree: Option<String>,
-    /// Its first turn and its last two. Only the latest reply is there.
+    /// The command that it had begun when it was last heard of.
+    pub running_command: Option<String>,
+    /// Its first turn, its last two, and the first of those that have not finished since. Only the latest reply is there.
     pub turns: Vec<Turn>,
     #[serde(flatten)]
     pub changes: Changes,
@@ -40,15 +42,6 @@ pub enum SessionState {
     /// Its last turn began and did not finish.
     CutOff,
     Finished,
-}
-
-#[derive(Clone, Default, Serialize)]
-pub struct Changes {
-    pub changed_files: Vec<String>,
-    pub changed_file_count: usize,
-    /// The capture that they have changed since. It is that of the task's note, or else from the session's start.
-    pub changed_since: Option<String>,
-    pub is_since_note: bool,
 }
 
 /// For the brief of the session `own_id`. With `is_compacted` that has lost its context in the middle of its work.
@@ -76,92 +69,48 @@ fn gather(
         return Vec::new();
     };
     let mut sessions = store.all();
+    let files = FilesNow::of(project, &checkout);
     sessions.retain(|session| {
         let was_here = session.began_in == checkout.top() || session.checkout == checkout.top();
         was_here && session.has_begun() && except.as_ref() != Some(&session.id)
     });
+    sessions.truncate(MOST_LOOKED_AT);
 
-    let mut recaps = Vec::new();
-    let mut is_last = true;
+    let mut recaps: Vec<SessionRecap> = Vec::new();
+    // A session that did some work and left it in order has dealt with all that came before it.
     let mut is_settled = false;
-    for session in sessions.iter().take(MOST_SESSIONS) {
+    let mut has_finished_since = false;
+    for session in &sessions {
         let state = state_of(session);
         let matters_anyway = match state {
             SessionState::Own | SessionState::AtWork => true,
-            SessionState::CutOff => is_last,
+            _ if is_settled => continue,
+            SessionState::CutOff => session.has_changed_files() || !has_finished_since,
             SessionState::Finished => false,
         };
-        if is_settled && !matters_anyway {
-            continue;
-        }
-        let changes = open_changes(project, &checkout, session, matters_anyway);
+        let is_last =
+            !has_finished_since && recaps.iter().all(|it| it.state == SessionState::AtWork);
+        let is_unsure = is_last && matches!(state, SessionState::Own | SessionState::CutOff);
+        let changes = files.changes_of(session, is_unsure, matters_anyway);
         let changes = changes.unwrap_or_else(|error| {
             let warning = format!("the files that a session changed cannot be told: {error:#}");
             project.warnings.add(warning);
             Changes::default()
         });
-        if matters_anyway || changes.changed_file_count > 0 {
+        has_finished_since |= state == SessionState::Finished;
+        if matters_anyway || !changes.is_empty() {
             recaps.push(SessionRecap::of(&checkout, session, state, changes));
         } else {
-            // A session that did some work and left it in order has dealt with what came before it.
-            is_settled = session.has_changed_files;
+            is_settled = session.has_changed_files();
         }
-        is_last &= state == SessionState::AtWork;
+        // The latest tells how things stand, and the oldest may be all that has the request.
+        if recaps.len() > MOST_SESSIONS {
+            let middle = &recaps[1..MOST_SESSIONS];
+            let idle = middle.iter().position(|it| it.changes.is_empty());
+            recaps.remove(1 + idle.unwrap_or(middle.len() - 1));
+        }
     }
     recaps
-}
-
-/// With `until_now`, the files as they are count, and not as the session's last hook saw them.
-fn open_changes(
-    project: &Project,
-    checkout: &Checkout,
-    session: &ClientSession,
-    until_now: bool,
-) -> anyhow::Result<Changes> {
-    if !until_now && !session.has_changed_files {
-        return Ok(Changes::default());
-    }
-    let note = match session.task_id() {
-        Some(task_id) => project.notes().task(task_id).latest()?,
-        None => None,
-    };
-    if !until_now
-        && note
-            .as_ref()
-            .is_some_and(|it| it.saved_at > session.heard_at)
-    {
-        return Ok(Changes::default());
-    }
-    let noted = note.and_then(|note| note.work).map(|work| work.commit);
-    if !until_now && noted.is_some() && noted == session.last_capture {
-        return Ok(Changes::default());
-    }
-    let starts: Vec<&String> = noted.iter().chain(&session.first_capture).collect();
-    let Some(start) = Capture::read_all(checkout, &starts)?.into_iter().next() else {
-        return Ok(Changes::default());
-    };
-
-    let is_here = session.checkout == checkout.top();
-    let looker = Writer::new(checkout.clone(), true)?;
-    let end = match &session.last_capture {
-        Some(commit) if !(until_now && is_here) => commit.clone(),
-        _ if is_here => looker.recorder(project, "sdd")?.look()?.commit,
-        _ => return Ok(Changes::default()),
-    };
-    let changed = capture::changed_paths(&looker.checkout, &start.commit, &end)?;
-    let mut files: Vec<String> = changed.into_iter().map(|file| file.path).collect();
-    // With no task, what has been committed or dropped since has been dealt with.
-    if !until_now && session.task.is_none() && is_here && !files.is_empty() {
-        let status = GitStatus::of_watched_files(checkout)?;
-        files.retain(|path| status.is_uncommitted(path));
-    }
-    let first = files.iter().take(MOST_FILES);
-    Ok(Changes {
-        changed_files: first.map(|path| project.secrets.redacted(path)).collect(),
-        changed_file_count: files.len(),
-        is_since_note: noted.as_ref() == Some(&start.commit),
-        changed_since: Some(start.commit),
-    })
 }
 
 impl SessionState {
@@ -188,10 +137,12 @@ impl SessionRecap {
         state: SessionState,
         changes: Changes,
     ) -> Self {
-        let mut turns = session.turns.clone();
-        if turns.len() > 3 {
-            turns.drain(1..turns.len() - 2);
-        }
+        let all = &session.turns;
+        let is_finished = |turn: &Turn| turn.ending == Some(TurnEnding::Finished);
+        let first_open = all.iter().rposition(is_finished).map_or(0, |at| at + 1);
+        let is_told = |at: &usize| [0, first_open].contains(at) || at + 2 >= all.len();
+        let told = (0..all.len()).filter(is_told);
+        let mut turns: Vec<Turn> = told.map(|at| all[at].clone()).collect();
         let last_reply = turns.iter().rposition(|turn| turn.reply.is_some());
         for turn in &mut turns[..last_reply.unwrap_or(0)] {
             turn.reply = None;
@@ -208,6 +159,7 @@ impl SessionRecap {
             last_heard_at: session.heard_at,
             task_id: session.task_id().map(str::to_owned),
             worktree: elsewhere.map(|top| top.display().to_string()),
+            running_command: session.running.clone(),
             turns,
             changes,
         }
@@ -216,8 +168,12 @@ impl SessionRecap {
     /// Cuts each text to so many characters, and each list to so many entries.
     pub fn cut(&mut self, characters: usize, entries: usize) {
         self.changes.changed_files.truncate(entries);
+        self.changes.not_captured.truncate(entries);
+        if let Some(gone) = &mut self.changes.gone {
+            gone.files.truncate(entries);
+        }
         for turn in &mut self.turns {
-            turn.prompt = clip(&turn.prompt, characters);
+            turn.prompt = clip_middle(&turn.prompt, characters);
             turn.reply = turn.reply.as_ref().map(|it| clip(it, characters / 2));
             turn.commands
                 .drain(..turn.commands.len().saturating_sub(entries / 5));

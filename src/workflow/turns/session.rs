@@ -1,15 +1,19 @@
 //! What the hooks record of one session of a client.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::capture::{CapturedStep, LeftOut};
 use crate::process::ProcessId;
 
 /// The first turn often says what the work is, so it stays beside the latest ones.
 const MOST_TURNS: usize = 10;
 const MOST_COMMANDS: usize = 20;
+const MOST_WRITTEN: usize = 1000;
+const MOST_LEFT_OUT: usize = 20;
 /// A client that is left open says nothing when its user turns to another.
 const AT_WORK_FOR: TimeDelta = TimeDelta::minutes(30);
 
@@ -29,7 +33,13 @@ pub struct ClientSession {
     /// The files of that checkout before the session worked there, and when it was last heard of.
     pub first_capture: Option<String>,
     pub last_capture: Option<String>,
-    pub has_changed_files: bool,
+    /// The first of the files that its steps wrote there, and of those that no capture could take.
+    pub written: BTreeSet<String>,
+    pub left_out: Vec<LeftOut>,
+    /// The capture before its last step that threw edits away.
+    pub before_discard: Option<String>,
+    /// The shell command that has begun and not ended.
+    pub running: Option<String>,
     pub reminders: Reminders,
     /// A digest of the brief that it got last, and when that was.
     pub briefed: Option<(String, DateTime<Utc>)>,
@@ -76,7 +86,31 @@ pub struct Reminders {
 impl ClientSession {
     /// A client that was only opened has done nothing.
     pub fn has_begun(&self) -> bool {
-        !self.turns.is_empty() || self.has_changed_files
+        !self.turns.is_empty() || self.has_changed_files()
+    }
+
+    pub fn has_changed_files(&self) -> bool {
+        !self.written.is_empty() || !self.left_out.is_empty()
+    }
+
+    pub fn forget_files(&mut self) {
+        self.first_capture = None;
+        self.last_capture = None;
+        self.before_discard = None;
+        self.written.clear();
+        self.left_out.clear();
+    }
+
+    /// Adds what a step of this session did.
+    pub fn add_step(&mut self, step: &CapturedStep) {
+        self.first_capture = self.first_capture.take().or(step.start.clone());
+        let room = MOST_WRITTEN.saturating_sub(self.written.len());
+        self.written.extend(step.written.iter().take(room).cloned());
+        self.left_out.extend(step.left_out.iter().cloned());
+        self.left_out.truncate(MOST_LEFT_OUT);
+        if !step.discarded.is_empty() {
+            self.before_discard.clone_from(&step.start);
+        }
     }
 
     pub fn is_at_work(&self) -> bool {
@@ -112,8 +146,7 @@ impl ClientSession {
         }
         if self.checkout != checkout {
             self.checkout = checkout.to_owned();
-            self.first_capture = None;
-            self.last_capture = None;
+            self.forget_files();
             self.reminders.turn_began = None;
         }
     }

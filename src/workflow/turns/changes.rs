@@ -1,0 +1,183 @@
+//! Finds which files a client's session has changed, and what has become of its edits.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::session::ClientSession;
+use crate::capture::{self, Capture, Checkout, GitStatus, LeftOut};
+use crate::project::Project;
+use crate::workflow::work::Writer;
+
+const MOST_FILES: usize = 100;
+
+#[derive(Clone, Default, Serialize)]
+pub struct Changes {
+    pub changed_files: Vec<String>,
+    pub changed_file_count: usize,
+    /// The capture that they have changed since. It is that of the task's note, or else from the session's start.
+    pub changed_since: Option<String>,
+    pub is_since_note: bool,
+    /// Some of them changed after the session was last heard of, perhaps by another hand.
+    pub has_later_changes: bool,
+    pub not_captured: Vec<LeftOut>,
+    pub gone: Option<GoneEdits>,
+}
+
+/// Uncommitted edits that were discarded or stashed, and the capture that has them.
+#[derive(Clone, Serialize)]
+pub struct GoneEdits {
+    pub capture: String,
+    pub files: Vec<String>,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.changed_file_count == 0 && self.not_captured.is_empty() && self.gone.is_none()
+    }
+}
+
+/// The checkout's files, which are read only if some session needs them.
+pub struct FilesNow<'a> {
+    project: &'a Project,
+    checkout: &'a Checkout,
+    uncommitted: OnceCell<BTreeSet<String>>,
+    captured: OnceCell<(Writer, Capture)>,
+}
+
+impl<'a> FilesNow<'a> {
+    pub fn of(project: &'a Project, checkout: &'a Checkout) -> Self {
+        Self {
+            project,
+            checkout,
+            uncommitted: OnceCell::new(),
+            captured: OnceCell::new(),
+        }
+    }
+
+    /// `is_unsure` says that the session may have done more than its hooks saw. Unless it `is_unfinished`, only
+    /// what it has left open counts.
+    pub fn changes_of(
+        &self,
+        session: &ClientSession,
+        is_unsure: bool,
+        is_unfinished: bool,
+    ) -> anyhow::Result<Changes> {
+        let mut changes = Changes {
+            changed_since: session.first_capture.clone(),
+            not_captured: session.left_out.clone(),
+            ..Changes::default()
+        };
+        if !is_unsure && !session.has_changed_files() {
+            return Ok(Changes::default());
+        }
+        let is_here = session.checkout == self.checkout.top();
+        let mut files = session.written.clone();
+        let mut end = (self.checkout, session.last_capture.as_deref());
+        if is_here
+            && is_unsure
+            && let Some(last) = self.find(&session.last_capture)?
+        {
+            let (looker, now) = self.captured()?;
+            let uncommitted = self.uncommitted()?;
+            let mut later = self.changed(&looker.checkout, &last.commit, &now.commit)?;
+            later.retain(|path| uncommitted.contains(path) && !files.contains(path));
+            changes.has_later_changes = !later.is_empty();
+            files.extend(later);
+            end = (&looker.checkout, Some(&now.commit));
+        }
+
+        let note = match session.task_id() {
+            Some(task_id) => self.project.notes().task(task_id).latest()?,
+            None => None,
+        };
+        if !is_unsure
+            && note
+                .as_ref()
+                .is_some_and(|it| it.saved_at > session.heard_at)
+        {
+            return Ok(Changes::default());
+        }
+        let noted = note.and_then(|note| note.work).map(|work| work.commit);
+        if !is_unsure && noted.is_some() && noted == session.last_capture {
+            return Ok(Changes::default());
+        }
+        if let Some(noted) = self.find(&noted)?
+            && let (checkout, Some(end)) = end
+        {
+            files = &files & &self.changed(checkout, &noted.commit, end)?;
+            changes.changed_since = Some(noted.commit);
+            changes.is_since_note = true;
+        }
+
+        if is_here && is_unfinished {
+            changes.gone = self.gone_edits(session)?;
+        } else if is_here && session.task.is_none() {
+            // With no task, what has been committed or dropped since has been dealt with.
+            let uncommitted = self.uncommitted()?;
+            files.retain(|path| uncommitted.contains(path));
+            changes
+                .not_captured
+                .retain(|file| uncommitted.contains(&file.path));
+        }
+        changes.changed_file_count = files.len();
+        changes.changed_files = files.into_iter().take(MOST_FILES).collect();
+        Ok(changes)
+    }
+
+    /// What has gone since the session's last capture, or else what a step of its own threw away.
+    fn gone_edits(&self, session: &ClientSession) -> anyhow::Result<Option<GoneEdits>> {
+        for commit in [&session.last_capture, &session.before_discard] {
+            let Some(then) = self.find(commit)? else {
+                continue;
+            };
+            let (looker, now) = self.captured()?;
+            let gone = capture::gone_edits(&looker.checkout, &then, now)?;
+            if !gone.is_empty() {
+                let files = self.redacted(gone).into_iter().take(MOST_FILES);
+                return Ok(Some(GoneEdits {
+                    capture: then.commit,
+                    files: files.collect(),
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn find(&self, commit: &Option<String>) -> anyhow::Result<Option<Capture>> {
+        Ok(Capture::read_all(self.checkout, commit.as_slice())?.pop())
+    }
+
+    fn changed(
+        &self,
+        checkout: &Checkout,
+        old: &str,
+        new: &str,
+    ) -> anyhow::Result<BTreeSet<String>> {
+        let changed = capture::changed_paths(checkout, old, new)?;
+        Ok(self.redacted(changed.into_iter().map(|file| file.path).collect()))
+    }
+
+    fn uncommitted(&self) -> anyhow::Result<&BTreeSet<String>> {
+        if let Some(known) = self.uncommitted.get() {
+            return Ok(known);
+        }
+        let files = GitStatus::of_watched_files(self.checkout)?.uncommitted();
+        Ok(self.uncommitted.get_or_init(|| self.redacted(files)))
+    }
+
+    fn captured(&self) -> anyhow::Result<&(Writer, Capture)> {
+        if let Some(known) = self.captured.get() {
+            return Ok(known);
+        }
+        let looker = Writer::new(self.checkout.clone(), true)?;
+        let now = looker.recorder(self.project, "sdd")?.look()?;
+        Ok(self.captured.get_or_init(|| (looker, now)))
+    }
+
+    fn redacted(&self, paths: Vec<String>) -> BTreeSet<String> {
+        let redacted = |path| self.project.secrets.redacted(path);
+        paths.into_iter().map(redacted).collect()
+    }
+}
