@@ -23,6 +23,8 @@ pub struct HeldHere {
     pub earlier_tasks: Vec<String>,
     /// The agent may have worked on it here already, so HEAD need not be where the work started.
     pub may_have_begun: bool,
+    /// It is the one that the caller's session works on, and so comes before others on its branch.
+    pub is_sessions_own: bool,
 }
 
 /// The ids of this checkout's stints.
@@ -142,6 +144,13 @@ impl Recorder<'_> {
         for stint in self.memory.stints.iter().rev() {
             let task = held.iter().find(|task| task.task_id == stint.task_id);
             known.extend(task.map(|task| (task, stint)));
+        }
+        known.sort_by_key(|(task, _)| !task.is_sessions_own);
+        // A session that has taken its task into another worktree has no stint there yet.
+        if let Some(own) = held.iter().find(|task| task.is_sessions_own)
+            && known.iter().all(|(task, _)| !task.is_sessions_own)
+        {
+            return Ok(vec![self.stint_for(own, files, Cause::Hook)?]);
         }
         // An agent that the orchestrator spawned has accepted none of its tasks, and works on all of them.
         if known.is_empty() {

@@ -64,7 +64,7 @@ fn capture_first(project: &Project, named: Option<String>, dry_run: bool) -> Res
     let (workflow, held) = Workflow::open_or_remember(project, Need::AtOnce, |workflow| {
         workflow.held_by(&agent, Search::Quick)
     })?;
-    let held = turns::of_caller(project, held, |held| &held.task.id).unwrap_or_default();
+    let held = turns::to_capture(&workflow, turns::calling_session(project).as_ref(), &held);
     if held.is_empty() {
         return Ok(is_clean);
     }
@@ -72,7 +72,6 @@ fn capture_first(project: &Project, named: Option<String>, dry_run: bool) -> Res
         (project.warnings).add("a real sync captures the files first, and sends that capture too");
         return Ok(true);
     }
-    let held: Vec<_> = (held.iter().map(|it| work::held_here(&workflow, &it.task))).collect();
     let mut recorder = Recorder::open(&checkout, &agent, &project.secrets, &project.warnings)?;
     Ok(recorder.capture_step(&held, status)?.is_work || is_clean)
 }

@@ -5,10 +5,14 @@ use chrono::TimeDelta;
 use super::session::{ClientSession, SessionTask};
 use super::store::SessionStore;
 use crate::advice::Advice;
+use crate::capture::HeldHere;
 use crate::error::{Error, Result};
 use crate::process;
 use crate::project::Project;
+use crate::task::HeldTask;
 use crate::words::some_of;
+use crate::workflow::open::Workflow;
+use crate::workflow::work;
 
 /// It is a session of the nearest client that this process runs under. A sandbox hides that, and leaves only the id.
 pub fn calling_session(project: &Project) -> Option<ClientSession> {
@@ -68,6 +72,28 @@ pub(super) fn of_session<T>(
     } else if !tasks.is_empty() {
         let taken = taken_by_others(project, &session.id);
         tasks.retain(|task| taken.iter().all(|taken| taken != id(task)));
+    }
+    tasks
+}
+
+/// Those of the `held` tasks that a capture by `session` may count for. On the branch of a task that nobody else is at
+/// work on, the files are that task's.
+pub fn to_capture(
+    workflow: &Workflow<'_>,
+    session: Option<&ClientSession>,
+    held: &[HeldTask],
+) -> Vec<HeldHere> {
+    let own = session.and_then(ClientSession::task_id);
+    let mut tasks: Vec<HeldHere> = Vec::new();
+    for HeldTask { task, .. } in held {
+        tasks.push(HeldHere {
+            is_sessions_own: own == Some(&task.id),
+            ..work::held_here(workflow, task)
+        });
+    }
+    if let Some(session) = session.filter(|_| tasks.iter().any(|task| !task.is_sessions_own)) {
+        let taken = taken_by_others(workflow.project, &session.id);
+        tasks.retain(|task| task.is_sessions_own || !taken.contains(&task.task_id));
     }
     tasks
 }

@@ -13,8 +13,8 @@ use crate::record::short_digest;
 use crate::task::{HeldTask, Task};
 use crate::tracker::Search;
 use crate::words::clip_middle;
+use crate::workflow::agent;
 use crate::workflow::open::{Need, Workflow};
-use crate::workflow::{agent, work};
 
 /// These are counted in characters.
 const LONGEST_PROMPT: usize = 4000;
@@ -43,7 +43,7 @@ pub struct StepNews {
     pub to_note: Vec<Task>,
 }
 
-/// The tasks that a session works on, and the workflow that found them.
+/// The tasks that a session's agent holds, and the workflow that found them.
 struct OwnTasks<'a> {
     agent: String,
     workflow: Option<Workflow<'a>>,
@@ -214,13 +214,14 @@ impl<'a> Follower<'a> {
 
     /// An agent that did not save when it was asked to is not asked again about the same notes.
     fn to_note(&self, own: OwnTasks<'_>, step: &CapturedStep) -> Result<Vec<Task>> {
-        let Some(workflow) = own.workflow.filter(|_| !own.held.is_empty()) else {
+        let held = caller::of_session(self.project, &self.session, own.held, |it| &it.task.id);
+        let Some(workflow) = own.workflow.filter(|_| !held.is_empty()) else {
             return Ok(Vec::new());
         };
         let began = self.session.reminders.turn_began.as_ref();
         let began_at = began.map(|(_, at)| *at);
         let stale =
-            reminder::stale_notes(&workflow, &self.checkout, &own.held, &step.commit, began_at)?;
+            reminder::stale_notes(&workflow, &self.checkout, &held, &step.commit, began_at)?;
         let Some(stale) = stale else {
             return Ok(Vec::new());
         };
@@ -228,7 +229,7 @@ impl<'a> Follower<'a> {
         if earlier == Some(stale) {
             return Ok(Vec::new());
         }
-        Ok(own.held.into_iter().map(|held| held.task).collect())
+        Ok(held.into_iter().map(|held| held.task).collect())
     }
 
     fn own_tasks(&self, need: Need<'_>) -> Result<OwnTasks<'a>> {
@@ -246,20 +247,16 @@ impl<'a> Follower<'a> {
         Ok(OwnTasks {
             agent,
             workflow: Some(workflow),
-            held: caller::of_session(self.project, &self.session, held, |held| &held.task.id),
+            held,
         })
     }
 
     fn capture(&self, own: &OwnTasks<'_>, status: GitStatus) -> Result<CapturedStep> {
         let project = self.project;
-        let mut held = Vec::new();
-        if let Some(workflow) = &own.workflow {
-            held.extend(
-                own.held
-                    .iter()
-                    .map(|it| work::held_here(workflow, &it.task)),
-            );
-        }
+        let held = match &own.workflow {
+            Some(workflow) => caller::to_capture(workflow, Some(&self.session), &own.held),
+            None => Vec::new(),
+        };
         let mut recorder = Recorder::open(
             &self.checkout,
             &own.agent,

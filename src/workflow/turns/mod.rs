@@ -10,6 +10,6 @@ mod reminder;
 mod session;
 mod store;
 
-pub use caller::{calling_session, expire, follow, of_caller, put_down, take_up};
+pub use caller::{calling_session, expire, follow, of_caller, put_down, take_up, to_capture};
 pub use follower::{Follower, StepNews};
 pub use session::TurnEnding;
