@@ -83,6 +83,11 @@ pub fn set_auto(project: &Project, remote: Option<String>) -> Result<()> {
         failure::clear_sync(project);
         return Ok(());
     };
+    if project.secrets.redacted(&remote) != remote {
+        let why =
+            "the automatic sync stays off, since it would have to store the secret in that URL";
+        return Err(Error::invalid(why).hint("name the remote as `git remote` does"));
+    }
     let auto = AutoSync {
         remote,
         last_began_at: None,

@@ -216,4 +216,10 @@ fn the_hooks_push_by_themselves_only_when_asked_and_a_failure_is_told() {
     );
     project.sdd("sync --auto off").ok();
     assert!(!is_told());
+
+    let with_token = format!("../{}.git", github_token());
+    let turn_on = format!("git init -q --bare {with_token}; sdd sync {with_token} --auto on");
+    project.shell(&turn_on).fails(2, "stays off");
+    let stored = format!("! grep -r {} .git/sdd", github_token());
+    project.shell(&stored).ok();
 }
