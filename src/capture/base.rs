@@ -101,7 +101,11 @@ pub fn newest_known(
 }
 
 /// What stands for `commit` in the history of `head`: itself, its copy after a rebase, or else what both have.
-fn in_history_of(checkout: &Checkout, commit: &str, head: &str) -> anyhow::Result<Option<String>> {
+pub fn in_history_of(
+    checkout: &Checkout,
+    commit: &str,
+    head: &str,
+) -> anyhow::Result<Option<String>> {
     let shared = checkout.merge_base(head, &[commit])?;
     if shared.as_deref() == Some(commit) {
         return Ok(shared);

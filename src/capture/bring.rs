@@ -197,8 +197,7 @@ impl Recorder<'_> {
         }
         let files = &ground.present.files;
         let head = checkout.tree_of(files.head())?;
-        let sides = [&*ground.base.tree, &head, &ground.here];
-        let with_job = checkout.merge_or_take(sides, &ground.here)?.tree;
+        let with_job = checkout.merge_preferring_theirs(&ground.base.tree, &head, &ground.here)?;
         let ancestor =
             checkout.take_from(&head, &with_job, |path| files.changes.contains_key(path))?;
         checkout.merge(&ancestor, &ground.present.tree, &wanted.tree)

@@ -9,7 +9,7 @@ use super::memory::{self, Stint};
 use super::stored::{Capture, refs};
 use super::take::Recorder;
 use super::trees::Paths;
-use super::{HeldHere, log};
+use super::{HeldHere, base, log};
 use crate::ids;
 
 /// The commit that the incoming work is a change from.
@@ -105,7 +105,18 @@ impl Recorder<'_> {
         for earlier in Capture::read_all(checkout, &commits)? {
             let in_head = checkout.shared_commit(head, earlier.head())?;
             let in_head = checkout.advanced(earlier.base(), in_head)?;
-            let mut states = vec![in_head.as_deref(), earlier.head(), Some(&earlier.commit)];
+            // A rebase here has given the job's commits other ids.
+            let rebased = match (head, earlier.head()) {
+                (Some(head), Some(its_head)) => base::in_history_of(checkout, head, its_head)?,
+                _ => None,
+            };
+            let rebased = checkout.advanced(earlier.base(), rebased)?;
+            let mut states = vec![
+                in_head.as_deref(),
+                rebased.as_deref(),
+                earlier.head(),
+                Some(&earlier.commit),
+            ];
             states.dedup();
             states.retain(|state| *state != earlier.base().as_deref());
             for state in states {

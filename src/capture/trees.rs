@@ -136,6 +136,50 @@ impl Checkout {
         Ok(merged)
     }
 
+    /// As [`Self::merge`], but the lines that conflict are taken from `theirs`. The rest of such a file is merged.
+    pub(super) fn merge_preferring_theirs(
+        &self,
+        ancestor: &str,
+        ours: &str,
+        theirs: &str,
+    ) -> anyhow::Result<String> {
+        let merged = self.merge_or_take([ancestor, ours, theirs], theirs)?;
+        if merged.conflicts.is_empty() {
+            return Ok(merged.tree);
+        }
+        let our_changes = self.differences(ancestor, ours)?;
+        let mut settled = Differences::new();
+        for (path, mut change) in self.differences(ancestor, theirs)? {
+            let our = our_changes.get(&path).and_then(|it| it.new.as_ref());
+            if let (Some(old), Some(our), Some(their)) = (&change.old, our, &mut change.new)
+                && merged.conflicts.contains(&path)
+                && let Some(id) = self.merge_lines([our, old, their])?
+            {
+                their.id = id;
+                settled.insert(path, change);
+            }
+        }
+        edit_tree(self, &merged.tree, &settled)
+    }
+
+    /// Merges ours, the ancestor and theirs, and stores the result. Gives `None` unless all three are text files.
+    fn merge_lines(&self, versions: [&TreeEntry; 3]) -> anyhow::Result<Option<String>> {
+        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let mut files = Vec::new();
+        for object in self.objects(&versions.map(|entry| &*entry.id))? {
+            let file = folder.path().join(files.len().to_string());
+            std::fs::write(&file, object.content).context("cannot write a temporary file")?;
+            files.push(file);
+        }
+        let merge = self.git(&["merge-file", "--stdout", "--theirs"]);
+        let merged = merge.args(&files).run()?;
+        if merged.code != Some(0) {
+            return Ok(None);
+        }
+        let store = self.git(&["hash-object", "-w", "--stdin"]);
+        store.input(merged.output).text().map(Some)
+    }
+
     /// Tells what the tree `now` has of the change from `old` to `new`. A change is gone if taking it back does nothing.
     pub(super) fn remains(&self, old: &str, new: &str, now: &str) -> anyhow::Result<Remains> {
         let taken_back = self.merge(new, now, old)?;

@@ -151,3 +151,39 @@ fn undo_takes_the_files_back_and_says_how_head_can_follow() {
         assert_eq!(team.status("b"), "M old, ?? new");
     }
 }
+
+#[test]
+fn a_line_that_was_pulled_here_does_not_come_along_to_an_older_branch_as_an_edit() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "sed -i s/1/one/ lines; commit; sed -i s/one/ONE/ lines; give",
+    );
+    team.ok("b", "git switch -qc feature; take; echo New > new; give");
+    team.ok(
+        "project",
+        "sed -i s/9/nine/ lines; commit; git push -q origin main",
+    );
+    team.ok("a", "git pull -q --rebase --autostash; take --switch");
+    assert_eq!(team.read("a", "lines"), team.read("b", "lines"));
+    assert_eq!(team.status("a"), "M lines, ?? new");
+}
+
+#[test]
+fn an_earlier_commit_of_the_job_is_no_conflict_after_it_was_rebased_here() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc feature; sed -i s/1/one/ lines; commit; git push -q origin feature
+         sed -i s/one/ONE/ lines; commit; give",
+    );
+    team.ok(
+        "project",
+        "sed -i s/9/nine/ lines; commit; git push -q origin main",
+    );
+    team.ok(
+        "b",
+        "git fetch -q; git switch -q feature; git rebase -q origin/main; take",
+    );
+    assert_eq!(team.read("b", "lines"), "ONE\n2\n3\n4\n5\n6\n7\n8\nnine\n");
+}
