@@ -92,6 +92,13 @@ impl Checkout {
         Ok(answers.lines().map(|answer| answer == "found").collect())
     }
 
+    /// Those of the objects that this repository has.
+    pub fn those_here(&self, mut names: Vec<String>) -> anyhow::Result<Vec<String>> {
+        let mut are_here = self.have_objects(&names)?.into_iter();
+        names.retain(|_| are_here.next() == Some(true));
+        Ok(names)
+    }
+
     /// Reads the objects with one call of git, and leaves out those that this repository lacks.
     pub(super) fn objects(&self, ids: &[&str]) -> anyhow::Result<Vec<GitObject>> {
         if ids.is_empty() {

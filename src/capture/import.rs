@@ -9,6 +9,7 @@ use chrono::Utc;
 use super::checkout::Checkout;
 use super::entry::TreeEntry;
 use super::trees::Differences;
+use crate::git::{self, OUR_ADDRESS};
 
 /// A commit must be made on some ref. This one is reset before git writes it.
 const UNKEPT: &str = "refs/sdd/unkept";
@@ -18,6 +19,8 @@ pub struct NewCommit<'a> {
     pub parent: Option<&'a str>,
     pub agent: &'a str,
     pub message: &'a str,
+    /// It is a task's work, which a sync may push.
+    pub is_work: bool,
     /// These refs are to point to it, and each gets an entry in its reflog.
     pub kept_by: &'a [String],
     /// This ref goes in the same step.
@@ -44,7 +47,14 @@ impl NewCommit<'_> {
         let Self { agent, message, .. } = self;
         let now = Utc::now().timestamp();
         let mut script = format!("commit {UNKEPT}\nmark :1\n");
-        script += &format!("committer {agent} <sdd@invalid> {now} +0000\n");
+        let address = if self.is_work {
+            git::committer_address(checkout.top())
+        } else {
+            OUR_ADDRESS.to_owned()
+        };
+        script += &format!("author {agent} <{OUR_ADDRESS}> {now} +0000\n");
+        // Version 1 takes the committer's name for the agent.
+        script += &format!("committer {agent} <{address}> {now} +0000\n");
         script += &format!("data {}\n{message}\n{start}", message.len());
         // A deletion must come before a file takes the place of its folder.
         for (path, _) in changes.iter().filter(|(_, change)| change.new.is_none()) {

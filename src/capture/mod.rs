@@ -52,7 +52,7 @@ pub use entry::TreePath;
 pub use facts::Cause;
 pub use fingerprint::Fingerprint;
 pub use log::{MOST_DAYS, expire_older_than, logged, tips};
-pub use publish::{Unpublished, published};
+pub use publish::Unpublished;
 pub use record::{CaptureSummary, LeftOut, OtherTasksEdit};
 pub use revert::Step;
 pub use status::GitStatus;

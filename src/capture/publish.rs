@@ -40,14 +40,6 @@ pub struct WorkCopy {
     pub left_out: Vec<TreePath>,
 }
 
-/// Those of a remote's `tips` that this repository has, and all that it knows to be on any remote.
-pub fn published(checkout: &Checkout, mut tips: Vec<String>) -> anyhow::Result<Vec<String>> {
-    let mut are_here = checkout.have_objects(&tips)?.into_iter();
-    tips.retain(|_| are_here.next() == Some(true));
-    tips.extend(checkout.references("%(objectname)", &["refs/remotes"])?);
-    Ok(tips)
-}
-
 impl<'a> Unpublished<'a> {
     /// `branch` is the one that `tip` is on, and `start` the commit that its run began on.
     pub fn up_to(
@@ -221,6 +213,7 @@ impl<'a> Unpublished<'a> {
             parent: parent.as_deref(),
             agent: &work.agent,
             message: &message,
+            is_work: true,
             ..NewCommit::default()
         };
         let (commit, _) = commit.write(checkout, &changes)?;

@@ -5,7 +5,7 @@ use anyhow::{Context, ensure};
 use super::checkout::Checkout;
 use super::facts::{Cause, FORMAT_VERSION, Facts, WorkFacts};
 use super::history::{CaptureMark, History};
-use crate::git::{is_commit_id, short};
+use crate::git::{OUR_ADDRESS, is_commit_id, short};
 use crate::record::is_id;
 
 /// A capture that is a task's work has a ref here, in a folder that is named for the task.
@@ -155,10 +155,12 @@ impl Capture {
 
     fn parse(commit: &str, text: &str) -> anyhow::Result<Self> {
         let (header, message) = text.split_once("\n\n").unwrap_or((text, ""));
+        let author = line_after(header, "author ").unwrap_or_default();
         let committer = line_after(header, "committer ").unwrap_or_default();
-        let (agent, address_and_time) = committer.split_once(" <").unwrap_or_default();
+        let (agent, _) = committer.split_once(" <").unwrap_or_default();
         let mut facts = Facts::default();
-        let is_capture = address_and_time.starts_with("sdd@invalid>");
+        // A copy that the user has made, as by `git cherry-pick`, keeps the author, and is no capture.
+        let is_capture = author.starts_with(&format!("{agent} <{OUR_ADDRESS}>"));
         if is_capture && let Some(json) = line_after(message, FACTS) {
             facts = serde_json::from_str(json).context("its facts are corrupt")?;
         }
@@ -174,7 +176,7 @@ impl Capture {
         let tree = line_after(header, "tree ").filter(|id| is_commit_id(id));
         let earlier_trees = line_after(message, EARLIER_TREES).unwrap_or_default();
         let earlier_trees = earlier_trees.split(' ').filter(|id| is_commit_id(id));
-        let time = address_and_time.rsplit(' ').nth(1);
+        let time = committer.rsplit(' ').nth(1);
         Ok(Self {
             commit: commit.to_owned(),
             tree: tree.context("it has no tree")?.to_owned(),

@@ -214,6 +214,7 @@ impl<'a> Recorder<'a> {
             }
         }
         let commit = NewCommit {
+            is_work: stint.is_some() && occasion.is_current,
             kept_by: &kept_by,
             replaces: replaced.as_deref(),
             ..NewCommit::default()

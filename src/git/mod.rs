@@ -12,6 +12,9 @@ use serde::Serialize;
 use crate::error::Warnings;
 use program::GitProgram;
 
+/// The author of every commit that sdd makes for itself has this address.
+pub const OUR_ADDRESS: &str = "sdd@invalid";
+
 #[derive(Debug, Default)]
 pub struct Head {
     /// It is empty if there is no repository or no commit.
@@ -203,6 +206,29 @@ pub fn has_uncommitted_changes(top: &Path) -> Option<bool> {
     let changes = repository.statuses(Some(&mut options)).ok()?;
     let is_work = |change: git2::StatusEntry<'_>| !change.path_bytes().starts_with(b".sdd/");
     Some(changes.iter().any(is_work))
+}
+
+/// The address that the user commits under, since some remotes take only commits by whoever pushes them.
+pub fn committer_address(top: &Path) -> String {
+    let address = match Git::open(Some(top), &Warnings::default()) {
+        Git::Library(repository) => repository
+            .committer_from_env()
+            .ok()
+            .map(|user| String::from_utf8_lossy(user.email_bytes()).into_owned()),
+        Git::Program(git) => {
+            let user = git.call(&[
+                "-c",
+                "user.useConfigOnly=true",
+                "var",
+                "GIT_COMMITTER_IDENT",
+            ]);
+            let user = user.text().unwrap_or_default();
+            user.split(['<', '>']).nth(1).map(str::to_owned)
+        }
+        Git::Absent => None,
+    };
+    let is_usable = |address: &String| !address.is_empty() && !address.contains(char::is_control);
+    address.filter(is_usable).unwrap_or(OUR_ADDRESS.to_owned())
 }
 
 pub fn is_commit_id(text: &str) -> bool {

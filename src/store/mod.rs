@@ -11,6 +11,7 @@ mod private;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::Serialize;
 
@@ -35,7 +36,7 @@ pub struct Store {
     own_spare: Option<Place>,
     /// These are only read: the spare places of other worktrees, and the `.sdd/` that this worktree has checked out.
     others: Vec<Place>,
-    warnings: Warnings,
+    pub warnings: Warnings,
 }
 
 impl Store {
@@ -121,6 +122,12 @@ impl Store {
     pub fn is_intact<T>(&self, path: &str, parse: impl Fn(&str) -> Result<T>) -> bool {
         let copies = self.copies(path);
         !copies.is_empty() && copies.iter().all(|file| read_copy(file, &parse).is_ok())
+    }
+
+    /// When the oldest copy of a record was written.
+    pub fn arrived_at(&self, path: &str) -> Option<SystemTime> {
+        let written_at = |file: PathBuf| file.metadata().ok()?.modified().ok();
+        self.copies(path).into_iter().filter_map(written_at).min()
     }
 
     /// Saves a record that was made here. Returns its file, which is the one in `.sdd/` if that could be written.

@@ -11,8 +11,8 @@ use anyhow::{Context, ensure};
 use chrono::Utc;
 
 use crate::capture::is_capture_ref;
-use crate::git::is_commit_id;
 use crate::git::program::{GitCall, GitProgram};
+use crate::git::{OUR_ADDRESS, committer_address, is_commit_id};
 use crate::input::MIB;
 use crate::record::short_digest;
 
@@ -41,14 +41,8 @@ pub struct PushFailure {
 /// The remote's refs at one moment.
 #[derive(PartialEq)]
 pub struct RemoteRefs {
-    records: Option<String>,
+    pub records: Option<String>,
     pub captures: BTreeSet<String>,
-}
-
-impl RemoteRefs {
-    pub fn has_same_records_as(&self, other: &Self) -> bool {
-        self.records == other.records
-    }
 }
 
 impl GitRemote {
@@ -87,10 +81,15 @@ impl GitRemote {
         }))
     }
 
-    /// The commits that the remote's refs are on.
+    /// The commits that the remote's refs are on, and were on when git last fetched them.
     pub fn tips(&self) -> anyhow::Result<Vec<String>> {
         let patterns = ["refs/heads/*", "refs/sdd/work/*"];
-        let lines = self.ask(&["ls-remote", "--refs"], &patterns).text()?;
+        let mut lines = self.ask(&["ls-remote", "--refs"], &patterns).text()?;
+        if self.pushed_to == self.name {
+            let tracked = format!("refs/remotes/{}/", self.name);
+            let list = ["for-each-ref", "--format=%0a%(objectname)", &tracked];
+            lines += &self.git.call(&list).text()?;
+        }
         let ids = lines.lines().filter_map(|line| line.split('\t').next());
         Ok(ids
             .filter(|id| is_commit_id(id))
@@ -122,7 +121,6 @@ impl GitRemote {
         let tracked = ["rev-parse", "--verify", "-q", &self.tracking_ref()];
         if self.git.call(&tracked).text_if_any()?.as_ref() != Some(commit) {
             self.fetch(&self.pushed_to, &[], &[RECORDS])?;
-            self.track(commit);
         }
         files_of(&self.git, commit)
     }
@@ -171,9 +169,6 @@ impl GitRemote {
             .collect();
         for batch in refspecs.chunks(REFS_AT_ONCE) {
             self.push_batch(batch)?;
-        }
-        if let Some(commit) = records {
-            self.track(commit);
         }
         Ok(())
     }
@@ -257,10 +252,10 @@ impl GitRemote {
             .call(&[command, &["--end-of-options", &self.pushed_to], refs].concat())
     }
 
-    /// Keeps the remote's commit in a ref, so that the next fetch gets only what is new. That only saves time, so a
-    /// lock which a killed sync has left on the ref is no reason to stop.
-    fn track(&self, commit: &str) {
-        let _ = (self.git.call(&["update-ref", &self.tracking_ref(), commit])).bytes();
+    /// Keeps the remote's commit of records in a ref, so that the next fetch gets only what is new.
+    pub fn track(&self, commit: &str) -> anyhow::Result<()> {
+        let update = ["update-ref", &self.tracking_ref(), commit];
+        self.git.call(&update).bytes().map(drop)
     }
 
     fn tracking_ref(&self) -> String {
@@ -337,9 +332,10 @@ pub fn commit_files(
     files: &[(String, String)],
 ) -> anyhow::Result<String> {
     let now = Utc::now().timestamp();
-    let mut script = format!(
-        "commit refs/sdd/unkept\nmark :1\ncommitter sdd <sdd@invalid> {now} +0000\ndata 12\nAdd records\n"
-    );
+    let address = committer_address(&git.top);
+    let mut script = "commit refs/sdd/unkept\nmark :1\n".to_owned();
+    script += &format!("author sdd <{OUR_ADDRESS}> {now} +0000\n");
+    script += &format!("committer sdd <{address}> {now} +0000\ndata 12\nAdd records\n");
     for (place, parent) in parents.iter().enumerate() {
         let command = if place == 0 { "from" } else { "merge" };
         script += &format!("{command} {parent}\n");

@@ -140,7 +140,7 @@ fn a_lock_that_a_killed_sync_left_or_a_damaged_record_does_not_stop_the_next() {
     team.ok("a", "save; sdd sync; touch .git/$(git for-each-ref --format='%(refname)' refs/sdd/remotes).lock");
     team.ok("a", "for file in {.sdd,.git/sdd}/{tasks/*claimed*,notes/*/note*}; do echo Damaged > $file; done");
     team.ok("a", "sdd sync; sdd note show").says("Half");
-    team.ok("a", "save; sdd sync").says("1 note");
+    team.ok("a", "save; sdd sync").says("1 note").warns(".lock");
 }
 
 #[test]
@@ -222,4 +222,75 @@ fn the_hooks_push_by_themselves_only_when_asked_and_a_failure_is_told() {
     project.shell(&turn_on).fails(2, "stays off");
     let stored = format!("! grep -r {} .git/sdd", github_token());
     project.shell(&stored).ok();
+}
+
+#[test]
+fn a_commit_that_only_another_remote_has_is_screened_too() {
+    let (team, token) = (Team::new(), github_token());
+    team.ok(
+        "a",
+        &format!(
+            "git init -q --bare ../private.git; git remote add private ../private.git
+             echo {token} > notes; commit; git push -q private main; echo One > new; save"
+        ),
+    );
+    team.run("a", "sdd sync origin").fails(1, "notes");
+    assert!(!remote_has(&team, &token));
+    team.ok("a", "sdd sync private").says("1 capture");
+}
+
+#[test]
+fn a_lock_on_the_ref_of_a_capture_is_named_and_the_notes_go_all_the_same() {
+    let team = Team::new();
+    team.ok("a", "echo One > new; save; sdd sync");
+    let capture = "-C ../origin.git for-each-ref --format=%(refname) refs/sdd/work";
+    let lock = format!(".git/{}.lock", team.sandbox.git(capture));
+    team.sandbox.write(&format!("../b/{lock}"), "");
+    team.run("b", "sdd task add Second; sdd sync")
+        .fails(1, &lock);
+    team.ok("c", "sdd sync; sdd task list").says("Second");
+    team.ok("b", &format!("rm {lock}; sdd sync"))
+        .says("1 capture");
+}
+
+#[test]
+fn a_dry_run_moves_no_ref() {
+    let team = Team::new();
+    team.ok("a", "echo One > new; save; sdd sync");
+    let refs = || team.ok("b", "git for-each-ref").stdout;
+    let before = refs();
+    team.ok("b", "sdd sync --dry-run");
+    assert_eq!(refs(), before);
+}
+
+#[test]
+fn what_is_pushed_is_committed_under_the_users_address_if_there_is_one() {
+    let unset = "unset GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL";
+    let configured = "git config user.name Me; git config user.email me@example.com";
+    for (setting, address) in [
+        ("true".to_owned(), "test@example.com"),
+        (format!("{unset}; {configured}"), "me@example.com"),
+        (unset.to_owned(), "sdd@invalid"),
+    ] {
+        let team = Team::new();
+        team.ok("a", &format!("{setting}; echo One > new; save; give"));
+        let committers = "git for-each-ref --format='%(committeremail)' refs/sdd | sort -u";
+        let committers = team.ok("origin.git", committers).stdout;
+        assert_eq!(committers.trim(), format!("<{address}>"));
+        assert_eq!(team.take("b")["state"], "restored");
+    }
+}
+
+#[test]
+fn a_second_record_that_adds_a_known_task_is_ignored_with_a_warning() {
+    let team = Team::new();
+    team.ok(
+        "b",
+        r#"cd .git/sdd/tasks; added=$(ls *added*); id=$(echo $added | sed 's/.*-//; s/.json//'); low=$(printf %020d 1)
+           sed "s/$id/$low/; s/Refunds/Forged/" $added > ${added/$id/$low}; cd ../../..; sdd sync"#,
+    );
+    team.ok("a", "sdd sync; sdd task list")
+        .says("Refunds")
+        .never_says("Forged")
+        .warns("adds a task that was there already");
 }

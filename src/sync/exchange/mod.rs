@@ -4,6 +4,7 @@ mod outgoing;
 mod projects;
 mod send;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -90,6 +91,8 @@ struct GitExchange<'a> {
     prefix: String,
     checkout: Checkout,
     remote: GitRemote,
+    /// Why some of the remote's captures did not arrive.
+    fetch_failure: OnceCell<Error>,
 }
 
 /// If a push fails, the error comes with what was done until then.
@@ -118,6 +121,7 @@ pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Opt
         prefix: projects::prefix(&project.workspace),
         checkout,
         remote,
+        fetch_failure: OnceCell::new(),
     };
     // A damaged record must not stop the sync that can repair it.
     let held_before = project.local_list().in_flight().unwrap_or_default();
@@ -136,7 +140,9 @@ pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Opt
     synced.lost_tasks = exchange.lost_tasks(held_before)?;
     let failure = failure.or_else(|| held_back_error(&synced.held_back));
     let failure = failure.map(|error| error.context("not all could be sent, and it stays here"));
-    Ok((synced, failure))
+    let fetch_failure = exchange.fetch_failure.into_inner();
+    let fetch_failure = fetch_failure.map(|error| error.context("not every capture has arrived"));
+    Ok((synced, failure.or(fetch_failure)))
 }
 
 pub fn default_remote(checkout: &Checkout) -> Result<Option<String>> {
@@ -187,7 +193,7 @@ impl GitExchange<'_> {
             if later == refs {
                 let failure = self.push_in_parts(&refs, &parcel, synced)?;
                 later = self.remote.list()?;
-                if failure.is_none() || later.has_same_records_as(&refs) {
+                if failure.is_none() || later.records == refs.records {
                     return Ok(failure);
                 }
             }
@@ -199,10 +205,15 @@ impl GitExchange<'_> {
     /// Returns the paths of the remote's records. Captures come first, so that no note is here without its capture.
     fn pull(&self, refs: &RemoteRefs, synced: &mut Synced) -> Result<BTreeSet<String>> {
         let received = &mut synced.received;
-        received.captures.extend(self.pull_captures(refs)?);
+        // A lock that a killed sync has left on one capture's ref must not keep any note from leaving.
+        match self.pull_captures(refs) {
+            Ok(captures) => received.captures.extend(captures),
+            Err(error) => _ = self.fetch_failure.set(error),
+        }
 
         let here = records::paths(self.project)?;
         let there = self.records_there(refs)?;
+        self.track(refs.records.as_deref());
         let mut missing = there.from_earlier_release;
         missing.extend(there.own.clone());
         // A record that cannot be read here is taken again.
@@ -267,6 +278,13 @@ impl GitExchange<'_> {
         let arrived: Vec<String> = arrived.into_iter().map(|kept| kept.reference).collect();
         remember(&self.project.store, RECEIVED_CAPTURES, &arrived)?;
         Ok(arrived)
+    }
+
+    /// The ref only saves time, so a failure to move it is no reason to stop.
+    fn track(&self, records: Option<&str>) {
+        if let Some(Err(error)) = records.map(|commit| self.remote.track(commit)) {
+            self.project.warnings.add(format!("{error:#}"));
+        }
     }
 
     fn records_there(&self, refs: &RemoteRefs) -> Result<RemoteRecords> {

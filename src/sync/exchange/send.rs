@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::outgoing::{self, KeptCapture};
 use super::{GitExchange, HeldBack, PRUNED_CAPTURES, RECEIVED_CAPTURES, Synced, Tally};
 use crate::advice::Advice;
-use crate::capture::{self, Capture, CaptureRef, Unpublished};
+use crate::capture::{Capture, CaptureRef, Unpublished};
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::sync::git::{PushFailure, RemoteRefs};
@@ -77,9 +77,13 @@ impl GitExchange<'_> {
     ) -> Result<Result<(), PushFailure>> {
         let commit = self.remote.commit_records(refs, &parcel.records)?;
         let removed = parcel.removals(refs, &parcel.captures);
-        Ok(self
+        let pushed = self
             .remote
-            .push(commit.as_deref(), &parcel.captures, &removed))
+            .push(commit.as_deref(), &parcel.captures, &removed);
+        if pushed.is_ok() {
+            self.track(commit.as_deref());
+        }
+        Ok(pushed)
     }
 
     /// Sends each part by itself, so that one which the remote refuses holds up no other.
@@ -172,7 +176,7 @@ impl GitExchange<'_> {
             return Ok(Vec::new());
         }
         let secrets = &self.project.secrets;
-        let published = capture::published(&self.checkout, self.remote.tips()?)?;
+        let published = self.checkout.those_here(self.remote.tips()?)?;
         let secret_in = |captures: &[&CaptureRef]| {
             let tips: Vec<&str> = captures.iter().map(|kept| &*kept.commit).collect();
             Unpublished::secret_behind(&self.checkout, secrets, &tips, &published)

@@ -4,6 +4,7 @@
 //! list that have the same records agree, in whatever order they got them.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use chrono::{DateTime, Utc};
 
@@ -16,6 +17,8 @@ use crate::tracker::{ListRecord, TaskEdit};
 /// The records of one task. They are sorted by their names, so that few files have to be opened.
 pub struct TaskHistory {
     added: RecordName,
+    /// A second record that adds the task. No sdd writes one, so it does not count.
+    added_again: Option<RecordName>,
     /// The edits, oldest first. Each field is as the last edit that has it says.
     edits: Vec<RecordName>,
     /// The records that claim, end or reopen the task, without those that a reopening has taken back.
@@ -29,18 +32,16 @@ pub fn read_all(store: &Store) -> Result<HashMap<String, TaskHistory>> {
         names.partition(|name| name.kind == ListEvent::Added);
     let mut histories: HashMap<String, TaskHistory> = HashMap::with_capacity(additions.len());
     for added in additions {
-        if histories
-            .get(&added.task_id)
-            .is_none_or(|known| added.id < known.added.id)
-        {
-            histories.insert(
-                added.task_id.clone(),
-                TaskHistory {
+        match histories.entry(added.task_id.clone()) {
+            Entry::Occupied(mut known) => known.get_mut().add_again(added, store),
+            Entry::Vacant(place) => {
+                place.insert(TaskHistory {
                     added,
+                    added_again: None,
                     edits: Vec::new(),
                     moves: Vec::new(),
-                },
-            );
+                });
+            }
         }
     }
     for name in later {
@@ -88,6 +89,15 @@ impl TaskHistory {
             .collect()
     }
 
+    /// The record that this repository got first stays. Anyone can choose an id, so that only breaks a tie.
+    fn add_again(&mut self, mut other: RecordName, store: &Store) {
+        let arrival = |name: &RecordName| (store.arrived_at(&name.path()), name.id.clone());
+        if arrival(&other) < arrival(&self.added) {
+            std::mem::swap(&mut self.added, &mut other);
+        }
+        self.added_again = Some(other);
+    }
+
     /// A reopening takes back only the endings that its author saw. So if the task was finished in another clone
     /// meanwhile, it stays done.
     fn apply_reopenings(&mut self, store: &Store) -> Result<()> {
@@ -106,6 +116,12 @@ impl TaskHistory {
 
     /// Returns when the task was added, and the task as it is now.
     pub fn load(&self, store: &Store) -> Result<(DateTime<Utc>, Task)> {
+        if let Some(again) = &self.added_again {
+            store.warnings.add(format!(
+                "the record {} adds a task that was there already, and is ignored",
+                again.path()
+            ));
+        }
         let added = read(store, &self.added)?;
         let definition = added
             .task
