@@ -30,10 +30,11 @@ pub enum Advice {
     FindTask,
     FindReadyTask,
     NameTask,
-    /// These seven have a task's id.
+    /// These eight have a task's id.
     Cancel(String),
     Reopen(String),
     Resume(String),
+    Take(String),
     Accept(String),
     RequestTakeover(String),
     AnswerTakeover(String),

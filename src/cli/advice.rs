@@ -37,10 +37,13 @@ pub fn word(advice: &Advice) -> String {
         }
         Advice::NameTask => "name the one that you mean, by its id".into(),
         Advice::Resume(id) => format!("take one, as in `sdd resume {id}`"),
+        Advice::Take(id) => format!("a person can take one over, as in `sdd resume {id} --take`"),
         Advice::Cancel(id) => format!("if the task is a mistake, cancel it: `sdd task cancel {id}`"),
         Advice::Reopen(id) => format!("to take this task up again, reopen it: `sdd task reopen {id}`"),
         Advice::Accept(id) => format!("accept it first: `sdd accept {id}`"),
-        Advice::RequestTakeover(id) => format!("to go on with it, ask: `sdd takeover request {id}`"),
+        Advice::RequestTakeover(id) => {
+            format!("to go on with it, an agent asks with `sdd takeover request {id}`, and a person runs `sdd resume {id} --take`")
+        }
         Advice::AnswerTakeover(id) => {
             format!("a person answers with `sdd takeover approve {id}` or `sdd takeover deny {id}`")
         }

@@ -90,7 +90,8 @@ impl GivenOptions {
             }
         }
         // Only a person answers a takeover request.
-        let is_for_a_person = matches!(command.get_name(), "approve" | "deny");
+        let is_for_a_person =
+            matches!(command.get_name(), "approve" | "deny") || names.contains(&"--take");
         let mut added: Vec<String> = dir.into_iter().collect();
         for (id, value) in &self.options {
             let flag = format!("--{}", id.replace('_', "-"));

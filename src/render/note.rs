@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::doc::{Block, Doc, Item, Items, NEXT, Tone};
+use super::doc::{Block, Doc, IN_FLIGHT, Item, Items, NEXT, Tone};
 use super::{units, work};
 use crate::git;
 use crate::note::Freshness;
@@ -10,7 +10,7 @@ use crate::note::NoteText;
 use crate::note::TakeoverStep;
 use crate::words::{count, quoted};
 use crate::workflow::accept::Accepted;
-use crate::workflow::inbox::{Inbox, ReadyTask, ReadyTasks};
+use crate::workflow::inbox::{Inbox, OthersTask, ReadyTask, ReadyTasks};
 use crate::workflow::notice::{NoticeKind, TakeoverNotice};
 use crate::workflow::read::{NoteLog, NoteView, TaskWithNote};
 use crate::workflow::save::SaveReceipt;
@@ -142,6 +142,11 @@ pub fn inbox(inbox: &Inbox) -> Doc<'_> {
     }
     if let Some(ready) = &inbox.ready {
         add_ready(&mut doc, ready);
+        add_others_tasks(&mut doc, &inbox.held_by_others);
+        if ready.tasks.is_empty() && !ready.has_more && inbox.held_by_others.is_empty() {
+            let intro = "No task is ready to start. To add one";
+            doc.command(intro, "sdd task add TITLE --accept", Tone::Quiet);
+        }
     }
     if inbox.tasks_left_out > 0 {
         let intro = format!(
@@ -193,12 +198,19 @@ fn add_ready<'a>(doc: &mut Doc<'a>, ReadyTasks { tasks, has_more }: &'a ReadyTas
             "sdd task list --ready",
             Tone::Quiet,
         );
-    } else if tasks.is_empty() {
-        doc.command(
-            "No task is ready to start. To add one",
-            "sdd task add TITLE --accept",
-            Tone::Quiet,
-        );
+    }
+}
+
+fn add_others_tasks<'a>(doc: &mut Doc<'a>, tasks: &'a [OthersTask]) {
+    let item = |task: &OthersTask| Item {
+        text: units::title(&task.title),
+        facts: vec![task.task_id.clone(), task.holder.clone()],
+        ..Item::default()
+    };
+    doc.list("Held by others", IN_FLIGHT, tasks, item);
+    if let Some(first) = tasks.first() {
+        let command = format!("sdd resume {} --take", quoted(&first.task_id));
+        doc.command("A person can take one over", command, Tone::Plain);
     }
 }
 

@@ -17,6 +17,8 @@ use crate::{atomic, git_folder, ids, record};
 
 /// Where the project's main checkout is, as a path from the project's root.
 const MAIN_CHECKOUT: &str = "";
+/// The path of each file that has a checkout's name starts with this.
+const NAME_FILES: &str = ".local/checkout-";
 
 /// As [`named_or_own`], but a client's session that has taken its task to another worktree is still the same agent.
 pub fn or_checkout(named: Option<String>, project: &Project) -> Result<String> {
@@ -35,38 +37,65 @@ pub fn named_or_own(named: Option<String>, project: &Project) -> Result<String> 
     let workspace = &project.workspace;
     let checkout = workspace.checkout();
     let is_root_here = workspace.root.starts_with(checkout);
-    let path = checkout.strip_prefix(&workspace.root).unwrap_or(checkout);
     let place = if is_root_here {
-        MAIN_CHECKOUT.into()
+        MAIN_CHECKOUT.to_owned()
     } else {
-        path.to_string_lossy()
+        place_by_path(project, checkout)
     };
     if !git_folder::is_linked_worktree(checkout) {
         return name_of(&project.store, &place, || new_name(checkout));
     }
-    // Git's own name for a worktree stays when it is moved. Earlier releases kept a name in `.sdd/`, by the path.
-    let git_name = git_folder::own(checkout)
-        .file_name()
-        .unwrap_or_default()
-        .to_owned();
-    name_of(
-        &project.store,
-        &format!("worktree:{}", git_name.display()),
-        || {
-            let in_sdd =
-                fs::read(workspace.sdd().join(NOTES).join(name_file(&place))).unwrap_or_default();
-            let copied = || {
-                project
-                    .store
-                    .read_lasting(&name_file(&place))
-                    .filter(|_| !is_root_here)
-            };
-            serde_json::from_slice(&in_sdd)
-                .ok()
-                .or_else(copied)
-                .unwrap_or_else(|| new_name(checkout))
-        },
-    )
+    name_of(&project.store, &place_by_git_name(checkout), || {
+        let in_sdd =
+            fs::read(workspace.sdd().join(NOTES).join(name_file(&place))).unwrap_or_default();
+        let copied = || {
+            project
+                .store
+                .read_lasting(&name_file(&place))
+                .filter(|_| !is_root_here)
+        };
+        serde_json::from_slice(&in_sdd)
+            .ok()
+            .or_else(copied)
+            .unwrap_or_else(|| new_name(checkout))
+    })
+}
+
+/// Git's own name for a worktree stays when it is moved.
+fn place_by_git_name(worktree: &Path) -> String {
+    let folder = git_folder::own(worktree);
+    let git_name = folder.file_name().unwrap_or_default();
+    format!("worktree:{}", git_name.display())
+}
+
+/// Earlier releases kept a worktree's name in `.sdd/`, by its path.
+fn place_by_path(project: &Project, worktree: &Path) -> String {
+    let path = worktree.strip_prefix(&project.workspace.root);
+    path.unwrap_or(worktree).to_string_lossy().into_owned()
+}
+
+/// The names that worktrees of this repository went by, which have been removed since.
+pub fn of_removed_worktrees(project: &Project) -> BTreeSet<String> {
+    let Some(common) = git_folder::common(project.workspace.checkout()) else {
+        return BTreeSet::new();
+    };
+    let read = |file| serde_json::from_slice::<String>(&fs::read(file).ok()?).ok();
+    let files = project.store.private_files(NAME_FILES).into_iter();
+    let mut names: BTreeSet<String> = files.filter_map(read).collect();
+
+    let mut places = vec![MAIN_CHECKOUT.to_owned()];
+    for worktree in git_folder::linked_worktrees(&common) {
+        if worktree.join(".git").exists() {
+            places.push(place_by_git_name(&worktree));
+            places.push(place_by_path(project, &worktree));
+        }
+    }
+    for place in places {
+        if let Some(name) = project.store.read_lasting::<String>(&name_file(&place)) {
+            names.remove(&name);
+        }
+    }
+    names
 }
 
 /// The name under which takeover requests are made here, whichever worktree asks.
@@ -97,7 +126,7 @@ fn name_of(store: &Store, place: &str, make: impl FnOnce() -> String) -> Result<
 }
 
 fn name_file(place: &str) -> String {
-    format!(".local/checkout-{}.json", record::short_digest(place))
+    format!("{NAME_FILES}{}.json", record::short_digest(place))
 }
 
 /// The start of a folder's name, as far as an agent's id may hold it, and six random digits.

@@ -172,6 +172,9 @@ impl HasNotes for Inbox {
     }
 
     fn leave_one_out(&mut self) -> bool {
+        if self.held_by_others.pop().is_some() {
+            return true;
+        }
         let was_task = self.tasks.pop().is_some();
         self.tasks_left_out += usize::from(was_task);
         let was_ready = self.ready.as_mut().is_some_and(|ready| {

@@ -27,6 +27,7 @@ const MOST_TASKS: usize = 100;
 const ENDED_TO_RECHECK: usize = 3;
 const MOST_NOTICES: usize = 10;
 const MOST_READY: usize = 10;
+const MOST_OF_OTHERS: usize = 5;
 
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Inbox {
@@ -36,6 +37,8 @@ pub struct Inbox {
     pub tasks_left_out: usize,
     /// What the agent could take. Null while it has a task.
     pub ready: Option<ReadyTasks>,
+    /// The first few tasks of a local list that other agents hold. Empty while the agent has a task.
+    pub held_by_others: Vec<OthersTask>,
     pub takeovers: Vec<TakeoverNotice>,
     /// Files with the text of saves that failed, and that are later than the notes above.
     pub unsaved_notes: Vec<String>,
@@ -67,12 +70,23 @@ pub struct ReadyTask {
     pub title: String,
 }
 
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct OthersTask {
+    pub task_id: String,
+    pub title: String,
+    pub holder: String,
+}
+
 /// Gathers an agent's inbox. In an outage it has what the checkout remembers, and comes with the error.
 pub fn gather(project: &Project, agent: &str, search: Search) -> Result<(Inbox, Option<Error>)> {
     let (workflow, mut inbox) = Workflow::open_or_remember(project, Need::ToRead, |workflow| {
         let mut inbox = own_tasks(workflow, agent, search)?;
         if inbox.tasks.is_empty() && workflow.outage.is_none() {
             inbox.ready = Some(ready_tasks(workflow, search)?);
+            inbox.held_by_others = others_tasks(workflow)?;
+            if search == Search::Quick {
+                inbox.held_by_others.truncate(MOST_OF_OTHERS);
+            }
         }
         Ok(inbox)
     })?;
@@ -202,6 +216,22 @@ fn ready_tasks(workflow: &Workflow<'_>, search: Search) -> Result<ReadyTasks> {
         tasks: ready.tasks.into_iter().take(most).map(row).collect(),
         has_more,
     })
+}
+
+/// The tasks in flight, latest claim first, where the tracker can tell them at no cost.
+pub(super) fn others_tasks(workflow: &Workflow<'_>) -> Result<Vec<OthersTask>> {
+    let mut in_flight = Vec::new();
+    for id in workflow.tracker.begun_ids()?.unwrap_or_default() {
+        let task = workflow.task(&id)?;
+        in_flight.extend(task.filter(|task| task.phase() == Phase::InFlight));
+    }
+    in_flight.sort_by_key(|task| Reverse(task.claimed_at_ms()));
+    let row = |task: Task| OthersTask {
+        title: clip(&task.title, 100),
+        holder: task.claim.session.unwrap_or_default(),
+        task_id: task.id,
+    };
+    Ok(in_flight.into_iter().map(row).collect())
 }
 
 /// The files of failed saves that are later than the note of a task in the inbox, newest first.

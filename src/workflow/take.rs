@@ -40,21 +40,16 @@ pub fn take(
         None => only_task(&workflow)?,
     };
     let access = workflow.look_up(&typed, &agent)?;
-    let task_id = Some(&*access.task().id);
+    let task_id = &access.task().id;
     if access.task().phase() == Phase::InFlight && !access.is_holder() {
-        takeover::request(project, &agent, task_id)?;
-        let answerer = Answerer {
-            for_agent: Some(&agent),
-            ..*answerer
-        };
-        takeover::approve(project, task_id, &answerer)?;
+        takeover::at_once(project, &agent, task_id, answerer.person)?;
     }
     let options = ResumeOptions {
         dry_run: false,
         capture,
         switch: true,
     };
-    let resumed = resume::resume(project, &agent, task_id, &options);
+    let resumed = resume::resume(project, &agent, Some(task_id), &options);
     if remote.is_some()
         && let Err(error) = sync(false)
     {

@@ -142,6 +142,17 @@ pub fn approve(
     record_answer(project, &request, TakeoverStep::Approved, answerer, task).map_err(not_recorded)
 }
 
+/// Asks for a task in the name of `agent`, and approves that at once. The audit names `approver`.
+pub(super) fn at_once(project: &Project, agent: &str, task_id: &str, approver: &str) -> Result<()> {
+    request(project, agent, Some(task_id))?;
+    let answerer = Answerer {
+        person: approver,
+        acting_as: None,
+        for_agent: Some(agent),
+    };
+    approve(project, Some(task_id), &answerer).map(drop)
+}
+
 /// The requests for one task that can be answered here, oldest first. Git may have brought others along.
 pub(super) fn open_requests(
     project: &Project,

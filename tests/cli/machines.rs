@@ -294,3 +294,38 @@ fn a_second_record_that_adds_a_known_task_is_ignored_with_a_warning() {
         .never_says("Forged")
         .warns("adds a task that was there already");
 }
+
+#[test]
+fn another_clone_is_told_of_the_task_and_how_to_take_it() {
+    let team = Team::new();
+    team.ok("a", "echo One > new; sdd sync");
+    let inbox = person(&team, "b", "sdd sync; sdd inbox")
+        .ok()
+        .says("Refunds")
+        .never_says("To add one");
+    let command = format!("sdd resume {} --take", team.task);
+    inbox.says(&command);
+    person(&team, "b", "sdd resume").fails(5, &command);
+    person(&team, "b", &command).ok();
+    assert_eq!(team.status("b"), "?? new");
+}
+
+#[test]
+fn resume_takes_the_task_of_a_worktree_once_that_is_removed() {
+    for (removal, resume) in [
+        ("git worktree remove --force ../w", "sdd resume"),
+        ("rm -rf ../w", "sdd resume $T"),
+    ] {
+        let team = Team::new();
+        team.ok("a", "give; git worktree add -q ../first");
+        person(&team, "first", "sdd resume $T; echo One > new; save").ok();
+        person(&team, "a", "git worktree move ../first ../w; sdd resume $T").fails(5, "held by");
+        team.ok("a", removal);
+        person(&team, "a", &format!("{resume} --dry-run")).ok();
+        assert_eq!(team.status("a"), "");
+        person(&team, "a", &format!("{resume}; save; sdd audit"))
+            .ok()
+            .says("removed worktree");
+        assert_eq!(team.status("a"), "?? new");
+    }
+}

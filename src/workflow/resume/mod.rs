@@ -6,12 +6,12 @@ mod work;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::inbox::{self, Inbox, ReadyTask};
+use super::inbox::{self, Inbox};
 use super::open::{Need, Workflow};
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
 use super::work::{checkout, named_capture, taken_here};
-use super::{accept, turns, waiting};
+use super::{accept, agent, takeover, turns, waiting};
 use crate::advice::Advice;
 use crate::capture::GitStatus;
 use crate::error::{Error, Result};
@@ -26,6 +26,8 @@ use bring::{Bringer, Brought};
 pub use work::{ResumedWork, WorkState};
 
 const MOST_COMMITS: usize = 10;
+/// In the audit this stands where the person who approved a takeover would.
+const FOR_REMOVED_WORKTREE: &str = "sdd, for a removed worktree";
 
 #[derive(Default)]
 pub struct ResumeOptions {
@@ -78,12 +80,17 @@ pub fn resume(
         Some(typed) => typed.to_owned(),
         None => only_task(project, agent)?,
     };
-    let (workflow, mut access) = open(project, agent, &typed)?;
+    let (mut workflow, mut access) = open(project, agent, &typed)?;
+    let has_lost_holder = is_of_removed_worktree(project, &access);
+    if has_lost_holder && !dry_run {
+        takeover::at_once(project, agent, &access.task().id, FOR_REMOVED_WORKTREE)?;
+        (workflow, access) = open(project, agent, &typed)?;
+    }
     let newly_claimed = if dry_run {
         waiting::require_ready(&workflow, access.task())?;
-        access.may_accept()?
+        has_lost_holder || access.may_accept()?
     } else {
-        accept::take(&workflow, &mut access)?
+        accept::take(&workflow, &mut access)? || has_lost_holder
     };
 
     let lineage = read::fetch(&workflow, access.task())?;
@@ -186,13 +193,12 @@ fn open<'a>(project: &'a Project, agent: &str, typed: &str) -> Result<(Workflow<
 /// The task that the agent holds, or else the one that it held until a restart reopened it.
 fn only_task(project: &Project, agent: &str) -> Result<String> {
     let (inbox, outage) = inbox::gather(project, agent, Search::Quick)?;
-    let (reopened, held): (Vec<_>, Vec<_>) =
-        inbox.tasks.into_iter().partition(|entry| entry.reopened);
+    let (reopened, held): (Vec<_>, Vec<_>) = inbox.tasks.iter().partition(|entry| entry.reopened);
     let candidates = if held.is_empty() { reopened } else { held };
     let candidates = turns::of_caller(project, candidates, |entry| &entry.task.task_id)?;
     let mut ids: Vec<String> = candidates
         .into_iter()
-        .map(|entry| entry.task.task_id)
+        .map(|entry| entry.task.task_id.clone())
         .collect();
     if ids.len() > 1 {
         return Err(Error::invalid(format!(
@@ -201,21 +207,47 @@ fn only_task(project: &Project, agent: &str) -> Result<String> {
         ))
         .advise(Advice::NameTask));
     }
-    ids.pop().ok_or_else(|| {
-        outage.unwrap_or_else(|| holds_none(agent, &inbox.ready.unwrap_or_default().tasks))
-    })
+    if let Some(id) = ids.pop() {
+        return Ok(id);
+    }
+    if let Some(outage) = outage {
+        return Err(outage);
+    }
+    let removed = agent::of_removed_worktrees(project);
+    let mut left = inbox::others_tasks(&Workflow::open(project)?)?;
+    left.retain(|task| removed.contains(&task.holder));
+    match &left[..] {
+        [only] => Ok(only.task_id.clone()),
+        _ => Err(holds_none(&inbox)),
+    }
 }
 
-fn holds_none(agent: &str, ready: &[ReadyTask]) -> Error {
-    let Some(first) = ready.first() else {
-        return Error::refused(format!("{agent} holds no task")).advise(Advice::FindTask);
+/// Nobody is left to ask for such a task, or to release it.
+fn is_of_removed_worktree(project: &Project, access: &TaskAccess) -> bool {
+    let is_anothers = access.task().phase() == Phase::InFlight && !access.is_holder();
+    let holder = access.held.holder_name().filter(|_| is_anothers);
+    holder.is_some_and(|holder| agent::of_removed_worktrees(project).contains(holder))
+}
+
+fn holds_none(inbox: &Inbox) -> Error {
+    let ready = inbox.ready.as_ref().map_or(&[][..], |ready| &ready.tasks);
+    let line = |id: &str, title: &str| format!("\n- {id} {}", title.replace('\n', " "));
+    let none = format!("{} holds no task", inbox.agent);
+    if let Some(first) = ready.first() {
+        let lines: String = ready
+            .iter()
+            .map(|it| line(&it.task_id, &it.title))
+            .collect();
+        let error = Error::refused(format!("{none}. These are ready:{lines}"));
+        return error.advise(Advice::Resume(first.task_id.clone()));
+    }
+    let Some(first) = inbox.held_by_others.first() else {
+        return Error::refused(none).advise(Advice::FindTask);
     };
-    let lines: String = ready
-        .iter()
-        .map(|task| format!("\n- {} {}", task.task_id, task.title.replace('\n', " ")))
-        .collect();
-    Error::refused(format!("{agent} holds no task. These are ready:{lines}"))
-        .advise(Advice::Resume(first.task_id.clone()))
+    let others = inbox.held_by_others.iter();
+    let lines: String = others.map(|it| line(&it.task_id, &it.title)).collect();
+    let error = Error::refused(format!("{none}. Others hold these:{lines}"));
+    error.advise(Advice::Take(first.task_id.clone()))
 }
 
 fn commits_since_note(project: &Project, task: &TaskWithNote) -> Vec<Commit> {
