@@ -126,7 +126,8 @@ impl Args {
         // A spawned agent gets one brief, though the project is set up for both Bernstein and Claude Code.
         let is_for_bernstein = self.event == HookEvent::Start
             && workspace.agent().is_some()
-            && (self.client == "bernstein" || setup::has_bernsteins_hook(workspace.checkout()));
+            && (self.client == "bernstein"
+                || setup::Client::Bernstein.is_set_up_in(workspace.checkout()));
         let is_its_call = is_for_bernstein == (self.client == "bernstein");
         Ok((is_its_call && workspace.is_a_project()).then_some(project))
     }

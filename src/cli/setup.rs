@@ -4,7 +4,7 @@ use super::options::{SourceArgs, variable};
 use super::ui::Ui;
 use crate::error::{Error, Result};
 use crate::render;
-use crate::setup::{self, Client, Goal, Home, Setup, check};
+use crate::setup::{self, Client, Goal, Home, Setup, check, program};
 use crate::workflow::turns;
 
 /// Give an agent client the sdd tools and hooks, in this project or for all of yours
@@ -41,7 +41,14 @@ impl Args {
             home: self.user.then(|| home(self.client)).transpose()?,
             reminds: !self.no_reminder,
         };
+        let path: Vec<_> =
+            std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
         if !self.check {
+            if !self.remove
+                && let Some(warning) = program::anothers_sdd(&path)
+            {
+                project.warnings.add(warning);
+            }
             let outcome = setup::run(
                 &project,
                 &setup,
@@ -50,8 +57,6 @@ impl Args {
             )?;
             return ui.show(&outcome, || render::setup::outcome(&outcome));
         }
-        let path: Vec<_> =
-            std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
         let hook_failure = turns::failure::last(&project);
         let checked = ui.wait(&project, || {
             check::check(&project, &setup, &path, hook_failure)

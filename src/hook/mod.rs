@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::project::Project;
+use crate::setup::ignore;
 use crate::words::clip;
 use crate::workflow::turns::{Follower, TurnEnding, failure};
 
@@ -61,6 +62,8 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
         is_subagent,
     );
     if call.event == HookEvent::Start {
+        let ignored = ignore::for_user_set_up(project.workspace.checkout());
+        or_record(project, ignored.map_err(Into::into));
         let follower = or_record(project, follower).flatten();
         let text = brief::text(project, call, follower.as_ref());
         return Ok(text.map(|text| call.with_context("SessionStart", &text)));

@@ -1,10 +1,10 @@
 //! Finds what is missing or broken in a client's set-up. It changes nothing.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Client, FileOutcome, Goal, Setup};
+use super::{Client, FileOutcome, Goal, Setup, program};
 use crate::error::Result;
 use crate::project::{Project, Source};
 
@@ -37,8 +37,11 @@ pub fn check(
     path: &[PathBuf],
     hook_failure: Option<String>,
 ) -> Result<Checked> {
-    let programs = ["sdd", "git"].map(|name| (name.to_owned(), program(name, path)));
-    let mut findings = Vec::from(programs);
+    let sdd = program::anothers_sdd(path).map_or_else(|| program("sdd", path), Err);
+    let mut findings = vec![
+        ("sdd".to_owned(), sdd),
+        ("git".to_owned(), program("git", path)),
+    ];
     findings.extend(files(project, setup)?);
     if project.workspace.is_a_project() || setup.home.is_none() {
         let tasks = tasks(project).map_err(|error| error.to_string());
@@ -93,22 +96,8 @@ fn files(project: &Project, setup: &Setup) -> Result<Vec<(String, Finding)>> {
 }
 
 fn program(name: &str, path: &[PathBuf]) -> Finding {
-    let mut places = path
-        .iter()
-        .map(|folder| folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)));
-    places
-        .find(|place| is_executable(place))
-        .map(|place| place.display().to_string())
-        .ok_or("not on the PATH".to_owned())
-}
-
-fn is_executable(place: &Path) -> bool {
-    #[cfg(unix)]
-    return place.metadata().is_ok_and(|file| {
-        file.is_file() && std::os::unix::fs::MetadataExt::mode(&file) & 0o111 != 0
-    });
-    #[cfg(not(unix))]
-    place.is_file()
+    let place = program::find(name, path).ok_or("not on the PATH")?;
+    Ok(place.display().to_string())
 }
 
 fn tasks(project: &Project) -> Result<String> {

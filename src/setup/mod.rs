@@ -3,6 +3,8 @@
 pub mod check;
 mod clients;
 mod formats;
+pub mod ignore;
+pub mod program;
 
 use std::fs;
 use std::io::ErrorKind;
@@ -103,6 +105,12 @@ pub fn run(project: &Project, setup: &Setup, goal: Goal, dry_run: bool) -> Resul
         }
         edits.push((name, edit));
     }
+    if setup.home.is_none() {
+        match setup.edit_of_ignored(top, goal) {
+            Ok(edit) => edits.extend(edit.map(|edit| (ignore::FILE.to_owned(), edit))),
+            Err(why) => (project.warnings).add(format!("cannot edit {}: {why:#}", ignore::FILE)),
+        }
+    }
     if !dry_run {
         edits.iter().try_for_each(|(_, edit)| edit.apply())?;
     }
@@ -134,12 +142,6 @@ fn warn_of_ignored<'a>(project: &Project, top: &Path, paths: impl Iterator<Item 
             ));
         }
     }
-}
-
-/// Whether the checkout at `top` has the start hook that `sdd setup bernstein` installs.
-pub fn has_bernsteins_hook(top: &Path) -> bool {
-    let settings = fs::read_to_string(top.join(".claude/settings.json"));
-    settings.is_ok_and(|text| text.contains("sdd hook bernstein start"))
 }
 
 impl Setup {
@@ -190,6 +192,14 @@ impl Setup {
             Some(_) => self.place_of(top, path).display().to_string(),
             None => path.to_owned(),
         }
+    }
+
+    fn edit_of_ignored(&self, top: &Path, goal: Goal) -> anyhow::Result<Option<Edit>> {
+        if !ignore::needs_edit(top, self.client, goal)? {
+            return Ok(None);
+        }
+        self.edit(top, ignore::FILE, &ignore::content(), goal)
+            .map(Some)
     }
 
     /// A link in a project may come from anyone. One in the home folder is the user's own, and is followed.

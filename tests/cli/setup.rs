@@ -389,6 +389,11 @@ fn another_programs_server_or_folder_is_not_taken_for_ours() {
             ".codex/config.toml",
             "[mcp_servers.sdd]\ncommand = 'sdd'\nargs = ['serve']",
         ),
+        (
+            "bernstein",
+            "bernstein.yaml",
+            "goal: Ship it\nmcp_servers:\n  sdd: {command: npx, args: [sdd-mcp]}\n",
+        ),
     ] {
         let project = Sandbox::using("");
         project.write(path, content);
@@ -422,4 +427,77 @@ fn a_file_for_bernstein_that_git_ignores_is_warned_of() {
         .sdd("setup bernstein")
         .ok()
         .never_says("git ignores");
+}
+
+#[test]
+fn another_program_called_sdd_on_the_path_is_named_and_a_copy_of_ours_is_not() {
+    let project = Sandbox::using("");
+    project.write("../bin/sdd", "#!/bin/sh\necho Spec-driven development\n");
+    let setup = |flags: &str| {
+        let sdd = sandbox::SDD;
+        project.shell(&format!(
+            "chmod +x ../bin/sdd; PATH=$HOME/bin:$PATH '{sdd}' setup claude {flags}"
+        ))
+    };
+    setup("").ok().warns("another program called sdd");
+    setup("--check").fails(1, "sdd").says("another program");
+    let shim = format!("#!/bin/sh\nexec '{}' \"$@\"\n", sandbox::SDD);
+    project.write("../bin/sdd", shim);
+    setup("--check").ok();
+}
+
+#[test]
+fn a_seed_that_cannot_take_the_server_is_refused_with_a_line_that_fits() {
+    for seed in [
+        "{\"goal\": \"Ship it\",\n \"mcp_servers\": {\"other\": {\"command\": \"x\"},\n  HERE\n}}\n",
+        "base: &base\n  mcp_servers:\n    other: {command: x}\n    HERE\n<<: *base\ngoal: Ship it\n",
+    ] {
+        let project = Sandbox::using("");
+        project.write("bernstein.yaml", seed.replace("HERE", ""));
+        let refused = project.sdd("setup bernstein --json").fails(2, "by hand");
+        let error: Value = serde_json::from_str(&refused.stderr).unwrap();
+        let message = error["error"]["message"].as_str().unwrap();
+        let edited = seed.replace("HERE", message.lines().last().unwrap());
+        project.write("bernstein.yaml", &edited);
+        project
+            .shell("sdd setup bernstein; sdd setup bernstein --check")
+            .ok();
+        assert_eq!(project.read("bernstein.yaml"), edited);
+    }
+}
+
+const WORK: &str = "sdd task add Refunds --accept; sdd note save --progress Half";
+const ADDED_IN_SDD: &str = "add --all --dry-run .sdd";
+
+#[test]
+fn records_stay_out_of_commits_until_the_last_client_is_removed() {
+    let project = Sandbox::using("");
+    project.write(".gitignore", "*.log\n");
+    project.write(".sdd/tasks/anothers.json", "{}");
+    project
+        .shell(&format!(
+            "sdd setup claude; sdd setup codex; {WORK}; sdd setup claude --remove"
+        ))
+        .ok();
+    assert_eq!(project.git(ADDED_IN_SDD), "add '.sdd/tasks/anothers.json'");
+    project.sdd("setup codex --remove").ok();
+    assert_eq!(project.read(".gitignore"), "*.log\n");
+}
+
+#[test]
+fn a_set_up_for_the_user_keeps_records_out_too_and_neither_does_where_they_are_committed() {
+    let start = "echo {} | sdd hook claude start";
+    for setup in ["sdd setup claude", "sdd setup claude --user"] {
+        let project = Sandbox::using("");
+        project.shell(&format!("{setup}; {start}; {WORK}")).ok();
+        assert_eq!(project.git(ADDED_IN_SDD), "", "{setup}");
+
+        let project = Sandbox::using("");
+        project
+            .shell(&format!(
+                "{WORK}; git add -A; git commit -qm Records; {setup}; {start}; sdd note save --progress More"
+            ))
+            .ok();
+        assert!(project.git(ADDED_IN_SDD).contains("/note-"), "{setup}");
+    }
 }

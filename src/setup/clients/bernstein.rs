@@ -21,7 +21,7 @@ pub fn configuration(Choices { reminds, .. }: Choices) -> Configuration {
                 "bernstein.yaml",
                 Content::Yaml("sdd: {command: sdd, args: [mcp]}"),
             ),
-            (".sdd/project.md", Content::Markdown(SECTION)),
+            (".sdd/project.md", Content::Section(SECTION)),
             (".claude/settings.json", Content::Json(vec![start])),
         ],
         step_left: "Commit .claude/settings.json, and have `sdd` on the PATH of the shell that starts `bernstein run`.",

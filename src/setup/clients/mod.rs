@@ -6,12 +6,15 @@ mod codex;
 mod cursor;
 mod gemini;
 
+use std::path::Path;
+
+use clap::ValueEnum;
 use serde::Serialize;
 
 use super::formats::Content;
 use super::formats::json::{JsonEntry, Release, Role};
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Client {
     /// Claude Code
@@ -40,6 +43,24 @@ pub struct Configuration {
 }
 
 impl Client {
+    /// The clients whose hooks are in the project files under `top`.
+    pub fn set_up_in(top: &Path) -> impl Iterator<Item = Self> {
+        let all = Self::value_variants().iter().copied();
+        all.filter(|client| client.is_set_up_in(top))
+    }
+
+    pub fn is_set_up_in(self, top: &Path) -> bool {
+        let (name, file) = match self {
+            Self::Claude => ("claude", ".claude/settings.json"),
+            Self::Codex => ("codex", ".codex/hooks.json"),
+            Self::Gemini => ("gemini", ".gemini/settings.json"),
+            Self::Cursor => ("cursor", ".cursor/hooks.json"),
+            Self::Bernstein => ("bernstein", ".claude/settings.json"),
+        };
+        let text = std::fs::read_to_string(top.join(file));
+        text.is_ok_and(|text| text.contains(&format!("sdd hook {name} start")))
+    }
+
     pub(super) fn configuration(self, choices: Choices) -> Configuration {
         match self {
             Self::Claude => claude::configuration(choices),

@@ -15,8 +15,8 @@ pub enum Content {
     Toml(&'static str),
     /// Our entry of `mcp_servers`, on one line.
     Yaml(&'static str),
-    /// A section, which is known by its first line.
-    Markdown(&'static str),
+    /// Lines of plain text, which are known by the first of them.
+    Section(&'static str),
 }
 
 impl Content {
@@ -29,7 +29,7 @@ impl Content {
             }
             Self::Toml(table) => toml::add(original, table),
             Self::Yaml(server) => yaml::add(original.context("it is not there, and Bernstein takes none without your goal; write it first, as with `bernstein init`")?, server),
-            Self::Markdown(section) => Ok(match original.filter(|text| has_heading_of(text, section)) {
+            Self::Section(section) => Ok(match original.filter(|text| has_heading_of(text, section)) {
                 Some(text) => text.to_owned(),
                 None => text::append(original, section),
             }),
@@ -47,7 +47,7 @@ impl Content {
                 }),
             Self::Toml(table) => toml::remove(text, table),
             Self::Yaml(server) => yaml::remove(text, server).map(Some),
-            Self::Markdown(section) => Ok(text::remove(text, section)),
+            Self::Section(section) => Ok(text::remove(text, section)),
         }
     }
 
@@ -61,7 +61,8 @@ impl Content {
                 }
             }
             Self::Toml(_) => servers.extend(toml::server_in(text)?.map(|it| format!("{it:?}"))),
-            Self::Yaml(_) | Self::Markdown(_) => {}
+            Self::Yaml(_) => servers.extend(yaml::server_in(text)?.map(|it| format!("{it:?}"))),
+            Self::Section(_) => {}
         }
         let is_ours = |server: &String| {
             let words: Vec<&str> = server.split(['"', ' ', '/', '\\']).collect();
@@ -96,7 +97,7 @@ impl Content {
                 .try_fold(false, |any, entry| Ok(any || entry.was_changed_in(text)?)),
             Self::Toml(table) => toml::was_changed_in(text, table),
             Self::Yaml(server) => yaml::was_changed_in(text, server),
-            Self::Markdown(section) => {
+            Self::Section(section) => {
                 Ok(has_heading_of(text, section) && !text.replace('\r', "").contains(section))
             }
         }

@@ -1,4 +1,4 @@
-//! Adds a block of lines to the end of a TOML, YAML or Markdown file, and takes it out again.
+//! Adds a block of lines to the end of a text file, and takes it out again.
 
 use super::line_ending;
 

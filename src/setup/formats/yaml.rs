@@ -9,13 +9,20 @@ use yaml_rust2::{Yaml, YamlLoader};
 use super::{line_ending, text};
 
 const KEY: &str = "mcp_servers";
+/// This form of our entry fits any layout, also that of a file which is written as JSON.
+const AS_JSON: &str = r#""sdd": {"command": "sdd", "args": ["mcp"]}"#;
 const INDENTATIONS: [usize; 6] = [2, 4, 3, 1, 6, 8];
 
 /// `server` is our entry, on one line.
 pub fn add(original: &str, server: &str) -> anyhow::Result<String> {
-    let (None, rest) = split(original)? else {
+    if server_in(original)?.is_some() {
         return Ok(original.to_owned());
-    };
+    }
+    let (_, rest) = split(original)?;
+    // A key of our own would hide the servers that are merged in.
+    if key_line(original).is_none() && merged_servers(&rest.1).is_some() {
+        bail!("its `{KEY}` comes through `<<`; add this line to those servers by hand:\n{server}");
+    }
     let eol = line_ending(original);
     let mut candidates = Vec::new();
     match key_line(original) {
@@ -37,12 +44,28 @@ pub fn add(original: &str, server: &str) -> anyhow::Result<String> {
     let is_right = |text: &String| {
         split(text).is_ok_and(|(ours, others)| ours == entry(server) && others == rest)
     };
-    candidates.into_iter().find(is_right).with_context(|| {
-        format!(
-            "its layout takes no further server; add this by hand:\n{}",
-            block(server)
-        )
+    let added = candidates.into_iter().find(is_right);
+    added.with_context(|| {
+        format!("its layout takes no further server; add this to its `{KEY}` by hand:\n{AS_JSON}")
     })
+}
+
+/// The server that is called sdd, whether the file has it itself or merges it in.
+pub fn server_in(text: &str) -> anyhow::Result<Option<Yaml>> {
+    let (own, (_, other_keys)) = split(text)?;
+    let merged = merged_servers(&other_keys).filter(|_| key_line(text).is_none());
+    let merged = merged.map(|servers| servers["sdd"].clone());
+    Ok(own.or(merged.filter(|server| !server.is_badvalue())))
+}
+
+/// The `mcp_servers` that a mapping gets through its merge key.
+fn merged_servers(mapping: &Hash) -> Option<&Yaml> {
+    let sources = match mapping.get(&Yaml::from_str("<<"))? {
+        Yaml::Array(sources) => &sources[..],
+        source => std::slice::from_ref(source),
+    };
+    let mut sources = sources.iter().filter_map(Yaml::as_hash);
+    sources.find_map(|source| source.get(&Yaml::from_str(KEY)).or(merged_servers(source)))
 }
 
 pub fn remove(original: &str, server: &str) -> anyhow::Result<String> {
