@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::render;
 use crate::workflow::accept;
 
-/// Claim a task in an agent's name; safe to repeat
+/// Only claim a task; `sdd resume` also brings its edits
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sdd accept 09d478685796 --agent backend-1")]
 pub struct Args {

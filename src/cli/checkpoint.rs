@@ -16,11 +16,15 @@ use crate::workflow::archive;
 /// The most jobs that a gate's error names for one condition.
 const MAX_NAMED: usize = 20;
 
-/// Save a snapshot of the session: what is done, in flight and next
+/// Save a snapshot of all tasks: what is done, in flight and next
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    after_help = "The MCP tool called checkpoint is something else: it saves a note on one task, as `sdd note save` does.
+
+Examples:
   sdd checkpoint --goal \"Ship the orders API\"
-  sdd checkpoint --offline --details --output snapshots/ --fail-on died,empty,unfinished")]
+  sdd checkpoint --offline --details --output snapshots/ --fail-on died,empty,unfinished"
+)]
 pub struct Args {
     #[command(flatten)]
     snapshot: SnapshotArgs,

@@ -4,7 +4,7 @@ use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 5] = [
     (
-        "Record and follow a session",
+        "Record and follow a run",
         &["checkpoint", "status", "watch"],
     ),
     (

@@ -48,8 +48,10 @@ use ui::Ui;
     bin_name = "sdd",
     version,
     max_term_width = 100,
-    after_help = "Example:
+    after_help = "Examples:
   sdd checkpoint --goal \"Ship the orders API\"
+  sdd setup claude
+  sdd resume --take
 
 Exit codes: 0 done, 1 other failure, 2 wrong usage or input, 3 task server trouble, \
 4 credentials rejected, 5 refused by a rule, 6 --fail-on matched"

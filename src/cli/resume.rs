@@ -9,7 +9,7 @@ use crate::workflow::takeover::Answerer;
 use crate::workflow::turns::recap::{self, SessionRecap};
 use crate::workflow::{agent, take};
 
-/// Take a task, get its description and note, and bring its unfinished edits here
+/// The usual way to take a task: claim it, bring its unfinished edits, and show its note
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  sdd resume\n  sdd resume 5b04 --dry-run\n  sdd resume 5b04 --switch\n  sdd resume --take"

@@ -9,7 +9,7 @@ use crate::snapshot::{self, PartialState, SnapshotOptions};
 use crate::workflow::turns;
 use crate::workflow::turns::recap::{self, SessionRecap};
 
-/// Show where the session stands now, and save nothing
+/// Show where the tasks stand now, and save nothing
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sdd status\n  sdd status --offline --all")]
 pub struct Args {

@@ -7,7 +7,7 @@ use crate::project::Project;
 use crate::render;
 use crate::workflow::takeover::{self, Answerer, Takeover};
 
-/// Hand a task to another agent, with that agent's owner's approval
+/// Move a task to another agent, once a person has approved
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  sdd takeover list")]
 pub enum Command {
@@ -17,7 +17,7 @@ pub enum Command {
     /// List the requests that await an answer, each with its note
     #[command(after_help = "Example:\n  sdd takeover list")]
     List(SourceArgs),
-    /// Approve a request, as a person, and move the claim on the server
+    /// Approve a request, as a person, and give the task to the agent that asked
     #[command(after_help = "Example:\n  sdd takeover approve 5b04e3e6341d")]
     Approve(AnswerArgs),
     /// Deny a request, as a person

@@ -166,7 +166,8 @@ pub fn all() -> [ToolDefinition; 8] {
         define(
             "checkpoint",
             "Save where a task that you hold stands. Write for a teammate who must go on without you. \
-             Your edits are captured with it. It replaces the note before, unless you set amend. No secrets.",
+             Your edits are captured with it. It replaces the note before, unless you set amend. No secrets. \
+             This is `sdd note save`; the command `sdd checkpoint` saves a snapshot of all tasks instead.",
             hints(false, false),
             |project, agent, payload: Payload| Ok((save::save(project, agent, &payload)?, None)),
         ),
