@@ -43,7 +43,7 @@ fn it_takes_every_kind_of_change_and_touches_nothing() {
          touch .gitignore",
         )
         .ok();
-    let state = "cksum .git/index .git/HEAD; git for-each-ref refs/heads refs/stash; git reflog; ls -lR --full-time";
+    let state = "cksum .git/index .git/HEAD; git for-each-ref refs/heads refs/stash; git reflog; ls -lR; find . -type f -newer .gitignore ! -path './.*'";
     let before = project.shell(state).ok().stdout;
 
     let (work, changes) = capture(&project);

@@ -163,12 +163,12 @@ fn a_task_that_is_reopened_has_its_files_as_they_were_when_it_was_done() {
 #[test]
 fn the_hints_lead_out_of_a_conflict_that_is_only_a_pull_behind() {
     let team = Team::new();
-    team.ok("a", "sed -i s/3/three/ lines; echo New > new; give");
+    team.ok("a", "perl -pi -e s/3/three/ lines; echo New > new; give");
     team.ok(
         "project",
-        "sed -i s/1/one/ lines; commit; git push -q origin main",
+        "perl -pi -e s/1/one/ lines; commit; git push -q origin main",
     );
-    team.ok("b", "git pull -q; take; sed -i s/2/two/ lines; give");
+    team.ok("b", "git pull -q; take; perl -pi -e s/2/two/ lines; give");
     let refusal = team.run("a", "take").fails(5, "in lines");
     team.paste("a", &refusal, "set your own edits aside").ok();
     team.paste("a", &refusal, "take in the commits").ok();
@@ -179,11 +179,11 @@ fn the_hints_lead_out_of_a_conflict_that_is_only_a_pull_behind() {
 #[test]
 fn a_branch_that_has_an_earlier_holders_commits_gets_the_later_changes_to_them() {
     let team = Team::new();
-    team.ok("a", "git switch -qc feature; sed -i s/1/one/ lines; echo New > new; commit; git push -q origin feature; give");
-    team.ok("b", "take; sed -i s/one/ONE/ lines; rm new; give");
+    team.ok("a", "git switch -qc feature; perl -pi -e s/1/one/ lines; echo New > new; commit; git push -q origin feature; give");
+    team.ok("b", "take; perl -pi -e s/one/ONE/ lines; rm new; give");
     team.ok(
         "c",
-        "git fetch -q; git switch -q feature; take; sed -i s/9/nine/ lines; give",
+        "git fetch -q; git switch -q feature; take; perl -pi -e s/9/nine/ lines; give",
     );
     assert_eq!(team.status("c"), "M lines, D new");
     team.ok("b", "git checkout lines; take");
@@ -219,8 +219,8 @@ fn a_turn_for_one_task_does_not_count_for_another() {
 #[test]
 fn a_holder_that_never_had_the_work_does_not_replace_it() {
     let team = Team::new();
-    team.ok("a", "sed -i s/1/one/ lines; give");
-    team.run("b", "sed -i s/1/uno/ lines; echo Stray > stray; take")
+    team.ok("a", "perl -pi -e s/1/one/ lines; give");
+    team.run("b", "perl -pi -e s/1/uno/ lines; echo Stray > stray; take")
         .fails(5, "in lines");
     team.ok("b", "give");
     let brief = team.ok("c", "take").says("made without it");
@@ -266,11 +266,11 @@ fn what_a_former_holder_does_after_a_takeover_is_named_and_not_brought() {
 
 #[test]
 fn an_edit_that_was_wiped_comes_back() {
-    for first in ["true", "sed -i s/2/two/ lines; commit"] {
+    for first in ["true", "perl -pi -e s/2/two/ lines; commit"] {
         let team = Team::new();
         team.ok(
             "a",
-            &format!("{first}; sed -i s/1/one/ lines; echo New > new; save"),
+            &format!("{first}; perl -pi -e s/1/one/ lines; echo New > new; save"),
         );
         let saved = team.state("a");
         team.ok("a", "git reset -q --hard");
@@ -303,7 +303,11 @@ fn an_edit_that_a_hook_found_gone_is_named_with_the_command_that_brings_it_back(
 fn what_the_next_holder_did_to_a_commit_comes_back() {
     for (first, second, status) in [
         ("echo New > new", "rm new", "D new"),
-        ("sed -i s/1/one/ lines", "sed -i s/2/two/ lines", "M lines"),
+        (
+            "perl -pi -e s/1/one/ lines",
+            "perl -pi -e s/2/two/ lines",
+            "M lines",
+        ),
     ] {
         for push in ["true", "git push -q"] {
             let team = Team::new();
@@ -357,9 +361,9 @@ fn work_on_lines_that_the_taker_has_not_pulled_says_how_to_get_those() {
     let team = Team::new();
     team.ok(
         "project",
-        "sed -i s/1/one/ lines; commit; git push -q origin main",
+        "perl -pi -e s/1/one/ lines; commit; git push -q origin main",
     );
-    team.ok("a", "git pull -q; sed -i s/2/two/ lines; give");
+    team.ok("a", "git pull -q; perl -pi -e s/2/two/ lines; give");
     let refusal = team.run("b", "take").fails(5, "in lines");
     team.paste("b", &refusal, "take in the commits").ok();
     team.ok("b", "take");
@@ -370,11 +374,14 @@ fn work_on_lines_that_the_taker_has_not_pulled_says_how_to_get_those() {
 fn a_merge_by_hand_counts_as_having_the_work() {
     let team = Team::new();
     team.ok("a", "echo New > new; give");
-    team.ok("b", "take; sed -i s/1/one/ lines; echo More >> new; give");
+    team.ok(
+        "b",
+        "take; perl -pi -e s/1/one/ lines; echo More >> new; give",
+    );
     let refusal = team
         .run(
             "a",
-            "sed -i s/1/uno/ lines; git commit -qam Spanish; git push -q; take",
+            "perl -pi -e s/1/uno/ lines; git commit -qam Spanish; git push -q; take",
         )
         .fails(5, "in lines");
     team.paste("a", &refusal, "set your own edits aside").ok();
@@ -382,7 +389,7 @@ fn a_merge_by_hand_counts_as_having_the_work() {
         .says("CONFLICT");
     team.ok(
         "a",
-        "git checkout --ours lines; sed -i s/uno/both/ lines; git add lines; save; commit; give",
+        "git checkout --ours lines; perl -pi -e s/uno/both/ lines; git add lines; save; commit; give",
     );
     team.ok("c", "git pull -q");
     assert_eq!(team.take("c")["other_work"], json!([]));
@@ -395,10 +402,10 @@ fn a_merge_by_hand_counts_as_having_the_work() {
 #[test]
 fn edits_to_other_lines_of_a_file_are_kept() {
     let team = Team::new();
-    team.ok("a", "sed -i s/1/one/ lines; give");
+    team.ok("a", "perl -pi -e s/1/one/ lines; give");
     team.ok(
         "b",
-        "sed -i s/9/nine/ lines; chmod +x lines; take; test -x lines",
+        "perl -pi -e s/9/nine/ lines; chmod +x lines; take; test -x lines",
     );
     assert_eq!(
         team.read("b", "lines"),
@@ -411,11 +418,11 @@ fn a_save_in_the_middle_of_a_rebase_says_so_and_offers_the_capture_from_before()
     let team = Team::new();
     team.ok(
         "a",
-        "sed -i s/1/one/ lines; commit; echo New > new; commit; stop",
+        "perl -pi -e s/1/one/ lines; commit; echo New > new; commit; stop",
     );
     team.ok(
         "project",
-        "sed -i s/1/uno/ lines; commit; git push -q origin main",
+        "perl -pi -e s/1/uno/ lines; commit; git push -q origin main",
     );
     team.ok("a", "git pull -q --rebase || true; stop; save; give")
         .says("A rebase is unfinished")
@@ -434,10 +441,10 @@ fn a_save_in_the_middle_of_a_rebase_says_so_and_offers_the_capture_from_before()
 #[test]
 fn after_a_rebase_nothing_suggests_taking_back_what_was_pulled() {
     let team = Team::new();
-    team.ok("a", "sed -i s/1/one/ lines; commit; save");
+    team.ok("a", "perl -pi -e s/1/one/ lines; commit; save");
     team.ok(
         "project",
-        "sed -i s/9/nine/ lines; commit; git push -q origin main",
+        "perl -pi -e s/9/nine/ lines; commit; git push -q origin main",
     );
     team.ok("a", "git pull -q --rebase; sdd resume")
         .says("has the work already")
@@ -448,10 +455,10 @@ fn after_a_rebase_nothing_suggests_taking_back_what_was_pulled() {
 #[test]
 fn a_stashed_edit_whose_lines_were_changed_upstream_is_a_conflict_and_own_commits_are_not() {
     let team = Team::new();
-    team.ok("a", "sed -i s/1/one/ lines; save; git stash -q");
+    team.ok("a", "perl -pi -e s/1/one/ lines; save; git stash -q");
     team.ok(
         "project",
-        "sed -i s/1/uno/ lines; commit; git push -q origin main",
+        "perl -pi -e s/1/uno/ lines; commit; git push -q origin main",
     );
     team.run("a", "git pull -q; sdd resume")
         .fails(5, "in lines");
@@ -459,7 +466,7 @@ fn a_stashed_edit_whose_lines_were_changed_upstream_is_a_conflict_and_own_commit
     let team = Team::new();
     team.ok(
         "a",
-        "sed -i s/1/one/ lines; save; sed -i s/one/ONE/ lines; commit; git push -q",
+        "perl -pi -e s/1/one/ lines; save; perl -pi -e s/one/ONE/ lines; commit; git push -q",
     );
     assert_eq!(team.take("a")["state"], "already_here");
 }
@@ -597,7 +604,7 @@ fn what_a_hook_could_not_do_shows_until_one_works() {
 
 #[test]
 fn an_edit_follows_a_file_that_was_renamed_since() {
-    for edit in ["sed -i s/2/Two/ lines", "chmod +x lines"] {
+    for edit in ["perl -pi -e s/2/Two/ lines", "chmod +x lines"] {
         let team = Team::new();
         team.ok("a", &format!("{edit}; echo New > new; save; give"));
         team.ok(

@@ -1,4 +1,6 @@
 //! The quick suite: the real binary, against files and a stand-in server.
+//!
+//! Its scripts must run on macOS too, so they use no option that only the GNU tools have, such as `sed -i`.
 
 /// Holds a whole output to its file in `snapshots/`, but for what differs from run to run.
 macro_rules! assert_panel {
@@ -34,14 +36,15 @@ mod library;
 #[cfg(unix)]
 mod local_list;
 #[cfg(unix)]
-#[cfg(unix)]
 mod machines;
+#[cfg(unix)]
 mod manual;
 mod mcp;
+#[cfg(unix)]
 mod merges;
 #[cfg(unix)]
-#[cfg(unix)]
 mod nights;
+#[cfg(unix)]
 mod no_id;
 mod note_freshness;
 mod note_history;

@@ -38,7 +38,7 @@ pub fn sandboxed(project: &Sandbox, writable: &str, script: &str) -> Run {
     let owner = if is_root { "chown -R 65534 .." } else { "true" };
     let binary = sandbox::SDD;
     project
-        .shell(&format!("mkdir -p ../bin; cp -n '{binary}' ../bin; {owner}; chmod -R a-w .; chmod -R u+w {writable}"))
+        .shell(&format!("mkdir -p ../bin; test -e ../bin/sdd || cp '{binary}' ../bin; {owner}; chmod -R a-w .; chmod -R u+w {writable}"))
         .ok();
     let mut command = project.program("bash");
     command.args(["-e", "-c", &format!("PATH=$HOME/bin:$PATH; {script}")]);

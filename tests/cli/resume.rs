@@ -34,7 +34,7 @@ impl Job {
     /// With a note on three edits, and a retry `u` that is open.
     fn failed() -> Self {
         let job = Self::begin();
-        job.there("sed -i s/1/one/ lines; rm old; mkdir new; echo New > new/file; sdd note save --progress Half --next Onward");
+        job.there("perl -pi -e s/1/one/ lines; rm old; mkdir new; echo New > new/file; sdd note save --progress Half --next Onward");
         job.fail();
         job
     }
@@ -75,7 +75,7 @@ impl Job {
 fn a_retry_gets_the_task_the_failure_the_note_and_the_files_on_a_newer_head() {
     let job = Job::begin();
     job.there(
-        "echo Kept > kept; git add kept; git commit -qm 'Keep a file'; sed -i s/1/one/ lines; rm old; echo A=1 > .env",
+        "echo Kept > kept; git add kept; git commit -qm 'Keep a file'; perl -pi -e s/1/one/ lines; rm old; echo A=1 > .env",
     );
     job.there("sdd note save --progress Half --next Onward --file lines");
     job.project
@@ -156,7 +156,7 @@ fn running_it_again_does_no_harm_whatever_was_done_in_between() {
         ["restored", "already_here"]
     );
     for script in [
-        "sed -i s/one/ONE/ lines",
+        "perl -pi -e s/one/ONE/ lines",
         "echo More >> new/file",
         "git add -A; git commit -qm Further",
         "sdd note save --agent b --progress More",
@@ -193,7 +193,7 @@ fn where_the_work_was_made_it_is_left_alone_unless_it_was_wiped() {
 fn a_local_change_that_does_not_merge_is_a_conflict_that_changes_nothing() {
     let (stash, move_away) = ("git stash", "move it away");
     for (script, file, way_out) in [
-        ("sed -i s/1/uno/ lines", "lines", stash),
+        ("perl -pi -e s/1/uno/ lines", "lines", stash),
         ("rm lines", "lines", stash),
         ("echo Mine >> old", "old", stash),
         (
@@ -235,7 +235,7 @@ fn a_local_change_that_does_not_merge_is_a_conflict_that_changes_nothing() {
 fn changes_to_other_files_stay_and_each_way_out_of_a_conflict_works() {
     let job = Job::failed();
     job.project
-        .shell("echo Mine > mine; sed -i s/1/uno/ lines; mkdir new; echo Mine > new/file")
+        .shell("echo Mine > mine; perl -pi -e s/1/uno/ lines; mkdir new; echo Mine > new/file")
         .ok();
     let refusal = job
         .project
@@ -258,7 +258,7 @@ fn changes_to_other_files_stay_and_each_way_out_of_a_conflict_works() {
 
     let job = Job::failed();
     job.project
-        .shell("sed -i s/1/uno/ lines; git commit -qam Spanish")
+        .shell("perl -pi -e s/1/uno/ lines; git commit -qam Spanish")
         .ok();
     let refusal = job
         .project
@@ -277,10 +277,10 @@ fn changes_to_other_files_stay_and_each_way_out_of_a_conflict_works() {
 #[test]
 fn a_task_that_comes_back_replaces_the_edits_that_were_gone_on_from_and_no_others() {
     let job = Job::begin();
-    job.there("sed -i s/1/one/ lines; echo Scratch > scratch; sdd note save --progress Half; sdd task release");
+    job.there("perl -pi -e s/1/one/ lines; echo Scratch > scratch; sdd note save --progress Half; sdd task release");
     job.project
         .shell(
-            "sdd resume t --agent b; sed -i s/2/two/ lines; rm scratch; sdd task release --agent b",
+            "sdd resume t --agent b; perl -pi -e s/2/two/ lines; rm scratch; sdd task release --agent b",
         )
         .ok();
     job.there("echo Mine > mine");

@@ -21,7 +21,12 @@ const NAMES: [&[u8]; 8] = [
     b"line\nbreak",
     b"-*",
     "é日".as_bytes(),
-    b"\xff",
+    // The file system of macOS takes only UTF-8.
+    if cfg!(target_os = "linux") {
+        b"\xff"
+    } else {
+        b"c"
+    },
 ];
 
 #[derive(Debug, Clone, PartialEq)]

@@ -1,5 +1,7 @@
 //! Putting sdd into a client's project files, checking that, and taking it out.
 
+use std::os::unix::fs::MetadataExt;
+
 use serde_json::Value;
 
 use crate::support::stand_in::StandIn;
@@ -8,22 +10,17 @@ use crate::support::*;
 const CLIENTS: [&str; 5] = ["claude", "codex", "gemini", "cursor", "bernstein"];
 
 /// Every folder and file outside `.git`, with its mode and content.
-fn tree(project: &Sandbox) -> String {
-    project
-        .shell(
-            "find . -name .git -prune -o -printf '%p %m\n' -type f -exec cat {} \\; -printf '\n'",
-        )
-        .ok()
-        .stdout
-        .lines()
-        .collect::<Vec<_>>()
-        .join("\n")
+fn tree(project: &Sandbox) -> Vec<(String, u32, Option<String>)> {
+    let paths = project.shell("find . -name .git -prune -o -print | sort");
+    let describe = |path: &str| {
+        let content = std::fs::read_to_string(project.root.join(path)).ok();
+        (path.to_owned(), mode_of(project, path), content)
+    };
+    paths.ok().stdout.lines().map(describe).collect()
 }
 
-fn sorted(tree: &str) -> Vec<&str> {
-    let mut lines: Vec<&str> = tree.lines().collect();
-    lines.sort_unstable();
-    lines
+fn mode_of(project: &Sandbox, path: &str) -> u32 {
+    project.root.join(path).metadata().unwrap().mode() & 0o777
 }
 
 fn with_seed() -> Sandbox {
@@ -75,7 +72,7 @@ fn each_client_gets_files_that_can_be_committed_and_loses_them_again() {
             .sdd(&format!("setup {client} --remove"))
             .ok()
             .never_says("Left for you");
-        assert_eq!(sorted(&tree(&project)), sorted(&before));
+        assert_eq!(tree(&project), before);
     }
 }
 
@@ -112,10 +109,7 @@ fn the_users_own_keys_comments_layout_and_mode_stay_and_come_back_to_the_byte() 
         "edited",
         project.read(".claude/settings.json").replace('\r', "")
     );
-    project
-        .shell("stat -c %a .claude/settings.json")
-        .ok()
-        .says("600");
+    assert_eq!(mode_of(&project, ".claude/settings.json"), 0o600);
 
     CLIENTS
         .iter()
@@ -128,8 +122,8 @@ fn the_users_own_keys_comments_layout_and_mode_stay_and_come_back_to_the_byte() 
 #[test]
 fn what_the_user_adds_or_changes_later_stays() {
     let project = with_seed();
-    project.shell(r#"sdd setup claude; sdd setup codex; sed -i 's/"mcp__sdd"/&, "Bash(ls)"/' .claude/settings.json
-                     sed -i 's/"mcp"/&, "--agent", "me"/' .mcp.json; echo 'startup_timeout_sec = 5' >> .codex/config.toml"#).ok();
+    project.shell(r#"sdd setup claude; sdd setup codex; perl -pi -e 's/"mcp__sdd"/$&, "Bash(ls)"/' .claude/settings.json
+                     perl -pi -e 's/"mcp"/$&, "--agent", "me"/' .mcp.json; echo 'startup_timeout_sec = 5' >> .codex/config.toml"#).ok();
     let own = [".mcp.json", ".codex/config.toml"].map(|path| project.read(path));
     for line in ["claude", "codex", "claude --remove", "codex --remove"] {
         project

@@ -2,7 +2,7 @@
 
 use crate::support::team::Team;
 
-const WORK: &str = "git switch -qc feature; sed -i s/1/one/ lines; echo Kept > kept; commit; sed -i s/2/two/ lines; rm old; echo New > new";
+const WORK: &str = "git switch -qc feature; perl -pi -e s/1/one/ lines; echo Kept > kept; commit; perl -pi -e s/2/two/ lines; rm old; echo New > new";
 
 fn view(team: &Team, checkout: &str) -> String {
     let script =
@@ -31,7 +31,7 @@ fn it_brings_the_branch_the_commits_and_the_edits_there_and_back() {
     // The first clone still has its own older edits, on lines that have changed again.
     team.ok(
         "b",
-        "sed -i s/two/TWO/ lines; commit; sed -i s/3/three/ lines; echo More >> new; give",
+        "perl -pi -e s/two/TWO/ lines; commit; perl -pi -e s/3/three/ lines; echo More >> new; give",
     );
     team.ok("a", "take --switch");
     assert_eq!(view(&team, "a"), view(&team, "b"));
@@ -45,7 +45,7 @@ fn without_the_flag_only_files_change_and_the_command_that_it_suggests_works() {
     let team = Team::new();
     team.ok(
         "project",
-        "sed -i s/9/nine/ lines; commit; git push -q origin main",
+        "perl -pi -e s/9/nine/ lines; commit; git push -q origin main",
     );
     team.ok("a", &format!("{WORK}; give"));
     let brief = team
@@ -67,7 +67,7 @@ fn other_edits_come_along_and_committed_records_follow_head() {
     );
     team.ok(
         "b",
-        "echo Mine > mine; sed -i s/9/nine/ lines; take --switch; grep nine lines",
+        "echo Mine > mine; perl -pi -e s/9/nine/ lines; take --switch; grep nine lines",
     );
     assert_eq!(team.status("b"), "M lines, D old, ?? mine, ?? new");
 }
@@ -157,12 +157,12 @@ fn a_line_that_was_pulled_here_does_not_come_along_to_an_older_branch_as_an_edit
     let team = Team::new();
     team.ok(
         "a",
-        "sed -i s/1/one/ lines; commit; sed -i s/one/ONE/ lines; give",
+        "perl -pi -e s/1/one/ lines; commit; perl -pi -e s/one/ONE/ lines; give",
     );
     team.ok("b", "git switch -qc feature; take; echo New > new; give");
     team.ok(
         "project",
-        "sed -i s/9/nine/ lines; commit; git push -q origin main",
+        "perl -pi -e s/9/nine/ lines; commit; git push -q origin main",
     );
     team.ok("a", "git pull -q --rebase --autostash; take --switch");
     assert_eq!(team.read("a", "lines"), team.read("b", "lines"));
@@ -174,12 +174,12 @@ fn an_earlier_commit_of_the_job_is_no_conflict_after_it_was_rebased_here() {
     let team = Team::new();
     team.ok(
         "a",
-        "git switch -qc feature; sed -i s/1/one/ lines; commit; git push -q origin feature
-         sed -i s/one/ONE/ lines; commit; give",
+        "git switch -qc feature; perl -pi -e s/1/one/ lines; commit; git push -q origin feature
+         perl -pi -e s/one/ONE/ lines; commit; give",
     );
     team.ok(
         "project",
-        "sed -i s/9/nine/ lines; commit; git push -q origin main",
+        "perl -pi -e s/9/nine/ lines; commit; git push -q origin main",
     );
     team.ok(
         "b",

@@ -309,7 +309,7 @@ fn it_carries_the_notes_of_a_spawned_agent_and_never_a_secret() {
         project.json("note save t --offline --agent qa-1 --progress Tampered")["path"].take();
     project
         .shell(&format!(
-            "sed -i s/Tampered/{}/ {path} .git/sdd/notes/*/*",
+            "perl -pi -e s/Tampered/{}/ {path} .git/sdd/notes/*/*",
             github_token()
         ))
         .ok();

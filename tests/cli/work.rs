@@ -12,7 +12,7 @@ fn captures(team: &Team, arguments: &str) -> Value {
 /// A note on an edit and a new file, and then two turns. Returns the three captures, oldest first.
 fn three_steps() -> (Team, Vec<String>) {
     let team = Team::new();
-    team.ok("a", "sed -i s/1/one/ lines; echo New > new; save; sed -i s/5/five/ lines; rm old; stop; echo Last > last; stop; stop");
+    team.ok("a", "perl -pi -e s/1/one/ lines; echo New > new; save; perl -pi -e s/5/five/ lines; rm old; stop; echo Last > last; stop; stop");
     let listed = captures(&team, "");
     let commits = column(&listed, "commit")
         .into_iter()
@@ -139,7 +139,7 @@ fn restore_keeps_what_was_pulled_since() {
     let (team, commits) = three_steps();
     team.ok(
         "project",
-        "sed -i s/9/nine/ lines; echo Up > up; commit; git push -q origin main",
+        "perl -pi -e s/9/nine/ lines; echo Up > up; commit; git push -q origin main",
     );
     team.ok(
         "a",
@@ -183,7 +183,7 @@ fn a_file_that_was_left_out_or_ignored_is_never_removed_or_reverted() {
 #[test]
 fn undo_takes_back_one_step_keeps_later_edits_and_can_be_undone() {
     let (team, commits) = three_steps();
-    team.ok("a", "sed -i s/9/nine/ lines");
+    team.ok("a", "perl -pi -e s/9/nine/ lines");
     let before = team.state("a");
     team.ok("a", "sdd undo --dry-run")
         .says("This would take back")
@@ -242,7 +242,7 @@ fn restore_takes_back_later_commits_of_the_same_branch_as_edits() {
 #[test]
 fn undo_changes_nothing_on_a_conflict() {
     let (team, commits) = three_steps();
-    team.ok("a", "sed -i s/five/FIVE/ lines");
+    team.ok("a", "perl -pi -e s/five/FIVE/ lines");
     let before = team.state("a");
     let refusal = team
         .run("a", &format!("sdd undo {}", commits[1]))

@@ -5,7 +5,10 @@ use crate::support::team::Team;
 
 fn handed_over() -> Team {
     let team = Team::after("echo 'new filter=odd' > .gitattributes; commit");
-    team.ok("a", "sed -i s/1/one/ lines; rm old; echo New > new; give");
+    team.ok(
+        "a",
+        "perl -pi -e s/1/one/ lines; rm old; echo New > new; give",
+    );
     team.ok("b", "sdd sync; echo Mine > mine");
     team
 }
@@ -54,7 +57,7 @@ fn a_git_folder_that_may_only_be_read_is_named_as_the_cause() {
     team.ok(
         "project",
         &format!(
-            "sdd sync; {resume}; sed -i s/1/one/ lines; SDD_AGENT=a save; sed -i s/9/nine/ lines"
+            "sdd sync; {resume}; perl -pi -e s/1/one/ lines; SDD_AGENT=a save; perl -pi -e s/9/nine/ lines"
         ),
     );
     sandboxed(
