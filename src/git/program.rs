@@ -61,6 +61,9 @@ impl GitProgram {
         }
         // Without this, `git status` would rewrite the user's index.
         command.env("GIT_OPTIONAL_LOCKS", "0");
+        // Git frees its compressor after each object, and glibc would give that memory back to the system each time.
+        // With this much slack it does not, which saves a tenth of a capture.
+        command.env("MALLOC_TOP_PAD_", "4000000");
         if !self.may_prompt {
             command.env("GIT_TERMINAL_PROMPT", "0");
         }

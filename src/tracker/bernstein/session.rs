@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io::{BufRead, Read};
 
+use anyhow::Context;
 use serde::Deserialize;
 
 use super::BernsteinTracker;
@@ -11,7 +12,7 @@ use super::http::Server;
 use super::roster::{Roster, RosterEntry};
 use super::run::outcomes::{self, BranchInquiry};
 use super::run::{RunFiles, RunTraces};
-use crate::error::{Result, Warnings};
+use crate::error::{Error, Result, Warnings};
 use crate::input::{self, MIB};
 use crate::task::queue::{self, QueuedTask};
 use crate::task::{Detail, Phase, Task};
@@ -27,12 +28,12 @@ pub fn of_server(tracker: &BernsteinTracker, detail: Detail) -> Result<Session> 
         ..
     } = tracker;
     let files = RunFiles(workspace.sdd());
-    // The traces are read before the tasks, so that a run which is seen to be over has made no later change to them.
-    let traces = files.traces(warnings);
-    let branch = BranchInquiry::start(&files, &traces);
     // Without a journal the run is probably on another machine, so its server is asked while the tasks are listed.
-    let inquiry = (!workspace.journal().exists()).then(|| server.inquire_about_run());
-    let listing = tracker.list(detail)?;
+    let mut inquiry = None;
+    let (listing, traces, branch) = list_with_traces(&files, warnings, || {
+        inquiry = (!workspace.journal().exists()).then(|| server.inquire_about_run());
+        tracker.list(detail)
+    })?;
     warn_of_stranded_tasks(&listing.tasks, warnings);
     if has_same_tasks(&files, &traces, &listing.tasks) {
         return Ok(of_local_run(
@@ -55,6 +56,29 @@ pub fn of_server(tracker: &BernsteinTracker, detail: Detail) -> Result<Session> 
     let agents = RosterEntry::read_all(&files.runtime("agents.json"), warnings)
         .or_else(|| servers_roster(server, &listing.tasks, warnings));
     Ok(assemble(listing, traces, cost, agents, workspace))
+}
+
+/// Reads the run's files while `list` reads the tasks. The traces are those of a moment before the listing, so that a
+/// run which is seen to be over has made no later change to the tasks.
+pub fn list_with_traces(
+    files: &RunFiles,
+    warnings: &Warnings,
+    list: impl FnOnce() -> Result<Listing>,
+) -> Result<(Listing, RunTraces, BranchInquiry)> {
+    let moment = files.moment(warnings);
+    std::thread::scope(|scope| {
+        let read = || {
+            let traces = files.traces_as_of(moment, warnings);
+            let branch = BranchInquiry::start(files, &traces);
+            (traces, branch)
+        };
+        let reading = std::thread::Builder::new().spawn_scoped(scope, read);
+        let reading = reading.context("cannot start a thread")?;
+        let listing = list()?;
+        let failed = |_| Error::other("the run's files could not be read");
+        let (traces, branch) = reading.join().map_err(failed)?;
+        Ok((listing, traces, branch))
+    })
 }
 
 /// Reads the session of a run whose files are on this machine.

@@ -11,7 +11,6 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 
 use super::bernstein::roster::{Roster, RosterEntry};
-use super::bernstein::run::outcomes::BranchInquiry;
 use super::bernstein::run::{RunFiles, RunTraces};
 use super::bernstein::session;
 use super::pulse::Pulse;
@@ -119,16 +118,10 @@ impl Tracker for FileTracker {
                 workspace,
             ));
         };
-        // The traces are read before the tasks, so that a run which is seen to be over has made no later change to them.
-        let traces = files.traces(warnings);
-        let branch = BranchInquiry::start(&files, &traces);
+        let (listing, traces, branch) =
+            session::list_with_traces(&files, warnings, || self.list(detail))?;
         Ok(session::of_local_run(
-            self.list(detail)?,
-            traces,
-            branch,
-            &files,
-            workspace,
-            warnings,
+            listing, traces, branch, &files, workspace, warnings,
         ))
     }
 

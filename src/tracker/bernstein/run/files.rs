@@ -1,7 +1,7 @@
 //! What the orchestrator leaves in `.sdd/`.
 
 use std::fs;
-use std::io::BufRead;
+use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,6 +18,14 @@ const SPAWN_EVENT: &str = "task_claimed";
 
 /// A project's `.sdd/`, or a copy of one.
 pub struct RunFiles(pub PathBuf);
+
+/// Which orchestrator was on record at one moment, and how far its log went.
+pub struct RunMoment {
+    owner: Option<Owner>,
+    latest_pid: Option<u32>,
+    is_latest_alive: Option<bool>,
+    log_bytes: Option<u64>,
+}
 
 #[derive(Deserialize)]
 struct Owner {
@@ -50,27 +58,45 @@ impl RunFiles {
     }
 
     pub fn traces(&self, warnings: &Warnings) -> RunTraces {
-        let warn = |error: anyhow::Error| {
-            warnings.add(format!("the state of the run may be wrong: {error:#}"))
-        };
-        let owner = self.owner().map_err(warn).ok().flatten();
-        let owner_pid = owner.as_ref().and_then(|owner| owner.pid);
+        self.traces_as_of(self.moment(warnings), warnings)
+    }
+
+    /// This is quick, and fixes what [`Self::traces_as_of`] will say.
+    pub fn moment(&self, warnings: &Warnings) -> RunMoment {
+        let owner = or_warn(self.owner(), warnings);
         let latest = self.pid("spawner.pid");
-        // Before the log is read: an orchestrator that ends in between must not seem to have died.
+        // Before the log is measured: an orchestrator that ends in between must not seem to have died.
         let is_latest_alive = latest.map(is_bernstein);
-        let log = owner
-            .as_ref()
-            .and_then(|owner| self.log(&owner.run_id).map_err(warn).ok().flatten());
+        let log = owner.as_ref().map(|owner| self.log_path(&owner.run_id));
+        let log = log.and_then(|log| log.metadata().ok());
+        RunMoment {
+            owner,
+            latest_pid: latest.map(|(pid, _)| pid),
+            is_latest_alive,
+            log_bytes: log.map(|log| log.len()),
+        }
+    }
+
+    pub fn traces_as_of(&self, moment: RunMoment, warnings: &Warnings) -> RunTraces {
+        let RunMoment {
+            owner,
+            latest_pid,
+            is_latest_alive,
+            log_bytes,
+        } = moment;
+        let owner_pid = owner.as_ref().and_then(|owner| owner.pid);
+        let log = owner.as_ref().zip(log_bytes);
+        let log = log.and_then(|(owner, bytes)| or_warn(self.log(&owner.run_id, bytes), warnings));
         let started_at = log.as_ref().and_then(|log| log.started_at);
         let is_owner_alive = || owner_pid.is_some_and(|pid| is_bernstein((pid, started_at)));
-        let is_alive = (owner.is_some() || latest.is_some())
+        let is_alive = (owner.is_some() || latest_pid.is_some())
             .then(|| is_latest_alive == Some(true) || is_owner_alive());
         RunTraces {
             is_alive,
             is_visible: is_alive == Some(true),
-            has_successor: latest
+            has_successor: latest_pid
                 .zip(owner_pid)
-                .is_some_and(|((latest, _), owner)| latest != owner),
+                .is_some_and(|(latest, owner)| latest != owner),
             has_watchdog: self.pid("watchdog.pid").is_some_and(is_bernstein),
             id: owner.map(|owner| owner.run_id),
             log: log.map(Arc::new),
@@ -105,7 +131,7 @@ impl RunFiles {
         }
         let mut log = Arc::unwrap_or_clone(log);
         for run in self.recent_runs() {
-            let earlier = self.log(&run).ok().flatten().unwrap_or_default();
+            let earlier = self.log(&run, u64::MAX).ok().flatten().unwrap_or_default();
             if earlier.started_at < log.started_at && earlier.names_any_of(tasks) {
                 log.spawns.splice(..0, earlier.spawns);
                 log.models.extend(earlier.models);
@@ -163,13 +189,14 @@ impl RunFiles {
         ))
     }
 
-    fn log(&self, run_id: &str) -> anyhow::Result<Option<RunLog>> {
+    /// Reads the first `bytes` of a run's log.
+    fn log(&self, run_id: &str, bytes: u64) -> anyhow::Result<Option<RunLog>> {
         let path = self.log_path(run_id);
         if !path.exists() {
             return Ok(None);
         }
         let mut log = RunLog::default();
-        for line in input::open(&path)?.split(b'\n') {
+        for line in input::open(&path)?.take(bytes).split(b'\n') {
             let line = line.with_context(|| format!("cannot read {}", path.display()))?;
             // A line that is torn, or still being written, tells nothing yet.
             let Ok(event) = input::json::<LogEvent>(&String::from_utf8_lossy(&line)) else {
@@ -211,6 +238,13 @@ impl RunFiles {
         }
         Ok(Some(log))
     }
+}
+
+fn or_warn<T>(outcome: anyhow::Result<Option<T>>, warnings: &Warnings) -> Option<T> {
+    outcome.unwrap_or_else(|error| {
+        warnings.add(format!("the state of the run may be wrong: {error:#}"));
+        None
+    })
 }
 
 fn is_bernstein((pid, recorded_at): (u32, Option<f64>)) -> bool {
