@@ -93,10 +93,8 @@ pub fn newest_known(
     head: &str,
     tips: &[String],
 ) -> anyhow::Result<Option<String>> {
-    let are_here = tips.iter().zip(checkout.have_objects(tips)?);
-    let tips: Vec<&str> = are_here
-        .filter_map(|(tip, is_here)| is_here.then_some(tip.as_str()))
-        .collect();
+    let tips = checkout.those_here(tips.to_vec())?;
+    let tips: Vec<&str> = tips.iter().map(String::as_str).collect();
     checkout.merge_base(head, &tips)
 }
 

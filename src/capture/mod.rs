@@ -23,6 +23,7 @@ mod stored;
 
 // Taking a capture.
 mod base;
+mod commit_screen;
 mod files;
 mod fingerprint;
 mod new_branch;
@@ -47,6 +48,7 @@ mod switch;
 pub use apply::{Conflict, Outcome};
 pub use bring::{BringReport, Bringing, MissingBase};
 pub use checkout::Checkout;
+pub use commit_screen::screen_commits;
 pub use compare::{ChangedPath, changed_in_steps, changed_paths, gone_edits, lacking_in, patch};
 pub use entry::TreePath;
 pub use facts::Cause;

@@ -4,22 +4,19 @@ use chrono::Utc;
 
 use super::base;
 use super::checkout::Checkout;
+use super::commit_screen::{LFS_POINTER, READ_AT_ONCE, screen_commits};
 use super::entry::{SUBMODULE, TreePath};
 use super::facts::{Cause, FORMAT_VERSION, Facts, LeftOutFile, WorkFacts};
 use super::import::NewCommit;
-use super::screen::{self, FileFilter};
+use super::screen::FileFilter;
 use super::stored::{Capture, CaptureRef, REFS, STINT_DIGITS, name_of};
 use super::trees::Differences;
-use crate::git::short;
 use crate::ids;
 use crate::record::short_digest;
 use crate::secrets::Secrets;
 
-/// This many files are held in memory at once.
-const READ_AT_ONCE: usize = 100;
 /// Bernstein pushes branches of these names for one task, and they may be gone tomorrow.
 const SHORT_LIVED: [&str; 3] = ["/agent/", "/bernstein/", "/salvage/"];
-const LFS_POINTER: &[u8] = b"version https://git-lfs.";
 
 /// The commits that an archive carries: those up to `tip` that any clone may lack.
 pub struct Unpublished<'a> {
@@ -60,10 +57,8 @@ impl<'a> Unpublished<'a> {
         let mut published = Vec::new();
         let mut lasting = Vec::new();
         for names in [base::trunks(checkout)?, other_branches, start] {
-            let are_here = names.iter().zip(checkout.have_objects(&names)?);
-            let names: Vec<&str> = are_here
-                .filter_map(|(name, is_here)| is_here.then_some(&**name))
-                .collect();
+            let names = checkout.those_here(names)?;
+            let names: Vec<&str> = names.iter().map(String::as_str).collect();
             if let Some(shared) = checkout.merge_base(&tip, &names)? {
                 published.push(shared);
                 lasting = names.into_iter().map(str::to_owned).collect();
@@ -88,78 +83,9 @@ impl<'a> Unpublished<'a> {
 
     /// Says where the first secret is, in any message or in any version of any file.
     pub fn find_secret(&mut self) -> anyhow::Result<Option<String>> {
-        let tip = self.tip.clone();
-        let since = self.published.first().cloned();
-        self.secret_up_to(&[&tip], since.as_deref())
-    }
-
-    /// As [`Self::find_secret`], for all that pushing `tips` would add to the commits that are `published`.
-    pub fn secret_behind(
-        checkout: &'a Checkout,
-        secrets: &'a Secrets,
-        tips: &[&str],
-        published: &[String],
-    ) -> anyhow::Result<Option<String>> {
-        let mut commits = Self {
-            checkout,
-            secrets,
-            tip: String::new(),
-            published: published.to_vec(),
-            lasting: Vec::new(),
-            in_lfs: Vec::new(),
-        };
-        let boundary = commits.walk(tips, "--boundary")?;
-        let since = boundary.lines().find_map(|line| line.strip_prefix('-'));
-        commits.secret_up_to(tips, since)
-    }
-
-    fn walk(&self, tips: &[&str], option: &str) -> anyhow::Result<String> {
-        let tips = tips.iter().map(|tip| format!("{tip}\n"));
-        let published = self.published.iter().map(|commit| format!("^{commit}\n"));
-        let input: String = tips.chain(published).collect();
-        let walk = self.checkout.git(&["rev-list", option, "--stdin"]);
-        walk.input(input.into_bytes()).text()
-    }
-
-    /// A secret that the published commit `since` has in the same file is no news.
-    fn secret_up_to(
-        &mut self,
-        tips: &[&str],
-        since: Option<&str>,
-    ) -> anyhow::Result<Option<String>> {
-        let listing = self.walk(tips, "--objects")?;
-        let named: Vec<(&str, &str)> = listing
-            .lines()
-            .map(|line| line.split_once(' ').unwrap_or((line, "")))
-            .collect();
-        let filter = FileFilter::new(self.checkout, self.secrets);
-        for named in named.chunks(READ_AT_ONCE) {
-            let ids: Vec<&str> = named.iter().map(|(id, _)| *id).collect();
-            for (object, (_, path)) in self.checkout.objects(&ids)?.iter().zip(named) {
-                if object.kind == "commit"
-                    && let Some(kind) = self.secrets.kind_in(&screen::text_of(&object.content))
-                {
-                    return Ok(Some(format!(
-                        "the message of {} holds {kind}",
-                        short(&object.id)
-                    )));
-                }
-                if object.kind != "blob" {
-                    continue;
-                }
-                let committed = since.map(|commit| format!("{commit}:{path}"));
-                let file = TreePath(path.as_bytes().to_vec());
-                if let Some(why) =
-                    filter.secret_in_commit(&file, &object.content, committed.as_deref())?
-                {
-                    return Ok(Some(format!("a commit has {path}, and {why}")));
-                }
-                if object.content.starts_with(LFS_POINTER) {
-                    self.in_lfs.push((*path).to_owned());
-                }
-            }
-        }
-        Ok(None)
+        let findings = screen_commits(self.checkout, self.secrets, &[&self.tip], &self.published)?;
+        self.in_lfs.extend(findings.in_lfs);
+        Ok(findings.secret)
     }
 
     /// Makes one capture of all that `work` adds to these commits. Its own commits stay behind, since a secret that a

@@ -108,27 +108,17 @@ impl<'a> FileFilter<'a> {
         committed: Option<&str>,
     ) -> Result<(), String> {
         self.check_size(content.len() as u64)?;
-        if let Some(why) = self.secret_in(path, content, committed) {
-            return Err(why);
+        if has_secret_name(path) {
+            return Err(NAMED_LIKE_A_SECRET.to_owned());
+        }
+        if let Some(kind) = self.new_secret(content, committed) {
+            return Err(format!("it holds {kind}"));
         }
         self.count(content.len() as u64);
         Ok(())
     }
 
-    /// Says why a file that git has already is taken for secret.
-    pub fn secret_in(
-        &self,
-        path: &TreePath,
-        content: &[u8],
-        committed: Option<&str>,
-    ) -> Option<String> {
-        if has_secret_name(path) {
-            return Some(NAMED_LIKE_A_SECRET.to_owned());
-        }
-        Some(format!("it holds {}", self.new_secret(content, committed)?))
-    }
-
-    /// As [`Self::secret_in`], for a file in someone's own commit. Its name says nothing if `committed` has it already.
+    /// Says why a file in someone's own commit is taken for secret. Its name says nothing if `committed` has it already.
     pub fn secret_in_commit(
         &self,
         path: &TreePath,

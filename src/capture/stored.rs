@@ -258,6 +258,15 @@ impl Capture {
         self.facts.work.as_ref()?.base.clone()
     }
 
+    /// What the captures of its stint have in common, given its ref. In version 1 that is only the agent.
+    pub fn row<'a>(&'a self, kept: &'a CaptureRef) -> &'a str {
+        if self.has_facts() {
+            kept.stint()
+        } else {
+            &self.agent
+        }
+    }
+
     pub fn has_facts(&self) -> bool {
         self.facts.format_version > 0
     }

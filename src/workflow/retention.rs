@@ -48,17 +48,12 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
     let mut pruned = PrunedWork::default();
     let mut due = Vec::new();
     let mut stints_seen = HashSet::new();
-    // The latest of each stint comes first. Of version 1 the agent is all that tells stints apart.
+    // The latest of each stint comes first.
     for kept in refs.iter().rev() {
         let Some(capture) = by_commit.get(&kept.commit) else {
             continue;
         };
-        let stint = if capture.has_facts() {
-            kept.stint()
-        } else {
-            &capture.agent
-        };
-        let is_superseded = !stints_seen.insert((kept.key(), stint));
+        let is_superseded = !stints_seen.insert((kept.key(), capture.row(kept)));
         let is_automatic = capture.facts.cause.is_automatic()
             || (!capture.has_facts() && !noted.contains(&kept.commit));
         let has_expired = is_superseded && is_automatic;

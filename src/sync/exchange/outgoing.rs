@@ -7,7 +7,7 @@ use crate::capture::CaptureRef;
 /// A capture that this repository has a ref of.
 pub struct KeptCapture {
     pub kept: CaptureRef,
-    /// What its row of captures has in common. That is its stint, or for version 1 its agent.
+    /// What the captures of its stint have in common.
     pub row: String,
     /// It is that of its task's latest note.
     pub is_noted: bool,

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::outgoing::{self, KeptCapture};
 use super::{GitExchange, HeldBack, PRUNED_CAPTURES, RECEIVED_CAPTURES, Synced, Tally};
 use crate::advice::Advice;
-use crate::capture::{Capture, CaptureRef, Unpublished};
+use crate::capture::{Capture, CaptureRef, screen_commits};
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::sync::git::{PushFailure, RemoteRefs};
@@ -141,14 +141,9 @@ impl GitExchange<'_> {
                 let note = notes.by_key(key.clone()).latest()?;
                 noted.insert(key.clone(), note.and_then(|note| note.work));
             }
-            let row = if capture.has_facts() {
-                kept.stint()
-            } else {
-                &capture.agent
-            };
             here.push(KeptCapture {
                 is_noted: (noted[&key].as_ref()).is_some_and(|work| work.commit == kept.commit),
-                row: row.to_owned(),
+                row: capture.row(&kept).to_owned(),
                 before_operation: capture
                     .facts
                     .work
@@ -179,7 +174,7 @@ impl GitExchange<'_> {
         let published = self.checkout.those_here(self.remote.tips()?)?;
         let secret_in = |captures: &[&CaptureRef]| {
             let tips: Vec<&str> = captures.iter().map(|kept| &*kept.commit).collect();
-            Unpublished::secret_behind(&self.checkout, secrets, &tips, &published)
+            screen_commits(&self.checkout, secrets, &tips, &published).map(|found| found.secret)
         };
         let mut held_back = Vec::new();
         if secret_in(captures)?.is_some() {
