@@ -70,44 +70,73 @@ fn the_documented_payload_is_saved() {
     project.sdd("note show 5b04").ok().says("Full refunds work");
 }
 
+/// Runs the example that a page opens with, and holds the page to its output.
+#[track_caller]
+fn opens_with_an_example(project: &Sandbox, page: &str, title: &str) -> Run {
+    let file = format!("docs/{page}.md");
+    let run = project.shell(&docs::blocks(&file, title, "sh")[0]);
+    docs::shows(&file, title, 0, &run);
+    run
+}
+
 #[test]
-fn one_agent_in_any_repository_works_as_documented() {
+fn each_page_opens_with_an_example_and_its_real_output() {
+    for (page, title, code) in [
+        ("snapshots", "Snapshots", 0),
+        ("ci", "Runs in CI", 6),
+        ("notes", "Notes", 0),
+        ("records", "Where records are kept", 0),
+        ("clients", "Agent clients", 0),
+    ] {
+        let project = with_sample(Sandbox::using(""));
+        project.commit("Add the sample");
+        let run = opens_with_an_example(&project, page, title);
+        assert_eq!(run.code, Some(code), "{page}");
+    }
+    let project = Sandbox::new();
+    let unreachable = project.sdd(&format!("status --server {}", project.url));
+    docs::shows("docs/server.md", "The task server", 0, &unreachable);
+
+    let project = Sandbox::using("");
+    project.add("Refunds --accept");
+    opens_with_an_example(&project, "captures", "Captures").ok();
+    assert_eq!(project.read("refunds.md"), "Refunds are in cents.\n");
+}
+
+/// The project has a task with a note, a commit and a new file, and `../desktop` is another clone.
+fn laptop() -> (Sandbox, String) {
     let project = Sandbox::using("");
     project
-        .shell("git clone -q --bare . ../origin.git; git remote add origin ../origin.git")
+        .shell("git clone -q --bare . ../origin.git; git remote add origin ../origin.git; git clone -q ../origin.git ../desktop; git switch -qc slugify")
         .ok();
+    let task = project.add("'Harden slugify' --accept");
     project
-        .shell(&docs::blocks("docs/clients.md", "Setting one up", "sh")[0])
-        .ok()
-        .says("set up");
-    project
-        .shell(&docs::blocks("docs/local.md", "The local list", "sh")[0])
-        .ok()
-        .says("Digits stay");
-    project
-        .shell(&docs::blocks("docs/local.md", "Syncing through git", "sh")[0])
-        .ok()
-        .says("1 note, 1 capture");
+        .shell("echo 1 > slug.py; sdd note save --progress Half; git add slug.py; git commit -qm Digits; echo 2 > test_slug.py")
+        .ok();
+    (project, task)
 }
 
 #[test]
-fn the_documented_way_to_go_on_ends_the_task() {
-    let project = StandIn::new(vec![task("5b04e3e6341d", "open")]).sandbox();
-    project
-        .shell(&docs::blocks("docs/resume.md", "Going on with a task", "sh")[0])
-        .ok()
-        .says("Marked task 5b04e3e6341d done");
+fn the_documented_way_to_another_machine_works() {
+    let title = "Syncing, and going to another machine";
+    let (project, _) = laptop();
+    opens_with_an_example(&project, "local", title).ok();
+    let take = &docs::blocks("docs/local.md", title, "sh")[1];
+    let taken = project.shell(&format!("cd ../desktop; {take}")).ok();
+    docs::shows("docs/local.md", title, 1, &taken);
 }
 
 #[test]
-fn the_documented_cleaning_and_corrections_run() {
-    Sandbox::using("")
-        .shell(&docs::blocks("docs/records.md", "Where records are kept", "sh")[0])
-        .ok()
-        .says("Digits stay");
-    let (project, task) = Sandbox::with_local_task("Refunds");
+fn the_documented_ways_to_go_on_and_to_correct_a_task_work() {
+    let (file, title) = ("docs/resume.md", "Picking work up again");
+    let (project, task) = laptop();
+    project.shell("sdd task release; sdd sync").ok();
+    let example = docs::blocks(file, title, "sh")[0].replace("50b9", &task);
+    let run = project.shell(&format!("cd ../desktop; sdd sync; {example}"));
+    docs::shows(file, title, 0, &run.ok().says("Marked task"));
+
     project
-        .shell(&docs::blocks("docs/resume.md", "Correcting a task", "sh")[0].replace("5b04", &task))
+        .shell(&docs::blocks(file, "Correcting a task", "sh")[0].replace("5b04", &task))
         .ok()
         .says("Reopened task");
 }
@@ -222,7 +251,9 @@ fn every_link_in_the_docs_leads_somewhere() {
             let has_anchor = || {
                 matches(r"(?m)^#+ (.*)", &read(&target))
                     .iter()
-                    .any(|heading| heading.to_lowercase().replace(' ', "-") == anchor)
+                    .any(|heading| {
+                        heading.to_lowercase().replace(',', "").replace(' ', "-") == anchor
+                    })
             };
             assert!(
                 target.exists() && (anchor.is_empty() || has_anchor()),
@@ -231,16 +262,4 @@ fn every_link_in_the_docs_leads_somewhere() {
             );
         }
     }
-}
-
-#[test]
-fn the_example_of_captures_takes_its_last_step_back() {
-    let (project, task) = Sandbox::with_local_task("Refunds");
-    project.sdd(&format!("accept {task}")).ok();
-    let section = "Looking back, and taking a step back";
-    project
-        .shell(&docs::blocks("docs/captures.md", section, "sh")[0])
-        .ok()
-        .says("+Refunds are in dollars.");
-    assert_eq!(project.read("refunds.md"), "Refunds are in cents.\n");
 }

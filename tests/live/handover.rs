@@ -151,17 +151,9 @@ fn an_approval_that_is_killed_at_any_request_recovers() {
 #[test]
 fn the_walk_through_in_the_docs_runs_as_written() {
     let server = Bernstein::start();
-    let script = docs::blocks("docs/handover.md", "Walk-through", "sh").concat();
-    let run = Sandbox::using(&server.project.url)
-        .shell(&script)
-        .ok()
-        .says("Approved")
-        .says("Partial refunds work too");
-    let run = run.says("Restored 1 file").says("\nFull refunds\n");
-    assert_eq!(
-        run.stdout.matches("refused with exit 5").count(),
-        2,
-        "{}",
-        run.stdout
-    );
+    let (file, title) = ("docs/handover.md", "Handing over");
+    let project = Sandbox::using(&server.project.url);
+    let run = project.shell(&docs::blocks(file, title, "sh")[0]).ok();
+    docs::shows(file, title, 0, &run.says("Full refunds work"));
+    assert_eq!(project.read("machine-b/refunds.txt"), "Full refunds\n");
 }
