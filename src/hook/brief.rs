@@ -30,8 +30,7 @@ sdd keeps the state of your work. Save a note after each meaningful step, with t
 /// Gives `None` where another copy of this hook gives the brief. A hook that fails tells the model nothing, so trouble
 /// is part of the text.
 pub fn text(project: &Project, call: &HookCall, follower: Option<&Follower<'_>>) -> Option<String> {
-    // A compaction can come in the middle of a turn.
-    let is_compacted = call.input["source"] == "compact";
+    let is_compacted = call.is_after_compaction();
     let text = std::thread::scope(|scope| {
         if let Some(follower) = follower.filter(|_| !is_compacted) {
             let start = || or_record(project, follower.start());

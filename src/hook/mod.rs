@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::project::Project;
 use crate::setup::ignore;
 use crate::words::clip;
-use crate::workflow::turns::{Follower, TurnEnding, failure};
+use crate::workflow::turns::{Arrival, Follower, TurnEnding, failure};
 
 /// The moments that `sdd setup` asks a client to tell of.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -54,12 +54,17 @@ pub struct HookCall {
 /// What to print for the client, if anything.
 pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
     let is_subagent = call.text(&["agent_id"]).is_some();
+    let arrival = match call.event {
+        _ if is_subagent => Arrival::Visits,
+        HookEvent::Start if !call.is_after_compaction() => Arrival::Starts,
+        _ => Arrival::Works,
+    };
     let follower = Follower::open(
         project,
         &call.client,
         call.session_id(),
         call.agent.clone(),
-        is_subagent,
+        arrival,
     );
     if call.event == HookEvent::Start {
         let ignored = ignore::for_user_set_up(project.workspace.checkout());
@@ -129,9 +134,13 @@ fn in_other_worktrees(
     {
         let there = project.seen_from(&top)?;
         let agent = call.agent.clone();
-        if let Some(follower) =
-            Follower::open(&there, &call.client, call.session_id(), agent, true)?
-        {
+        if let Some(follower) = Follower::open(
+            &there,
+            &call.client,
+            call.session_id(),
+            agent,
+            Arrival::Visits,
+        )? {
             visit(&follower, &top)?;
         }
     }
@@ -164,6 +173,11 @@ fn or_record<T>(project: &Project, outcome: Result<T>) -> Option<T> {
 impl HookCall {
     fn is_cursor(&self) -> bool {
         self.client == "cursor"
+    }
+
+    /// A compaction can come in the middle of a turn, and its hook is that of a start.
+    fn is_after_compaction(&self) -> bool {
+        self.input["source"] == "compact"
     }
 
     /// The first of these fields of the input that has any words.

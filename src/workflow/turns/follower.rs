@@ -35,6 +35,16 @@ pub struct Follower<'a> {
     named_agent: Option<String>,
 }
 
+/// How a session comes to the checkout that a hook is called for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrival {
+    /// Nothing is written until [`Follower::start`], since a second write would delay the brief.
+    Starts,
+    Works,
+    /// The session stays where it is, as when a subagent or a single command acts elsewhere.
+    Visits,
+}
+
 /// What the agent should hear of after a step.
 #[derive(Default)]
 pub struct StepNews {
@@ -51,27 +61,33 @@ struct OwnTasks<'a> {
 }
 
 impl<'a> Follower<'a> {
-    /// Returns `None` outside git. With `stays`, the session does not move to this checkout, as for a subagent's.
+    /// Returns `None` outside git.
     pub fn open(
         project: &'a Project,
         client: &str,
         session_id: &str,
         named_agent: Option<String>,
-        stays: bool,
+        arrival: Arrival,
     ) -> Result<Option<Self>> {
         let Some((checkout, store)) = project.checkout().zip(SessionStore::of(project)) else {
             return Ok(None);
         };
-        let session = store.update(session_id, |session| {
-            // A hook that outlives its client gets another parent, so only a start may change this.
-            session.process = session.process.or_else(|| process::callers().next());
-            if !stays {
+        let arrive = |session: &mut ClientSession| {
+            if arrival != Arrival::Visits {
                 session.move_to(checkout.top());
             }
             client.clone_into(&mut session.client);
             session.heard_at = Utc::now();
             session.clone()
-        })?;
+        };
+        let session = match arrival {
+            Arrival::Starts => arrive(&mut store.get(session_id)),
+            Arrival::Works | Arrival::Visits => store.update(session_id, |session| {
+                // A hook that outlives its client gets another parent, so only a start may change this.
+                session.process = session.process.or_else(|| process::callers().next());
+                arrive(session)
+            })?,
+        };
         Ok(Some(Self {
             project,
             checkout,
@@ -86,15 +102,18 @@ impl<'a> Follower<'a> {
         agent::named_or_own(self.named_agent.clone().or_else(in_session), self.project)
     }
 
-    /// Records how the files stand, so that a stop can tell whether any has changed.
+    /// Records the session, and how the files stand, so that a stop can tell whether any has changed.
     pub fn start(&self) -> Result<()> {
-        let status = GitStatus::of_watched_files(&self.checkout)?;
-        let files = Fingerprint::of(&self.checkout, &status);
+        let status = GitStatus::of_watched_files(&self.checkout);
+        let files = status.map(|status| Fingerprint::of(&self.checkout, &status));
         self.update(|session| {
+            session.move_to(&self.session.checkout);
+            session.client.clone_from(&self.session.client);
+            session.heard_at = self.session.heard_at;
             session.has_ended = false;
             session.process = process::callers().next();
-            session.reminders.turn_began = Some((files.digest, Utc::now()));
-        })?;
+            files.map(|files| session.reminders.turn_began = Some((files.digest, Utc::now())))
+        })??;
         Ok(self.store.expire(TimeDelta::days(capture::MOST_DAYS))?)
     }
 

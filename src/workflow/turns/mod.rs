@@ -11,5 +11,5 @@ mod session;
 mod store;
 
 pub use caller::{calling_session, expire, follow, of_caller, put_down, take_up, to_capture};
-pub use follower::{Follower, StepNews};
+pub use follower::{Arrival, Follower, StepNews};
 pub use session::TurnEnding;

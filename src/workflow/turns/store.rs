@@ -40,20 +40,26 @@ impl SessionStore {
         sessions
     }
 
-    /// Applies `change` to the session `id`, which is a new one if there is none yet.
+    /// The session `id`, which is a new one if there is none yet.
+    pub fn get(&self, id: &str) -> ClientSession {
+        ClientSession {
+            id: id.to_owned(),
+            ..read(&self.path_of(id)).unwrap_or_default()
+        }
+    }
+
     pub fn update<T>(
         &self,
         id: &str,
         change: impl FnOnce(&mut ClientSession) -> T,
     ) -> anyhow::Result<T> {
-        let path = self.folder.join(format!("{}.json", short_digest(id)));
+        let path = self.path_of(id);
         let unwritten = || format!("cannot write {}", path.display());
         fs::create_dir_all(&self.folder).with_context(unwritten)?;
         let _lock = lock::acquire(&self.folder.join("lock"), PATIENCE)
             .with_context(unwritten)?
             .context("another hook is at work")?;
-        let mut session = read(&path).unwrap_or_default();
-        id.clone_into(&mut session.id);
+        let mut session = self.get(id);
         let outcome = change(&mut session);
         atomic::copy_text(&path, &serde_json::to_string(&session)?).with_context(unwritten)?;
         Ok(outcome)
@@ -70,6 +76,10 @@ impl SessionStore {
             }
         }
         Ok(())
+    }
+
+    fn path_of(&self, id: &str) -> PathBuf {
+        self.folder.join(format!("{}.json", short_digest(id)))
     }
 
     /// The one that was written last comes first.
