@@ -60,6 +60,8 @@ pub use revert::Step;
 pub use status::GitStatus;
 pub use step::CapturedStep;
 pub use stints::{HeldHere, own_stints, was_noted_here};
-pub use stored::{Capture, CaptureRef, branches, is_capture_ref, keep, name_of, refs, remove};
+pub use stored::{
+    Capture, CaptureRef, REFS, branches, is_capture_ref, keep, name_of, refs, remove,
+};
 pub use switch::SwitchRefused;
 pub use take::{Recorder, UNFINISHED_WRITE};

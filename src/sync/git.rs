@@ -3,18 +3,17 @@
 //! The records are the files of one ref, whose commits only ever add some. Each capture has a ref of its own.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use chrono::Utc;
 
-use crate::capture::is_capture_ref;
+use crate::capture::{REFS, is_capture_ref};
 use crate::git::program::{GitCall, GitProgram};
 use crate::git::{OUR_ADDRESS, committer_address, is_commit_id};
 use crate::input::MIB;
-use crate::record::short_digest;
+use crate::record::{new_id, short_digest};
 
 const RECORDS: &str = "refs/sdd/records";
 const LARGEST_RECORD: usize = MIB;
@@ -36,6 +35,15 @@ pub struct PushFailure {
     pub why: String,
     /// The user's `pre-push` hook said no, and the remote was not asked.
     pub is_by_hook: bool,
+}
+
+impl From<anyhow::Error> for PushFailure {
+    fn from(error: anyhow::Error) -> Self {
+        Self {
+            why: format!("{error:#}"),
+            is_by_hook: false,
+        }
+    }
 }
 
 /// The remote's refs at one moment.
@@ -150,27 +158,42 @@ impl GitRemote {
     /// Fetches each ref under the name that it has on the remote.
     pub fn fetch_refs(&self, names: &[&str]) -> anyhow::Result<()> {
         let refspecs: Vec<String> = names.iter().map(|name| format!("{name}:{name}")).collect();
-        let mut batches = refspecs.chunks(REFS_AT_ONCE);
-        batches.try_for_each(|batch| self.fetch(&self.pushed_to, &[], batch))
+        self.fetch(&self.pushed_to, &[], &refspecs)
     }
 
     /// Sends `captures` and the commit of `records`, and then removes some refs. It is all or nothing, as far as one
-    /// command line has room.
+    /// command line has room for the removals.
     pub fn push(
         &self,
         records: Option<&str>,
         captures: &[String],
         removed: &[String],
     ) -> Result<(), PushFailure> {
-        let sent = captures.iter().map(|name| format!("{name}:{name}"));
-        let refspecs: Vec<String> = sent
-            .chain(records.map(|commit| format!("{commit}:{RECORDS}")))
-            .chain(removed.iter().map(|name| format!(":{name}")))
-            .collect();
-        for batch in refspecs.chunks(REFS_AT_ONCE) {
-            self.push_batch(batch)?;
+        // Git compares each refspec with every ref, so many captures go faster as copies that one pattern matches.
+        let copies = (captures.len() > REFS_AT_ONCE / 2)
+            .then(|| format!("refs/sdd/outgoing/{}/", new_id(Utc::now())));
+        let mut refspecs = match &copies {
+            Some(copies) => {
+                let copy = |name: &String| format!("create {} {name}\n", copy_of(name, copies));
+                self.update_refs(captures.iter().map(copy).collect())?;
+                vec![format!("{copies}*:{REFS}/*")]
+            }
+            None => Vec::from_iter(captures.iter().map(|name| format!("{name}:{name}"))),
+        };
+        refspecs.extend(records.map(|commit| format!("{commit}:{RECORDS}")));
+        refspecs.extend(removed.iter().map(|name| format!(":{name}")));
+        let mut batches = refspecs.chunks(REFS_AT_ONCE);
+        let pushed = batches.try_for_each(|batch| self.push_batch(batch));
+        if let Some(copies) = &copies {
+            let delete = |name: &String| format!("delete {}\n", copy_of(name, copies));
+            self.update_refs(captures.iter().map(delete).collect())?;
         }
-        Ok(())
+        pushed
+    }
+
+    fn update_refs(&self, script: String) -> anyhow::Result<()> {
+        let update = self.git.call(&["update-ref", "--stdin"]);
+        update.input(script.into_bytes()).bytes().map(drop)
     }
 
     /// Git would force every ref onto a mirror.
@@ -195,7 +218,7 @@ impl GitRemote {
         &self,
         from: &str,
         more_options: &[&str],
-        refspecs: &[impl AsRef<OsStr>],
+        refspecs: &[impl AsRef<str>],
     ) -> anyhow::Result<()> {
         let options = [
             "fetch",
@@ -207,9 +230,11 @@ impl GitRemote {
             "--no-recurse-submodules",
             "--no-write-fetch-head",
             "--no-auto-gc",
+            "--stdin",
         ];
         let args = [&options, more_options, &["--end-of-options", from]].concat();
-        self.git.call(&args).args(refspecs).bytes().map(drop)
+        let lines: String = refspecs.iter().flat_map(|it| [it.as_ref(), "\n"]).collect();
+        self.git.call(&args).input(lines.into()).bytes().map(drop)
     }
 
     fn push_batch(&self, refspecs: &[String]) -> Result<(), PushFailure> {
@@ -222,11 +247,7 @@ impl GitRemote {
         args.extend((refspecs.len() > 1).then_some("--atomic"));
         args.extend(self.skips_hook.then_some("--no-verify"));
         args.extend(["--end-of-options", &self.name]);
-        let ended = self.git.call(&args).args(refspecs).run();
-        let ended = ended.map_err(|error| PushFailure {
-            why: format!("{error:#}"),
-            is_by_hook: false,
-        })?;
+        let ended = self.git.call(&args).args(refspecs).run()?;
         if ended.code == Some(0) {
             return Ok(());
         }
@@ -261,6 +282,10 @@ impl GitRemote {
     fn tracking_ref(&self) -> String {
         format!("refs/sdd/remotes/{}", short_digest(&self.name))
     }
+}
+
+fn copy_of(capture: &str, folder: &str) -> String {
+    capture.replacen(&format!("{REFS}/"), folder, 1)
 }
 
 /// The settings are tried in the order that `git push` has. One that names a URL counts as it does there.

@@ -329,3 +329,22 @@ fn resume_takes_the_task_of_a_worktree_once_that_is_removed() {
         assert_eq!(team.status("a"), "?? new");
     }
 }
+
+#[test]
+fn many_captures_go_in_one_push_and_leave_no_other_ref_behind() {
+    let team = Team::new();
+    team.sandbox
+        .write("../a/.git/hooks/pre-push", "#!/bin/sh\necho >> ../runs\n");
+    team.ok(
+        "a",
+        r#"chmod +x .git/hooks/pre-push; echo One > new; save; name=$(git for-each-ref --format='%(refname)' refs/sdd/work)
+           for n in $(seq 149); do echo "create ${name/$T/$n} $name"; done | git update-ref --stdin; sdd sync"#,
+    );
+    assert_eq!(team.sandbox.read("../runs"), "\n");
+    assert_eq!(captures_on(&team, "origin"), 150);
+    assert_eq!(
+        team.sandbox.git("-C ../a for-each-ref refs/sdd/outgoing"),
+        ""
+    );
+    team.ok("b", "sdd sync").says("150 captures");
+}
