@@ -10,6 +10,7 @@ mod measure;
 mod notes;
 mod report;
 mod rivals;
+mod sync;
 mod work;
 
 fn main() {
@@ -24,6 +25,7 @@ fn main() {
         Some("notes") => notes::report(),
         Some("work") => work::report(),
         Some("local") => local::report(),
+        Some("sync") => sync::report(),
         Some("report") => report::report(),
         Some("history") => history::report(),
         Some(other) => panic!("the benchmark has no part `{other}`"),
@@ -34,6 +36,7 @@ fn main() {
             notes::report();
             work::report();
             local::report();
+            sync::report();
             growth::report();
         }
     }
