@@ -56,6 +56,8 @@ pub enum Advice {
     MergeRun(String),
     /// The task's id.
     ResumeWithoutSwitch(String),
+    /// The branch's name.
+    SetBranchAside(String),
     FindCapture,
     /// The ids of an older and a newer capture.
     CompareCaptures(String, String),

@@ -13,7 +13,7 @@ use super::stored::Capture;
 use super::switch::HeadMove;
 use super::take::{Occasion, Recorder};
 use super::trees::{Merged, Paths};
-use crate::ids;
+use crate::{git, ids};
 
 const MAY_HAVE_BEEN_LEFT_OUT: &str =
     "the work lacks this edit, and may only have left the file out; it stays as it is here";
@@ -37,6 +37,8 @@ pub struct BringReport {
     pub different: Vec<String>,
     /// The files in which the latest note had an edit that is gone.
     pub gone: Vec<String>,
+    /// The changes here that the work lacks. They go with it from now on.
+    pub own_edits: Vec<String>,
     pub missing_base: Option<MissingBase>,
     pub has_switched: bool,
     /// Whether HEAD could have gone to the work's branch, and gained something by it.
@@ -95,9 +97,15 @@ impl Recorder<'_> {
         different.retain(|path, _| changed.contains_key(path));
         // Nothing may fail once the files are written, so all that the report needs is found out first.
         let mut gone = Vec::new();
+        let mut own_edits = Vec::new();
         let mut outcome = if merged.conflicts.is_empty() {
             gone = self.gone_since_note(bringing, &merged.tree)?;
-            self.write_work(bringing, &ground, &merged.tree, head_move)?
+            own_edits = self.own_edits(&ground, work, &merged.tree)?;
+            if bringing.switch && !ground.was_here {
+                self.warn_of_surplus_commits(work)?;
+            }
+            let has_own_work = !own_edits.is_empty() && ground.stint.last.is_some();
+            self.write_work(bringing, &ground, &merged.tree, head_move, has_own_work)?
         } else {
             Outcome::Conflict(self.refuse(
                 &ground,
@@ -108,13 +116,14 @@ impl Recorder<'_> {
         };
         match &mut outcome {
             Outcome::Written(written) => written.skip(&ground.spared, MAY_HAVE_BEEN_LEFT_OUT),
-            Outcome::Conflict(_) => gone.clear(),
+            Outcome::Conflict(_) => (gone, own_edits) = Default::default(),
         }
         let is_written = matches!(outcome, Outcome::Written(_));
         Ok(BringReport {
             outcome,
             different: names(different.keys()),
             gone,
+            own_edits,
             missing_base,
             has_switched: has_switched && is_written,
             could_switch,
@@ -203,12 +212,55 @@ impl Recorder<'_> {
         checkout.merge(&ancestor, &ground.present.tree, &wanted.tree)
     }
 
+    /// The files that this checkout has changed by itself, and that will still differ from work which is new here.
+    fn own_edits(
+        &self,
+        ground: &Groundwork,
+        work: &Capture,
+        target: &str,
+    ) -> anyhow::Result<Vec<String>> {
+        if ground.was_here {
+            return Ok(Vec::new());
+        }
+        let checkout = self.checkout;
+        let mut edits = checkout.differences(&work.tree, target)?;
+        if !edits.is_empty() {
+            let own_base = ground
+                .stint
+                .clone()
+                .base(checkout, ground.present.files.head())?;
+            let own_base = checkout.tree_of(own_base.as_deref())?;
+            let given =
+                checkout.merge_preferring_theirs(&ground.base.tree, &own_base, &ground.here)?;
+            let own = checkout.differences(&given, &ground.present.tree)?;
+            edits.retain(|path, _| own.contains_key(path));
+        }
+        Ok(names(edits.keys()))
+    }
+
+    /// A switch never moves a branch back, so a commit that was dropped elsewhere stays on it.
+    fn warn_of_surplus_commits(&self, work: &Capture) -> anyhow::Result<()> {
+        if let (Some(branch), Some(its_head)) = (&work.facts.position.branch, work.head())
+            && let Some(tip) = self.checkout.commit_of(&format!("refs/heads/{branch}"))?
+            && !self.checkout.is_ancestor(&tip, its_head)?
+        {
+            self.warnings.add(format!(
+                "the branch {branch} here has commits that the work lacks; if they were dropped on purpose, \
+                 `git reset {}` takes them off it and keeps the files",
+                git::short(its_head)
+            ));
+        }
+        Ok(())
+    }
+
+    /// With `has_own_work` the result is more than the work was, and so becomes the task's current capture.
     fn write_work(
         &mut self,
         bringing: &Bringing<'_>,
         ground: &Groundwork,
         target: &str,
         head_move: Option<HeadMove>,
+        has_own_work: bool,
     ) -> anyhow::Result<Outcome> {
         let Bringing { task, work, .. } = bringing;
         let has_had = ground.stint.history.includes(&work.history());
@@ -235,7 +287,7 @@ impl Recorder<'_> {
         let occasion = Occasion {
             cause: Cause::Resume,
             stint: Some(stint),
-            is_current: bringing.is_named,
+            is_current: bringing.is_named || has_own_work,
             history_before,
         };
         let outcome = self.write(&ground.present, target, head_move.clone(), occasion)?;

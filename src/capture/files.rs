@@ -24,6 +24,8 @@ pub struct Files {
     pub changes: Differences,
     pub left_out: Vec<LeftOutFile>,
     pub ignored: Vec<TreePath>,
+    /// A file of the last capture is missing only because git ignores it now.
+    pub has_newly_ignored: bool,
     pub conflicted: Vec<TreePath>,
     pub partly_staged: Vec<TreePath>,
     pub stashes: usize,
@@ -143,7 +145,10 @@ impl Files {
             if let Some(reason) = hidden_by.or(is_ignored.then(|| IGNORED.to_owned())) {
                 self.leave_out(path, reason);
             }
-            if let Some(file) = self.left_out.iter_mut().find(|file| file.path == *path) {
+            // Whoever ignores a file of their own means to keep it to themselves. Another's must still be passed on.
+            if is_ignored && !last.received.contains(path) {
+                self.has_newly_ignored = true;
+            } else if let Some(file) = self.left_out.iter_mut().find(|file| file.path == *path) {
                 file.is_older = true;
                 self.changes.insert(path.clone(), earlier.clone());
             }

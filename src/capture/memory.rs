@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{ErrorKind, Write};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
 use chrono::Utc;
@@ -31,6 +32,8 @@ pub struct Memory {
     format_version: u32,
     /// This names the checkout's log.
     pub id: String,
+    /// The inode of the git folder, by which a copy of the checkout knows that it is one.
+    inode: Option<u64>,
     pub last: Option<LastCapture>,
     /// The one that was worked on last comes last.
     pub stints: Vec<Stint>,
@@ -53,6 +56,9 @@ pub struct LastCapture {
     /// The first of the files that a hook last had to leave out.
     #[serde(default)]
     pub left_out: Vec<TreePath>,
+    /// Those of its changes that came with a `resume`.
+    #[serde(default)]
+    pub received: Vec<TreePath>,
     /// A digest of the files and claims that a hook last found it to be true of, and whether it is a task's work.
     #[serde(default)]
     pub seen: Option<(String, bool)>,
@@ -104,7 +110,7 @@ impl Memory {
             read => read.with_context(|| format!("cannot read {}", path.display()))?,
         };
         // A power cut may have left the file empty.
-        let memory = serde_json::from_slice(&bytes).unwrap_or_else(|_| Self {
+        let mut memory = serde_json::from_slice(&bytes).unwrap_or_else(|_| Self {
             format_version: FORMAT_VERSION,
             id: new_id(),
             since_expiry: SinceExpiry::now(),
@@ -115,6 +121,14 @@ impl Memory {
             "{} is in a newer format than this sdd reads, so upgrade sdd",
             path.display()
         );
+        // If a copy went on under the same ids, its captures and those of the original would replace each other.
+        let inode = inode_of(&checkout.git_folder());
+        if std::mem::replace(&mut memory.inode, inode).is_some_and(|known| Some(known) != inode) {
+            for stint in &mut memory.stints {
+                stint.id = new_id();
+                stint.automatic_ref = None;
+            }
+        }
         Ok(memory)
     }
 
@@ -154,6 +168,14 @@ impl SinceExpiry {
             || self.bytes >= super::log::MOST_BYTES / 10
             || Utc::now().timestamp().abs_diff(self.at) >= DAY
     }
+}
+
+fn inode_of(folder: &Path) -> Option<u64> {
+    let metadata = folder.metadata().ok();
+    #[cfg(unix)]
+    return metadata.map(|folder| std::os::unix::fs::MetadataExt::ino(&folder));
+    #[cfg(not(unix))]
+    metadata.and(None)
 }
 
 pub fn new_id() -> String {

@@ -75,6 +75,11 @@ impl Recorder<'_> {
         Ok(step)
     }
 
+    /// The first of the files that the last capture had to leave out.
+    pub fn left_out(&self) -> Vec<String> {
+        names(self.memory.last.iter().flat_map(|last| &last.left_out))
+    }
+
     /// Makes the uncommitted edits the work of `task`, apart from where another task has some of them.
     pub fn adopt_edits(&mut self, task: &HeldHere) -> anyhow::Result<()> {
         let last = self.memory.last.as_ref();
@@ -105,7 +110,12 @@ impl Recorder<'_> {
             }
             is_work = true;
             let last = self.memory.last.as_ref();
-            let last = last.filter(|last| files.are_as_in(last));
+            // Whoever goes on with the work must hear of a file that has come to be left out.
+            let has_named_all = |last: &LastCapture| {
+                let left_out = files.first_left_out();
+                left_out.iter().all(|path| last.left_out.contains(path))
+            };
+            let last = last.filter(|last| files.are_as_in(last) && has_named_all(last));
             if last.is_some_and(|last| stint.last.as_ref() == Some(&last.commit)) {
                 continue;
             }
@@ -186,6 +196,7 @@ impl Recorder<'_> {
             let is_still_edited = files.changes.get(path).is_some_and(|now| now.new.is_some());
             if let Some(content) = change.new.as_ref().filter(|_| !is_still_edited)
                 && !contents.contains(&*content.id)
+                && files.left_out.iter().all(|file| file.path != *path)
             {
                 gone.push((path, &content.id));
             }

@@ -71,12 +71,53 @@ impl Recorder<'_> {
         Ok(())
     }
 
+    /// Captures the files if the task that was last worked on here, on this branch, is one of those `held`.
+    pub fn capture_on_branch(&mut self, held: &[HeldHere]) -> anyhow::Result<()> {
+        let stint = self.stint_at_work(&self.checkout.position()?);
+        let is_its = |task: &&HeldHere| stint.as_ref().is_some_and(|it| it.task_id == task.task_id);
+        if let Some(task) = held
+            .iter()
+            .find(is_its)
+            .filter(|_| !self.has_unfinished_write())
+        {
+            self.capture_step(std::slice::from_ref(task), GitStatus::of(self.checkout)?)?;
+        }
+        Ok(())
+    }
+
     /// Records that the task has ended, so that later edits and commits are not taken for its work.
     pub fn put_down(&mut self, task_id: &str) -> anyhow::Result<()> {
         for stint in &mut self.memory.stints {
             stint.is_put_down |= stint.task_id == task_id;
         }
         self.memory.save(self.checkout)
+    }
+
+    /// Takes [`Self::take_up`] back for a task that was to be worked on elsewhere, if another is at work on this branch.
+    pub fn forget_unbegun(&mut self, task_id: &str) -> anyhow::Result<()> {
+        if self.is_only_looking() || !self.is_another_tasks(task_id, &self.checkout.branch()?) {
+            return Ok(());
+        }
+        let has_begun = |stint: &Stint| stint.last.is_some() || stint.refused.is_some();
+        let stints = &mut self.memory.stints;
+        stints.retain(|stint| stint.task_id != task_id || has_begun(stint));
+        self.memory.save(self.checkout)
+    }
+
+    /// The branch that the task was worked on here, if that has gained commits which no capture has.
+    pub fn branch_ahead(&self, task: &HeldHere) -> anyhow::Result<Option<String>> {
+        if let Some(stint) = self.memory.stints_of(&task.task_id).next()
+            && let Some(branch) = &stint.branch
+            && let Some(tip) = self.checkout.commit_of(&format!("refs/heads/{branch}"))?
+        {
+            let last = self.last_of(stint)?;
+            let captured = last
+                .as_ref()
+                .and_then(Capture::head)
+                .or(stint.start.as_deref());
+            return Ok((captured != Some(&tip)).then(|| branch.clone()));
+        }
+        Ok(None)
     }
 
     /// Whether `capture` is part of the work that this checkout has on the task.
@@ -177,7 +218,7 @@ impl Recorder<'_> {
     /// Whether all of the stint's uncommitted edits are gone. They may only have been stashed, so it takes a note or
     /// a hand-over to say that they were dropped on purpose.
     pub(super) fn was_wiped(&self, stint: &Stint, files: &Files) -> anyhow::Result<bool> {
-        if !files.changes.is_empty() {
+        if !files.changes.is_empty() || files.has_newly_ignored {
             return Ok(false);
         }
         let Some(last) = self.last_of(stint)? else {

@@ -22,11 +22,24 @@ pub struct HeadMove {
 
 /// Why HEAD cannot move.
 #[derive(Debug)]
-pub struct SwitchRefused(String);
+pub struct SwitchRefused {
+    why: String,
+    /// The work's branch, if the one of that name here has gone another way.
+    pub diverged_branch: Option<String>,
+}
+
+impl SwitchRefused {
+    fn new(why: String) -> Self {
+        Self {
+            why,
+            diverged_branch: None,
+        }
+    }
+}
 
 impl fmt::Display for SwitchRefused {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.why)
     }
 }
 
@@ -39,7 +52,7 @@ impl HeadMove {
         work: &Capture,
         files: &Files,
     ) -> anyhow::Result<Result<Option<Self>, SwitchRefused>> {
-        let refuse = |why: String| Ok(Err(SwitchRefused(why)));
+        let refuse = |why: String| Ok(Err(SwitchRefused::new(why)));
         let (Some(branch), Some(its_head)) = (&work.facts.position.branch, work.head()) else {
             return refuse("the work does not record a branch with a commit".to_owned());
         };
@@ -55,9 +68,12 @@ impl HeadMove {
         let new_tip = match &old_tip {
             Some(tip) if checkout.is_ancestor(its_head, tip)? => tip,
             Some(tip) if !checkout.is_ancestor(tip, its_head)? => {
-                return refuse(format!(
-                    "the branch {branch} here has commits that the work lacks, and lacks some that it has"
-                ));
+                return Ok(Err(SwitchRefused {
+                    why: format!(
+                        "the branch {branch} here has commits that the work lacks, and lacks some that it has"
+                    ),
+                    diverged_branch: Some(branch.clone()),
+                }));
             }
             _ => its_head,
         };
@@ -107,11 +123,12 @@ impl HeadMove {
         new_tip: &str,
     ) -> Result<Self, SwitchRefused> {
         if let Some(why) = why_head_must_stay(checkout, files) {
-            return Err(SwitchRefused(why));
+            return Err(SwitchRefused::new(why));
         }
         let Position { head, branch } = files.position.clone();
-        let detached =
-            || SwitchRefused("HEAD is on no branch; `git switch -c NAME` makes one".to_owned());
+        let detached = || {
+            SwitchRefused::new("HEAD is on no branch; `git switch -c NAME` makes one".to_owned())
+        };
         Ok(Self {
             branch: branch.ok_or_else(detached)?,
             old_tip: head,

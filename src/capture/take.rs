@@ -17,6 +17,7 @@ use super::record::{CaptureSummary, LeftOut, OtherTasksEdit};
 use super::status::GitStatus;
 use super::stints::HeldHere;
 use super::stored::{Capture, REFS, STINT_DIGITS, name_of};
+use super::trees::Paths;
 use super::{journal, log};
 use crate::error::Warnings;
 use crate::secrets::Secrets;
@@ -341,6 +342,7 @@ impl<'a> Recorder<'a> {
             changes: files.changes.clone(),
             stashes: files.stashes,
             left_out: files.first_left_out(),
+            received: self.received(files, capture.facts.cause),
             seen: None,
         });
         memory.since_expiry.captures += 1;
@@ -348,6 +350,23 @@ impl<'a> Recorder<'a> {
         memory.save(self.checkout)?;
         self.memory = memory;
         Ok(())
+    }
+
+    fn received(&self, files: &Files, cause: Cause) -> Vec<TreePath> {
+        let last = self.memory.last.as_ref();
+        let was_here = |path| last.is_some_and(|last| last.changes.contains_key(path));
+        let mut received: Paths = last.iter().flat_map(|it| &it.received).cloned().collect();
+        if cause == Cause::Resume {
+            received.extend(
+                files
+                    .changes
+                    .keys()
+                    .filter(|path| !was_here(*path))
+                    .cloned(),
+            );
+        }
+        received.retain(|path| files.changes.contains_key(path));
+        Vec::from_iter(received)
     }
 
     fn expire_if_due(&mut self) {

@@ -26,7 +26,7 @@ pub struct Args {
     /// For a person on another machine: fetch, take the task over from its holder, and go on as --switch does
     #[arg(long, conflicts_with = "dry_run")]
     take: bool,
-    /// Say what would happen, and claim and change nothing
+    /// Say what would happen, and claim and change nothing; not with --take
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -39,6 +39,9 @@ struct ResumedHere<'a> {
     resumed: &'a Resumed,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     client_sessions: &'a [SessionRecap],
+    /// The remote that `--take` synced with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remote: Option<&'a str>,
 }
 
 impl Args {
@@ -47,6 +50,7 @@ impl Args {
         let task = self.task.as_deref();
         // What a session left is told as it was before any file is written.
         let mut sessions = recap::for_command(&project);
+        let mut remote = None;
         let outcome = if self.take {
             // The work comes from elsewhere, and takes the place of what was last done here.
             sessions.clear();
@@ -57,7 +61,10 @@ impl Args {
                 for_agent: None,
             };
             // With no spinner, since git may ask for a password.
-            take::take(&project, task, self.capture, &answerer)
+            take::take(&project, task, self.capture, &answerer).map(|taken| {
+                remote = taken.remote;
+                (taken.resumed, taken.error)
+            })
         } else {
             let agent = agent::or_checkout(named, &project)?;
             let options = resume::ResumeOptions {
@@ -73,9 +80,11 @@ impl Args {
         let shown = ResumedHere {
             resumed: &resumed,
             client_sessions: &sessions,
+            remote: remote.as_deref(),
         };
         ui.show(&shown, || {
             let mut doc = render::resume::view(&resumed);
+            doc.field("Remote", remote.as_deref().unwrap_or_default());
             render::recap::add(&mut doc, &sessions);
             doc
         })?;

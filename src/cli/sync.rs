@@ -25,7 +25,7 @@ const NO_PROMPTS: [(&str, &str); 5] = [
     after_help = "Examples:\n  sdd sync --dry-run\n  sdd sync upstream --pull\n  sdd sync origin --auto on"
 )]
 pub struct Args {
-    /// Its name, URL or path [default: where `git push` would go]
+    /// Its name, URL or path [default: that of --auto on, or else where `git push` would go]
     remote: Option<String>,
     /// Only receive, and push nothing
     #[arg(long)]
@@ -79,6 +79,9 @@ impl Args {
         if self.auto.is_some() && error.is_none() {
             let remote = self.remote.unwrap_or(synced.remote.clone());
             sync::set_auto(&project, Some(remote))?;
+        } else if self.auto.is_some() {
+            let warning = "--auto on takes effect only after a sync that succeeds";
+            project.warnings.add(warning);
         }
         let synced = Synced {
             auto: sync::is_auto(&project),

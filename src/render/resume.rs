@@ -64,6 +64,8 @@ fn add_work<'a>(doc: &mut Doc<'a>, resumed: &'a Resumed) {
     }
     work::add_other_tasks_edits(doc, &work.of_other_tasks);
     work::add_written(doc, heading, &work.files, &work.removed);
+    let own = "Your own changes, which go with this task from now on";
+    work::add_written(doc, own, &work.own_edits, &[]);
     doc.list("Commits among that work", ASIDE, &work.commits, commit);
     work::add_files(doc, "Not brought", &work.skipped, work.skipped.len());
     add_commands(doc, resumed);

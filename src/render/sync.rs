@@ -1,7 +1,7 @@
 //! What a sync received and sent.
 
 use super::doc::{ASIDE, Doc, Item, TROUBLE, Tone};
-use super::units;
+use super::{units, work};
 use crate::sync::exchange::{LostTask, Synced, Tally};
 use crate::words::{count, some_of};
 
@@ -34,6 +34,8 @@ pub fn view(synced: &Synced) -> Doc<'_> {
         details: vec![held.reason.clone()],
         ..Item::default()
     });
+    let left_out = "Not sent, since no capture may have them";
+    work::add_written(&mut doc, left_out, &synced.left_out, &[]);
     if synced.has_edits_of_no_task {
         let intro =
             "The uncommitted edits here belong to no task, so they stay here. To make them one";

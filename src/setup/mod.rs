@@ -114,6 +114,9 @@ pub fn run(project: &Project, setup: &Setup, goal: Goal, dry_run: bool) -> Resul
     if !dry_run {
         edits.iter().try_for_each(|(_, edit)| edit.apply())?;
     }
+    if goal == Goal::Add && setup.home.is_some() && !dry_run {
+        ignore::for_user_set_up(project.workspace.checkout())?;
+    }
     if goal == Goal::Add && setup.client == Client::Bernstein {
         warn_of_ignored(project, top, edits.iter().map(|(name, _)| name));
     }

@@ -255,8 +255,11 @@ impl GitRemote {
         let refusal = output.lines().find(|line| line.starts_with("!\t"));
         let verdict = refusal.and_then(|line| line.rsplit('\t').next());
         let has_reached_remote = refusal.is_some() || ended.complaint.contains("remote end");
+        let is_by_hook = ended.code == Some(1) && !has_reached_remote && self.runs_hook();
+        // What a hook prints last is likeliest to say why it refused.
+        let verdict = verdict.or(output.trim_end().lines().last().filter(|_| is_by_hook));
         Err(PushFailure {
-            is_by_hook: ended.code == Some(1) && !has_reached_remote && self.runs_hook(),
+            is_by_hook,
             why: ended.complaint + &verdict.map(|it| format!("; {it}")).unwrap_or_default(),
         })
     }

@@ -146,6 +146,7 @@ impl HasNotes for Resumed {
             shorten(&mut work.files, entries, "file name"),
             shorten(&mut work.removed, entries, "removed file"),
             shorten(&mut work.of_other_tasks, entries, "edit of another task"),
+            shorten(&mut work.own_edits, entries, "edit of your own"),
             shorten(&mut work.skipped, entries, "skipped file"),
             shorten(&mut work.commits, entries, "commit"),
         ];

@@ -4,6 +4,7 @@
 pub mod agent;
 mod candidate;
 mod job_work;
+mod latest;
 mod lineage;
 mod open;
 mod rules;

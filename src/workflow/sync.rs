@@ -6,14 +6,12 @@ use anyhow::Context;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::open::{Need, Workflow};
-use super::turns::{self, failure};
+use super::latest::{self, LatestFiles};
+use super::turns::failure;
 use super::work;
-use crate::capture::{GitStatus, Recorder};
 use crate::error::{Error, Result};
-use crate::project::{Project, Source};
+use crate::project::Project;
 use crate::sync::exchange::{self, SyncOptions, Synced};
-use crate::tracker::Search;
 use crate::{atomic, lock};
 
 const AUTO: &str = ".local/auto-sync.json";
@@ -35,45 +33,31 @@ pub fn by_hand(
     named: Option<String>,
     options: &SyncOptions<'_>,
 ) -> Result<(Synced, Option<Error>)> {
-    let mut has_loose_edits = false;
+    let mut here = LatestFiles::default();
     if !options.pull_only {
-        match capture_first(project, named, options.dry_run) {
-            Ok(is_work) => has_loose_edits = !is_work,
-            Err(error) => (project.warnings).add(format!("the latest edits are not sent: {error}")),
+        let not_sent = |error| format!("the latest edits are not sent: {error}");
+        match latest::capture(project, named, options.dry_run) {
+            Ok(latest) => here = latest,
+            Err(error) => project.warnings.add(not_sent(error)),
+        }
+        if !options.dry_run
+            && let Err(error) = latest::capture_other_worktrees(project)
+        {
+            project.warnings.add(not_sent(error));
         }
     }
-    let (mut synced, error) = exchange::sync(project, options)?;
-    synced.has_edits_of_no_task = has_loose_edits;
+    let automatic = automatic_remote(project);
+    let options = SyncOptions {
+        remote: options.remote.or(automatic.as_deref()),
+        ..*options
+    };
+    let (mut synced, error) = exchange::sync(project, &options)?;
+    synced.has_edits_of_no_task = here.has_edits_of_no_task;
+    synced.left_out = here.left_out;
     if error.is_none() && !options.pull_only && !options.dry_run {
         failure::clear_sync(project);
     }
     Ok((synced, error))
-}
-
-/// Returns false if there are uncommitted edits that are no task's work.
-fn capture_first(project: &Project, named: Option<String>, dry_run: bool) -> Result<bool> {
-    let Some(checkout) = project.checkout() else {
-        return Ok(true);
-    };
-    let status = GitStatus::of(&checkout)?;
-    let is_clean = status.is_clean();
-    if project.source() == Source::DefaultPort {
-        return Ok(is_clean);
-    }
-    let agent = super::agent::or_checkout(named, project)?;
-    let (workflow, held) = Workflow::open_or_remember(project, Need::AtOnce, |workflow| {
-        workflow.held_by(&agent, Search::Quick)
-    })?;
-    let held = turns::to_capture(&workflow, turns::calling_session(project).as_ref(), &held);
-    if held.is_empty() {
-        return Ok(is_clean);
-    }
-    if dry_run {
-        (project.warnings).add("a real sync captures the files first, and sends that capture too");
-        return Ok(true);
-    }
-    let mut recorder = Recorder::open(&checkout, &agent, &project.secrets, &project.warnings)?;
-    Ok(recorder.capture_step(&held, status)?.is_work || is_clean)
 }
 
 /// With `None` the hooks push no more.
@@ -96,14 +80,21 @@ pub fn set_auto(project: &Project, remote: Option<String>) -> Result<()> {
 }
 
 pub fn is_auto(project: &Project) -> bool {
-    project.store.read_private::<AutoSync>(AUTO).is_some()
+    automatic_remote(project).is_some()
+}
+
+/// Where the hooks push to. The user chose that remote for this clone's work, so every other sync goes there too.
+pub fn automatic_remote(project: &Project) -> Option<String> {
+    Some(project.store.read_private::<AutoSync>(AUTO)?.remote)
 }
 
 /// The process that a hook leaves behind. Unless it is to push `at_once`, it waits until the last push is a minute old.
 pub fn in_background(project: &Project, at_once: bool) {
-    match push_when_due(project, at_once) {
-        Ok(()) => {}
-        Err(error) => failure::record_sync(project, &error.to_string()),
+    // The clone may have been deleted while this process waited.
+    if let Err(error) = push_when_due(project, at_once)
+        && is_auto(project)
+    {
+        failure::record_sync(project, &error.to_string());
     }
 }
 

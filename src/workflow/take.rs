@@ -2,12 +2,21 @@
 
 use super::open::Workflow;
 use super::resume::{self, ResumeOptions, Resumed};
+use super::sync::automatic_remote;
 use super::takeover::{self, Answerer};
 use super::{agent, candidate, work};
 use crate::error::{Error, Result};
-use crate::project::Project;
+use crate::project::{Project, Source};
 use crate::sync::exchange::{self, SyncOptions};
 use crate::task::{Job, JobIndex, Phase};
+
+pub struct Taken {
+    pub resumed: Resumed,
+    /// The remote that was synced with, if there is one.
+    pub remote: Option<String>,
+    /// Why the work could not be brought.
+    pub error: Option<Error>,
+}
 
 /// Fetches, takes the task over, resumes it with its branch, and tells the remote. `answerer` approves the takeover.
 pub fn take(
@@ -15,9 +24,12 @@ pub fn take(
     typed: Option<&str>,
     capture: Option<String>,
     answerer: &Answerer<'_>,
-) -> Result<(Resumed, Option<Error>)> {
+) -> Result<Taken> {
     answerer.require_person()?;
-    let remote = exchange::default_remote(&work::checkout(project)?)?;
+    let remote = match automatic_remote(project) {
+        Some(remote) => Some(remote),
+        None => exchange::default_remote(&work::checkout(project)?)?,
+    };
     let sync = |pull_only| {
         let options = SyncOptions {
             remote: remote.as_deref(),
@@ -33,6 +45,14 @@ pub fn take(
     }
 
     let project = &project.refreshed();
+    let shown_remote = remote.as_ref().map(|name| project.secrets.redacted(name));
+    if let Some(remote) = shown_remote
+        .as_ref()
+        .filter(|_| project.source() == Source::DefaultPort)
+    {
+        let error = Error::other(format!("neither {remote} nor this clone has any task"));
+        return Err(error.hint("run `sdd sync` where the work is; if that goes to another remote, first run `sdd sync REMOTE --auto on` here"));
+    }
     let agent = agent::or_checkout(None, project)?;
     let workflow = Workflow::open(project)?;
     let typed = match typed {
@@ -57,7 +77,12 @@ pub fn take(
             "the remote may not know of the new holder, so run `sdd sync`: {error}"
         ));
     }
-    resumed
+    let (resumed, error) = resumed?;
+    Ok(Taken {
+        resumed,
+        remote: shown_remote,
+        error,
+    })
 }
 
 fn only_task(workflow: &Workflow<'_>) -> Result<String> {

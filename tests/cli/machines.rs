@@ -10,13 +10,13 @@ fn captures_on(team: &Team, remote: &str) -> usize {
     team.sandbox.git(&refs).lines().count()
 }
 
-fn remote_has(team: &Team, text: &str) -> bool {
+pub fn remote_has(team: &Team, text: &str) -> bool {
     let everything = "git cat-file --batch-all-objects --batch | tr -cd '[:print:]'";
     team.ok("origin.git", everything).stdout.contains(text)
 }
 
 /// A person runs `script`, so no agent is named.
-fn person(team: &Team, checkout: &str, script: &str) -> Run {
+pub fn person(team: &Team, checkout: &str, script: &str) -> Run {
     team.run(checkout, &format!("unset SDD_AGENT; {script}"))
 }
 

@@ -74,6 +74,8 @@ mod sessions;
 mod setup;
 mod sharing;
 #[cfg(unix)]
+mod stragglers;
+#[cfg(unix)]
 mod switch;
 #[cfg(unix)]
 mod sync;

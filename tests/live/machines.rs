@@ -17,9 +17,9 @@ fn work_until_killed(project: &Sandbox, machine: &str, client: &str, leg: usize)
     let folder = project.root.with_file_name(machine);
     let script = vec![
         Step::Shell(format!(
-            "echo {leg} >> pages; git add -A; git commit -qm 'Page {leg}'"
+            "echo {leg} | tee -a pages; git add -A; git commit -qm 'Page {leg}'"
         )),
-        Step::Shell(format!("echo Draft {leg} | tee -a pages > draft-{leg}")),
+        Step::Shell(format!("echo Draft {leg} | tee -a pages draft-{leg}")),
         Step::Shell(format!("touch $HOME/waits-{leg}; sleep 600")),
     ];
     let arguments = [&["Write the next page"], allow_everything(client)].concat();

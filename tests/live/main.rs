@@ -14,6 +14,8 @@ mod kill_test;
 #[cfg(target_os = "linux")]
 mod kills;
 #[cfg(target_os = "linux")]
+mod machines;
+#[cfg(target_os = "linux")]
 mod merges;
 mod notes;
 mod outages;

@@ -56,6 +56,8 @@ pub struct Synced {
     pub held_back: Vec<HeldBack>,
     /// The checkout has uncommitted edits that are no task's work, and so were not sent.
     pub has_edits_of_no_task: bool,
+    /// The first of the changed files here that no capture may have, and that were not sent.
+    pub left_out: Vec<String>,
     /// This clone's hooks push by themselves.
     pub auto: bool,
 }

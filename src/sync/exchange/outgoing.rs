@@ -9,10 +9,20 @@ pub struct KeptCapture {
     pub kept: CaptureRef,
     /// What the captures of its stint have in common.
     pub row: String,
-    /// It is that of its task's latest note.
-    pub is_noted: bool,
+    /// If it is that of its task's latest note, these are the first of its uncommitted files.
+    pub noted_files: Option<Vec<String>>,
+    /// What git ignored when it was made. A folder ends in `/`.
+    pub ignored: Vec<String>,
     /// If it was made in the middle of a rebase or the like, this is the capture from before that.
     pub before_operation: Option<String>,
+}
+
+impl KeptCapture {
+    fn ignores(&self, file: &str) -> bool {
+        let covers =
+            |path: &String| path == file || (path.ends_with('/') && file.starts_with(path));
+        self.ignored.iter().any(covers)
+    }
 }
 
 /// The last capture of each checkout on each task, and that of each task's latest note. A resume needs no others.
@@ -27,7 +37,9 @@ pub fn needed(here: &[KeptCapture]) -> Vec<&CaptureRef> {
     }
     let is_needed = |capture: &&KeptCapture| {
         let last = last_of_row[&(capture.kept.key(), &*capture.row)];
-        capture.is_noted
+        // A file that has been ignored since the note was not meant to leave.
+        let noted_files = capture.noted_files.as_ref();
+        noted_files.is_some_and(|files| !files.iter().any(|file| last.ignores(file)))
             || last.kept.reference == capture.kept.reference
             || last.before_operation.as_ref() == Some(&capture.kept.commit)
     };
@@ -83,7 +95,8 @@ mod tests {
                     commit: String::new(),
                 },
                 row: short[..1].to_owned(),
-                is_noted: short.ends_with('*'),
+                noted_files: short.ends_with('*').then(Vec::new),
+                ignored: Vec::new(),
                 before_operation: None,
             };
             let here: Vec<KeptCapture> = here.split_whitespace().map(capture).collect();

@@ -141,8 +141,17 @@ impl GitExchange<'_> {
                 let note = notes.by_key(key.clone()).latest()?;
                 noted.insert(key.clone(), note.and_then(|note| note.work));
             }
+            let work = noted[&key]
+                .as_ref()
+                .filter(|work| work.commit == kept.commit);
             here.push(KeptCapture {
-                is_noted: (noted[&key].as_ref()).is_some_and(|work| work.commit == kept.commit),
+                noted_files: work.map(|work| work.files.clone()),
+                ignored: capture
+                    .facts
+                    .ignored
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect(),
                 row: capture.row(&kept).to_owned(),
                 before_operation: capture
                     .facts

@@ -53,8 +53,7 @@ impl Bringer<'_> {
     pub fn bring(&self) -> Brought {
         let mut brought = self.try_to_bring().unwrap_or_else(|error| {
             let error = match error.downcast::<SwitchRefused>() {
-                Ok(why) => Error::refused(format!("nothing was changed, since {why}"))
-                    .advise(Advice::ResumeWithoutSwitch(self.task.task_id.clone())),
+                Ok(refusal) => self.switch_refusal(refusal),
                 Err(error) => Error::from(error).context("the work could not be brought here"),
             };
             let mut failed = Brought::default();
@@ -64,6 +63,18 @@ impl Bringer<'_> {
         });
         self.workflow.project.secrets.redact_all(&mut brought.work);
         brought
+    }
+
+    fn switch_refusal(&self, refusal: SwitchRefused) -> Error {
+        let error = Error::refused(format!(
+            "the task is yours, but no file or branch was changed, since {refusal}"
+        ));
+        let without_switch = Advice::ResumeWithoutSwitch(self.task.task_id.clone());
+        let ways_out = refusal.diverged_branch.map(Advice::SetBranchAside);
+        ways_out
+            .into_iter()
+            .chain([without_switch])
+            .fold(error, Error::advise)
     }
 
     fn try_to_bring(&self) -> anyhow::Result<Brought> {
@@ -107,7 +118,12 @@ impl Bringer<'_> {
             switch: self.options.switch,
             hand_overs: job.most_hand_overs(),
             noted: noted.as_ref().filter(|_| self.named.is_none()),
-        })?;
+        });
+        let has_arrived = |report: &BringReport| matches!(report.outcome, Outcome::Written(_));
+        if self.options.switch && !report.as_ref().is_ok_and(has_arrived) {
+            recorder.forget_unbegun(&self.task.task_id)?;
+        }
+        let report = report?;
         writer.require_done(&report.outcome, report.has_switched)?;
         let brought = self.report(work, report);
         if found.place == WorkSource::Capture {
@@ -219,6 +235,7 @@ impl Bringer<'_> {
                 git::short(&base.commit)
             ));
         }
+        work.own_edits = report.own_edits;
         work.switched = report.has_switched;
         // Bernstein merges only the branch that it gave to a spawned agent.
         work.could_switch =

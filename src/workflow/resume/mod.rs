@@ -11,7 +11,7 @@ use super::open::{Need, Workflow};
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
 use super::work::{checkout, named_capture, taken_here};
-use super::{accept, agent, takeover, turns, waiting};
+use super::{accept, agent, latest, takeover, turns, waiting};
 use crate::advice::Advice;
 use crate::capture::GitStatus;
 use crate::error::{Error, Result};
@@ -92,6 +92,10 @@ pub fn resume(
     } else {
         accept::take(&workflow, &mut access)? || has_lost_holder
     };
+
+    if options.switch && !dry_run {
+        latest::capture_before_leaving(project, agent, &access.task().id)?;
+    }
 
     let lineage = read::fetch(&workflow, access.task())?;
     // The work comes first, so that the note is compared with the files as they have become.

@@ -49,6 +49,8 @@ pub struct ResumedWork {
     pub files: Vec<String>,
     /// Those of the restored files that the work deletes.
     pub removed: Vec<String>,
+    /// This checkout's own changes, which go with the task from now on.
+    pub own_edits: Vec<String>,
     /// Changes that could not be brought.
     pub skipped: Vec<LeftOut>,
     /// The latest of its commits that this checkout lacked. Their changes are among the files.
@@ -84,6 +86,7 @@ impl Texts for ResumedWork {
         self.files
             .iter_mut()
             .chain(&mut self.removed)
+            .chain(&mut self.own_edits)
             .chain(skipped)
             .chain(of_other_tasks)
             .chain(subjects)
