@@ -1,6 +1,8 @@
 //! What every operation starts from: the project, its credentials and its source of tasks.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::advice::Advice;
 use crate::capture::Checkout;
@@ -48,6 +50,8 @@ pub struct Project {
     pub warnings: Warnings,
     pub activity: Activity,
     settings: Settings,
+    /// A command asks for its source many times, and a list that was found stays.
+    has_found_list: Arc<AtomicBool>,
 }
 
 impl Project {
@@ -72,6 +76,7 @@ impl Project {
             warnings,
             activity: Activity::default(),
             settings,
+            has_found_list: Arc::default(),
         })
     }
 
@@ -88,6 +93,7 @@ impl Project {
             let _ = connection.load_token_file(&self.workspace);
         }
         project.store = Store::open(&self.workspace, self.warnings.clone());
+        project.has_found_list = Arc::default();
         project.secrets = self.secrets.and(connection.credentials(&self.workspace));
         project
     }
@@ -164,11 +170,17 @@ impl Project {
             Source::File
         } else if !*local && Endpoint::is_known(connection, &self.workspace) {
             Source::Server
-        } else if *local || self.local_list().exists() {
+        } else if *local || self.has_local_list() {
             Source::LocalList
         } else {
             Source::DefaultPort
         }
+    }
+
+    fn has_local_list(&self) -> bool {
+        let exists = self.has_found_list.load(Ordering::Relaxed) || self.local_list().exists();
+        self.has_found_list.store(exists, Ordering::Relaxed);
+        exists
     }
 
     pub fn notes(&self) -> NoteStore {

@@ -8,6 +8,7 @@ use chrono::Utc;
 
 use super::checkout::Checkout;
 use super::entry::TreeEntry;
+use super::stored::CaptureRef;
 use super::trees::Differences;
 use crate::git::{self, OUR_ADDRESS};
 
@@ -24,7 +25,7 @@ pub struct NewCommit<'a> {
     /// These refs are to point to it, and each gets an entry in its reflog.
     pub kept_by: &'a [String],
     /// This ref goes in the same step.
-    pub replaces: Option<&'a str>,
+    pub replaces: Option<&'a CaptureRef>,
 }
 
 impl NewCommit<'_> {
@@ -69,6 +70,12 @@ impl NewCommit<'_> {
         for reference in self.kept_by {
             script += &format!("reset {reference}\nfrom :1\n\n");
         }
+        if let Some(replaced) = self.replaces {
+            // Git writes refs in no order, and the new ones must be there first.
+            let nothing = "0".repeat(replaced.commit.len());
+            let reference = &replaced.reference;
+            script += &format!("checkpoint\n\nreset {reference}\nfrom {nothing}\n\n");
+        }
         script += "done\n";
 
         let logged = "core.logAllRefUpdates=always";
@@ -76,9 +83,6 @@ impl NewCommit<'_> {
         let output = import.input(script.into_bytes()).text()?;
         let words: Vec<&str> = output.split_whitespace().collect();
         let (commit, tree) = (words.first().zip(words.get(3))).context("git named no commit")?;
-        if let Some(reference) = self.replaces {
-            checkout.git(&["update-ref", "-d", reference]).bytes()?;
-        }
         Ok(((*commit).to_owned(), (*tree).to_owned()))
     }
 }

@@ -16,7 +16,7 @@ use super::memory::{self, LastCapture, Memory, SinceExpiry, Stint};
 use super::record::{CaptureSummary, LeftOut, OtherTasksEdit};
 use super::status::GitStatus;
 use super::stints::HeldHere;
-use super::stored::{Capture, REFS, STINT_DIGITS, name_of};
+use super::stored::{Capture, CaptureRef, REFS, STINT_DIGITS, name_of};
 use super::trees::Paths;
 use super::{journal, log};
 use crate::error::Warnings;
@@ -209,7 +209,12 @@ impl<'a> Recorder<'a> {
                 replaced = stint
                     .automatic_ref
                     .take()
-                    .filter(|_| facts.operation.is_none() || stint.last != stint.last_at_rest);
+                    .filter(|_| facts.operation.is_none() || stint.last != stint.last_at_rest)
+                    .zip(stint.history.latest.get(&stint.id))
+                    .map(|(reference, mark)| CaptureRef {
+                        reference,
+                        commit: mark.commit.clone(),
+                    });
                 stint.automatic_ref = facts.cause.is_automatic().then(|| reference.clone());
                 kept_by.push(reference);
             }
@@ -217,7 +222,7 @@ impl<'a> Recorder<'a> {
         let commit = NewCommit {
             is_work: stint.is_some() && occasion.is_current,
             kept_by: &kept_by,
-            replaces: replaced.as_deref(),
+            replaces: replaced.as_ref(),
             ..NewCommit::default()
         };
         let capture = self.commit(files, facts, commit)?;
