@@ -155,8 +155,13 @@ impl GitRemote {
         .map(Some)
     }
 
-    /// Fetches each ref under the name that it has on the remote.
-    pub fn fetch_refs(&self, names: &[&str]) -> anyhow::Result<()> {
+    /// Fetches those of the captures `there` that have these `names`.
+    pub fn fetch_captures(&self, there: &RemoteRefs, names: &[&str]) -> anyhow::Result<()> {
+        // As in a push, one pattern is much quicker than many names.
+        if names.len() == there.captures.len() && names.len() > REFS_AT_ONCE / 2 {
+            let all = format!("{REFS}/task-*:{REFS}/task-*");
+            return self.fetch(&self.pushed_to, &[], &[all]);
+        }
         let refspecs: Vec<String> = names.iter().map(|name| format!("{name}:{name}")).collect();
         self.fetch(&self.pushed_to, &[], &refspecs)
     }

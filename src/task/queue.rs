@@ -63,7 +63,7 @@ impl<'a> FinishedWork<'a> {
             .filter(|task| task.earlier_attempts().next().is_some());
         let mut unvisited: HashMap<&str, &Task> =
             retries.map(|task| (task.id.as_str(), task)).collect();
-        let mut finished = HashSet::new();
+        let mut finished = HashSet::with_capacity(tasks.len());
         for task in done() {
             let find = |id: &str| Ok::<_, Infallible>(unvisited.remove(id));
             let Ok(earlier) = lineage::predecessors(task, Follow::Retries, usize::MAX, find);

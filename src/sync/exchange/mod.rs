@@ -263,7 +263,7 @@ impl GitExchange<'_> {
             return Ok(Vec::new());
         }
         // Another clone may have removed a ref since the listing, and then its successor is there.
-        if let Err(error) = self.remote.fetch_refs(&wanted) {
+        if let Err(error) = self.remote.fetch_captures(refs, &wanted) {
             let later = self.remote.list()?;
             if later == *refs {
                 return Err(error.into());

@@ -1,6 +1,6 @@
 //! Sends requests: one deadline for a whole command, a few retries, no redirects.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -8,7 +8,6 @@ use anyhow::Context;
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Certificate, Method, StatusCode, redirect};
-use serde::de::DeserializeOwned;
 
 use super::endpoint::{Endpoint, is_loopback};
 use super::reply::Reply;
@@ -202,18 +201,14 @@ impl Server {
         }
     }
 
-    /// Parses a large reply as it arrives, without holding its text too. Returns `None` for any trouble.
-    pub(super) fn stream<T: DeserializeOwned>(&self, request: RequestBuilder) -> Option<T> {
+    /// The body of a large reply, as it arrives. Returns `None` for any trouble.
+    pub(super) fn stream(&self, request: RequestBuilder) -> Option<impl Read + use<>> {
         let response = request
             .timeout(self.time_left())
             .send()
             .ok()
             .filter(|reply| reply.status().is_success())?;
-        serde_json::from_reader(BufReader::with_capacity(
-            64 * 1024,
-            response.take(MAX_DOCUMENT as u64),
-        ))
-        .ok()
+        Some(response.take(MAX_DOCUMENT as u64))
     }
 
     fn send_once(&self, request: RequestBuilder) -> Result<Reply, TransportError> {

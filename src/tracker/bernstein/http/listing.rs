@@ -5,10 +5,10 @@
 
 use std::collections::HashSet;
 
-use serde::Deserialize;
 use serde_json::json;
 
 use super::client::{Retry, Server};
+use super::rows;
 use crate::error::{Error, Result};
 use crate::task::{Detail, MAX_TASKS, SERVER_PAGE_CAP, Task};
 use crate::tracker::bernstein::wire::{self, Page, TenantTask};
@@ -101,16 +101,9 @@ impl Server {
 
     /// `None` for any trouble: agent tokens and read-only servers have no GraphQL.
     pub(super) fn graphql(&self, filter: &str, fields: &str) -> Option<Vec<TenantTask>> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)] // Such as `errors`.
-        struct GraphQlReply {
-            data: Page,
-        }
         let query = format!("{{ tasks{filter} {{ {fields} }} }}");
         let request = self.post(&["graphql"], &[], &json!({ "query": query }));
-        self.hurried()
-            .stream(request)
-            .map(|answer: GraphQlReply| answer.data.tasks)
+        rows::read(self.hurried().stream(request)?, rows::WINDOW)
     }
 
     /// Reads on from the first page, until the list is as long as the server last said.

@@ -8,6 +8,7 @@ mod endpoint;
 mod holds;
 mod listing;
 mod reply;
+mod rows;
 mod run;
 
 pub use artifacts::Delivery;
