@@ -56,8 +56,9 @@ pub enum Advice {
     MergeRun(String),
     /// The task's id.
     ResumeWithoutSwitch(String),
-    /// The branch's name.
-    SetBranchAside(String),
+    /// The branch's name and its tip.
+    SetBranchAside(String, String),
+    PruneWorktrees,
     FindCapture,
     /// The ids of an older and a newer capture.
     CompareCaptures(String, String),

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::apply::{Conflict, Outcome, Present, Written};
-use super::entry::names;
+use super::base;
+use super::entry::{TreePath, names, records};
 use super::facts::Cause;
 use super::memory::{self, Stint};
 use super::since::WorkBase;
@@ -13,6 +14,7 @@ use super::stored::Capture;
 use super::switch::HeadMove;
 use super::take::{Occasion, Recorder};
 use super::trees::{Merged, Paths};
+use crate::words::some_of;
 use crate::{git, ids};
 
 const MAY_HAVE_BEEN_LEFT_OUT: &str =
@@ -115,7 +117,10 @@ impl Recorder<'_> {
             )?)
         };
         match &mut outcome {
-            Outcome::Written(written) => written.skip(&ground.spared, MAY_HAVE_BEEN_LEFT_OUT),
+            Outcome::Written(written) => {
+                written.skip(&ground.spared, MAY_HAVE_BEEN_LEFT_OUT);
+                self.warn_of_exposed_files(&ground.present.files.ignored, written);
+            }
             Outcome::Conflict(_) => (gone, own_edits) = Default::default(),
         }
         let is_written = matches!(outcome, Outcome::Written(_));
@@ -238,11 +243,13 @@ impl Recorder<'_> {
         Ok(names(edits.keys()))
     }
 
-    /// A switch never moves a branch back, so a commit that was dropped elsewhere stays on it.
+    /// A switch never moves a branch back, so a commit that was dropped elsewhere stays on it. One that was pulled
+    /// is meant to.
     fn warn_of_surplus_commits(&self, work: &Capture) -> anyhow::Result<()> {
         if let (Some(branch), Some(its_head)) = (&work.facts.position.branch, work.head())
             && let Some(tip) = self.checkout.commit_of(&format!("refs/heads/{branch}"))?
             && !self.checkout.is_ancestor(&tip, its_head)?
+            && base::moved_up(self.checkout, None, &tip)?.as_ref() != Some(&tip)
         {
             self.warnings.add(format!(
                 "the branch {branch} here has commits that the work lacks; if they were dropped on purpose, \
@@ -251,6 +258,32 @@ impl Recorder<'_> {
             ));
         }
         Ok(())
+    }
+
+    /// The work may come with other rules for what git ignores. The next capture would then take private files.
+    fn warn_of_exposed_files(&self, ignored: &[TreePath], written: &Written) {
+        let has_new_rules = written.files.iter().any(|it| it.ends_with(".gitignore"));
+        if !has_new_rules || self.is_only_looking() {
+            return;
+        }
+        let untracked = ["ls-files", "--others", "--exclude-standard", "-z"];
+        let warning = match self.checkout.git(&untracked).bytes() {
+            Ok(listing) => {
+                let mut exposed: Paths = records(&listing)
+                    .map(|path| TreePath(path.to_vec()))
+                    .collect();
+                exposed.retain(|path| ignored.iter().any(|it| path.is_within(it)));
+                if exposed.is_empty() {
+                    return;
+                }
+                format!(
+                    "git no longer ignores {}; what is to stay out of this task's work must now go into .git/info/exclude",
+                    some_of(&names(&exposed), 10)
+                )
+            }
+            Err(error) => format!("git may no longer ignore some files here: {error:#}"),
+        };
+        self.warnings.add(warning);
     }
 
     /// With `has_own_work` the result is more than the work was, and so becomes the task's current capture.
@@ -271,7 +304,8 @@ impl Recorder<'_> {
         match head_move.as_ref().map(HeadMove::destination) {
             Some(destination) => {
                 if destination.branch != stint.branch {
-                    stint = self.new_stint(task, destination)?;
+                    stint =
+                        self.stint_after_switch(task, stint, &ground.present.files, destination)?;
                 }
                 stint.start_at(work.base());
             }

@@ -107,17 +107,25 @@ impl Recorder<'_> {
     /// The branch that the task was worked on here, if that has gained commits which no capture has.
     pub fn branch_ahead(&self, task: &HeldHere) -> anyhow::Result<Option<String>> {
         if let Some(stint) = self.memory.stints_of(&task.task_id).next()
-            && let Some(branch) = &stint.branch
-            && let Some(tip) = self.checkout.commit_of(&format!("refs/heads/{branch}"))?
+            && let Some(tip) = self.tip_of(stint)?
         {
             let last = self.last_of(stint)?;
             let captured = last
                 .as_ref()
                 .and_then(Capture::head)
                 .or(stint.start.as_deref());
-            return Ok((captured != Some(&tip)).then(|| branch.clone()));
+            return Ok(stint.branch.clone().filter(|_| captured != Some(&tip)));
         }
         Ok(None)
+    }
+
+    /// The task on this branch whose edits have all gone from the files, and are still its work.
+    pub fn task_of_wiped_edits(&self) -> anyhow::Result<Option<String>> {
+        let files = self.files(None)?;
+        match self.stint_at_work(&files.position) {
+            Some(stint) if self.was_wiped(&stint, &files)? => Ok(Some(stint.task_id)),
+            _ => Ok(None),
+        }
     }
 
     /// Whether `capture` is part of the work that this checkout has on the task.
@@ -257,6 +265,7 @@ impl Recorder<'_> {
         for stint in self.memory.stints_of(task_id) {
             let mut stint = stint.clone();
             match self.last_work(&stint)? {
+                None if !is_said && self.has_commits_elsewhere(&stint, files)? => continue,
                 None => self.move_to(&mut stint, &files.position)?,
                 Some(last) if self.has_come_along(&stint, &last, files, is_said)? => {
                     stint.branch = files.position.branch.clone();
@@ -266,6 +275,41 @@ impl Recorder<'_> {
             return Ok(Some(stint));
         }
         Ok(None)
+    }
+
+    /// Whether the stint's branch has gained commits of its own, which HEAD lacks. No capture need have seen them.
+    fn has_commits_elsewhere(&self, stint: &Stint, files: &Files) -> anyhow::Result<bool> {
+        let (Some(tip), Some(head)) = (self.tip_of(stint)?, files.head()) else {
+            return Ok(false);
+        };
+        let base = base::moved_up(self.checkout, stint.start.as_deref(), &tip)?;
+        Ok(base.is_some_and(|base| base != tip) && !self.checkout.is_ancestor(&tip, head)?)
+    }
+
+    fn tip_of(&self, stint: &Stint) -> anyhow::Result<Option<String>> {
+        match &stint.branch {
+            Some(branch) => self.checkout.commit_of(&format!("refs/heads/{branch}")),
+            None => Ok(None),
+        }
+    }
+
+    /// Uncommitted edits go along with a switch, and so does their stint, unless it leaves commits or a stash behind.
+    /// If it stayed, whatever is done on the old branch later would count as the task's work.
+    pub(super) fn stint_after_switch(
+        &self,
+        task: &HeldHere,
+        mut stint: Stint,
+        files: &Files,
+        destination: Position,
+    ) -> anyhow::Result<Stint> {
+        let base = stint.base(self.checkout, files.head())?;
+        let has_commits = stint.last.is_some() && base.as_deref() != files.head();
+        if has_commits || self.was_wiped(&stint, files)? {
+            return self.new_stint(task, destination);
+        }
+        stint.branch = destination.branch;
+        stint.known_tips = base::tips(self.checkout)?;
+        Ok(stint)
     }
 
     pub(super) fn new_stint(&self, task: &HeldHere, position: Position) -> anyhow::Result<Stint> {

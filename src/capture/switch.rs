@@ -1,6 +1,7 @@
 //! Moves HEAD to the branch that some work was left on. A branch is only ever created or fast-forwarded.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +9,7 @@ use super::checkout::{Checkout, Position};
 use super::entry::{names, records};
 use super::files::Files;
 use super::stored::Capture;
+use crate::advice::Advice;
 use crate::words::some_of;
 
 const REASON: &str = "sdd: fast-forward";
@@ -24,16 +26,12 @@ pub struct HeadMove {
 #[derive(Debug)]
 pub struct SwitchRefused {
     why: String,
-    /// The work's branch, if the one of that name here has gone another way.
-    pub diverged_branch: Option<String>,
+    pub way_out: Option<Advice>,
 }
 
 impl SwitchRefused {
     fn new(why: String) -> Self {
-        Self {
-            why,
-            diverged_branch: None,
-        }
+        Self { why, way_out: None }
     }
 }
 
@@ -72,7 +70,7 @@ impl HeadMove {
                     why: format!(
                         "the branch {branch} here has commits that the work lacks, and lacks some that it has"
                     ),
-                    diverged_branch: Some(branch.clone()),
+                    way_out: Some(Advice::SetBranchAside(branch.clone(), tip.clone())),
                 }));
             }
             _ => its_head,
@@ -87,7 +85,10 @@ impl HeadMove {
             return refuse(why);
         }
         if !is_on_branch && let Some(worktree) = checked_out_in(checkout, &reference)? {
-            return refuse(format!("the branch {branch} is checked out in {worktree}"));
+            return Ok(Err(SwitchRefused {
+                why: format!("the branch {branch} is checked out in {worktree}"),
+                way_out: (!Path::new(&worktree).exists()).then_some(Advice::PruneWorktrees),
+            }));
         }
         if files.position.branch.is_none()
             && let Some(head) = files.head()

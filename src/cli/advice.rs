@@ -75,10 +75,11 @@ pub fn word(advice: &Advice) -> String {
             format!("run `git merge --no-edit {commit}`, settle the conflicts and commit, and then try again")
         }
         Advice::ResumeWithoutSwitch(id) => format!("`sdd resume {id}` brings the work as edits, on the branch that you are on"),
-        Advice::SetBranchAside(branch) => {
-            let [old, new] = [branch, &format!("{branch}-before")].map(|name| quoted(name).to_string());
+        Advice::SetBranchAside(branch, tip) => {
+            let [old, new] = [branch, &format!("{branch}-{}", short(tip))].map(|name| quoted(name).to_string());
             format!("if it was amended or rebased elsewhere, set the old one aside with `git branch -m {old} {new}`, and try again")
         }
+        Advice::PruneWorktrees => "that folder is gone, so `git worktree prune` frees the branch".into(),
         Advice::FindCapture => "`sdd work list` shows the captures".into(),
         Advice::CompareCaptures(old, new) => {
             format!("to take it back by hand, see what that step did: `sdd work diff {} {}`", short(old), short(new))

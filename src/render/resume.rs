@@ -146,7 +146,7 @@ fn why_chosen(reason: Reason) -> Option<&'static str> {
         Reason::OthersAddNothing => "The other holders of this job added nothing to it.",
         Reason::TakenUpLast => "The work on this job has forked, and this side was taken up last.",
         Reason::CameFirst => {
-            "The later work on this job was made without it, and so does not replace it."
+            "Another checkout began the job later, without this work, and so does not replace it."
         }
         Reason::Named => return None,
     })

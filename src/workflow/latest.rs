@@ -54,6 +54,12 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
         }
     }
     if !is_work {
+        if let Some(task_id) = recorder.task_of_wiped_edits()? {
+            project.warnings.add(format!(
+                "the edits of task {task_id} are gone from the files here, and are still sent as its work; \
+                 if they were dropped on purpose, save a note and sync again"
+            ));
+        }
         return Ok(of_no_task);
     }
     let left_out = recorder.left_out().into_iter();
@@ -67,7 +73,8 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
 
 /// Each checkout is an agent of its own, and a sync sends the work of them all.
 pub fn capture_other_worktrees(project: &Project) -> Result<()> {
-    let Some(common) = git_folder::common(project.workspace.checkout()) else {
+    let common = git_folder::common(project.workspace.checkout());
+    let Some(common) = common.filter(|_| project.source() != Source::DefaultPort) else {
         return Ok(());
     };
     let mut folders = git_folder::linked_worktrees(&common);
@@ -80,6 +87,14 @@ pub fn capture_other_worktrees(project: &Project) -> Result<()> {
             if !is_spawned && !capture::own_stints(&work::checkout(&there)?)?.is_empty() {
                 capture(&there, Some(agent::named_or_own(None, &there)?), false)?;
             }
+        }
+    }
+    for agent in agent::of_removed_worktrees(project) {
+        for HeldHere { task_id, .. } in held_by(project, &agent)? {
+            project.warnings.add(format!(
+                "the worktree of task {task_id} has been removed, so any commits since its last capture are not sent; \
+                 to send them, switch to its branch, and run `sdd resume {task_id} && sdd sync`"
+            ));
         }
     }
     Ok(())

@@ -223,7 +223,7 @@ fn a_holder_that_never_had_the_work_does_not_replace_it() {
     team.run("b", "perl -pi -e s/1/uno/ lines; echo Stray > stray; take")
         .fails(5, "in lines");
     team.ok("b", "give");
-    let brief = team.ok("c", "take").says("made without it");
+    let brief = team.ok("c", "take").says("without this work");
     assert_eq!(
         (team.status("c"), team.read("c", "lines")),
         ("M lines".to_owned(), LINES.replace('1', "one"))

@@ -164,3 +164,127 @@ fn a_branch_that_was_rewritten_elsewhere_has_a_way_out_that_keeps_the_commits() 
         "Amended\n"
     );
 }
+
+#[test]
+fn the_branch_that_a_take_has_left_is_no_part_of_the_task() {
+    for before in [
+        "true",
+        "sdd resume --take; git switch -q --discard-changes main; sdd task release --no-work; sdd sync",
+    ] {
+        let team = begun();
+        as_person(&team, "a", "commit; echo Loose > new; sdd sync");
+        as_person(&team, "b", before);
+        as_person(
+            &team,
+            "b",
+            "sdd resume --take; commit; sdd sync; git switch -q main; echo Diary > diary; stop; sdd sync",
+        )
+        .says("belong to no task");
+        assert!(!remote_has(&team, "Diary"));
+        as_person(&team, "c", "sdd resume --take").never_says("left other work");
+        assert_eq!(
+            team.ok("c", "git branch --show-current; cat new").stdout,
+            "feature\nLoose\n"
+        );
+    }
+}
+
+#[test]
+fn edits_that_were_resumed_on_one_branch_and_then_switched_leave_that_branch() {
+    let team = begun();
+    as_person(&team, "a", "commit; sdd task release; sdd sync");
+    as_person(
+        &team,
+        "b",
+        "sdd sync; sdd resume $T; sdd resume $T --switch",
+    );
+    as_person(
+        &team,
+        "b",
+        "git switch -q main; echo Diary > diary; sdd sync",
+    );
+    assert!(!remote_has(&team, "Diary"));
+}
+
+#[test]
+fn commits_that_no_capture_has_seen_keep_the_task_on_their_branch() {
+    let leave = "echo Late > late; commit; git switch -q main; echo Diary > diary; sdd sync";
+    for start in [
+        "sdd resume --take",
+        "git switch -qc other; sdd task add Other --accept",
+    ] {
+        let team = begun();
+        as_person(&team, "b", &format!("{start}; {leave}")).warns("are not in the work");
+        assert!(!remote_has(&team, "Diary"), "{start}");
+        as_person(&team, "b", "rm diary; git switch -q -; sdd sync");
+        assert!(remote_has(&team, "Late"), "{start}");
+    }
+}
+
+#[test]
+fn the_last_commits_of_a_removed_worktree_are_not_left_behind_in_silence() {
+    let team = begun();
+    let work = "sdd task add Other --accept; echo Late > late; commit";
+    let synced = as_person(
+        &team,
+        "b",
+        &format!("git worktree add -q ../w; (cd ../w; {work}); git worktree remove ../w; sdd sync"),
+    );
+    let warning = synced.stderr.split('`').nth(1).unwrap();
+    as_person(&team, "b", &format!("git switch -q w; {warning}")).never_says("has been removed,");
+    assert!(remote_has(&team, "Late"));
+}
+
+#[test]
+fn a_worktree_that_was_deleted_by_hand_has_a_way_out() {
+    let team = begun();
+    as_person(
+        &team,
+        "b",
+        "git worktree add -q ../w; (cd ../w; sdd resume --take); rm -rf ../w",
+    );
+    let refused = person(&team, "b", "sdd resume --take").fails(5, "is checked out in");
+    team.paste("b", &refused, "that folder is gone").ok();
+    as_person(&team, "b", "sdd resume --take");
+    assert_eq!(team.read("b", "new"), "One\n");
+}
+
+#[test]
+fn a_file_that_the_new_branch_does_not_ignore_is_named() {
+    let team = begun();
+    let ignore = "printf 'private/\\n*.sql\\n' >> .gitignore; commit; mkdir private; touch private/diary dump.sql";
+    as_person(&team, "b", &format!("{ignore}; sdd resume --take"))
+        .warns("git no longer ignores dump.sql, private/diary");
+}
+
+#[test]
+fn a_sync_says_that_it_keeps_edits_which_were_thrown_away() {
+    let team = begun();
+    as_person(&team, "a", "rm new; sdd sync").warns("are still sent as its work");
+    as_person(&team, "a", "save; sdd sync").never_says("still sent");
+    as_person(&team, "b", "sdd resume --take; test ! -e new");
+}
+
+#[test]
+fn commits_of_the_default_branch_are_not_taken_for_dropped_ones() {
+    let team = Team::new();
+    team.ok("a", "echo One > new; sdd sync");
+    team.ok(
+        "project",
+        "echo Later > later; commit; git push -q origin main",
+    );
+    as_person(&team, "b", "git pull -q; sdd resume --take").never_says("git reset");
+}
+
+#[test]
+fn a_task_that_was_taken_by_mistake_goes_back_as_it_was() {
+    let team = begun();
+    as_person(
+        &team,
+        "b",
+        "echo Diary > diary; sdd resume --take; sdd undo; sdd task release --no-work; sdd sync",
+    );
+    assert!(!remote_has(&team, "Diary"));
+    as_person(&team, "c", "sdd resume --take");
+    assert_eq!(team.status("c"), "?? new");
+}

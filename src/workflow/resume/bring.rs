@@ -70,11 +70,8 @@ impl Bringer<'_> {
             "the task is yours, but no file or branch was changed, since {refusal}"
         ));
         let without_switch = Advice::ResumeWithoutSwitch(self.task.task_id.clone());
-        let ways_out = refusal.diverged_branch.map(Advice::SetBranchAside);
-        ways_out
-            .into_iter()
-            .chain([without_switch])
-            .fold(error, Error::advise)
+        let ways_out = refusal.way_out.into_iter().chain([without_switch]);
+        ways_out.fold(error, Error::advise)
     }
 
     fn try_to_bring(&self) -> anyhow::Result<Brought> {
