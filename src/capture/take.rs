@@ -352,7 +352,10 @@ impl<'a> Recorder<'a> {
         });
         memory.since_expiry.captures += 1;
         memory.since_expiry.bytes += files.new_bytes;
-        memory.save(self.checkout)?;
+        // The capture of a step adds to the memory, and then saves it.
+        if capture.facts.cause != Cause::Hook {
+            memory.save(self.checkout)?;
+        }
         self.memory = memory;
         Ok(())
     }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
-use anyhow::Context;
 use serde_json::Value;
 
 use super::options::{self, SourceArgs, variable};
@@ -13,7 +12,6 @@ use super::ui;
 use crate::error::Result;
 use crate::hook::{self, HookCall, HookEvent};
 use crate::project::Project;
-use crate::secrets::Secrets;
 use crate::setup;
 use crate::workflow::sync;
 use crate::workflow::turns::failure;
@@ -59,10 +57,6 @@ impl Args {
 
     /// `opened` gets the project as soon as there is one, so that a failure can be recorded there.
     fn answer(self, dir: Option<PathBuf>, opened: &OnceLock<Project>) -> Result<Option<Value>> {
-        // The patterns compile while git scans the files.
-        std::thread::Builder::new()
-            .spawn(Secrets::prepare)
-            .context("cannot start a thread")?;
         // The first value is enough, so the client need not close its end.
         let read = || {
             serde_json::Deserializer::from_reader(std::io::stdin().lock())

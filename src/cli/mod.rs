@@ -35,9 +35,10 @@ mod work;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Error, Result};
+use crate::secrets::Secrets;
 use hints::GivenOptions;
 use ui::Ui;
 
@@ -127,16 +128,21 @@ impl Command {
 
 /// Runs the process's command line.
 pub fn run_cli() -> ExitCode {
-    let (args, mut command): (Vec<_>, _) =
-        (std::env::args_os().collect(), help::grouped(Cli::command()));
+    // The patterns compile while the command starts. Without the thread, they do so when they are first needed.
+    let _ = std::thread::Builder::new().spawn(Secrets::prepare);
+    let args: Vec<_> = std::env::args_os().collect();
+    let is_hook = args.get(1).is_some_and(|command| command == "hook");
+    let mut command = if is_hook {
+        only_hook()
+    } else {
+        help::grouped(Cli::command())
+    };
     let parsed = command
         .try_get_matches_from_mut(&args)
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let outcome = match parsed {
         // A set-up by a later sdd may name an event that this one lacks.
-        Err(stop) if stop.use_stderr() && args.get(1).is_some_and(|command| command == "hook") => {
-            Ok(())
-        }
+        Err(stop) if stop.use_stderr() && is_hook => Ok(()),
         Err(stop) => usage(&stop),
         Ok((cli, matches)) => match text_values::check(&command, &matches, &args) {
             Ok(()) => {
@@ -149,6 +155,12 @@ pub fn run_cli() -> ExitCode {
         },
     };
     Ui::new(options::General::guess()).finish(outcome)
+}
+
+/// Building all the commands would be a tenth of a hook's time.
+fn only_hook() -> clap::Command {
+    let hook = hook::Args::augment_args(clap::Command::new("hook"));
+    options::General::augment_args(clap::Command::new("sdd")).subcommand(hook)
 }
 
 /// clap stops for `--help` and `--version` too. Its errors quote arguments, so they go out like ours.

@@ -80,13 +80,17 @@ impl<'a> Follower<'a> {
             session.heard_at = Utc::now();
             session.clone()
         };
-        let session = match arrival {
-            Arrival::Starts => arrive(&mut store.get(session_id)),
-            Arrival::Works | Arrival::Visits => store.update(session_id, |session| {
+        let mut known = store.get(session_id);
+        let is_settled = known.process.is_some() && known.checkout == checkout.top();
+        // Each call writes the session when it ends, so an earlier write is only for a newcomer.
+        let session = if is_settled || arrival == Arrival::Starts {
+            arrive(&mut known)
+        } else {
+            store.update(session_id, |session| {
                 // A hook that outlives its client gets another parent, so only a start may change this.
                 session.process = session.process.or_else(|| process::callers().next());
                 arrive(session)
-            })?,
+            })?
         };
         Ok(Some(Self {
             project,
@@ -108,8 +112,6 @@ impl<'a> Follower<'a> {
         let files = status.map(|status| Fingerprint::of(&self.checkout, &status));
         self.update(|session| {
             session.move_to(&self.session.checkout);
-            session.client.clone_from(&self.session.client);
-            session.heard_at = self.session.heard_at;
             session.has_ended = false;
             session.process = process::callers().next();
             files.map(|files| session.reminders.turn_began = Some((files.digest, Utc::now())))
@@ -300,10 +302,6 @@ impl<'a> Follower<'a> {
     }
 
     fn record(&self, step: &CapturedStep, command: Option<&str>) -> Result<()> {
-        let is_known = self.session.last_capture.as_ref() == Some(&step.commit);
-        if is_known && step.left_out.is_empty() && self.session.running.is_none() {
-            return Ok(());
-        }
         let command = command.map(|command| self.kept(command, LONGEST_COMMAND));
         self.update(|session| {
             if self.is_here() {
@@ -327,6 +325,10 @@ impl<'a> Follower<'a> {
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut ClientSession) -> T) -> Result<T> {
-        Ok(self.store.update(&self.session.id, change)?)
+        Ok(self.store.update(&self.session.id, |session| {
+            session.client.clone_from(&self.session.client);
+            session.heard_at = self.session.heard_at;
+            change(session)
+        })?)
     }
 }
