@@ -7,7 +7,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use regex::bytes::{Regex, RegexSet};
+use regex::bytes::Regex;
+use regex_automata::meta;
+use regex_automata::nfa::thompson::WhichCaptures;
+use regex_automata::util::syntax;
+use regex_automata::{MatchKind, PatternSet};
 
 use crate::words::without_colour;
 use shapes::{SHAPES, Shape, is_an_example};
@@ -29,8 +33,19 @@ fn ascii(shape: &Shape) -> String {
 }
 
 /// One pass tells that a text is clean, as nearly all are. A shape is compiled alone only on a hit.
-static ANY_SHAPE: LazyLock<RegexSet> =
-    LazyLock::new(|| RegexSet::new(SHAPES.iter().map(ascii)).expect("the patterns are tested"));
+static ANY_SHAPE: LazyLock<meta::Regex> = LazyLock::new(|| {
+    // This is a `RegexSet` without its search for literals, which here doubles the time to compile and to match.
+    let set = meta::Config::new()
+        .auto_prefilter(false)
+        .match_kind(MatchKind::All)
+        .which_captures(WhichCaptures::None)
+        .utf8_empty(false);
+    meta::Builder::new()
+        .configure(set)
+        .syntax(syntax::Config::new().utf8(false))
+        .build_many(&SHAPES.each_ref().map(ascii))
+        .expect("the patterns are tested")
+});
 static EACH_SHAPE: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
 
 /// Knows the common shapes of credentials, and the credentials in use.
@@ -136,8 +151,10 @@ impl Secrets {
                 .map(|(at, _)| at..at + secret.len());
             found.extend(places.map(|range| (range, "a credential of the task server")));
         }
-        if ANY_SHAPE.is_match(text.as_bytes()) {
-            for index in ANY_SHAPE.matches(text.as_bytes()) {
+        if ANY_SHAPE.is_match(text) {
+            let mut hits = PatternSet::new(SHAPES.len());
+            ANY_SHAPE.which_overlapping_matches(&text.into(), &mut hits);
+            for index in hits.iter().map(|pattern| pattern.as_usize()) {
                 let shape = &SHAPES[index];
                 let regex = EACH_SHAPE[index]
                     .get_or_init(|| Regex::new(&ascii(shape)).expect("the patterns are tested"));
