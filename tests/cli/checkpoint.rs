@@ -71,7 +71,7 @@ fn the_file_has_bernsteins_seven_keys_and_every_task() {
 
 #[test]
 fn a_small_session_takes_one_listing_and_a_large_one_two() {
-    for (size, graphql) in [(0, 0), (20, 0), (21, 1), (2000, 1)] {
+    for (size, graphql) in [(0, 0), (5, 0), (6, 1), (2000, 1)] {
         let server = StandIn::new(many(size, &["done", "open"]));
         assert_eq!(
             column(&server.sandbox().json("checkpoint")["tasks"], "id").len(),
@@ -160,7 +160,7 @@ fn a_task_created_between_pages_is_recorded() {
 
 #[test]
 fn a_server_with_only_a_bare_array_is_enough() {
-    for size in [0, 3, 20, 500, 520, 700] {
+    for size in [0, 3, 5, 20, 500, 505, 700] {
         for (knows_queries, pages) in [(false, false), (true, false), (true, true)] {
             let tasks = many(size, &["done"]);
             let url = socket::serve(None, move |request| {

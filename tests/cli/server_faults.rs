@@ -123,7 +123,7 @@ fn a_later_page_can_fail_the_snapshot() {
         "broke before the reply was whole",
     );
     assert_refused(
-        &second_page(move |tasks| page(&tasks[..20], 700)),
+        &second_page(move |tasks| page(&tasks[..5], 700)),
         "",
         3,
         "twice",
@@ -132,16 +132,16 @@ fn a_later_page_can_fail_the_snapshot() {
         &second_page(move |_| page(&[], 700)),
         "",
         3,
-        "counts 700 tasks, but listed 20",
+        "counts 700 tasks, but listed 5",
     );
     assert_refused(
-        &second_page(move |tasks| page(&tasks[20..], 300)),
+        &second_page(move |tasks| page(&tasks[5..], 300)),
         "",
         3,
         "count fell",
     );
     assert_refused(
-        &second_page(move |tasks| page(&tasks[20..], 1 << 40)),
+        &second_page(move |tasks| page(&tasks[5..], 1 << 40)),
         "",
         3,
         "limit of 1000000",

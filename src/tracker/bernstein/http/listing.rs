@@ -13,9 +13,8 @@ use crate::error::{Error, Result};
 use crate::task::{Detail, MAX_TASKS, SERVER_PAGE_CAP, Task};
 use crate::tracker::bernstein::wire::{self, Page, TenantTask};
 
-/// A task costs the server over ten times as much in a page as in GraphQL. At about this
-/// size, a second request becomes cheaper than a longer page.
-const FIRST_PAGE: usize = 20;
+/// A task costs the server over ten times as much in a page as in GraphQL, which a run with a claim needs anyway.
+const FIRST_PAGE: usize = 5;
 
 /// The server splits a query on spaces and braces, so these have no commas.
 const OUTLINE_FIELDS: &str = "id title status role priority depends_on depends_on_repo repo parent_task_id owned_files \
