@@ -102,7 +102,7 @@ pub struct Signal {
 /// How much of each task to read.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Detail {
-    /// Perhaps without the description and the completion signals, which can be most of a task.
+    /// Perhaps without the description, the completion signals and the agent's settings, which can be most of a task.
     #[default]
     Outline,
     Full,

@@ -130,6 +130,12 @@ impl TaskRecord {
         }
     }
 
+    /// Even one setting doubles the memory that a task takes.
+    pub fn drop_agent_settings(&mut self) {
+        (self.model, self.cli, self.effort) = (None, None, None);
+        (self.scope, self.complexity) = (None, None);
+    }
+
     pub fn times(&self) -> impl Iterator<Item = f64> {
         [self.claimed_at, self.completed_at]
             .into_iter()

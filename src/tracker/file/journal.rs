@@ -165,10 +165,11 @@ impl Replay {
             .into_iter()
             .chain(record.times())
             .reduce(f64::max);
-        // A description that names an earlier run's task tells whose work must be merged.
-        let goes_on = |text: &String| !Description::parse(text).earlier_ids.is_empty();
-        if self.detail == Detail::Outline && !record.description.as_ref().is_some_and(goes_on) {
-            record.description = None;
+        if self.detail == Detail::Outline {
+            // A description that names an earlier run's task tells whose work must be merged.
+            let is_plain = |text: &mut String| Description::parse(text).earlier_ids.is_empty();
+            record.description.take_if(is_plain);
+            record.drop_agent_settings();
         }
         if let Some(&at) = self.index.get(&record.id) {
             let row = &mut self.rows[at];
