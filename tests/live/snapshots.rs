@@ -314,10 +314,10 @@ fn twelve_thousand_usage_rows_give_the_whole_cost_here_and_a_lower_bound_elsewhe
         .project
         .write(".sdd/runtime/costs/run.json", file.to_string());
     server.project.sdd("status").ok().says("Cost  $120.00");
-    Sandbox::using(&server.project.url)
-        .sdd("status")
-        .ok()
-        .says("at least $100.00");
+    // A snapshot waits only a second for the server's sum, which a busy machine can miss.
+    let elsewhere = Sandbox::using(&server.project.url);
+    let panel = || elsewhere.sdd("status").ok().stdout;
+    background::wait_until(|| panel().contains("at least $100.00"), panel);
 }
 
 #[test]
