@@ -49,6 +49,25 @@ impl Capture {
         checkout.advanced(self.base(), shared)
     }
 
+    /// The files of that commit. After a pull that merged, the base and the commits that both have are on two sides
+    /// of the merge, and neither is a change.
+    pub(super) fn base_tree_beside(
+        &self,
+        checkout: &Checkout,
+        head: Option<&str>,
+    ) -> anyhow::Result<String> {
+        let base = self.base_beside(checkout, head)?;
+        if let Some(base) = &base
+            && let Some(shared) = checkout.shared_commit(head, self.head())?
+            && !checkout.is_ancestor(&shared, base)?
+            && checkout.merge_base(base, &[&shared])?.is_some()
+        {
+            let merged = checkout.merge_commits(base, &shared)?;
+            return checkout.take_from(&merged.tree, base, |path| merged.conflicts_at(path));
+        }
+        checkout.tree_of(base.as_deref())
+    }
+
     /// Whether it changes anything, beyond its base or else the history that it shares with this checkout.
     pub fn has_changes(&self, checkout: &Checkout) -> anyhow::Result<bool> {
         let base = match self.base() {

@@ -3,14 +3,18 @@
 //! Work is brought by two three-way merges. The first is here: it moves the last state that both sides had onto the
 //! work's base. What differs from that is the giver's own change, and the second merge applies it to the files here.
 
+use std::cmp::Reverse;
+
 use super::apply::Present;
-use super::history::CaptureMark;
 use super::memory::{self, Stint};
 use super::stored::{Capture, refs};
 use super::take::Recorder;
 use super::trees::Paths;
 use super::{HeldHere, base, log};
 use crate::ids;
+
+/// Dropped commits are looked for in this many of the commits that the job was last captured on.
+const MOST_HEADS: usize = 50;
 
 /// The commit that the incoming work is a change from.
 pub struct WorkBase {
@@ -42,12 +46,10 @@ impl Recorder<'_> {
         let Some(tree) = earlier_trees.rfind(|tree| trees_had.contains(tree)) else {
             return Ok(None);
         };
-        let mut commits = log::logged(self.checkout, usize::MAX)?;
-        for task_id in std::iter::once(&task.task_id).chain(&task.earlier_tasks) {
-            let kept = refs(self.checkout, Some(&ids::task_key(task_id)))?;
-            commits.extend(kept.into_iter().map(|capture| capture.commit));
-        }
-        let mut captures = Capture::read_all(self.checkout, &commits)?.into_iter();
+        let task_ids = std::iter::once(&task.task_id).chain(&task.earlier_tasks);
+        let mut captures = self
+            .captures_here(task_ids.map(String::as_str))?
+            .into_iter();
         Ok(captures.find(|other| other.tree == *tree && !(other.has_facts() && work.has_facts())))
     }
 
@@ -99,10 +101,12 @@ impl Recorder<'_> {
         if here == files {
             return Ok(here);
         }
-        let mut marks: Vec<CaptureMark> = work.history().latest.into_values().collect();
-        marks.sort_by_key(|mark| mark.order);
-        let commits: Vec<String> = marks.into_iter().map(|mark| mark.commit).collect();
-        for earlier in Capture::read_all(checkout, &commits)? {
+        let marks = work.history().latest.into_values();
+        let commits: Vec<String> = marks.map(|mark| mark.commit).collect();
+        let mut captures = Capture::read_all(checkout, &commits)?;
+        captures.extend(self.capture_with_dropped_commits(work, head)?);
+        captures.sort_by_key(|capture| capture.facts.order);
+        for earlier in captures {
             let in_head = checkout.shared_commit(head, earlier.head())?;
             let in_head = checkout.advanced(earlier.base(), in_head)?;
             // A rebase here has given the job's commits other ids.
@@ -128,10 +132,63 @@ impl Recorder<'_> {
         Ok(here)
     }
 
+    /// An earlier capture of the job with commits that `head` still has, and that `work` has not. A history names only
+    /// the last capture of each stint, which may be from after they were dropped.
+    fn capture_with_dropped_commits(
+        &self,
+        work: &Capture,
+        head: Option<&str>,
+    ) -> anyhow::Result<Option<Capture>> {
+        let checkout = self.checkout;
+        let (Some(head), Some(its_head), Some(task_id)) = (head, work.head(), work.task_id())
+        else {
+            return Ok(None);
+        };
+        if checkout.is_ancestor(head, its_head)?
+            || base::moved_up(checkout, None, head)?.as_deref() == Some(head)
+        {
+            return Ok(None);
+        }
+        let history = work.history();
+        let mut earlier = self.captures_here([task_id])?;
+        earlier.retain(|capture| history.includes(&capture.history()));
+        earlier.sort_by_key(|capture| Reverse(capture.facts.order));
+        earlier.dedup_by(|one, other| one.head() == other.head());
+        earlier.truncate(MOST_HEADS);
+
+        let heads: Vec<&str> = earlier.iter().filter_map(Capture::head).collect();
+        let Some(newest_shared) = checkout.merge_base(head, &heads)? else {
+            return Ok(None);
+        };
+        if checkout.is_ancestor(&newest_shared, its_head)? {
+            return Ok(None);
+        }
+        for capture in earlier {
+            if let Some(its_head) = capture.head()
+                && checkout.is_ancestor(&newest_shared, its_head)?
+            {
+                return Ok(Some(capture));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The captures in the logs of this repository's checkouts, and those that are kept for these tasks.
+    fn captures_here<'a>(
+        &self,
+        task_ids: impl IntoIterator<Item = &'a str>,
+    ) -> anyhow::Result<Vec<Capture>> {
+        let mut commits = log::logged(self.checkout, usize::MAX)?;
+        for task_id in task_ids {
+            let kept = refs(self.checkout, Some(&ids::task_key(task_id)))?;
+            commits.extend(kept.into_iter().map(|capture| capture.commit));
+        }
+        Capture::read_all(self.checkout, &commits)
+    }
+
     /// What the change from the base of `capture` to `tree` makes of another base. Where they conflict, the base wins.
     fn moved_onto(&self, base: &WorkBase, capture: &Capture, tree: &str) -> anyhow::Result<String> {
-        let its_base = capture.base_beside(self.checkout, base.commit.as_deref())?;
-        let its_base = self.checkout.tree_of(its_base.as_deref())?;
+        let its_base = capture.base_tree_beside(self.checkout, base.commit.as_deref())?;
         let sides = [&*its_base, &base.tree, tree];
         Ok(self.checkout.merge_or_take(sides, &base.tree)?.tree)
     }

@@ -194,6 +194,38 @@ fn a_branch_that_has_an_earlier_holders_commits_gets_the_later_changes_to_them()
 }
 
 #[test]
+fn a_commit_that_the_job_has_dropped_is_no_change_of_a_worktree_that_still_has_it() {
+    for (next_step, right) in [("echo B > b", "Old\n"), ("echo B > old", "B\n")] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            "echo Dropped > old; commit; git switch -qc later; save
+            git reset -q --hard HEAD~; echo New > new; save; give
+            git worktree add -q ../w main",
+        );
+        team.ok("b", &format!("take; {next_step}; give"));
+        team.ok("w", "take");
+        assert_eq!(team.read("w", "old"), right);
+        assert_eq!(team.read("w", "new"), "New\n");
+    }
+}
+
+#[test]
+fn an_edit_made_after_a_merging_pull_gives_way_to_what_the_next_holder_made_of_it() {
+    let team = Team::new();
+    team.ok("a", "echo First > old; commit; give");
+    team.ok("project", "echo Up > up; commit; git push -q origin main");
+    team.ok(
+        "b",
+        "take --switch; git pull -q --no-rebase --no-edit; echo Second > old; give",
+    );
+    team.ok("a", "take; echo Third > old; give");
+    team.ok("b", "take");
+    assert_eq!(team.read("b", "old"), "Third\n");
+    assert_eq!(team.status("b"), "M old");
+}
+
+#[test]
 fn a_turn_for_one_task_does_not_count_for_another() {
     let team = Team::new();
     team.ok(
