@@ -217,8 +217,10 @@ impl World {
         if self.one_in(2) {
             self.ok(COMMIT);
         } else {
+            // Git cannot apply a stash in which a file is both staged as deleted and untracked.
             let stash = self.ask(
-                "if [ -n \"$(git status --short)\" ]; then git stash -qu; git rev-parse stash; fi",
+                "git reset -q
+                if [ -n \"$(git status --short)\" ]; then git stash -qu; git rev-parse stash; fi",
             );
             self.checkout().stashes[task] = Some(stash).filter(|stash| !stash.is_empty());
         }
