@@ -65,6 +65,7 @@ impl Server {
         if detail == Detail::Outline {
             for row in &mut page.tasks {
                 row.task.description = None;
+                row.task.agent_settings.clear();
             }
         }
         Ok(Page {
