@@ -28,7 +28,8 @@ pub struct Index<'a> {
 #[derive(Default, Serialize, Deserialize)]
 struct IndexFile {
     version: String,
-    rows: HashMap<String, IndexRow>,
+    /// A table keeps spare room, which would take megabytes if it held the rows themselves.
+    rows: HashMap<String, Box<IndexRow>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -112,11 +113,11 @@ impl<'a> Index<'a> {
             self.bytes_read += stamp.length;
             self.file.rows.insert(
                 id,
-                IndexRow {
+                Box::new(IndexRow {
                     stamp,
                     brief: brief.clone(),
                     first_task_id: brief.first_task_id.clone(),
-                },
+                }),
             );
         }
         Some(brief)
