@@ -40,22 +40,33 @@ pub trait HasNotes: Clone {
 
 /// Cuts `whole` until `size` says that it fits.
 pub fn fit<T: HasNotes>(whole: T, size: impl Fn(&T) -> usize) -> T {
+    let is_too_large = |result: &T| size(result) > BUDGET;
     let mut fitted = whole.clone();
-    let mut allowances = ALLOWANCES.into_iter();
-    while size(&fitted) > BUDGET {
-        match allowances.next() {
-            Some(allowance) => {
-                fitted = whole.clone();
-                for task in fitted.tasks_mut() {
-                    cut(task, allowance);
-                }
-                fitted.cut_the_rest(allowance.1.max(1), allowance.2);
-            }
-            None if fitted.leave_one_out() => {}
-            None => break,
+    for allowance in ALLOWANCES {
+        if !is_too_large(&fitted) {
+            return fitted;
         }
+        fitted = whole.clone();
+        for task in fitted.tasks_mut() {
+            cut(task, allowance);
+        }
+        fitted.cut_the_rest(allowance.1.max(1), allowance.2);
     }
-    fitted
+    leave_parts_out(fitted, is_too_large)
+}
+
+/// Leaves out as few parts as will do. Each try renders the result, so their number is found by bisection.
+fn leave_parts_out<T: HasNotes>(whole: T, is_too_large: impl Fn(&T) -> bool) -> T {
+    let without = |parts: usize| {
+        let mut smaller = whole.clone();
+        for _ in 0..parts {
+            smaller.leave_one_out();
+        }
+        smaller
+    };
+    let mut emptied = whole.clone();
+    let counts: Vec<usize> = (0..).take_while(|_| emptied.leave_one_out()).collect();
+    without(counts.partition_point(|parts| is_too_large(&without(*parts))))
 }
 
 fn cut(task: &mut TaskWithNote, (next_steps, others, characters): (usize, usize, usize)) {
