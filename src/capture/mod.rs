@@ -28,6 +28,7 @@ mod files;
 mod fingerprint;
 mod new_branch;
 mod publish;
+mod pulled;
 mod screen;
 mod step;
 mod stints;

@@ -3,7 +3,6 @@
 use anyhow::{Context, ensure};
 
 use super::apply::{Conflict, Outcome, Present, Written};
-use super::base;
 use super::checkout::Checkout;
 use super::entry::TreePath;
 use super::facts::Cause;
@@ -89,7 +88,14 @@ impl Recorder<'_> {
         let end = &step.capture.tree;
         let mut spared = Paths::new();
         if let Some(previous) = step.previous.as_ref().filter(|_| !step.is_a_write()) {
-            start = self.with_pulled_commits(previous, step.capture.head())?;
+            let pulled = self.with_pulled_commits(previous, step.capture.head())?;
+            // The pull changed lines that the step began with, so its part cannot be told from the step's own.
+            if !pulled.conflicts.is_empty() {
+                let conflict = Conflict::over(&pulled.conflicts, &present.files);
+                return Ok(Outcome::Conflict(conflict));
+            }
+            self.warn_of_pulled_files(previous, &pulled, |_| true)?;
+            start = pulled.tree;
             spared = self.left_out_of(previous, end, &start)?;
         }
         let start = self
@@ -130,7 +136,8 @@ impl Recorder<'_> {
     pub fn restore(&mut self, capture: &Capture, paths: &[TreePath]) -> anyhow::Result<Outcome> {
         let checkout = self.checkout;
         let present = self.present()?;
-        let source = self.with_pulled_commits(capture, present.files.head())?;
+        let pulled = self.with_pulled_commits(capture, present.files.head())?;
+        let source = pulled.tree.clone();
         for path in paths {
             let objects = [&source, &present.tree].map(|tree| format!("{tree}:{path}"));
             ensure!(
@@ -154,6 +161,8 @@ impl Recorder<'_> {
             [] => its_changes.contains_key(path) || present.files.changes.contains_key(path),
             _ => paths.iter().any(|named| path.is_within(named)),
         };
+
+        self.warn_of_pulled_files(capture, &pulled, is_meant)?;
 
         let mut spared = self.left_out_of(capture, &present.tree, &source)?;
         let changes = checkout.differences(&present.tree, &source)?;
@@ -184,24 +193,6 @@ impl Recorder<'_> {
             written.skipped.extend(meant.map(Into::into));
         }
         Ok(outcome)
-    }
-
-    /// The files of `capture`, plus what `head` has taken in from a remote's default branch since.
-    fn with_pulled_commits(&self, capture: &Capture, head: Option<&str>) -> anyhow::Result<String> {
-        let on_trunk = |head: Option<&str>| match head {
-            Some(head) => base::moved_up(self.checkout, None, head),
-            None => Ok(None),
-        };
-        let (Some(then), Some(now)) = (on_trunk(capture.head())?, on_trunk(head)?) else {
-            return Ok(capture.tree.clone());
-        };
-        if !self.checkout.is_ancestor(&then, &now)? {
-            return Ok(capture.tree.clone());
-        }
-        let then = self.checkout.tree_of(Some(&then))?;
-        let now = self.checkout.tree_of(Some(&now))?;
-        let sides = [&*then, &now, &capture.tree];
-        Ok(self.checkout.merge_or_take(sides, &capture.tree)?.tree)
     }
 
     /// Of the changes from `old` to `new`, those to files that are on disk and that `capture` did not take as they were.

@@ -75,16 +75,11 @@ impl Checkout {
 
     /// Applies to `ours` the change from `ancestor` to `theirs`. All three are trees.
     pub(super) fn merge(&self, ancestor: &str, ours: &str, theirs: &str) -> anyhow::Result<Merged> {
-        let clean = |tree: &str| Merged {
-            tree: tree.to_owned(),
-            conflicts: Paths::new(),
-            conflicts_in_records: Paths::new(),
-        };
         if ancestor == ours {
-            return Ok(clean(theirs));
+            return Ok(Merged::clean(theirs));
         }
         if ancestor == theirs || ours == theirs {
-            return Ok(clean(ours));
+            return Ok(Merged::clean(ours));
         }
         // Before version 2.40 git cannot be told the ancestor. It finds this one as the parent of the other two.
         let ancestor = self.wrap(ancestor, None)?;
@@ -238,6 +233,14 @@ impl Checkout {
 }
 
 impl Merged {
+    pub fn clean(tree: &str) -> Self {
+        Self {
+            tree: tree.to_owned(),
+            conflicts: Paths::new(),
+            conflicts_in_records: Paths::new(),
+        }
+    }
+
     /// Whether `path` conflicts, is in a folder that does, or is the other name that git gave to such a file.
     pub fn conflicts_at(&self, path: &TreePath) -> bool {
         let is_renamed = |conflict: &TreePath| {

@@ -156,6 +156,55 @@ fn restore_keeps_what_was_pulled_since() {
 }
 
 #[test]
+fn a_conflict_in_a_pull_costs_no_other_line_that_was_pulled() {
+    let team = Team::new();
+    team.ok("a", "perl -pi -e s/1/mine/ lines; save; commit");
+    let first = captures(&team, "")[0]["commit"].take();
+    team.ok(
+        "project",
+        "perl -pi -e 's/2/two/; s/9/nine/' lines; commit; git push -q origin main",
+    );
+    team.ok(
+        "a",
+        "git pull -q --no-rebase --no-edit -X theirs; perl -pi -e s/1/mine/ lines; echo New > new; save",
+    );
+    let before = team.state("a");
+    team.run("a", "sdd undo").fails(5, "lines");
+    assert_eq!(team.state("a"), before);
+
+    team.ok("a", &format!("sdd work restore {first}"))
+        .warns("on the same lines of lines");
+    assert_eq!(
+        team.read("a", "lines"),
+        LINES.replace('1', "mine").replace('9', "nine")
+    );
+}
+
+#[test]
+fn a_commit_that_was_pushed_from_here_can_be_taken_back_and_one_that_was_pulled_is_named() {
+    for pull in ["--rebase", "--no-rebase --no-edit"] {
+        for back in [
+            "sdd undo",
+            "sdd work restore FIRST",
+            "sdd work restore FIRST old up",
+        ] {
+            let team = Team::new();
+            team.ok("a", "save");
+            let first = captures(&team, "")[0]["commit"].to_string();
+            team.ok("project", "echo Up > up; commit; git push -q origin main");
+            team.ok(
+                "a",
+                &format!("echo Bad > old; commit; git pull -q {pull}; save; git push -q"),
+            );
+            team.ok("a", &back.replace("FIRST", &first))
+                .warns("stays in up");
+            assert_eq!(team.status("a"), "M old", "{pull}; {back}");
+            assert_eq!(team.read("a", "old"), "Old\n");
+        }
+    }
+}
+
+#[test]
 fn a_file_that_was_left_out_or_ignored_is_never_removed_or_reverted() {
     let team = Team::new();
     let secret = github_token();

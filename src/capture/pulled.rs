@@ -1,0 +1,92 @@
+//! Keeps other people's commits in the files when `undo` or `work restore` goes back to an earlier capture.
+
+use super::base;
+use super::entry::{TreePath, names};
+use super::stored::Capture;
+use super::take::Recorder;
+use super::trees::Merged;
+use crate::words::some_of;
+
+/// These entries of a reflog are of commits that were made here, anew or as copies in a rebase.
+const MADE_HERE: &str =
+    r"--grep-reflog=^(commit|revert|cherry-pick)|\((pick|reword|squash|fixup|continue)\):";
+
+impl Recorder<'_> {
+    /// The files of `capture`, plus what `head` has taken in from a remote's default branch since. Lines that conflict
+    /// are as the capture has them.
+    pub(super) fn with_pulled_commits(
+        &self,
+        capture: &Capture,
+        head: Option<&str>,
+    ) -> anyhow::Result<Merged> {
+        let checkout = self.checkout;
+        let on_trunk = |head: Option<&str>| match head {
+            Some(head) => base::moved_up(checkout, None, head),
+            None => Ok(None),
+        };
+        let (Some(then), Some(now)) = (on_trunk(capture.head())?, on_trunk(head)?) else {
+            return Ok(Merged::clean(&capture.tree));
+        };
+        if then == now || !checkout.is_ancestor(&then, &now)? {
+            return Ok(Merged::clean(&capture.tree));
+        }
+        let now = self.without_own_commits(&then, &now)?;
+        let then = checkout.tree_of(Some(&then))?;
+        let mut merged = checkout.merge(&then, &now, &capture.tree)?;
+        if !merged.conflicts.is_empty() {
+            merged.tree = checkout.merge_preferring_theirs(&then, &now, &capture.tree)?;
+        }
+        Ok(merged)
+    }
+
+    /// The tree of `now`, without the commits since `then` that this checkout has pushed and not pulled.
+    fn without_own_commits(&self, then: &str, now: &str) -> anyhow::Result<String> {
+        let checkout = self.checkout;
+        let made_here = ["rev-list", "--walk-reflogs", "-E", MADE_HERE, "HEAD", "--"];
+        let made_here = checkout.git(&made_here).text()?;
+        let range = format!("{then}..{now}");
+        let since = [
+            "rev-list",
+            "--topo-order",
+            "--min-parents=1",
+            "--max-parents=1",
+            &range,
+            "--",
+        ];
+        let since = checkout.git(&since).text()?;
+        let mut tree = checkout.tree_of(Some(now))?;
+        for commit in since.lines().filter(|commit| made_here.contains(commit)) {
+            let after = checkout.tree_of(Some(commit))?;
+            let before = checkout.tree_of(Some(&format!("{commit}^")))?;
+            tree = checkout
+                .merge_or_take([&after, &tree, &before], &tree)?
+                .tree;
+        }
+        Ok(tree)
+    }
+
+    /// Names the files that will not be as `capture` has them, and those that will lose something that was pulled.
+    pub(super) fn warn_of_pulled_files(
+        &self,
+        capture: &Capture,
+        pulled: &Merged,
+        is_meant: impl Fn(&TreePath) -> bool,
+    ) -> anyhow::Result<()> {
+        let kept = self.checkout.differences(&capture.tree, &pulled.tree)?;
+        let kept = names(kept.keys().filter(|path| is_meant(path)));
+        if !kept.is_empty() {
+            let files = some_of(&kept, 10);
+            self.warnings.add(format!(
+                "what was pulled from the default branch since then stays in {files}"
+            ));
+        }
+        let replaced = names(pulled.conflicts.iter().filter(|path| is_meant(path)));
+        if !replaced.is_empty() {
+            let files = some_of(&replaced, 10);
+            self.warnings.add(format!(
+                "the capture takes the place of changes that were pulled since, where both are on the same lines of {files}"
+            ));
+        }
+        Ok(())
+    }
+}
