@@ -62,6 +62,8 @@ struct Groundwork {
     base: WorkBase,
     /// The base, plus the part of the work that the files here have.
     here: String,
+    /// The latest capture of the job that both sides have had.
+    shared: Option<Capture>,
     /// This checkout has had this very capture.
     was_here: bool,
     /// The edits here that the work lacks, though they may not have been dropped.
@@ -86,13 +88,20 @@ impl Recorder<'_> {
             None => self.missing_base(work, ground.present.files.head())?,
         };
 
-        let merged = match &head_move {
+        let mut merged = match &head_move {
             Some(head_move) => self.merge_for_switch(&ground, work, head_move)?,
             None => self
                 .checkout
                 .merge(&ground.here, &ground.present.tree, &work.tree)?,
         };
-        let changed = self.checkout.differences(&ground.base.tree, &work.tree)?;
+        if missing_base.is_some() && merged.conflicts.is_empty() && !ground.was_here {
+            merged.conflicts = self.in_need_of_base(&ground, work, &merged.tree)?;
+        }
+        // HEAD may have the work's commits, and a later one that has changed or reverted them.
+        let mut changed = self.checkout.differences(&ground.base.tree, &work.tree)?;
+        if let Some(its_base) = work.base() {
+            changed.extend(self.checkout.differences(&its_base, &work.tree)?);
+        }
         let mut different = self
             .checkout
             .differences(&ground.present.tree, &work.tree)?;
@@ -172,6 +181,7 @@ impl Recorder<'_> {
             present,
             stint,
             base,
+            shared,
             was_here,
             spared,
         })
@@ -407,6 +417,31 @@ impl Recorder<'_> {
             gone.extend(gone_from(files)?.gone.intersection(&from_work).cloned());
         }
         Ok(names(&gone))
+    }
+
+    /// The files of `target` that only seem to have the work, since this checkout lacks its base. A pull would undo the
+    /// work in them, or meet an edit of the job that the base has replaced.
+    fn in_need_of_base(
+        &self,
+        ground: &Groundwork,
+        work: &Capture,
+        target: &str,
+    ) -> anyhow::Result<Paths> {
+        let checkout = self.checkout;
+        let base = &ground.base;
+        let fork = checkout.shared_commit(ground.present.files.head(), base.commit.as_deref())?;
+        let fork = checkout.tree_of(fork.as_deref())?;
+        let pulled = checkout.merge_or_take([&fork, target, &base.tree], &work.tree)?;
+        let mut paths = checkout.remains(&base.tree, &work.tree, &pulled.tree)?.gone;
+        if let Some(shared) = &ground.shared {
+            let its_base = shared.base_tree_beside(checkout, base.commit.as_deref())?;
+            let replaced = checkout
+                .merge(&its_base, &base.tree, &shared.tree)?
+                .conflicts;
+            let still_here = checkout.remains(&its_base, &shared.tree, target)?.present;
+            paths.extend(replaced.intersection(&still_here).cloned());
+        }
+        Ok(paths)
     }
 
     /// Commits that were rebased or squashed have other ids, so it is their changes that HEAD must lack.

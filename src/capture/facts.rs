@@ -122,6 +122,7 @@ impl Facts {
         }
         for history in histories {
             ids.extend(history.latest.values().map(|mark| &mark.commit));
+            ids.extend(history.dropped.iter().flat_map(|it| [&it.commit, &it.base]));
         }
         ids
     }

@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub const MOST_DROPPED: usize = 20;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct History {
@@ -16,6 +18,20 @@ pub struct History {
     pub hand_overs: u32,
     /// The key is the id of a stint.
     pub latest: BTreeMap<String, CaptureMark>,
+    /// The job's last commits that were amended, rebased or reset away, oldest first. Another checkout may still have
+    /// one, while the captures that were made on it never leave their repository.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<JobCommit>,
+}
+
+/// A commit that was part of the work.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct JobCommit {
+    pub commit: String,
+    /// The work's base at the time.
+    pub base: String,
+    /// The order of the last capture that had it.
+    pub order: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,6 +61,17 @@ impl History {
         for (stint, mark) in &other.latest {
             self.add(stint, mark.clone());
         }
+        for dropped in &other.dropped {
+            self.add_dropped(dropped.clone());
+        }
+    }
+
+    pub fn add_dropped(&mut self, new: JobCommit) {
+        self.dropped.retain(|known| known.commit != new.commit);
+        self.dropped.push(new);
+        self.dropped.sort_by_key(|dropped| dropped.order);
+        let surplus = self.dropped.len().saturating_sub(MOST_DROPPED);
+        self.dropped.drain(..surplus);
     }
 
     /// The captures that both have had, the latest first.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::checkout::{Checkout, Position};
 use super::entry::TreePath;
 use super::facts::FORMAT_VERSION;
-use super::history::History;
+use super::history::{History, JobCommit};
 use super::stored::STINT_DIGITS;
 use super::trees::Differences;
 use crate::git::is_commit_id;
@@ -82,6 +82,8 @@ pub struct Stint {
     /// The last capture that has its files, and the last one from before any rebase or merge that is under way.
     pub last: Option<String>,
     pub last_at_rest: Option<String>,
+    /// What HEAD was at its last capture.
+    pub last_head: Option<JobCommit>,
     /// How many stashes there were at its last capture.
     pub stashes: usize,
     /// The capture of the latest note whose edits it has had.

@@ -3,18 +3,14 @@
 //! Work is brought by two three-way merges. The first is here: it moves the last state that both sides had onto the
 //! work's base. What differs from that is the giver's own change, and the second merge applies it to the files here.
 
-use std::cmp::Reverse;
-
 use super::apply::Present;
+use super::facts::WorkFacts;
 use super::memory::{self, Stint};
 use super::stored::{Capture, refs};
 use super::take::Recorder;
 use super::trees::Paths;
 use super::{HeldHere, base, log};
 use crate::ids;
-
-/// Dropped commits are looked for in this many of the commits that the job was last captured on.
-const MOST_HEADS: usize = 50;
 
 /// The commit that the incoming work is a change from.
 pub struct WorkBase {
@@ -46,10 +42,12 @@ impl Recorder<'_> {
         let Some(tree) = earlier_trees.rfind(|tree| trees_had.contains(tree)) else {
             return Ok(None);
         };
-        let task_ids = std::iter::once(&task.task_id).chain(&task.earlier_tasks);
-        let mut captures = self
-            .captures_here(task_ids.map(String::as_str))?
-            .into_iter();
+        let mut commits = log::logged(self.checkout, usize::MAX)?;
+        for task_id in std::iter::once(&task.task_id).chain(&task.earlier_tasks) {
+            let kept = refs(self.checkout, Some(&ids::task_key(task_id)))?;
+            commits.extend(kept.into_iter().map(|capture| capture.commit));
+        }
+        let mut captures = Capture::read_all(self.checkout, &commits)?.into_iter();
         Ok(captures.find(|other| other.tree == *tree && !(other.has_facts() && work.has_facts())))
     }
 
@@ -103,8 +101,8 @@ impl Recorder<'_> {
         }
         let marks = work.history().latest.into_values();
         let commits: Vec<String> = marks.map(|mark| mark.commit).collect();
-        let mut captures = Capture::read_all(checkout, &commits)?;
-        captures.extend(self.capture_with_dropped_commits(work, head)?);
+        let mut captures = Vec::from_iter(self.dropped_commit_in(head, work)?);
+        captures.extend(Capture::read_all(checkout, &commits)?);
         captures.sort_by_key(|capture| capture.facts.order);
         for earlier in captures {
             let in_head = checkout.shared_commit(head, earlier.head())?;
@@ -132,58 +130,33 @@ impl Recorder<'_> {
         Ok(here)
     }
 
-    /// An earlier capture of the job with commits that `head` still has, and that `work` has not. A history names only
-    /// the last capture of each stint, which may be from after they were dropped.
-    fn capture_with_dropped_commits(
+    /// The newest commit that the job has dropped and that `head` still has, as if it had been captured.
+    fn dropped_commit_in(
         &self,
-        work: &Capture,
         head: Option<&str>,
+        work: &Capture,
     ) -> anyhow::Result<Option<Capture>> {
-        let checkout = self.checkout;
-        let (Some(head), Some(its_head), Some(task_id)) = (head, work.head(), work.task_id())
-        else {
+        let dropped = work.history().dropped;
+        let Some((head, its_head)) = head.zip(work.head()).filter(|_| !dropped.is_empty()) else {
             return Ok(None);
         };
-        if checkout.is_ancestor(head, its_head)?
-            || base::moved_up(checkout, None, head)?.as_deref() == Some(head)
-        {
-            return Ok(None);
-        }
-        let history = work.history();
-        let mut earlier = self.captures_here([task_id])?;
-        earlier.retain(|capture| history.includes(&capture.history()));
-        earlier.sort_by_key(|capture| Reverse(capture.facts.order));
-        earlier.dedup_by(|one, other| one.head() == other.head());
-        earlier.truncate(MOST_HEADS);
-
-        let heads: Vec<&str> = earlier.iter().filter_map(Capture::head).collect();
-        let Some(newest_shared) = checkout.merge_base(head, &heads)? else {
+        let range = format!("{its_head}..{head}");
+        let only_here = self
+            .checkout
+            .git(&["rev-list", "--topo-order", &range, "--"])
+            .text()?;
+        let find = |commit| dropped.iter().find(|dropped| dropped.commit == commit);
+        let Some(dropped) = only_here.lines().find_map(find) else {
             return Ok(None);
         };
-        if checkout.is_ancestor(&newest_shared, its_head)? {
-            return Ok(None);
-        }
-        for capture in earlier {
-            if let Some(its_head) = capture.head()
-                && checkout.is_ancestor(&newest_shared, its_head)?
-            {
-                return Ok(Some(capture));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The captures in the logs of this repository's checkouts, and those that are kept for these tasks.
-    fn captures_here<'a>(
-        &self,
-        task_ids: impl IntoIterator<Item = &'a str>,
-    ) -> anyhow::Result<Vec<Capture>> {
-        let mut commits = log::logged(self.checkout, usize::MAX)?;
-        for task_id in task_ids {
-            let kept = refs(self.checkout, Some(&ids::task_key(task_id)))?;
-            commits.extend(kept.into_iter().map(|capture| capture.commit));
-        }
-        Capture::read_all(self.checkout, &commits)
+        let mut capture = Capture::read(self.checkout, &dropped.commit)?;
+        capture.facts.order = dropped.order;
+        capture.facts.position.head = Some(dropped.commit.clone());
+        capture.facts.work = Some(WorkFacts {
+            base: self.checkout.commit_of(&dropped.base)?,
+            ..WorkFacts::default()
+        });
+        Ok(Some(capture))
     }
 
     /// What the change from the base of `capture` to `tree` makes of another base. Where they conflict, the base wins.

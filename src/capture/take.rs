@@ -202,6 +202,7 @@ impl<'a> Recorder<'a> {
         let mut replaced = None;
         if let Some(stint) = &mut stint {
             facts.order = facts.order.max(stint.history.next_order());
+            stint.follow_head(self.checkout, files.head(), facts.order)?;
             facts.work = Some(self.work_facts(stint, files)?);
             if occasion.is_current {
                 let reference = stint.reference(facts.order);

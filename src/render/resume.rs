@@ -146,7 +146,7 @@ fn why_chosen(reason: Reason) -> Option<&'static str> {
         Reason::OthersAddNothing => "The other holders of this job added nothing to it.",
         Reason::TakenUpLast => "The work on this job has forked, and this side was taken up last.",
         Reason::CameFirst => {
-            "Another checkout began the job later, without this work, and so does not replace it."
+            "A second try at this job began later, without this work, and so does not replace it."
         }
         Reason::Named => return None,
     })
@@ -174,7 +174,7 @@ fn add_commands(doc: &mut Doc<'_>, resumed: &Resumed) {
     }
     for other in &work.other_work {
         let intro = format!(
-            "{} left other work, which is not in this. To take that",
+            "{} left other work, which is not in this. To take that instead",
             other.agent
         );
         doc.command(intro, with_capture(&other.commit), Tone::Busy);

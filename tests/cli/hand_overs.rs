@@ -211,6 +211,80 @@ fn a_commit_that_the_job_has_dropped_is_no_change_of_a_worktree_that_still_has_i
 }
 
 #[test]
+fn a_pushed_commit_that_was_rewritten_since_gives_way_to_the_work() {
+    for rewrite in [
+        "git rm -q bad; echo Second > old; git commit -qa --amend -m Better",
+        "git reset -q --hard HEAD~; echo Second > old",
+        "git rm -q bad; commit; save; git reset -q --soft HEAD~2; echo Second > old; commit",
+    ] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            &format!(
+                "git switch -qc feature; echo First > old; echo Bad > bad; commit
+                git push -q origin feature; save; {rewrite}; save; give"
+            ),
+        );
+        team.ok("c", "take; echo C > c; give");
+        team.ok("b", "git fetch -q; git switch -q feature; take; give");
+        assert_eq!(team.status("b"), "D bad, M old, ?? c", "{rewrite}");
+        team.ok("a", "take; test ! -e bad");
+        assert_eq!(
+            [team.read("a", "old"), team.read("b", "old")],
+            ["Second\n"; 2]
+        );
+    }
+}
+
+#[test]
+fn work_that_takes_back_a_commit_which_the_taker_lacks_waits_for_that_commit() {
+    for take_back in ["rm up", "git revert --no-edit HEAD", "git mv up moved"] {
+        let team = Team::new();
+        team.ok("project", "echo Up > up; commit; git push -q origin main");
+        team.ok(
+            "a",
+            &format!("git pull -q; {take_back}; echo New > new; give"),
+        );
+        let refused = team.run("b", "take").fails(5, "in up");
+        assert_eq!(team.status("b"), "");
+        team.paste("b", &refused, "take in the commits").ok();
+        team.ok("b", "sdd resume; test ! -e up; give");
+        team.ok("a", "take; test ! -e up; test -e new");
+    }
+}
+
+#[test]
+fn an_edit_that_the_next_holder_has_replaced_and_pushed_is_not_taken_for_ones_own() {
+    let team = Team::new();
+    team.ok("a", "echo First > old; give");
+    team.ok("b", "take; echo Second > old; commit; git push -q; give");
+    let refused = team.run("a", "take").fails(5, "in old");
+    team.paste("a", &refused, "set your own edits aside").ok();
+    team.paste("a", &refused, "take in the commits").ok();
+    team.ok("a", "sdd resume; give");
+    team.ok("b", "take");
+    assert_eq!(
+        [team.read("a", "old"), team.read("b", "old")],
+        ["Second\n"; 2]
+    );
+}
+
+#[test]
+fn work_that_was_merged_and_reverted_is_named() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc feature; echo Mine > old; commit; git push -q origin feature; give",
+    );
+    team.ok(
+        "b",
+        "git fetch -q; git merge -q origin/feature; git revert --no-edit HEAD; git push -q",
+    );
+    assert_eq!(team.take("b")["files"], json!(["old"]));
+    team.ok("b", "sdd resume").says("Changed here since");
+}
+
+#[test]
 fn an_edit_made_after_a_merging_pull_gives_way_to_what_the_next_holder_made_of_it() {
     let team = Team::new();
     team.ok("a", "echo First > old; commit; give");
