@@ -100,7 +100,7 @@ pub struct Add {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     description: Option<String>,
     /// The lowest number goes first [default: 2]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
     priority: Option<u32>,
     /// A task that must be finished first; repeatable
     #[arg(long, value_name = "TASK")]
@@ -137,7 +137,7 @@ pub struct Edit {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     description: Option<String>,
     /// The lowest number goes first
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
     priority: Option<u32>,
     #[command(flatten)]
     target: Target,
