@@ -232,6 +232,63 @@ fn corrections_in_two_clones_merge() {
 }
 
 #[test]
+fn a_job_that_went_on_in_two_clones_has_one_attempt_that_counts() {
+    let retry = "sdd task add Refunds";
+    let retry_and_accept = "sdd task add Refunds --accept";
+    let reopen_and_accept = "sdd task reopen; sdd accept";
+    for (here, there) in [
+        (retry_and_accept, retry),
+        (retry_and_accept, "sdd task reopen"),
+        (
+            retry_and_accept,
+            "sdd task add Refunds --accept; sdd task release",
+        ),
+        (reopen_and_accept, retry),
+        (
+            reopen_and_accept,
+            "sdd task add Refunds --accept; sdd task fail --reason Again",
+        ),
+    ] {
+        let (project, _) = two_clones();
+        project
+            .shell("sdd accept; sdd task fail --reason Stuck")
+            .ok();
+        converge(&project);
+        project.shell(&format!("{here}; cd ../b; {there}")).ok();
+        let [own, spare] =
+            [".", "../b"].map(|folder| shown(&project, &format!("-C {folder}"))["task_id"].take());
+        converge(&project);
+        let all_see = |status: &str, ready: &[&Value]| {
+            for folder in [".", "../b"] {
+                let job = shown(&project, &format!("-C {folder}"));
+                assert_eq!(
+                    (&job["task_id"], &job["status"]),
+                    (&own, &json!(status)),
+                    "{here} | {there}"
+                );
+            }
+            let inbox = project.json("inbox -C ../b");
+            assert_eq!(
+                json!(column(&inbox["ready"]["tasks"], "task_id")),
+                json!(ready)
+            );
+        };
+        all_see("claimed", &[]);
+        project
+            .sdd(&format!("accept {} -C ../b", spare.as_str().unwrap()))
+            .fails(5, "cancelled");
+
+        project.sdd("task done").ok();
+        converge(&project);
+        all_see("done", &[]);
+
+        project.sdd("task reopen").ok();
+        converge(&project);
+        all_see("open", &[&own]);
+    }
+}
+
+#[test]
 fn the_server_does_what_its_routes_allow_and_the_rest_is_refused() {
     let server = StandIn::new(vec![
         with(task("t", "done"), json!({"priority": 4})),

@@ -76,6 +76,15 @@ impl TaskHistory {
             .unwrap_or(0)
     }
 
+    /// The id of the last record that claims, ends or reopens the task. Ids sort by time.
+    pub fn last_move(&self) -> Option<&str> {
+        self.moves.iter().map(|name| &*name.id).max()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.moves.iter().any(|name| name.kind == ListEvent::Failed)
+    }
+
     pub fn last_edit(&self) -> u64 {
         self.edits.last().map_or(0, |name| name.claimed_at_ms)
     }

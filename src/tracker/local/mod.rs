@@ -3,6 +3,7 @@
 mod changes;
 mod history;
 mod record;
+mod spares;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -13,11 +14,11 @@ use super::change::TaskChanges;
 use super::pulse::Pulse;
 use super::{Listing, NoteSharing, Search, Tracker};
 use crate::error::Result;
-use crate::input;
 use crate::store::{Store, TASKS};
 use crate::task::HeldTask;
-use crate::task::{Detail, Task};
+use crate::task::{Detail, Phase, Task};
 use crate::workspace::Workspace;
+use crate::{ids, input};
 use history::TaskHistory;
 use record::{ListEvent, RecordName};
 
@@ -89,6 +90,13 @@ impl LocalList {
             .collect())
     }
 
+    /// What stands for each task in the names of folders and refs.
+    pub fn keys(&self) -> Result<Vec<String>> {
+        let names = self.store.names(TASKS)?;
+        let names = names.iter().filter_map(|name| RecordName::parse(name));
+        Ok(names.map(|name| ids::task_key(&name.task_id)).collect())
+    }
+
     /// Every task, in the order that they were added.
     fn tasks(&self) -> Result<Vec<Task>> {
         let histories = self.histories()?;
@@ -97,7 +105,9 @@ impl LocalList {
             .map(|history| history.load(&self.store))
             .collect::<Result<_>>()?;
         tasks.sort_by(|(a, first), (b, second)| (a, &first.id).cmp(&(b, &second.id)));
-        Ok(tasks.into_iter().map(|(_, task)| task).collect())
+        let mut tasks: Vec<Task> = tasks.into_iter().map(|(_, task)| task).collect();
+        spares::cancel(&mut tasks, &histories);
+        Ok(tasks)
     }
 
     fn histories(&self) -> Result<Rc<Histories>> {
@@ -121,6 +131,11 @@ impl Tracker for LocalList {
             return Ok(None);
         };
         let (_, task) = history.load(&self.store)?;
+        // Only the whole list can tell whether another attempt has made this one spare.
+        let may_have_others = task.retry_of.is_some() || history.has_failed();
+        if may_have_others && matches!(task.phase(), Phase::Open | Phase::Failed) {
+            return Ok(self.tasks()?.into_iter().find(|task| task.id == id));
+        }
         Ok(Some(task))
     }
 
