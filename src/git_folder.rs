@@ -30,18 +30,28 @@ pub fn is_linked_worktree(top: &Path) -> bool {
     own(top).join("commondir").exists()
 }
 
-/// The top level of each linked worktree that the `common` git folder knows of.
-pub fn linked_worktrees(common: &Path) -> Vec<PathBuf> {
-    let mut tops = Vec::new();
-    for entry in fs::read_dir(common.join("worktrees"))
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
-        if let Ok(pointer) = fs::read_to_string(entry.path().join("gitdir")) {
-            let dot_git = entry.path().join(pointer.trim());
-            tops.extend(dot_git.parent().map(Path::to_owned));
-        }
+/// A linked worktree as git remembers it. Its files may be gone.
+pub struct LinkedWorktree {
+    pub top: PathBuf,
+    pub git_folder: PathBuf,
+}
+
+impl LinkedWorktree {
+    /// A worktree is locked when it is to outlast its absence, as on a drive that is not always mounted.
+    pub fn is_removed(&self) -> bool {
+        !self.top.join(".git").exists() && !self.git_folder.join("locked").exists()
     }
-    tops
+}
+
+/// The linked worktrees that the `common` git folder knows of.
+pub fn linked_worktrees(common: &Path) -> Vec<LinkedWorktree> {
+    let read = |git_folder: PathBuf| {
+        let pointer = fs::read_to_string(git_folder.join("gitdir")).ok()?;
+        let top = git_folder.join(pointer.trim()).parent()?.to_owned();
+        Some(LinkedWorktree { top, git_folder })
+    };
+    let entries = fs::read_dir(common.join("worktrees")).into_iter().flatten();
+    entries
+        .filter_map(|entry| read(entry.ok()?.path()))
+        .collect()
 }

@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use crate::error::{Error, Result, Warnings};
 use crate::input::{self, MAX_DOCUMENT};
-use crate::workspace::Workspace;
+use crate::workspace::{GIT_STORE, NESTED_PROJECTS, Workspace};
 use crate::{atomic, folder, git_folder};
 pub use copy::FolderTimes;
 use place::Place;
@@ -36,6 +36,8 @@ pub struct Store {
     own_spare: Option<Place>,
     /// These are only read: the spare places of other worktrees, and the `.sdd/` that this worktree has checked out.
     others: Vec<Place>,
+    /// Where the git folder keeps the repository's nested projects.
+    nested_projects: Option<PathBuf>,
     pub warnings: Warnings,
 }
 
@@ -47,6 +49,7 @@ impl Store {
             git: None,
             own_spare: None,
             others: Vec::new(),
+            nested_projects: None,
             warnings,
         };
         let Some(top) = git_folder::top_of(&workspace.root) else {
@@ -67,12 +70,14 @@ impl Store {
         }
         let worktrees = git_folder::linked_worktrees(&common)
             .into_iter()
+            .map(|worktree| worktree.top)
             .filter(|worktree| worktree != checkout);
         store
             .others
             .extend(worktrees.map(|worktree| Place::spare(&worktree, &nested)));
         store.others.retain(|place| place.records.is_dir());
         store.git = Some(git.clone());
+        store.nested_projects = Some(common.join(GIT_STORE).join(NESTED_PROJECTS));
 
         // The git folder may be read-only. The records are then read where they are, and copied by a later command.
         if !nested.is_empty() && !git.records.exists() {
@@ -83,6 +88,11 @@ impl Store {
             let _ = store.catch_up(place, &git, &index);
         }
         store
+    }
+
+    /// Whether the repository has nested projects, of which this may be one.
+    pub fn has_other_projects(&self) -> bool {
+        self.nested_projects.as_deref().is_some_and(Path::exists)
     }
 
     /// Every file or folder that `path` may stand for, whether or not it exists.

@@ -19,6 +19,9 @@ use crate::{atomic, git_folder, ids, record};
 const MAIN_CHECKOUT: &str = "";
 /// The path of each file that has a checkout's name starts with this.
 const NAME_FILES: &str = ".local/checkout-";
+/// This file in a linked worktree's git folder has a random id, which stays when the worktree is moved and goes when it
+/// is removed. Neither its path nor git's name for it would do, since the next worktree may get the same.
+const MARK: &str = "sdd-worktree";
 
 /// As [`named_or_own`], but a client's session that has taken its task to another worktree is still the same agent.
 pub fn or_checkout(named: Option<String>, project: &Project) -> Result<String> {
@@ -45,27 +48,35 @@ pub fn named_or_own(named: Option<String>, project: &Project) -> Result<String> 
     if !git_folder::is_linked_worktree(checkout) {
         return name_of(&project.store, &place, || new_name(checkout));
     }
-    name_of(&project.store, &place_by_git_name(checkout), || {
+    let unmarked = unmarked_place(checkout);
+    let marked = mark(&git_folder::own(checkout));
+    name_of(&project.store, marked.as_ref().unwrap_or(&unmarked), || {
         let in_sdd =
             fs::read(workspace.sdd().join(NOTES).join(name_file(&place))).unwrap_or_default();
-        let copied = || {
-            project
-                .store
-                .read_lasting(&name_file(&place))
-                .filter(|_| !is_root_here)
-        };
-        serde_json::from_slice(&in_sdd)
-            .ok()
-            .or_else(copied)
+        let name_at = |place: &str| project.store.read_lasting(&name_file(place));
+        name_at(&unmarked)
+            .or_else(|| serde_json::from_slice(&in_sdd).ok())
+            .or_else(|| name_at(&place).filter(|_| !is_root_here))
             .unwrap_or_else(|| new_name(checkout))
     })
 }
 
-/// Git's own name for a worktree stays when it is moved.
-fn place_by_git_name(worktree: &Path) -> String {
-    let folder = git_folder::own(worktree);
-    let git_name = folder.file_name().unwrap_or_default();
-    format!("worktree:{}", git_name.display())
+/// Gives a worktree its mark if it has none, and returns that. A sandbox may not allow it.
+fn mark(git_folder: &Path) -> Option<String> {
+    read_mark(git_folder).or_else(|| {
+        // Of two processes that race, both read the mark that was written first.
+        let _ = atomic::create_at(&git_folder.join(MARK), &record::new_id(Utc::now()));
+        read_mark(git_folder)
+    })
+}
+
+fn read_mark(git_folder: &Path) -> Option<String> {
+    serde_json::from_slice(&fs::read(git_folder.join(MARK)).ok()?).ok()
+}
+
+/// What a worktree is known by for as long as it has no mark.
+fn unmarked_place(worktree: &Path) -> String {
+    format!("worktree:{}", worktree.display())
 }
 
 /// Earlier releases kept a worktree's name in `.sdd/`, by its path.
@@ -85,9 +96,10 @@ pub fn of_removed_worktrees(project: &Project) -> BTreeSet<String> {
 
     let mut places = vec![MAIN_CHECKOUT.to_owned()];
     for worktree in git_folder::linked_worktrees(&common) {
-        if worktree.join(".git").exists() {
-            places.push(place_by_git_name(&worktree));
-            places.push(place_by_path(project, &worktree));
+        if !worktree.is_removed() {
+            places.extend(read_mark(&worktree.git_folder));
+            places.push(unmarked_place(&worktree.top));
+            places.push(place_by_path(project, &worktree.top));
         }
     }
     for place in places {

@@ -77,7 +77,8 @@ pub fn capture_other_worktrees(project: &Project) -> Result<()> {
     let Some(common) = common.filter(|_| project.source() != Source::DefaultPort) else {
         return Ok(());
     };
-    let mut folders = git_folder::linked_worktrees(&common);
+    let linked = git_folder::linked_worktrees(&common).into_iter();
+    let mut folders: Vec<_> = linked.map(|worktree| worktree.top).collect();
     folders.extend(common.parent().map(ToOwned::to_owned));
     for folder in folders {
         if let Some(top) = project.workspace.other_checkout_at(&folder) {
