@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 
 use super::Store;
 use super::place::Place;
+use crate::words::quoted;
 use crate::{atomic, folder};
 
 /// For a nested project that has nothing in the git folder yet. If one of its records is among those of a project
@@ -34,9 +35,9 @@ pub fn follow(store: &Store, git: &Place, top: &Path) -> anyhow::Result<()> {
         }
         if !top.join(&*old_folder).exists() {
             store.warnings.add(format!(
-                "the project in {old_folder} has records, and its folder is gone; if this is that project, move {} to {}",
-                earlier.display(),
-                git.records.display()
+                "the project in {old_folder} has records, and its folder is gone; if this is that project, run `cp -R {} {}`",
+                quoted(&earlier.join(".").to_string_lossy()),
+                quoted(&git.records.to_string_lossy())
             ));
         }
     }

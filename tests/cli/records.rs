@@ -422,14 +422,65 @@ fn a_nested_project_keeps_its_records_and_its_agent_when_its_folder_is_renamed()
     project.sdd("note save --progress Half -C q").ok();
 
     project.shell("rm -r q/.sdd/*; mv q r").ok();
+    let warned = project.sdd("task add Three --local -C r").ok();
+    let warned = warned.warns("the project in q has records");
+    project.shell(warned.stderr.split('`').nth(1).unwrap()).ok();
+    assert_eq!(titles(&project, "r"), ["One", "Two", "Three"]);
+    project.sdd("note show -C r").ok().says("Half");
+}
+
+#[test]
+fn a_sync_neither_sends_nor_removes_the_captures_of_another_project() {
+    let project = Sandbox::using("");
+    with_origin(&project);
+    let there = || project.git("ls-remote origin refs/sdd/work/*");
     project
-        .sdd("task list --local -C r")
-        .ok()
-        .warns("the project in q has records");
+        .shell(
+            "sdd task add Top; mkdir -p p/.sdd; cd p; sdd task add Nested --accept
+            echo One > file; sdd note save --progress Half; echo Two > file; sdd sync -C ..",
+        )
+        .ok();
+    assert_eq!(there(), "");
+
+    project.sdd("sync -C p").ok();
+    let sent = there();
+    assert_eq!(sent.lines().count(), 2);
     project
-        .shell("mv .git/sdd/projects/{q,r}; sdd note show -C r")
-        .ok()
-        .says("Half");
+        .shell("sdd sync; git clone -q ../origin.git ../b; sdd sync -C ../b; sdd sync -C ../b")
+        .ok();
+    assert_eq!(there(), sent);
+}
+
+#[test]
+fn a_new_worktree_is_a_new_agent_though_git_gives_it_the_name_of_a_removed_one() {
+    for folder in ["../one/w", "../two/w"] {
+        let (project, task) = Sandbox::with_local_task("Refunds");
+        project
+            .shell(&format!(
+                "git worktree add -q ../one/w; sdd accept -C ../one/w
+                git worktree remove ../one/w; git worktree add -q {folder} -b other"
+            ))
+            .ok();
+        project
+            .sdd(&format!(
+                "note save {task} --progress Unrelated -C {folder}"
+            ))
+            .fails(5, "only the agent that holds");
+        project.sdd("resume").ok().says("Accepted");
+    }
+}
+
+#[test]
+fn a_locked_worktree_keeps_its_task_while_it_is_away() {
+    let (project, task) = Sandbox::with_local_task("Refunds");
+    project
+        .shell(
+            "git worktree add -q ../w; sdd accept -C ../w; git worktree lock ../w; mv ../w ../away",
+        )
+        .ok();
+    project
+        .sdd(&format!("resume {task}"))
+        .fails(5, "held by w-");
 }
 
 #[test]

@@ -131,8 +131,9 @@ pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Opt
     let refs = exchange.remote.list()?;
     let mut failure = None;
     if options.dry_run {
-        let there = exchange.records_there(&refs)?.own.into_keys().collect();
-        let parcel = exchange.parcel(&refs, &there, &mut synced)?;
+        let there = exchange.records_there(&refs)?;
+        synced.other_projects = exchange.other_projects(&there);
+        let parcel = exchange.parcel(&refs, &there.own.into_keys().collect(), &mut synced)?;
         parcel.report(&refs, &mut synced);
     } else if options.pull_only {
         exchange.pull(&refs, &mut synced)?;
@@ -215,6 +216,7 @@ impl GitExchange<'_> {
 
         let here = records::paths(self.project)?;
         let there = self.records_there(refs)?;
+        synced.other_projects = self.other_projects(&there);
         self.track(refs.records.as_deref());
         let mut missing = there.from_earlier_release;
         missing.extend(there.own.clone());
@@ -241,11 +243,6 @@ impl GitExchange<'_> {
                     .add(format!("skipped the remote's {path}: {why}")),
             }
         }
-        synced.other_projects = there
-            .other_projects
-            .into_iter()
-            .map(|folder| self.project.secrets.redacted(folder))
-            .collect();
         Ok(there.own.into_keys().collect())
     }
 
@@ -293,6 +290,13 @@ impl GitExchange<'_> {
         let here = records::paths(self.project)?;
         let files = self.remote.records(refs)?;
         Ok(RemoteRecords::sort(files, &self.prefix, &here))
+    }
+
+    fn other_projects(&self, there: &RemoteRecords) -> Vec<String> {
+        let folders = there.other_projects.iter();
+        folders
+            .map(|folder| self.project.secrets.redacted(folder))
+            .collect()
     }
 
     fn captures(&self) -> Result<Vec<CaptureRef>> {

@@ -32,7 +32,12 @@ impl GitExchange<'_> {
         there: &BTreeSet<String>,
         synced: &mut Synced,
     ) -> Result<Parcel> {
-        let here = self.kept_captures()?;
+        let mut here = self.kept_captures()?;
+        // Another project's captures are for its own sync, since only that knows which of them its notes need.
+        if !synced.other_projects.is_empty() || self.project.store.has_other_projects() {
+            let own = self.own_tasks()?;
+            here.retain(|capture| own.contains(capture.kept.key()));
+        }
         let received = self.remembered(RECEIVED_CAPTURES);
         let mut unsent = outgoing::needed(&here);
         unsent.retain(|kept| !refs.captures.contains(&kept.reference));
@@ -162,6 +167,14 @@ impl GitExchange<'_> {
             });
         }
         Ok(here)
+    }
+
+    /// The keys of the tasks that this project has had to do with.
+    fn own_tasks(&self) -> Result<BTreeSet<String>> {
+        let mut keys = self.project.memos().keys();
+        keys.extend(self.project.notes().keys()?);
+        keys.extend(self.project.local_list().keys()?);
+        Ok(keys)
     }
 
     fn ended_tasks(&self) -> Result<HashSet<String>> {
