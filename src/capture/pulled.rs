@@ -24,7 +24,13 @@ impl Recorder<'_> {
             Some(head) => base::moved_up(checkout, None, head),
             None => Ok(None),
         };
-        let (Some(then), Some(now)) = (on_trunk(capture.head())?, on_trunk(head)?) else {
+        let mut now = on_trunk(head)?;
+        // A pull that has stopped at a conflict has changed the files, and not yet HEAD.
+        if capture.facts.operation.is_none() && checkout.operation().is_some() {
+            let merging = checkout.commit_of("MERGE_HEAD")?;
+            now = checkout.advanced(now, on_trunk(merging.as_deref())?)?;
+        }
+        let (Some(then), Some(now)) = (on_trunk(capture.head())?, now) else {
             return Ok(Merged::clean(&capture.tree));
         };
         if then == now || !checkout.is_ancestor(&then, &now)? {

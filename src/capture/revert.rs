@@ -68,17 +68,33 @@ impl Step {
 }
 
 impl Recorder<'_> {
-    /// The last step of this checkout that did anything. A save that found the same files did not.
+    /// The last step of this checkout that did anything. A save that found the same files did not, nor did a pull.
     pub fn last_step(&self) -> anyhow::Result<Option<Step>> {
         let mut next = self.last_capture()?;
         while let Some(capture) = next {
             let step = Step::ending_in(self.checkout, capture)?;
-            if step.is_a_write() || step.start(self.checkout)? != step.capture.tree {
+            if step.is_a_write() || self.has_own_changes(&step)? {
                 return Ok(Some(step));
             }
             next = step.previous;
         }
         Ok(None)
+    }
+
+    fn has_own_changes(&self, step: &Step) -> anyhow::Result<bool> {
+        let end = &step.capture.tree;
+        match &step.previous {
+            _ if step.start(self.checkout)? == *end => Ok(false),
+            Some(previous)
+                if previous.facts.position.branch == step.capture.facts.position.branch =>
+            {
+                Ok(self
+                    .with_pulled_commits(previous, step.capture.head())?
+                    .tree
+                    != *end)
+            }
+            _ => Ok(true),
+        }
     }
 
     /// Takes back the changes of `step`, and keeps all later ones. What was pulled in it is other people's, and stays.
@@ -88,7 +104,12 @@ impl Recorder<'_> {
         let end = &step.capture.tree;
         let mut spared = Paths::new();
         if let Some(previous) = step.previous.as_ref().filter(|_| !step.is_a_write()) {
-            let pulled = self.with_pulled_commits(previous, step.capture.head())?;
+            // A capture from the middle of a pull has that pull's files, while its HEAD is from before.
+            let head = match (&previous.facts.operation, &step.capture.facts.operation) {
+                (None, Some(_)) => present.files.head(),
+                _ => step.capture.head(),
+            };
+            let pulled = self.with_pulled_commits(previous, head)?;
             // The pull changed lines that the step began with, so its part cannot be told from the step's own.
             if !pulled.conflicts.is_empty() {
                 let conflict = Conflict::over(&pulled.conflicts, &present.files);

@@ -181,6 +181,36 @@ fn a_conflict_in_a_pull_costs_no_other_line_that_was_pulled() {
 }
 
 #[test]
+fn a_pull_that_has_stopped_at_a_conflict_keeps_what_it_has_merged() {
+    let team = Team::new();
+    team.ok("a", "echo Mine > old; commit; save");
+    let first = captures(&team, "")[0]["commit"].take();
+    team.ok(
+        "project",
+        "echo Up > old; echo Up > up; commit; git push -q origin main",
+    );
+    team.ok("a", "! git pull -q --no-rebase; save");
+    team.run("a", "sdd undo").fails(5, "old");
+    team.ok("a", &format!("sdd work restore {first}"))
+        .warns("stays in up");
+    assert_eq!(
+        [team.read("a", "old"), team.read("a", "up")],
+        ["Mine\n", "Up\n"]
+    );
+}
+
+#[test]
+fn undo_passes_over_a_step_that_was_only_a_pull() {
+    let team = Team::new();
+    team.ok("project", "echo Up > up; commit; git push -q origin main");
+    team.ok(
+        "a",
+        "echo Mine > old; save; git pull -q; save; sdd undo; test -e up",
+    );
+    assert_eq!(team.status("a"), "");
+}
+
+#[test]
 fn a_commit_that_was_pushed_from_here_can_be_taken_back_and_one_that_was_pulled_is_named() {
     for pull in ["--rebase", "--no-rebase --no-edit"] {
         for back in [
