@@ -81,6 +81,11 @@ pub trait Tracker {
         Ok(None)
     }
 
+    /// The other attempts at the task's job that it does not go on from, if the tracker lets several clones make them.
+    fn rival_attempts(&self, _task_id: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// Whether its tasks belong to a run, so that an earlier run may have had the same jobs under other ids.
     fn has_runs(&self) -> bool {
         false

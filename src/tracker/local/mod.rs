@@ -16,7 +16,7 @@ use super::{Listing, NoteSharing, Search, Tracker};
 use crate::error::Result;
 use crate::store::{Store, TASKS};
 use crate::task::HeldTask;
-use crate::task::{Detail, Phase, Task};
+use crate::task::{Detail, JobIndex, Phase, Task};
 use crate::workspace::Workspace;
 use crate::{ids, input};
 use history::TaskHistory;
@@ -156,6 +156,20 @@ impl Tracker for LocalList {
             )
         });
         Ok(Some(begun.map(|state| state.task_id.clone()).collect()))
+    }
+
+    fn rival_attempts(&self, task_id: &str) -> Result<Vec<String>> {
+        if !self.histories()?.values().any(TaskHistory::has_failed) {
+            return Ok(Vec::new());
+        }
+        let tasks = self.tasks()?;
+        let index = JobIndex::of(&tasks);
+        let (Some(job), Some(task)) = (index.get(task_id), index.task(task_id)) else {
+            return Ok(Vec::new());
+        };
+        let behind = index.ids_behind(task);
+        let rivals = job.attempts().filter(|other| !behind.contains(&&*other.id));
+        Ok(rivals.map(|rival| rival.id.clone()).collect())
     }
 
     fn changes(&self) -> Result<&dyn TaskChanges> {

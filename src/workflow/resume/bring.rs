@@ -95,9 +95,16 @@ impl Bringer<'_> {
             (None, Some(note)) => return Ok(self.unavailable(note)),
             (None, None) => match self.choose(&job, checkout, &recorder)? {
                 Some(chosen) => chosen,
-                None => return self.offer(checkout),
+                None => {
+                    let mut brought = self.offer(checkout)?;
+                    self.add_work_of_rivals(&mut brought.work, checkout, &recorder)?;
+                    return Ok(brought);
+                }
             },
         };
+        if self.named.is_none() {
+            self.add_work_of_rivals(&mut work, checkout, &recorder)?;
+        }
         let noted = note.as_ref().and_then(|note| note.work.as_ref());
         let noted = match noted {
             Some(noted) => Capture::find(checkout, &noted.commit)?,
@@ -167,6 +174,30 @@ impl Bringer<'_> {
                 agent: other.agent.clone(),
             }));
         Ok(Some((found, work)))
+    }
+
+    /// Two clones may each have made an attempt at the job. The other's work is named, and not brought.
+    fn add_work_of_rivals(
+        &self,
+        work: &mut ResumedWork,
+        checkout: &Checkout,
+        recorder: &Recorder<'_>,
+    ) -> anyhow::Result<()> {
+        for rival in self.workflow.tracker.rival_attempts(&self.task.task_id)? {
+            let job = self.gather(checkout, &[rival])?;
+            let Some(choice) = job.choose(checkout)? else {
+                continue;
+            };
+            let other = &job.found[choice.current].capture;
+            if !recorder.has_here(self.task, other) {
+                work.reason = work.reason.and(Some(Reason::TakenUpLast));
+                work.other_work.push(OtherWork {
+                    commit: other.commit.clone(),
+                    agent: other.agent.clone(),
+                });
+            }
+        }
+        Ok(())
     }
 
     fn offer(&self, checkout: &Checkout) -> anyhow::Result<Brought> {
