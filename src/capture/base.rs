@@ -1,7 +1,6 @@
 //! Finds the commit that a task's changes start from.
 
 use super::checkout::Checkout;
-use super::history::{JobCommit, MOST_DROPPED};
 use super::memory::Stint;
 use super::stored::Capture;
 
@@ -22,42 +21,6 @@ impl Stint {
         let base = moved_up(checkout, self.start.as_deref(), head)?;
         self.base_for_head = Some((base.clone(), head.to_owned()));
         Ok(base)
-    }
-
-    /// Remembers the HEAD of the capture of this `order`, and which of the job's commits it has dropped.
-    pub fn follow_head(
-        &mut self,
-        checkout: &Checkout,
-        head: Option<&str>,
-        order: u64,
-    ) -> anyhow::Result<()> {
-        let (Some(base), Some(head)) = (self.base(checkout, head)?, head) else {
-            return Ok(());
-        };
-        let commit = head.to_owned();
-        let last = self.last_head.replace(JobCommit {
-            commit,
-            base,
-            order,
-        });
-        let Some(last) = last.filter(|last| last.commit != head && last.commit != last.base) else {
-            return Ok(());
-        };
-        let most = format!("--max-count={MOST_DROPPED}");
-        let options = ["rev-list", "--ignore-missing", "--reverse", &most];
-        let range = [&last.commit, "--not", &last.base, head, "--"];
-        for commit in checkout
-            .git(&[&options[..], &range].concat())
-            .text()?
-            .lines()
-        {
-            let commit = commit.to_owned();
-            self.history.add_dropped(JobCommit {
-                commit,
-                ..last.clone()
-            });
-        }
-        Ok(())
     }
 
     pub fn start_at(&mut self, commit: Option<String>) {

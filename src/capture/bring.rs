@@ -224,7 +224,17 @@ impl Recorder<'_> {
         let with_job = checkout.merge_preferring_theirs(&ground.base.tree, &head, &ground.here)?;
         let ancestor =
             checkout.take_from(&head, &with_job, |path| files.changes.contains_key(path))?;
-        checkout.merge(&ancestor, &ground.present.tree, &wanted.tree)
+        let present = &ground.present.tree;
+        let merged = checkout.merge(&ancestor, present, &wanted.tree)?;
+        let Some(shared) = ground.shared.as_ref().filter(|_| !ground.was_here) else {
+            return Ok(merged);
+        };
+        // A file that is as it was handed over gives way too, though what replaced it is by now in the work's base.
+        let edited_since = checkout.differences(&shared.tree, present)?;
+        let gives_way =
+            |path: &_| merged.conflicts.contains(path) && !edited_since.contains_key(path);
+        let ancestor = checkout.take_from(&ancestor, present, gives_way)?;
+        checkout.merge(&ancestor, present, &wanted.tree)
     }
 
     /// The files that this checkout has changed by itself, and that will still differ from work which is new here.

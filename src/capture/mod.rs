@@ -7,6 +7,7 @@
 // Git.
 mod checkout;
 mod commits;
+mod dropped;
 mod entry;
 mod import;
 mod index;

@@ -3,13 +3,14 @@
 //! Work is brought by two three-way merges. The first is here: it moves the last state that both sides had onto the
 //! work's base. What differs from that is the giver's own change, and the second merge applies it to the files here.
 
+use std::collections::BTreeSet;
+
 use super::apply::Present;
-use super::facts::WorkFacts;
 use super::memory::{self, Stint};
 use super::stored::{Capture, refs};
 use super::take::Recorder;
 use super::trees::Paths;
-use super::{HeldHere, base, log};
+use super::{HeldHere, base, dropped, log};
 use crate::ids;
 
 /// The commit that the incoming work is a change from.
@@ -96,14 +97,15 @@ impl Recorder<'_> {
         files: &str,
     ) -> anyhow::Result<String> {
         let checkout = self.checkout;
-        if here == files {
-            return Ok(here);
-        }
         let marks = work.history().latest.into_values();
         let commits: Vec<String> = marks.map(|mark| mark.commit).collect();
-        let mut captures = Vec::from_iter(self.dropped_commit_in(head, work)?);
-        captures.extend(Capture::read_all(checkout, &commits)?);
-        captures.sort_by_key(|capture| capture.facts.order);
+        let latest = Capture::read_all(checkout, &commits)?;
+        let mut captures = Vec::new();
+        if here != files {
+            captures.extend(dropped::still_in(checkout, head, work)?);
+            captures.extend(latest.iter().cloned());
+            captures.sort_by_key(|capture| capture.facts.order);
+        }
         for earlier in captures {
             let in_head = checkout.shared_commit(head, earlier.head())?;
             let in_head = checkout.advanced(earlier.base(), in_head)?;
@@ -127,36 +129,35 @@ impl Recorder<'_> {
                 here = checkout.take_from(&here, &state, |path| gone.contains(path))?;
             }
         }
-        Ok(here)
+        self.without_what_work_missed(here, work, base, &latest)
     }
 
-    /// The newest commit that the job has dropped and that `head` still has, as if it had been captured.
-    fn dropped_commit_in(
+    /// A holder that was behind never got the part of the work that had gone into an `earlier` holder's base, as by a
+    /// push. That part is taken out of `here`, or it would seem to have been removed.
+    fn without_what_work_missed(
         &self,
-        head: Option<&str>,
+        mut here: String,
         work: &Capture,
-    ) -> anyhow::Result<Option<Capture>> {
-        let dropped = work.history().dropped;
-        let Some((head, its_head)) = head.zip(work.head()).filter(|_| !dropped.is_empty()) else {
-            return Ok(None);
-        };
-        let range = format!("{its_head}..{head}");
-        let only_here = self
-            .checkout
-            .git(&["rev-list", "--topo-order", &range, "--"])
-            .text()?;
-        let find = |commit| dropped.iter().find(|dropped| dropped.commit == commit);
-        let Some(dropped) = only_here.lines().find_map(find) else {
-            return Ok(None);
-        };
-        let mut capture = Capture::read(self.checkout, &dropped.commit)?;
-        capture.facts.order = dropped.order;
-        capture.facts.position.head = Some(dropped.commit.clone());
-        capture.facts.work = Some(WorkFacts {
-            base: self.checkout.commit_of(&dropped.base)?,
-            ..WorkFacts::default()
-        });
-        Ok(Some(capture))
+        base: &WorkBase,
+        earlier: &[Capture],
+    ) -> anyhow::Result<String> {
+        let checkout = self.checkout;
+        let earlier_bases: BTreeSet<String> = earlier.iter().filter_map(Capture::base).collect();
+        for ahead in earlier_bases {
+            let fork = checkout.shared_commit(base.commit.as_deref(), Some(&ahead))?;
+            if fork.as_ref() == Some(&ahead) || here == base.tree {
+                continue;
+            }
+            let fork = checkout.tree_of(fork.as_deref())?;
+            let ahead = checkout.tree_of(Some(&ahead))?;
+            let missed = checkout.remains(&fork, &ahead, &work.tree)?.gone;
+            let with_it = checkout.merge_or_take([&fork, &here, &ahead], &ahead)?.tree;
+            let without_it = checkout
+                .merge_or_take([&ahead, &with_it, &fork], &base.tree)?
+                .tree;
+            here = checkout.take_from(&here, &without_it, |path| missed.contains(path))?;
+        }
+        Ok(here)
     }
 
     /// What the change from the base of `capture` to `tree` makes of another base. Where they conflict, the base wins.

@@ -237,6 +237,54 @@ fn a_pushed_commit_that_was_rewritten_since_gives_way_to_the_work() {
 }
 
 #[test]
+fn a_commit_that_was_amended_away_before_any_capture_gives_way_also_after_a_rebase() {
+    for update in ["true", "git pull -q --rebase origin main"] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            "git switch -qc feature; echo Mine > old; echo Bad > bad; commit; git push -q origin feature
+            git rm -q bad; git commit -q --amend -m Better; give",
+        );
+        team.ok("project", "echo Up > up; commit; git push -q origin main");
+        team.ok(
+            "b",
+            &format!("git fetch -q; git switch -q feature; {update}; take"),
+        );
+        assert_eq!(team.status("b"), "D bad", "{update}");
+    }
+}
+
+#[test]
+fn work_that_has_reached_main_is_not_removed_by_a_holder_that_was_behind() {
+    for (taker, before, option) in [
+        ("a", "true", ""),
+        ("a", "true", "--switch"),
+        ("a", "git stash -qu; git pull -q", ""),
+        ("a", "git stash -qu; git pull -q", "--switch"),
+        ("b", "true", ""),
+        ("project", "git pull -q origin main", ""),
+    ] {
+        let team = Team::new();
+        team.ok("a", "echo New > new; perl -pi -e s/1/one/ lines; give");
+        team.ok(
+            "b",
+            "take; commit; git push -q; perl -pi -e s/5/five/ lines; give",
+        );
+        team.ok("c", "take; perl -pi -e s/9/nine/ lines; give");
+        team.ok(taker, &format!("{before}; take {option}; test -e new"));
+        let right = LINES
+            .replace('1', "one")
+            .replace('5', "five")
+            .replace('9', "nine");
+        assert_eq!(
+            team.read(taker, "lines"),
+            right,
+            "{taker}: {before}; {option}"
+        );
+    }
+}
+
+#[test]
 fn work_that_takes_back_a_commit_which_the_taker_lacks_waits_for_that_commit() {
     for take_back in ["rm up", "git revert --no-edit HEAD", "git mv up moved"] {
         let team = Team::new();
@@ -267,6 +315,39 @@ fn an_edit_that_the_next_holder_has_replaced_and_pushed_is_not_taken_for_ones_ow
         [team.read("a", "old"), team.read("b", "old")],
         ["Second\n"; 2]
     );
+}
+
+#[test]
+fn a_switch_replaces_such_an_edit_unless_the_file_was_edited_again() {
+    for (since, right) in [("true", "Second\n"), ("echo Again > old", "Again\n")] {
+        let team = Team::new();
+        team.ok("a", "echo First > old; give");
+        team.ok("b", "take; echo Second > old; commit; git push -q; give");
+        let taken = team.run("a", &format!("{since}; take --switch"));
+        assert_eq!(taken.code, Some(if since == "true" { 0 } else { 5 }));
+        assert_eq!(team.read("a", "old"), right);
+    }
+}
+
+#[test]
+fn the_work_on_a_retry_that_another_clone_made_at_the_same_time_is_named() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "echo New > new; sdd task fail --reason Stuck; sdd sync; sdd sync -C ../b",
+    );
+    for name in ["a", "b"] {
+        team.ok(
+            name,
+            &format!("sdd task add Refunds --accept; sdd resume; touch {name}; sdd task release"),
+        );
+    }
+    team.ok("a", "sdd sync; sdd sync -C ../b");
+    let brief = team
+        .ok("c", "sdd sync; sdd accept; sdd resume; test -e b")
+        .says("has forked");
+    team.paste("c", &brief, "a left other work").ok();
+    assert_eq!(team.status("c"), "?? a, ?? new");
 }
 
 #[test]
