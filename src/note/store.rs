@@ -19,6 +19,8 @@ use crate::secrets::{Secrets, Texts};
 use crate::store::{FolderTimes, NOTES, Store};
 use crate::task::prefix;
 
+const MOST_LISTINGS: usize = 100;
+
 /// Everything that it reads is redacted.
 pub struct NoteStore {
     pub store: Store,
@@ -257,6 +259,10 @@ impl TaskNotes<'_> {
         }
         let names: Rc<[String]> = self.notes.store.names(&self.folder)?.into();
         if let Some(times) = times {
+            // Commands finish with one task before the next, so old listings would only take memory.
+            if listings.len() >= MOST_LISTINGS {
+                listings.clear();
+            }
             listings.insert(
                 self.key.clone(),
                 Listing {

@@ -60,7 +60,11 @@ impl FileTracker {
 
     fn tasks(&self) -> Result<&IndexMap<String, Task>> {
         let tasks = self.tasks.get_or_init(|| {
-            let tasks = self.list(Detail::Full)?.tasks;
+            let mut tasks = self.list(Detail::Full)?.tasks;
+            // Only snapshots and plans need these, and they list the tasks themselves.
+            tasks
+                .iter_mut()
+                .for_each(|task| task.agent_settings.clear());
             Ok(tasks
                 .into_iter()
                 .map(|task| (task.id.clone(), task))
