@@ -92,8 +92,17 @@ pub struct Stint {
     pub automatic_ref: Option<String>,
     /// The capture that `resume` could not bring, since it conflicts with commits here.
     pub refused: Option<String>,
+    pub undone: Option<UndoneResume>,
     /// The task has ended or was handed back, so later commits are not its work.
     pub is_put_down: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct UndoneResume {
+    /// How often the work had changed hands with that `resume`.
+    pub hand_overs: u32,
+    /// The files that the `undo` left.
+    pub tree: String,
 }
 
 /// What has been added to the log since it was last cut down.

@@ -19,28 +19,61 @@ impl Recorder<'_> {
         capture: &Capture,
         head: Option<&str>,
     ) -> anyhow::Result<Merged> {
+        let trunks = base::trunks(self.checkout)?;
+        self.with_commits_of(&trunks, capture, &capture.tree, head)
+    }
+
+    /// As [`Self::with_pulled_commits`], also for what others have pushed to the capture's own branch. That suits only
+    /// a step of this checkout: over a hand-over, the job's own commits arrive that way too.
+    pub(super) fn with_all_pulls(
+        &self,
+        capture: &Capture,
+        head: Option<&str>,
+    ) -> anyhow::Result<Merged> {
+        let of_trunk = self.with_pulled_commits(capture, head)?;
+        let Some(branch) = &capture.facts.position.branch else {
+            return Ok(of_trunk);
+        };
+        let pattern = format!("refs/remotes/*/{branch}");
+        let mut pushed = self.checkout.references("%(refname)", &[&pattern])?;
+        let trunks = base::trunks(self.checkout)?;
+        pushed.retain(|reference| !trunks.contains(reference));
+        let mut merged = self.with_commits_of(&pushed, capture, &of_trunk.tree, head)?;
+        merged.conflicts.extend(of_trunk.conflicts);
+        Ok(merged)
+    }
+
+    /// The files of `tree`, plus what `head` has taken in from the `branches` since `capture`.
+    fn with_commits_of(
+        &self,
+        branches: &[String],
+        capture: &Capture,
+        tree: &str,
+        head: Option<&str>,
+    ) -> anyhow::Result<Merged> {
         let checkout = self.checkout;
-        let on_trunk = |head: Option<&str>| match head {
-            Some(head) => base::moved_up(checkout, None, head),
+        let branches: Vec<&str> = branches.iter().map(String::as_str).collect();
+        let taken_in = |head: Option<&str>| match head {
+            Some(head) => checkout.merge_base(head, &branches),
             None => Ok(None),
         };
-        let mut now = on_trunk(head)?;
+        let mut now = taken_in(head)?;
         // A pull that has stopped at a conflict has changed the files, and not yet HEAD.
         if capture.facts.operation.is_none() && checkout.operation().is_some() {
             let merging = checkout.commit_of("MERGE_HEAD")?;
-            now = checkout.advanced(now, on_trunk(merging.as_deref())?)?;
+            now = checkout.advanced(now, taken_in(merging.as_deref())?)?;
         }
-        let (Some(then), Some(now)) = (on_trunk(capture.head())?, now) else {
-            return Ok(Merged::clean(&capture.tree));
+        let (Some(then), Some(now)) = (taken_in(capture.head())?, now) else {
+            return Ok(Merged::clean(tree));
         };
         if then == now || !checkout.is_ancestor(&then, &now)? {
-            return Ok(Merged::clean(&capture.tree));
+            return Ok(Merged::clean(tree));
         }
         let now = self.without_own_commits(&then, &now)?;
         let then = checkout.tree_of(Some(&then))?;
-        let mut merged = checkout.merge(&then, &now, &capture.tree)?;
+        let mut merged = checkout.merge(&then, &now, tree)?;
         if !merged.conflicts.is_empty() {
-            merged.tree = checkout.merge_preferring_theirs(&then, &now, &capture.tree)?;
+            merged.tree = checkout.merge_preferring_theirs(&then, &now, tree)?;
         }
         Ok(merged)
     }
@@ -82,9 +115,8 @@ impl Recorder<'_> {
         let kept = names(kept.keys().filter(|path| is_meant(path)));
         if !kept.is_empty() {
             let files = some_of(&kept, 10);
-            self.warnings.add(format!(
-                "what was pulled from the default branch since then stays in {files}"
-            ));
+            self.warnings
+                .add(format!("what was pulled since then stays in {files}"));
         }
         let replaced = names(pulled.conflicts.iter().filter(|path| is_meant(path)));
         if !replaced.is_empty() {

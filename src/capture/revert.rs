@@ -6,7 +6,8 @@ use super::apply::{Conflict, Outcome, Present, Written};
 use super::checkout::Checkout;
 use super::entry::TreePath;
 use super::facts::Cause;
-use super::memory::Stint;
+use super::log;
+use super::memory::{Stint, UndoneResume};
 use super::on_disk::Stamp;
 use super::stored::Capture;
 use super::take::{Occasion, Recorder};
@@ -14,6 +15,7 @@ use super::trees::Paths;
 use crate::git::short;
 
 const WAS_LEFT_OUT: &str = "it was left out of a capture, so it stays as it is";
+const MOST_LOOKED_BACK: usize = 200;
 
 /// A capture, and the one before it in the same checkout. The first step starts from HEAD.
 pub struct Step {
@@ -53,9 +55,22 @@ impl Step {
         };
         let is_same = previous.facts.position.branch == self.capture.facts.position.branch;
         match previous.head().zip(self.capture.head()) {
-            Some((before, after)) if !is_same => Ok(!checkout.is_ancestor(before, after)?),
+            Some((before, after)) if !is_same && before != after => {
+                Ok(!checkout.is_ancestor(before, after)? || self.last_visit(checkout)?.is_some())
+            }
             _ => Ok(false),
         }
+    }
+
+    /// The latest earlier capture on the branch that the step ends on.
+    fn last_visit(&self, checkout: &Checkout) -> anyhow::Result<Option<Capture>> {
+        let earlier = log::logged(checkout, MOST_LOOKED_BACK)?;
+        let mut earlier = Capture::read_all(checkout, &earlier)?;
+        earlier.retain(|other| {
+            other.facts.position.branch == self.capture.facts.position.branch
+                && other.facts.order < self.capture.facts.order
+        });
+        Ok(earlier.into_iter().max_by_key(|other| other.facts.order))
     }
 
     /// Whether sdd itself made the step, and so knows of every file in it.
@@ -68,7 +83,8 @@ impl Step {
 }
 
 impl Recorder<'_> {
-    /// The last step of this checkout that did anything. A save that found the same files did not, nor did a pull.
+    /// The last step of this checkout that did anything. A save that found the same files did not, nor did a pull, or a
+    /// look at another branch.
     pub fn last_step(&self) -> anyhow::Result<Option<Step>> {
         let mut next = self.last_capture()?;
         while let Some(capture) = next {
@@ -88,13 +104,27 @@ impl Recorder<'_> {
             Some(previous)
                 if previous.facts.position.branch == step.capture.facts.position.branch =>
             {
-                Ok(self
-                    .with_pulled_commits(previous, step.capture.head())?
-                    .tree
-                    != *end)
+                Ok(self.with_all_pulls(previous, step.capture.head())?.tree != *end)
+            }
+            _ if step.went_to_another_branch(self.checkout)? => {
+                let has_left_again =
+                    step.capture.facts.position.branch != self.checkout.branch()?;
+                let last_visit = step.last_visit(self.checkout)?;
+                Ok(!has_left_again && last_visit.is_none_or(|visit| visit.tree != *end))
             }
             _ => Ok(true),
         }
+    }
+
+    /// Whether the step was made on another branch, and nothing of it is in the files here.
+    pub fn was_left_behind(&self, step: &Step) -> anyhow::Result<bool> {
+        let checkout = self.checkout;
+        if step.capture.facts.position.branch == checkout.branch()? {
+            return Ok(false);
+        }
+        let present = self.present()?.tree;
+        let remains = checkout.remains(&step.start(checkout)?, &step.capture.tree, &present)?;
+        Ok(remains.present.is_empty() && remains.rewritten.is_empty())
     }
 
     /// Takes back the changes of `step`, and keeps all later ones. What was pulled in it is other people's, and stays.
@@ -109,7 +139,7 @@ impl Recorder<'_> {
                 (None, Some(_)) => present.files.head(),
                 _ => step.capture.head(),
             };
-            let pulled = self.with_pulled_commits(previous, head)?;
+            let pulled = self.with_all_pulls(previous, head)?;
             // The pull changed lines that the step began with, so its part cannot be told from the step's own.
             if !pulled.conflicts.is_empty() {
                 let conflict = Conflict::over(&pulled.conflicts, &present.files);
@@ -140,8 +170,13 @@ impl Recorder<'_> {
             if let Some(own) = its_stint.history.latest.get(id) {
                 history.add(id, own.clone());
             }
+            history.dropped.clone_from(&its_stint.history.dropped);
             stint = Some(Stint {
                 history,
+                undone: Some(UndoneResume {
+                    hand_overs: its_stint.history.hand_overs,
+                    tree: merged.tree.clone(),
+                }),
                 ..its_stint.clone()
             });
         }

@@ -69,9 +69,15 @@ pub fn undo(
     }
     let step = step_to_undo(checkout, &recorder, named)?;
     if step.went_to_another_branch(checkout)? {
-        let why =
-            "no file was changed, since that step went to another branch; `git switch -` goes back";
+        let why = "no file was changed, since that step went from one branch to another";
         return Err(Error::refused(why).advise(Advice::FindCapture));
+    }
+    if recorder.was_left_behind(&step)? {
+        let branch = step.capture.facts.position.branch.as_deref();
+        return Err(Error::refused(format!(
+            "no file was changed, since that step was made on {}, and nothing of it is here",
+            branch.unwrap_or("no branch")
+        )));
     }
     let outcome = recorder.undo(&step)?;
     let what = format!("taking back {}", git::short(&step.capture.commit));

@@ -301,8 +301,53 @@ fn undo_keeps_what_is_not_the_steps_own() {
         "a",
         "commit; git switch -qc fix; echo Fix > fix; commit; stop; git switch -q main; stop",
     );
-    team.run("a", "sdd undo").fails(5, "went to another branch");
+    team.run("a", "sdd undo").fails(5, "was made on fix");
     assert_eq!(team.status("a"), "");
+}
+
+#[test]
+fn undo_keeps_what_a_colleague_pushed_to_the_branch() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc feat; echo One > one; commit; git push -qu origin feat; save",
+    );
+    team.ok(
+        "b",
+        "git fetch -q; git switch -q feat; echo Review > review; commit; git push -q",
+    );
+    team.ok(
+        "a",
+        "git pull -q; echo Bad > bad; commit; git push -q; save; sdd undo",
+    )
+    .warns("stays in review");
+    assert_eq!(team.status("a"), "D bad");
+}
+
+#[test]
+fn undo_passes_over_a_look_at_another_branch() {
+    for back in ["git switch -q feat", "git switch -q feat; stop"] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            "git switch -qc feat; echo One > one; commit; save; echo Bad > bad; commit; save",
+        );
+        team.ok("a", &format!("git switch -q main; stop; {back}; sdd undo"));
+        assert_eq!(team.status("a"), "D bad", "{back}");
+    }
+}
+
+#[test]
+fn undo_puts_no_branchs_files_on_another() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc feat; echo One > one; commit; save; git switch -q main; stop",
+    );
+    team.ok("a", "git switch -q feat; echo Two > two; stop");
+    team.run("a", "sdd undo")
+        .fails(5, "went from one branch to another");
+    assert_eq!(team.status("a"), "?? two");
 }
 
 #[test]
