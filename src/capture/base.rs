@@ -97,6 +97,11 @@ pub fn moved_up(
     checkout.advanced(on_trunk, start)
 }
 
+/// Whether a remote's default branch has `commit`.
+pub fn is_on_trunk(checkout: &Checkout, commit: &str) -> anyhow::Result<bool> {
+    Ok(moved_up(checkout, None, commit)?.as_deref() == Some(commit))
+}
+
 /// The tips of the branches, local and remote.
 pub fn tips(checkout: &Checkout) -> anyhow::Result<Vec<String>> {
     let selection = ["--sort=-committerdate", "refs/heads", "refs/remotes"];

@@ -19,6 +19,7 @@ use crate::{git, ids};
 
 const MAY_HAVE_BEEN_LEFT_OUT: &str =
     "the work lacks this edit, and may only have left the file out; it stays as it is here";
+const IS_NO_LONGER_TRACKED: &str = "the work has taken it out of git and kept it on disk; it stays here, and `git rm --cached` takes it out";
 
 pub struct Bringing<'a> {
     pub task: &'a HeldHere,
@@ -97,6 +98,17 @@ impl Recorder<'_> {
         if missing_base.is_some() && merged.conflicts.is_empty() && !ground.was_here {
             merged.conflicts = self.in_need_of_base(&ground, work, &merged.tree)?;
         }
+        // Absent is not deleted, also after `git rm --cached`.
+        let mut untracked = self
+            .checkout
+            .differences(&ground.present.tree, &merged.tree)?;
+        untracked.retain(|path, change| change.new.is_none() && work.facts.omits(path));
+        let untracked: Paths = untracked.into_keys().collect();
+        merged.tree = self
+            .checkout
+            .take_from(&merged.tree, &ground.present.tree, |path| {
+                untracked.contains(path)
+            })?;
         // HEAD may have the work's commits, and a later one that has changed or reverted them.
         let mut changed = self.checkout.differences(&ground.base.tree, &work.tree)?;
         if let Some(its_base) = work.base() {
@@ -128,6 +140,7 @@ impl Recorder<'_> {
         match &mut outcome {
             Outcome::Written(written) => {
                 written.skip(&ground.spared, MAY_HAVE_BEEN_LEFT_OUT);
+                written.skip(&untracked, IS_NO_LONGER_TRACKED);
                 self.warn_of_exposed_files(&ground.present.files.ignored, written);
             }
             Outcome::Conflict(_) => (gone, own_edits) = Default::default(),
@@ -142,6 +155,29 @@ impl Recorder<'_> {
             has_switched: has_switched && is_written,
             could_switch,
         })
+    }
+
+    /// Takes over from holders who have left no changes. What they do later is then a fork, and not the earlier work.
+    /// They may have pushed all that they did, so the base of the last one must be here too.
+    pub fn go_on_from_nothing(
+        &mut self,
+        task: &HeldHere,
+        empty: &[Capture],
+    ) -> anyhow::Result<Option<MissingBase>> {
+        let stint = self.memory.stints_of(&task.task_id).next().cloned();
+        let (Some(mut stint), Some(last)) = (stint, empty.last()) else {
+            return Ok(None);
+        };
+        let is_new = |capture: &Capture| !stint.history.includes(&capture.history());
+        if empty.iter().any(is_new) && !self.is_only_looking() {
+            for capture in empty {
+                stint.history.absorb(&capture.history());
+            }
+            stint.history.hand_overs += 1;
+            self.memory.put(stint);
+            self.memory.save(self.checkout)?;
+        }
+        self.missing_base(last, self.checkout.commit_of("HEAD")?.as_deref())
     }
 
     fn groundwork(&self, bringing: &Bringing<'_>) -> anyhow::Result<Groundwork> {
@@ -221,12 +257,13 @@ impl Recorder<'_> {
         }
         let files = &ground.present.files;
         let head = checkout.tree_of(files.head())?;
-        let with_job = checkout.merge_preferring_theirs(&ground.base.tree, &head, &ground.here)?;
+        let with_job = self.with_work_here(ground, files.head())?;
         let ancestor =
             checkout.take_from(&head, &with_job, |path| files.changes.contains_key(path))?;
         let present = &ground.present.tree;
         let merged = checkout.merge(&ancestor, present, &wanted.tree)?;
-        let Some(shared) = ground.shared.as_ref().filter(|_| !ground.was_here) else {
+        let is_settled = ground.was_here || merged.conflicts.is_empty();
+        let Some(shared) = ground.shared.as_ref().filter(|_| !is_settled) else {
             return Ok(merged);
         };
         // A file that is as it was handed over gives way too, though what replaced it is by now in the work's base.
@@ -235,6 +272,28 @@ impl Recorder<'_> {
             |path: &_| merged.conflicts.contains(path) && !edited_since.contains_key(path);
         let ancestor = checkout.take_from(&ancestor, present, gives_way)?;
         checkout.merge(&ancestor, present, &wanted.tree)
+    }
+
+    /// The files of `commit`, plus the job's edits that are here. Some of those may have gone into the work's base since
+    /// they were handed over, as by a pull request.
+    fn with_work_here(&self, ground: &Groundwork, commit: Option<&str>) -> anyhow::Result<String> {
+        let checkout = self.checkout;
+        let base = &ground.base.tree;
+        let tree = checkout.tree_of(commit)?;
+        let tree = checkout.merge_preferring_theirs(base, &tree, &ground.here)?;
+        let Some(shared) = ground.shared.as_ref().filter(|_| !ground.was_here) else {
+            return Ok(tree);
+        };
+        let its_base = shared.base_tree_beside(checkout, commit)?;
+        let landed = checkout.remains(&its_base, &shared.tree, base)?;
+        if landed.present.is_empty() && landed.rewritten.is_empty() {
+            return Ok(tree);
+        }
+        let still_here = checkout.remains(&its_base, &shared.tree, &ground.present.tree)?;
+        let as_handed_over = checkout.merge_preferring_theirs(&its_base, &tree, &shared.tree)?;
+        checkout.take_from(&tree, &as_handed_over, |path| {
+            still_here.present.contains(path) && !landed.gone.contains(path)
+        })
     }
 
     /// The files that this checkout has changed by itself, and that will still differ from work which is new here.
@@ -254,9 +313,7 @@ impl Recorder<'_> {
                 .stint
                 .clone()
                 .base(checkout, ground.present.files.head())?;
-            let own_base = checkout.tree_of(own_base.as_deref())?;
-            let given =
-                checkout.merge_preferring_theirs(&ground.base.tree, &own_base, &ground.here)?;
+            let given = self.with_work_here(ground, own_base.as_deref())?;
             let own = checkout.differences(&given, &ground.present.tree)?;
             edits.retain(|path, _| own.contains_key(path));
         }
@@ -269,7 +326,7 @@ impl Recorder<'_> {
         if let (Some(branch), Some(its_head)) = (&work.facts.position.branch, work.head())
             && let Some(tip) = self.checkout.commit_of(&format!("refs/heads/{branch}"))?
             && !self.checkout.is_ancestor(&tip, its_head)?
-            && base::moved_up(self.checkout, None, &tip)?.as_ref() != Some(&tip)
+            && !base::is_on_trunk(self.checkout, &tip)?
         {
             self.warnings.add(format!(
                 "the branch {branch} here has commits that the work lacks; if they were dropped on purpose, \

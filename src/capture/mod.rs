@@ -7,7 +7,6 @@
 // Git.
 mod checkout;
 mod commits;
-mod dropped;
 mod entry;
 mod import;
 mod index;
@@ -25,9 +24,11 @@ mod stored;
 // Taking a capture.
 mod base;
 mod commit_screen;
+mod dropped;
 mod files;
 mod fingerprint;
 mod new_branch;
+mod place;
 mod publish;
 mod pulled;
 mod screen;
@@ -56,6 +57,7 @@ pub use entry::TreePath;
 pub use facts::Cause;
 pub use fingerprint::Fingerprint;
 pub use log::{MOST_DAYS, expire_older_than, logged, tips};
+pub use place::PlaceOfWork;
 pub use publish::Unpublished;
 pub use record::{CaptureSummary, LeftOut, OtherTasksEdit};
 pub use revert::Step;

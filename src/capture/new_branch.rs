@@ -21,7 +21,20 @@ impl Recorder<'_> {
         let (Some(head), Some(last_head)) = (files.head(), last.head()) else {
             return Ok(remains.gone.is_empty());
         };
-        if remains.gone.is_empty() && remains.rewritten.is_empty() {
+        let trunk = base::moved_up(self.checkout, None, head)?;
+        let trunk = self.checkout.tree_of(trunk.as_deref())?;
+        let landed = self.remains_of(last, &trunk)?;
+        let has_landed = landed.gone.is_empty() && !landed.present.is_empty();
+        // Any branch that is built on the task's commits has its work.
+        if !self.has_carried_edits(last, files)?
+            && self.is_someone_elses(stint, last_head, files)?
+        {
+            return Ok(false);
+        }
+        let has_all = remains.gone.is_empty() && remains.rewritten.is_empty();
+        if (has_all || has_landed)
+            && !self.lacks_later_commits(stint, last_head, [&tree, &trunk])?
+        {
             return Ok(true);
         }
         let is_all_gone = remains.present.is_empty() && remains.rewritten.is_empty();
@@ -32,6 +45,72 @@ impl Recorder<'_> {
         let was_stashed =
             files.stashes > stint.stashes && self.has_only_what_a_stash_leaves(last, &tree)?;
         Ok(!was_stashed && self.is_new_branch_from(stint, last_head, files, head)?)
+    }
+
+    /// Whether a file that was uncommitted in `last` still is.
+    fn has_carried_edits(&self, last: &Capture, files: &Files) -> anyhow::Result<bool> {
+        let head = self.checkout.tree_of(last.head())?;
+        let edits = self.checkout.differences(&head, &last.tree)?;
+        Ok(edits.keys().any(|path| files.changes.contains_key(path)))
+    }
+
+    /// Whether another task has built on the stint's start on the branch of `files`, or that branch came here with
+    /// commits which are neither the stint's nor the trunk's.
+    fn is_someone_elses(
+        &self,
+        stint: &Stint,
+        last_head: &str,
+        files: &Files,
+    ) -> anyhow::Result<bool> {
+        let checkout = self.checkout;
+        let is_foreign = |commit: &str, own: &str| -> anyhow::Result<bool> {
+            Ok(!checkout.is_ancestor(commit, own)? && !base::is_on_trunk(checkout, commit)?)
+        };
+        let mut others = self.memory.stints.iter().rev();
+        let other = others
+            .find(|other| other.task_id != stint.task_id && other.branch == files.position.branch);
+        if let Some(theirs) = other.and_then(|other| other.last_head.as_ref())
+            && let Some(ours) = &stint.last_head
+            && checkout.has_commit(&theirs.commit)?
+            && is_foreign(&theirs.commit, &ours.base)?
+        {
+            return Ok(true);
+        }
+        let old_tip = self.tip_of(stint)?;
+        match self.first_position(files)? {
+            Some(first) if old_tip.is_some() || files.head() == Some(&first) => {
+                is_foreign(&first, old_tip.as_deref().unwrap_or(last_head))
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Whether the stint's branch has gained changes since `last_head` that none of the `trees` has.
+    fn lacks_later_commits(
+        &self,
+        stint: &Stint,
+        last_head: &str,
+        trees: [&str; 2],
+    ) -> anyhow::Result<bool> {
+        let checkout = self.checkout;
+        let Some(tip) = self.tip_of(stint)?.filter(|tip| tip != last_head) else {
+            return Ok(false);
+        };
+        let before = checkout.tree_of(Some(last_head))?;
+        let after = checkout.tree_of(Some(&tip))?;
+        let [one, other] = trees.map(|tree| checkout.remains(&before, &after, tree));
+        Ok(!one?.gone.is_disjoint(&other?.gone))
+    }
+
+    /// The commit that the branch of `files` was made at, as far as its reflog tells.
+    fn first_position(&self, files: &Files) -> anyhow::Result<Option<String>> {
+        let Some(branch) = &files.position.branch else {
+            return Ok(None);
+        };
+        let reference = format!("refs/heads/{branch}");
+        let reflog = ["rev-list", "--walk-reflogs", &reference, "--"];
+        let positions = self.checkout.git(&reflog).text()?;
+        Ok(positions.lines().last().map(str::to_owned))
     }
 
     /// Whether `tree` has a file of the work in `last` under another name.
@@ -69,19 +148,12 @@ impl Recorder<'_> {
         head: &str,
     ) -> anyhow::Result<bool> {
         let checkout = self.checkout;
-        let reference = |branch: &Option<String>| {
-            format!("refs/heads/{}", branch.as_deref().unwrap_or_default())
-        };
-        let old_tip = checkout.commit_of(&reference(&stint.branch))?;
+        let old_tip = self.tip_of(stint)?;
         let old_tip = old_tip.as_deref().unwrap_or(last_head);
         // A branch that is older than the stint may have begun at its start, but not at any later commit.
         let has_moved = stint.start.as_deref().is_some_and(|start| start != old_tip);
-        if has_moved && files.position.branch.is_some() {
-            let branch = reference(&files.position.branch);
-            let positions = checkout.git(&["rev-list", "--walk-reflogs", &branch, "--"]);
-            if positions.text()?.lines().last() == Some(old_tip) {
-                return Ok(true);
-            }
+        if has_moved && self.first_position(files)?.as_deref() == Some(old_tip) {
+            return Ok(true);
         }
         let known = base::newest_known(checkout, head, &stint.known_tips)?;
         Ok(checkout.is_ancestor(old_tip, head)?

@@ -191,7 +191,11 @@ impl Recorder<'_> {
     }
 
     /// Whether `head` has a commit that was made in this checkout, and that `capture` lacks.
-    fn has_committed_since(&self, capture: &Capture, head: Option<&str>) -> anyhow::Result<bool> {
+    pub(super) fn has_committed_since(
+        &self,
+        capture: &Capture,
+        head: Option<&str>,
+    ) -> anyhow::Result<bool> {
         let (Some(head), Some(earlier)) = (head, capture.head()) else {
             return Ok(false);
         };

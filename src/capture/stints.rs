@@ -104,30 +104,6 @@ impl Recorder<'_> {
         self.memory.save(self.checkout)
     }
 
-    /// The branch that the task was worked on here, if that has gained commits which no capture has.
-    pub fn branch_ahead(&self, task: &HeldHere) -> anyhow::Result<Option<String>> {
-        if let Some(stint) = self.memory.stints_of(&task.task_id).next()
-            && let Some(tip) = self.tip_of(stint)?
-        {
-            let last = self.last_of(stint)?;
-            let captured = last
-                .as_ref()
-                .and_then(Capture::head)
-                .or(stint.start.as_deref());
-            return Ok(stint.branch.clone().filter(|_| captured != Some(&tip)));
-        }
-        Ok(None)
-    }
-
-    /// The task on this branch whose edits have all gone from the files, and are still its work.
-    pub fn task_of_wiped_edits(&self) -> anyhow::Result<Option<String>> {
-        let files = self.files(None)?;
-        match self.stint_at_work(&files.position) {
-            Some(stint) if self.was_wiped(&stint, &files)? => Ok(Some(stint.task_id)),
-            _ => Ok(None),
-        }
-    }
-
     /// Whether `capture` is part of the work that this checkout has on the task.
     pub fn has_here(&self, task: &HeldHere, capture: &Capture) -> bool {
         let latest = self.memory.stints_of(&task.task_id).next();
@@ -156,10 +132,21 @@ impl Recorder<'_> {
     }
 
     /// An agent may start afresh on another branch. Its note there says that this is the work now, unless the branch
-    /// is another task's.
-    pub(super) fn take_the_lead(&self, stint: &mut Stint) {
+    /// is another task's, or has nothing on it. So does a note on new edits after it has undone a `resume`.
+    pub(super) fn take_the_lead(&self, stint: &mut Stint, files: &Files) -> anyhow::Result<()> {
+        if let Some(undone) = &stint.undone
+            && undone.hand_overs > stint.history.hand_overs
+            && undone.tree != files.tree(self.checkout)?
+        {
+            stint.history.hand_overs = undone.hand_overs;
+        }
         if self.is_another_tasks(&stint.task_id, &stint.branch) {
-            return;
+            return Ok(());
+        }
+        if files.changes.is_empty()
+            && stint.base(self.checkout, files.head())?.as_deref() == files.head()
+        {
+            return Ok(());
         }
         for other in self.memory.stints_of(&stint.task_id) {
             if let Some(last) = &other.last
@@ -175,6 +162,7 @@ impl Recorder<'_> {
                 ));
             }
         }
+        Ok(())
     }
 
     fn is_another_tasks(&self, task_id: &str, branch: &Option<String>) -> bool {
@@ -232,7 +220,13 @@ impl Recorder<'_> {
         let Some(last) = self.last_of(stint)? else {
             return Ok(false);
         };
-        Ok(last.head() == files.head() && last.tree != self.checkout.tree_of(files.head())?)
+        if last.tree == self.checkout.tree_of(last.head())? {
+            return Ok(false);
+        }
+        // People stash in order to pull.
+        let was_stashed = files.stashes > stint.stashes;
+        Ok(last.head() == files.head()
+            || (was_stashed && !self.has_committed_since(&last, files.head())?))
     }
 
     pub(super) fn last_of(&self, stint: &Stint) -> anyhow::Result<Option<Capture>> {
@@ -252,7 +246,7 @@ impl Recorder<'_> {
     }
 
     /// With `is_said`, the agent has said that `files` are its work on the task.
-    fn find_stint(
+    pub(super) fn find_stint(
         &self,
         task_id: &str,
         files: &Files,
@@ -286,7 +280,7 @@ impl Recorder<'_> {
         Ok(base.is_some_and(|base| base != tip) && !self.checkout.is_ancestor(&tip, head)?)
     }
 
-    fn tip_of(&self, stint: &Stint) -> anyhow::Result<Option<String>> {
+    pub(super) fn tip_of(&self, stint: &Stint) -> anyhow::Result<Option<String>> {
         match &stint.branch {
             Some(branch) => self.checkout.commit_of(&format!("refs/heads/{branch}")),
             None => Ok(None),
@@ -390,7 +384,7 @@ impl Recorder<'_> {
         Ok(self.checkout.git(&args).text()?.contains(commit))
     }
 
-    fn on_branch(&self, task_id: &str, position: &Position) -> Option<&Stint> {
+    pub(super) fn on_branch(&self, task_id: &str, position: &Position) -> Option<&Stint> {
         let mut stints = self.memory.stints_of(task_id);
         stints.find(|stint| stint.branch == position.branch)
     }
@@ -407,7 +401,7 @@ impl Recorder<'_> {
     }
 
     /// The stint's last capture, if that has any work.
-    fn last_work(&self, stint: &Stint) -> anyhow::Result<Option<Capture>> {
+    pub(super) fn last_work(&self, stint: &Stint) -> anyhow::Result<Option<Capture>> {
         match self.last_of(stint)? {
             Some(last) if last.has_changes(self.checkout)? => Ok(Some(last)),
             _ => Ok(None),

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::base;
 use super::checkout::{Checkout, Position};
 use super::entry::{names, records};
 use super::files::Files;
@@ -66,11 +67,13 @@ impl HeadMove {
         let new_tip = match &old_tip {
             Some(tip) if checkout.is_ancestor(its_head, tip)? => tip,
             Some(tip) if !checkout.is_ancestor(tip, its_head)? => {
+                // A branch that has only been pulled is no older state of the work.
+                let is_own = !base::is_on_trunk(checkout, tip)?;
                 return Ok(Err(SwitchRefused {
                     why: format!(
                         "the branch {branch} here has commits that the work lacks, and lacks some that it has"
                     ),
-                    way_out: Some(Advice::SetBranchAside(branch.clone(), tip.clone())),
+                    way_out: is_own.then(|| Advice::SetBranchAside(branch.clone(), tip.clone())),
                 }));
             }
             _ => its_head,

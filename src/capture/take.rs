@@ -100,7 +100,7 @@ impl<'a> Recorder<'a> {
         let mut stint = self.stint_for(task, &files, cause)?;
         match cause {
             Cause::HandOver => stint.is_put_down = true,
-            _ => self.take_the_lead(&mut stint),
+            _ => self.take_the_lead(&mut stint, &files)?,
         }
         let occasion = Occasion {
             cause,

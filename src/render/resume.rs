@@ -67,7 +67,12 @@ fn add_work<'a>(doc: &mut Doc<'a>, resumed: &'a Resumed) {
     let own = "Your own changes, which go with this task from now on";
     work::add_written(doc, own, &work.own_edits, &[]);
     doc.list("Commits among that work", ASIDE, &work.commits, commit);
-    work::add_files(doc, "Not brought", &work.skipped, work.skipped.len());
+    let not_brought = if work.skipped.iter().any(|file| file.is_older) {
+        "Not brought, or only in an older version"
+    } else {
+        "Not brought"
+    };
+    work::add_files(doc, not_brought, &work.skipped, work.skipped.len());
     add_commands(doc, resumed);
 }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::open::Workflow;
 use super::waiting::{self, NamedTask};
 use super::{add, candidate, work};
-use crate::capture::{CaptureSummary, Cause};
+use crate::capture::CaptureSummary;
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::task::JobIndex;
@@ -82,7 +82,8 @@ pub fn correct(
 
     let is_cancel = matches!(correction, Correction::Cancel);
     let captured = (is_cancel && access.is_holder())
-        .then(|| work::capture(&workflow, &access, Cause::HandOver, None));
+        .then(|| work::place_of_work(&workflow, &access))
+        .map(|place| work::capture_hand_over(&workflow, &access, place));
     if let Verdict::Declined(why) = changes.correct(task, by.agent, correction)? {
         return Err(cannot(why));
     }

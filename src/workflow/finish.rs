@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::open::Workflow;
 use super::rules::check_text;
 use super::{turns, waiting, work};
-use crate::capture::{CaptureSummary, Cause};
+use crate::capture::{CaptureSummary, PlaceOfWork};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::task::Phase;
@@ -57,10 +57,19 @@ pub fn finish(
         exchange.push_pending(agent);
     }
     let is_done = matches!(ending, Ending::Done { .. });
-    let captured =
-        (!is_done && !no_work).then(|| work::capture(&workflow, &access, Cause::HandOver, None));
-
     let id = &access.task().id;
+    let place = (!is_done && !no_work).then(|| work::place_of_work(&workflow, &access));
+    // Once the task is given up, nothing more can be saved for it.
+    if let Some(PlaceOfWork::InNewCommitsOn(branch)) = &place {
+        let error = Error::refused(format!(
+            "task {id} is still yours, since no capture has its latest commits on {branch}"
+        ));
+        return Err(
+            error.hint("switch to that branch and try again, or leave them out with `--no-work`")
+        );
+    }
+    let captured = place.map(|place| work::capture_hand_over(&workflow, &access, place));
+
     let unsure = |error: Error| {
         error
             .context(format!("task {id} may or may not be {}", ending.name()))

@@ -22,8 +22,12 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
         return Ok(LatestFiles::default());
     };
     let status = GitStatus::of(&checkout)?;
+    let were_handed_over = || {
+        Recorder::for_looking(&checkout, "", &project.secrets, &project.warnings)?
+            .were_handed_over()
+    };
     let of_no_task = LatestFiles {
-        has_edits_of_no_task: !status.is_clean(),
+        has_edits_of_no_task: !status.is_clean() && !were_handed_over()?,
         ..LatestFiles::default()
     };
     if project.source() == Source::DefaultPort {
@@ -44,9 +48,21 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
         return Ok(LatestFiles::default());
     }
     let mut recorder = Recorder::open(&checkout, &agent, &project.secrets, &project.warnings)?;
+    let branches: Vec<_> = held
+        .iter()
+        .map(|task| recorder.branch_of(&task.task_id))
+        .collect();
     let is_work = recorder.capture_step(&held, status)?.is_work;
-    for task in &held {
-        if let Some(branch) = recorder.branch_ahead(task)? {
+    for (task, before) in held.iter().zip(branches) {
+        if let Some((before, now)) = before.zip(recorder.branch_of(&task.task_id))
+            && before != now
+        {
+            project.warnings.add(format!(
+                "task {} has come along from {before} to {now}, so the files here are sent as its work",
+                task.task_id
+            ));
+        }
+        if let Some(branch) = recorder.branch_ahead(&task.task_id)? {
             project.warnings.add(format!(
                 "the latest commits on {branch} are not in the work of task {}; switch to that branch, and sync there",
                 task.task_id
@@ -57,7 +73,7 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
         if let Some(task_id) = recorder.task_of_wiped_edits()? {
             project.warnings.add(format!(
                 "the edits of task {task_id} are gone from the files here, and are still sent as its work; \
-                 if they were dropped on purpose, save a note and sync again"
+                 if you still hold it and have dropped them on purpose, save a note and sync again"
             ));
         }
         return Ok(of_no_task);

@@ -8,7 +8,7 @@ use super::open::Workflow;
 use super::rules::TaskAccess;
 use crate::advice::Advice;
 use crate::capture::{Capture, CaptureSummary, Cause, Checkout, Conflict, GitStatus};
-use crate::capture::{HeldHere, Outcome, Recorder};
+use crate::capture::{HeldHere, Outcome, PlaceOfWork, Recorder};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::task::{Holder, Task};
@@ -35,6 +35,44 @@ pub fn capture(
         .and_then(|mut recorder| recorder.capture_for(&task, cause, status))
         .map(|summary| secrets.redacted_record(summary))
         .map_err(|error| secrets.redacted(format!("{error:#}")))
+}
+
+pub fn place_of_work(workflow: &Workflow<'_>, access: &TaskAccess) -> PlaceOfWork {
+    let Project {
+        secrets, warnings, ..
+    } = workflow.project;
+    let find = |checkout| {
+        let recorder = Recorder::for_looking(&checkout, &access.agent, secrets, warnings)?;
+        recorder.place_of_work(&access.task().id)
+    };
+    // What fails here fails in the capture too, which says why.
+    let place = workflow.project.checkout().and_then(|it| find(it).ok());
+    place.unwrap_or(PlaceOfWork::Here)
+}
+
+/// As [`capture`], for a task that is about to be handed back. Work that is not here stays as it was last captured.
+pub fn capture_hand_over(
+    workflow: &Workflow<'_>,
+    access: &TaskAccess,
+    place: PlaceOfWork,
+) -> Result<CaptureSummary, String> {
+    let place = match place {
+        PlaceOfWork::Here => return capture(workflow, access, Cause::HandOver, None),
+        PlaceOfWork::InAStash => "in a stash".to_owned(),
+        PlaceOfWork::OnAnotherBranch(None) => "on no branch".to_owned(),
+        PlaceOfWork::OnAnotherBranch(Some(branch)) | PlaceOfWork::InNewCommitsOn(branch) => {
+            format!("on {branch}")
+        }
+    };
+    let project = workflow.project;
+    put_down(
+        project,
+        &access.agent,
+        &held_here(workflow, access.task()),
+        true,
+    );
+    let why = format!("the task's work is {place}, so it stays as it was last captured");
+    Err(project.secrets.redacted(why))
 }
 
 pub fn held_here(workflow: &Workflow<'_>, task: &Task) -> HeldHere {

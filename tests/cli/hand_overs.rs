@@ -94,7 +94,7 @@ fn what_a_branch_had_before_the_task_came_to_it_is_not_its_work() {
         "sdd accept $T; git switch -q older; echo New > new; commit; give",
     );
     team.ok("b", "take")
-        .warns("of older, which this checkout lacks");
+        .warns("which this checkout lacks and older has");
     assert_eq!(team.status("b"), "?? new");
 }
 
@@ -521,7 +521,7 @@ fn commits_from_before_the_task_do_not_arrive_as_edits() {
         team.ok("project", fifty);
         team.ok("a", &format!("give; {before}; sdd accept $T; echo New > new; commit; {during}; echo More >> old; give"));
         team.ok("b", "take")
-            .warns("of main, which this checkout lacks");
+            .warns("which this checkout lacks and main has");
         assert_eq!(team.status("b"), "M old, ?? new");
         team.ok("b", "git pull -q; sdd resume")
             .says("has the work already")
@@ -807,5 +807,22 @@ fn an_edit_follows_a_file_that_was_renamed_since() {
         assert_eq!(team.read("b", "src/moved"), team.read("a", "lines"));
         assert_eq!(team.take("b")["state"], "already_here");
         assert_eq!(team.status("b"), "M src/moved, ?? new");
+    }
+}
+
+#[test]
+fn a_file_that_the_work_only_takes_out_of_git_stays_on_disk() {
+    for (end, option) in [("true", ""), ("commit", ""), ("commit", "--switch")] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            &format!("git rm -q --cached old; echo old >> .gitignore; {end}; give"),
+        );
+        team.ok("b", &format!("take {option}"))
+            .says("old: the work has taken it out of git");
+        assert_eq!(team.read("b", "old"), "Old\n");
+        team.ok("b", "give");
+        team.ok("a", "take");
+        assert_eq!(team.read("a", "old"), "Old\n");
     }
 }

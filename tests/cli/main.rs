@@ -15,6 +15,7 @@ mod support;
 #[cfg(unix)]
 mod archives;
 #[cfg(unix)]
+mod branches;
 mod captures;
 mod checkpoint;
 mod ci;
@@ -26,12 +27,14 @@ mod costs;
 mod disk_faults;
 mod files;
 mod finishing;
+mod forks;
 #[cfg(unix)]
 mod hand_overs;
 mod history;
 #[cfg(unix)]
 mod hooks;
 mod inbox;
+mod landed;
 mod library;
 #[cfg(unix)]
 mod local_list;

@@ -40,6 +40,8 @@ pub struct JobWork {
     pub found: Vec<FoundWork>,
     /// The capture of this note is later than all of that, and is not in this repository.
     pub elsewhere: Option<Revision>,
+    /// The last captures of the checkouts that never had any changes, in the same order.
+    pub empty: Vec<Capture>,
 }
 
 impl JobWork {
@@ -67,6 +69,7 @@ impl JobWork {
                     task.add_left_behind(found, began_at);
                 }
             }
+            job.empty.append(&mut task.empty);
             if !task.found.is_empty() || task.elsewhere.is_some() {
                 job.found.extend(task.found);
                 job.elsewhere = task.elsewhere;
@@ -126,6 +129,8 @@ impl JobWork {
                 has_version_1 |= is_version_1;
                 let place = WorkSource::Capture;
                 task.found.insert(0, FoundWork { capture, place });
+            } else if !is_version_1 {
+                task.empty.insert(0, capture);
             }
         }
         Ok(task)
@@ -188,7 +193,8 @@ fn agents(task_id: &str, note: Option<&Revision>, spawns: &[Spawn]) -> Vec<(i64,
     agents
 }
 
-/// Whether the capture has no changes, or is its stint's first and has just the files that `resume` gave it.
+/// Whether the capture is its stint's first and has just the files that `resume` gave it, or else has no changes and
+/// was given none. To drop what one was given, or to land it, is a change too.
 fn adds_nothing(checkout: &Checkout, capture: &Capture) -> anyhow::Result<bool> {
     if let Some(work) = &capture.facts.work
         && !work.goes_on_from.latest.contains_key(&work.stint)
@@ -206,5 +212,6 @@ fn adds_nothing(checkout: &Checkout, capture: &Capture) -> anyhow::Result<bool> 
             return Ok(true);
         }
     }
-    Ok(!capture.has_changes(checkout)?)
+    let was_given_work = capture.follows_earlier_work() && capture.history().latest.len() > 1;
+    Ok(!was_given_work && !capture.has_changes(checkout)?)
 }

@@ -61,6 +61,13 @@ impl Bringer<'_> {
             failed.error = Some(error);
             failed
         });
+        if let Some(base) = &brought.work.missing_base {
+            let branch = base.branch.as_deref().unwrap_or("its branch");
+            self.workflow.project.warnings.add(format!(
+                "the work starts from commit {}, which this checkout lacks and {branch} has; only the work's own changes are brought, so pull that commit if it has been pushed",
+                git::short(&base.commit)
+            ));
+        }
         self.workflow.project.secrets.redact_all(&mut brought.work);
         brought
     }
@@ -97,6 +104,8 @@ impl Bringer<'_> {
                 Some(chosen) => chosen,
                 None => {
                     let mut brought = self.offer(checkout)?;
+                    brought.work.missing_base =
+                        recorder.go_on_from_nothing(self.task, &job.empty)?;
                     self.add_work_of_rivals(&mut brought.work, checkout, &recorder)?;
                     return Ok(brought);
                 }
@@ -256,13 +265,6 @@ impl Bringer<'_> {
 
     fn report(&self, mut work: ResumedWork, report: BringReport) -> Brought {
         work.missing_base = report.missing_base;
-        if let Some(base) = &work.missing_base {
-            let branch = base.branch.as_deref().unwrap_or("its branch");
-            self.workflow.project.warnings.add(format!(
-                "the work starts from commit {} of {branch}, which this checkout lacks; only the work's own changes are brought, so pull that commit if it has been pushed",
-                git::short(&base.commit)
-            ));
-        }
         work.own_edits = report.own_edits;
         work.switched = report.has_switched;
         // Bernstein merges only the branch that it gave to a spawned agent.

@@ -1,0 +1,65 @@
+//! A task that goes on after some of its work has reached `main`.
+
+use crate::support::team::{LINES, Team};
+
+#[test]
+fn what_was_removed_after_it_landed_is_not_the_first_holders_own_edit() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "echo Helper > helper; perl -pi -e s/3/debug/ lines; give",
+    );
+    team.ok("b", "take; commit; git push -q; git switch -qc part-2");
+    team.ok(
+        "b",
+        "rm helper; perl -pi -e s/debug/3/ lines; echo Two > two; give",
+    );
+    team.run("a", "perl -pi -e s/9/mine/ lines; take")
+        .fails(5, "which this checkout lacks");
+    let resumed = team.json("a", "take --switch");
+    assert_eq!(resumed["work"]["own_edits"], serde_json::json!(["lines"]));
+    assert_eq!(team.read("a", "lines"), LINES.replace('9', "mine"));
+    assert_eq!(team.status("a"), "D helper, M lines, ?? two");
+}
+
+#[test]
+fn after_a_squash_merge_the_task_goes_on_on_a_new_branch() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc feat; echo One | tee one > new; save; commit; git push -q origin feat",
+    );
+    team.ok("project", "git fetch -q origin feat; git merge -q --squash FETCH_HEAD; commit; git push -q origin main");
+    team.ok(
+        "a",
+        "git switch -q main; git pull -q; git switch -qc part-2; rm new; echo Two > two; give",
+    );
+    team.ok(
+        "b",
+        "take --switch; test $(git branch --show-current) = part-2",
+    );
+    assert_eq!(team.status("b"), "D new, ?? two");
+}
+
+#[test]
+fn commits_made_after_the_merge_are_not_dropped_by_a_look_at_main() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc feat; echo One > one; commit; save; git push -q origin feat:main",
+    );
+    team.ok(
+        "a",
+        "echo Two > two; commit; git switch -q main; git pull -q; sdd sync",
+    )
+    .warns("latest commits on feat");
+    team.run("a", "give").fails(5, "latest commits on feat");
+}
+
+#[test]
+fn a_clone_that_is_behind_hears_of_work_that_was_pushed_before_any_capture() {
+    let team = Team::new();
+    team.ok("a", "echo New > new; commit; git push -q; give");
+    team.ok("b", "take").warns("which this checkout lacks");
+    assert_eq!(team.ok("b", "git pull -q; take").stderr, "");
+}
