@@ -3,6 +3,7 @@
 //! `SDD_SEEDS=0..2000` chooses the seeds. A failure prints the story of its seed as a script.
 
 mod oracle;
+mod pushes;
 mod steps;
 mod world;
 

@@ -8,9 +8,10 @@ const PULLS: [&str; 2] = [
     "git add -A; git pull -q --autostash --rebase origin main",
     "git add -A; git pull -q --autostash --no-rebase --no-edit origin main",
 ];
-const COMMIT: &str = "git add -A; git commit -q --allow-empty -m Task";
+pub const COMMIT: &str = "git add -A; git commit -q --allow-empty -m Task";
 const WIPE: &str = "git reset -q --hard; git clean -qfd";
-const HAS_OWN_COMMIT: &str = "git log -1 --format=%s | grep -q ^Task";
+pub const START_AFRESH: &str = "git reset -q --hard origin/main; git clean -qfd";
+const HAS_OWN_COMMIT: &str = "git log -1 --format=%s | grep -q ^Task && ! git -C ../origin.git merge-base --is-ancestor $(git rev-parse HEAD) main";
 
 /// Where the giver left the work.
 struct Left {
@@ -23,7 +24,7 @@ impl World {
         self.turn_to_a_task();
         self.edit();
         for _ in 0..self.dice.usize(..4) {
-            match self.dice.u32(..16) {
+            match self.dice.u32(..if self.has_pushes { 26 } else { 16 }) {
                 0..=2 => self.edit(),
                 3..=5 => self.commit(),
                 6 | 7 => self.pull(),
@@ -34,7 +35,8 @@ impl World {
                 12 => _ = self.ok(WIPE),
                 13 => self.restore_and_undo(),
                 14 => self.checkouts[self.here].clock_minutes = self.dice.i32(-90..90),
-                _ => self.capture(),
+                15 => self.capture(),
+                _ => self.push(),
             }
         }
         self.remember_lines();
@@ -53,6 +55,7 @@ impl World {
             self.leave_branch();
         } else {
             self.go_to_branch();
+            self.maybe_follow_pushed_branch();
         }
         if self.one_in(3) {
             self.pull();
@@ -123,7 +126,7 @@ impl World {
         self.ok(script);
     }
 
-    fn pull(&mut self) {
+    pub fn pull(&mut self) {
         if !self.one_in(4) {
             let edit = self.change_shared_line("up");
             let name = self.fresh();
@@ -132,7 +135,14 @@ impl World {
             ));
         }
         let pull = self.one_of(&PULLS);
-        self.ok(pull);
+        if self.tasks[self.task].landed.is_none() {
+            self.ok(pull);
+        } else if !self.succeeds(&format!("{pull}; test -z \"$(git ls-files --unmerged)\"")) {
+            // An older state of the work here has met the one that has landed.
+            self.ok(&format!(
+                "git rebase --abort || git merge --abort || true; {START_AFRESH}"
+            ));
+        }
     }
 
     fn rewrite_history(&mut self) {
@@ -256,19 +266,37 @@ impl World {
 
     fn give(&mut self) -> Left {
         self.remember_lines();
-        match self.dice.u32(..5) {
+        match self.dice.u32(..6) {
             0 => _ = self.ok("save; give"),
             1 => _ = self.ok("give"),
             2 => self.give_with_a_file_left_out(),
+            3 => return self.give_from_another_branch(),
             _ => {
                 self.capture();
                 self.ok("give --no-work");
             }
         }
+        self.left()
+    }
+
+    fn left(&mut self) -> Left {
         Left {
             branch: self.ask("git branch --show-current"),
             head: self.ask("git rev-parse HEAD"),
         }
+    }
+
+    /// People turn to something else, and only then remember to hand the task back.
+    fn give_from_another_branch(&mut self) -> Left {
+        self.write();
+        self.capture();
+        let left = self.left();
+        let name = self.fresh();
+        self.ok(&format!(
+            "git stash -qu; git switch -qc side-{name} origin/main
+            echo Side {name} > side; give; rm side; git switch -q -"
+        ));
+        left
     }
 
     /// The taker is to get the version from before the file had a password in it.
@@ -287,7 +315,6 @@ impl World {
     }
 
     fn tidy_up(&mut self) {
-        let start_afresh = "git reset -q --hard origin/main; git clean -qfd";
         let habits = [
             "true",
             "true",
@@ -295,13 +322,14 @@ impl World {
             WIPE,
             "git stash -qu",
             COMMIT,
-            start_afresh,
+            START_AFRESH,
         ];
         let habit = self.one_of(&habits);
         self.ok(habit);
     }
 
     fn resume(&mut self) {
+        self.catch_up_with_landed_work();
         let before = self.lines();
         self.maybe_fail_to_resume("", &before);
         self.ok("sdd resume $T");

@@ -30,6 +30,9 @@ pub struct Task {
     /// Its lines, as its holder last had them.
     pub lines: Lines,
     pub first_lines: Lines,
+    pub has_pushed_branch: bool,
+    /// The last commit of `main` that took in some of its work.
+    pub landed: Option<String>,
 }
 
 pub struct World {
@@ -39,6 +42,8 @@ pub struct World {
     /// The checkout that acts now, and the task that it acts for.
     pub here: usize,
     pub task: usize,
+    /// Whether people push their commits.
+    pub has_pushes: bool,
     team: Team,
     seed: u64,
     story: String,
@@ -62,6 +67,7 @@ impl World {
             tasks: Vec::new(),
             here: 0,
             task: 0,
+            has_pushes: seed % 4 >= 2,
             team,
             seed,
             story: String::new(),
@@ -92,6 +98,8 @@ impl World {
             holder: self.here,
             first_lines: lines.clone(),
             lines,
+            has_pushed_branch: false,
+            landed: None,
         });
     }
 
