@@ -150,11 +150,10 @@ fn bernstein_reads_any_text_and_every_dependency_of_a_plan() {
 #[cfg(target_os = "linux")]
 mod clocks {
     use super::*;
-    use crate::support::team::Team;
+    use crate::support::team::{Team, shift_clock};
 
     fn at(offset: &str, script: &str) -> String {
-        let words = "export -f save give stop; export T NO_FAKE_STAT=1";
-        format!("{words}; faketime --exclude-monotonic -f {offset} bash -ec '{script}'")
+        format!("{}; {script}", shift_clock(offset))
     }
 
     #[test]

@@ -16,6 +16,13 @@ const WORDS: &str = r#"
     commit() { git add -A; git commit -qm "${1:-Commit}"; }
 "#;
 
+/// A command after which the script's programs see the time `offset` away, as in `-1h`. The `faketime` wrapper would do
+/// that too, but fails where a killed process with its id has left a semaphore.
+pub fn shift_clock(offset: &str) -> String {
+    let library = "LD_PRELOAD='/usr/$LIB/faketime/libfaketime.so.1'";
+    format!("export {library} FAKETIME={offset} NO_FAKE_STAT=1 DONT_FAKE_MONOTONIC=1")
+}
+
 pub struct Team {
     /// Its own checkout is the maintainer's, who only pushes to `main`.
     pub sandbox: Sandbox,

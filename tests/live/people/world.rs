@@ -1,18 +1,11 @@
 //! The checkouts and tasks of one seed, and the story of what was done in them.
 
-use std::sync::LazyLock;
-
 use super::oracle::{Lines, SHARED};
-use crate::support::team::Team;
-use crate::support::{Run, Sandbox};
+use crate::support::Run;
+use crate::support::team::{Team, shift_clock};
 
 /// `w` is a worktree of `a`.
 pub const NAMES: [&str; 4] = ["a", "b", "c", "w"];
-
-static FAKETIME: LazyLock<String> = LazyLock::new(|| {
-    let preloaded = Sandbox::without_git().shell("faketime -f +0 printenv LD_PRELOAD");
-    preloaded.ok().stdout.trim().to_owned()
-});
 
 #[derive(Default)]
 pub struct Checkout {
@@ -108,8 +101,7 @@ impl World {
         let minutes = self.checkouts[self.here].clock_minutes;
         let mut start = format!("T={}", self.tasks[self.task].id);
         if minutes != 0 {
-            start += &format!("; export LD_PRELOAD='{}' FAKETIME={minutes:+}m", *FAKETIME);
-            start += " NO_FAKE_STAT=1 DONT_FAKE_MONOTONIC=1 FAKETIME_DISABLE_SHM=1";
+            start += &format!("; {}", shift_clock(&format!("{minutes:+}m")));
         }
         self.story += &format!("{name} t{} {minutes:+}m $ {script}\n", self.task);
         self.team.run(name, &format!("{start}\n{script}"))
