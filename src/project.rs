@@ -1,5 +1,6 @@
 //! What every operation starts from: the project, its credentials and its source of tasks.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -193,6 +194,13 @@ impl Project {
 
     pub fn memos(&self) -> Memos {
         Memos::new(self.store.clone(), self.secrets.clone())
+    }
+
+    /// The keys of the tasks that have a record or a memo here.
+    pub fn known_keys(&self) -> Result<BTreeSet<String>> {
+        let mut keys = self.memos().keys();
+        keys.extend(self.notes().keys()?);
+        Ok(keys)
     }
 
     pub fn local_list(&self) -> LocalList {

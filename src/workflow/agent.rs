@@ -199,13 +199,6 @@ impl PastTask {
     }
 }
 
-/// The keys of the tasks that have a record or a memo here.
-pub fn known_keys(project: &Project) -> Result<BTreeSet<String>> {
-    let mut keys = project.memos().keys();
-    keys.extend(project.notes().keys()?);
-    Ok(keys)
-}
-
 /// Whether this checkout has known `agent` to hold the task whose id starts with `typed`, or with `None` any task.
 pub fn has_held(project: &Project, agent: &str, typed: Option<&str>) -> bool {
     let notes = project.notes();
@@ -218,7 +211,8 @@ pub fn has_held(project: &Project, agent: &str, typed: Option<&str>) -> bool {
     if notes.task(typed).exists() || memos.of(typed).last_seen.is_some() {
         return was_held(ids::task_key(typed));
     }
-    known_keys(project)
+    project
+        .known_keys()
         .unwrap_or_default()
         .into_iter()
         .any(was_held)

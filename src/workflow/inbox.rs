@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::agent::{self, PastTask};
+use super::agent::PastTask;
 use super::notice::{self, TakeoverNotice};
 use super::open::{Need, Workflow};
 use super::read::{self, TaskWithNote};
@@ -169,7 +169,7 @@ fn past_tasks(
 ) -> Result<Vec<(HeldTask, bool)>> {
     let mut keys = match workflow.tracker.begun_ids()? {
         Some(ids) => ids.iter().map(|id| ids::task_key(id)).collect(),
-        None => agent::known_keys(workflow.project)?,
+        None => workflow.project.known_keys()?,
     };
     for held in holds {
         keys.remove(&ids::task_key(&held.task.id));

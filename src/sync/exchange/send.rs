@@ -171,8 +171,7 @@ impl GitExchange<'_> {
 
     /// The keys of the tasks that this project has had to do with.
     fn own_tasks(&self) -> Result<BTreeSet<String>> {
-        let mut keys = self.project.memos().keys();
-        keys.extend(self.project.notes().keys()?);
+        let mut keys = self.project.known_keys()?;
         keys.extend(self.project.local_list().keys()?);
         Ok(keys)
     }
