@@ -5,7 +5,7 @@ use super::memory::Stint;
 use super::stored::Capture;
 
 /// A stint remembers the tips of this many branches, those with the latest commits.
-const MOST_TIPS: &str = "--count=50";
+pub const MOST_TIPS: &str = "--count=50";
 
 impl Stint {
     /// The stint's start, moved up to the newest commit of a remote's default branch that `head` has taken in.
@@ -102,6 +102,15 @@ pub fn is_on_trunk(checkout: &Checkout, commit: &str) -> anyhow::Result<bool> {
     Ok(moved_up(checkout, None, commit)?.as_deref() == Some(commit))
 }
 
+/// The files of the newest commit of a remote's default branch that `head` has taken in.
+pub fn trunk_tree(checkout: &Checkout, head: Option<&str>) -> anyhow::Result<String> {
+    let commit = match head {
+        Some(head) => moved_up(checkout, None, head)?,
+        None => None,
+    };
+    checkout.tree_of(commit.as_deref())
+}
+
 /// The tips of the branches, local and remote.
 pub fn tips(checkout: &Checkout) -> anyhow::Result<Vec<String>> {
     let selection = ["--sort=-committerdate", "refs/heads", "refs/remotes"];
@@ -138,6 +147,11 @@ pub fn in_history_of(
     let marked = marked.text()?;
     let copy = marked.lines().find_map(|line| line.strip_prefix('='));
     Ok(copy.map(str::to_owned).or(shared))
+}
+
+/// The refs that stand for `branch` on the remotes.
+pub fn on_remotes(checkout: &Checkout, branch: &str) -> anyhow::Result<Vec<String>> {
+    checkout.references("%(refname)", &[&format!("refs/remotes/*/{branch}")])
 }
 
 /// The default branch of each remote. A remote that was added by hand has no `HEAD` to tell which that is.

@@ -270,20 +270,23 @@ impl Recorder<'_> {
         let checkout = self.checkout;
         let base = &ground.base.tree;
         let tree = checkout.tree_of(commit)?;
-        let tree = checkout.merge_preferring_theirs(base, &tree, &ground.here)?;
+        let mut tree = checkout.merge_preferring_theirs(base, &tree, &ground.here)?;
         let Some(shared) = ground.shared.as_ref().filter(|_| !ground.was_here) else {
             return Ok(tree);
         };
         let its_base = shared.base_tree_beside(checkout, commit)?;
-        let landed = checkout.remains(&its_base, &shared.tree, base)?;
-        if landed.present.is_empty() && landed.rewritten.is_empty() {
-            return Ok(tree);
+        for state in [checkout.tree_of(shared.head())?, shared.tree.clone()] {
+            let landed = checkout.remains(&its_base, &state, base)?;
+            if landed.present.is_empty() && landed.rewritten.is_empty() {
+                continue;
+            }
+            let still_here = checkout.remains(&its_base, &state, &ground.present.tree)?;
+            let as_handed_over = checkout.merge_preferring_theirs(&its_base, &tree, &state)?;
+            tree = checkout.take_from(&tree, &as_handed_over, |path| {
+                still_here.present.contains(path) && !landed.gone.contains(path)
+            })?;
         }
-        let still_here = checkout.remains(&its_base, &shared.tree, &ground.present.tree)?;
-        let as_handed_over = checkout.merge_preferring_theirs(&its_base, &tree, &shared.tree)?;
-        checkout.take_from(&tree, &as_handed_over, |path| {
-            still_here.present.contains(path) && !landed.gone.contains(path)
-        })
+        Ok(tree)
     }
 
     /// The files that this checkout has changed by itself, and that will still differ from work which is new here.
@@ -317,6 +320,8 @@ impl Recorder<'_> {
             && let Some(tip) = self.checkout.commit_of(&format!("refs/heads/{branch}"))?
             && !self.checkout.is_ancestor(&tip, its_head)?
             && !base::is_on_trunk(self.checkout, &tip)?
+            && (!work.history().dropped.is_empty()
+                || !self.checkout.made_here(its_head, &tip)?.is_empty())
         {
             self.warnings.add(format!(
                 "the branch {branch} here has commits that the work lacks; if they were dropped on purpose, \
@@ -384,6 +389,7 @@ impl Recorder<'_> {
             stint.history.hand_overs = stint.history.hand_overs.max(bringing.hand_overs) + 1;
         }
         stint.refused = None;
+        stint.earlier_branches.clear();
         stint.noted = bringing.noted.map(|noted| noted.commit.clone());
         let occasion = Occasion {
             cause: Cause::Resume,

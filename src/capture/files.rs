@@ -155,6 +155,13 @@ impl Files {
         }
     }
 
+    /// Whether HEAD lacks the file. Git takes such a file along to any branch, so it tells nothing of whose that is.
+    pub fn is_new(&self, path: &TreePath) -> bool {
+        self.changes
+            .get(path)
+            .is_some_and(|change| change.old.is_none())
+    }
+
     fn set(&mut self, path: &TreePath, status: &GitStatus, new: Option<TreeEntry>) {
         let old = status.changes[path].in_head.clone();
         if old != new {

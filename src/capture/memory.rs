@@ -72,6 +72,8 @@ pub struct Stint {
     pub task_id: String,
     pub claimed_at_ms: u64,
     pub branch: Option<String>,
+    /// The branches that it has come along from since the last `resume`, each with its last capture there.
+    pub earlier_branches: BTreeMap<String, String>,
     /// The commit that the work started from, if that is known.
     pub start: Option<String>,
     /// The tips of the branches at that time. What they have is not this task's work.

@@ -27,6 +27,7 @@ mod commit_screen;
 mod dropped;
 mod files;
 mod fingerprint;
+mod lead;
 mod new_branch;
 mod place;
 mod publish;
@@ -57,6 +58,7 @@ pub use compare::{ChangedPath, changed_in_steps, changed_paths, gone_edits, lack
 pub use entry::TreePath;
 pub use facts::Cause;
 pub use fingerprint::Fingerprint;
+pub use lead::stays_on;
 pub use log::{MOST_DAYS, expire_older_than, logged, tips};
 pub use missing_base::MissingBase;
 pub use place::PlaceOfWork;

@@ -7,6 +7,16 @@ use super::stored::Capture;
 use super::take::Recorder;
 
 impl Recorder<'_> {
+    /// Whether the task is back at work on a branch that it had come along from.
+    pub(super) fn is_back(&self, stint: &Stint, files: &Files) -> anyhow::Result<bool> {
+        let branch = files.position.branch.as_ref();
+        let left = branch.and_then(|branch| stint.earlier_branches.get(branch));
+        match Capture::read_all(self.checkout, left.as_slice())?.pop() {
+            Some(left) => self.has_come_back(stint, &left, files),
+            None => Ok(false),
+        }
+    }
+
     /// `last` is the stint's last capture. With `is_said`, the agent has said that `files` are its work on the task, so
     /// it may have dropped all earlier edits on purpose.
     pub(super) fn has_come_along(
@@ -21,17 +31,22 @@ impl Recorder<'_> {
         let (Some(head), Some(last_head)) = (files.head(), last.head()) else {
             return Ok(remains.gone.is_empty());
         };
-        let trunk = base::moved_up(self.checkout, None, head)?;
-        let trunk = self.checkout.tree_of(trunk.as_deref())?;
+        if self.was_renamed(stint, files)? {
+            return Ok(true);
+        }
+        let trunk = base::trunk_tree(self.checkout, Some(head))?;
         let landed = self.remains_of(last, &trunk)?;
-        let has_landed = landed.gone.is_empty() && !landed.present.is_empty();
+        // Lines that the trunk has changed tell nothing, but people delete a branch once it is merged.
+        let has_landed =
+            landed.gone.is_empty() && (!landed.present.is_empty() || self.tip_of(stint)?.is_none());
         // Any branch that is built on the task's commits has its work.
         if !self.has_carried_edits(last, files)?
             && self.is_someone_elses(stint, last_head, files)?
         {
             return Ok(false);
         }
-        let has_all = remains.gone.is_empty() && remains.rewritten.is_empty();
+        let has_all = remains.gone.is_empty()
+            && (remains.rewritten.is_empty() || self.was_cherry_picked(last, head)?);
         if (has_all || has_landed)
             && !self.lacks_later_commits(stint, last_head, [&tree, &trunk])?
         {
@@ -47,11 +62,33 @@ impl Recorder<'_> {
         Ok(!was_stashed && self.is_new_branch_from(stint, last_head, files, head)?)
     }
 
-    /// Whether a file that was uncommitted in `last` still is.
+    fn was_cherry_picked(&self, last: &Capture, head: &str) -> anyhow::Result<bool> {
+        match last.head() {
+            Some(commit) if !self.checkout.is_ancestor(commit, head)? => {
+                Ok(base::in_history_of(self.checkout, head, commit)?.as_deref() == Some(commit))
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Whether the stint's branch lives on as that of `files`. Its reflog goes along, with git's word for that.
+    fn was_renamed(&self, stint: &Stint, files: &Files) -> anyhow::Result<bool> {
+        let (Some(old), Some(new)) = (&stint.branch, &files.position.branch) else {
+            return Ok(false);
+        };
+        let entry = format!("--grep-reflog=renamed refs/heads/{old} to ");
+        let reference = format!("refs/heads/{new}");
+        let search = ["rev-list", "--walk-reflogs", "-F", &entry, &reference, "--"];
+        Ok(self.tip_of(stint)?.is_none() && !self.checkout.git(&search).text()?.is_empty())
+    }
+
+    /// Whether an edit of a tracked file that was uncommitted in `last` still is.
     fn has_carried_edits(&self, last: &Capture, files: &Files) -> anyhow::Result<bool> {
         let head = self.checkout.tree_of(last.head())?;
         let edits = self.checkout.differences(&head, &last.tree)?;
-        Ok(edits.keys().any(|path| files.changes.contains_key(path)))
+        Ok(edits
+            .keys()
+            .any(|path| files.changes.contains_key(path) && !files.is_new(path)))
     }
 
     /// Whether another task has built on the stint's start on the branch of `files`, or that branch came here with
@@ -78,10 +115,8 @@ impl Recorder<'_> {
         }
         let old_tip = self.tip_of(stint)?;
         match self.first_position(files)? {
-            Some(first) if old_tip.is_some() || files.head() == Some(&first) => {
-                is_foreign(&first, old_tip.as_deref().unwrap_or(last_head))
-            }
-            _ => Ok(false),
+            Some(first) => is_foreign(&first, old_tip.as_deref().unwrap_or(last_head)),
+            None => Ok(false),
         }
     }
 
@@ -129,7 +164,11 @@ impl Recorder<'_> {
     }
 
     /// Whether `tree` has none of the uncommitted edits of `last`, but for new files that the latest stash passed over.
-    fn has_only_what_a_stash_leaves(&self, last: &Capture, tree: &str) -> anyhow::Result<bool> {
+    pub(super) fn has_only_what_a_stash_leaves(
+        &self,
+        last: &Capture,
+        tree: &str,
+    ) -> anyhow::Result<bool> {
         let checkout = self.checkout;
         let head = checkout.tree_of(last.head())?;
         let edits = checkout.differences(&head, &last.tree)?;

@@ -1,10 +1,12 @@
 //! Tells where a task's work is, when it is about to leave the checkout. The files here may be something else.
 
+use super::base;
 use super::facts::Cause;
+use super::files::Files;
+use super::memory::Stint;
 use super::stored::Capture;
 use super::take::Recorder;
-use super::{base, memory};
-use crate::ids;
+use crate::git;
 
 pub enum PlaceOfWork {
     Here,
@@ -19,9 +21,7 @@ impl Recorder<'_> {
     /// The branch that the task was last captured on here.
     pub fn branch_of(&self, task_id: &str) -> Option<String> {
         let stint = self.memory.stints_of(task_id).next()?;
-        let has_had_work =
-            !memory::trees_had(self.checkout, Some(&ids::task_key(task_id))).is_empty();
-        stint.branch.clone().filter(|_| has_had_work)
+        stint.branch.clone().filter(|_| self.has_had_work(task_id))
     }
 
     /// The branch that the task was left on here, if that has gained commits of its own which no capture has.
@@ -46,25 +46,94 @@ impl Recorder<'_> {
         let Some(latest) = self.memory.stints_of(task_id).next() else {
             return Ok(PlaceOfWork::Here);
         };
-        let is_on_branch = self.on_branch(task_id, &self.checkout.position()?);
-        let has_stash = self.checkout.has_commit("refs/stash")?;
-        if is_on_branch.is_some_and(|stint| stint.id == latest.id) && !has_stash {
+        let latest = self.successor_of(latest).unwrap_or(latest);
+        if latest.branch == self.checkout.branch()? && !self.checkout.has_commit("refs/stash")? {
             return Ok(PlaceOfWork::Here);
         }
         let files = self.files(None)?;
         let has_work = self.last_work(latest)?.is_some();
-        let ahead = self.branch_ahead(task_id)?;
-        Ok(match (self.find_stint(task_id, &files, has_work)?, ahead) {
+        let stint = match self.find_stint(task_id, &files, has_work)? {
+            Some(stint) => self.unless_left_behind(stint, &files)?,
+            None => None,
+        };
+        Ok(match (stint, self.branch_ahead(task_id)?) {
             (Some(stint), _)
                 if files.stashes > stint.stashes && self.was_wiped(&stint, &files)? =>
             {
                 PlaceOfWork::InAStash
             }
-            (Some(stint), _) if stint.id == latest.id => PlaceOfWork::Here,
+            (Some(stint), _) if stint.history.includes(&latest.history) => PlaceOfWork::Here,
             (_, Some(branch)) => PlaceOfWork::InNewCommitsOn(branch),
             (None, None) if has_work => PlaceOfWork::OnAnotherBranch(latest.branch.clone()),
             _ => PlaceOfWork::Here,
         })
+    }
+
+    /// Puts the stint down, and warns of work that its last capture may lack by mistake.
+    pub(super) fn handed_over(&self, stint: Stint, files: &Files) -> anyhow::Result<Stint> {
+        let mut stint = self
+            .unless_left_behind(stint.clone(), files)?
+            .unwrap_or(stint);
+        stint.is_put_down = true;
+        self.warn_of_move(&stint, files)?;
+        let task_id = &stint.task_id;
+        if let Some(last) = &stint.last
+            && self.was_wiped(&stint, files)?
+        {
+            self.warnings.add(format!(
+                "the task's edits are gone from the files here, and so from its work; \
+                 `sdd resume {task_id} --capture {}` brings them back",
+                git::short(last)
+            ));
+        }
+        if !self.has_had_work(task_id) && files.changes.is_empty() {
+            for branch in self.new_branches(&stint, files)? {
+                self.warnings.add(format!(
+                    "the commits on {branch} are not handed over; if they are this task's, \
+                     switch to that branch, accept the task and save a note"
+                ));
+            }
+        }
+        Ok(stint)
+    }
+
+    /// The branches of no task that have gained commits here since the stint began, which HEAD lacks.
+    fn new_branches(&self, stint: &Stint, files: &Files) -> anyhow::Result<Vec<String>> {
+        let mut branches = Vec::new();
+        let Some(head) = files.head() else {
+            return Ok(branches);
+        };
+        let selection = [base::MOST_TIPS, "--sort=-committerdate", "refs/heads"];
+        for line in self
+            .checkout
+            .references("%(objectname) %(refname:lstrip=2)", &selection)?
+        {
+            let (tip, branch) = line.split_once(' ').unwrap_or_default();
+            let is_known = stint.known_tips.iter().any(|known| known == tip)
+                || self
+                    .memory
+                    .stints
+                    .iter()
+                    .any(|it| it.branch.as_deref() == Some(branch));
+            if !is_known && !self.checkout.made_here(head, tip)?.is_empty() {
+                branches.push(branch.to_owned());
+            }
+        }
+        Ok(branches)
+    }
+
+    /// Whether HEAD has commits that no remote is known to have.
+    pub fn has_unpushed_commits(&self) -> anyhow::Result<bool> {
+        let unpushed = [
+            "rev-list",
+            "--ignore-missing",
+            "-1",
+            "HEAD",
+            "--not",
+            "--remotes",
+            "--",
+        ];
+        Ok(!self.checkout.git(&unpushed).text()?.is_empty())
     }
 
     /// The task on this branch whose edits have all gone from the files, and are still its work.

@@ -7,10 +7,6 @@ use super::take::Recorder;
 use super::trees::Merged;
 use crate::words::some_of;
 
-/// These entries of a reflog are of commits that were made here, anew or as copies in a rebase.
-const MADE_HERE: &str =
-    r"--grep-reflog=^(commit|revert|cherry-pick)|\((pick|reword|squash|fixup|continue)\):";
-
 impl Recorder<'_> {
     /// The files of `capture`, plus what `head` has taken in from a remote's default branch since. Lines that conflict
     /// are as the capture has them.
@@ -34,8 +30,7 @@ impl Recorder<'_> {
         let Some(branch) = &capture.facts.position.branch else {
             return Ok(of_trunk);
         };
-        let pattern = format!("refs/remotes/*/{branch}");
-        let mut pushed = self.checkout.references("%(refname)", &[&pattern])?;
+        let mut pushed = base::on_remotes(self.checkout, branch)?;
         let trunks = base::trunks(self.checkout)?;
         pushed.retain(|reference| !trunks.contains(reference));
         let mut merged = self.with_commits_of(&pushed, capture, &of_trunk.tree, head)?;
@@ -81,20 +76,8 @@ impl Recorder<'_> {
     /// The tree of `now`, without the commits since `then` that this checkout has pushed and not pulled.
     fn without_own_commits(&self, then: &str, now: &str) -> anyhow::Result<String> {
         let checkout = self.checkout;
-        let made_here = ["rev-list", "--walk-reflogs", "-E", MADE_HERE, "HEAD", "--"];
-        let made_here = checkout.git(&made_here).text()?;
-        let range = format!("{then}..{now}");
-        let since = [
-            "rev-list",
-            "--topo-order",
-            "--min-parents=1",
-            "--max-parents=1",
-            &range,
-            "--",
-        ];
-        let since = checkout.git(&since).text()?;
         let mut tree = checkout.tree_of(Some(now))?;
-        for commit in since.lines().filter(|commit| made_here.contains(commit)) {
+        for commit in &checkout.made_here(then, now)? {
             let after = checkout.tree_of(Some(commit))?;
             let before = checkout.tree_of(Some(&format!("{commit}^")))?;
             tree = checkout

@@ -4,15 +4,16 @@ use anyhow::{Context, ensure};
 
 use super::apply::{Conflict, Outcome, Present, Written};
 use super::checkout::Checkout;
-use super::entry::TreePath;
+use super::entry::{TreePath, names};
 use super::facts::Cause;
-use super::log;
 use super::memory::{Stint, UndoneResume};
 use super::on_disk::Stamp;
 use super::stored::Capture;
 use super::take::{Occasion, Recorder};
 use super::trees::Paths;
+use super::{base, log};
 use crate::git::short;
+use crate::words::some_of;
 
 const WAS_LEFT_OUT: &str = "it was left out of a capture, so it stays as it is";
 const MOST_LOOKED_BACK: usize = 200;
@@ -205,23 +206,36 @@ impl Recorder<'_> {
         }
         let base = checkout.tree_of(capture.base().as_deref().or(capture.head()))?;
         let its_changes = checkout.differences(&base, &capture.tree)?;
-        let is_own_past = match capture.head().zip(present.files.head()) {
-            Some((then, now)) => {
-                capture.facts.position.branch == present.files.position.branch
-                    && checkout.is_ancestor(then, now)?
-            }
-            None => false,
-        };
+        let is_same_branch = capture.facts.position.branch == present.files.position.branch;
+        let head = present.files.head();
+        let shared = checkout.shared_commit(capture.head(), head)?;
+        let is_own_past = is_same_branch && shared.is_some() && shared.as_deref() == capture.head();
+        let committed = self.committed_since(shared, head)?;
         let is_meant = |path: &TreePath| match paths {
-            [] if is_own_past => true,
-            [] => its_changes.contains_key(path) || present.files.changes.contains_key(path),
+            [] => {
+                is_own_past
+                    || its_changes.contains_key(path)
+                    || present.files.changes.contains_key(path)
+                    || (is_same_branch && committed.contains(path))
+            }
             _ => paths.iter().any(|named| path.is_within(named)),
         };
 
         self.warn_of_pulled_files(capture, &pulled, is_meant)?;
+        let changes = checkout.differences(&present.tree, &source)?;
+        let staying = names(
+            committed
+                .iter()
+                .filter(|path| changes.contains_key(path) && !is_meant(path)),
+        );
+        if paths.is_empty() && !staying.is_empty() {
+            self.warnings.add(format!(
+                "the capture is from another branch, so this one's commits stay in {}; name a file to restore it too",
+                some_of(&staying, 10)
+            ));
+        }
 
         let mut spared = self.left_out_of(capture, &present.tree, &source)?;
-        let changes = checkout.differences(&present.tree, &source)?;
         let left_out_now = present.files.left_out.iter().map(|file| &file.path);
         spared.extend(
             left_out_now
@@ -249,6 +263,19 @@ impl Recorder<'_> {
             written.skipped.extend(meant.map(Into::into));
         }
         Ok(outcome)
+    }
+
+    /// The files that `head` has changed beyond the commit `shared`, and beyond the trunk.
+    fn committed_since(&self, shared: Option<String>, head: Option<&str>) -> anyhow::Result<Paths> {
+        let (Some(shared), Some(head)) = (shared, head) else {
+            return Ok(Paths::new());
+        };
+        let start = base::moved_up(self.checkout, Some(&shared), head)?.unwrap_or(shared);
+        Ok(self
+            .checkout
+            .differences(&start, head)?
+            .into_keys()
+            .collect())
     }
 
     /// Of the changes from `old` to `new`, those to files that are on disk and that `capture` did not take as they were.

@@ -12,7 +12,7 @@ use super::status::GitStatus;
 use super::stored::Capture;
 use super::take::Recorder;
 use super::trees::Remains;
-use crate::{git, ids};
+use crate::ids;
 
 /// A task that the agent of this checkout holds.
 #[derive(Clone, Default)]
@@ -131,41 +131,7 @@ impl Recorder<'_> {
         self.updated(stint, task)
     }
 
-    /// An agent may start afresh on another branch. Its note there says that this is the work now, unless the branch
-    /// is another task's, or has nothing on it. So does a note on new edits after it has undone a `resume`.
-    pub(super) fn take_the_lead(&self, stint: &mut Stint, files: &Files) -> anyhow::Result<()> {
-        if let Some(undone) = &stint.undone
-            && undone.hand_overs > stint.history.hand_overs
-            && undone.tree != files.tree(self.checkout)?
-        {
-            stint.history.hand_overs = undone.hand_overs;
-        }
-        if self.is_another_tasks(&stint.task_id, &stint.branch) {
-            return Ok(());
-        }
-        if files.changes.is_empty()
-            && stint.base(self.checkout, files.head())?.as_deref() == files.head()
-        {
-            return Ok(());
-        }
-        for other in self.memory.stints_of(&stint.task_id) {
-            if let Some(last) = &other.last
-                && other.id != stint.id
-                && !stint.history.includes(&other.history)
-            {
-                stint.history.absorb(&other.history);
-                self.warnings.add(format!(
-                    "the files here now stand for the task's work, in place of those on {}; \
-                     `sdd resume --capture {}` brings those",
-                    other.branch.as_deref().unwrap_or("no branch"),
-                    git::short(last)
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    fn is_another_tasks(&self, task_id: &str, branch: &Option<String>) -> bool {
+    pub(super) fn is_another_tasks(&self, task_id: &str, branch: &Option<String>) -> bool {
         let on_branch = self.memory.stints.iter().filter(|it| it.branch == *branch);
         let mut at_work = on_branch.filter(|it| it.last.is_some() && !it.is_put_down);
         at_work.any(|stint| stint.task_id != task_id)
@@ -197,13 +163,30 @@ impl Recorder<'_> {
                 .collect();
         }
         // A task that has just been taken may still move to this branch. An earlier one has to be on it.
+        let is_unbegun = |task: &HeldHere| !self.has_had_work(&task.task_id);
+        let is_one_of_several = |task: &HeldHere| {
+            let mut others = known
+                .iter()
+                .filter(|(other, _)| other.task_id != task.task_id);
+            !task.is_sessions_own && is_unbegun(task) && others.any(|(other, _)| is_unbegun(other))
+        };
         for (rank, (task, stint)) in known.iter().enumerate() {
             let is_on_branch = stint.branch == files.position.branch;
             let has_rival = known
                 .iter()
                 .any(|(_, other)| other.branch == files.position.branch && other.last.is_some());
-            if (is_on_branch || (rank == 0 && !has_rival))
+            let mut later = self
+                .memory
+                .stints
+                .iter()
+                .rev()
+                .take_while(|it| it.id != stint.id);
+            let was_used_since =
+                later.any(|other| other.branch == files.position.branch && other.last.is_some());
+            let may_move = rank == 0 && !has_rival && !(is_unbegun(task) && was_used_since);
+            if (is_on_branch || (may_move && !is_one_of_several(task)))
                 && let Some(stint) = self.stint_here(&task.task_id, files)?
+                && let Some(stint) = self.unless_left_behind(stint, files)?
             {
                 return Ok(vec![self.updated(stint, task)?]);
             }
@@ -214,19 +197,35 @@ impl Recorder<'_> {
     /// Whether all of the stint's uncommitted edits are gone. They may only have been stashed, so it takes a note or
     /// a hand-over to say that they were dropped on purpose.
     pub(super) fn was_wiped(&self, stint: &Stint, files: &Files) -> anyhow::Result<bool> {
-        if !files.changes.is_empty() || files.has_newly_ignored {
+        let checkout = self.checkout;
+        let has_new_stash = files.stashes > stint.stashes;
+        if files.has_newly_ignored || !(files.changes.is_empty() || has_new_stash) {
             return Ok(false);
         }
         let Some(last) = self.last_of(stint)? else {
             return Ok(false);
         };
-        if last.tree == self.checkout.tree_of(last.head())? {
+        let its_head = checkout.tree_of(last.head())?;
+        if files.changes.is_empty() && last.head() == files.head() {
+            return Ok(last.tree != its_head);
+        }
+        if !has_new_stash {
             return Ok(false);
         }
-        // People stash in order to pull.
-        let was_stashed = files.stashes > stint.stashes;
-        Ok(last.head() == files.head()
-            || (was_stashed && !self.has_committed_since(&last, files.head())?))
+        // A stash may leave new files behind, and people stash in order to pull.
+        let tree = files.tree(checkout)?;
+        let since = checkout.differences(&last.tree, &tree)?;
+        Ok(files.changes.keys().all(|path| !since.contains_key(path))
+            && !checkout
+                .remains(&its_head, &last.tree, &tree)?
+                .gone
+                .is_empty()
+            && self.has_only_what_a_stash_leaves(&last, &tree)?
+            && !self.has_committed_since(&last, files.head())?)
+    }
+
+    pub(super) fn has_had_work(&self, task_id: &str) -> bool {
+        !memory::trees_had(self.checkout, Some(&ids::task_key(task_id))).is_empty()
     }
 
     pub(super) fn last_of(&self, stint: &Stint) -> anyhow::Result<Option<Capture>> {
@@ -261,8 +260,14 @@ impl Recorder<'_> {
             match self.last_work(&stint)? {
                 None if !is_said && self.has_commits_elsewhere(&stint, files)? => continue,
                 None => self.move_to(&mut stint, &files.position)?,
-                Some(last) if self.has_come_along(&stint, &last, files, is_said)? => {
-                    stint.branch = files.position.branch.clone();
+                Some(last)
+                    if self.has_come_along(&stint, &last, files, is_said)?
+                        || self.is_back(&stint, files)? =>
+                {
+                    let left = std::mem::replace(&mut stint.branch, files.position.branch.clone());
+                    stint
+                        .earlier_branches
+                        .extend(left.map(|branch| (branch, last.commit)));
                 }
                 Some(_) => continue,
             }
@@ -396,8 +401,27 @@ impl Recorder<'_> {
             Some(head) => base::newest_known(self.checkout, head, &stint.known_tips)?,
             None => None,
         };
-        stint.start_at(start);
+        let of_others = self.pushed_by_others(position, start.as_deref())?;
+        stint.start_at(self.checkout.advanced(start, of_others)?);
         Ok(())
+    }
+
+    /// The last pushed commit of the branch, unless one of those since `known` was made here.
+    fn pushed_by_others(
+        &self,
+        position: &Position,
+        known: Option<&str>,
+    ) -> anyhow::Result<Option<String>> {
+        let (Some(branch), Some(head), Some(known)) = (&position.branch, &position.head, known)
+        else {
+            return Ok(None);
+        };
+        let remote = base::on_remotes(self.checkout, branch)?;
+        let remote: Vec<&str> = remote.iter().map(String::as_str).collect();
+        match self.checkout.merge_base(head, &remote)? {
+            Some(pushed) if self.checkout.made_here(known, &pushed)?.is_empty() => Ok(Some(pushed)),
+            _ => Ok(None),
+        }
     }
 
     /// The stint's last capture, if that has any work.

@@ -205,9 +205,8 @@ impl HeadMove {
 
     /// A new branch follows the one remote that has a branch of its name, as it would after `git switch`.
     pub fn track_remote(&self, checkout: &Checkout) -> anyhow::Result<()> {
-        let pattern = format!("refs/remotes/*/{}", self.branch);
         if self.old_tip.is_none()
-            && let [upstream] = &checkout.references("%(refname)", &[&pattern])?[..]
+            && let [upstream] = &base::on_remotes(checkout, &self.branch)?[..]
         {
             let track = ["branch", "--set-upstream-to", upstream, &self.branch];
             checkout.git(&track).bytes()?;

@@ -99,7 +99,7 @@ impl<'a> Recorder<'a> {
         let files = self.files(status)?;
         let mut stint = self.stint_for(task, &files, cause)?;
         match cause {
-            Cause::HandOver => stint.is_put_down = true,
+            Cause::HandOver => stint = self.handed_over(stint, &files)?,
             _ => self.take_the_lead(&mut stint, &files)?,
         }
         let occasion = Occasion {

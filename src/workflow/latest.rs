@@ -58,7 +58,7 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
             && before != now
         {
             project.warnings.add(format!(
-                "task {} has come along from {before} to {now}, so the files here are sent as its work",
+                "task {} has come along from {before} to {now}, so the files here are sent in place of those there",
                 task.task_id
             ));
         }
@@ -75,6 +75,11 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
                 "the edits of task {task_id} are gone from the files here, and are still sent as its work; \
                  if you still hold it and have dropped them on purpose, save a note and sync again"
             ));
+        } else if of_no_task.has_edits_of_no_task || recorder.has_unpushed_commits()? {
+            project.warnings.add(
+                "what is on this branch is not sent, since none of your tasks is known to be on it; \
+                 to make new changes here a task's work, save a note on it",
+            );
         }
         return Ok(of_no_task);
     }

@@ -8,7 +8,7 @@ use super::open::Workflow;
 use super::rules::TaskAccess;
 use crate::advice::Advice;
 use crate::capture::{Capture, CaptureSummary, Cause, Checkout, Conflict, GitStatus};
-use crate::capture::{HeldHere, Outcome, PlaceOfWork, Recorder};
+use crate::capture::{HeldHere, Outcome, PlaceOfWork, Recorder, stays_on};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::task::{Holder, Task};
@@ -56,13 +56,13 @@ pub fn capture_hand_over(
     access: &TaskAccess,
     place: PlaceOfWork,
 ) -> Result<CaptureSummary, String> {
-    let place = match place {
+    let why = match place {
         PlaceOfWork::Here => return capture(workflow, access, Cause::HandOver, None),
-        PlaceOfWork::InAStash => "in a stash".to_owned(),
-        PlaceOfWork::OnAnotherBranch(None) => "on no branch".to_owned(),
-        PlaceOfWork::OnAnotherBranch(Some(branch)) | PlaceOfWork::InNewCommitsOn(branch) => {
-            format!("on {branch}")
+        PlaceOfWork::InAStash => {
+            "the task's edits are in a stash, so its work stays as it was last captured".to_owned()
         }
+        PlaceOfWork::OnAnotherBranch(branch) => stays_on(branch.as_deref()),
+        PlaceOfWork::InNewCommitsOn(branch) => stays_on(Some(&branch)),
     };
     let project = workflow.project;
     put_down(
@@ -71,7 +71,6 @@ pub fn capture_hand_over(
         &held_here(workflow, access.task()),
         true,
     );
-    let why = format!("the task's work is {place}, so it stays as it was last captured");
     Err(project.secrets.redacted(why))
 }
 

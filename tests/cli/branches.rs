@@ -107,3 +107,155 @@ fn a_switch_does_not_suggest_renaming_a_main_that_was_only_pulled() {
     team.paste("b", &refusal, "as edits").ok();
     assert_eq!(team.status("b"), "?? new");
 }
+
+/// The branch of the work that `b` gets, and its files.
+fn handed_over(team: &Team) -> String {
+    team.ok("a", "give");
+    let work = team.take("b");
+    assert_eq!(work["other_work"], serde_json::json!([]));
+    format!(
+        "{}: {}",
+        work["branch"].as_str().unwrap_or_default(),
+        team.status("b")
+    )
+}
+
+#[test]
+fn the_work_is_where_the_task_was_last_worked_on() {
+    let stack = "git switch -qc part-2; echo Two > two; commit; save; git switch -q feat";
+    let review = "git fetch -q; git switch -q theirs";
+    let cases = [
+        // An experiment is given up.
+        ("git switch -qc try; echo Try > try; commit; stop; git switch -q feat; git branch -qD try".to_owned(), "feat: ?? new"),
+        (format!("{stack}; stop"), "part-2: ?? new, ?? two"),
+        (format!("{stack}; save"), "part-2: ?? new, ?? two"),
+        (format!("{stack}; echo Fix > fix; commit; stop"), "feat: ?? fix, ?? new"),
+        (
+            format!("{stack}; echo Fix > fix; commit; save; git switch -q part-2; echo More > more; stop"),
+            "part-2: ?? more, ?? new, ?? two",
+        ),
+        (format!("{review}; save; git switch -q feat; echo More > more; stop"), "feat: ?? more, ?? new"),
+        (
+            "git switch -qc afresh main; echo Other > other; save; commit; git switch -q feat; stop; git switch -q afresh".to_owned(),
+            "afresh: ?? other",
+        ),
+        (
+            "git switch -qc afresh main; echo Other > other; commit; save; git switch -q feat; echo More > more".to_owned(),
+            "feat: ?? more, ?? new",
+        ),
+        ("git rm -q new; echo Final > final; git add -A; git commit -q --amend -m Final; git branch -m renamed; stop".to_owned(), "renamed: ?? final"),
+        ("git switch -qc picked main; echo Up > up; commit; git cherry-pick feat; echo Final > new".to_owned(), "picked: ?? new, ?? up"),
+        // Only this branch ignores what was built.
+        (
+            "echo built >> .gitignore; commit; touch built; save; git switch -q main; save".to_owned(),
+            "feat: M .gitignore, ?? new",
+        ),
+    ];
+    for (story, right) in cases {
+        let team = on_feat();
+        team.ok("c", PUSH_THEIRS);
+        team.ok("a", &story);
+        assert_eq!(handed_over(&team), right, "{story}");
+    }
+}
+
+const PUSH_THEIRS: &str =
+    "git switch -qc theirs; echo Theirs > theirs; commit; git push -q origin theirs";
+
+#[test]
+fn edits_that_were_carried_to_another_branch_and_back_stay_the_work() {
+    let team = Team::new();
+    team.ok("a", "echo 10 >> lines; save; git switch -qc hotfix; echo Hot > old; git commit -qm Hot old; stop");
+    team.ok("a", "git switch -q main; echo More > more; stop");
+    assert_eq!(handed_over(&team), "main: M lines, ?? more");
+}
+
+#[test]
+fn an_untracked_file_does_not_draw_a_task_back_to_main() {
+    let team = Team::new();
+    team.ok("a", "echo Scratch > scratch; stop; git switch -qc feat; echo 10 >> lines; git commit -qam Work; save");
+    team.ok("a", "git switch -q main; save; echo Other > old; stop");
+    assert_eq!(handed_over(&team), "feat: M lines, ?? scratch");
+}
+
+#[test]
+fn a_review_before_the_work_begins_is_not_the_work() {
+    let team = Team::new();
+    team.ok("c", PUSH_THEIRS);
+    team.ok("a", "git fetch -q; git switch -q theirs; sdd sync; git switch -qc feat main; echo New > new; commit; sdd sync");
+    assert_eq!(handed_over(&team), "feat: ?? new");
+}
+
+#[test]
+fn of_two_tasks_with_no_work_neither_is_guessed_to_be_on_a_new_branch() {
+    let team = Team::new();
+    let second = team.json("a", "sdd task add Second --accept")["task_id"].take();
+    team.ok(
+        "a",
+        "git switch -qc first; echo One > one; commit; sdd sync",
+    )
+    .warns("none of your tasks is known to be on it");
+    team.ok("a", &format!("git switch -qc second main; echo Two > two; commit; sdd task release {second}; sdd sync"));
+    team.ok("a", "git switch -q first");
+    assert_eq!(handed_over(&team), "first: ?? one");
+    team.ok("c", &format!("T={second}; take"));
+    assert_eq!(team.status("c"), "?? two");
+}
+
+#[test]
+fn a_note_on_main_does_not_hide_the_commits_that_no_capture_has() {
+    let team = on_feat();
+    team.ok("a", "echo More > more; commit; git switch -q main; save")
+        .says("work is on feat");
+    team.run("a", "give").fails(5, "latest commits on feat");
+}
+
+#[test]
+fn a_release_names_a_branch_that_the_task_was_never_seen_on() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc feat; echo New > new; commit; git switch -q main; save; give",
+    )
+    .warns("the commits on feat are not handed over");
+    team.ok("a", "git switch -q feat; sdd accept $T; save");
+    assert_eq!(handed_over(&team), "feat: ?? new");
+}
+
+#[test]
+fn a_release_that_drops_work_says_how_to_get_it_back() {
+    let wipe = "echo 10 >> lines; stop; git checkout -q .";
+    let go_down_a_stack =
+        "git switch -qc part-2; echo 10 >> lines; commit; stop; git switch -q feat; echo Fix > new";
+    for story in [wipe, go_down_a_stack] {
+        let team = on_feat();
+        let released = team.ok("a", &format!("{story}; give"));
+        team.paste("a", &released, "--capture").ok();
+        assert!(team.read("a", "lines").ends_with("10\n"), "{story}");
+    }
+}
+
+#[test]
+fn a_stash_that_leaves_new_files_behind_drops_nothing() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "echo 10 >> lines; echo New > new; save; git stash -q; stop",
+    );
+    assert_eq!(handed_over(&team), "main: M lines, ?? new");
+}
+
+#[test]
+fn a_switch_does_not_suggest_dropping_what_a_colleague_pushed() {
+    let team = on_feat();
+    team.ok("a", "git push -q origin feat; echo More > more; give");
+    team.ok(
+        "c",
+        "git fetch -q; git switch -q feat; echo Review > review; commit; git push -q",
+    );
+    assert_eq!(
+        team.ok("b", "git fetch -q; git switch -q feat; take --switch")
+            .stderr,
+        ""
+    );
+}

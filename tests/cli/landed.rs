@@ -63,3 +63,16 @@ fn a_clone_that_is_behind_hears_of_work_that_was_pushed_before_any_capture() {
     team.ok("b", "take").warns("which this checkout lacks");
     assert_eq!(team.ok("b", "git pull -q; take").stderr, "");
 }
+
+#[test]
+fn the_task_goes_on_from_main_once_its_merged_branch_is_deleted() {
+    let team = Team::new();
+    team.ok("a", "git switch -qc feat; echo Mine > old; commit; save");
+    team.ok(
+        "project",
+        "echo Reworded > old; commit; git push -q origin main",
+    );
+    team.ok("a", "git switch -q main; git pull -q; git branch -qD feat; git switch -qc follow-up; echo Two > two; give")
+;
+    assert_eq!(team.take("b")["branch"], "follow-up");
+}

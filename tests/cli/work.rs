@@ -364,6 +364,27 @@ fn restore_takes_back_later_commits_of_the_same_branch_as_edits() {
 }
 
 #[test]
+fn restore_takes_back_an_amend_and_names_the_commits_of_another_branch() {
+    let team = Team::new();
+    team.ok("a", "git switch -qc feat; echo One > one; commit");
+    let saved = team.json("a", "sdd note save $T --progress Half");
+    let restore = format!("sdd work restore {}", saved["work"]["commit"]);
+    team.ok(
+        "a",
+        "echo Bad | tee bad > old; git add -A; git commit -q --amend -m Amended",
+    );
+    team.ok("a", &restore);
+    assert_eq!(team.status("a"), "D bad, M old");
+
+    team.ok(
+        "a",
+        "git reset -q --hard; git switch -qc other main; echo Other > other; commit",
+    );
+    team.ok("a", &restore).warns("commits stay in other");
+    assert_eq!(team.status("a"), "?? one");
+}
+
+#[test]
 fn undo_changes_nothing_on_a_conflict() {
     let (team, commits) = three_steps();
     team.ok("a", "perl -pi -e s/five/FIVE/ lines");

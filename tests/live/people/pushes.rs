@@ -33,6 +33,7 @@ impl World {
         ));
         let landed = self.ask("git ls-remote origin refs/heads/main | cut -f1");
         self.tasks[self.task].landed = Some(landed);
+        self.tasks[self.task].lines_on_main = self.lines().of_task(self.task);
         match self.dice.u32(..4) {
             0 => self.pull(),
             1 => _ = self.ok(&format!("git fetch -q; {START_AFRESH}")),

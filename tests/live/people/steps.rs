@@ -49,7 +49,7 @@ impl World {
 
         self.here = (self.here + self.dice.usize(1..NAMES.len())) % NAMES.len();
         let task = &self.tasks[self.task];
-        let has_work = task.lines != task.first_lines;
+        let has_work = task.lines != task.lines_on_main;
         let switch = has_work && self.one_in(3);
         if switch && self.one_in(2) {
             self.leave_branch();

@@ -22,7 +22,8 @@ pub struct Task {
     pub holder: usize,
     /// Its lines, as its holder last had them.
     pub lines: Lines,
-    pub first_lines: Lines,
+    /// Its lines on `main`.
+    pub lines_on_main: Lines,
     pub has_pushed_branch: bool,
     /// The last commit of `main` that took in some of its work.
     pub landed: Option<String>,
@@ -89,7 +90,7 @@ impl World {
         self.tasks.push(Task {
             id,
             holder: self.here,
-            first_lines: lines.clone(),
+            lines_on_main: lines.clone(),
             lines,
             has_pushed_branch: false,
             landed: None,
