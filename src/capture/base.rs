@@ -142,8 +142,14 @@ pub fn in_history_of(
         return Ok(shared);
     }
     let range = format!("{commit}...{head}");
-    let options = ["--cherry-mark", "--right-only", "--topo-order"];
-    let marked = checkout.git(&[&["rev-list"], &options[..], &[&range, "--"]].concat());
+    let options = [
+        "--cherry-mark",
+        "--right-only",
+        "--topo-order",
+        "--full-history",
+    ];
+    // The path leaves out empty commits, which git takes all for copies of each other.
+    let marked = checkout.git(&[&["rev-list"], &options[..], &[&range, "--", "."]].concat());
     let marked = marked.text()?;
     let copy = marked.lines().find_map(|line| line.strip_prefix('='));
     Ok(copy.map(str::to_owned).or(shared))

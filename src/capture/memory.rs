@@ -166,6 +166,18 @@ impl Memory {
     }
 }
 
+impl Stint {
+    pub fn has_been_on(&self, branch: &Option<String>) -> bool {
+        let is_earlier = |name| self.earlier_branches.contains_key(name);
+        self.branch == *branch || branch.as_ref().is_some_and(is_earlier)
+    }
+
+    /// Whether all that it ever had came with a `resume` that was undone. The files are then as before the task.
+    pub fn has_given_all_back(&self) -> bool {
+        self.undone.is_some() && self.history.latest.is_empty()
+    }
+}
+
 impl SinceExpiry {
     pub fn now() -> Self {
         Self {

@@ -9,7 +9,7 @@ use super::apply::Present;
 use super::memory::{self, Stint};
 use super::stored::{Capture, refs};
 use super::take::Recorder;
-use super::trees::Paths;
+use super::trees::{Difference, Paths};
 use super::{HeldHere, base, dropped, log};
 use crate::ids;
 
@@ -164,7 +164,19 @@ impl Recorder<'_> {
     fn moved_onto(&self, base: &WorkBase, capture: &Capture, tree: &str) -> anyhow::Result<String> {
         let its_base = capture.base_tree_beside(self.checkout, base.commit.as_deref())?;
         let sides = [&*its_base, &base.tree, tree];
-        Ok(self.checkout.merge_or_take(sides, &base.tree)?.tree)
+        let moved = self.checkout.merge_or_take(sides, &base.tree)?;
+        if moved.conflicts.is_empty() {
+            return Ok(moved.tree);
+        }
+        // A file that neither base has conflicts only as the new name of another, and is still part of the change.
+        let is_added = |change: Option<&Difference>| change.is_some_and(|it| it.old.is_none());
+        let beyond_its_base = self.checkout.differences(&its_base, tree)?;
+        let beyond_base = self.checkout.differences(&base.tree, tree)?;
+        self.checkout.take_from(&moved.tree, tree, |path| {
+            moved.conflicts.contains(path)
+                && is_added(beyond_its_base.get(path))
+                && is_added(beyond_base.get(path))
+        })
     }
 
     fn commits_onto(&self, base: &WorkBase, capture: &Capture) -> anyhow::Result<String> {

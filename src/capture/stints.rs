@@ -162,29 +162,23 @@ impl Recorder<'_> {
                 .map(|task| self.stint_for(task, files, Cause::Hook))
                 .collect();
         }
-        // A task that has just been taken may still move to this branch. An earlier one has to be on it.
-        let is_unbegun = |task: &HeldHere| !self.has_had_work(&task.task_id);
-        let is_one_of_several = |task: &HeldHere| {
-            let mut others = known
-                .iter()
-                .filter(|(other, _)| other.task_id != task.task_id);
-            !task.is_sessions_own && is_unbegun(task) && others.any(|(other, _)| is_unbegun(other))
-        };
+        let unbegun = |task: &HeldHere| !self.has_had_work(&task.task_id);
+        let branch = &files.position.branch;
+        let is_taken = known
+            .iter()
+            .any(|(_, other)| other.branch == *branch && other.last.is_some());
         for (rank, (task, stint)) in known.iter().enumerate() {
-            let is_on_branch = stint.branch == files.position.branch;
-            let has_rival = known
-                .iter()
-                .any(|(_, other)| other.branch == files.position.branch && other.last.is_some());
-            let mut later = self
-                .memory
-                .stints
-                .iter()
-                .rev()
-                .take_while(|it| it.id != stint.id);
-            let was_used_since =
-                later.any(|other| other.branch == files.position.branch && other.last.is_some());
-            let may_move = rank == 0 && !has_rival && !(is_unbegun(task) && was_used_since);
-            if (is_on_branch || (may_move && !is_one_of_several(task)))
+            // The task that was worked on last may come to this branch, if no other has as good a claim to it.
+            let has_rival = || {
+                let mut others = known
+                    .iter()
+                    .filter(|(other, _)| other.task_id != task.task_id);
+                self.was_used_since(stint, branch)
+                    || (!task.is_sessions_own && others.any(|(other, _)| unbegun(other)))
+            };
+            let may_come = rank == 0 && !is_taken && !(unbegun(task) && has_rival());
+            if (stint.has_been_on(branch) || may_come)
+                && !stint.has_given_all_back()
                 && let Some(stint) = self.stint_here(&task.task_id, files)?
                 && let Some(stint) = self.unless_left_behind(stint, files)?
             {
@@ -192,6 +186,13 @@ impl Recorder<'_> {
             }
         }
         Ok(Vec::new())
+    }
+
+    /// Whether any task has been captured on `branch` since `stint` was last worked on.
+    fn was_used_since(&self, stint: &Stint, branch: &Option<String>) -> bool {
+        let latest_first = self.memory.stints.iter().rev();
+        let mut later = latest_first.take_while(|other| other.id != stint.id);
+        later.any(|other| other.branch == *branch && other.last.is_some())
     }
 
     /// Whether all of the stint's uncommitted edits are gone. They may only have been stashed, so it takes a note or

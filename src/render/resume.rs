@@ -148,7 +148,7 @@ fn why_chosen(reason: Reason) -> Option<&'static str> {
     Some(match reason {
         Reason::Only => "No other work on this job is on record.",
         Reason::GoesOnFromAll => "It goes on from all the other work on this job.",
-        Reason::OthersAddNothing => "The other holders of this job added nothing to it.",
+        Reason::OthersAddNothing => "The other captures of this job add nothing to it.",
         Reason::TakenUpLast => "The work on this job has forked, and this side was taken up last.",
         Reason::CameFirst => {
             "A second try at this job began later, without this work, and so does not replace it."

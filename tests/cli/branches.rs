@@ -259,3 +259,41 @@ fn a_switch_does_not_suggest_dropping_what_a_colleague_pushed() {
         ""
     );
 }
+
+#[test]
+fn a_task_comes_back_to_its_branch_though_another_was_worked_on_last() {
+    let team = on_feat();
+    team.ok(
+        "a",
+        "git switch -qc next; echo Next > next; stop; sdd task add Next --accept; commit; stop",
+    );
+    team.ok(
+        "a",
+        "git switch -q feat; echo Fix > fix; commit; stop; give --no-work",
+    );
+    team.ok("b", "take");
+    assert_eq!(team.status("b"), "?? fix, ?? new");
+}
+
+#[test]
+fn a_sync_sends_none_of_ones_own_files_for_a_task_whose_resume_was_undone() {
+    let team = on_feat();
+    team.ok("a", "give");
+    team.ok("b", "echo Private > private; take; sdd undo; sdd sync");
+    team.ok("origin.git", "git log --all --name-only")
+        .never_says("private");
+}
+
+#[test]
+fn an_empty_commit_is_not_taken_for_a_copy_of_another() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "give; git commit -q --allow-empty -m Before; sdd accept $T; git reset -q HEAD~",
+    );
+    team.ok(
+        "a",
+        "echo New > new; commit; git commit -q --allow-empty -m After",
+    );
+    assert_eq!(handed_over(&team), "main: ?? new");
+}

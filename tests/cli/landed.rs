@@ -76,3 +76,19 @@ fn the_task_goes_on_from_main_once_its_merged_branch_is_deleted() {
 ;
     assert_eq!(team.take("b")["branch"], "follow-up");
 }
+
+#[test]
+fn a_renamed_file_that_was_removed_or_renamed_again_before_it_landed_goes() {
+    for change in ["rm renamed", "mv renamed better"] {
+        for take in ["take --switch", "git pull -q; take"] {
+            let team = Team::new();
+            team.ok("a", "mv lines renamed; give");
+            team.ok(
+                "b",
+                &format!("take; {change}; commit; git push -q; echo Two > two; give"),
+            );
+            team.ok("a", take).never_says("Your own");
+            assert_eq!(team.status("a"), "?? two", "{change}; {take}");
+        }
+    }
+}
