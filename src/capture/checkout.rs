@@ -99,7 +99,7 @@ impl Checkout {
         })
     }
 
-    pub(super) fn branch(&self) -> anyhow::Result<Option<String>> {
+    pub fn branch(&self) -> anyhow::Result<Option<String>> {
         let being_rebased = || {
             let folders = ["rebase-merge", "rebase-apply"].map(|name| self.git_folder().join(name));
             let mut files = folders.iter().map(|folder| folder.join("head-name"));

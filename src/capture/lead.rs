@@ -27,8 +27,8 @@ impl Recorder<'_> {
                 continue;
             }
             if let Some(last) = self.last_work(other)? {
-                let is_just_a_look =
-                    self.tip_of(other)?.is_some() && !self.has_anything_new(stint, &last, files)?;
+                let is_just_a_look = !self.has_lost_its_branch(other)?
+                    && !self.has_anything_new(stint, &last, files)?;
                 anyhow::ensure!(!is_just_a_look, stays_on(other.branch.as_deref()));
                 self.warn_of_replaced(&last, files)?;
             }
@@ -129,7 +129,7 @@ impl Recorder<'_> {
     }
 
     /// Whether `files` have a change that did not just come along from the checkout as `last` found it.
-    fn has_anything_new(
+    pub(super) fn has_anything_new(
         &self,
         stint: &mut Stint,
         last: &Capture,

@@ -36,9 +36,14 @@ impl Recorder<'_> {
         }
         let trunk = base::trunk_tree(self.checkout, Some(head))?;
         let landed = self.remains_of(last, &trunk)?;
-        // Lines that the trunk has changed tell nothing, but people delete a branch once it is merged.
-        let has_landed =
-            landed.gone.is_empty() && (!landed.present.is_empty() || self.tip_of(stint)?.is_none());
+        // The trunk may have changed the work since, but people delete a branch once it is merged.
+        let has_landed = if self.has_lost_its_branch(stint)? {
+            !landed.present.is_empty()
+                || !landed.rewritten.is_empty()
+                || self.has_a_renamed_file(last, &trunk)?
+        } else {
+            landed.gone.is_empty() && !landed.present.is_empty()
+        };
         // Any branch that is built on the task's commits has its work.
         if !self.has_carried_edits(last, files)?
             && self.is_someone_elses(stint, last_head, files)?
@@ -79,7 +84,7 @@ impl Recorder<'_> {
         let entry = format!("--grep-reflog=renamed refs/heads/{old} to ");
         let reference = format!("refs/heads/{new}");
         let search = ["rev-list", "--walk-reflogs", "-F", &entry, &reference, "--"];
-        Ok(self.tip_of(stint)?.is_none() && !self.checkout.git(&search).text()?.is_empty())
+        Ok(self.has_lost_its_branch(stint)? && !self.checkout.git(&search).text()?.is_empty())
     }
 
     /// Whether an edit of a tracked file that was uncommitted in `last` still is.

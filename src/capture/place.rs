@@ -64,16 +64,35 @@ impl Recorder<'_> {
             }
             (Some(stint), _) if stint.history.includes(&latest.history) => PlaceOfWork::Here,
             (_, Some(branch)) => PlaceOfWork::InNewCommitsOn(branch),
-            (None, None) if has_work => PlaceOfWork::OnAnotherBranch(latest.branch.clone()),
+            (None, None) if has_work && !self.has_begun_afresh(latest, &files)? => {
+                PlaceOfWork::OnAnotherBranch(latest.branch.clone())
+            }
             _ => PlaceOfWork::Here,
         })
     }
 
+    /// Whether the stint's branch was deleted, and `files` have something new in place of its work.
+    fn has_begun_afresh(&self, stint: &Stint, files: &Files) -> anyhow::Result<bool> {
+        match self.last_work(stint)? {
+            Some(last) if self.has_lost_its_branch(stint)? => {
+                let mut here = stint.clone();
+                self.move_to(&mut here, &files.position)?;
+                self.has_anything_new(&mut here, &last, files)
+            }
+            _ => Ok(false),
+        }
+    }
+
     /// Puts the stint down, and warns of work that its last capture may lack by mistake.
     pub(super) fn handed_over(&self, stint: Stint, files: &Files) -> anyhow::Result<Stint> {
-        let mut stint = self
-            .unless_left_behind(stint.clone(), files)?
-            .unwrap_or(stint);
+        let mut stint = match self.unless_left_behind(stint.clone(), files)? {
+            Some(stint) => stint,
+            None => {
+                let mut afresh = stint;
+                self.take_the_lead(&mut afresh, files)?;
+                afresh
+            }
+        };
         stint.is_put_down = true;
         self.warn_of_move(&stint, files)?;
         let task_id = &stint.task_id;

@@ -286,6 +286,10 @@ impl Recorder<'_> {
         Ok(base.is_some_and(|base| base != tip) && !self.checkout.is_ancestor(&tip, head)?)
     }
 
+    pub(super) fn has_lost_its_branch(&self, stint: &Stint) -> anyhow::Result<bool> {
+        Ok(stint.branch.is_some() && self.tip_of(stint)?.is_none())
+    }
+
     pub(super) fn tip_of(&self, stint: &Stint) -> anyhow::Result<Option<String>> {
         match &stint.branch {
             Some(branch) => self.checkout.commit_of(&format!("refs/heads/{branch}")),
@@ -396,7 +400,7 @@ impl Recorder<'_> {
     }
 
     /// Puts a stint that has no work yet on another branch. What that branch had before is not the task's work.
-    fn move_to(&self, stint: &mut Stint, position: &Position) -> anyhow::Result<()> {
+    pub(super) fn move_to(&self, stint: &mut Stint, position: &Position) -> anyhow::Result<()> {
         stint.branch = position.branch.clone();
         let start = match &position.head {
             Some(head) => base::newest_known(self.checkout, head, &stint.known_tips)?,

@@ -147,7 +147,7 @@ fn outcome(work: &ResumedWork, dry_run: bool) -> (String, Tone, &'static str) {
 fn why_chosen(reason: Reason) -> Option<&'static str> {
     Some(match reason {
         Reason::Only => "No other work on this job is on record.",
-        Reason::GoesOnFromAll => "It goes on from all the other work on this job.",
+        Reason::GoesOnFromAll => "It takes the place of all the other work on this job.",
         Reason::OthersAddNothing => "The other captures of this job add nothing to it.",
         Reason::TakenUpLast => "The work on this job has forked, and this side was taken up last.",
         Reason::CameFirst => {

@@ -22,12 +22,10 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
         return Ok(LatestFiles::default());
     };
     let status = GitStatus::of(&checkout)?;
-    let were_handed_over = || {
-        Recorder::for_looking(&checkout, "", &project.secrets, &project.warnings)?
-            .were_handed_over()
-    };
+    let looker = Recorder::for_looking(&checkout, "", &project.secrets, &project.warnings)?;
+    let were_handed_over = looker.were_handed_over()?;
     let of_no_task = LatestFiles {
-        has_edits_of_no_task: !status.is_clean() && !were_handed_over()?,
+        has_edits_of_no_task: !status.is_clean() && !were_handed_over,
         ..LatestFiles::default()
     };
     if project.source() == Source::DefaultPort {
@@ -48,6 +46,7 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
         return Ok(LatestFiles::default());
     }
     let mut recorder = Recorder::open(&checkout, &agent, &project.secrets, &project.warnings)?;
+    let branch = checkout.branch()?;
     let branches: Vec<_> = held
         .iter()
         .map(|task| recorder.branch_of(&task.task_id))
@@ -75,11 +74,14 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
                 "the edits of task {task_id} are gone from the files here, and are still sent as its work; \
                  if you still hold it and have dropped them on purpose, save a note and sync again"
             ));
-        } else if of_no_task.has_edits_of_no_task || recorder.has_unpushed_commits()? {
-            project.warnings.add(
-                "what is on this branch is not sent, since none of your tasks is known to be on it; \
-                 to make new changes here a task's work, save a note on it",
-            );
+        } else if !were_handed_over
+            && (of_no_task.has_edits_of_no_task || recorder.has_unpushed_commits()?)
+        {
+            project.warnings.add(format!(
+                "the changes on {} are not sent, since none of your tasks is known to be there; \
+                 a note that you save there makes new changes its task's work",
+                branch.as_deref().unwrap_or("the detached HEAD")
+            ));
         }
         return Ok(of_no_task);
     }

@@ -194,7 +194,7 @@ fn of_two_tasks_with_no_work_neither_is_guessed_to_be_on_a_new_branch() {
         "a",
         "git switch -qc first; echo One > one; commit; sdd sync",
     )
-    .warns("none of your tasks is known to be on it");
+    .warns("the changes on first are not sent");
     team.ok("a", &format!("git switch -qc second main; echo Two > two; commit; sdd task release {second}; sdd sync"));
     team.ok("a", "git switch -q first");
     assert_eq!(handed_over(&team), "first: ?? one");

@@ -92,3 +92,18 @@ fn a_renamed_file_that_was_removed_or_renamed_again_before_it_landed_goes() {
         }
     }
 }
+
+#[test]
+fn what_main_has_done_to_a_merged_branch_does_not_keep_the_task_on_it() {
+    for change in ["git mv one renamed", "git rm -q one"] {
+        let team = Team::new();
+        team.ok("a", "git switch -qc feat; echo One > one; commit; save");
+        team.ok(
+            "project",
+            &format!("echo One > one; commit; {change}; commit; git push -q origin main"),
+        );
+        team.ok("a", "git switch -q main; git pull -q; git branch -qD feat; git switch -qc part-2; echo Two > two; give");
+        team.ok("b", "git pull -q; take");
+        assert_eq!(team.status("b"), "?? two", "{change}");
+    }
+}
