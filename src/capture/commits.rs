@@ -91,6 +91,20 @@ impl Checkout {
         Ok(own.map(str::to_owned).collect())
     }
 
+    /// Whether a remote is known to have the commit that `name` stands for, or there is none.
+    pub fn is_pushed(&self, name: &str) -> anyhow::Result<bool> {
+        let unpushed = [
+            "rev-list",
+            "--ignore-missing",
+            "-1",
+            name,
+            "--not",
+            "--remotes",
+            "--",
+        ];
+        Ok(self.git(&unpushed).text()?.is_empty())
+    }
+
     /// One line for each ref that `args` select, in the `format` of `git for-each-ref`.
     pub(super) fn references(&self, format: &str, args: &[&str]) -> anyhow::Result<Vec<String>> {
         let format = format!("--format={format}");

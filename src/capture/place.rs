@@ -141,20 +141,6 @@ impl Recorder<'_> {
         Ok(branches)
     }
 
-    /// Whether HEAD has commits that no remote is known to have.
-    pub fn has_unpushed_commits(&self) -> anyhow::Result<bool> {
-        let unpushed = [
-            "rev-list",
-            "--ignore-missing",
-            "-1",
-            "HEAD",
-            "--not",
-            "--remotes",
-            "--",
-        ];
-        Ok(!self.checkout.git(&unpushed).text()?.is_empty())
-    }
-
     /// The task on this branch whose edits have all gone from the files, and are still its work.
     pub fn task_of_wiped_edits(&self) -> anyhow::Result<Option<String>> {
         let files = self.files(None)?;

@@ -406,25 +406,26 @@ impl Recorder<'_> {
             Some(head) => base::newest_known(self.checkout, head, &stint.known_tips)?,
             None => None,
         };
-        let of_others = self.pushed_by_others(position, start.as_deref())?;
+        let of_others = self.pushed_by_others(position.head.as_deref(), start.as_deref())?;
         stint.start_at(self.checkout.advanced(start, of_others)?);
         Ok(())
     }
 
-    /// The last pushed commit of the branch, unless one of those since `known` was made here.
+    /// The commit that this checkout's own ones since `known` are built on, if a remote has it.
     fn pushed_by_others(
         &self,
-        position: &Position,
+        head: Option<&str>,
         known: Option<&str>,
     ) -> anyhow::Result<Option<String>> {
-        let (Some(branch), Some(head), Some(known)) = (&position.branch, &position.head, known)
-        else {
+        let Some((head, known)) = head.zip(known).filter(|(head, known)| head != known) else {
             return Ok(None);
         };
-        let remote = base::on_remotes(self.checkout, branch)?;
-        let remote: Vec<&str> = remote.iter().map(String::as_str).collect();
-        match self.checkout.merge_base(head, &remote)? {
-            Some(pushed) if self.checkout.made_here(known, &pushed)?.is_empty() => Ok(Some(pushed)),
+        let below_own = match self.checkout.made_here(known, head)?.last() {
+            Some(first) => self.checkout.commit_of(&format!("{first}^"))?,
+            None => Some(head.to_owned()),
+        };
+        match below_own {
+            Some(commit) if self.checkout.is_pushed(&commit)? => Ok(Some(commit)),
             _ => Ok(None),
         }
     }

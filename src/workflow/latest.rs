@@ -75,7 +75,7 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
                  if you still hold it and have dropped them on purpose, save a note and sync again"
             ));
         } else if !were_handed_over
-            && (of_no_task.has_edits_of_no_task || recorder.has_unpushed_commits()?)
+            && (of_no_task.has_edits_of_no_task || !checkout.is_pushed("HEAD")?)
         {
             project.warnings.add(format!(
                 "the changes on {} are not sent, since none of your tasks is known to be there; \

@@ -187,6 +187,22 @@ fn a_review_before_the_work_begins_is_not_the_work() {
 }
 
 #[test]
+fn the_commits_of_others_that_the_work_is_built_on_stay_behind() {
+    for branch in ["git switch -q theirs", "git switch -qc fix origin/theirs"] {
+        let team = Team::new();
+        team.ok("c", PUSH_THEIRS);
+        team.ok(
+            "a",
+            &format!(
+                "git fetch -q; {branch}; echo New > new; commit; git push -q origin HEAD; give"
+            ),
+        );
+        team.ok("b", "take").warns("which this checkout lacks");
+        assert_eq!(team.status("b"), "?? new", "{branch}");
+    }
+}
+
+#[test]
 fn of_two_tasks_with_no_work_neither_is_guessed_to_be_on_a_new_branch() {
     let team = Team::new();
     let second = team.json("a", "sdd task add Second --accept")["task_id"].take();

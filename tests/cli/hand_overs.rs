@@ -144,7 +144,7 @@ fn what_the_next_holder_does_to_the_work_on_a_new_branch_comes_back() {
         team.ok("a", "echo Bad > bad; save; give");
         team.ok("project", "echo Up > up; commit; git push -q origin main");
         team.ok("b", second);
-        team.ok("a", "take").says("goes on from all");
+        team.ok("a", "take").says("takes the place of all");
         assert_eq!(team.status("a"), status, "{second}");
     }
 }
