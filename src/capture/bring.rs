@@ -38,7 +38,7 @@ pub struct BringReport {
     pub different: Vec<String>,
     /// The files in which the latest note had an edit that is gone.
     pub gone: Vec<String>,
-    /// The changes here that the work lacks. They go with it from now on.
+    /// The changes here that the work lacks. They go along with further work on it.
     pub own_edits: Vec<String>,
     pub missing_base: Option<MissingBase>,
     pub has_switched: bool,
@@ -114,9 +114,7 @@ impl Recorder<'_> {
         let mut outcome = if merged.conflicts.is_empty() {
             gone = self.gone_since_note(bringing, &merged.tree)?;
             own_edits = self.own_edits(&ground, work, &merged.tree)?;
-            if bringing.switch && !ground.was_here {
-                self.warn_of_surplus_commits(work)?;
-            }
+            self.warn_of_surplus_commits(bringing, &ground)?;
             let has_own_work = !own_edits.is_empty() && ground.stint.last.is_some();
             self.write_work(bringing, &ground, &merged.tree, head_move, has_own_work)?
         } else {
@@ -313,20 +311,44 @@ impl Recorder<'_> {
         Ok(names(edits.keys()))
     }
 
-    /// A switch never moves a branch back, so a commit that was dropped elsewhere stays on it. One that was pulled
-    /// is meant to.
-    fn warn_of_surplus_commits(&self, work: &Capture) -> anyhow::Result<()> {
-        if let (Some(branch), Some(its_head)) = (&work.facts.position.branch, work.head())
-            && let Some(tip) = self.checkout.commit_of(&format!("refs/heads/{branch}"))?
-            && !self.checkout.is_ancestor(&tip, its_head)?
-            && !base::is_on_trunk(self.checkout, &tip)?
-            && (!work.history().dropped.is_empty()
-                || !self.checkout.made_here(its_head, &tip)?.is_empty())
+    /// The work's branch here may have gone on after the capture. A switch never moves a branch back, so a commit that
+    /// was dropped elsewhere stays on it too. One that was pulled is meant to.
+    fn warn_of_surplus_commits(
+        &self,
+        bringing: &Bringing<'_>,
+        ground: &Groundwork,
+    ) -> anyhow::Result<()> {
+        let checkout = self.checkout;
+        let work = bringing.work;
+        let (Some(branch), Some(its_head)) = (&work.facts.position.branch, work.head()) else {
+            return Ok(());
+        };
+        let Some(tip) = checkout.commit_of(&format!("refs/heads/{branch}"))? else {
+            return Ok(());
+        };
+        if checkout.is_ancestor(&tip, its_head)? || base::is_on_trunk(checkout, &tip)? {
+            return Ok(());
+        }
+        let has_dropped = !work.history().dropped.is_empty();
+        if bringing.switch {
+            let mut stints = self.memory.stints_of(&bringing.task.task_id);
+            let has_had = stints.any(|stint| stint.history.includes(&work.history()));
+            if !ground.was_here
+                && !has_had
+                && (has_dropped || !checkout.made_here(its_head, &tip)?.is_empty())
+            {
+                self.warnings.add(format!(
+                    "the branch {branch} here has commits that the work lacks; if they were dropped on purpose, \
+                     `git reset {}` takes them off it and keeps the files",
+                    git::short(its_head)
+                ));
+            }
+        } else if ground.present.files.position.branch.as_ref() != Some(branch)
+            && checkout.is_ancestor(its_head, &tip)?
         {
             self.warnings.add(format!(
-                "the branch {branch} here has commits that the work lacks; if they were dropped on purpose, \
-                 `git reset {}` takes them off it and keeps the files",
-                git::short(its_head)
+                "the branch {branch} has gone on since this capture, and its later commits are not brought; \
+                 to go on with them, resume on that branch"
             ));
         }
         Ok(())

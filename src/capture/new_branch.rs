@@ -111,10 +111,14 @@ impl Recorder<'_> {
         let mut others = self.memory.stints.iter().rev();
         let other = others
             .find(|other| other.task_id != stint.task_id && other.branch == files.position.branch);
-        if let Some(theirs) = other.and_then(|other| other.last_head.as_ref())
+        let last_seen_at = |other: &Stint| {
+            let captured = other.last_head.as_ref().map(|head| head.commit.clone());
+            captured.or(other.start.clone())
+        };
+        if let Some(theirs) = other.and_then(last_seen_at)
             && let Some(ours) = &stint.last_head
-            && checkout.has_commit(&theirs.commit)?
-            && is_foreign(&theirs.commit, &ours.base)?
+            && checkout.has_commit(&theirs)?
+            && is_foreign(&theirs, &ours.base)?
         {
             return Ok(true);
         }

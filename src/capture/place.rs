@@ -47,6 +47,7 @@ impl Recorder<'_> {
             return Ok(PlaceOfWork::Here);
         };
         let latest = self.successor_of(latest).unwrap_or(latest);
+        self.warn_of_new_branches(latest)?;
         if latest.branch == self.checkout.branch()? && !self.checkout.has_commit("refs/stash")? {
             return Ok(PlaceOfWork::Here);
         }
@@ -105,40 +106,30 @@ impl Recorder<'_> {
                 git::short(last)
             ));
         }
-        if !self.has_had_work(task_id) && files.changes.is_empty() {
-            for branch in self.new_branches(&stint, files)? {
+        Ok(stint)
+    }
+
+    /// Warns of the branches of no task that have gained commits here since the stint began, which HEAD lacks.
+    fn warn_of_new_branches(&self, stint: &Stint) -> anyhow::Result<()> {
+        let checkout = self.checkout;
+        let Some(head) = checkout.commit_of("HEAD")? else {
+            return Ok(());
+        };
+        let selection = [base::MOST_TIPS, "--sort=-committerdate", "refs/heads"];
+        for line in checkout.references("%(objectname) %(refname:lstrip=2)", &selection)? {
+            let (tip, branch) = line.split_once(' ').unwrap_or_default();
+            let is_a_tasks = |it: &Stint| it.has_been_on(&Some(branch.to_owned()));
+            if !stint.known_tips.iter().any(|known| known == tip)
+                && !self.memory.stints.iter().any(is_a_tasks)
+                && !checkout.made_here(&head, tip)?.is_empty()
+            {
                 self.warnings.add(format!(
                     "the commits on {branch} are not handed over; if they are this task's, \
                      switch to that branch, accept the task and save a note"
                 ));
             }
         }
-        Ok(stint)
-    }
-
-    /// The branches of no task that have gained commits here since the stint began, which HEAD lacks.
-    fn new_branches(&self, stint: &Stint, files: &Files) -> anyhow::Result<Vec<String>> {
-        let mut branches = Vec::new();
-        let Some(head) = files.head() else {
-            return Ok(branches);
-        };
-        let selection = [base::MOST_TIPS, "--sort=-committerdate", "refs/heads"];
-        for line in self
-            .checkout
-            .references("%(objectname) %(refname:lstrip=2)", &selection)?
-        {
-            let (tip, branch) = line.split_once(' ').unwrap_or_default();
-            let is_known = stint.known_tips.iter().any(|known| known == tip)
-                || self
-                    .memory
-                    .stints
-                    .iter()
-                    .any(|it| it.branch.as_deref() == Some(branch));
-            if !is_known && !self.checkout.made_here(head, tip)?.is_empty() {
-                branches.push(branch.to_owned());
-            }
-        }
-        Ok(branches)
+        Ok(())
     }
 
     /// The task on this branch whose edits have all gone from the files, and are still its work.

@@ -181,8 +181,14 @@ impl Recorder<'_> {
                 ..its_stint.clone()
             });
         }
+        // To take a `resume` back, or to repeat it, is no work of this checkout's.
+        let has_capture = |stint: &Stint| stint.history.latest.contains_key(&stint.id);
+        let is_current = stint
+            .as_ref()
+            .is_some_and(|stint| history_before.is_none() || has_capture(stint));
         let occasion = Occasion {
             history_before,
+            is_current,
             ..occasion(Cause::Undo, stint)
         };
         self.write_sparing(&present, &merged.tree, &spared, occasion)
@@ -306,10 +312,9 @@ impl Recorder<'_> {
 
 /// A stint's current capture must follow the files, or the next `resume` would take the step back.
 fn occasion(cause: Cause, stint: Option<Stint>) -> Occasion {
-    let has_capture = |stint: &Stint| stint.history.latest.contains_key(&stint.id);
     Occasion {
         cause,
-        is_current: stint.as_ref().is_some_and(has_capture),
+        is_current: stint.is_some(),
         stint,
         history_before: None,
     }

@@ -64,7 +64,7 @@ fn add_work<'a>(doc: &mut Doc<'a>, resumed: &'a Resumed) {
     }
     work::add_other_tasks_edits(doc, &work.of_other_tasks);
     work::add_written(doc, heading, &work.files, &work.removed);
-    let own = "Your own changes, which go with this task from now on";
+    let own = "Your own changes, which go along with further work on this task";
     work::add_written(doc, own, &work.own_edits, &[]);
     doc.list("Commits among that work", ASIDE, &work.commits, commit);
     let not_brought = if work.skipped.iter().any(|file| file.is_older) {

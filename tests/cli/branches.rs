@@ -239,6 +239,46 @@ fn a_release_names_a_branch_that_the_task_was_never_seen_on() {
 }
 
 #[test]
+fn a_release_names_a_branch_that_has_gone_on_from_the_work() {
+    for story in [
+        "git switch -qc next; echo More > more; commit; git switch -q main",
+        "git branch next; git reset -q --hard main",
+    ] {
+        let team = on_feat();
+        team.ok("a", &format!("{story}; give"))
+            .warns("the commits on next are not handed over");
+        team.ok("a", "git switch -q next; sdd accept $T; save");
+        assert!(handed_over(&team).starts_with("next: ??"), "{story}");
+    }
+}
+
+#[test]
+fn a_resume_elsewhere_names_the_later_commits_of_the_works_branch() {
+    let team = on_feat();
+    team.ok("a", "echo More > more; commit; git switch -q main; take")
+        .warns("feat has gone on since this capture");
+    let switched = team.ok("a", "sdd undo; take --switch");
+    assert!(
+        !switched.stderr.contains("git reset"),
+        "{}",
+        switched.stderr
+    );
+    assert_eq!(team.read("a", "more"), "More\n");
+}
+
+#[test]
+fn a_task_that_was_never_captured_keeps_its_branch_to_itself() {
+    let team = on_feat();
+    team.ok("a", "git switch -qc next");
+    let next = team.json("a", "sdd task add Next --accept")["task_id"].take();
+    team.ok(
+        "a",
+        &format!("echo Next > next; commit; sdd task done {next}"),
+    );
+    assert_eq!(handed_over(&team), "feat: ?? new");
+}
+
+#[test]
 fn a_release_that_drops_work_says_how_to_get_it_back() {
     let wipe = "echo 10 >> lines; stop; git checkout -q .";
     let go_down_a_stack =

@@ -826,3 +826,18 @@ fn a_file_that_the_work_only_takes_out_of_git_stays_on_disk() {
         assert_eq!(team.read("a", "old"), "Old\n");
     }
 }
+
+#[test]
+fn a_sync_sends_the_files_that_sdd_itself_has_captured_last() {
+    let restore = "echo Mine > mine; commit; rm new; sdd work restore $(git rev-parse HEAD) new";
+    for story in [
+        format!("take; {restore}"),
+        format!("take; {restore}; sdd undo; sdd undo"),
+    ] {
+        let team = Team::new();
+        team.ok("a", "echo New > new; give");
+        team.ok("b", &format!("{story}; sdd sync; give --no-work"));
+        team.ok("c", "take");
+        assert_eq!(team.status("c"), "?? mine, ?? new", "{story}");
+    }
+}
