@@ -191,13 +191,16 @@ impl Recorder<'_> {
         {
             shared = Capture::find(self.checkout, &latest.commit)?.or(shared);
         }
-        let here = match &shared {
+        let mut here = match &shared {
             Some(shared) => self.work_already_here(shared, work, &base, &mut stint, &present)?,
             None => {
                 let head = present.files.head();
                 self.nearest_state(base.tree.clone(), work, &base, head, &present.tree)?
             }
         };
+        if !bringing.switch || work.facts.position.branch == present.files.position.branch {
+            here = self.without_what_has_landed(here, work, &base, &present)?;
+        }
         let spared = self.unsure_drops(work, &base, &here)?;
         let is_spared = |path: &_| spared.contains(path);
         Ok(Groundwork {

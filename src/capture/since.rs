@@ -6,12 +6,14 @@
 use std::collections::BTreeSet;
 
 use super::apply::Present;
+use super::entry::names;
 use super::memory::{self, Stint};
 use super::stored::{Capture, refs};
 use super::take::Recorder;
 use super::trees::{Difference, Paths};
 use super::{HeldHere, base, dropped, log};
 use crate::ids;
+use crate::words::some_of;
 
 /// The commit that the incoming work is a change from.
 pub struct WorkBase {
@@ -158,6 +160,48 @@ impl Recorder<'_> {
             here = checkout.take_from(&here, &without_it, |path| missed.contains(path))?;
         }
         Ok(here)
+    }
+
+    /// What the trunk has taken in since the work's base is everyone's by now, also if it was once part of the job. It is
+    /// taken out of `here`, or work that lacks it would remove it. Lines that the work has changed again stay in.
+    pub(super) fn without_what_has_landed(
+        &self,
+        here: String,
+        work: &Capture,
+        base: &WorkBase,
+        present: &Present,
+    ) -> anyhow::Result<String> {
+        let checkout = self.checkout;
+        let has_more = here != base.tree && here != work.tree;
+        let Some(head) = present.files.head().filter(|_| has_more) else {
+            return Ok(here);
+        };
+        let trunk = base::moved_up(checkout, None, head)?;
+        let fork = checkout.shared_commit(base.commit.as_deref(), trunk.as_deref())?;
+        if fork.is_none() || fork == trunk {
+            return Ok(here);
+        }
+        let fork = checkout.tree_of(fork.as_deref())?;
+        let trunk = checkout.tree_of(trunk.as_deref())?;
+        let landed = checkout.differences(&fork, &trunk)?;
+        let with_it = checkout.merge_or_take([&fork, &here, &trunk], &trunk)?;
+        let without_it = checkout.merge_or_take([&trunk, &with_it.tree, &fork], &here)?;
+        let trial = checkout.merge(&without_it.tree, &present.tree, &work.tree)?;
+        let is_kept = |path: &_| {
+            landed.contains_key(path) && !with_it.conflicts_at(path) && !trial.conflicts_at(path)
+        };
+
+        let otherwise = checkout.merge(&here, &present.tree, &work.tree)?;
+        let kept = checkout.differences(&otherwise.tree, &trial.tree)?;
+        let kept = names(kept.keys().filter(|path| is_kept(path)));
+        if !kept.is_empty() {
+            self.warnings.add(format!(
+                "the work has dropped earlier changes to {}, which the default branch has taken in; \
+                 they stay, so take them out yourself if they are to go there too",
+                some_of(&kept, 10)
+            ));
+        }
+        checkout.take_from(&here, &without_it.tree, is_kept)
     }
 
     /// What the change from the base of `capture` to `tree` makes of another base. Where they conflict, the base wins.

@@ -488,24 +488,20 @@ fn an_edit_that_a_hook_found_gone_is_named_with_the_command_that_brings_it_back(
 
 #[test]
 fn what_the_next_holder_did_to_a_commit_comes_back() {
-    for (first, second, status) in [
-        ("echo New > new", "rm new", "D new"),
-        (
-            "perl -pi -e s/1/one/ lines",
-            "perl -pi -e s/2/two/ lines",
-            "M lines",
-        ),
+    let edits = ("perl -pi -e s/1/one/ lines", "perl -pi -e s/2/two/ lines");
+    for ((first, second), push, status) in [
+        (("echo New > new", "rm new"), "true", "D new"),
+        (edits, "true", "M lines"),
+        (edits, "git push -q", "M lines"),
     ] {
-        for push in ["true", "git push -q"] {
-            let team = Team::new();
-            team.ok("a", &format!("{first}; commit; give; {push}"));
-            team.ok("b", &format!("take; {second}; give"));
-            team.ok("a", "take");
-            assert_eq!(
-                (team.status("a"), team.read("a", "lines")),
-                (status.to_owned(), team.read("b", "lines"))
-            );
-        }
+        let team = Team::new();
+        team.ok("a", &format!("{first}; commit; give; {push}"));
+        team.ok("b", &format!("take; {second}; give"));
+        team.ok("a", "take");
+        assert_eq!(
+            (team.status("a"), team.read("a", "lines")),
+            (status.to_owned(), team.read("b", "lines"))
+        );
     }
 }
 

@@ -107,3 +107,43 @@ fn what_main_has_done_to_a_merged_branch_does_not_keep_the_task_on_it() {
         assert_eq!(team.status("b"), "?? two", "{change}");
     }
 }
+
+#[test]
+fn what_has_landed_stays_though_the_work_no_longer_has_it() {
+    let moves = [
+        "git switch -qc other main",
+        "git reset -q --hard main",
+        "git rm -q one; git checkout -q main lines",
+    ];
+    let merges = [
+        "--no-ff --no-edit FETCH_HEAD",
+        "--squash FETCH_HEAD; commit",
+    ];
+    for (on, merge) in
+        [(0, 0), (0, 1), (1, 0), (1, 1), (2, 1)].map(|(on, merge)| (moves[on], merges[merge]))
+    {
+        let team = Team::new();
+        team.ok("a", "git switch -qc feat; echo One > one; perl -pi -e s/1/one/ lines; commit; save; git push -q origin feat");
+        team.ok(
+            "a",
+            &format!("{on}; perl -pi -e s/9/nine/ lines; save; give"),
+        );
+        team.ok("project", &format!("perl -pi -e s/5/five/ lines; commit; git fetch -q origin feat; git merge -q {merge}; git push -q origin main"));
+        team.ok("b", "git pull -q; take");
+        assert_eq!(team.status("b"), "M lines", "{on}; {merge}");
+        assert_eq!(
+            team.read("b", "lines"),
+            "one\n2\n3\n4\nfive\n6\n7\n8\nnine\n"
+        );
+    }
+}
+
+#[test]
+fn a_file_that_was_pushed_to_main_and_dropped_from_the_work_stays_and_is_named() {
+    let team = Team::new();
+    team.ok("a", "echo New > new; commit; give; git push -q");
+    team.ok("b", "take; rm new; give");
+    team.ok("a", "take")
+        .warns("dropped earlier changes to new,");
+    assert_eq!(team.status("a"), "");
+}
