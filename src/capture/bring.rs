@@ -1,8 +1,7 @@
 //! Brings a job's work into a checkout: all of it, or nothing.
 
 use super::apply::{Conflict, Outcome, Present, Written};
-use super::base;
-use super::entry::{TreePath, names, records};
+use super::entry::names;
 use super::facts::Cause;
 use super::memory::{self, Stint};
 use super::missing_base::MissingBase;
@@ -11,9 +10,8 @@ use super::stints::HeldHere;
 use super::stored::Capture;
 use super::switch::HeadMove;
 use super::take::{Occasion, Recorder};
-use super::trees::{Merged, Paths};
-use crate::words::some_of;
-use crate::{git, ids};
+use super::trees::Paths;
+use crate::ids;
 
 const MAY_HAVE_BEEN_LEFT_OUT: &str =
     "the work lacks this edit, and may only have left the file out; it stays as it is here";
@@ -49,14 +47,14 @@ pub struct BringReport {
 /// What the merges start from.
 pub(super) struct Groundwork {
     pub present: Present,
-    stint: Stint,
+    pub stint: Stint,
     pub base: WorkBase,
     /// The base, plus the part of the work that the files here have.
-    here: String,
+    pub here: String,
     /// The latest capture of the job that both sides have had.
     pub shared: Option<Capture>,
     /// This checkout has had this very capture.
-    was_here: bool,
+    pub was_here: bool,
     /// The edits here that the work lacks, though they may not have been dropped.
     spared: Paths,
 }
@@ -79,36 +77,14 @@ impl Recorder<'_> {
             None => self.missing_base(work, ground.present.files.head())?,
         };
 
-        let mut merged = match &head_move {
-            Some(head_move) => self.merge_for_switch(&ground, work, head_move)?,
-            None => self
-                .checkout
-                .merge(&ground.here, &ground.present.tree, &work.tree)?,
-        };
+        let mut merged = self.merge_work(&ground, work, head_move.as_ref())?;
         if missing_base.is_some() && merged.conflicts.is_empty() && !ground.was_here {
             merged.conflicts = self.in_need_of_base(&ground, work, &merged.tree)?;
         }
-        // Absent is not deleted, also after `git rm --cached`.
-        let mut untracked = self
-            .checkout
-            .differences(&ground.present.tree, &merged.tree)?;
-        untracked.retain(|path, change| change.new.is_none() && work.facts.omits(path));
-        let untracked: Paths = untracked.into_keys().collect();
-        merged.tree = self
-            .checkout
-            .take_from(&merged.tree, &ground.present.tree, |path| {
-                untracked.contains(path)
-            })?;
-        // HEAD may have the work's commits, and a later one that has changed or reverted them.
-        let mut changed = self.checkout.differences(&ground.base.tree, &work.tree)?;
-        if let Some(its_base) = work.base() {
-            changed.extend(self.checkout.differences(&its_base, &work.tree)?);
-        }
-        let mut different = self
-            .checkout
-            .differences(&ground.present.tree, &work.tree)?;
-        different.retain(|path, _| changed.contains_key(path));
+        let untracked = self.keep_untracked(&ground, work, &mut merged)?;
+
         // Nothing may fail once the files are written, so all that the report needs is found out first.
+        let different = self.different_files(&ground, work)?;
         let mut gone = Vec::new();
         let mut own_edits = Vec::new();
         let mut outcome = if merged.conflicts.is_empty() {
@@ -136,7 +112,7 @@ impl Recorder<'_> {
         let is_written = matches!(outcome, Outcome::Written(_));
         Ok(BringReport {
             outcome,
-            different: names(different.keys()),
+            different,
             gone,
             own_edits,
             missing_base,
@@ -224,163 +200,6 @@ impl Recorder<'_> {
             .into_keys()
             .filter(|path| !changed.contains_key(path));
         Ok(dropped.filter(is_unsure).collect())
-    }
-
-    /// The job's edits here give way to the work. Any other uncommitted edit comes along, as with `git switch`.
-    fn merge_for_switch(
-        &self,
-        ground: &Groundwork,
-        work: &Capture,
-        head_move: &HeadMove,
-    ) -> anyhow::Result<Merged> {
-        let checkout = self.checkout;
-        let new_head = checkout.tree_of(Some(&head_move.new_tip))?;
-        let its_head = WorkBase {
-            commit: work.head().map(str::to_owned),
-            tree: checkout.tree_of(work.head())?,
-        };
-        let tip = Some(&*head_move.new_tip);
-        let on_branch =
-            self.nearest_state(its_head.tree.clone(), work, &its_head, tip, &new_head)?;
-        let wanted = checkout.merge_or_take([&on_branch, &new_head, &work.tree], &new_head)?;
-        if !wanted.conflicts.is_empty() && !ground.was_here {
-            return Ok(wanted);
-        }
-        let files = &ground.present.files;
-        let head = checkout.tree_of(files.head())?;
-        let with_job = self.with_work_here(ground, files.head())?;
-        let ancestor =
-            checkout.take_from(&head, &with_job, |path| files.changes.contains_key(path))?;
-        let present = &ground.present.tree;
-        let merged = checkout.merge(&ancestor, present, &wanted.tree)?;
-        let is_settled = ground.was_here || merged.conflicts.is_empty();
-        let Some(shared) = ground.shared.as_ref().filter(|_| !is_settled) else {
-            return Ok(merged);
-        };
-        // A file that is as it was handed over gives way too, though what replaced it is by now in the work's base.
-        let edited_since = checkout.differences(&shared.tree, present)?;
-        let gives_way =
-            |path: &_| merged.conflicts.contains(path) && !edited_since.contains_key(path);
-        let ancestor = checkout.take_from(&ancestor, present, gives_way)?;
-        checkout.merge(&ancestor, present, &wanted.tree)
-    }
-
-    /// The files of `commit`, plus the job's edits that are here. Some of those may have gone into the work's base since
-    /// they were handed over, as by a pull request.
-    fn with_work_here(&self, ground: &Groundwork, commit: Option<&str>) -> anyhow::Result<String> {
-        let checkout = self.checkout;
-        let base = &ground.base.tree;
-        let tree = checkout.tree_of(commit)?;
-        let mut tree = checkout.merge_preferring_theirs(base, &tree, &ground.here)?;
-        let Some(shared) = ground.shared.as_ref().filter(|_| !ground.was_here) else {
-            return Ok(tree);
-        };
-        let its_base = shared.base_tree_beside(checkout, commit)?;
-        for state in [checkout.tree_of(shared.head())?, shared.tree.clone()] {
-            let landed = checkout.remains(&its_base, &state, base)?;
-            if landed.present.is_empty() && landed.rewritten.is_empty() {
-                continue;
-            }
-            let still_here = checkout.remains(&its_base, &state, &ground.present.tree)?;
-            let as_handed_over = checkout.merge_preferring_theirs(&its_base, &tree, &state)?;
-            tree = checkout.take_from(&tree, &as_handed_over, |path| {
-                still_here.present.contains(path) && !landed.gone.contains(path)
-            })?;
-        }
-        Ok(tree)
-    }
-
-    /// The files that this checkout has changed by itself, and that will still differ from work which is new here.
-    fn own_edits(
-        &self,
-        ground: &Groundwork,
-        work: &Capture,
-        target: &str,
-    ) -> anyhow::Result<Vec<String>> {
-        if ground.was_here {
-            return Ok(Vec::new());
-        }
-        let checkout = self.checkout;
-        let mut edits = checkout.differences(&work.tree, target)?;
-        if !edits.is_empty() {
-            let own_base = ground
-                .stint
-                .clone()
-                .base(checkout, ground.present.files.head())?;
-            let given = self.with_work_here(ground, own_base.as_deref())?;
-            let own = checkout.differences(&given, &ground.present.tree)?;
-            edits.retain(|path, _| own.contains_key(path));
-        }
-        Ok(names(edits.keys()))
-    }
-
-    /// The work's branch here may have gone on after the capture. A switch never moves a branch back, so a commit that
-    /// was dropped elsewhere stays on it too. One that was pulled is meant to.
-    fn warn_of_surplus_commits(
-        &self,
-        bringing: &Bringing<'_>,
-        ground: &Groundwork,
-    ) -> anyhow::Result<()> {
-        let checkout = self.checkout;
-        let work = bringing.work;
-        let (Some(branch), Some(its_head)) = (&work.facts.position.branch, work.head()) else {
-            return Ok(());
-        };
-        let Some(tip) = checkout.commit_of(&format!("refs/heads/{branch}"))? else {
-            return Ok(());
-        };
-        if checkout.is_ancestor(&tip, its_head)? || base::is_on_trunk(checkout, &tip)? {
-            return Ok(());
-        }
-        let has_dropped = !work.history().dropped.is_empty();
-        if bringing.switch {
-            let mut stints = self.memory.stints_of(&bringing.task.task_id);
-            let has_had = stints.any(|stint| stint.history.includes(&work.history()));
-            if !ground.was_here
-                && !has_had
-                && (has_dropped || !checkout.made_here(its_head, &tip)?.is_empty())
-            {
-                self.warnings.add(format!(
-                    "the branch {branch} here has commits that the work lacks; if they were dropped on purpose, \
-                     `git reset {}` takes them off it and keeps the files",
-                    git::short(its_head)
-                ));
-            }
-        } else if ground.present.files.position.branch.as_ref() != Some(branch)
-            && checkout.is_ancestor(its_head, &tip)?
-        {
-            self.warnings.add(format!(
-                "the branch {branch} has gone on since this capture, and its later commits are not brought; \
-                 to go on with them, resume on that branch"
-            ));
-        }
-        Ok(())
-    }
-
-    /// The work may come with other rules for what git ignores. The next capture would then take private files.
-    fn warn_of_exposed_files(&self, ignored: &[TreePath], written: &Written) {
-        let has_new_rules = written.files.iter().any(|it| it.ends_with(".gitignore"));
-        if !has_new_rules || self.is_only_looking() {
-            return;
-        }
-        let untracked = ["ls-files", "--others", "--exclude-standard", "-z"];
-        let warning = match self.checkout.git(&untracked).bytes() {
-            Ok(listing) => {
-                let mut exposed: Paths = records(&listing)
-                    .map(|path| TreePath(path.to_vec()))
-                    .collect();
-                exposed.retain(|path| ignored.iter().any(|it| path.is_within(it)));
-                if exposed.is_empty() {
-                    return;
-                }
-                format!(
-                    "git no longer ignores {}; what is to stay out of this task's work must now go into .git/info/exclude",
-                    some_of(&names(&exposed), 10)
-                )
-            }
-            Err(error) => format!("git may no longer ignore some files here: {error:#}"),
-        };
-        self.warnings.add(warning);
     }
 
     /// With `has_own_work` the result is more than the work was, and so becomes the task's current capture.
@@ -485,25 +304,5 @@ impl Recorder<'_> {
             self.memory.save(self.checkout)?;
         }
         Ok(conflict)
-    }
-
-    fn gone_since_note(&self, bringing: &Bringing<'_>, files: &str) -> anyhow::Result<Vec<String>> {
-        let Some(noted) = bringing
-            .noted
-            .filter(|noted| !noted.has_same_files_as(bringing.work))
-        else {
-            return Ok(Vec::new());
-        };
-        // What the work's own base has of the note's edits was committed, and is not gone from the work.
-        let noted_base = noted.base_beside(self.checkout, bringing.work.base().as_deref())?;
-        let mut gone = Paths::new();
-        // Either all of the note's change to a file is gone, or else just the part that was not committed.
-        for start in [noted_base.as_deref().or(noted.head()), noted.head()] {
-            let start = self.checkout.tree_of(start)?;
-            let gone_from = |tree| self.checkout.remains(&start, &noted.tree, tree);
-            let from_work = gone_from(&bringing.work.tree)?.gone;
-            gone.extend(gone_from(files)?.gone.intersection(&from_work).cloned());
-        }
-        Ok(names(&gone))
     }
 }

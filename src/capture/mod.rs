@@ -40,6 +40,7 @@ mod take;
 // Bringing one back.
 mod apply;
 mod bring;
+mod caveats;
 pub mod choose;
 mod compare;
 mod journal;
@@ -49,6 +50,7 @@ mod on_disk;
 mod revert;
 mod since;
 mod switch;
+mod wanted;
 
 pub use apply::{Conflict, Outcome};
 pub use bring::{BringReport, Bringing};
