@@ -91,7 +91,7 @@ impl Store {
     }
 
     /// Whether the repository has nested projects, of which this may be one.
-    pub fn has_other_projects(&self) -> bool {
+    pub fn has_nested_projects(&self) -> bool {
         self.nested_projects.as_deref().is_some_and(Path::exists)
     }
 

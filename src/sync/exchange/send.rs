@@ -34,7 +34,7 @@ impl GitExchange<'_> {
     ) -> Result<Parcel> {
         let mut here = self.kept_captures()?;
         // Another project's captures are for its own sync, since only that knows which of them its notes need.
-        if !synced.other_projects.is_empty() || self.project.store.has_other_projects() {
+        if !synced.other_projects.is_empty() || self.project.store.has_nested_projects() {
             let own = self.own_tasks()?;
             here.retain(|capture| own.contains(capture.kept.key()));
         }

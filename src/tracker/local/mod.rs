@@ -82,19 +82,18 @@ impl LocalList {
 
     /// The paths of its records in the store.
     pub fn paths(&self) -> Result<Vec<String>> {
-        let names = self.store.names(TASKS)?;
-        Ok(names
-            .iter()
-            .filter_map(|name| RecordName::parse(name))
-            .map(|name| name.path())
-            .collect())
+        Ok(self.record_names()?.map(|name| name.path()).collect())
     }
 
     /// What stands for each task in the names of folders and refs.
     pub fn keys(&self) -> Result<Vec<String>> {
-        let names = self.store.names(TASKS)?;
-        let names = names.iter().filter_map(|name| RecordName::parse(name));
+        let names = self.record_names()?;
         Ok(names.map(|name| ids::task_key(&name.task_id)).collect())
+    }
+
+    fn record_names(&self) -> Result<impl Iterator<Item = RecordName>> {
+        let names = self.store.names(TASKS)?.into_iter();
+        Ok(names.filter_map(|name| RecordName::parse(&name)))
     }
 
     /// Every task, in the order that they were added.
