@@ -14,7 +14,9 @@ use super::record::LeftOut;
 use super::switch::HeadMove;
 use super::take::{Occasion, Recorder};
 use super::trees::{Difference, Differences, Paths};
+use crate::words::{quoted, some_of};
 
+const MOST_IN_HINT: usize = 20;
 const NOT_A_FILE_HERE: &str = "it is a submodule, or a deletion outside this sparse checkout";
 
 pub enum Outcome {
@@ -149,9 +151,13 @@ impl Recorder<'_> {
 
         if !self.is_only_looking() {
             let position = present.files.position.clone();
+            let keeps_index = head_move.is_none();
             let written = Journal::prepare(self.checkout, position, &changes, &disk, head_move)
                 .and_then(|journal| self.carry_out(&journal, &present.files, &after, occasion));
             self.settle(written)?;
+            if keeps_index {
+                self.warn_of_stale_index(&present.files, &changes);
+            }
         }
         let removed = changes.iter().filter(|(_, change)| change.new.is_none());
         let mut written = Written {
@@ -177,6 +183,28 @@ impl Recorder<'_> {
         let kept = self.keep(after, occasion);
         kept.map(drop)
             .inspect_err(|_| self.memory.last_write = earlier)
+    }
+
+    /// Only a switch changes the index, so otherwise the next commit would take what was staged before the write.
+    fn warn_of_stale_index(&self, before: &Files, changes: &Differences) {
+        let stale = names(
+            before
+                .staged
+                .iter()
+                .filter(|path| changes.contains_key(path)),
+        );
+        if stale.is_empty() {
+            return;
+        }
+        let from_top = |path: &String| quoted(&format!(":(top,literal){path}"));
+        let paths = match stale.len() {
+            ..=MOST_IN_HINT => stale.iter().map(from_top).collect::<Vec<_>>().join(" "),
+            _ => ":/".to_owned(),
+        };
+        self.warnings.add(format!(
+            "the earlier state of {} is still staged, and a commit would take it; `git reset -q -- {paths}` unstages it",
+            some_of(&stale, 10)
+        ));
     }
 
     /// Clears up after a write, and takes it back if it failed.

@@ -4,10 +4,6 @@ use anyhow::Context;
 
 use super::checkout::Checkout;
 
-/// These entries of a reflog are of commits that were made here, anew or as copies in a rebase.
-const MADE_HERE: &str =
-    r"--grep-reflog=^(commit|revert|cherry-pick)|\((pick|reword|squash|fixup|continue)\):";
-
 pub struct GitObject {
     pub id: String,
     /// It is `commit`, `tree`, `blob` or `tag`.
@@ -76,19 +72,6 @@ impl Checkout {
             (Some(older), Some(newer)) if self.is_ancestor(older, newer)? => Ok(other),
             _ => Ok(commit.or(other)),
         }
-    }
-
-    /// The commits after `older` and up to `newer` that were made in this checkout, newest first and without merges.
-    pub(super) fn made_here(&self, older: &str, newer: &str) -> anyhow::Result<Vec<String>> {
-        let reflog = ["rev-list", "--walk-reflogs", "-E", MADE_HERE, "HEAD", "--"];
-        let made_here = self.git(&reflog).text()?;
-        let options = ["--topo-order", "--min-parents=1", "--max-parents=1"];
-        let range = format!("{older}..{newer}");
-        let since = self
-            .git(&[&["rev-list"], &options[..], &[&range, "--"]].concat())
-            .text()?;
-        let own = since.lines().filter(|commit| made_here.contains(commit));
-        Ok(own.map(str::to_owned).collect())
     }
 
     /// Whether a remote is known to have the commit that `name` stands for, or there is none.

@@ -27,6 +27,8 @@ pub struct Files {
     /// A file of the last capture is missing only because git ignores it now.
     pub has_newly_ignored: bool,
     pub conflicted: Vec<TreePath>,
+    /// The index has these changes just as the disk does.
+    pub staged: Vec<TreePath>,
     pub partly_staged: Vec<TreePath>,
     pub stashes: usize,
     /// The size of the files that the last capture lacks.
@@ -102,6 +104,9 @@ impl Files {
         for (path, change) in changes {
             if change.is_conflicted {
                 self.conflicted.push(path.clone());
+            }
+            if change.is_staged && !change.is_untracked {
+                self.staged.push(path.clone());
             }
             if change.is_partly_staged() {
                 self.partly_staged.push(path.clone());

@@ -10,6 +10,7 @@ mod commits;
 mod entry;
 mod import;
 mod index;
+mod reflog;
 mod status;
 mod trees;
 

@@ -148,13 +148,10 @@ impl Recorder<'_> {
 
     /// The commit that the branch of `files` was made at, as far as its reflog tells.
     fn first_position(&self, files: &Files) -> anyhow::Result<Option<String>> {
-        let Some(branch) = &files.position.branch else {
-            return Ok(None);
-        };
-        let reference = format!("refs/heads/{branch}");
-        let reflog = ["rev-list", "--walk-reflogs", &reference, "--"];
-        let positions = self.checkout.git(&reflog).text()?;
-        Ok(positions.lines().last().map(str::to_owned))
+        match &files.position.branch {
+            Some(branch) => Ok(self.checkout.positions_of(branch)?.pop()),
+            None => Ok(None),
+        }
     }
 
     /// Whether `tree` has a file of the work in `last` under another name.

@@ -15,8 +15,26 @@ impl Recorder<'_> {
         capture: &Capture,
         head: Option<&str>,
     ) -> anyhow::Result<Merged> {
-        let trunks = base::trunks(self.checkout)?;
+        let mut trunks = base::trunks(self.checkout)?;
+        trunks.extend(self.later_base(capture, head)?);
         self.with_commits_of(&trunks, capture, &capture.tree, head)
+    }
+
+    /// The base of the capture's task, if the capture lacks it. A switch brings what another checkout has pulled, and
+    /// the remote's branches here need not have that yet.
+    fn later_base(&self, capture: &Capture, head: Option<&str>) -> anyhow::Result<Option<String>> {
+        let checkout = self.checkout;
+        let stint = capture
+            .task_id()
+            .and_then(|id| self.memory.stints_of(id).next());
+        let (Some(stint), Some(its_head), Some(head)) = (stint, capture.head(), head) else {
+            return Ok(None);
+        };
+        let base = base::moved_up(checkout, stint.start.as_deref(), head)?;
+        match base {
+            Some(base) if !checkout.is_ancestor(&base, its_head)? => Ok(Some(base)),
+            _ => Ok(None),
+        }
     }
 
     /// As [`Self::with_pulled_commits`], also for what others have pushed to the capture's own branch. That suits only
@@ -64,7 +82,7 @@ impl Recorder<'_> {
         if then == now || !checkout.is_ancestor(&then, &now)? {
             return Ok(Merged::clean(tree));
         }
-        let now = self.without_own_commits(&then, &now)?;
+        let now = self.without_own_commits(capture, &then, &now)?;
         let then = checkout.tree_of(Some(&then))?;
         let mut merged = checkout.merge(&then, &now, tree)?;
         if !merged.conflicts.is_empty() {
@@ -73,11 +91,24 @@ impl Recorder<'_> {
         Ok(merged)
     }
 
-    /// The tree of `now`, without the commits since `then` that this checkout has pushed and not pulled.
-    fn without_own_commits(&self, then: &str, now: &str) -> anyhow::Result<String> {
+    /// The tree of `now`, without the commits since `then` that were pushed from the capture's branch. One that was made
+    /// here for something else, such as a hotfix, was pulled like anyone's.
+    fn without_own_commits(
+        &self,
+        capture: &Capture,
+        then: &str,
+        now: &str,
+    ) -> anyhow::Result<String> {
         let checkout = self.checkout;
         let mut tree = checkout.tree_of(Some(now))?;
+        let elsewhere = checkout.moves_from(&capture.facts.position)?.others;
         for commit in &checkout.made_here(then, now)? {
+            let is_in_capture = |head| checkout.is_ancestor(commit, head);
+            if elsewhere.iter().any(|it| it.commit == *commit)
+                && !capture.head().map_or(Ok(false), is_in_capture)?
+            {
+                continue;
+            }
             let after = checkout.tree_of(Some(commit))?;
             let before = checkout.tree_of(Some(&format!("{commit}^")))?;
             tree = checkout

@@ -202,7 +202,8 @@ impl Recorder<'_> {
         let pulled = self.with_pulled_commits(capture, present.files.head())?;
         let source = pulled.tree.clone();
         for path in paths {
-            let objects = [&source, &present.tree].map(|tree| format!("{tree}:{path}"));
+            let objects =
+                [&source, &capture.tree, &present.tree].map(|tree| format!("{tree}:{path}"));
             ensure!(
                 path.0.contains(&b'\n')
                     || capture.facts.omits(path)

@@ -235,6 +235,57 @@ fn a_commit_that_was_pushed_from_here_can_be_taken_back_and_one_that_was_pulled_
 }
 
 #[test]
+fn ones_own_commits_for_something_else_stay_once_they_are_pulled() {
+    let request = "git switch -qc earlier; echo Fixed > old; commit; git push -q origin earlier; git switch -q main";
+    let merged = "(cd ../project; git pull -q origin earlier; git push -q origin main); git pull -q --rebase origin main";
+    let hotfix = "git switch -q main; echo Fixed > old; commit; git push -q; git switch -q feat; git merge -q --no-edit main";
+    for (before, pull) in [(request, merged), ("true", hotfix)] {
+        for back in ["sdd undo", "sdd work restore FIRST"] {
+            let team = Team::new();
+            team.ok(
+                "a",
+                &format!("{before}; git switch -qc feat; echo New > new; commit; save"),
+            );
+            let first = captures(&team, "")[0]["commit"].to_string();
+            team.ok("a", &format!("{pull}; echo Bad > bad; save"));
+            team.ok("a", &back.replace("FIRST", &first));
+            assert_eq!(team.status("a"), "", "{pull}; {back}");
+        }
+    }
+}
+
+#[test]
+fn a_restore_keeps_the_commits_that_a_switch_brought_from_the_default_branch() {
+    let team = Team::new();
+    team.ok("a", "echo Good > old; give");
+    let first = captures(&team, "")[0]["commit"].to_string();
+    team.ok("project", "echo Up > up; commit; git push -q origin main");
+    team.ok("b", "git pull -q; take; echo Bad > old; give");
+    team.ok("a", "take --switch");
+    team.ok("a", &format!("sdd work restore {first}"))
+        .warns("stays in up");
+    assert_eq!(
+        (&*team.status("a"), &*team.read("a", "old")),
+        ("M old", "Good\n")
+    );
+}
+
+#[test]
+fn what_is_still_staged_after_a_write_is_named_with_the_command_that_unstages_it() {
+    for step in [
+        "git rm -q old",
+        "git mv old 'a name'",
+        "echo Bad > old; git add old",
+        "for n in $(seq 30); do echo $n > new-$n; done; git add -A",
+    ] {
+        let team = Team::new();
+        let undone = team.ok("a", &format!("save; {step}; save; sdd undo"));
+        team.paste("a", &undone, "is still staged").ok();
+        assert_eq!(team.status("a"), "", "{step}");
+    }
+}
+
+#[test]
 fn a_file_that_was_left_out_or_ignored_is_never_removed_or_reverted() {
     let team = Team::new();
     let secret = github_token();
