@@ -58,6 +58,8 @@ pub enum Advice {
     ResumeWithoutSwitch(String),
     /// The branch's name and its tip.
     SetBranchAside(String, String),
+    /// A branch that has gone on since the work was captured.
+    GoToBranch(String),
     PruneWorktrees,
     FindCapture,
     /// The ids of an older and a newer capture.

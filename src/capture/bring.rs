@@ -1,6 +1,7 @@
 //! Brings a job's work into a checkout: all of it, or nothing.
 
 use super::apply::{Conflict, Outcome, Present, Written};
+use super::checkout::Position;
 use super::entry::names;
 use super::facts::Cause;
 use super::memory::{self, Stint};
@@ -44,6 +45,16 @@ pub struct BringReport {
     pub could_switch: bool,
 }
 
+/// What the task's holder has done in this checkout since its last capture, if that has the work.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Progress {
+    None,
+    /// It has committed, and a stash or a reset may have taken other edits away.
+    Committed,
+    /// It has committed, so what its files lack of the work was taken out on purpose.
+    WentOn,
+}
+
 /// What the merges start from.
 pub(super) struct Groundwork {
     pub present: Present,
@@ -55,6 +66,7 @@ pub(super) struct Groundwork {
     pub shared: Option<Capture>,
     /// This checkout has had this very capture.
     pub was_here: bool,
+    pub progress: Progress,
     /// The edits here that the work lacks, though they may not have been dropped.
     spared: Paths,
 }
@@ -88,10 +100,15 @@ impl Recorder<'_> {
         let mut gone = Vec::new();
         let mut own_edits = Vec::new();
         let mut outcome = if merged.conflicts.is_empty() {
-            gone = self.gone_since_note(bringing, &merged.tree)?;
-            own_edits = self.own_edits(&ground, work, &merged.tree)?;
+            gone = self.gone_since_note(bringing, &ground, &merged.tree)?;
+            if !ground.was_here || has_switched {
+                own_edits = self.own_edits(&ground, work, &merged.tree)?;
+            }
             self.warn_of_surplus_commits(bringing, &ground)?;
-            let has_own_work = !own_edits.is_empty() && ground.stint.last.is_some();
+            let head = head_move.as_ref().map(|it| &*it.new_tip);
+            self.warn_of_pushed_commits(work, head.or(ground.present.files.head()))?;
+            let has_own_work = ground.progress != Progress::None
+                || (!own_edits.is_empty() && !ground.was_here && ground.stint.last.is_some());
             self.write_work(bringing, &ground, &merged.tree, head_move, has_own_work)?
         } else {
             Outcome::Conflict(self.refuse(
@@ -106,6 +123,7 @@ impl Recorder<'_> {
                 written.skip(&ground.spared, MAY_HAVE_BEEN_LEFT_OUT);
                 written.skip(&untracked, IS_NO_LONGER_TRACKED);
                 self.warn_of_exposed_files(&ground.present.files.ignored, written);
+                self.warn_of_ignored_files(written);
             }
             Outcome::Conflict(_) => (gone, own_edits) = Default::default(),
         }
@@ -151,6 +169,17 @@ impl Recorder<'_> {
             Some(stint) => stint,
             None => self.new_stint(task, present.files.position.clone())?,
         };
+        let is_in_place =
+            !bringing.switch || work.facts.position.branch == present.files.position.branch;
+        let on_its_branch = if is_in_place {
+            Some(&stint)
+        } else {
+            self.on_branch(&task.task_id, &work.facts.position)
+        };
+        let progress = match on_its_branch {
+            Some(stint) => self.progress(bringing, stint, &present)?,
+            None => Progress::None,
+        };
         let mut stint = self.updated(stint, task)?;
         let commit = work.base_beside(self.checkout, present.files.head())?;
         let base = WorkBase {
@@ -168,13 +197,14 @@ impl Recorder<'_> {
             shared = Capture::find(self.checkout, &latest.commit)?.or(shared);
         }
         let mut here = match &shared {
+            _ if progress == Progress::WentOn && is_in_place => work.tree.clone(),
             Some(shared) => self.work_already_here(shared, work, &base, &mut stint, &present)?,
             None => {
                 let head = present.files.head();
                 self.nearest_state(base.tree.clone(), work, &base, head, &present.tree)?
             }
         };
-        if !bringing.switch || work.facts.position.branch == present.files.position.branch {
+        if is_in_place {
             here = self.without_what_has_landed(here, work, &base, &present)?;
         }
         let spared = self.unsure_drops(work, &base, &here)?;
@@ -186,8 +216,38 @@ impl Recorder<'_> {
             base,
             shared,
             was_here,
+            progress,
             spared,
         })
+    }
+
+    fn progress(
+        &self,
+        bringing: &Bringing<'_>,
+        stint: &Stint,
+        present: &Present,
+    ) -> anyhow::Result<Progress> {
+        let Bringing { task, work, .. } = bringing;
+        let has_had_work = work.has_facts() && stint.history.includes(&work.history());
+        let has_held_on = stint.claimed_at_ms == task.claimed_at_ms && !bringing.is_named;
+        let Some(last) = self.last_of(stint)?.filter(|_| has_had_work && has_held_on) else {
+            return Ok(Progress::None);
+        };
+        let captured_at = Position {
+            head: last.facts.position.head,
+            branch: stint.branch.clone(),
+        };
+        let moves = self.checkout.moves_from(&captured_at)?.onward;
+        let Some(commit) = moves.iter().position(|it| it.action.starts_with("commit")) else {
+            return Ok(Progress::None);
+        };
+        let was_reset = moves[..commit]
+            .iter()
+            .any(|it| it.action.starts_with("reset"));
+        if was_reset || present.files.stashes > stint.stashes {
+            return Ok(Progress::Committed);
+        }
+        Ok(Progress::WentOn)
     }
 
     /// Absent is not deleted: an edit that `work` lacks was dropped only if its checkout could have taken the file.

@@ -2,7 +2,7 @@
 
 use super::apply::Written;
 use super::base;
-use super::bring::{Bringing, Groundwork};
+use super::bring::{Bringing, Groundwork, Progress};
 use super::entry::{TreePath, names, records};
 use super::stored::Capture;
 use super::take::Recorder;
@@ -28,16 +28,13 @@ impl Recorder<'_> {
         Ok(names(different.keys()))
     }
 
-    /// The files that this checkout has changed by itself, and that will still differ from work which is new here.
+    /// The files that this checkout has changed by itself, and that will still differ from the work.
     pub(super) fn own_edits(
         &self,
         ground: &Groundwork,
         work: &Capture,
         target: &str,
     ) -> anyhow::Result<Vec<String>> {
-        if ground.was_here {
-            return Ok(Vec::new());
-        }
         let checkout = self.checkout;
         let mut edits = checkout.differences(&work.tree, target)?;
         if !edits.is_empty() {
@@ -95,6 +92,64 @@ impl Recorder<'_> {
         Ok(())
     }
 
+    /// The giver may have pushed more after its last sync. `head` is where HEAD will be.
+    pub(super) fn warn_of_pushed_commits(
+        &self,
+        work: &Capture,
+        head: Option<&str>,
+    ) -> anyhow::Result<()> {
+        let checkout = self.checkout;
+        let (Some(branch), Some(its_head), Some(head)) =
+            (&work.facts.position.branch, work.head(), head)
+        else {
+            return Ok(());
+        };
+        for pushed in base::on_remotes(checkout, branch)? {
+            if let Some(tip) = checkout.commit_of(&pushed)?.filter(|tip| tip != its_head)
+                && checkout.is_ancestor(its_head, &tip)?
+                && !checkout.is_ancestor(&tip, head)?
+                && !base::trunks(checkout)?.contains(&pushed)
+            {
+                self.warnings.add(format!(
+                    "{} has gone on since this capture, and its later commits are not brought; `git log -p {}..{}` shows them",
+                    pushed.trim_start_matches("refs/remotes/"),
+                    git::short(its_head),
+                    git::short(&tip)
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// A file that the giver added by force arrives ignored, and the next commit would lack it.
+    pub(super) fn warn_of_ignored_files(&self, written: &Written) {
+        let files = written
+            .files
+            .iter()
+            .filter(|path| !written.removed.contains(path));
+        let input: String = files.map(|path| format!("./{path}\0")).collect();
+        if input.is_empty() || self.is_only_looking() {
+            return;
+        }
+        let check = self.checkout.git(&["check-ignore", "-z", "--stdin"]);
+        match check.input(input.into_bytes()).text_if_any() {
+            Ok(None) => {}
+            Ok(Some(listing)) => {
+                let ignored: Vec<&str> = listing
+                    .split_terminator('\0')
+                    .map(|it| it.trim_start_matches("./"))
+                    .collect();
+                self.warnings.add(format!(
+                    "git ignores {} here, so a commit lacks that part of the work unless you add it by force",
+                    some_of(&ignored, 10)
+                ));
+            }
+            Err(error) => self
+                .warnings
+                .add(format!("git may ignore some of the work here: {error:#}")),
+        }
+    }
+
     /// The work may come with other rules for what git ignores. The next capture would then take private files.
     pub(super) fn warn_of_exposed_files(&self, ignored: &[TreePath], written: &Written) {
         let has_new_rules = written.files.iter().any(|it| it.ends_with(".gitignore"));
@@ -124,14 +179,15 @@ impl Recorder<'_> {
     pub(super) fn gone_since_note(
         &self,
         bringing: &Bringing<'_>,
+        ground: &Groundwork,
         files: &str,
     ) -> anyhow::Result<Vec<String>> {
-        let Some(noted) = bringing
-            .noted
-            .filter(|noted| !noted.has_same_files_as(bringing.work))
-        else {
+        let went_on = ground.progress == Progress::WentOn;
+        let is_earlier = |noted: &&Capture| went_on || !noted.has_same_files_as(bringing.work);
+        let Some(noted) = bringing.noted.filter(is_earlier) else {
             return Ok(Vec::new());
         };
+        let work = if went_on { files } else { &bringing.work.tree };
         // What the work's own base has of the note's edits was committed, and is not gone from the work.
         let noted_base = noted.base_beside(self.checkout, bringing.work.base().as_deref())?;
         let mut gone = Paths::new();
@@ -139,7 +195,7 @@ impl Recorder<'_> {
         for start in [noted_base.as_deref().or(noted.head()), noted.head()] {
             let start = self.checkout.tree_of(start)?;
             let gone_from = |tree| self.checkout.remains(&start, &noted.tree, tree);
-            let from_work = gone_from(&bringing.work.tree)?.gone;
+            let from_work = gone_from(work)?.gone;
             gone.extend(gone_from(files)?.gone.intersection(&from_work).cloned());
         }
         Ok(names(&gone))

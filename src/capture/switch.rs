@@ -34,6 +34,16 @@ impl SwitchRefused {
     fn new(why: String) -> Self {
         Self { why, way_out: None }
     }
+
+    pub(super) fn for_later_commits(branch: String, files: &[String]) -> Self {
+        Self {
+            why: format!(
+                "later commits on the branch {branch} here change the same lines of {} as the work",
+                some_of(files, 10)
+            ),
+            way_out: Some(Advice::GoToBranch(branch)),
+        }
+    }
 }
 
 impl fmt::Display for SwitchRefused {
@@ -67,13 +77,23 @@ impl HeadMove {
         let new_tip = match &old_tip {
             Some(tip) if checkout.is_ancestor(its_head, tip)? => tip,
             Some(tip) if !checkout.is_ancestor(tip, its_head)? => {
-                // A branch that has only been pulled is no older state of the work.
-                let is_own = !base::is_on_trunk(checkout, tip)?;
+                // A branch that has only been pulled, or has been at the work's commit, is no older state of the work.
+                let way_out = if base::is_on_trunk(checkout, tip)? {
+                    None
+                } else if checkout
+                    .positions_of(branch)?
+                    .iter()
+                    .any(|it| it == its_head)
+                {
+                    (!is_on_branch).then(|| Advice::GoToBranch(branch.clone()))
+                } else {
+                    Some(Advice::SetBranchAside(branch.clone(), tip.clone()))
+                };
                 return Ok(Err(SwitchRefused {
                     why: format!(
                         "the branch {branch} here has commits that the work lacks, and lacks some that it has"
                     ),
-                    way_out: is_own.then(|| Advice::SetBranchAside(branch.clone(), tip.clone())),
+                    way_out,
                 }));
             }
             _ => its_head,

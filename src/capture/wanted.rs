@@ -1,9 +1,10 @@
 //! The second of the two merges, which gives the files that a checkout is to have once some work is brought into it.
 
-use super::bring::Groundwork;
+use super::bring::{Groundwork, Progress};
+use super::entry::names;
 use super::since::WorkBase;
 use super::stored::Capture;
-use super::switch::HeadMove;
+use super::switch::{HeadMove, SwitchRefused};
 use super::take::Recorder;
 use super::trees::{Merged, Paths};
 
@@ -46,7 +47,12 @@ impl Recorder<'_> {
         head_move: &HeadMove,
     ) -> anyhow::Result<Merged> {
         let checkout = self.checkout;
+        let files = &ground.present.files;
+        let head = checkout.tree_of(files.head())?;
         let new_head = checkout.tree_of(Some(&head_move.new_tip))?;
+        if ground.progress == Progress::WentOn {
+            return checkout.merge(&head, &ground.present.tree, &new_head);
+        }
         let its_head = WorkBase {
             commit: work.head().map(str::to_owned),
             tree: checkout.tree_of(work.head())?,
@@ -55,11 +61,11 @@ impl Recorder<'_> {
         let on_branch =
             self.nearest_state(its_head.tree.clone(), work, &its_head, tip, &new_head)?;
         let wanted = checkout.merge_or_take([&on_branch, &new_head, &work.tree], &new_head)?;
-        if !wanted.conflicts.is_empty() && !ground.was_here {
-            return Ok(wanted);
+        if !wanted.conflicts.is_empty() && !ground.was_here && ground.progress == Progress::None {
+            // HEAD is on another branch, where a merge by hand would be the wrong thing to advise.
+            let branch = head_move.destination().branch.unwrap_or_default();
+            return Err(SwitchRefused::for_later_commits(branch, &names(&wanted.conflicts)).into());
         }
-        let files = &ground.present.files;
-        let head = checkout.tree_of(files.head())?;
         let with_job = self.with_work_here(ground, files.head())?;
         let ancestor =
             checkout.take_from(&head, &with_job, |path| files.changes.contains_key(path))?;

@@ -79,6 +79,9 @@ pub fn word(advice: &Advice) -> String {
             let [old, new] = [branch, &format!("{branch}-{}", short(tip))].map(|name| quoted(name).to_string());
             format!("if it was amended or rebased elsewhere, set the old one aside with `git branch -m {old} {new}`, and try again")
         }
+        Advice::GoToBranch(branch) => {
+            format!("that branch has gone on here since the capture, so go to it with `git switch {}`, and resume there without --switch", quoted(branch))
+        }
         Advice::PruneWorktrees => "that folder is gone, so `git worktree prune` frees the branch".into(),
         Advice::FindCapture => "`sdd work list` shows the captures".into(),
         Advice::CompareCaptures(old, new) => {

@@ -837,3 +837,14 @@ fn a_sync_sends_the_files_that_sdd_itself_has_captured_last() {
         assert_eq!(team.status("c"), "?? mine, ?? new", "{story}");
     }
 }
+
+#[test]
+fn a_file_that_was_added_by_force_is_named_as_ignored() {
+    let team = Team::after("echo '*.log' >> .gitignore; commit");
+    team.ok(
+        "a",
+        "echo Kept > kept.log; git add -f kept.log; echo New > :new; give",
+    );
+    team.ok("b", "take").warns("git ignores kept.log here");
+    assert_eq!(team.read("b", "kept.log"), "Kept\n");
+}

@@ -35,6 +35,7 @@ mod history;
 mod hooks;
 mod inbox;
 mod landed;
+mod later_commits;
 mod library;
 #[cfg(unix)]
 mod local_list;

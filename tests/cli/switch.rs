@@ -187,3 +187,18 @@ fn an_earlier_commit_of_the_job_is_no_conflict_after_it_was_rebased_here() {
     );
     assert_eq!(team.read("b", "lines"), "ONE\n2\n3\n4\n5\n6\n7\n8\nnine\n");
 }
+
+#[test]
+fn the_edits_of_another_task_that_come_along_are_named() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc first; echo One > one; save; git stash -qu; git switch -q main",
+    );
+    let added = team.json("a", "git switch -qc second; sdd task add Second --accept");
+    let second = format!("T={}", added["task_id"]);
+    team.ok("a", &format!("{second}; echo Two > two; save"));
+    team.ok("a", "sdd resume $T --switch");
+    let back = team.json("a", &format!("{second}; sdd resume $T --switch"));
+    assert_eq!(back["work"]["own_edits"], serde_json::json!(["one"]));
+}

@@ -24,7 +24,7 @@ impl World {
         self.turn_to_a_task();
         self.edit();
         for _ in 0..self.dice.usize(..4) {
-            match self.dice.u32(..if self.has_pushes { 26 } else { 16 }) {
+            match self.dice.u32(..if self.has_pushes { 27 } else { 17 }) {
                 0..=2 => self.edit(),
                 3..=5 => self.commit(),
                 6 | 7 => self.pull(),
@@ -36,6 +36,7 @@ impl World {
                 13 => self.restore_and_undo(),
                 14 => self.checkouts[self.here].clock_minutes = self.dice.i32(-90..90),
                 15 => self.capture(),
+                16 => self.go_on_and_read_the_note(),
                 _ => self.push(),
             }
         }
@@ -198,6 +199,16 @@ impl World {
         self.capture();
         let accident = self.one_of(&[WIPE, "git reset -q --hard", "git stash -qu; stop"]);
         self.ok(accident);
+        self.resume();
+    }
+
+    /// No hook sees what is committed after the note, and `resume` must not take that back.
+    fn go_on_and_read_the_note(&mut self) {
+        self.capture();
+        self.edit();
+        self.write();
+        self.ok(COMMIT);
+        self.remember_lines();
         self.resume();
     }
 
