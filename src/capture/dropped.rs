@@ -6,8 +6,10 @@ use super::base;
 use super::checkout::Checkout;
 use super::facts::WorkFacts;
 use super::history::{JobCommit, MOST_DROPPED};
-use super::memory::Stint;
+use super::memory::{ReflogSeen, Stint};
 use super::stored::Capture;
+
+const MOST_TIPS: usize = 100;
 
 impl Stint {
     /// Remembers the HEAD of the capture of this `order`, and which commits were dropped since the capture before.
@@ -31,9 +33,12 @@ impl Stint {
             order,
         };
         let last = self.last_head.replace(now).or(at_start);
-        let Some(last) = last.filter(|last| last.commit != head) else {
+        let Some(last) = last else { return Ok(()) };
+        // A commit may have come and gone since, and left HEAD where it was.
+        let is_unmoved = |seen: &ReflogSeen| seen.head_bytes == checkout.reflog_bytes();
+        if last.commit == head && self.reflog_seen.as_ref().is_none_or(is_unmoved) {
             return Ok(());
-        };
+        }
 
         let most = format!("--max-count={MOST_DROPPED}");
         let dropped = checkout
@@ -56,22 +61,31 @@ impl Stint {
     }
 
     /// The commit `last`, and each that the stint's branch has been at since, as far as its reflog tells.
-    fn tips_since(&self, checkout: &Checkout, last: &str) -> anyhow::Result<Vec<String>> {
-        let mut tips = Vec::new();
-        if let Some(branch) = &self.branch {
-            let reference = format!("refs/heads/{branch}");
-            let reflog = [
-                "rev-list",
-                "--ignore-missing",
-                "--walk-reflogs",
-                "--max-count=100",
-                &reference,
-                "--",
-            ];
-            tips.extend(checkout.git(&reflog).text()?.lines().map(str::to_owned));
-        }
-        tips.truncate(tips.iter().position(|tip| tip == last).unwrap_or(0));
+    fn tips_since(&mut self, checkout: &Checkout, last: &str) -> anyhow::Result<Vec<String>> {
+        let seen = self
+            .reflog_seen
+            .take()
+            .filter(|seen| Some(&seen.branch) == self.branch.as_ref());
+        let mut tips = self.read_reflog(checkout)?;
+        let unseen = seen.map_or(0, |seen| tips.len().saturating_sub(seen.entries));
+        let after_last = tips.iter().position(|tip| tip == last).unwrap_or(0);
+        tips.truncate(unseen.max(after_last).min(MOST_TIPS));
         tips.push(last.to_owned());
+        Ok(tips)
+    }
+
+    /// Gives the commits that the stint's branch has been at, newest first, and remembers that it has seen them.
+    pub(super) fn read_reflog(&mut self, checkout: &Checkout) -> anyhow::Result<Vec<String>> {
+        let Some(branch) = self.branch.clone() else {
+            return Ok(Vec::new());
+        };
+        let head_bytes = checkout.reflog_bytes();
+        let tips = checkout.positions_of(&branch)?;
+        self.reflog_seen = Some(ReflogSeen {
+            branch,
+            entries: tips.len(),
+            head_bytes,
+        });
         Ok(tips)
     }
 }

@@ -86,6 +86,7 @@ pub struct Stint {
     pub last_at_rest: Option<String>,
     /// What HEAD was at its last capture.
     pub last_head: Option<JobCommit>,
+    pub reflog_seen: Option<ReflogSeen>,
     /// How many stashes there were at its last capture.
     pub stashes: usize,
     /// The capture of the latest note whose edits it has had.
@@ -97,6 +98,14 @@ pub struct Stint {
     pub undone: Option<UndoneResume>,
     /// The task has ended or was handed back, so later commits are not its work.
     pub is_put_down: bool,
+}
+
+/// How long the reflog of a stint's branch was when it was last read, and that of HEAD.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ReflogSeen {
+    pub branch: String,
+    pub entries: usize,
+    pub head_bytes: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

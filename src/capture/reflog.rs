@@ -75,10 +75,22 @@ impl Checkout {
         Ok(moves)
     }
 
+    /// This grows when HEAD moves, and takes no call of git. It stays 0 where git keeps its refs in a reftable.
+    pub(super) fn reflog_bytes(&self) -> u64 {
+        let file = self.git_folder().join("logs").join("HEAD").metadata();
+        file.map_or(0, |file| file.len())
+    }
+
     /// The commits that a branch has been at, newest first, as far as its reflog tells.
     pub(super) fn positions_of(&self, branch: &str) -> anyhow::Result<Vec<String>> {
         let reference = format!("refs/heads/{branch}");
-        let reflog = self.git(&["rev-list", "--walk-reflogs", &reference, "--"]);
+        let reflog = self.git(&[
+            "rev-list",
+            "--ignore-missing",
+            "--walk-reflogs",
+            &reference,
+            "--",
+        ]);
         Ok(reflog.text()?.lines().map(str::to_owned).collect())
     }
 }

@@ -317,7 +317,7 @@ impl Recorder<'_> {
     }
 
     pub(super) fn new_stint(&self, task: &HeldHere, position: Position) -> anyhow::Result<Stint> {
-        Ok(Stint {
+        let mut stint = Stint {
             id: memory::new_id(),
             task_id: task.task_id.clone(),
             claimed_at_ms: task.claimed_at_ms,
@@ -325,7 +325,9 @@ impl Recorder<'_> {
             start: position.head.filter(|_| !task.may_have_begun),
             known_tips: base::tips(self.checkout)?,
             ..Stint::default()
-        })
+        };
+        stint.read_reflog(self.checkout)?;
+        Ok(stint)
     }
 
     /// A retry in the checkout of an earlier attempt goes on from that attempt's files.
@@ -363,6 +365,7 @@ impl Recorder<'_> {
                 stint.start_at(position.head.clone());
             }
             stint.known_tips = base::tips(self.checkout)?;
+            stint.read_reflog(self.checkout)?;
         }
         Ok(stint)
     }

@@ -101,3 +101,20 @@ fn commits_that_were_pushed_after_the_last_capture_are_named() {
         .ok()
         .says("+Final");
 }
+
+#[test]
+fn a_commit_that_was_pushed_and_dropped_between_two_captures_gives_way_to_the_work() {
+    for (before, after) in [("true", "true"), ("save", "true"), ("save", "commit")] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            &format!("{before}; echo Bad > bad; commit; git push -q origin HEAD:request"),
+        );
+        team.ok(
+            "a",
+            &format!("git reset -q --hard HEAD~; echo Good > good; {after}; give"),
+        );
+        team.ok("b", "git pull -q origin request; take");
+        assert_eq!(team.status("b"), "D bad, ?? good", "{before}; {after}");
+    }
+}
