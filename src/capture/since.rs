@@ -109,29 +109,47 @@ impl Recorder<'_> {
             captures.sort_by_key(|capture| capture.facts.order);
         }
         for earlier in captures {
-            let in_head = checkout.shared_commit(head, earlier.head())?;
-            let in_head = checkout.advanced(earlier.base(), in_head)?;
-            // A rebase here has given the job's commits other ids.
-            let rebased = match (head, earlier.head()) {
-                (Some(head), Some(its_head)) => base::in_history_of(checkout, head, its_head)?,
-                _ => None,
-            };
-            let rebased = checkout.advanced(earlier.base(), rebased)?;
-            let mut states = vec![
-                in_head.as_deref(),
-                rebased.as_deref(),
-                earlier.head(),
-                Some(&earlier.commit),
-            ];
-            states.dedup();
-            states.retain(|state| *state != earlier.base().as_deref());
-            for state in states {
-                let state = self.moved_onto(base, &earlier, &checkout.tree_of(state)?)?;
+            for state in self.states_up_to(&earlier, head)? {
+                let state = self.moved_onto(base, &earlier, &state)?;
                 let gone = checkout.remains(&state, &here, files)?.gone;
                 here = checkout.take_from(&here, &state, |path| gone.contains(path))?;
             }
         }
         self.without_what_work_missed(here, work, base, &latest)
+    }
+
+    /// The trees that the job had up to `capture`, as far as a checkout at `head` may have one of them, oldest first.
+    fn states_up_to(&self, capture: &Capture, head: Option<&str>) -> anyhow::Result<Vec<String>> {
+        let checkout = self.checkout;
+        let base = capture.base();
+        let shared = checkout.shared_commit(head, capture.head())?;
+        let in_head = checkout.advanced(base.clone(), shared.clone())?;
+        let mut trees = Vec::new();
+        // The job's commits here may be from before a pull that merged, and so lie beside the base.
+        if let (Some(shared), Some(base)) = (&shared, &base)
+            && in_head.as_ref() != Some(shared)
+            && !checkout.is_ancestor(shared, base)?
+        {
+            trees.push(capture.base_tree_beside(checkout, head)?);
+        }
+        // A rebase here has given the job's commits other ids.
+        let rebased = match (head, capture.head()) {
+            (Some(head), Some(its_head)) => base::in_history_of(checkout, head, its_head)?,
+            _ => None,
+        };
+        let rebased = checkout.advanced(base.clone(), rebased)?;
+        let mut commits = vec![
+            in_head.as_deref(),
+            rebased.as_deref(),
+            capture.head(),
+            Some(&capture.commit),
+        ];
+        commits.dedup();
+        commits.retain(|commit| *commit != base.as_deref());
+        for commit in commits {
+            trees.push(checkout.tree_of(commit)?);
+        }
+        Ok(trees)
     }
 
     /// A holder that was behind never got the part of the work that had gone into an `earlier` holder's base, as by a

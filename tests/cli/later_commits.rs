@@ -118,3 +118,23 @@ fn a_commit_that_was_pushed_and_dropped_between_two_captures_gives_way_to_the_wo
         assert_eq!(team.status("b"), "D bad, ?? good", "{before}; {after}");
     }
 }
+
+#[test]
+fn a_commit_from_before_a_pull_that_merged_gives_way_to_the_work() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc feat; echo One > old; commit; git push -q origin feat",
+    );
+    team.ok("b", "git pull -q origin feat");
+    team.ok("project", "echo Up > up; commit; git push -q origin main");
+    team.ok(
+        "a",
+        "git pull -q --no-rebase --no-edit origin main; echo Two > old; commit; give",
+    );
+    team.ok("b", "take").warns("which this checkout lacks");
+    assert_eq!(
+        (&*team.status("b"), &*team.read("b", "old")),
+        ("M old", "Two\n")
+    );
+}
