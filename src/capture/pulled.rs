@@ -8,8 +8,8 @@ use super::trees::Merged;
 use crate::words::some_of;
 
 impl Recorder<'_> {
-    /// The files of `capture`, plus what `head` has taken in from a remote's default branch since. Lines that conflict
-    /// are as the capture has them.
+    /// The files of `capture`, plus what `head` has taken in since from a remote's default branch or from its parent
+    /// branch. Lines that conflict are as the capture has them.
     pub(super) fn with_pulled_commits(
         &self,
         capture: &Capture,
@@ -17,7 +17,27 @@ impl Recorder<'_> {
     ) -> anyhow::Result<Merged> {
         let mut trunks = base::trunks(self.checkout)?;
         trunks.extend(self.later_base(capture, head)?);
-        self.with_commits_of(&trunks, capture, &capture.tree, head)
+        let of_trunk =
+            self.with_commits_of(&trunks, capture, Merged::clean(&capture.tree), head)?;
+        self.with_commits_of(&self.parent_branch(capture)?, capture, of_trunk, head)
+    }
+
+    /// The upstream of the capture's branch, if that is another branch than the default one or its own, as for a release.
+    fn parent_branch(&self, capture: &Capture) -> anyhow::Result<Vec<String>> {
+        let checkout = self.checkout;
+        let Some(branch) = &capture.facts.position.branch else {
+            return Ok(Vec::new());
+        };
+        let upstream = checkout.references("%(upstream)", &[&format!("refs/heads/{branch}")])?;
+        let is_another =
+            |it: &&String| it.starts_with("refs/remotes/") && !it.ends_with(&format!("/{branch}"));
+        if let Some(upstream) = upstream.iter().find(is_another)
+            && let Some(tip) = checkout.commit_of(upstream)?
+            && !base::is_on_trunk(checkout, &tip)?
+        {
+            return Ok(vec![tip]);
+        }
+        Ok(Vec::new())
     }
 
     /// The base of the capture's task, if the capture lacks it. A switch brings what another checkout has pulled, and
@@ -51,17 +71,15 @@ impl Recorder<'_> {
         let mut pushed = base::on_remotes(self.checkout, branch)?;
         let trunks = base::trunks(self.checkout)?;
         pushed.retain(|reference| !trunks.contains(reference));
-        let mut merged = self.with_commits_of(&pushed, capture, &of_trunk.tree, head)?;
-        merged.conflicts.extend(of_trunk.conflicts);
-        Ok(merged)
+        self.with_commits_of(&pushed, capture, of_trunk, head)
     }
 
-    /// The files of `tree`, plus what `head` has taken in from the `branches` since `capture`.
+    /// The files of `so_far`, plus what `head` has taken in from the `branches` since `capture`.
     fn with_commits_of(
         &self,
         branches: &[String],
         capture: &Capture,
-        tree: &str,
+        so_far: Merged,
         head: Option<&str>,
     ) -> anyhow::Result<Merged> {
         let checkout = self.checkout;
@@ -77,17 +95,18 @@ impl Recorder<'_> {
             now = checkout.advanced(now, taken_in(merging.as_deref())?)?;
         }
         let (Some(then), Some(now)) = (taken_in(capture.head())?, now) else {
-            return Ok(Merged::clean(tree));
+            return Ok(so_far);
         };
         if then == now || !checkout.is_ancestor(&then, &now)? {
-            return Ok(Merged::clean(tree));
+            return Ok(so_far);
         }
         let now = self.without_own_commits(capture, &then, &now)?;
         let then = checkout.tree_of(Some(&then))?;
-        let mut merged = checkout.merge(&then, &now, tree)?;
+        let mut merged = checkout.merge(&then, &now, &so_far.tree)?;
         if !merged.conflicts.is_empty() {
-            merged.tree = checkout.merge_preferring_theirs(&then, &now, tree)?;
+            merged.tree = checkout.merge_preferring_theirs(&then, &now, &so_far.tree)?;
         }
+        merged.conflicts.extend(so_far.conflicts);
         Ok(merged)
     }
 

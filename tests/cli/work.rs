@@ -255,6 +255,33 @@ fn ones_own_commits_for_something_else_stay_once_they_are_pulled() {
 }
 
 #[test]
+fn what_was_pulled_from_a_release_branch_stays() {
+    for back in ["sdd undo", "sdd work restore FIRST"] {
+        let team = Team::new();
+        team.ok(
+            "project",
+            "git switch -qc stable; echo One > release; commit; git push -q origin stable",
+        );
+        team.ok(
+            "a",
+            "git fetch -q; git switch -qc fix origin/stable; echo Fix > fix; commit; save",
+        );
+        let first = captures(&team, "")[0]["commit"].to_string();
+        team.ok(
+            "project",
+            "echo Two > release; commit; git push -q origin stable",
+        );
+        team.ok(
+            "a",
+            "git pull -q --no-rebase --no-edit; echo Bad > bad; save",
+        );
+        team.ok("a", &back.replace("FIRST", &first))
+            .warns("stays in release");
+        assert_eq!(team.status("a"), "", "{back}");
+    }
+}
+
+#[test]
 fn a_restore_keeps_the_commits_that_a_switch_brought_from_the_default_branch() {
     let team = Team::new();
     team.ok("a", "echo Good > old; give");
