@@ -71,14 +71,22 @@ impl Recorder<'_> {
             checkout.take_from(&head, &with_job, |path| files.changes.contains_key(path))?;
         let present = &ground.present.tree;
         let merged = checkout.merge(&ancestor, present, &wanted.tree)?;
-        let is_settled = ground.was_here || merged.conflicts.is_empty();
-        let Some(shared) = ground.shared.as_ref().filter(|_| !is_settled) else {
+        let Some(shared) = ground.shared.as_ref().filter(|_| !ground.was_here) else {
             return Ok(merged);
         };
-        // A file that is as it was handed over gives way too, though what replaced it is by now in the work's base.
+        // A file that is as it was handed over gives way too, though what it was an edit of is by now in the work's base.
         let edited_since = checkout.differences(&shared.tree, present)?;
-        let gives_way =
-            |path: &_| merged.conflicts.contains(path) && !edited_since.contains_key(path);
+        let handed_over = checkout.differences(&checkout.tree_of(shared.head())?, &shared.tree)?;
+        let is_jobs_edit = |path: &_| {
+            handed_over.contains_key(path)
+                && files.changes.contains_key(path)
+                && !work.facts.has_cut_lists
+                && !work.facts.omits(path)
+        };
+        let gives_way = |path: &_| {
+            (merged.conflicts.contains(path) || is_jobs_edit(path))
+                && !edited_since.contains_key(path)
+        };
         let ancestor = checkout.take_from(&ancestor, present, gives_way)?;
         checkout.merge(&ancestor, present, &wanted.tree)
     }
