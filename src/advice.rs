@@ -54,7 +54,8 @@ pub enum Advice {
     MergeBase(String),
     /// The tip of an archived run's branch.
     MergeRun(String),
-    /// The task's id.
+    /// These two have the task's id.
+    ResumeWithSwitch(String),
     ResumeWithoutSwitch(String),
     /// The branch's name and its tip.
     SetBranchAside(String, String),

@@ -105,8 +105,12 @@ impl Recorder<'_> {
                 own_edits = self.own_edits(&ground, work, &merged.tree)?;
             }
             self.warn_of_surplus_commits(bringing, &ground)?;
-            let head = head_move.as_ref().map(|it| &*it.new_tip);
-            self.warn_of_pushed_commits(work, head.or(ground.present.files.head()))?;
+            let new_head = head_move.as_ref().map(|it| &*it.new_tip);
+            let head = new_head.or(ground.present.files.head());
+            self.warn_of_pushed_commits(work, head)?;
+            if merged.tree != ground.present.tree && ground.progress == Progress::None {
+                self.warn_of_outdated_edits(work, head, &merged.tree)?;
+            }
             let has_own_work = ground.progress != Progress::None
                 || (!own_edits.is_empty() && !ground.was_here && ground.stint.last.is_some());
             self.write_work(bringing, &ground, &merged.tree, head_move, has_own_work)?

@@ -92,6 +92,37 @@ impl Recorder<'_> {
         Ok(())
     }
 
+    /// Whoever committed some of the work's edits after its capture may have dropped the others on purpose.
+    pub(super) fn warn_of_outdated_edits(
+        &self,
+        work: &Capture,
+        head: Option<&str>,
+        target: &str,
+    ) -> anyhow::Result<()> {
+        let checkout = self.checkout;
+        if head.is_none() || head == work.head() {
+            return Ok(());
+        }
+        let its_head = checkout.tree_of(work.head())?;
+        let head = checkout.tree_of(head)?;
+        let edits = checkout.remains(&its_head, &work.tree, &head)?;
+        let uncommitted = checkout.differences(&head, target)?;
+        let left_over = names(
+            edits
+                .gone
+                .iter()
+                .filter(|path| uncommitted.contains_key(path)),
+        );
+        if !edits.present.is_empty() && !left_over.is_empty() {
+            self.warnings.add(format!(
+                "commits here have some of the capture's edits, and not those to {}; \
+                 if the commits are the later work, those edits were dropped on purpose and should go again",
+                some_of(&left_over, 10)
+            ));
+        }
+        Ok(())
+    }
+
     /// The giver may have pushed more after its last sync. `head` is where HEAD will be.
     pub(super) fn warn_of_pushed_commits(
         &self,

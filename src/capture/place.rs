@@ -1,12 +1,14 @@
 //! Tells where a task's work is, when it is about to leave the checkout. The files here may be something else.
 
 use super::base;
+use super::entry::names;
 use super::facts::Cause;
 use super::files::Files;
 use super::memory::Stint;
 use super::stored::Capture;
 use super::take::Recorder;
 use crate::git;
+use crate::words::some_of;
 
 pub enum PlaceOfWork {
     Here,
@@ -96,6 +98,7 @@ impl Recorder<'_> {
         };
         stint.is_put_down = true;
         self.warn_of_move(&stint, files)?;
+        self.warn_of_stashed_edits(&stint, files)?;
         let task_id = &stint.task_id;
         if let Some(last) = &stint.last
             && self.was_wiped(&stint, files)?
@@ -107,6 +110,30 @@ impl Recorder<'_> {
             ));
         }
         Ok(stint)
+    }
+
+    /// Work that has gone on beside a new stash takes the place of the edits in that stash.
+    pub(super) fn warn_of_stashed_edits(&self, stint: &Stint, files: &Files) -> anyhow::Result<()> {
+        let checkout = self.checkout;
+        if files.stashes <= stint.stashes {
+            return Ok(());
+        }
+        let Some(last) = self.last_of(stint)? else {
+            return Ok(());
+        };
+        let its_head = checkout.tree_of(last.head())?;
+        let gone = checkout
+            .remains(&its_head, &last.tree, &files.tree(checkout)?)?
+            .gone;
+        if !gone.is_empty() {
+            self.warnings.add(format!(
+                "the edits to {} are no longer part of the work of task {}, since no capture takes a stash; \
+                 `git stash pop` brings them back here",
+                some_of(&names(&gone), 10),
+                stint.task_id
+            ));
+        }
+        Ok(())
     }
 
     /// Warns of the branches of no task that have gained commits here since the stint began, which HEAD lacks.

@@ -119,6 +119,7 @@ impl Recorder<'_> {
             if last.is_some_and(|last| stint.last.as_ref() == Some(&last.commit)) {
                 continue;
             }
+            self.warn_of_stashed_edits(&stint, files)?;
             let occasion = Occasion {
                 cause: Cause::Hook,
                 stint: Some(stint),

@@ -74,6 +74,7 @@ pub fn word(advice: &Advice) -> String {
         Advice::MergeRun(commit) => {
             format!("run `git merge --no-edit {commit}`, settle the conflicts and commit, and then try again")
         }
+        Advice::ResumeWithSwitch(id) => format!("`sdd resume {id} --switch` goes to the work's own branch and commits, with no need for a merge"),
         Advice::ResumeWithoutSwitch(id) => format!("`sdd resume {id}` brings the work as edits, on the branch that you are on"),
         Advice::SetBranchAside(branch, tip) => {
             let [old, new] = [branch, &format!("{branch}-{}", short(tip))].map(|name| quoted(name).to_string());

@@ -12,6 +12,7 @@ pub fn word(advice: &Advice, for_owner: fn(&Advice) -> String) -> Option<String>
         Advice::SetEditsAside(_)
         | Advice::MergeByHand(_)
         | Advice::MergeBase(_)
+        | Advice::ResumeWithSwitch(_)
         | Advice::Take(_)
         | Advice::Cancel(_)
         | Advice::Reopen(_)

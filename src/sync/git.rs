@@ -105,6 +105,14 @@ impl GitRemote {
             .collect())
     }
 
+    pub fn tip_of(&self, branch: &str) -> anyhow::Result<Option<String>> {
+        let reference = format!("refs/heads/{branch}");
+        let lines = self.ask(&["ls-remote", "--refs"], &[&reference]).text()?;
+        let mut refs = lines.lines().filter_map(|line| line.split_once('\t'));
+        let tip = refs.find(|(id, name)| *name == reference && is_commit_id(id));
+        Ok(tip.map(|(id, _)| id.to_owned()))
+    }
+
     pub fn list(&self) -> anyhow::Result<RemoteRefs> {
         let lines = self.ask(&["ls-remote", "--refs"], &["refs/sdd/*"]).text()?;
         let refs = lines

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::project::{Project, Source};
 use crate::sync::exchange::{self, SyncOptions};
 use crate::task::{Job, JobIndex, Phase};
+use crate::words::quoted;
 
 pub struct Taken {
     pub resumed: Resumed,
@@ -78,11 +79,32 @@ pub fn take(
         ));
     }
     let (resumed, error) = resumed?;
+    if let (Some(remote), Some(branch)) = (&remote, &resumed.work.branch)
+        && error.is_none()
+    {
+        warn_of_unfetched_commits(project, remote, branch)?;
+    }
     Ok(Taken {
         resumed,
         remote: shown_remote,
         error,
     })
+}
+
+/// People push after their last sync, and take that for a hand-over.
+fn warn_of_unfetched_commits(project: &Project, remote: &str, branch: &str) -> Result<()> {
+    let warning = match exchange::has_unfetched_commits(&work::checkout(project)?, remote, branch) {
+        Ok(false) => return Ok(()),
+        Ok(true) => format!(
+            "{remote} has commits on {branch} that are not here, and that may be later than the work; \
+             `git fetch {} {} && git log -p ..FETCH_HEAD` shows them",
+            quoted(remote),
+            quoted(branch)
+        ),
+        Err(error) => format!("{remote} may have later commits on {branch}: {error:#}"),
+    };
+    project.warnings.add(warning);
+    Ok(())
 }
 
 fn only_task(workflow: &Workflow<'_>) -> Result<String> {

@@ -138,3 +138,55 @@ fn a_commit_from_before_a_pull_that_merged_gives_way_to_the_work() {
         ("M old", "Two\n")
     );
 }
+
+#[test]
+fn edits_that_the_givers_later_commit_lacks_are_named() {
+    for merge in ["--ff-only FETCH_HEAD", "--squash FETCH_HEAD; commit"] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            "git switch -qc feat; echo Good > good; echo Debug > debug; give",
+        );
+        team.ok("a", "rm debug; commit; git push -q origin feat");
+        team.ok(
+            "b",
+            &format!("git fetch -q origin feat; git merge -q {merge}"),
+        );
+        team.ok("b", "take").warns("and not those to debug;");
+    }
+}
+
+#[test]
+fn a_stash_that_the_work_has_gone_on_without_is_named() {
+    for leave in ["sdd sync", "give"] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            "echo Draft > old; sdd sync; git stash -q; echo Hotfix > fix; commit; git push -q",
+        );
+        let left = team.ok("a", leave);
+        team.paste("a", &left, "the edits to old are no longer part")
+            .ok();
+        assert_eq!(team.status("a"), "M old");
+    }
+}
+
+#[test]
+fn a_checkout_that_is_only_behind_a_settled_merge_is_told_to_switch() {
+    let team = Team::new();
+    team.ok("a", "git switch -qc feat; echo Ours > old; commit; give");
+    team.ok(
+        "project",
+        "echo Theirs > old; commit; git push -q origin main",
+    );
+    team.ok(
+        "b",
+        "take --switch; git pull -q --no-rebase origin main || echo Both > old; commit; give",
+    );
+    let refused = team.run("a", "take").fails(5, "in old");
+    team.paste("a", &refused, "no need for a merge").ok();
+    assert_eq!(
+        (&*team.status("a"), &*team.read("a", "old")),
+        ("", "Both\n")
+    );
+}

@@ -288,3 +288,17 @@ fn a_task_that_was_taken_by_mistake_goes_back_as_it_was() {
     as_person(&team, "c", "sdd resume --take");
     assert_eq!(team.status("c"), "?? new");
 }
+
+#[test]
+fn commits_that_were_pushed_after_the_last_sync_are_named_without_a_fetch() {
+    let team = begun();
+    as_person(
+        &team,
+        "a",
+        "echo Final > new; commit; git push -q origin feature",
+    );
+    let taken = as_person(&team, "b", "sdd resume --take");
+    team.paste("b", &taken, "has commits on feature")
+        .ok()
+        .says("+Final");
+}

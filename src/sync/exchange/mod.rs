@@ -152,6 +152,20 @@ pub fn default_remote(checkout: &Checkout) -> Result<Option<String>> {
     Ok(GitRemote::open(checkout.top(), None)?.map(|remote| remote.name))
 }
 
+/// Whether `remote` has commits on `branch` that this repository lacks. A sync fetches no branch.
+pub fn has_unfetched_commits(
+    checkout: &Checkout,
+    remote: &str,
+    branch: &str,
+) -> anyhow::Result<bool> {
+    if let Some(remote) = GitRemote::open(checkout.top(), Some(remote))?
+        && let Some(tip) = remote.tip_of(branch)?
+    {
+        return Ok(!checkout.has_commit(&tip)?);
+    }
+    Ok(false)
+}
+
 fn held_back_error(held_back: &[HeldBack]) -> Option<Error> {
     let HeldBack { capture, reason } = held_back.first()?;
     let error = Error::other(format!("{capture}: {reason}"));

@@ -275,7 +275,7 @@ impl Bringer<'_> {
             Outcome::Conflict(conflict) => {
                 work.state = WorkState::Conflict;
                 work.files = conflict.files();
-                error = Some(refusal(&work, conflict));
+                error = Some(refusal(&self.task.task_id, &work, conflict));
             }
             Outcome::Written(written) => {
                 let is_unnamed =
@@ -369,9 +369,13 @@ fn is_later_than(found: &FoundWork, note: &Revision, noted: Option<&Capture>) ->
     }
 }
 
-fn refusal(work: &ResumedWork, conflict: Conflict) -> Error {
+fn refusal(task_id: &str, work: &ResumedWork, conflict: Conflict) -> Error {
     let commit = work.commit.clone().unwrap_or_default();
     let mut error = conflict_error(&format!("the work {}", git::short(&commit)), &conflict);
+    let is_only_behind = work.missing_base.is_some() && conflict.files() == conflict.with_commits;
+    if is_only_behind && work.could_switch && work.reason != Some(Reason::Named) {
+        error = error.advise(Advice::ResumeWithSwitch(task_id.to_owned()));
+    }
     let way_on = match &work.missing_base {
         _ if conflict.with_commits.is_empty() && conflict.with_edits.is_empty() => None,
         Some(base) => Some(Advice::MergeBase(base.commit.clone())),
