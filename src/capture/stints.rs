@@ -176,7 +176,13 @@ impl Recorder<'_> {
                 self.was_used_since(stint, branch)
                     || (!task.is_sessions_own && others.any(|(other, _)| unbegun(other)))
             };
-            let may_come = rank == 0 && !is_taken && !(unbegun(task) && has_rival());
+            let is_latest = self
+                .memory
+                .stints
+                .last()
+                .is_some_and(|it| it.id == stint.id);
+            let is_first = rank == 0 || (is_latest && !unbegun(task));
+            let may_come = is_first && !is_taken && !(unbegun(task) && has_rival());
             if (stint.has_been_on(branch) || may_come)
                 && !stint.has_given_all_back()
                 && let Some(stint) = self.stint_here(&task.task_id, files)?

@@ -353,3 +353,30 @@ fn an_empty_commit_is_not_taken_for_a_copy_of_another() {
     );
     assert_eq!(handed_over(&team), "main: ?? new");
 }
+
+#[test]
+fn the_task_that_a_session_has_gone_back_to_with_git_alone_comes_along_to_a_new_branch() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "echo One > old; save; stop; git stash -q; git switch -qc second",
+    );
+    let added = team.json("a", "sdd task add Second --accept");
+    team.ok(
+        "a",
+        &format!(
+            "T={}; echo Other > other; save; stop; commit",
+            added["task_id"]
+        ),
+    );
+    team.ok(
+        "a",
+        "git switch -q main; git stash pop -q; echo Two > old; stop",
+    );
+    team.ok(
+        "a",
+        "git switch -qc first; echo New > new; stop; give --no-work",
+    );
+    team.ok("b", "take");
+    assert_eq!(team.status("b"), "M old, ?? new");
+}
