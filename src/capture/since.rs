@@ -80,12 +80,42 @@ impl Recorder<'_> {
                 gone.contains(path) && !own_edits.contains_key(path)
             })?;
         }
+        // An edit stays the job's when the commit that it was an edit of has gone into the base, and was pulled here.
+        if shared.commit != work.commit {
+            let handed_over = self.edits_as_handed_over(shared, work, present)?;
+            let head = checkout.tree_of(present.files.head())?;
+            let off_base = checkout.differences(&base.tree, &head)?;
+            here = checkout.take_from(&here, &present.tree, |path| {
+                handed_over.contains(path) && !off_base.contains_key(path)
+            })?;
+        }
         here = self.nearest_state(here, work, base, present.files.head(), &present.tree)?;
 
         let remains = checkout.remains(&base.tree, &here, &present.tree)?;
         let mut gone = remains.gone;
         gone.extend(self.overwritten_by_others(remains.rewritten, shared, stint, present)?);
         checkout.take_from(&here, &base.tree, |path| gone.contains(path))
+    }
+
+    /// The files that were uncommitted in `shared`, and that still are, unchanged. `work` tells what became of them.
+    pub(super) fn edits_as_handed_over(
+        &self,
+        shared: &Capture,
+        work: &Capture,
+        present: &Present,
+    ) -> anyhow::Result<Paths> {
+        let checkout = self.checkout;
+        if !work.has_facts() || work.facts.has_cut_lists {
+            return Ok(Paths::new());
+        }
+        let edited_since = checkout.differences(&shared.tree, &present.tree)?;
+        let mut edits = checkout.differences(&checkout.tree_of(shared.head())?, &shared.tree)?;
+        edits.retain(|path, _| {
+            present.files.changes.contains_key(path)
+                && !edited_since.contains_key(path)
+                && !work.facts.omits(path)
+        });
+        Ok(edits.into_keys().collect())
     }
 
     /// Corrects `here` for each file that the tree `files` has as an earlier state of the job had it. A branch keeps

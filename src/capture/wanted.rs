@@ -76,16 +76,10 @@ impl Recorder<'_> {
         };
         // A file that is as it was handed over gives way too, though what it was an edit of is by now in the work's base.
         let edited_since = checkout.differences(&shared.tree, present)?;
-        let handed_over = checkout.differences(&checkout.tree_of(shared.head())?, &shared.tree)?;
-        let is_jobs_edit = |path: &_| {
-            handed_over.contains_key(path)
-                && files.changes.contains_key(path)
-                && !work.facts.has_cut_lists
-                && !work.facts.omits(path)
-        };
+        let handed_over = self.edits_as_handed_over(shared, work, &ground.present)?;
         let gives_way = |path: &_| {
-            (merged.conflicts.contains(path) || is_jobs_edit(path))
-                && !edited_since.contains_key(path)
+            handed_over.contains(path)
+                || (merged.conflicts.contains(path) && !edited_since.contains_key(path))
         };
         let ancestor = checkout.take_from(&ancestor, present, gives_way)?;
         checkout.merge(&ancestor, present, &wanted.tree)

@@ -150,21 +150,26 @@ fn a_file_that_was_pushed_to_main_and_dropped_from_the_work_stays_and_is_named()
 
 #[test]
 fn an_edit_that_the_next_holder_dropped_gives_way_after_a_squash() {
-    let team = Team::new();
-    team.ok(
-        "a",
-        "git switch -qc feat; echo Feature >> lines; echo Test > test; commit",
-    );
-    team.ok("a", "perl -pi -e s/Feature/Debug/ lines; rm test; give");
-    team.ok(
-        "b",
-        "take --switch; git checkout -q .; git push -q origin feat; save",
-    );
-    team.ok("project", "git fetch -q origin feat; git merge -q --squash FETCH_HEAD; commit; git push -q origin main");
-    team.ok(
-        "b",
-        "git switch -q main; git pull -q; git switch -qc next; echo Two > two; save; give",
-    );
-    team.ok("a", "take --switch");
-    assert_eq!(team.status("a"), "?? two");
+    for take in [
+        "take --switch",
+        "git stash -q; git switch -q main; git pull -q; git stash pop -q; take",
+    ] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            "git switch -qc feat; echo Feature >> lines; echo Test > test; commit",
+        );
+        team.ok("a", "perl -pi -e s/Feature/Debug/ lines; rm test; give");
+        team.ok(
+            "b",
+            "take --switch; git checkout -q .; git push -q origin feat; save",
+        );
+        team.ok("project", "git fetch -q origin feat; git merge -q --squash FETCH_HEAD; commit; git push -q origin main");
+        team.ok(
+            "b",
+            "git switch -q main; git pull -q; git switch -qc next; echo Two > two; save; give",
+        );
+        team.ok("a", take);
+        assert_eq!(team.status("a"), "?? two", "{take}");
+    }
 }
