@@ -367,13 +367,31 @@ impl Recorder<'_> {
                 Some(last) => self.remains_of(&last, &head)?,
                 None => Remains::default(),
             };
-            if committed.present.is_empty() && committed.rewritten.is_empty() {
+            if committed.present.is_empty()
+                && committed.rewritten.is_empty()
+                && !self.has_commits_of(&stint, position)?
+            {
                 stint.start_at(position.head.clone());
             }
             stint.known_tips = base::tips(self.checkout)?;
             stint.read_reflog(self.checkout)?;
         }
         Ok(stint)
+    }
+
+    /// Whether HEAD has the stint's last commit, or a rebased copy. Its uncommitted edits may have taken that back.
+    fn has_commits_of(&self, stint: &Stint, position: &Position) -> anyhow::Result<bool> {
+        match (&stint.last_head, &position.head) {
+            (Some(last), Some(head))
+                if last.commit != last.base && self.checkout.has_commit(&last.commit)? =>
+            {
+                Ok(
+                    base::in_history_of(self.checkout, head, &last.commit)?.as_ref()
+                        == Some(&last.commit),
+                )
+            }
+            _ => Ok(false),
+        }
     }
 
     /// Brings the stint up to date with the task's claim, and with a merge that `resume` had to leave to the user.

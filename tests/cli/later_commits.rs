@@ -190,3 +190,17 @@ fn a_checkout_that_is_only_behind_a_settled_merge_is_told_to_switch() {
         ("", "Both\n")
     );
 }
+
+#[test]
+fn a_commit_that_the_edits_take_back_stays_part_of_the_work_when_the_task_returns() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "echo Bad > old; commit; echo Old > old; echo New > new; give",
+    );
+    team.ok("b", "take; echo Good > old; give");
+    team.ok("a", "take; echo More > more; give");
+    team.ok("c", "take");
+    assert_eq!(team.status("c"), "M old, ?? more, ?? new");
+    assert_eq!(team.read("c", "old"), "Good\n");
+}
