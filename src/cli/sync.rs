@@ -72,6 +72,7 @@ impl Args {
             pull_only: self.pull,
             dry_run: self.dry_run,
             no_verify: self.no_verify,
+            in_background: false,
         };
         let named = options::named_agent(None, &project)?;
         // With no spinner, since git may ask for a password.

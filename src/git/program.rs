@@ -28,6 +28,8 @@ pub struct GitProgram {
     pub patience: Duration,
     /// Whether git may ask for a password on the terminal.
     pub may_prompt: bool,
+    /// Whether git runs the user's hooks. One of those may stash and rewrite the checkout's files.
+    pub runs_hooks: bool,
 }
 
 pub struct GitCall {
@@ -50,11 +52,15 @@ impl GitProgram {
             top: top.to_owned(),
             patience: PATIENCE,
             may_prompt: false,
+            runs_hooks: true,
         }
     }
 
     pub fn call(&self, args: &[&str]) -> GitCall {
         let mut command = Command::new("git");
+        if !self.runs_hooks {
+            command.args(["-c", "core.hooksPath=/dev/null"]);
+        }
         command.current_dir(&self.top).args(args);
         for variable in OF_ANOTHER_REPOSITORY {
             command.env_remove(variable);
@@ -192,9 +198,8 @@ mod tests {
     #[test]
     fn a_call_that_hangs_is_ended() {
         let git = GitProgram {
-            top: std::env::temp_dir(),
             patience: Duration::from_millis(50),
-            may_prompt: false,
+            ..GitProgram::new(&std::env::temp_dir())
         };
         let error = git
             .call(&["-c", "alias.hang=!sleep 5", "hang"])

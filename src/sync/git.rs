@@ -57,9 +57,9 @@ impl GitRemote {
     /// With no `name` it is where `git push` would go, or else the only remote.
     pub fn open(top: &Path, name: Option<&str>) -> anyhow::Result<Option<Self>> {
         let git = GitProgram {
-            top: top.to_owned(),
             patience: PATIENCE,
             may_prompt: true,
+            ..GitProgram::new(top)
         };
         let remotes = git.call(&["remote"]).text()?;
         let remotes: Vec<&str> = remotes.lines().collect();
@@ -87,6 +87,24 @@ impl GitRemote {
             pushed_to,
             skips_hook: false,
         }))
+    }
+
+    /// For a sync that runs while someone works in the checkout.
+    pub fn run_no_hooks(&mut self) {
+        self.git.runs_hooks = false;
+        self.skips_hook = true;
+    }
+
+    /// Sends the content of the LFS files in `captures`, unless the `pre-push` hook is there to do that.
+    pub fn push_lfs_content(&self, captures: &[String]) -> anyhow::Result<()> {
+        if self.git.runs_hooks {
+            return Ok(());
+        }
+        for captures in captures.chunks(REFS_AT_ONCE) {
+            let push = self.git.call(&["lfs", "push", "--", &self.name]);
+            push.args(captures).bytes()?;
+        }
+        Ok(())
     }
 
     /// The commits that the remote's refs are on, and were on when git last fetched them.

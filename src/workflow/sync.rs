@@ -124,6 +124,7 @@ fn push_when_due(project: &Project, at_once: bool) -> Result<()> {
     (project.store).write_private(AUTO, |file| atomic::replace(file, &auto))?;
     let options = SyncOptions {
         remote: Some(&auto.remote),
+        in_background: true,
         ..SyncOptions::default()
     };
     let (_, error) = exchange::sync(&project.refreshed(), &options)?;

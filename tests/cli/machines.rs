@@ -135,6 +135,20 @@ fn the_pre_push_hook_runs_once_and_can_be_skipped() {
 }
 
 #[test]
+fn a_push_in_the_background_runs_none_of_the_users_hooks() {
+    let team = Team::new();
+    team.ok("a", "sdd sync origin --auto on; echo Typed > old; save");
+    for hook in ["pre-push", "reference-transaction"] {
+        let script = "#!/bin/sh\ngit checkout -q old\n";
+        team.sandbox
+            .write(&format!("../a/.git/hooks/{hook}"), script);
+    }
+    team.ok("a", "chmod +x .git/hooks/*; sdd sync --auto now");
+    assert_eq!(team.read("a", "old"), "Typed\n");
+    assert!(remote_has(&team, "Typed"));
+}
+
+#[test]
 fn a_lock_that_a_killed_sync_left_or_a_damaged_record_does_not_stop_the_next() {
     let team = Team::new();
     team.ok("a", "save; sdd sync; touch .git/$(git for-each-ref --format='%(refname)' refs/sdd/remotes).lock");

@@ -46,6 +46,17 @@ fn a_large_file_store_gets_the_content_and_git_the_pointer() {
 }
 
 #[test]
+fn a_push_in_the_background_sends_the_content_of_a_large_file_store() {
+    let team = team::Team::after("git lfs install; git lfs track '*.bin'; commit");
+    team.ok(
+        "a",
+        "sdd sync origin --auto on; echo Large > new.bin; sdd task release; sdd sync --auto now",
+    );
+    team.ok("b", "take");
+    assert_eq!(team.read("b", "new.bin"), "Large\n");
+}
+
+#[test]
 fn newer_formats_and_unusual_settings_carry_work_too() {
     for set_up in [
         "git init -q --object-format=sha256",

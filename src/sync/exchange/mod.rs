@@ -37,6 +37,8 @@ pub struct SyncOptions<'a> {
     pub pull_only: bool,
     pub dry_run: bool,
     pub no_verify: bool,
+    /// Someone may be at work in the checkout, so none of the user's hooks runs.
+    pub in_background: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -113,6 +115,9 @@ pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Opt
         return Err(Error::other(why));
     }
     remote.skips_hook = options.no_verify;
+    if options.in_background {
+        remote.run_no_hooks();
+    }
     let mut synced = Synced {
         dry_run: options.dry_run,
         remote: project.secrets.redacted(&remote.name),
@@ -192,6 +197,7 @@ impl GitExchange<'_> {
         for round in 1..=MOST_ROUNDS {
             let there = self.pull(&refs, synced)?;
             let parcel = self.parcel(&refs, &there, synced)?;
+            self.remote.push_lfs_content(parcel.captures_with_lfs())?;
             match self.push_at_once(&refs, &parcel)? {
                 Ok(()) => {
                     parcel.report(&refs, synced);

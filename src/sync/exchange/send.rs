@@ -17,6 +17,8 @@ use crate::tracker::Tracker;
 pub struct Parcel {
     here: Vec<KeptCapture>,
     captures: Vec<String>,
+    /// Some of those captures have a file whose content is in LFS.
+    has_lfs: bool,
     /// Each has its path on the remote and its text.
     records: Vec<(String, String)>,
     kinds: Vec<RecordKind>,
@@ -47,7 +49,8 @@ impl GitExchange<'_> {
             unsent
                 .retain(|kept| !received.contains(&kept.reference) || !ended.contains(kept.key()));
         }
-        synced.held_back = self.with_secrets(&unsent)?;
+        let (held_back, has_lfs) = self.screen(&unsent)?;
+        synced.held_back = held_back;
         let mut captures: Vec<String> = unsent.iter().map(|it| it.reference.clone()).collect();
         captures.retain(|name| synced.held_back.iter().all(|held| held.capture != *name));
 
@@ -56,6 +59,7 @@ impl GitExchange<'_> {
         let mut parcel = Parcel {
             here,
             captures,
+            has_lfs,
             records: Vec::new(),
             kinds: Vec::new(),
             pruned: Vec::from_iter(pruned),
@@ -186,31 +190,43 @@ impl GitExchange<'_> {
         Ok(tasks.iter().map(|task| ids::task_key(&task.id)).collect())
     }
 
-    /// A capture takes along every commit behind it that the remote lacks.
-    fn with_secrets(&self, captures: &[&CaptureRef]) -> Result<Vec<HeldBack>> {
+    /// Returns the captures that must stay, and whether any other has a file in LFS. A capture takes along every
+    /// commit behind it that the remote lacks.
+    fn screen(&self, captures: &[&CaptureRef]) -> Result<(Vec<HeldBack>, bool)> {
         if captures.is_empty() {
-            return Ok(Vec::new());
+            return Ok((Vec::new(), false));
         }
         let secrets = &self.project.secrets;
         let published = self.checkout.those_here(self.remote.tips()?)?;
-        let secret_in = |captures: &[&CaptureRef]| {
+        let screen = |captures: &[&CaptureRef]| {
             let tips: Vec<&str> = captures.iter().map(|kept| &*kept.commit).collect();
-            screen_commits(&self.checkout, secrets, &tips, &published).map(|found| found.secret)
+            screen_commits(&self.checkout, secrets, &tips, &published)
         };
+        let in_all = screen(captures)?;
+        if in_all.secret.is_none() {
+            return Ok((Vec::new(), !in_all.in_lfs.is_empty()));
+        }
         let mut held_back = Vec::new();
-        if secret_in(captures)?.is_some() {
-            for kept in captures {
-                held_back.extend(secret_in(&[kept])?.map(|secret| HeldBack {
+        let mut has_lfs = false;
+        for kept in captures {
+            let findings = screen(&[kept])?;
+            match findings.secret {
+                Some(secret) => held_back.push(HeldBack {
                     capture: kept.reference.clone(),
                     reason: secrets.redacted(secret),
-                }));
+                }),
+                None => has_lfs |= !findings.in_lfs.is_empty(),
             }
         }
-        Ok(held_back)
+        Ok((held_back, has_lfs))
     }
 }
 
 impl Parcel {
+    pub fn captures_with_lfs(&self) -> &[String] {
+        if self.has_lfs { &self.captures } else { &[] }
+    }
+
     /// Fills in `synced` for a parcel that has arrived whole.
     pub fn report(&self, refs: &RemoteRefs, synced: &mut Synced) {
         let mut sent = Tally {
