@@ -28,7 +28,6 @@
 mod advice;
 mod api;
 mod atomic;
-mod capture;
 mod cli;
 mod error;
 mod fields;
@@ -53,6 +52,7 @@ mod sync;
 mod task;
 mod tracker;
 mod words;
+mod work;
 mod workflow;
 mod workspace;
 

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::advice::Advice;
-use crate::capture::Checkout;
 use crate::error::{Error, ErrorKind, Result, Warnings};
 use crate::git::Git;
 use crate::note::NoteStore;
@@ -17,6 +16,7 @@ use crate::tracker::bernstein::BernsteinTracker;
 use crate::tracker::bernstein::http::{Activity, Connection, Endpoint, Server};
 use crate::tracker::{FileTracker, LocalList, Memos, Tracker};
 use crate::words::count;
+use crate::work::Checkout;
 use crate::workspace::Workspace;
 
 /// The caller's choices, with nothing read from disk yet.

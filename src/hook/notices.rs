@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crate::capture::{CapturedStep, LeftOut};
 use crate::git;
 use crate::render::clean;
 use crate::render::recap::restore_command;
 use crate::task::Task;
 use crate::words::{clip, quoted, some_of};
+use crate::work::{CapturedStep, LeftOut};
 use crate::workflow::turns::StepNews;
 
 pub const REMINDER: &str = "You have changed files since your last note";

@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use super::files::TouchedFile;
 use super::payload::NoteText;
-use crate::capture::CaptureSummary;
 use crate::error::{Error, Result};
 use crate::input::MIB;
 use crate::record::{check_version, is_id};
 use crate::secrets::{Secrets, Texts};
+use crate::work::CaptureSummary;
 use crate::{git, ids};
 
 /// One save of a task's note. It never changes.

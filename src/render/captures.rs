@@ -2,9 +2,9 @@
 
 use super::doc::{ASIDE, Block, Doc, Item, Table, Tone};
 use super::{units, work};
-use crate::capture::{Cause, ChangedPath};
 use crate::git::short;
 use crate::words::{count, quoted, some_of};
+use crate::work::{Cause, ChangedPath};
 use crate::workflow::captures::{CaptureList, Comparison, ListedCapture};
 use crate::workflow::revert::{EarlierHead, Reverted};
 

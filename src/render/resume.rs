@@ -4,9 +4,9 @@ use chrono::Utc;
 
 use super::doc::{ASIDE, Block, Doc, Item, TROUBLE, Tone};
 use super::{note, units, work};
-use crate::capture::choose::Reason;
 use crate::git::{self, Commit};
 use crate::words::{count, quoted};
+use crate::work::choose::Reason;
 use crate::workflow::resume::{FailedAttempt, Resumed, ResumedWork, WorkSource, WorkState};
 
 pub fn view(resumed: &Resumed) -> Doc<'_> {

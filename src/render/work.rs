@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::doc::{ASIDE, Block, Doc, Item, Items, Tone};
-use crate::capture::{CaptureSummary, LeftOut, OtherTasksEdit};
 use crate::git;
 use crate::words::{count, quoted, some_of};
+use crate::work::{CaptureSummary, LeftOut, OtherTasksEdit};
 use crate::workflow::read::CaptureView;
 
 const MOST_NAMED: usize = 20;

@@ -1,8 +1,8 @@
 //! A job that goes on from an earlier run is not done while the work that was carried over for it is left behind.
 
-use crate::capture::{self, Capture, CaptureRef, Checkout};
 use crate::project::Project;
 use crate::task::{CodeState, Run, Task};
+use crate::work::{self, Capture, CaptureRef, Checkout};
 use crate::{git, ids};
 
 /// Marks such a job as lost if its own agent had nothing to merge. One that merged anything may have done the work anew.
@@ -42,13 +42,13 @@ fn left_behind(
     branch: &str,
 ) -> anyhow::Result<Option<(CaptureRef, Vec<String>)>> {
     for id in task.planned_from() {
-        let Some(kept) = capture::refs(checkout, Some(&ids::task_key(id)))?.pop() else {
+        let Some(kept) = work::refs(checkout, Some(&ids::task_key(id)))?.pop() else {
             continue;
         };
         let Some(tip) = checkout.commit_of(&format!("refs/heads/{branch}"))? else {
             break;
         };
-        let lacking = capture::lacking_in(checkout, &Capture::read(checkout, &kept.commit)?, &tip)?;
+        let lacking = work::lacking_in(checkout, &Capture::read(checkout, &kept.commit)?, &tip)?;
         return Ok((!lacking.is_empty()).then_some((kept, lacking)));
     }
     Ok(None)

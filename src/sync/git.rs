@@ -9,11 +9,11 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use chrono::Utc;
 
-use crate::capture::{REFS, is_capture_ref};
 use crate::git::program::{GitCall, GitProgram};
 use crate::git::{OUR_ADDRESS, committer_address, is_commit_id};
 use crate::input::MIB;
 use crate::record::{new_id, short_digest};
+use crate::work::{REFS, is_capture_ref};
 
 const RECORDS: &str = "refs/sdd/records";
 const LARGEST_RECORD: usize = MIB;

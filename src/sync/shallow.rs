@@ -1,7 +1,7 @@
 //! Gives a shallow clone the history that some commits need.
 
 use super::git::GitRemote;
-use crate::capture::Checkout;
+use crate::work::Checkout;
 
 /// Each fetch goes this many commits further back. The last one fetches all that are left.
 const STEPS: [u32; 4] = [32, 256, 4096, u32::MAX];

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::open::Workflow;
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
-use super::{turns, waiting, work};
+use super::{capturing, turns, waiting};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -29,8 +29,8 @@ pub fn accept(project: &Project, agent: &str, typed: Option<&str>) -> Result<Acc
     let mut access = workflow.look_up(&typed, agent)?;
     let newly_claimed = take(&workflow, &mut access)?;
     let lineage = read::fetch(&workflow, access.task())?;
-    let task = work::taken_here(&workflow, &access, &lineage, newly_claimed)?;
-    work::take_up(project, agent, &task);
+    let task = capturing::taken_here(&workflow, &access, &lineage, newly_claimed)?;
+    capturing::take_up(project, agent, &task);
     Ok(Accepted {
         newly_claimed,
         task: read::assemble(&workflow, &lineage, Some(&access.held))?,

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::lineage::Lineage;
 use super::open::Workflow;
 use super::rules::check_text;
-use super::{accept, work};
+use super::{accept, capturing};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::secrets::Secrets;
@@ -44,8 +44,8 @@ pub fn add(project: &Project, mut task: NewTask, taker: Option<&str>) -> Result<
         let mut access = workflow.look_up(&created.id, agent).map_err(not_accepted)?;
         accept::take(&workflow, &mut access).map_err(not_accepted)?;
         let lineage = Lineage::of(&workflow, access.task())?;
-        let taken = work::taken_here(&workflow, &access, &lineage, true)?;
-        work::take_up_with_edits(&project, agent, &taken);
+        let taken = capturing::taken_here(&workflow, &access, &lineage, true)?;
+        capturing::take_up_with_edits(&project, agent, &taken);
     }
     Ok(Added {
         task_id: created.id,

@@ -6,13 +6,13 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+use super::capturing::{self, Writer};
 use super::open::Workflow;
 use super::read;
-use super::work::{self, Writer};
-use crate::capture::{self, Capture, Cause, ChangedPath, LeftOut};
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::project::Project;
+use crate::work::{self, Capture, Cause, ChangedPath, LeftOut};
 
 const MOST_FILES: usize = 100;
 
@@ -61,13 +61,13 @@ pub struct Comparison {
 
 /// `typed` is a task's id or its start. The captures of its earlier attempts are listed too.
 pub fn list(project: &Project, typed: Option<&str>, last: usize) -> Result<CaptureList> {
-    let checkout = work::checkout(project)?;
+    let checkout = capturing::checkout(project)?;
     let mut task_ids = None;
     if let Some(typed) = typed {
         let lineage = Workflow::read(project, |workflow| read::lineage_of(workflow, typed))?;
         task_ids = Some(lineage.certain_ids());
     }
-    let mut refs = capture::refs(&checkout, None)?;
+    let mut refs = work::refs(&checkout, None)?;
     // One more is read than is shown, to tell whether there are more.
     let mut most = last.saturating_add(1);
     if let Some(task_ids) = &task_ids {
@@ -76,7 +76,7 @@ pub fn list(project: &Project, typed: Option<&str>, last: usize) -> Result<Captu
         most = usize::MAX;
     }
     refs.sort_by(|one, other| other.id().cmp(one.id()));
-    let mut commits = capture::logged(&checkout, most)?;
+    let mut commits = work::logged(&checkout, most)?;
     commits.extend(refs.iter().take(most).map(|kept| kept.commit.clone()));
     commits.sort();
     commits.dedup();
@@ -101,7 +101,7 @@ pub fn list(project: &Project, typed: Option<&str>, last: usize) -> Result<Captu
     let has_more = captures.len() > last;
     captures.truncate(last);
 
-    let mut changed = capture::changed_in_steps(&checkout, &captures)?;
+    let mut changed = work::changed_in_steps(&checkout, &captures)?;
     let describe = |capture: Capture| {
         let files = changed.remove(&capture.commit).unwrap_or_default();
         listed(project, task_of(&capture), capture, files)
@@ -119,14 +119,14 @@ pub fn diff(
     new: Option<&str>,
     only_counts: bool,
 ) -> Result<Comparison> {
-    let writer = Writer::new(work::checkout(project)?, true)?;
+    let writer = Writer::new(capturing::checkout(project)?, true)?;
     let checkout = &writer.checkout;
     let recorder = writer.recorder(project, "sdd")?;
     let (old_id, start, end) = match old {
         Some(old) => {
-            let old = work::named_capture(checkout, old)?;
+            let old = capturing::named_capture(checkout, old)?;
             let end = match new {
-                Some(new) => work::named_capture(checkout, new)?,
+                Some(new) => capturing::named_capture(checkout, new)?,
                 None => recorder.look()?,
             };
             (Some(old.commit.clone()), old.commit, end)
@@ -140,7 +140,7 @@ pub fn diff(
     };
 
     let secrets = &project.secrets;
-    let mut files = capture::changed_paths(checkout, &start, &end.commit)?;
+    let mut files = work::changed_paths(checkout, &start, &end.commit)?;
     for file in &mut files {
         secrets.redact(&mut file.path);
     }
@@ -153,7 +153,7 @@ pub fn diff(
         exact_patch: Vec::new(),
     };
     if !only_counts {
-        comparison.exact_patch = capture::patch(checkout, &start, &end.commit)?;
+        comparison.exact_patch = work::patch(checkout, &start, &end.commit)?;
         let mut patch = String::from_utf8_lossy(&comparison.exact_patch).into_owned();
         if let Some(kind) = secrets.redact(&mut patch) {
             project

@@ -4,12 +4,12 @@ use serde::Serialize;
 
 use super::open::Workflow;
 use super::waiting::{self, NamedTask};
-use super::{add, candidate, work};
-use crate::capture::CaptureSummary;
+use super::{add, candidate, capturing};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::task::JobIndex;
 use crate::tracker::{Correction, Verdict};
+use crate::work::CaptureSummary;
 
 #[derive(Serialize)]
 pub struct Corrected {
@@ -82,8 +82,8 @@ pub fn correct(
 
     let is_cancel = matches!(correction, Correction::Cancel);
     let captured = (is_cancel && access.is_holder())
-        .then(|| work::place_of_work(&workflow, &access))
-        .map(|place| work::capture_hand_over(&workflow, &access, place));
+        .then(|| capturing::place_of_work(&workflow, &access))
+        .map(|place| capturing::capture_hand_over(&workflow, &access, place));
     if let Verdict::Declined(why) = changes.correct(task, by.agent, correction)? {
         return Err(cannot(why));
     }

@@ -5,12 +5,12 @@ use serde::Serialize;
 
 use super::open::Workflow;
 use super::rules::check_text;
-use super::{turns, waiting, work};
-use crate::capture::{CaptureSummary, PlaceOfWork};
+use super::{capturing, turns, waiting};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::task::Phase;
 use crate::tracker::{Ending, Verdict};
+use crate::work::{CaptureSummary, PlaceOfWork};
 
 /// This is the server's limit for a reason or a summary, in characters.
 const LONGEST_REPORT: usize = 10_000;
@@ -58,7 +58,7 @@ pub fn finish(
     }
     let is_done = matches!(ending, Ending::Done { .. });
     let id = &access.task().id;
-    let place = (!is_done && !no_work).then(|| work::place_of_work(&workflow, &access));
+    let place = (!is_done && !no_work).then(|| capturing::place_of_work(&workflow, &access));
     // Once the task is given up, nothing more can be saved for it.
     if let Some(PlaceOfWork::InNewCommitsOn(branch)) = &place {
         let error = Error::refused(format!(
@@ -68,7 +68,7 @@ pub fn finish(
             error.hint("switch to that branch and try again, or leave them out with `--no-work`")
         );
     }
-    let captured = place.map(|place| work::capture_hand_over(&workflow, &access, place));
+    let captured = place.map(|place| capturing::capture_hand_over(&workflow, &access, place));
 
     let unsure = |error: Error| {
         error
@@ -90,8 +90,8 @@ pub fn finish(
     });
     turns::put_down(project, id, is_done);
     if is_done {
-        let held = work::held_here(&workflow, access.task());
-        work::put_down(project, agent, &held, no_work);
+        let held = capturing::held_here(&workflow, access.task());
+        capturing::put_down(project, agent, &held, no_work);
     }
     // The server has rules of its own, such as that a planning task must have added tasks.
     if is_done && task.phase() == Phase::Failed {

@@ -1,13 +1,13 @@
 //! Captures the edits that no hook or note has seen, before a sync sends the work or a switch leaves its branch.
 
 use super::open::{Need, Workflow};
-use super::{agent, turns, work};
-use crate::capture::{self, GitStatus, HeldHere, Recorder};
+use super::{agent, capturing, turns};
 use crate::error::Result;
 use crate::git_folder;
 use crate::project::{Project, Source};
 use crate::tracker::Search;
 use crate::words::some_of;
+use crate::work::{self, GitStatus, HeldHere, Recorder};
 
 /// What of a checkout's files will not be sent.
 #[derive(Default)]
@@ -108,7 +108,7 @@ pub fn capture_other_worktrees(project: &Project) -> Result<()> {
             let there = project.seen_from(&top)?;
             // An agent that the orchestrator spawned may be in the middle of a step, and its work is read where it lies.
             let is_spawned = there.workspace.agent().is_some();
-            if !is_spawned && !capture::own_stints(&work::checkout(&there)?)?.is_empty() {
+            if !is_spawned && !work::own_stints(&capturing::checkout(&there)?)?.is_empty() {
                 capture(&there, Some(agent::named_or_own(None, &there)?), false)?;
             }
         }

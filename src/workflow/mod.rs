@@ -3,6 +3,7 @@
 // What the operations share.
 pub mod agent;
 mod candidate;
+mod capturing;
 mod job_work;
 mod latest;
 mod lineage;
@@ -10,7 +11,6 @@ mod open;
 mod rules;
 mod tasks;
 pub mod waiting;
-mod work;
 
 // The operations.
 pub mod accept;

@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::lineage::Lineage;
 use super::open::Workflow;
-use crate::capture::{self, LeftOut};
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::note::Freshness;
@@ -17,6 +16,7 @@ use crate::task::HeldTask;
 use crate::task::RunState;
 use crate::task::continuation::Description;
 use crate::task::{Task, prefix};
+use crate::work::{self, LeftOut};
 
 /// A task and its latest note.
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
@@ -294,7 +294,7 @@ fn gone_files(workflow: &Workflow<'_>, note: &Revision) -> Vec<String> {
     };
     let git = workflow.git();
     if noted.files.is_empty()
-        || !capture::was_noted_here(&checkout, &noted.commit)
+        || !work::was_noted_here(&checkout, &noted.commit)
         || git.head().branch != note.git_branch
     {
         return Vec::new();

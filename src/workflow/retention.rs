@@ -6,13 +6,13 @@ use chrono::{TimeDelta, Utc};
 use serde::Serialize;
 
 use super::turns;
-use crate::capture::{self, Capture};
 use crate::error::Result;
 use crate::ids;
 use crate::project::Project;
 use crate::sync::exchange;
 use crate::task::JobIndex;
 use crate::task::{Detail, Task};
+use crate::work::{self, Capture};
 
 #[derive(Default, Serialize)]
 pub struct PrunedWork {
@@ -37,7 +37,7 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
 
     let keys: HashSet<String> = finished(&tasks).into_iter().map(ids::task_key).collect();
     let oldest_kept = Utc::now().timestamp() - within.num_seconds();
-    let mut refs = capture::refs(&checkout, None)?;
+    let mut refs = work::refs(&checkout, None)?;
     refs.sort_by(|one, other| (one.key(), one.id()).cmp(&(other.key(), other.id())));
     let commits: Vec<&String> = refs.iter().map(|kept| &kept.commit).collect();
     let captures = Capture::read_all(&checkout, &commits)?;
@@ -67,12 +67,12 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
     }
     if !dry_run && !due.is_empty() {
         exchange::remember_pruned(&project.store, &pruned.removed)?;
-        capture::remove(&checkout, &due)?;
+        work::remove(&checkout, &due)?;
     }
     if !dry_run {
         turns::expire(project, within)?;
     }
-    pruned.expired = capture::expire_older_than(&checkout, oldest_kept, dry_run)?;
+    pruned.expired = work::expire_older_than(&checkout, oldest_kept, dry_run)?;
     pruned
         .expired
         .retain(|commit| !by_commit.contains_key(commit));

@@ -4,13 +4,13 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
-use super::work::{self, Writer, conflict_error};
+use super::capturing::{self, Writer, conflict_error};
 use crate::advice::Advice;
-use crate::capture::{Capture, Cause, Checkout, LeftOut, Outcome, Recorder, Step, TreePath};
 use crate::error::{Error, Result};
 use crate::git;
 use crate::project::Project;
 use crate::secrets::Texts;
+use crate::work::{Capture, Cause, Checkout, LeftOut, Outcome, Recorder, Step, TreePath};
 
 #[derive(Default, Serialize)]
 pub struct Reverted {
@@ -53,9 +53,9 @@ pub fn undo(
     typed: Option<&str>,
     dry_run: bool,
 ) -> Result<Reverted> {
-    let writer = Writer::new(work::checkout(project)?, dry_run)?;
+    let writer = Writer::new(capturing::checkout(project)?, dry_run)?;
     let checkout = &writer.checkout;
-    let named = typed.map(|typed| work::named_capture(checkout, typed));
+    let named = typed.map(|typed| capturing::named_capture(checkout, typed));
     let named = named.transpose()?;
     let mut recorder = writer.recorder(project, agent)?;
     if let Some(files) = recorder.recover()?
@@ -99,8 +99,8 @@ pub fn restore(
     paths: &[PathBuf],
     dry_run: bool,
 ) -> Result<Reverted> {
-    let writer = Writer::new(work::checkout(project)?, dry_run)?;
-    let capture = work::named_capture(&writer.checkout, typed)?;
+    let writer = Writer::new(capturing::checkout(project)?, dry_run)?;
+    let capture = capturing::named_capture(&writer.checkout, typed)?;
     let in_checkout =
         |path: &PathBuf| tree_path(&project.workspace.cwd, writer.checkout.top(), path);
     let paths: Vec<TreePath> = paths.iter().map(in_checkout).collect::<Result<_>>()?;

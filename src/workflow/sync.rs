@@ -6,9 +6,9 @@ use anyhow::Context;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::capturing;
 use super::latest::{self, LatestFiles};
 use super::turns::failure;
-use super::work;
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::sync::exchange::{self, SyncOptions, Synced};
@@ -99,7 +99,7 @@ pub fn in_background(project: &Project, at_once: bool) {
 }
 
 fn push_when_due(project: &Project, at_once: bool) -> Result<()> {
-    let folder = work::checkout(project)?.git_folder();
+    let folder = capturing::checkout(project)?.git_folder();
     let acquire = |name: &str, patience| {
         lock::acquire(&folder.join(name), patience).context("cannot take the lock of the sync")
     };

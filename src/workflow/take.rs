@@ -4,7 +4,7 @@ use super::open::Workflow;
 use super::resume::{self, ResumeOptions, Resumed};
 use super::sync::automatic_remote;
 use super::takeover::{self, Answerer};
-use super::{agent, candidate, work};
+use super::{agent, candidate, capturing};
 use crate::error::{Error, Result};
 use crate::project::{Project, Source};
 use crate::sync::exchange::{self, SyncOptions};
@@ -29,7 +29,7 @@ pub fn take(
     answerer.require_person()?;
     let remote = match automatic_remote(project) {
         Some(remote) => Some(remote),
-        None => exchange::default_remote(&work::checkout(project)?)?,
+        None => exchange::default_remote(&capturing::checkout(project)?)?,
     };
     let sync = |pull_only| {
         let options = SyncOptions {
@@ -93,7 +93,11 @@ pub fn take(
 
 /// People push after their last sync, and take that for a hand-over.
 fn warn_of_unfetched_commits(project: &Project, remote: &str, branch: &str) -> Result<()> {
-    let warning = match exchange::has_unfetched_commits(&work::checkout(project)?, remote, branch) {
+    let warning = match exchange::has_unfetched_commits(
+        &capturing::checkout(project)?,
+        remote,
+        branch,
+    ) {
         Ok(false) => return Ok(()),
         Ok(true) => format!(
             "{remote} has commits on {branch} that are not here, and that may be later than the work; \

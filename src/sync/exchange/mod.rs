@@ -16,7 +16,6 @@ use super::records::{self, RecordKind};
 use super::shallow;
 use crate::advice::Advice;
 use crate::atomic;
-use crate::capture::{self, CaptureRef, Checkout, is_capture_ref};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::record;
@@ -24,6 +23,7 @@ use crate::store::Store;
 use crate::task::{Phase, Task};
 use crate::tracker::Tracker;
 use crate::words::clip;
+use crate::work::{self, CaptureRef, Checkout, is_capture_ref};
 use projects::RemoteRecords;
 
 const PRUNED_CAPTURES: &str = ".local/pruned-work.json";
@@ -272,7 +272,7 @@ impl GitExchange<'_> {
         let before: BTreeSet<String> = captures.collect();
         let pruned = self.remembered(PRUNED_CAPTURES);
         // What this checkout made and no longer has was superseded.
-        let own_stints = capture::own_stints(&self.checkout)?;
+        let own_stints = work::own_stints(&self.checkout)?;
         let is_own = |name: &str| own_stints.iter().any(|stint| name.ends_with(stint));
         let mut wanted: Vec<&str> = refs.captures.difference(&before).map(|it| &**it).collect();
         wanted.retain(|name| !pruned.contains(*name) && !is_own(name));
@@ -320,7 +320,7 @@ impl GitExchange<'_> {
     }
 
     fn captures(&self) -> Result<Vec<CaptureRef>> {
-        let mut refs = capture::refs(&self.checkout, None)?;
+        let mut refs = work::refs(&self.checkout, None)?;
         refs.retain(|kept| is_capture_ref(&kept.reference));
         Ok(refs)
     }

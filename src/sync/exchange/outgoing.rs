@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::capture::CaptureRef;
+use crate::work::CaptureRef;
 
 /// A capture that this repository has a ref of.
 pub struct KeptCapture {

@@ -5,13 +5,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::outgoing::{self, KeptCapture};
 use super::{GitExchange, HeldBack, PRUNED_CAPTURES, RECEIVED_CAPTURES, Synced, Tally};
 use crate::advice::Advice;
-use crate::capture::{Capture, CaptureRef, screen_commits};
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::sync::git::{PushFailure, RemoteRefs};
 use crate::sync::records::{self, RecordKind};
 use crate::task::{Detail, Phase};
 use crate::tracker::Tracker;
+use crate::work::{Capture, CaptureRef, screen_commits};
 
 /// What is to go to the remote.
 pub struct Parcel {

@@ -7,7 +7,6 @@ use anyhow::Context;
 use indexmap::IndexSet;
 
 use super::{ArchivedWork, CONTENTS, Contents};
-use crate::capture::{self, Capture, Checkout, Unpublished};
 use crate::error::{Error, Result};
 use crate::ids;
 use crate::project::Project;
@@ -18,8 +17,9 @@ use crate::sync::records;
 use crate::task::{Job, JobIndex, Phase, Task};
 use crate::tracker::bernstein::spawns::spawns_for;
 use crate::words::some_of;
+use crate::work::{self, Capture, Checkout, Unpublished};
+use crate::workflow::capturing;
 use crate::workflow::job_work::JobWork;
-use crate::workflow::work;
 
 /// `copy` is the file that has `state`. Returns the path of the bundle.
 pub fn pack(project: &Project, state: &PartialState, copy: &Path) -> Result<PathBuf> {
@@ -30,7 +30,7 @@ pub fn pack(project: &Project, state: &PartialState, copy: &Path) -> Result<Path
 }
 
 fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {
-    let checkout = work::checkout(project)?;
+    let checkout = capturing::checkout(project)?;
     let (mut commits, branch) = commits_of_run(project, &checkout, state)?;
     if let Some(secret) = commits.find_secret()? {
         return Err(
@@ -116,7 +116,7 @@ fn jobs_with_traces<'i, 'a>(
     let mut keys: HashSet<String> = project.notes().keys()?;
     keys.extend(spawns.iter().map(|spawn| ids::task_key(&spawn.task_id)));
     keys.extend(
-        capture::refs(checkout, None)?
+        work::refs(checkout, None)?
             .iter()
             .map(|kept| kept.key().to_owned()),
     );

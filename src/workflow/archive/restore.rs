@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::{ArchivedWork, CONTENTS, Contents};
 use crate::advice::Advice;
-use crate::capture::{self, Capture, CaptureRef, Checkout, Outcome, Recorder, SwitchRefused};
 use crate::error::{Error, Result};
 use crate::git::{is_commit_id, short};
 use crate::project::Project;
@@ -17,7 +16,8 @@ use crate::sync::bundle::Bundle;
 use crate::sync::records::{self, RecordKind};
 use crate::sync::shallow;
 use crate::task::CodeState;
-use crate::workflow::work;
+use crate::work::{self, Capture, CaptureRef, Checkout, Outcome, Recorder, SwitchRefused};
+use crate::workflow::capturing;
 use crate::{folder, record};
 
 #[derive(Serialize)]
@@ -43,7 +43,7 @@ struct Archive {
 
 /// The plan has no jobs if the run left none. Each step can be repeated, so a second call finishes one that was cut off.
 pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
-    let checkout = work::checkout(project)?;
+    let checkout = capturing::checkout(project)?;
     let snapshot = store::find(project, reference)?;
     let path = find_archive(&snapshot)?;
     let unchanged = |error: Error| {
@@ -63,7 +63,7 @@ pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
         reference: work.reference.clone(),
         commit: work.commit.clone(),
     });
-    capture::keep(&checkout, &kept.collect::<Vec<_>>())?;
+    work::keep(&checkout, &kept.collect::<Vec<_>>())?;
     for (path, text) in &notes {
         project.store.receive(path, text)?;
     }
@@ -134,7 +134,7 @@ fn open(
         return Err(damaged("it names no commit".to_owned()));
     }
     for work in &contents.work {
-        if !capture::is_capture_ref(&work.reference) {
+        if !work::is_capture_ref(&work.reference) {
             return Err(damaged(format!(
                 "{} is not the ref of a capture",
                 work.reference
@@ -196,7 +196,7 @@ fn merge(project: &Project, checkout: &Checkout, contents: &Contents) -> Result<
         }
         Outcome::Conflict(conflict) => conflict,
     };
-    let mut error = work::conflict_error("the run's code", &conflict);
+    let mut error = capturing::conflict_error("the run's code", &conflict);
     if !conflict.with_commits.is_empty() {
         error = error.advise(Advice::MergeRun(contents.commit.clone()));
     } else if !conflict.with_edits.is_empty() {

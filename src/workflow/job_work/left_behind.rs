@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::{FoundWork, TasksOf, WorkSource};
-use crate::capture::{self, Capture, Checkout, Recorder};
 use crate::project::Project;
+use crate::work::{self, Capture, Checkout, Recorder};
 
 /// `%` stands for the agent.
 const BRANCHES: [&str; 4] = [
@@ -69,7 +69,7 @@ impl LeftBehind<'_> {
     fn on_branch(&self, last: Option<&Capture>) -> anyhow::Result<Option<Capture>> {
         let patterns = BRANCHES.map(|pattern| pattern.replace('%', self.agent));
         let mut later = Vec::new();
-        for branch in capture::branches(self.checkout, &patterns)? {
+        for branch in work::branches(self.checkout, &patterns)? {
             let tip = Capture::read(self.checkout, &branch.commit)?;
             let is_earlier = match last {
                 Some(last) => {
@@ -93,7 +93,7 @@ impl LeftBehind<'_> {
 
     /// The worktree's log outlives it, and tells whose work the agent had resumed even if it never saved.
     fn last_in_log(&self) -> anyhow::Result<Option<Capture>> {
-        let tips = capture::tips(self.checkout)?;
+        let tips = work::tips(self.checkout)?;
         let commits: Vec<&String> = tips.iter().map(|tip| &tip.commit).collect();
         let mut captures = Capture::read_all(self.checkout, &commits)?.into_iter();
         Ok(captures

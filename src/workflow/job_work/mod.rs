@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::capture::choose::{Candidate, Choice, choose};
-use crate::capture::{self, Capture, CaptureRef, Cause, Checkout};
 use crate::ids;
 use crate::note::Revision;
 use crate::project::Project;
 use crate::tracker::bernstein::spawns::{Spawn, spawns_for};
+use crate::work::choose::{Candidate, Choice, choose};
+use crate::work::{self, Capture, CaptureRef, Cause, Checkout};
 use left_behind::LeftBehind;
 
 /// Gives the ids of the tasks that an agent holds.
@@ -102,14 +102,14 @@ impl JobWork {
         task_id: &str,
         note: Option<&Revision>,
     ) -> anyhow::Result<Self> {
-        let refs = capture::refs(checkout, Some(&ids::task_key(task_id)))?;
+        let refs = work::refs(checkout, Some(&ids::task_key(task_id)))?;
         let mut captures = Capture::read_all(checkout, &last_of_each_stint(&refs))?;
         let mut task = Self::default();
         if let Some(note) = note
             && let Some(noted) = &note.work
             && refs.iter().all(|kept| kept.commit != noted.commit)
         {
-            let name = capture::name_of(note.claimed_at_ms, &note.id);
+            let name = work::name_of(note.claimed_at_ms, &note.id);
             if refs.iter().all(|kept| kept.name() < name.as_str()) {
                 match stand_in_for(checkout, note, captures.last())? {
                     Some(capture) => captures.push(capture),

@@ -3,18 +3,18 @@
 use super::work::{OtherWork, ResumedWork, WorkState};
 use super::{MOST_COMMITS, ResumeOptions};
 use crate::advice::Advice;
-use crate::capture::choose::Reason;
-use crate::capture::{self, BringReport, Bringing, Capture, Checkout, Conflict, HeldHere};
-use crate::capture::{Outcome, Recorder, SwitchRefused};
 use crate::error::Error;
 use crate::git;
 use crate::note::Revision;
 use crate::tracker::Search;
 use crate::words::some_of;
+use crate::work::choose::Reason;
+use crate::work::{self, BringReport, Bringing, Capture, Checkout, Conflict, HeldHere};
+use crate::work::{Outcome, Recorder, SwitchRefused};
+use crate::workflow::capturing::{Writer, conflict_error};
 use crate::workflow::job_work::{FoundWork, JobWork, WorkSource};
 use crate::workflow::lineage::Lineage;
 use crate::workflow::open::Workflow;
-use crate::workflow::work::{Writer, conflict_error};
 
 const MOST_OTHERS: usize = 3;
 /// These make an agent's client or a shell run commands, so whoever wrote them can run code here.
@@ -279,7 +279,7 @@ impl Bringer<'_> {
             }
             Outcome::Written(written) => {
                 let is_unnamed =
-                    |file: &capture::LeftOut| work.skipped.iter().all(|it| it.path != file.path);
+                    |file: &work::LeftOut| work.skipped.iter().all(|it| it.path != file.path);
                 let skipped: Vec<_> = written.skipped.into_iter().filter(is_unnamed).collect();
                 work.skipped.extend(skipped);
                 if written.files.is_empty() && !work.switched {
@@ -338,7 +338,7 @@ impl Bringer<'_> {
         let files: Vec<&String> = work.files.iter().filter(runs_commands).collect();
         if work.state == WorkState::Restored
             && !files.is_empty()
-            && !capture::logged(checkout, usize::MAX).is_ok_and(|own| own.contains(&capture.commit))
+            && !work::logged(checkout, usize::MAX).is_ok_and(|own| own.contains(&capture.commit))
         {
             self.workflow.project.warnings.add(format!(
                 "this work from another clone has {}; such files make programs run commands, so read them first",

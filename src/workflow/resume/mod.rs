@@ -6,20 +6,20 @@ mod work;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::capturing::{checkout, named_capture, taken_here};
 use super::inbox::{self, Inbox};
 use super::open::{Need, Workflow};
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
-use super::work::{checkout, named_capture, taken_here};
 use super::{accept, agent, latest, takeover, turns, waiting};
 use crate::advice::Advice;
-use crate::capture::GitStatus;
 use crate::error::{Error, Result};
 use crate::git::Commit;
 use crate::project::Project;
 use crate::task::Phase;
 use crate::tracker::Search;
 use crate::words::{some_of, without_colour};
+use crate::work::GitStatus;
 
 pub use super::job_work::WorkSource;
 use bring::{Bringer, Brought};

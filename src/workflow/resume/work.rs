@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::WorkSource;
-use crate::capture::choose::Reason;
-use crate::capture::{LeftOut, MissingBase, OtherTasksEdit};
 use crate::git::Commit;
 use crate::secrets::Texts;
+use crate::work::choose::Reason;
+use crate::work::{LeftOut, MissingBase, OtherTasksEdit};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

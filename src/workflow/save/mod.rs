@@ -7,14 +7,14 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::capturing::{self, StatusScan};
 use super::open::{Need, Workflow};
-use super::work::{self, StatusScan};
 use super::{agent, turns};
 use crate::advice::Advice;
-use crate::capture::{CaptureSummary, Cause};
 use crate::error::{ErrorKind, Result};
 use crate::note::{Payload, UnsavedNote};
 use crate::project::{Project, Source};
+use crate::work::{CaptureSummary, Cause};
 use write::{Draft, WrittenRevision};
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -104,7 +104,7 @@ fn check_and_write(
     access.may_save()?;
     let captured = (!payload.no_work).then(|| {
         let status = scan.and_then(StatusScan::finish);
-        work::capture(&workflow, &access, Cause::Note, status)
+        capturing::capture(&workflow, &access, Cause::Note, status)
     });
 
     let mut draft = Draft {

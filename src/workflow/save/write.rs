@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use chrono::{SubsecRound, Utc};
 
-use crate::capture::CaptureSummary;
 use crate::error::{Error, Result};
 use crate::note::{NoteText, Payload, Revision, TouchedFile};
 use crate::record::{self, FORMAT_VERSION};
 use crate::sync::share::{self, SendLock};
 use crate::tracker::NoteSharing;
+use crate::work::CaptureSummary;
 use crate::workflow::lineage::Lineage;
 use crate::workflow::open::Workflow;
 use crate::workflow::rules::TaskAccess;

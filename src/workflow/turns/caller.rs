@@ -5,14 +5,14 @@ use chrono::TimeDelta;
 use super::session::{ClientSession, SessionTask};
 use super::store::SessionStore;
 use crate::advice::Advice;
-use crate::capture::HeldHere;
 use crate::error::{Error, Result};
 use crate::process;
 use crate::project::Project;
 use crate::task::HeldTask;
 use crate::words::some_of;
+use crate::work::HeldHere;
+use crate::workflow::capturing;
 use crate::workflow::open::Workflow;
-use crate::workflow::work;
 
 /// It is a session of the nearest client that this process runs under. A sandbox hides that, and leaves only the id.
 pub fn calling_session(project: &Project) -> Option<ClientSession> {
@@ -88,7 +88,7 @@ pub fn to_capture(
     for HeldTask { task, .. } in held {
         tasks.push(HeldHere {
             is_sessions_own: own == Some(&task.id),
-            ..work::held_here(workflow, task)
+            ..capturing::held_here(workflow, task)
         });
     }
     if let Some(session) = session.filter(|_| tasks.iter().any(|task| !task.is_sessions_own)) {

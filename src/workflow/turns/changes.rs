@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::session::ClientSession;
-use crate::capture::{self, Capture, Checkout, GitStatus, LeftOut};
 use crate::project::Project;
-use crate::workflow::work::Writer;
+use crate::work::{self, Capture, Checkout, GitStatus, LeftOut};
+use crate::workflow::capturing::Writer;
 
 const MOST_FILES: usize = 100;
 
@@ -133,7 +133,7 @@ impl<'a> FilesNow<'a> {
                 continue;
             };
             let (looker, now) = self.captured()?;
-            let gone = capture::gone_edits(&looker.checkout, &then, now)?;
+            let gone = work::gone_edits(&looker.checkout, &then, now)?;
             if !gone.is_empty() {
                 let files = self.redacted(gone).into_iter().take(MOST_FILES);
                 return Ok(Some(GoneEdits {
@@ -155,7 +155,7 @@ impl<'a> FilesNow<'a> {
         old: &str,
         new: &str,
     ) -> anyhow::Result<BTreeSet<String>> {
-        let changed = capture::changed_paths(checkout, old, new)?;
+        let changed = work::changed_paths(checkout, old, new)?;
         Ok(self.redacted(changed.into_iter().map(|file| file.path).collect()))
     }
 

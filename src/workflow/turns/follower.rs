@@ -5,7 +5,6 @@ use chrono::{TimeDelta, Utc};
 use super::session::{ClientSession, SessionTask, TurnEnding};
 use super::store::SessionStore;
 use super::{caller, failure, reminder};
-use crate::capture::{self, CapturedStep, Checkout, Fingerprint, GitStatus, Recorder};
 use crate::error::Result;
 use crate::process;
 use crate::project::{Project, Source};
@@ -13,6 +12,7 @@ use crate::record::short_digest;
 use crate::task::{HeldTask, Task};
 use crate::tracker::Search;
 use crate::words::clip_middle;
+use crate::work::{self, CapturedStep, Checkout, Fingerprint, GitStatus, Recorder};
 use crate::workflow::agent;
 use crate::workflow::open::{Need, Workflow};
 
@@ -116,7 +116,7 @@ impl<'a> Follower<'a> {
             session.process = process::callers().next();
             files.map(|files| session.reminders.turn_began = Some((files.digest, Utc::now())))
         })??;
-        Ok(self.store.expire(TimeDelta::days(capture::MOST_DAYS))?)
+        Ok(self.store.expire(TimeDelta::days(work::MOST_DAYS))?)
     }
 
     /// Leaves out of the agent's `tasks` those that another session is at work on. If one is left, it is this session's.
@@ -296,7 +296,7 @@ impl<'a> Follower<'a> {
         }
         failure::clear(project);
         if recorder.has_unfinished_write() {
-            failure::record(project, capture::UNFINISHED_WRITE);
+            failure::record(project, work::UNFINISHED_WRITE);
         }
         Ok(step)
     }

@@ -3,10 +3,10 @@
 use chrono::{DateTime, Utc};
 
 use super::session::Reminders;
-use crate::capture::{Capture, Checkout, Fingerprint};
 use crate::error::Result;
 use crate::note::Revision;
 use crate::task::{HeldTask, Holder};
+use crate::work::{Capture, Checkout, Fingerprint};
 use crate::workflow::open::Workflow;
 
 impl Reminders {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::capture::{CapturedStep, LeftOut};
 use crate::process::ProcessId;
+use crate::work::{CapturedStep, LeftOut};
 
 /// The first turn often says what the work is, so it stays beside the latest ones.
 const MOST_TURNS: usize = 10;

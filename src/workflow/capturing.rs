@@ -7,12 +7,12 @@ use super::lineage::Lineage;
 use super::open::Workflow;
 use super::rules::TaskAccess;
 use crate::advice::Advice;
-use crate::capture::{Capture, CaptureSummary, Cause, Checkout, Conflict, GitStatus};
-use crate::capture::{HeldHere, Outcome, PlaceOfWork, Recorder, stays_on};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::task::{Holder, Task};
 use crate::words::some_of;
+use crate::work::{Capture, CaptureSummary, Cause, Checkout, Conflict, GitStatus};
+use crate::work::{HeldHere, Outcome, PlaceOfWork, Recorder, stays_on};
 
 /// Files may have changed since a scan that began longer ago than this.
 const STALE_AFTER: Duration = Duration::from_secs(1);
