@@ -46,22 +46,29 @@ pub enum Advice {
     OnlyPull,
     SkipPushHook,
     PlanNewRun,
+    /// With `spares_records`, a plain stash would take the files in `.sdd/` along.
+    Stash {
+        spares_records: bool,
+    },
     /// The files, from the top of the checkout.
-    SetEditsAside(Vec<String>),
+    MoveAway(Vec<String>),
+    /// Git's word for what it is in the middle of.
+    EndOperation(String),
+    /// A commit that is on no branch.
+    KeepOnBranch(String),
     /// The commit that has the work.
     MergeByHand(String),
     /// The commit that the work starts from, which this checkout lacks.
     MergeBase(String),
     /// The tip of an archived run's branch.
     MergeRun(String),
-    /// These two have the task's id.
-    ResumeWithSwitch(String),
-    ResumeWithoutSwitch(String),
-    /// The branch's name and its tip.
-    SetBranchAside(String, String),
-    /// A branch that has gone on since the work was captured.
-    GoToBranch(String),
-    PruneWorktrees,
+    /// The `resume` that was refused, with a new branch.
+    ResumeOnBranch {
+        task_id: String,
+        branch: String,
+        capture: Option<String>,
+        take: bool,
+    },
     FindCapture,
     /// The ids of an older and a newer capture.
     CompareCaptures(String, String),

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::advice::Advice;
 use crate::error::{Error, ErrorKind, Result, Warnings};
-use crate::git::Git;
+use crate::git::{Checkout, Git};
 use crate::note::NoteStore;
 use crate::secrets::Secrets;
 use crate::store::Store;
@@ -16,7 +16,6 @@ use crate::tracker::bernstein::BernsteinTracker;
 use crate::tracker::bernstein::http::{Activity, Connection, Endpoint, Server};
 use crate::tracker::{FileTracker, LocalList, Memos, Tracker};
 use crate::words::count;
-use crate::work::Checkout;
 use crate::workspace::Workspace;
 
 /// The caller's choices, with nothing read from disk yet.

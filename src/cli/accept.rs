@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::render;
 use crate::workflow::accept;
 
-/// Only claim a task; `sdd resume` also brings its edits
+/// Only claim a task, and put it on the branch that you are on; `sdd resume` also brings its work
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sdd accept 09d478685796 --agent backend-1")]
 pub struct Args {

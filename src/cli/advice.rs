@@ -59,14 +59,22 @@ pub fn word(advice: &Advice) -> String {
         Advice::OnlyPull => "where the remote may only be read, use `sdd sync --pull`".into(),
         Advice::SkipPushHook => "your pre-push hook has refused; to push without it, use `sdd sync --no-verify`".into(),
         Advice::PlanNewRun => "if the run is over, `sdd plan` writes the plan for a new one, whose tasks can be resumed".into(),
-        Advice::SetEditsAside(files) => {
-            // With no paths it would take the notes along, where `.sdd/` is not ignored.
+        Advice::Stash { spares_records } => {
+            let paths = if *spares_records { " -- :/ ':(top,exclude,glob)**/.sdd/**'" } else { "" };
+            format!("set the edits here aside with `git stash -u{paths}`, and try again")
+        }
+        Advice::MoveAway(files) => {
             let paths = files.iter().take(100).map(|file| quoted(&format!(":(top,literal){file}")));
             let paths = paths.collect::<Vec<_>>().join(" ");
-            format!("set your own edits aside with `git stash --include-untracked -- {paths}`, and then try again")
+            format!("move it away, or stash it with `git stash --all -- {paths}`, and try again")
+        }
+        Advice::EndOperation(name) => format!("finish it, or give it up with `git {name} --abort`, and try again"),
+        Advice::KeepOnBranch(commit) => {
+            let commit = short(commit);
+            format!("keep them with `git branch kept-{commit} {commit}`, and try again")
         }
         Advice::MergeByHand(commit) => {
-            format!("this checkout's commits change the same lines: run `git merge --squash {commit}`, settle the conflicts, and save a note before you commit")
+            format!("merge it yourself: run `git merge --squash {commit}`, settle any conflict, and save a note before you commit")
         }
         Advice::MergeBase(commit) => {
             format!("take in the commits that the work starts from with `git merge --no-edit {commit}`, and then resume again")
@@ -74,16 +82,11 @@ pub fn word(advice: &Advice) -> String {
         Advice::MergeRun(commit) => {
             format!("run `git merge --no-edit {commit}`, settle the conflicts and commit, and then try again")
         }
-        Advice::ResumeWithSwitch(id) => format!("`sdd resume {id} --switch` goes to the work's own branch and commits, with no need for a merge"),
-        Advice::ResumeWithoutSwitch(id) => format!("`sdd resume {id}` brings the work as edits, on the branch that you are on"),
-        Advice::SetBranchAside(branch, tip) => {
-            let [old, new] = [branch, &format!("{branch}-{}", short(tip))].map(|name| quoted(name).to_string());
-            format!("if it was amended or rebased elsewhere, set the old one aside with `git branch -m {old} {new}`, and try again")
+        Advice::ResumeOnBranch { task_id, branch, capture, take } => {
+            let capture = capture.as_ref().map_or(String::new(), |id| format!(" --capture {id}"));
+            let take = if *take { " --take" } else { "" };
+            format!("`sdd resume {}{take}{capture} --branch {}` gives the work on a new branch", quoted(task_id), quoted(branch))
         }
-        Advice::GoToBranch(branch) => {
-            format!("that branch has gone on here since the capture, so go to it with `git switch {}`, and resume there without --switch", quoted(branch))
-        }
-        Advice::PruneWorktrees => "that folder is gone, so `git worktree prune` frees the branch".into(),
         Advice::FindCapture => "`sdd work list` shows the captures".into(),
         Advice::CompareCaptures(old, new) => {
             format!("to take it back by hand, see what that step did: `sdd work diff {} {}`", short(old), short(new))

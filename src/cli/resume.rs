@@ -3,16 +3,18 @@ use serde::Serialize;
 use super::options::{self, CallerArgs};
 use super::ui::Ui;
 use crate::error::Result;
+use crate::git::Branch;
 use crate::render;
+use crate::work::resume::Route;
 use crate::workflow::resume::{self, Resumed};
 use crate::workflow::takeover::Answerer;
 use crate::workflow::turns::recap::{self, SessionRecap};
 use crate::workflow::{agent, take};
 
-/// The usual way to take a task: claim it, bring its unfinished edits, and show its note
+/// The usual way to take a task: go to its branch with its commits and edits, claim it, and show its note
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  sdd resume\n  sdd resume 5b04 --dry-run\n  sdd resume 5b04 --switch\n  sdd resume --take"
+    after_help = "Examples:\n  sdd resume\n  sdd resume 5b04 --dry-run\n  sdd resume 5b04 --no-switch\n  sdd resume --take"
 )]
 pub struct Args {
     /// The task's id, or the start of it [default: the one task in your inbox]
@@ -20,13 +22,19 @@ pub struct Args {
     /// Bring this capture in place of the task's current one; `sdd work list` has the ids
     #[arg(long, value_name = "CAPTURE")]
     capture: Option<String>,
-    /// Go to the work's branch, and bring its commits as commits
-    #[arg(long)]
+    /// Go to the work's branch, and bring its commits as commits [default]
+    #[arg(long, group = "route")]
     switch: bool,
-    /// For a person on another machine: fetch, take the task over from its holder, and go on as --switch does
-    #[arg(long, conflicts_with = "dry_run")]
+    /// Stay on this branch, and bring the work as uncommitted edits
+    #[arg(long, group = "route")]
+    no_switch: bool,
+    /// Bring the work on a new branch of this name
+    #[arg(long, value_name = "NAME", group = "route", value_parser = branch)]
+    branch: Option<Branch>,
+    /// For a person on another machine: fetch first, and take the task over from its holder
+    #[arg(long)]
     take: bool,
-    /// Say what would happen, and claim and change nothing; not with --take
+    /// Say what would happen, and claim and change nothing; --take still fetches
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -51,6 +59,15 @@ impl Args {
         // What a session left is told as it was before any file is written.
         let mut sessions = recap::for_command(&project);
         let mut remote = None;
+        let route = self.branch.map(Route::NewBranch);
+        let resuming = resume::ResumeOptions {
+            dry_run: self.dry_run,
+            capture: self.capture,
+            route: route
+                .or(self.switch.then_some(Route::Switch))
+                .or(self.no_switch.then_some(Route::Stay)),
+            approver: None,
+        };
         let outcome = if self.take {
             // The work comes from elsewhere, and takes the place of what was last done here.
             sessions.clear();
@@ -61,19 +78,14 @@ impl Args {
                 for_agent: None,
             };
             // With no spinner, since git may ask for a password.
-            take::take(&project, task, self.capture, &answerer).map(|taken| {
+            take::take(&project, task, resuming, &answerer).map(|taken| {
                 remote = taken.remote;
                 (taken.resumed, taken.error)
             })
         } else {
             let agent = agent::or_checkout(named, &project)?;
-            let options = resume::ResumeOptions {
-                dry_run: self.dry_run,
-                capture: self.capture,
-                switch: self.switch,
-            };
             ui.wait(&project, || {
-                resume::resume(&project, &agent, task, &options)
+                resume::resume(&project, &agent, task, &resuming)
             })
         };
         let (resumed, error) = outcome.or_else(|error| ui.show_recap(&sessions).and(Err(error)))?;
@@ -90,4 +102,9 @@ impl Args {
         })?;
         error.map_or(Ok(()), Err)
     }
+}
+
+fn branch(name: &str) -> Result<Branch, &'static str> {
+    let branch = Some(Branch::new(name)).filter(Branch::is_valid);
+    branch.ok_or("git takes no branch of that name")
 }

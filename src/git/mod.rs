@@ -1,7 +1,23 @@
-//! Questions about a repository. libgit2 answers them, or else the `git` program, which alone can open reftable and
-//! SHA-256 repositories.
+//! Every call of git.
+//!
+//! [`Git`] answers a few quick questions through libgit2, or else through the `git` program, which alone can open
+//! reftable and SHA-256 repositories. [`Checkout`] is for captured work, and always runs the program.
 
+mod batch;
+mod checkout;
+mod commits;
+mod head;
+mod ids;
+mod import;
+mod index;
+mod merge;
+mod objects;
+mod patch;
+pub mod path;
 pub mod program;
+mod refs;
+mod status;
+mod trees;
 
 use std::path::Path;
 
@@ -10,7 +26,18 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::Warnings;
+pub use checkout::{Checkout, Position};
+pub use head::{BranchMove, HeadMove, IndexReset};
+pub use ids::{Branch, CommitId, TreeId, branch_in_words};
+pub use import::NewCommit;
+pub use index::ScratchIndex;
+pub use objects::CommitObject;
+pub use patch::ChangedPath;
+pub use path::{TreeEntry, TreePath};
 use program::GitProgram;
+pub use refs::{Ref, Stash};
+pub use status::{ChangedFile, GitStatus, StagedFile};
+pub use trees::{Difference, Differences, Paths};
 
 /// The author of every commit that sdd makes for itself has this address.
 pub const OUR_ADDRESS: &str = "sdd@invalid";

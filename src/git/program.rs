@@ -10,6 +10,8 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use wait_timeout::ChildExt;
 
+use super::batch::Batch;
+
 /// Whole lines are kept, since a cut could split a token and hide it from redaction.
 const MOST_ERROR_LINES: usize = 5;
 /// How long one call may take, unless its caller needs longer.
@@ -42,6 +44,7 @@ pub struct GitCall {
 pub struct GitEnding {
     pub code: Option<i32>,
     pub output: Vec<u8>,
+    pub errors: Vec<u8>,
     /// What to say if that code is a failure.
     pub complaint: String,
 }
@@ -100,9 +103,14 @@ impl GitCall {
         self
     }
 
-    pub fn env(mut self, name: &str, path: &Path) -> Self {
-        self.command.env(name, path);
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
         self
+    }
+
+    /// Starts a git that runs no filter and no hook, and so has no time limit.
+    pub(super) fn start_batch(self) -> anyhow::Result<Batch> {
+        Batch::start(self.command, self.name)
     }
 
     pub fn bytes(self) -> anyhow::Result<Vec<u8>> {
@@ -154,21 +162,27 @@ impl GitCall {
                 self.patience.as_secs_f64()
             );
         };
-        let errors = text_of(&read_back(errors)?);
-        let lines = errors
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty() && !line.starts_with("hint:"));
-        let mut cause = lines.take(MOST_ERROR_LINES).collect::<Vec<_>>().join("; ");
-        if cause.is_empty() {
-            cause = status.to_string();
-        }
         Ok(GitEnding {
             code: status.code(),
             output: read_back(output)?,
-            complaint: format!("`{name}` failed: {cause}"),
+            errors: read_back(errors)?,
+            complaint: complaint(name, status, errors)?,
         })
     }
+}
+
+/// What to say of a call that has failed, given the file of its `errors`.
+pub(super) fn complaint(name: &str, status: ExitStatus, errors: &mut File) -> io::Result<String> {
+    let errors = text_of(&read_back(errors)?);
+    let lines = errors
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with("hint:"));
+    let mut cause = lines.take(MOST_ERROR_LINES).collect::<Vec<_>>().join("; ");
+    if cause.is_empty() {
+        cause = status.to_string();
+    }
+    Ok(format!("`{name}` failed: {cause}"))
 }
 
 /// Returns `None` if the process had to be killed.

@@ -85,10 +85,10 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
             return Ok(call.is_cursor().then(|| json!({"continue": true})));
         }
         HookEvent::Step => {
-            let news = follower.step(call.command(), may_remind && call.is_headless)?;
+            let news = follower.step(call.command(), true, may_remind && call.is_headless)?;
             let mut notices = notices::after_step(&news, None);
             in_other_worktrees(project, call, |follower, top| {
-                let news = follower.step(call.command(), false)?;
+                let news = follower.step(call.command(), false, false)?;
                 notices.extend(notices::after_step(&news, Some(top)));
                 Ok(())
             })?;
@@ -100,7 +100,7 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
             in_other_worktrees(project, call, |follower, _| follower.before_command(None))?;
         }
         HookEvent::Stop => return stop(&follower, call, may_remind && !call.is_headless),
-        HookEvent::Compact => drop(follower.step(None, false)?),
+        HookEvent::Compact => drop(follower.step(None, false, false)?),
         HookEvent::Error => follower.break_off(call.error(project))?,
         HookEvent::Interrupt => follower.break_off(TurnEnding::Interrupted)?,
         HookEvent::End => follower.end()?,

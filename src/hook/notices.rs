@@ -7,13 +7,16 @@ use crate::render::clean;
 use crate::render::recap::restore_command;
 use crate::task::Task;
 use crate::words::{clip, quoted, some_of};
-use crate::work::{CapturedStep, LeftOut};
+use crate::work::LeftOut;
+use crate::work::step::CapturedStep;
+use crate::workflow::capturing;
 use crate::workflow::turns::StepNews;
 
 pub const REMINDER: &str = "You have changed files since your last note";
 
 /// `worktree` is the checkout that the news is of, if the session is not in that one.
-pub fn after_step(StepNews { step, to_note }: &StepNews, worktree: Option<&Path>) -> Vec<String> {
+pub fn after_step(news: &StepNews, worktree: Option<&Path>) -> Vec<String> {
+    let StepNews { step, to_note, .. } = news;
     let mut notices = Vec::new();
     if !step.discarded.is_empty() {
         let mut way_back = way_back(step);
@@ -39,6 +42,10 @@ pub fn after_step(StepNews { step, to_note }: &StepNews, worktree: Option<&Path>
             "sdd does not capture {}, so it cannot bring back edits there.",
             listed(&files)
         ));
+    }
+    if let Some((task_id, branch)) = &news.elsewhere {
+        let news = capturing::is_elsewhere(task_id, branch.as_deref());
+        notices.push(format!("sdd: {}.", clean::line(&news)));
     }
     if !to_note.is_empty() {
         notices.push(reminder(to_note, "before you give your answer"));

@@ -9,10 +9,13 @@ pub fn word(advice: &Advice, for_owner: fn(&Advice) -> String) -> Option<String>
         Advice::FindReadyTask => "take a task that waits on no other".into(),
         Advice::NameTask => "say which in `task_id`".into(),
         Advice::Resume(id) => format!("take one, as by calling resume_task with task_id {id}"),
-        Advice::SetEditsAside(_)
+        Advice::Stash { .. }
+        | Advice::MoveAway(_)
+        | Advice::EndOperation(_)
+        | Advice::KeepOnBranch(_)
         | Advice::MergeByHand(_)
         | Advice::MergeBase(_)
-        | Advice::ResumeWithSwitch(_)
+        | Advice::ResumeOnBranch { .. }
         | Advice::Take(_)
         | Advice::Cancel(_)
         | Advice::Reopen(_)

@@ -195,7 +195,7 @@ pub fn all() -> [ToolDefinition; 8] {
         define(
             "resume_task",
             "Start or go on with a task: takes it if it is open, gives its description, failed attempts and note, \
-             and brings its unfinished edits into this checkout. It overwrites none of yours. Safe to repeat.",
+             and goes to its branch with its commits and edits. It overwrites none of yours. Safe to repeat.",
             hints(false, true),
             |project, agent, ResumeArguments { task_id, dry_run }| {
                 let options = resume::ResumeOptions {

@@ -2,9 +2,9 @@
 
 use super::doc::{ASIDE, Block, Doc, Item, Table, Tone};
 use super::{units, work};
-use crate::git::short;
-use crate::words::{count, quoted, some_of};
-use crate::work::{Cause, ChangedPath};
+use crate::git::{ChangedPath, branch_in_words, short};
+use crate::words::{count, some_of};
+use crate::work::Cause;
 use crate::workflow::captures::{CaptureList, Comparison, ListedCapture};
 use crate::workflow::revert::{EarlierHead, Reverted};
 
@@ -84,22 +84,17 @@ pub fn undone(undone: &Reverted) -> Doc<'_> {
     };
     let step = format!("the step that ended in {} ({})", short(capture), why(cause));
     let mut doc = reverted(undone, format!("{verb} back {step}, in {files}."));
-    if undone.dry_run {
-        return doc;
-    }
     if let Some(EarlierHead { commit, branch }) = &undone.earlier_head {
-        let command = match branch {
-            Some(branch) => {
-                let reference = quoted(&format!("refs/heads/{branch}"));
-                format!("git symbolic-ref HEAD {reference} && git reset --quiet")
-            }
-            None => format!("git reset --quiet {}", short(commit)),
-        };
-        let intro =
-            "HEAD moved in that step too, and has stayed. To move it back and keep these files";
-        doc.command(intro, command, Tone::Busy);
+        let verb = if undone.dry_run { "would go" } else { "is" };
+        let branch = branch_in_words(branch.as_deref());
+        doc.text(
+            format!("HEAD {verb} back on {branch}, at {}.", short(commit)),
+            Tone::Plain,
+        );
     }
-    doc.command("To take this back in turn", "sdd undo", Tone::Quiet);
+    if !undone.dry_run {
+        doc.command("To take this back in turn", "sdd undo", Tone::Quiet);
+    }
     doc
 }
 

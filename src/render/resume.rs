@@ -4,20 +4,21 @@ use chrono::Utc;
 
 use super::doc::{ASIDE, Block, Doc, Item, TROUBLE, Tone};
 use super::{note, units, work};
-use crate::git::{self, Commit};
+use crate::git::{self, Commit, branch_in_words};
 use crate::words::{count, quoted};
 use crate::work::choose::Reason;
-use crate::workflow::resume::{FailedAttempt, Resumed, ResumedWork, WorkSource, WorkState};
+use crate::workflow::resume::{FailedAttempt, Here, Resumed, ResumedWork, WorkSource, WorkState};
 
 pub fn view(resumed: &Resumed) -> Doc<'_> {
     let mut doc = Doc::plain();
-    let opening = match (resumed.dry_run, resumed.newly_claimed) {
-        (true, true) => "A dry run: this task would be accepted.",
-        (true, false) => "A dry run: you hold this task.",
-        (false, true) => "Accepted.",
-        (false, false) => "You hold this task.",
+    let (opening, tone) = match (resumed.dry_run, resumed.newly_claimed) {
+        _ if !resumed.is_held => ("You have not taken this task.", Tone::Bad),
+        (true, true) => ("A dry run: this task would be accepted.", Tone::Good),
+        (true, false) => ("A dry run: you hold this task.", Tone::Good),
+        (false, true) => ("Accepted.", Tone::Good),
+        (false, false) => ("You hold this task.", Tone::Good),
     };
-    doc.text(opening, Tone::Good);
+    doc.text(opening, tone);
     note::add_task_with(&mut doc, &resumed.task, |doc| {
         doc.list(
             "Failed attempts",
@@ -40,13 +41,12 @@ fn add_work<'a>(doc: &mut Doc<'a>, resumed: &'a Resumed) {
     let work = &resumed.work;
     let (news, tone, heading) = outcome(work, resumed.dry_run);
     doc.blocks.push(Block::Heading("Work".to_owned(), tone));
+    if let Some(here) = &work.here {
+        doc.text(position(here, work, resumed.dry_run), Tone::Plain);
+    }
     doc.text(news, tone);
-    if let Some(time) = work
-        .captured_at
-        .filter(|_| work.found_in == Some(WorkSource::Capture))
-    {
-        let age = units::age(Utc::now() - time);
-        doc.text(format!("It was captured {age}."), Tone::Plain);
+    if let Some(caution) = &work.caution {
+        doc.text(caution, Tone::Busy);
     }
     if let Some(reason) = work.reason.and_then(why_chosen) {
         doc.text(reason, Tone::Plain);
@@ -56,24 +56,53 @@ fn add_work<'a>(doc: &mut Doc<'a>, resumed: &'a Resumed) {
             "It is later than the note, so look at the files before you trust the next steps.";
         doc.text(caution, Tone::Busy);
     }
-    if let Some(operation) = &work.operation {
-        doc.text(
-            format!("It was captured in the middle of a {operation}, so it may lack commits and have conflict markers."),
-            Tone::Bad,
-        );
-    }
-    work::add_other_tasks_edits(doc, &work.of_other_tasks);
+    let commits = if work.as_edits {
+        "Commits that came as edits"
+    } else {
+        "Commits"
+    };
+    doc.list(commits, ASIDE, &work.commits, commit);
     work::add_written(doc, heading, &work.files, &work.removed);
     let own = "Your own changes, which go along with further work on this task";
     work::add_written(doc, own, &work.own_edits, &[]);
-    doc.list("Commits among that work", ASIDE, &work.commits, commit);
-    let not_brought = if work.skipped.iter().any(|file| file.is_older) {
-        "Not brought, or only in an older version"
-    } else {
-        "Not brought"
-    };
-    work::add_files(doc, not_brought, &work.skipped, work.skipped.len());
+    let skipped = work.skipped.iter().map(work::with_reason);
+    let missing: Vec<String> = work.not_brought.iter().cloned().chain(skipped).collect();
+    doc.list("Did not come", TROUBLE, missing, |text| Item {
+        text: text.clone(),
+        ..Item::default()
+    });
     add_commands(doc, resumed);
+}
+
+/// Where HEAD is, and what has become of the branch's other commits.
+fn position(here: &Here, work: &ResumedWork, dry_run: bool) -> String {
+    let verb = match (dry_run, work.switched) {
+        (true, true) => "would be",
+        (false, true) => "are now",
+        (_, false) => "stay",
+    };
+    let mut text = format!("You {verb} on {}", branch_in_words(here.branch.as_deref()));
+    text.extend(
+        here.head
+            .as_ref()
+            .map(|head| format!(", at {}", git::short(head))),
+    );
+    if let Some((worktree, branch)) = here.branch_is_in.as_ref().zip(work.branch.as_ref()) {
+        text += &format!(", since {branch} is checked out in {worktree}");
+    }
+    if here.commits_kept > 0 {
+        text += &format!(
+            ". It keeps {} that the work lacks",
+            count(here.commits_kept, "commit")
+        );
+    }
+    if here.commits_replaced > 0 {
+        text += &format!(
+            ". It loses {} that the work lacks",
+            count(here.commits_replaced, "commit")
+        );
+    }
+    text + "."
 }
 
 /// What became of the work, its tone, and the heading for its files.
@@ -83,42 +112,49 @@ fn outcome(work: &ResumedWork, dry_run: bool) -> (String, Tone, &'static str) {
     let source = match work.found_in {
         Some(WorkSource::Worktree) => format!("the worktree that {agent} left"),
         Some(WorkSource::Branch) => format!("the branch that {agent} left"),
-        Some(WorkSource::Capture) | None => format!("the capture {id} by {agent}"),
+        Some(WorkSource::Capture) | None => {
+            let age = work.captured_at.map(|time| units::age(Utc::now() - time));
+            let age = age.map(|age| format!(" {age}")).unwrap_or_default();
+            format!("the capture {id} that {agent} made{age}")
+        }
     };
     let files = count(work.files.len(), "file");
-    let branch = work.branch.as_deref().unwrap_or_default();
     match work.state {
         WorkState::None => (
-            "No unfinished edits are on record.".to_owned(),
+            "This repository has no captured work on this task.".to_owned(),
             Tone::Plain,
             "",
         ),
         WorkState::Restored => {
-            let news = match (dry_run, work.switched) {
-                (true, true) => format!(
-                    "This would go to the branch {branch} and change {files}, from {source}."
-                ),
-                (true, false) => format!("This would change {files}, from {source}."),
-                (false, true) => {
-                    format!("Went to the branch {branch} and changed {files}, from {source}.")
-                }
-                (false, false) => {
-                    format!("Restored {files} from {source}, as uncommitted changes.")
-                }
+            let verb = if dry_run {
+                "This would restore"
+            } else {
+                "Restored"
             };
+            let how = if work.as_edits {
+                " as uncommitted changes,"
+            } else {
+                ""
+            };
+            let news = format!("{verb} {files}{how} from {source}.");
             (
                 news,
                 Tone::Good,
                 if dry_run { "To restore" } else { "Restored" },
             )
         }
-        WorkState::AlreadyHere => (
+        WorkState::AlreadyHere if work.files.is_empty() => (
             format!("This checkout has the work already, from {source}."),
+            Tone::Good,
+            "",
+        ),
+        WorkState::AlreadyHere => (
+            format!("No file was written, since this checkout has gone on from {source}."),
             Tone::Good,
             "Changed here since, and left so",
         ),
         WorkState::Conflict => (
-            format!("Nothing was restored: {source} conflicts with this checkout."),
+            format!("Nothing was changed. The work is in {source}."),
             Tone::Bad,
             "Conflicts",
         ),
@@ -146,14 +182,11 @@ fn outcome(work: &ResumedWork, dry_run: bool) -> (String, Tone, &'static str) {
 
 fn why_chosen(reason: Reason) -> Option<&'static str> {
     Some(match reason {
-        Reason::Only => "No other work on this job is on record.",
-        Reason::GoesOnFromAll => "It takes the place of all the other work on this job.",
-        Reason::OthersAddNothing => "The other captures of this job add nothing to it.",
         Reason::TakenUpLast => "The work on this job has forked, and this side was taken up last.",
         Reason::CameFirst => {
             "A second try at this job began later, without this work, and so does not replace it."
         }
-        Reason::Named => return None,
+        _ => return None,
     })
 }
 
@@ -169,13 +202,6 @@ fn add_commands(doc: &mut Doc<'_>, resumed: &Resumed) {
             Tone::Busy,
         );
         return;
-    }
-    if let Some(before) = &work.before_operation {
-        doc.command(
-            "For the work as it was before that",
-            with_capture(before),
-            Tone::Busy,
-        );
     }
     for other in &work.other_work {
         let intro = format!(

@@ -1,11 +1,9 @@
 //! Captured work, in a receipt and beside a note.
 
-use std::collections::BTreeMap;
-
 use super::doc::{ASIDE, Block, Doc, Item, Items, Tone};
 use crate::git;
 use crate::words::{count, quoted, some_of};
-use crate::work::{CaptureSummary, LeftOut, OtherTasksEdit};
+use crate::work::{CaptureSummary, LeftOut};
 use crate::workflow::read::CaptureView;
 
 const MOST_NAMED: usize = 20;
@@ -24,20 +22,6 @@ pub fn add_receipt<'a>(doc: &mut Doc<'a>, work: Option<&'a CaptureSummary>, fail
         ),
         Tone::Plain,
     );
-    if let Some(operation) = &work.operation {
-        let news = format!(
-            "A {operation} is unfinished, so the capture may lack what that has yet to apply."
-        );
-        doc.text(news, Tone::Busy);
-    }
-    if !work.conflicted_files.is_empty() {
-        let files = some_of(&work.conflicted_files, MOST_NAMED);
-        doc.text(
-            format!("These files conflict, and are as they stand, markers and all: {files}"),
-            Tone::Busy,
-        );
-    }
-    add_other_tasks_edits(doc, &work.of_other_tasks);
     if !work.ignored.is_empty() {
         let ignored = some_of(&work.ignored, 5);
         doc.text(
@@ -46,20 +30,6 @@ pub fn add_receipt<'a>(doc: &mut Doc<'a>, work: Option<&'a CaptureSummary>, fail
         );
     }
     add_left_out(doc, &work.left_out, work.left_out_count);
-}
-
-pub fn add_other_tasks_edits(doc: &mut Doc<'_>, edits: &[OtherTasksEdit]) {
-    let mut by_task: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for edit in edits {
-        by_task.entry(&edit.task_id).or_default().push(&edit.path);
-    }
-    for (task_id, paths) in by_task {
-        let paths = some_of(&paths, MOST_NAMED);
-        doc.text(
-            format!("It has uncommitted edits of task {task_id} too: {paths}"),
-            Tone::Busy,
-        );
-    }
 }
 
 pub fn add_gone_files(doc: &mut Doc<'_>, work: &CaptureView) {
@@ -119,16 +89,7 @@ pub fn add_files<'a>(doc: &mut Doc<'a>, heading: &str, files: &'a [LeftOut], tot
     }
     let item = |at: usize| Item {
         marker: "-".to_owned(),
-        text: match &files[at] {
-            LeftOut {
-                path,
-                reason,
-                is_older: false,
-            } => format!("{path}: {reason}"),
-            LeftOut { path, reason, .. } => {
-                format!("{path}: {reason}, so the capture has an older version")
-            }
-        },
+        text: with_reason(&files[at]),
         ..Item::default()
     };
     doc.blocks
@@ -136,6 +97,21 @@ pub fn add_files<'a>(doc: &mut Doc<'a>, heading: &str, files: &'a [LeftOut], tot
     doc.blocks.push(Block::Items(Items::new(files.len(), item)));
     doc.blocks
         .extend((total > files.len()).then(|| Block::More(total - files.len())));
+}
+
+pub fn with_reason(
+    LeftOut {
+        path,
+        reason,
+        is_older,
+    }: &LeftOut,
+) -> String {
+    let older = if *is_older {
+        ", so the capture has an older version"
+    } else {
+        ""
+    };
+    format!("{path}: {reason}{older}")
 }
 
 pub fn captured_as(commit: &str, file_count: usize) -> String {

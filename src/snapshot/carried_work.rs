@@ -1,9 +1,9 @@
 //! A job that goes on from an earlier run is not done while the work that was carried over for it is left behind.
 
+use crate::git::{self, Checkout, Ref};
 use crate::project::Project;
 use crate::task::{CodeState, Run, Task};
-use crate::work::{self, Capture, CaptureRef, Checkout};
-use crate::{git, ids};
+use crate::work::{Capture, compare, kept};
 
 /// Marks such a job as lost if its own agent had nothing to merge. One that merged anything may have done the work anew.
 pub fn mark_lost(project: &Project, tasks: &mut [Task], run: &Run) {
@@ -23,8 +23,8 @@ pub fn mark_lost(project: &Project, tasks: &mut [Task], run: &Run) {
                 ));
                 let code = task.code.get_or_insert_default();
                 code.state = CodeState::Lost;
-                code.commit = Some(kept.commit);
-                code.location = Some(kept.reference);
+                code.commit = Some(kept.commit.to_string());
+                code.location = Some(kept.name);
                 code.set_files(&files);
             }
             Err(error) => project.warnings.add(format!(
@@ -40,15 +40,15 @@ fn left_behind(
     checkout: &Checkout,
     task: &Task,
     branch: &str,
-) -> anyhow::Result<Option<(CaptureRef, Vec<String>)>> {
+) -> anyhow::Result<Option<(Ref, Vec<String>)>> {
     for id in task.planned_from() {
-        let Some(kept) = work::refs(checkout, Some(&ids::task_key(id)))?.pop() else {
+        let Some(kept) = kept::refs(checkout, Some(id))?.pop() else {
             continue;
         };
         let Some(tip) = checkout.commit_of(&format!("refs/heads/{branch}"))? else {
             break;
         };
-        let lacking = work::lacking_in(checkout, &Capture::read(checkout, &kept.commit)?, &tip)?;
+        let lacking = compare::lacking_in(checkout, &Capture::read(checkout, &kept.commit)?, &tip)?;
         return Ok((!lacking.is_empty()).then_some((kept, lacking)));
     }
     Ok(None)

@@ -8,8 +8,8 @@ use anyhow::{Context, ensure};
 use chrono::Utc;
 
 use super::git::{self, PATIENCE};
-use crate::git::is_commit_id;
 use crate::git::program::GitProgram;
+use crate::git::{CommitId, is_commit_id};
 use crate::input::MIB;
 use crate::record;
 
@@ -33,7 +33,7 @@ impl Bundle {
         &self,
         files: &[(String, String)],
         commits: &[&str],
-        has: &[String],
+        has: &[CommitId],
     ) -> anyhow::Result<()> {
         let commit = git::commit_files(&self.git, commits, Some("deleteall"), files)?;
         // Git bundles only what a ref names.

@@ -13,7 +13,7 @@ use crate::git::program::{GitCall, GitProgram};
 use crate::git::{OUR_ADDRESS, committer_address, is_commit_id};
 use crate::input::MIB;
 use crate::record::{new_id, short_digest};
-use crate::work::{REFS, is_capture_ref};
+use crate::work::kept::{REFS, RefName};
 
 const RECORDS: &str = "refs/sdd/records";
 const LARGEST_RECORD: usize = MIB;
@@ -123,12 +123,18 @@ impl GitRemote {
             .collect())
     }
 
-    pub fn tip_of(&self, branch: &str) -> anyhow::Result<Option<String>> {
-        let reference = format!("refs/heads/{branch}");
-        let lines = self.ask(&["ls-remote", "--refs"], &[&reference]).text()?;
-        let mut refs = lines.lines().filter_map(|line| line.split_once('\t'));
-        let tip = refs.find(|(id, name)| *name == reference && is_commit_id(id));
-        Ok(tip.map(|(id, _)| id.to_owned()))
+    /// Fetches as `git fetch` does, from this remote if it has a name, and from `origin`.
+    pub fn fetch_branches(&self) -> anyhow::Result<()> {
+        let remotes = self.git.call(&["remote"]).text()?;
+        for remote in remotes
+            .lines()
+            .filter(|it| [&*self.name, "origin"].contains(it))
+        {
+            self.git
+                .call(&["fetch", "--quiet", "--end-of-options", remote])
+                .bytes()?;
+        }
+        Ok(())
     }
 
     pub fn list(&self) -> anyhow::Result<RemoteRefs> {
@@ -142,7 +148,7 @@ impl GitRemote {
         Ok(RemoteRefs {
             records,
             captures: (others.into_iter().map(|(_, name)| name.to_owned()))
-                .filter(|name| is_capture_ref(name))
+                .filter(|name| RefName(name).is_valid())
                 .collect(),
         })
     }

@@ -1,7 +1,7 @@
 //! Gives a shallow clone the history that some commits need.
 
 use super::git::GitRemote;
-use crate::work::Checkout;
+use crate::git::Checkout;
 
 /// Each fetch goes this many commits further back. The last one fetches all that are left.
 const STEPS: [u32; 4] = [32, 256, 4096, u32::MAX];
@@ -12,17 +12,21 @@ pub fn deepen_to(
     remote: Option<&str>,
     commits: &[String],
 ) -> anyhow::Result<()> {
-    if commits.is_empty() || !checkout.is_shallow()? || checkout.commit_of("HEAD")?.is_none() {
+    if commits.is_empty() || !checkout.is_shallow() {
         return Ok(());
     }
+    let Some(head) = checkout.commit_of("HEAD")? else {
+        return Ok(());
+    };
     let mut unrelated: Vec<&String> = commits.iter().collect();
     for step in STEPS {
         for commit in std::mem::take(&mut unrelated) {
-            if !checkout.has_commit(commit)? || checkout.merge_base(commit, &["HEAD"])?.is_none() {
+            let found = checkout.commit_of(commit)?;
+            if checkout.merge_base(&head, found.as_slice())?.is_none() {
                 unrelated.push(commit);
             }
         }
-        if unrelated.is_empty() || !checkout.is_shallow()? {
+        if unrelated.is_empty() || !checkout.is_shallow() {
             break;
         }
         if let Some(remote) = GitRemote::open(checkout.top(), remote)? {

@@ -5,14 +5,8 @@ use std::cmp::Reverse;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::stored::Capture;
-
-/// The last state of one checkout's work on the job.
-pub struct Candidate<'a> {
-    pub capture: &'a Capture,
-    /// It has only the files that its checkout was given.
-    pub adds_nothing: bool,
-}
+use super::capture::Capture;
+use super::track::Progress;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -40,8 +34,8 @@ pub struct Choice {
     pub reason: Reason,
 }
 
-/// The `candidates` are in the order of their claims, oldest first.
-pub fn choose(candidates: &[Candidate<'_>]) -> Option<Choice> {
+/// The `candidates` are the last capture of each track, in the order of their claims, oldest first.
+pub fn choose(candidates: &[&Capture]) -> Option<Choice> {
     let places = 0..candidates.len();
     let is_replaced = |place: &usize| {
         let mut others = places.clone().filter(|other| other != place);
@@ -51,7 +45,7 @@ pub fn choose(candidates: &[Candidate<'_>]) -> Option<Choice> {
     if heads.is_empty() {
         heads.extend(places.last());
     }
-    let hand_overs = |place: usize| candidates[place].capture.history().hand_overs;
+    let hand_overs = |place: usize| candidates[place].vector().hand_overs;
     heads.sort_by_key(|place| (is_idle(candidates, *place), Reverse(hand_overs(*place))));
 
     let (&current, rest) = heads.split_first()?;
@@ -72,76 +66,60 @@ pub fn choose(candidates: &[Candidate<'_>]) -> Option<Choice> {
 }
 
 /// A capture that adds nothing still counts if it alone carries on some work that it was given.
-fn is_idle(candidates: &[Candidate<'_>], place: usize) -> bool {
-    let with_work = || (0..candidates.len()).filter(|other| !candidates[*other].adds_nothing);
+fn is_idle(candidates: &[&Capture], place: usize) -> bool {
+    let adds_work = |place: &usize| candidates[*place].progress() == Progress::Changed;
+    let with_work = || (0..candidates.len()).filter(adds_work);
     let is_carried_on =
         |given| with_work().any(|other| other != given && replaces(candidates, other, given));
     let mut given = with_work().filter(|other| replaces(candidates, place, *other));
-    candidates[place].adds_nothing && given.all(is_carried_on)
+    !adds_work(&place) && given.all(is_carried_on)
 }
 
 /// A capture replaces another only if its checkout had that one. Of two that had each other, the later one does.
-fn replaces(candidates: &[Candidate<'_>], place: usize, other_place: usize) -> bool {
-    let one = candidates[place].capture;
-    let other = candidates[other_place].capture;
-    let is_later = place > other_place;
-    // A checkout that had no record of its history yet has at least had its own agent's work.
-    let is_own_later_work = is_later && !other.has_facts() && one.agent == other.agent;
-    is_own_later_work || (had(one, other) && (is_later || !had(other, one)))
-}
-
-fn had(one: &Capture, other: &Capture) -> bool {
-    let by_files_alone = !one.has_facts() || !other.has_facts();
-    one.history().includes(&other.history()) || (by_files_alone && one.lists_files_of(other))
+fn replaces(candidates: &[&Capture], place: usize, other_place: usize) -> bool {
+    let one = candidates[place].vector();
+    let other = candidates[other_place].vector();
+    one.includes(&other) && (place > other_place || !other.includes(&one))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::facts::{FORMAT_VERSION, WorkFacts};
-    use super::super::history::{CaptureMark, History};
+    use super::super::capture::WorkFacts;
+    use super::super::vector::CaptureMark;
     use super::*;
 
-    /// `b2 a1 +1` is capture 2 of stint b, which has had capture 1 of stint a, after one hand-over. A `=` says that it
-    /// adds nothing, and `v1` that it has no facts.
+    /// `b2 a1 +1` is capture 2 of track b, which has had capture 1 of track a, after one hand-over. A `=` says that it
+    /// adds nothing.
     fn capture(description: &str) -> Capture {
-        let words: Vec<&str> = description.split(' ').collect();
-        let tree = |name: &str| name.repeat(20);
-        let mut capture = Capture {
-            commit: words[0].to_owned(),
-            tree: tree(words[0]),
-            agent: words[0][..1].to_owned(),
-            ..Capture::default()
+        let mut words = description.split(' ').map(|word| word.split_at(1));
+        let (track, order) = words.next().unwrap();
+        let mut work = WorkFacts {
+            track: track.to_owned(),
+            ..WorkFacts::default()
         };
-        let mut goes_on_from = History::default();
-        for word in words[1..].iter().filter(|word| !["=", "v1"].contains(word)) {
-            let (stint, number) = word.split_at(1);
-            if stint == "+" {
-                goes_on_from.hand_overs = number.parse().unwrap();
-                continue;
+        for word in words {
+            match word {
+                ("=", _) => work.progress = Progress::AsGiven,
+                ("+", times) => work.goes_on_from.hand_overs = times.parse().unwrap(),
+                (track, order) => {
+                    let mark = CaptureMark {
+                        order: order.parse().unwrap(),
+                        commit: Default::default(),
+                    };
+                    work.goes_on_from.add(track, mark);
+                }
             }
-            let mark = CaptureMark {
-                order: number.parse().unwrap(),
-                commit: (*word).to_owned(),
-            };
-            goes_on_from.add(stint, mark);
-            capture.earlier_trees.push(tree(word));
         }
-        if !words.contains(&"v1") {
-            capture.facts.format_version = FORMAT_VERSION;
-            capture.facts.order = words[0][1..].parse().unwrap();
-            capture.facts.work = Some(WorkFacts {
-                stint: capture.agent.clone(),
-                goes_on_from,
-                ..WorkFacts::default()
-            });
-        }
+        let mut capture = Capture::default();
+        capture.facts.order = order.parse().unwrap();
+        capture.facts.work = Some(work);
         capture
     }
 
     #[test]
     fn the_current_capture_is_chosen_by_what_went_on_from_what() {
         use Reason::*;
-        let cases: [(&[&str], &str, &[&str], Reason); 15] = [
+        let cases: [(&[&str], &str, &[&str], Reason); 11] = [
             (&["a1"], "a1", &[], Only),
             (&["a1", "b2 a1 +1"], "b2", &[], GoesOnFromAll),
             // The clock of the later claim was behind.
@@ -169,21 +147,11 @@ mod tests {
                 &["a3"],
                 TakenUpLast,
             ),
-            (&["a1 v1", "a2"], "a2", &[], GoesOnFromAll),
-            (&["a1 v1", "b2 a1 +1"], "b2", &[], GoesOnFromAll),
-            (&["a1", "b2 a1 v1"], "b2", &[], GoesOnFromAll),
-            (&["a1 v1", "b2"], "a1", &["b2"], CameFirst),
         ];
         for (descriptions, current, others, reason) in cases {
             let captures: Vec<Capture> = descriptions.iter().map(|text| capture(text)).collect();
-            let candidates: Vec<Candidate<'_>> = (captures.iter().zip(descriptions))
-                .map(|(capture, text)| Candidate {
-                    capture,
-                    adds_nothing: text.contains('='),
-                })
-                .collect();
-            let choice = choose(&candidates).unwrap();
-            let name = |place: &usize| captures[*place].commit.as_str();
+            let choice = choose(&Vec::from_iter(&captures)).unwrap();
+            let name = |place: &usize| &descriptions[*place][..2];
             let named_others: Vec<&str> = choice.others.iter().map(name).collect();
             assert_eq!(
                 (name(&choice.current), &named_others[..], choice.reason),

@@ -1,20 +1,19 @@
 //! Reads a checkout's files into git, as changes to HEAD.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 
-use super::checkout::{Checkout, Position};
-use super::entry::{TreeEntry, TreePath};
-use super::facts::LeftOutFile;
-use super::import::edit_tree;
-use super::index::{self, ScratchIndex};
+use super::capture::{Capture, LeftOutFile};
 use super::memory::LastCapture;
 use super::screen::{Admitted, FileFilter};
-use super::status::GitStatus;
-use super::trees::{Difference, Differences};
+use crate::git::{Checkout, CommitId, Difference, Differences, GitStatus, Paths, Position};
+use crate::git::{ScratchIndex, StagedFile, TreeEntry, TreeId, TreePath};
+use crate::record::short_digest;
 use crate::secrets::Secrets;
 
 const MOST_REMEMBERED: usize = 100;
 const IGNORED: &str = "git ignores it in that checkout";
+const UNREADABLE: &str = "the folder cannot be read";
 const UNWATCHED: &str = "git was told not to watch it";
 
 /// A checkout's files at one moment. Their content is in git, and no commit has it yet.
@@ -24,15 +23,20 @@ pub struct Files {
     pub changes: Differences,
     pub left_out: Vec<LeftOutFile>,
     pub ignored: Vec<TreePath>,
-    /// A file of the last capture is missing only because git ignores it now.
-    pub has_newly_ignored: bool,
-    pub conflicted: Vec<TreePath>,
-    /// The index has these changes just as the disk does.
-    pub staged: Vec<TreePath>,
-    pub partly_staged: Vec<TreePath>,
-    pub stashes: usize,
+    pub unfinished: Option<Unfinished>,
+    pub untracked: Paths,
+    pub staged: Vec<StagedFile>,
     /// The size of the files that the last capture lacks.
     pub new_bytes: u64,
+}
+
+/// What the files are in the middle of. They are then no state that anyone could go on from.
+#[derive(Clone)]
+pub enum Unfinished {
+    /// It has git's word for it, such as `rebase`.
+    Operation(String),
+    /// One of ours, which was cut off.
+    Write,
 }
 
 impl Files {
@@ -43,10 +47,15 @@ impl Files {
         last: Option<&LastCapture>,
         secrets: &Secrets,
     ) -> anyhow::Result<Self> {
+        let has_conflicts = status.changes.values().any(|file| file.is_conflicted);
+        let operation = checkout
+            .operation()
+            .or(has_conflicts.then(|| "merge".to_owned()));
         let mut files = Self {
             position: status.position.clone(),
             ignored: status.ignored.clone(),
-            stashes: status.stashes,
+            unfinished: operation.map(Unfinished::Operation),
+            staged: status.staged.clone(),
             ..Self::default()
         };
         let admitted = files.screen(checkout, status, secrets);
@@ -64,29 +73,81 @@ impl Files {
                 files.leave_out(path, UNWATCHED.to_owned());
             }
         }
+        for path in &status.unreadable {
+            files.leave_out(path, UNREADABLE.to_owned());
+        }
         if let Some(last) = last {
             files.keep_older_versions(checkout, status, last);
         }
+        files.leave_out_newly_ignored(checkout, last)?;
         // The lists in a capture are cut, and these are the files that matter most.
-        files.left_out.sort_by_key(|file| !file.is_older);
+        files
+            .left_out
+            .sort_by_key(|file| !file.is_older && file.reason != IGNORED);
         Ok(files)
     }
 
-    pub fn tree(&self, checkout: &Checkout) -> anyhow::Result<String> {
-        edit_tree(checkout, &checkout.tree_of(self.head())?, &self.changes)
+    pub fn tree(&self, checkout: &Checkout) -> anyhow::Result<TreeId> {
+        checkout.edit_tree(&checkout.tree_of(self.head())?, &self.changes)
     }
 
-    pub fn head(&self) -> Option<&str> {
-        self.position.head.as_deref()
+    pub fn head(&self) -> Option<&CommitId> {
+        self.position.head.as_ref()
+    }
+
+    pub fn operation(&self) -> Option<&str> {
+        match &self.unfinished {
+            Some(Unfinished::Operation(name)) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// It is empty if there are no edits.
+    pub(super) fn edits_digest(&self) -> String {
+        let edits: Vec<_> = self
+            .changes
+            .iter()
+            .map(|(path, it)| (path, &it.new))
+            .collect();
+        if edits.is_empty() {
+            return String::new();
+        }
+        short_digest(&format!("{edits:?}"))
+    }
+
+    /// Whether there is an edit at, in or above one of the `paths`.
+    pub(super) fn has_edit_in(&self, paths: &Paths) -> bool {
+        let is_near = |edit: &TreePath| {
+            paths
+                .iter()
+                .any(|it| it.is_within(edit) || edit.is_within(it))
+        };
+        self.changes.keys().any(is_near)
+    }
+
+    /// The state that `capture` has, on the branch of these files.
+    pub(super) fn as_in(&self, checkout: &Checkout, capture: &Capture) -> anyhow::Result<Self> {
+        Ok(Self {
+            changes: checkout.differences(&checkout.tree_of(capture.head())?, &capture.tree)?,
+            left_out: capture.facts.left_out.clone(),
+            ..self.untracked_on(capture.head().cloned())
+        })
+    }
+
+    /// Only the files that git does not track, on `head`.
+    pub(super) fn untracked_on(&self, head: Option<CommitId>) -> Self {
+        let mut files = self.clone();
+        files.position.head = head;
+        files.unfinished = None;
+        files
+            .changes
+            .retain(|path, _| self.untracked.contains(path));
+        files
     }
 
     pub fn first_left_out(&self) -> Vec<TreePath> {
         let first = self.left_out.iter().take(MOST_REMEMBERED);
         first.map(|file| file.path.clone()).collect()
-    }
-
-    pub fn are_as_in(&self, last: &LastCapture) -> bool {
-        self.position == last.position && self.changes == last.changes
     }
 
     /// Settles every change but for the files that are to be read, and returns those.
@@ -102,14 +163,8 @@ impl Files {
         let mut filter = FileFilter::new(checkout, secrets);
         let mut admitted = Vec::new();
         for (path, change) in changes {
-            if change.is_conflicted {
-                self.conflicted.push(path.clone());
-            }
-            if change.is_staged && !change.is_untracked {
-                self.staged.push(path.clone());
-            }
-            if change.is_partly_staged() {
-                self.partly_staged.push(path.clone());
+            if change.is_untracked && change.in_head.is_none() {
+                self.untracked.insert(path.clone());
             }
             let is_file = !change.is_repository;
             if is_file && change.is_deletion() {
@@ -139,11 +194,10 @@ impl Files {
                 None if status.unwatched.contains(path) => is_same_head,
                 None => earlier.old.is_none(),
             };
-            let is_ignored = self.ignored.iter().any(|ignored| path.is_within(ignored));
-            let is_in_repository =
-                |file: &LeftOutFile| file.path != *path && path.is_within(&file.path);
-            let nested = self.left_out.iter().find(|file| is_in_repository(file));
-            let hidden_by = nested.map(|file| format!("it is in the repository {}", file.path));
+            let is_ignored = self.ignores(path);
+            let is_around = |file: &&LeftOutFile| file.path != *path && path.is_within(&file.path);
+            let folder = self.left_out.iter().find(is_around);
+            let hidden_by = folder.map(|it| format!("it is in {}, which is left out", it.path));
             if !is_still_latest || !is_on_disk(checkout, path) {
                 continue;
             }
@@ -151,20 +205,55 @@ impl Files {
                 self.leave_out(path, reason);
             }
             // Whoever ignores a file of their own means to keep it to themselves. Another's must still be passed on.
-            if is_ignored && !last.received.contains(path) {
-                self.has_newly_ignored = true;
-            } else if let Some(file) = self.left_out.iter_mut().find(|file| file.path == *path) {
+            let is_private = is_ignored && !last.received.contains(path);
+            let left_out = self.left_out.iter_mut().find(|file| file.path == *path);
+            if let Some(file) = left_out.filter(|_| !is_private) {
                 file.is_older = true;
                 self.changes.insert(path.clone(), earlier.clone());
             }
         }
     }
 
-    /// Whether HEAD lacks the file. Git takes such a file along to any branch, so it tells nothing of whose that is.
-    pub fn is_new(&self, path: &TreePath) -> bool {
-        self.changes
-            .get(path)
-            .is_some_and(|change| change.old.is_none())
+    /// Absent is not deleted. So a file that git now ignores is named, if HEAD or an earlier capture has had it.
+    fn leave_out_newly_ignored(
+        &mut self,
+        checkout: &Checkout,
+        last: Option<&LastCapture>,
+    ) -> anyhow::Result<()> {
+        if self.ignored.is_empty() {
+            return Ok(());
+        }
+        let deleted = self
+            .changes
+            .iter()
+            .filter(|(_, change)| change.new.is_none());
+        let mut had: Paths = deleted.map(|(path, _)| path.clone()).collect();
+        if let Some(last) = last {
+            had.extend(last.left_out.iter().cloned());
+            if let Some((old, new)) = last.position.head.as_ref().zip(self.head())
+                && old != new
+                && checkout.has_commit(old)?
+            {
+                let [old, new] = [old, new].map(|commit| checkout.tree_of(Some(commit)));
+                let committed = checkout.differences(&old?, &new?)?.into_iter();
+                had.extend(
+                    committed
+                        .filter(|(_, it)| it.new.is_none())
+                        .map(|(path, _)| path),
+                );
+            }
+        }
+        for path in had {
+            let is_named = || self.left_out.iter().any(|file| file.path == path);
+            if is_on_disk(checkout, &path) && self.ignores(&path) && !is_named() {
+                self.leave_out(&path, IGNORED.to_owned());
+            }
+        }
+        Ok(())
+    }
+
+    fn ignores(&self, path: &TreePath) -> bool {
+        self.ignored.iter().any(|ignored| path.is_within(ignored))
     }
 
     fn set(&mut self, path: &TreePath, status: &GitStatus, new: Option<TreeEntry>) {
@@ -192,7 +281,7 @@ fn store(
     let paths: Vec<&TreePath> = files.iter().map(|(path, _)| *path).collect();
     // The short way fails if a file has just gone. The long way copes with that, and reports any other cause.
     if files.iter().all(|(_, file)| file.is_plain)
-        && let Ok(entries) = index::add_plain(checkout, &paths)
+        && let Ok(entries) = checkout.add_plain(&paths)
     {
         return Ok(entries);
     }
@@ -202,6 +291,8 @@ fn store(
     ScratchIndex::with(checkout, in_index)?.add(&paths)
 }
 
+/// A file in a folder that cannot be read is taken to be there.
 fn is_on_disk(checkout: &Checkout, path: &TreePath) -> bool {
-    path.under(checkout.top()).symlink_metadata().is_ok()
+    let error = path.under(checkout.top()).symlink_metadata().err();
+    error.is_none_or(|error| error.kind() == ErrorKind::PermissionDenied)
 }

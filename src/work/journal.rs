@@ -10,18 +10,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::checkout::{Checkout, Position};
-use super::entry::{STAGING, TreePath};
-use super::index::ScratchIndex;
 use super::memory::{self, Memory};
 use super::on_disk::{OnDisk, Stamp, file_among_folders};
-use super::switch::HeadMove;
-use super::trees::Differences;
 use crate::atomic;
+use crate::git::path::STAGING;
+use crate::git::{Checkout, Differences, HeadMove, IndexReset, Paths, Position, ScratchIndex};
+use crate::git::{TreeId, TreePath};
 
 const JOURNAL: &str = "sdd-journal";
 const NEW: &str = "new";
 const OLD: &str = "old";
+const ATTRIBUTES: &[u8] = b".gitattributes";
 
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
@@ -29,7 +28,8 @@ pub struct Journal {
     pub id: String,
     position: Position,
     files: Vec<JournalFile>,
-    head_move: Option<HeadMove>,
+    head: Option<HeadMove>,
+    index: Option<IndexReset>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,20 +56,17 @@ impl Journal {
     /// Writes the new files, in a folder that git ignores. Nothing else changes yet.
     pub fn prepare(
         checkout: &Checkout,
-        position: Position,
+        position: &Position,
+        tree: &TreeId,
         changes: &Differences,
         disk: &OnDisk,
-        head_move: Option<HeadMove>,
     ) -> anyhow::Result<Self> {
         let staging = staging(checkout);
         fs::create_dir(&staging)
             .and_then(|()| fs::write(staging.join(".gitignore"), "*\n"))
             .and_then(|()| fs::create_dir(staging.join(OLD)))
             .with_context(|| format!("cannot write to {}", checkout.top().display()))?;
-        let entries = changes
-            .iter()
-            .filter_map(|(path, change)| Some((path, change.new.as_ref()?)));
-        ScratchIndex::with(checkout, entries)?.write_files(&format!("{STAGING}/{NEW}"))?;
+        write_new_files(checkout, tree, changes)?;
 
         let mut files = Vec::new();
         for (path, change) in changes {
@@ -85,10 +82,20 @@ impl Journal {
         files.sort_by_key(|file| file.new.is_some());
         Ok(Self {
             id: memory::new_id(),
-            position,
+            position: position.clone(),
             files,
-            head_move,
+            head: None,
+            index: None,
         })
+    }
+
+    /// These follow once the files are in place.
+    pub fn with(self, head: Option<HeadMove>, index: Option<IndexReset>) -> Self {
+        Self {
+            head,
+            index,
+            ..self
+        }
     }
 
     pub fn carry_out(&self, checkout: &Checkout) -> anyhow::Result<()> {
@@ -97,10 +104,10 @@ impl Journal {
             file.swap(checkout, number)
                 .with_context(|| format!("cannot change {}", file.path))?;
         }
-        match &self.head_move {
-            Some(head_move) => head_move.carry_out(checkout, &self.position),
-            None => Ok(()),
+        if let Some(head) = &self.head {
+            head.carry_out(checkout)?;
         }
+        self.index.iter().try_for_each(|it| it.carry_out(checkout))
     }
 
     fn read(checkout: &Checkout) -> Option<Self> {
@@ -109,12 +116,15 @@ impl Journal {
 
     fn roll_back(&self, checkout: &Checkout) -> anyhow::Result<Vec<TreePath>> {
         let has_old_files = staging(checkout).join(OLD).is_dir();
-        if has_old_files && let Some(head_move) = &self.head_move {
-            head_move.take_back(checkout, &self.position)?;
+        if has_old_files && let Some(head) = &self.head {
+            head.take_back(checkout)?;
         }
         // If the user has gone on with git since, the files are theirs now. A capture has them as they were.
         if !has_old_files || checkout.position()? != self.position {
             return Ok(Vec::new());
+        }
+        if let Some(index) = &self.index {
+            index.take_back(checkout)?;
         }
         let mut put_back = Vec::new();
         for (number, file) in self.files.iter().enumerate().rev() {
@@ -167,6 +177,34 @@ impl JournalFile {
         }
         Ok(is_ours || (had_file && is_free))
     }
+}
+
+/// Files are written under the attributes that `tree` has, or a new rule for LFS would leave a pointer in their place.
+fn write_new_files(
+    checkout: &Checkout,
+    tree: &TreeId,
+    changes: &Differences,
+) -> anyhow::Result<()> {
+    let new_files = changes
+        .iter()
+        .filter_map(|(path, it)| Some((path, it.new.as_ref()?)));
+    if !changes.keys().any(|path| path.0.ends_with(ATTRIBUTES)) {
+        return ScratchIndex::with(checkout, new_files)?.write_files(&format!("{STAGING}/{NEW}"));
+    }
+    let in_folder = |folder: TreePath| TreePath([&folder.0[..], b"/", ATTRIBUTES].concat());
+    let mut places: Paths = changes
+        .keys()
+        .flat_map(TreePath::folders)
+        .map(in_folder)
+        .collect();
+    places.insert(TreePath(ATTRIBUTES.to_vec()));
+    let mut rules = Vec::new();
+    for path in &places {
+        rules.extend(checkout.entry_at(tree, path)?.map(|entry| (path, entry)));
+    }
+    let rules = rules.iter().map(|(path, entry)| (*path, entry));
+    let index = ScratchIndex::with(checkout, rules.chain(new_files))?;
+    index.write_files_apart(&staging(checkout).join(NEW))
 }
 
 /// Renames `file` to `path`, where there may be no folder yet, or empty folders.

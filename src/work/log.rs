@@ -2,8 +2,8 @@
 
 use chrono::Utc;
 
-use super::checkout::Checkout;
-use super::stored::{Capture, CaptureRef, branches, remove};
+use super::capture::Capture;
+use crate::git::{Checkout, CommitId, Ref};
 use crate::input::MIB;
 
 const LOGS: &str = "refs/sdd/auto";
@@ -14,23 +14,21 @@ const MOST_CAPTURES: usize = 2000;
 pub const MOST_BYTES: u64 = 500 * MIB as u64;
 
 const DAY: i64 = 24 * 60 * 60;
-/// A command line has room for this many entries on every system.
-const ENTRIES_PER_CALL: usize = 500;
 
 pub fn reference(checkout_id: &str) -> String {
     format!("{LOGS}/{checkout_id}")
 }
 
 /// The last capture of each checkout.
-pub fn tips(checkout: &Checkout) -> anyhow::Result<Vec<CaptureRef>> {
-    branches(checkout, &[LOGS.to_owned()])
+pub fn tips(checkout: &Checkout) -> anyhow::Result<Vec<Ref>> {
+    checkout.refs(&[LOGS])
 }
 
 /// The ids of the last `most` captures of each checkout.
-pub fn logged(checkout: &Checkout, most: usize) -> anyhow::Result<Vec<String>> {
+pub fn logged(checkout: &Checkout, most: usize) -> anyhow::Result<Vec<CommitId>> {
     let mut commits = Vec::new();
     for log in tips(checkout)? {
-        commits.extend(entries(checkout, &log, most)?);
+        commits.extend(checkout.log_of(&log.name, most)?);
         // If the user has emptied the reflogs, this is all that is left.
         commits.push(log.commit);
     }
@@ -48,10 +46,10 @@ pub fn expire_older_than(
     checkout: &Checkout,
     oldest_kept: i64,
     dry_run: bool,
-) -> anyhow::Result<Vec<String>> {
+) -> anyhow::Result<Vec<CommitId>> {
     let mut dropped = Vec::new();
     for log in tips(checkout)? {
-        let captures = Capture::read_all(checkout, &entries(checkout, &log, usize::MAX)?)?;
+        let captures = Capture::read_all(checkout, &checkout.log_of(&log.name, usize::MAX)?)?;
         let kept = count_kept(&captures, oldest_kept);
         let automatic = captures[kept..]
             .iter()
@@ -61,18 +59,9 @@ pub fn expire_older_than(
             continue;
         }
         if kept == 0 {
-            remove(checkout, &[log])?;
-            continue;
-        }
-        // The oldest goes first, so that the numbers of the others stay as they are.
-        let names: Vec<String> = (kept..captures.len())
-            .rev()
-            .map(|number| format!("{}@{{{number}}}", log.reference))
-            .collect();
-        for names in names.chunks(ENTRIES_PER_CALL) {
-            let mut args = vec!["reflog", "delete", "--rewrite"];
-            args.extend(names.iter().map(String::as_str));
-            checkout.git(&args).bytes()?;
+            checkout.remove_refs(&[log])?;
+        } else {
+            checkout.cut_log(&log.name, kept..captures.len())?;
         }
     }
     Ok(dropped)
@@ -91,12 +80,6 @@ fn count_kept(captures: &[Capture], oldest_kept: i64) -> usize {
     };
     let kept = captures.iter().take(young.min(MOST_CAPTURES));
     kept.take_while(fits).count()
-}
-
-fn entries(checkout: &Checkout, log: &CaptureRef, most: usize) -> anyhow::Result<Vec<String>> {
-    let most = format!("--max-count={}", most.min(i32::MAX as usize));
-    let listing = checkout.git(&["rev-list", "--walk-reflogs", &most, &log.reference, "--"]);
-    Ok(listing.text()?.lines().map(str::to_owned).collect())
 }
 
 #[cfg(test)]

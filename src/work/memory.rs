@@ -1,30 +1,27 @@
 //! What a checkout remembers of its captures and its tasks.
 //!
-//! It is in the checkout's own git folder, so that it goes when a worktree does. Losing it loses no capture, and only
-//! makes the next `resume` more careful.
+//! It is in the checkout's own git folder, so that it goes when a worktree does. Losing it loses no capture.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
 use chrono::Utc;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::checkout::{Checkout, Position};
-use super::entry::TreePath;
-use super::facts::FORMAT_VERSION;
-use super::history::{History, JobCommit};
-use super::stored::STINT_DIGITS;
-use super::trees::Differences;
-use crate::git::is_commit_id;
+use super::capture::{Capture, Cause, FORMAT_VERSION, TRACK_DIGITS};
+use super::files::Files;
+use super::formats;
+use super::track::Track;
+use crate::error::Warnings;
+use crate::git::{Checkout, CommitId, Differences, Paths, Position, Stash, TreePath};
 use crate::{atomic, record};
 
 const MEMORY: &str = "sdd-captures";
-/// Version 1 remembers only this file. A line has a task's key and the id of a tree that the checkout has had.
-const TREES_HAD: &str = "sdd-work";
-const MOST_STINTS: usize = 100;
+const MOST_TRACKS: usize = 100;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -36,9 +33,14 @@ pub struct Memory {
     inode: Option<u64>,
     pub last: Option<LastCapture>,
     /// The one that was worked on last comes last.
-    pub stints: Vec<Stint>,
-    /// The task that each uncommitted file was first edited for.
-    pub edited_for: BTreeMap<TreePath, String>,
+    pub tracks: Vec<Track>,
+    pub stashes: Vec<Stash>,
+    /// What git's files were like when the stashes and the branches were last listed, and the log last checked.
+    pub stashes_stamp: String,
+    pub branches_stamp: String,
+    pub collection_stamp: Option<String>,
+    /// A digest of all that the last hook found, and whether that was a task's work. Any other change forgets it.
+    pub seen: Option<(String, bool)>,
     pub since_expiry: SinceExpiry,
     /// The id in the journal of the last write that was finished.
     pub last_write: String,
@@ -46,74 +48,17 @@ pub struct Memory {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LastCapture {
-    pub commit: String,
+    pub commit: CommitId,
     pub order: u64,
     pub position: Position,
     /// How it differs from its HEAD.
     pub changes: Differences,
-    #[serde(default)]
-    pub stashes: usize,
-    /// The first of the files that a hook last had to leave out.
+    /// The first of the files that were left out when the checkout was last read.
     #[serde(default)]
     pub left_out: Vec<TreePath>,
     /// Those of its changes that came with a `resume`.
     #[serde(default)]
-    pub received: Vec<TreePath>,
-    /// A digest of the files and claims that a hook last found it to be true of, and whether it is a task's work.
-    #[serde(default)]
-    pub seen: Option<(String, bool)>,
-}
-
-/// One checkout's work on one task, on one branch.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Stint {
-    pub id: String,
-    pub task_id: String,
-    pub claimed_at_ms: u64,
-    pub branch: Option<String>,
-    /// The branches that it has come along from since the last `resume`, each with its last capture there.
-    pub earlier_branches: BTreeMap<String, String>,
-    /// The commit that the work started from, if that is known.
-    pub start: Option<String>,
-    /// The tips of the branches at that time. What they have is not this task's work.
-    pub known_tips: Vec<String>,
-    /// The base that was found last, and the HEAD that it was found for.
-    pub base_for_head: Option<(Option<String>, String)>,
-    pub history: History,
-    /// The last capture that has its files, and the last one from before any rebase or merge that is under way.
-    pub last: Option<String>,
-    pub last_at_rest: Option<String>,
-    /// What HEAD was at its last capture.
-    pub last_head: Option<JobCommit>,
-    pub reflog_seen: Option<ReflogSeen>,
-    /// How many stashes there were at its last capture.
-    pub stashes: usize,
-    /// The capture of the latest note whose edits it has had.
-    pub noted: Option<String>,
-    /// The ref of its current capture, if that is automatic. The next one takes its place.
-    pub automatic_ref: Option<String>,
-    /// The capture that `resume` could not bring, since it conflicts with commits here.
-    pub refused: Option<String>,
-    pub undone: Option<UndoneResume>,
-    /// The task has ended or was handed back, so later commits are not its work.
-    pub is_put_down: bool,
-}
-
-/// How long the reflog of a stint's branch was when it was last read, and that of HEAD.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct ReflogSeen {
-    pub branch: String,
-    pub entries: usize,
-    pub head_bytes: u64,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct UndoneResume {
-    /// How often the work had changed hands with that `resume`.
-    pub hand_overs: u32,
-    /// The files that the `undo` left.
-    pub tree: String,
+    pub received: Paths,
 }
 
 /// What has been added to the log since it was last cut down.
@@ -124,15 +69,34 @@ pub struct SinceExpiry {
     pub bytes: u64,
 }
 
+/// The ids of this checkout's tracks.
+pub fn own_tracks(checkout: &Checkout) -> anyhow::Result<BTreeSet<String>> {
+    let tracks = Memory::read(checkout, &Warnings::default())?.tracks;
+    Ok(tracks.into_iter().map(|track| track.id).collect())
+}
+
+/// Whether this checkout has had the edits of the note whose capture is `commit`, and has not handed them over.
+pub fn was_noted_here(checkout: &Checkout, commit: &str) -> bool {
+    let memory = Memory::read(checkout, &Warnings::default()).unwrap_or_default();
+    let mut tracks = memory.tracks.iter();
+    tracks.any(|track| track.noted.as_deref() == Some(commit))
+}
+
 impl Memory {
-    pub fn read(checkout: &Checkout) -> anyhow::Result<Self> {
+    pub fn read(checkout: &Checkout, warnings: &Warnings) -> anyhow::Result<Self> {
         let path = checkout.git_folder().join(MEMORY);
-        let bytes = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            read => read.with_context(|| format!("cannot read {}", path.display()))?,
+        let known = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            read => {
+                let bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
+                // A power cut may have left the file empty.
+                let damaged = |_: &_| {
+                    warnings.add("this checkout's record of which branch each task is on was damaged, and is begun anew")
+                };
+                Self::parse(&bytes).inspect_err(damaged).ok()
+            }
         };
-        // A power cut may have left the file empty.
-        let mut memory = serde_json::from_slice(&bytes).unwrap_or_else(|_| Self {
+        let mut memory = known.unwrap_or_else(|| Self {
             format_version: FORMAT_VERSION,
             id: new_id(),
             since_expiry: SinceExpiry::now(),
@@ -146,44 +110,83 @@ impl Memory {
         // If a copy went on under the same ids, its captures and those of the original would replace each other.
         let inode = inode_of(&checkout.git_folder());
         if std::mem::replace(&mut memory.inode, inode).is_some_and(|known| Some(known) != inode) {
-            for stint in &mut memory.stints {
-                stint.id = new_id();
-                stint.automatic_ref = None;
+            for track in &mut memory.tracks {
+                track.id = new_id();
+                track.current_ref = None;
             }
         }
         Ok(memory)
     }
 
     pub fn save(&mut self, checkout: &Checkout) -> anyhow::Result<()> {
-        let surplus = self.stints.len().saturating_sub(MOST_STINTS);
-        self.stints.drain(..surplus);
+        let surplus = self.tracks.len().saturating_sub(MOST_TRACKS);
+        self.tracks.drain(..surplus);
         let path = checkout.git_folder().join(MEMORY);
         atomic::copy_text(&path, &serde_json::to_string(self)?)
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// Puts `stint` in place of the one with its id, as the one that was worked on last.
-    pub fn put(&mut self, stint: Stint) {
-        self.stints.retain(|other| other.id != stint.id);
-        self.stints.push(stint);
+    pub fn track(&self, task_id: &str) -> Option<&Track> {
+        self.tracks.iter().find(|track| track.task_id == task_id)
     }
 
-    /// The task's stints, the latest first.
-    pub fn stints_of(&self, task_id: &str) -> impl Iterator<Item = &Stint> {
-        let latest_first = self.stints.iter().rev();
-        latest_first.filter(move |stint| stint.task_id == task_id)
+    pub fn track_mut(&mut self, task_id: &str) -> Option<&mut Track> {
+        self.tracks.iter_mut().find(|it| it.task_id == task_id)
+    }
+
+    /// Puts `track` in place of its earlier self, as the one that was worked on last.
+    pub fn put(&mut self, track: Track) {
+        let is_other = |other: &Track| other.id != track.id && other.task_id != track.task_id;
+        self.tracks.retain(is_other);
+        self.tracks.push(track);
+        self.seen = None;
+    }
+
+    pub fn note_left_out(&mut self, files: &Files) {
+        if let Some(last) = &mut self.last {
+            last.left_out = files.first_left_out();
+        }
+        self.seen = None;
+    }
+
+    pub fn refresh_stashes(&mut self, checkout: &Checkout) -> anyhow::Result<()> {
+        let stamp = checkout.stashes_stamp();
+        if stamp != self.stashes_stamp {
+            self.stashes = checkout.stashes()?;
+            self.stashes_stamp = stamp;
+        }
+        Ok(())
+    }
+
+    fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
+        let memory: Self = serde_json::from_slice(bytes)?;
+        if memory.format_version >= FORMAT_VERSION {
+            return Ok(memory);
+        }
+        let mut older: Value = serde_json::from_slice(bytes)?;
+        formats::upgrade_memory(&mut older);
+        serde_json::from_value(older)
     }
 }
 
-impl Stint {
-    pub fn has_been_on(&self, branch: &Option<String>) -> bool {
-        let is_earlier = |name| self.earlier_branches.contains_key(name);
-        self.branch == *branch || branch.as_ref().is_some_and(is_earlier)
+impl LastCapture {
+    pub fn after(before: Option<&Self>, capture: &Capture, files: &Files) -> Self {
+        let is_received = |path: &&TreePath| match before {
+            Some(before) if before.changes.contains_key(path) => before.received.contains(path),
+            _ => capture.facts.cause == Cause::Resume,
+        };
+        Self {
+            commit: capture.commit.clone(),
+            order: capture.facts.order,
+            position: files.position.clone(),
+            changes: files.changes.clone(),
+            left_out: Vec::new(),
+            received: files.changes.keys().filter(is_received).cloned().collect(),
+        }
     }
 
-    /// Whether all that it ever had came with a `resume` that was undone. The files are then as before the task.
-    pub fn has_given_all_back(&self) -> bool {
-        self.undone.is_some() && self.history.latest.is_empty()
+    pub fn has(&self, files: &Files) -> bool {
+        self.position == files.position && self.changes == files.changes
     }
 }
 
@@ -214,30 +217,5 @@ fn inode_of(folder: &Path) -> Option<u64> {
 
 pub fn new_id() -> String {
     let id = record::new_id(Utc::now());
-    id[id.len() - STINT_DIGITS..].to_owned()
-}
-
-/// The trees that were captured or brought here, for the task of `key` or else for any, oldest first.
-pub fn trees_had(checkout: &Checkout, key: Option<&str>) -> Vec<String> {
-    let text = fs::read_to_string(checkout.git_folder().join(TREES_HAD)).unwrap_or_default();
-    let lines = text.lines().filter_map(|line| line.split_once(' '));
-    let fitting =
-        lines.filter(|(its_key, tree)| key.is_none_or(|key| key == *its_key) && is_commit_id(tree));
-    fitting.map(|(_, tree)| tree.to_owned()).collect()
-}
-
-/// Only work from an older sdd is matched by this list, and without it `resume` is just more careful. So a failure
-/// to write it is no error.
-pub fn remember_trees(checkout: &Checkout, key: &str, trees: &[String]) {
-    let had = trees_had(checkout, Some(key));
-    let lines: String = trees
-        .iter()
-        .filter(|tree| !had.contains(tree))
-        .map(|tree| format!("{key} {tree}\n"))
-        .collect();
-    let file = fs::File::options()
-        .append(true)
-        .create(true)
-        .open(checkout.git_folder().join(TREES_HAD));
-    let _ = file.and_then(|mut file| file.write_all(lines.as_bytes()));
+    id[id.len() - TRACK_DIGITS..].to_owned()
 }

@@ -9,10 +9,8 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::checkout::Checkout;
-use super::entry::{LINK, TreeEntry, TreePath, mode_of, records};
-use super::index::ScratchIndex;
-use super::trees::{Differences, Paths};
+use crate::git::path::{LINK, mode_of};
+use crate::git::{Checkout, Differences, Paths, ScratchIndex, TreeEntry, TreePath};
 
 /// A file with the same stamp has not been written to. Renaming it changes nothing in this.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -53,7 +51,7 @@ impl OnDisk {
             .iter()
             .filter_map(|path| Some((*path, changes[*path].old.as_ref()?)));
         let entries = ScratchIndex::with(checkout, expected)?.hash(&present)?;
-        let mut not_checked_out = outside_sparse_checkout(checkout)?;
+        let mut not_checked_out = Paths::from_iter(checkout.outside_sparse_checkout()?);
         not_checked_out.retain(|path| !stamps.contains_key(path));
         Ok(Self {
             stamps,
@@ -76,10 +74,7 @@ impl OnDisk {
         match self.entry(path) {
             Some(found) if found.id == entry.id => Ok(true),
             // A file that was committed before a rule for its line ends was added has the very bytes of its entry.
-            Some(found) if found.mode != LINK => {
-                let hash = checkout.git(&["hash-object", "--no-filters", "--stdin-paths"]);
-                Ok(hash.input((path.quoted() + "\n").into_bytes()).text()? == entry.id)
-            }
+            Some(found) if found.mode != LINK => Ok(checkout.raw_id(path)? == entry.id),
             _ => Ok(false),
         }
     }
@@ -111,14 +106,4 @@ pub fn file_among_folders(path: &TreePath, top: &Path) -> Option<TreePath> {
 
 fn metadata(path: &TreePath, top: &Path) -> Option<fs::Metadata> {
     path.under(top).symlink_metadata().ok()
-}
-
-fn outside_sparse_checkout(checkout: &Checkout) -> anyhow::Result<Paths> {
-    let setting = checkout.git(&["config", "--type=bool", "core.sparseCheckout"]);
-    if setting.text_if_any()?.as_deref() != Some("true") {
-        return Ok(Paths::new());
-    }
-    let listing = checkout.git(&["ls-files", "-t", "-z"]).bytes()?;
-    let skipped = records(&listing).filter_map(|record| record.strip_prefix(b"S "));
-    Ok(skipped.map(|path| TreePath(path.to_vec())).collect())
 }

@@ -2,16 +2,12 @@
 
 use chrono::Utc;
 
-use super::base;
-use super::checkout::Checkout;
-use super::commit_screen::{LFS_POINTER, READ_AT_ONCE, screen_commits};
-use super::entry::{SUBMODULE, TreePath};
-use super::facts::{Cause, FORMAT_VERSION, Facts, LeftOutFile, WorkFacts};
-use super::import::NewCommit;
+use super::capture::{Capture, Cause, FORMAT_VERSION, Facts, LeftOutFile, TRACK_DIGITS, WorkFacts};
+use super::commit_screen::{LFS_POINTER, screen_commits};
+use super::kept;
 use super::screen::FileFilter;
-use super::stored::{Capture, CaptureRef, REFS, STINT_DIGITS, name_of};
-use super::trees::Differences;
-use crate::ids;
+use crate::git::path::SUBMODULE;
+use crate::git::{Checkout, CommitId, Differences, NewCommit, Ref, TreePath, committer_address};
 use crate::record::short_digest;
 use crate::secrets::Secrets;
 
@@ -22,18 +18,18 @@ const SHORT_LIVED: [&str; 3] = ["/agent/", "/bernstein/", "/salvage/"];
 pub struct Unpublished<'a> {
     checkout: &'a Checkout,
     secrets: &'a Secrets,
-    pub tip: String,
+    pub tip: CommitId,
     /// Any clone has these commits, or can fetch them.
-    pub published: Vec<String>,
-    /// The branches of the remotes that those commits are on.
-    lasting: Vec<String>,
+    pub published: Vec<CommitId>,
+    /// The tips of the remotes' branches that those commits are on.
+    lasting: Vec<CommitId>,
     /// The files of which git has only a pointer, since their content is in LFS.
     pub in_lfs: Vec<String>,
 }
 
 /// Work that was made ready for an archive.
 pub struct WorkCopy {
-    pub kept: CaptureRef,
+    pub kept: Ref,
     pub left_out: Vec<TreePath>,
 }
 
@@ -42,35 +38,32 @@ impl<'a> Unpublished<'a> {
     pub fn up_to(
         checkout: &'a Checkout,
         secrets: &'a Secrets,
-        tip: String,
+        tip: CommitId,
         branch: Option<&str>,
-        start: Option<&str>,
+        start: Option<CommitId>,
     ) -> anyhow::Result<Self> {
-        let is_lasting = |name: &String| {
+        let is_lasting = |Ref { name, .. }: &Ref| {
             !SHORT_LIVED.iter().any(|part| name.contains(part))
                 && branch.is_none_or(|branch| !name.ends_with(&format!("/{branch}")))
         };
-        let mut other_branches = checkout.references("%(refname)", &["refs/remotes"])?;
-        other_branches.retain(is_lasting);
+        let on_remotes = checkout.refs(&["refs/remotes"])?;
+        let mut defaults = Vec::from_iter(checkout.default_branches()?.into_iter().map(|it| it.1));
+        defaults.retain(|tip| on_remotes.iter().any(|it| it.commit == *tip));
+        let others = on_remotes
+            .into_iter()
+            .filter(is_lasting)
+            .map(|it| it.commit);
         // The start comes last: it is on no remote if the run went on from an earlier archive.
-        let start = Vec::from_iter(start.map(str::to_owned));
         let mut published = Vec::new();
         let mut lasting = Vec::new();
-        for names in [base::trunks(checkout)?, other_branches, start] {
-            let names = checkout.those_here(names)?;
-            let names: Vec<&str> = names.iter().map(String::as_str).collect();
-            if let Some(shared) = checkout.merge_base(&tip, &names)? {
+        for tips in [defaults, others.collect(), Vec::from_iter(start)] {
+            if let Some(shared) = checkout.merge_base(&tip, &tips)? {
                 published.push(shared);
-                lasting = names.into_iter().map(str::to_owned).collect();
+                lasting = tips;
                 break;
             }
         }
-        if checkout.is_shallow()? {
-            let oldest = checkout
-                .git(&["rev-list", "--max-parents=0", &tip])
-                .text()?;
-            published.extend(oldest.lines().map(str::to_owned));
-        }
+        published.extend(checkout.shallow_ends(&tip)?);
         Ok(Self {
             checkout,
             secrets,
@@ -99,99 +92,86 @@ impl<'a> Unpublished<'a> {
     ) -> anyhow::Result<Option<WorkCopy>> {
         let checkout = self.checkout;
         let parent = self.start_of(work)?;
-        let mut changes =
-            checkout.differences(&checkout.tree_of(parent.as_deref())?, &work.tree)?;
+        let mut changes = checkout.differences(&checkout.tree_of(parent.as_ref())?, &work.tree)?;
         if changes.is_empty() && work.facts.left_out.is_empty() {
             return Ok(None);
         }
         let mut left_out = self.screen(&mut changes)?;
         left_out.extend(work.facts.left_out.iter().cloned());
 
-        let mut goes_on_from = work.history();
+        let mut goes_on_from = work.vector();
         goes_on_from.hand_overs += u32::from(is_current);
         let now = Utc::now().timestamp_millis().unsigned_abs();
         let order = now.max(goes_on_from.next_order());
-        let stint = short_digest(&format!("{task_id} {}", work.tree))[..STINT_DIGITS].to_owned();
-        let name = name_of(claimed_at_ms, &format!("{order:011x}{stint}"));
+        let track = short_digest(&format!("{task_id} {}", work.tree))[..TRACK_DIGITS].to_owned();
+        let name = kept::name_for(task_id, claimed_at_ms, order, &track);
         let facts = Facts {
             format_version: FORMAT_VERSION,
             cause: Cause::Archive,
             order,
-            operation: work.facts.operation.clone(),
             left_out: left_out.clone(),
             ignored: work.facts.ignored.clone(),
             has_cut_lists: work.facts.has_cut_lists,
             work: Some(WorkFacts {
                 task_id: task_id.to_owned(),
-                stint,
-                base: parent.clone(),
+                track,
                 goes_on_from,
-                ..WorkFacts::default()
+                ..work.facts.work.clone().unwrap_or_default()
             }),
             ..Facts::default()
         };
-        let message = Capture::message(
-            &work.agent,
-            &facts.redacted(self.secrets),
-            std::slice::from_ref(&work.tree),
-        )?;
         let commit = NewCommit {
-            parent: parent.as_deref(),
+            parent: parent.as_ref(),
             agent: &work.agent,
-            message: &message,
-            is_work: true,
+            address: Some(committer_address(checkout.top())),
+            message: &facts.message(&work.agent, self.secrets)?,
             ..NewCommit::default()
         };
-        let (commit, _) = commit.write(checkout, &changes)?;
-        let reference = format!("{REFS}/{}/{name}", ids::task_key(task_id));
+        let (commit, _) = checkout.import(&commit, &changes)?;
         Ok(Some(WorkCopy {
-            kept: CaptureRef { reference, commit },
+            kept: Ref { name, commit },
             left_out: left_out.into_iter().map(|file| file.path).collect(),
         }))
     }
 
     /// The newest commit behind `work` that the reader of the archive will have.
-    fn start_of(&mut self, work: &Capture) -> anyhow::Result<Option<String>> {
+    fn start_of(&mut self, work: &Capture) -> anyhow::Result<Option<CommitId>> {
         let Some(head) = work.head() else {
             return Ok(None);
         };
-        let lasting: Vec<&str> = self.lasting.iter().map(String::as_str).collect();
-        let on_remote = self.checkout.merge_base(head, &lasting)?;
-        let on_branch = self.checkout.merge_base(head, &[&self.tip])?;
+        let on_remote = self.checkout.merge_base(head, &self.lasting)?;
+        let on_branch = self
+            .checkout
+            .merge_base(head, std::slice::from_ref(&self.tip))?;
         self.published.extend(
             on_remote
                 .clone()
                 .filter(|commit| !self.published.contains(commit)),
         );
-        self.checkout.advanced(on_branch, on_remote)
+        match (&on_branch, &on_remote) {
+            (Some(older), Some(newer)) if self.checkout.is_ancestor(older, newer)? => Ok(on_remote),
+            _ => Ok(on_branch.or(on_remote)),
+        }
     }
 
     /// Takes out of `changes` the files that no capture may have, and returns them.
     fn screen(&mut self, changes: &mut Differences) -> anyhow::Result<Vec<LeftOutFile>> {
-        let mut files = Vec::new();
-        for (path, change) in changes.iter() {
-            if let Some(new) = change.new.as_ref().filter(|new| new.mode != SUBMODULE) {
-                files.push((path, &*new.id, change.old.as_ref().map(|old| &*old.id)));
-            }
-        }
         let mut filter = FileFilter::new(self.checkout, self.secrets);
         let mut left_out = Vec::new();
-        for files in files.chunks(READ_AT_ONCE) {
-            let ids: Vec<&str> = files.iter().map(|(_, id, _)| *id).collect();
-            let objects = self.checkout.objects(&ids)?;
-            anyhow::ensure!(objects.len() == ids.len(), "git lacks a file of the work");
-            for (object, (path, _, committed)) in objects.iter().zip(files) {
-                match filter.admit_stored(path, &object.content, *committed) {
-                    Err(reason) => left_out.push(LeftOutFile {
-                        path: (*path).clone(),
-                        reason,
-                        is_older: false,
-                    }),
-                    Ok(()) if object.content.starts_with(LFS_POINTER) => {
-                        self.in_lfs.push(path.to_string())
-                    }
-                    Ok(()) => {}
-                }
+        for (path, change) in changes.iter() {
+            let Some(new) = change.new.as_ref().filter(|new| new.mode != SUBMODULE) else {
+                continue;
+            };
+            let content = self.checkout.content(&new.id)?;
+            let committed = change.old.as_ref().map(|old| &*old.id);
+            match filter.admit_stored(path, &content, committed) {
+                Err(reason) => left_out.push(LeftOutFile {
+                    path: path.clone(),
+                    reason,
+                    is_older: false,
+                }),
+                Ok(()) if content.starts_with(LFS_POINTER) => self.in_lfs.push(path.to_string()),
+                Ok(()) => {}
             }
         }
         for file in &left_out {

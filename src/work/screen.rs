@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 use std::fs;
 
-use super::checkout::Checkout;
-use super::entry::{FILE, LINK, TreePath, mode_of};
-use super::status::ChangedFile;
+use crate::git::path::{FILE, LINK, mode_of};
+use crate::git::{ChangedFile, Checkout, TreePath, short};
 use crate::input::MIB;
 use crate::secrets::Secrets;
 
@@ -74,7 +73,17 @@ impl<'a> FileFilter<'a> {
     /// The error says why the file may not enter git.
     pub fn admit(&mut self, path: &TreePath, change: &ChangedFile) -> Result<Admitted, String> {
         if change.is_repository {
-            return Err("it is a repository of its own".to_owned());
+            let staged = change
+                .in_index
+                .as_ref()
+                .filter(|it| Some(*it) != change.in_head.as_ref());
+            return Err(match staged {
+                Some(entry) => format!(
+                    "it is a submodule, which was staged at commit {}",
+                    short(&entry.id)
+                ),
+                None => "it is a repository of its own".to_owned(),
+            });
         }
         let place = path.under(self.checkout.top());
         let unreadable = |error| format!("it cannot be read ({error})");
@@ -125,8 +134,8 @@ impl<'a> FileFilter<'a> {
         content: &[u8],
         committed: Option<&str>,
     ) -> anyhow::Result<Option<String>> {
-        let earlier = Vec::from_iter(committed.map(str::to_owned));
-        if has_secret_name(path) && self.checkout.have_objects(&earlier)? != [true] {
+        let earlier = || committed.and_then(|name| self.checkout.object(name).transpose());
+        if has_secret_name(path) && earlier().transpose()?.is_none() {
             return Ok(Some(NAMED_LIKE_A_SECRET.to_owned()));
         }
         let secret = self.new_secret(content, committed);
@@ -155,7 +164,7 @@ impl<'a> FileFilter<'a> {
     fn new_secret(&self, content: &[u8], committed: Option<&str>) -> Option<&'static str> {
         let text = text_of(content);
         self.secrets.kind_in(&text)?;
-        let read = |name| self.checkout.git(&["cat-file", "blob", name]).bytes().ok();
+        let read = |name| self.checkout.content(name).ok();
         let committed = committed.and_then(read).unwrap_or_default();
         self.secrets.kind_added(&text, &text_of(&committed))
     }

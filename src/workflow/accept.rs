@@ -29,8 +29,8 @@ pub fn accept(project: &Project, agent: &str, typed: Option<&str>) -> Result<Acc
     let mut access = workflow.look_up(&typed, agent)?;
     let newly_claimed = take(&workflow, &mut access)?;
     let lineage = read::fetch(&workflow, access.task())?;
-    let task = capturing::taken_here(&workflow, &access, &lineage, newly_claimed)?;
-    capturing::take_up(project, agent, &task);
+    let task = capturing::taken_here(&workflow, access.task(), &lineage, newly_claimed);
+    capturing::take_up(project, agent, &task, false);
     Ok(Accepted {
         newly_claimed,
         task: read::assemble(&workflow, &lineage, Some(&access.held))?,

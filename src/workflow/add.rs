@@ -44,8 +44,8 @@ pub fn add(project: &Project, mut task: NewTask, taker: Option<&str>) -> Result<
         let mut access = workflow.look_up(&created.id, agent).map_err(not_accepted)?;
         accept::take(&workflow, &mut access).map_err(not_accepted)?;
         let lineage = Lineage::of(&workflow, access.task())?;
-        let taken = capturing::taken_here(&workflow, &access, &lineage, true)?;
-        capturing::take_up_with_edits(&project, agent, &taken);
+        let taken = capturing::taken_here(&workflow, access.task(), &lineage, true);
+        capturing::take_up(&project, agent, &taken, true);
     }
     Ok(Added {
         task_id: created.id,

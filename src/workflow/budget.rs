@@ -159,6 +159,7 @@ impl HasNotes for Resumed {
             shorten(&mut work.of_other_tasks, entries, "edit of another task"),
             shorten(&mut work.own_edits, entries, "edit of your own"),
             shorten(&mut work.skipped, entries, "skipped file"),
+            shorten(&mut work.not_brought, entries, "thing that did not come"),
             shorten(&mut work.commits, entries, "commit"),
         ];
         self.task.left_out.extend(cuts.into_iter().flatten());

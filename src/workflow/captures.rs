@@ -1,7 +1,6 @@
 //! Lists the captures, and compares two of them.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -10,9 +9,12 @@ use super::capturing::{self, Writer};
 use super::open::Workflow;
 use super::read;
 use crate::error::{Error, Result};
+use crate::git::ChangedPath;
 use crate::ids;
 use crate::project::Project;
-use crate::work::{self, Capture, Cause, ChangedPath, LeftOut};
+use crate::work::kept::{self, RefName};
+use crate::work::undo::Step;
+use crate::work::{Capture, Cause, LeftOut, compare, log};
 
 const MOST_FILES: usize = 100;
 
@@ -33,6 +35,7 @@ pub struct ListedCapture {
     pub task_id: Option<String>,
     pub branch: Option<String>,
     pub head: Option<String>,
+    /// It is always null, since a capture has none.
     pub base: Option<String>,
     /// The capture before it in the same checkout.
     pub previous: Option<String>,
@@ -67,47 +70,36 @@ pub fn list(project: &Project, typed: Option<&str>, last: usize) -> Result<Captu
         let lineage = Workflow::read(project, |workflow| read::lineage_of(workflow, typed))?;
         task_ids = Some(lineage.certain_ids());
     }
-    let mut refs = work::refs(&checkout, None)?;
+    let mut refs = kept::refs(&checkout, None)?;
     // One more is read than is shown, to tell whether there are more.
     let mut most = last.saturating_add(1);
     if let Some(task_ids) = &task_ids {
         let keys: Vec<String> = task_ids.iter().map(|id| ids::task_key(id)).collect();
-        refs.retain(|kept| keys.iter().any(|key| key == kept.key()));
+        refs.retain(|kept| keys.iter().any(|key| key == RefName(&kept.name).key()));
         most = usize::MAX;
     }
-    refs.sort_by(|one, other| other.id().cmp(one.id()));
-    let mut commits = work::logged(&checkout, most)?;
+    refs.sort_by(|one, other| RefName(&other.name).id().cmp(RefName(&one.name).id()));
+    let mut commits = log::logged(&checkout, most)?;
     commits.extend(refs.iter().take(most).map(|kept| kept.commit.clone()));
     commits.sort();
     commits.dedup();
 
-    // A capture of version 1 names its task only in its ref.
-    let keys: HashMap<&String, &str> = refs.iter().map(|kept| (&kept.commit, kept.key())).collect();
-    let task_of = |capture: &Capture| {
-        let by_ref = || {
-            keys.get(&capture.commit)?
-                .strip_prefix(ids::TASK_KEY_PREFIX)
-        };
-        capture.task_id().or_else(by_ref).map(str::to_owned)
-    };
     let mut captures = Capture::read_all(&checkout, &commits)?;
     if let Some(task_ids) = &task_ids {
-        captures.retain(|capture| {
-            keys.contains_key(&capture.commit)
-                || task_of(capture).is_some_and(|id| task_ids.contains(&id))
-        });
+        let is_its = |capture: &Capture| task_ids.iter().any(|id| capture.task_id() == Some(id));
+        captures
+            .retain(|capture| is_its(capture) || refs.iter().any(|it| it.commit == capture.commit));
     }
     captures.sort_by_key(|capture| Reverse(capture.place_in_time()));
     let has_more = captures.len() > last;
     captures.truncate(last);
 
-    let mut changed = work::changed_in_steps(&checkout, &captures)?;
     let describe = |capture: Capture| {
-        let files = changed.remove(&capture.commit).unwrap_or_default();
-        listed(project, task_of(&capture), capture, files)
+        let files = compare::changed_in_step(&checkout, &capture)?;
+        Ok(listed(project, &capture, files))
     };
     Ok(CaptureList {
-        captures: captures.into_iter().map(describe).collect(),
+        captures: captures.into_iter().map(describe).collect::<Result<_>>()?,
         has_more,
     })
 }
@@ -121,7 +113,7 @@ pub fn diff(
 ) -> Result<Comparison> {
     let writer = Writer::new(capturing::checkout(project)?, true)?;
     let checkout = &writer.checkout;
-    let recorder = writer.recorder(project, "sdd")?;
+    let mut recorder = writer.recorder(project, "sdd")?;
     let (old_id, start, end) = match old {
         Some(old) => {
             let old = capturing::named_capture(checkout, old)?;
@@ -129,10 +121,10 @@ pub fn diff(
                 Some(new) => capturing::named_capture(checkout, new)?,
                 None => recorder.look()?,
             };
-            (Some(old.commit.clone()), old.commit, end)
+            (Some(old.commit.to_string()), old.tree, end)
         }
         None => {
-            let step = recorder.last_step()?;
+            let step = Step::last(&recorder)?;
             let step =
                 step.ok_or_else(|| Error::other("no capture of this checkout has changed a file"))?;
             (step.start_commit(), step.start(checkout)?, step.capture)
@@ -140,20 +132,20 @@ pub fn diff(
     };
 
     let secrets = &project.secrets;
-    let mut files = work::changed_paths(checkout, &start, &end.commit)?;
+    let mut files = checkout.changed_paths(&start, &end.tree)?;
     for file in &mut files {
         secrets.redact(&mut file.path);
     }
     let mut comparison = Comparison {
         old: old_id,
-        new: (old.is_none() || new.is_some()).then(|| end.commit.clone()),
+        new: (old.is_none() || new.is_some()).then(|| end.commit.to_string()),
         files,
         left_out: left_out(project, &end),
         patch: None,
         exact_patch: Vec::new(),
     };
     if !only_counts {
-        comparison.exact_patch = work::patch(checkout, &start, &end.commit)?;
+        comparison.exact_patch = checkout.patch(&start, &end.tree)?;
         let mut patch = String::from_utf8_lossy(&comparison.exact_patch).into_owned();
         if let Some(kind) = secrets.redact(&mut patch) {
             project
@@ -166,27 +158,27 @@ pub fn diff(
     Ok(comparison)
 }
 
-fn listed(
-    project: &Project,
-    task_id: Option<String>,
-    capture: Capture,
-    files: Vec<String>,
-) -> ListedCapture {
-    let redacted = |text: String| project.secrets.redacted(text);
+fn listed(project: &Project, capture: &Capture, files: Vec<String>) -> ListedCapture {
+    let redacted = |text: &str| project.secrets.redacted(text);
+    let facts = &capture.facts;
     ListedCapture {
-        left_out: left_out(project, &capture),
-        base: capture.base(),
+        left_out: left_out(project, capture),
+        base: None,
         made_at: DateTime::from_timestamp(capture.made_at, 0).unwrap_or_default(),
-        commit: capture.commit,
-        cause: capture.facts.cause,
-        agent: redacted(capture.agent),
-        task_id: task_id.map(redacted),
-        branch: capture.facts.position.branch.map(redacted),
-        head: capture.facts.position.head,
-        previous: capture.facts.previous,
-        operation: capture.facts.operation.map(redacted),
+        commit: capture.commit.to_string(),
+        cause: facts.cause,
+        agent: redacted(&capture.agent),
+        task_id: capture.task_id().map(redacted),
+        branch: facts.position.branch.as_deref().map(redacted),
+        head: capture.head().map(ToString::to_string),
+        previous: facts.previous.as_ref().map(ToString::to_string),
+        operation: facts.operation.as_deref().map(redacted),
         file_count: files.len(),
-        files: files.into_iter().take(MOST_FILES).map(redacted).collect(),
+        files: files
+            .iter()
+            .take(MOST_FILES)
+            .map(|it| redacted(it))
+            .collect(),
     }
 }
 

@@ -8,70 +8,114 @@ use super::open::Workflow;
 use super::rules::TaskAccess;
 use crate::advice::Advice;
 use crate::error::{Error, Result};
+use crate::git::{Branch, Checkout, GitStatus, branch_in_words};
 use crate::project::Project;
-use crate::task::{Holder, Task};
-use crate::words::some_of;
-use crate::work::{Capture, CaptureSummary, Cause, Checkout, Conflict, GitStatus};
-use crate::work::{HeldHere, Outcome, PlaceOfWork, Recorder, stays_on};
+use crate::task::Task;
+use crate::words::{quoted, some_of};
+use crate::work::task::{self, Placed, Turn};
+use crate::work::{
+    Capture, CaptureSummary, Cause, HeldHere, Recorder, Refusal, Unfinished, Written,
+};
 
 /// Files may have changed since a scan that began longer ago than this.
 const STALE_AFTER: Duration = Duration::from_secs(1);
 /// Git takes no shorter start of an id.
 const SHORTEST_ID: usize = 4;
 
-/// Returns the capture, or why there is none. A missing capture is never a reason for the caller to fail.
+/// A missing capture is never a reason for a note or a hand-over to fail.
+pub struct Captured {
+    /// The error says why there is none.
+    pub summary: Result<CaptureSummary, String>,
+    /// The task is on this other branch, which has commits that no capture has.
+    pub branch_ahead: Option<Branch>,
+}
+
+/// Captures the files as the task's work, if they are that.
 pub fn capture(
     workflow: &Workflow<'_>,
     access: &TaskAccess,
     cause: Cause,
     status: Option<GitStatus>,
-) -> Result<CaptureSummary, String> {
-    let Project {
-        secrets, warnings, ..
-    } = workflow.project;
-    let checkout = checkout(workflow.project).map_err(|error| error.to_string())?;
-    let task = held_here(workflow, access.task());
-    Recorder::open(&checkout, &access.agent, secrets, warnings)
-        .and_then(|mut recorder| recorder.capture_for(&task, cause, status))
-        .map(|summary| secrets.redacted_record(summary))
-        .map_err(|error| secrets.redacted(format!("{error:#}")))
-}
-
-pub fn place_of_work(workflow: &Workflow<'_>, access: &TaskAccess) -> PlaceOfWork {
-    let Project {
-        secrets, warnings, ..
-    } = workflow.project;
-    let find = |checkout| {
-        let recorder = Recorder::for_looking(&checkout, &access.agent, secrets, warnings)?;
-        recorder.place_of_work(&access.task().id)
-    };
-    // What fails here fails in the capture too, which says why.
-    let place = workflow.project.checkout().and_then(|it| find(it).ok());
-    place.unwrap_or(PlaceOfWork::Here)
-}
-
-/// As [`capture`], for a task that is about to be handed back. Work that is not here stays as it was last captured.
-pub fn capture_hand_over(
-    workflow: &Workflow<'_>,
-    access: &TaskAccess,
-    place: PlaceOfWork,
-) -> Result<CaptureSummary, String> {
-    let why = match place {
-        PlaceOfWork::Here => return capture(workflow, access, Cause::HandOver, None),
-        PlaceOfWork::InAStash => {
-            "the task's edits are in a stash, so its work stays as it was last captured".to_owned()
-        }
-        PlaceOfWork::OnAnotherBranch(branch) => stays_on(branch.as_deref()),
-        PlaceOfWork::InNewCommitsOn(branch) => stays_on(Some(&branch)),
-    };
+) -> Captured {
     let project = workflow.project;
-    put_down(
-        project,
-        &access.agent,
-        &held_here(workflow, access.task()),
-        true,
-    );
-    Err(project.secrets.redacted(why))
+    let held = held_here(workflow, access.task());
+    let mut branch_ahead = None;
+    let attempt = || {
+        let checkout = checkout(project)?;
+        let mut recorder = Recorder::open(
+            &checkout,
+            &access.agent,
+            &project.secrets,
+            &project.warnings,
+        )?;
+        let files = recorder.files(status)?;
+        let mut turn = Turn::Unknown;
+        if cause == Cause::HandOver {
+            turn = Turn::Ended;
+            warn_of_unseen_branches(project, &recorder, &held.task_id)?;
+        }
+        match task::capture(
+            &mut recorder,
+            std::slice::from_ref(&held),
+            &files,
+            cause,
+            turn,
+        )?
+        .pop()
+        {
+            Some(Placed::Here {
+                capture: Some(capture),
+                ..
+            }) => Ok(CaptureSummary::of(&capture, &files)),
+            Some(Placed::Elsewhere(branch)) => {
+                if task::has_uncaptured_commits(&recorder, &held.task_id)? {
+                    branch_ahead.clone_from(&branch);
+                }
+                anyhow::bail!(is_elsewhere(&held.task_id, branch.as_deref()))
+            }
+            Some(Placed::Unfinished(unfinished)) => anyhow::bail!(is_unfinished(&unfinished)),
+            _ => anyhow::bail!("no capture was due"),
+        }
+    };
+    let summary = attempt()
+        .map(|summary| project.secrets.redacted_record(summary))
+        .map_err(|error| project.secrets.redacted(format!("{error:#}")));
+    Captured {
+        summary,
+        branch_ahead,
+    }
+}
+
+/// Says that the changes here are not a task's work, in the same words for a note, a sync and an agent.
+pub fn is_elsewhere(task_id: &str, branch: Option<&str>) -> String {
+    format!(
+        "task {task_id} is on {}, so the changes here are not its work; `sdd accept {}` moves it here",
+        branch_in_words(branch),
+        quoted(task_id)
+    )
+}
+
+pub fn is_unfinished(unfinished: &Unfinished) -> String {
+    let what = match unfinished {
+        Unfinished::Operation(name) => name,
+        Unfinished::Write => "write of sdd's",
+    };
+    format!("a {what} is unfinished, so the task's work stays as it was before that")
+}
+
+fn warn_of_unseen_branches(
+    project: &Project,
+    recorder: &Recorder<'_>,
+    task_id: &str,
+) -> anyhow::Result<()> {
+    let branches = task::unseen_branches(recorder, task_id)?;
+    if !branches.is_empty() {
+        project.warnings.add(format!(
+            "the commits on {} are not handed over; if they are this task's, switch to that branch, accept the task and save a note",
+            some_of(&branches, 5)
+        ));
+    }
+    Ok(())
 }
 
 pub fn held_here(workflow: &Workflow<'_>, task: &Task) -> HeldHere {
@@ -85,52 +129,63 @@ pub fn held_here(workflow: &Workflow<'_>, task: &Task) -> HeldHere {
     }
 }
 
-/// As [`held_here`], for an agent that has just accepted or resumed the task.
+/// As [`held_here`], for an agent that accepts or resumes the task.
 pub fn taken_here(
     workflow: &Workflow<'_>,
-    access: &TaskAccess,
+    task: &Task,
     lineage: &Lineage,
-    newly_claimed: bool,
-) -> Result<HeldHere> {
-    let note = workflow.notes.task(&access.task().id).latest()?;
-    let has_saved = note.is_some_and(|note| note.author == access.agent);
-    let was_spawned = matches!(access.held.holder, Some(Holder::Spawned { .. }));
-    Ok(HeldHere {
+    is_newly_claimed: bool,
+) -> HeldHere {
+    HeldHere {
         earlier_tasks: lineage.certain_ids().split_off(1),
-        may_have_begun: has_saved || (was_spawned && !newly_claimed),
-        ..held_here(workflow, access.task())
-    })
+        is_newly_claimed,
+        ..held_here(workflow, task)
+    }
 }
 
-/// Records that the task's work starts from this HEAD.
-pub fn take_up(project: &Project, agent: &str, task: &HeldHere) {
+/// Puts the task on the branch that HEAD is on. With `is_about_edits`, the edits that are here were made for it.
+pub fn take_up(project: &Project, agent: &str, held: &HeldHere, is_about_edits: bool) {
     tell_checkout(project, agent, |recorder| {
-        recorder.take_up(task)?;
-        if task.may_have_begun {
-            return Ok(());
+        let files = recorder.files(None)?;
+        let left = task::take_up(recorder, held, &files)?;
+        if let Some(left) = &left {
+            let here = branch_in_words(files.position.branch.as_deref());
+            let id = &held.task_id;
+            project.warnings.add(format!(
+                "task {id} has moved from the branch {left} to {here}"
+            ));
         }
-        recorder.capture_earlier_edits()
+        let has_edits = is_about_edits && !files.changes.is_empty();
+        if has_edits {
+            task::adopt_edits(recorder, &held.task_id);
+        }
+        if has_edits || (left.is_some() && !held.is_newly_claimed) {
+            task::capture(
+                recorder,
+                std::slice::from_ref(held),
+                &files,
+                Cause::Hook,
+                Turn::Unknown,
+            )?;
+        }
+        Ok(())
     });
 }
 
-/// As [`take_up`], for a task that was added here. It is about the edits that are here, so they become its work.
-pub fn take_up_with_edits(project: &Project, agent: &str, task: &HeldHere) {
+/// If a task that is done is reopened, its work must not be older than its end. One that was never captured stays so.
+pub fn capture_end(project: &Project, agent: &str, held: &HeldHere) {
     tell_checkout(project, agent, |recorder| {
-        recorder.take_up(task)?;
-        recorder.capture_earlier_edits()?;
-        recorder.adopt_edits(task)
-    });
-}
-
-/// Records that later changes here are not the task's work.
-pub fn put_down(project: &Project, agent: &str, task: &HeldHere, no_work: bool) {
-    tell_checkout(project, agent, |recorder| {
-        let captured = if no_work {
-            Ok(())
-        } else {
-            recorder.capture_end_of(task)
-        };
-        recorder.put_down(&task.task_id).and(captured)
+        if task::was_captured(recorder, &held.task_id) {
+            let files = recorder.files(None)?;
+            task::capture(
+                recorder,
+                std::slice::from_ref(held),
+                &files,
+                Cause::Hook,
+                Turn::Ended,
+            )?;
+        }
+        Ok(())
     });
 }
 
@@ -177,16 +232,19 @@ pub fn named_capture(checkout: &Checkout, typed: &str) -> Result<Capture> {
     }
 }
 
-/// `what` is the change that could not be made.
-pub fn conflict_error(what: &str, conflict: &Conflict) -> Error {
-    let error = Error::refused(format!(
-        "no file was changed, since {what} conflicts with this checkout in {}",
-        some_of(&conflict.files(), 20)
-    ));
-    if conflict.uncaptured.is_empty() {
-        return error;
+/// The error of a write other than `resume`. `what` says what was not done.
+pub fn write_error(error: anyhow::Error, what: &str) -> Error {
+    let refusal = match error.downcast::<Refusal>() {
+        Ok(refusal) => refusal,
+        Err(error) => return Error::from(error).context(what),
+    };
+    let error = Error::refused(format!("{what}, since {refusal}"));
+    match refusal {
+        Refusal::Uncaptured(files) => error.advise(Advice::MoveAway(files)),
+        Refusal::Operation(name) => error.advise(Advice::EndOperation(name)),
+        Refusal::Detached(head) => error.advise(Advice::KeepOnBranch(head.to_string())),
+        _ => error,
     }
-    error.hint("what is there is ignored or left out, so no capture could bring it back; move it away, and try again")
 }
 
 /// A checkout whose files a command means to change. Where the git folder may only be read, the command can still
@@ -225,10 +283,9 @@ impl Writer {
         }
     }
 
-    /// Fails if `outcome` tells of changes that were asked for and could only be worked out.
-    pub fn require_done(&self, outcome: &Outcome, moves_head: bool) -> anyhow::Result<()> {
-        let has_changes =
-            matches!(outcome, Outcome::Written(written) if moves_head || !written.files.is_empty());
+    /// Fails if `written` tells of changes that were asked for and could only be worked out.
+    pub fn require_done(&self, written: &Written, moves_head: bool) -> anyhow::Result<()> {
+        let has_changes = moves_head || !written.files.is_empty();
         match &self.why_read_only {
             Some(why) if has_changes && !self.dry_run => {
                 anyhow::bail!("no file is changed without a capture first, and sdd {why}")

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::task::JobIndex;
 use crate::tracker::{Correction, Verdict};
-use crate::work::CaptureSummary;
+use crate::work::{CaptureSummary, Cause};
 
 #[derive(Serialize)]
 pub struct Corrected {
@@ -82,8 +82,7 @@ pub fn correct(
 
     let is_cancel = matches!(correction, Correction::Cancel);
     let captured = (is_cancel && access.is_holder())
-        .then(|| capturing::place_of_work(&workflow, &access))
-        .map(|place| capturing::capture_hand_over(&workflow, &access, place));
+        .then(|| capturing::capture(&workflow, &access, Cause::HandOver, None).summary);
     if let Verdict::Declined(why) = changes.correct(task, by.agent, correction)? {
         return Err(cannot(why));
     }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::task::Phase;
 use crate::tracker::{Ending, Verdict};
-use crate::work::{CaptureSummary, PlaceOfWork};
+use crate::work::{CaptureSummary, Cause};
 
 /// This is the server's limit for a reason or a summary, in characters.
 const LONGEST_REPORT: usize = 10_000;
@@ -58,9 +58,10 @@ pub fn finish(
     }
     let is_done = matches!(ending, Ending::Done { .. });
     let id = &access.task().id;
-    let place = (!is_done && !no_work).then(|| capturing::place_of_work(&workflow, &access));
+    let captured = (!is_done && !no_work)
+        .then(|| capturing::capture(&workflow, &access, Cause::HandOver, None));
     // Once the task is given up, nothing more can be saved for it.
-    if let Some(PlaceOfWork::InNewCommitsOn(branch)) = &place {
+    if let Some(branch) = captured.as_ref().and_then(|it| it.branch_ahead.as_ref()) {
         let error = Error::refused(format!(
             "task {id} is still yours, since no capture has its latest commits on {branch}"
         ));
@@ -68,7 +69,7 @@ pub fn finish(
             error.hint("switch to that branch and try again, or leave them out with `--no-work`")
         );
     }
-    let captured = place.map(|place| capturing::capture_hand_over(&workflow, &access, place));
+    let captured = captured.map(|captured| captured.summary);
 
     let unsure = |error: Error| {
         error
@@ -89,9 +90,9 @@ pub fn finish(
         memo.was_released = matches!(ending, Ending::Released)
     });
     turns::put_down(project, id, is_done);
-    if is_done {
+    if is_done && !no_work {
         let held = capturing::held_here(&workflow, access.task());
-        capturing::put_down(project, agent, &held, no_work);
+        capturing::capture_end(project, agent, &held);
     }
     // The server has rules of its own, such as that a planning task must have added tasks.
     if is_done && task.phase() == Phase::Failed {

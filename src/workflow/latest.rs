@@ -1,13 +1,15 @@
-//! Captures the edits that no hook or note has seen, before a sync sends the work or a switch leaves its branch.
+//! Captures the edits that no hook or note has seen, before a sync sends the work.
 
 use super::open::{Need, Workflow};
 use super::{agent, capturing, turns};
 use crate::error::Result;
+use crate::git::{GitStatus, branch_in_words};
 use crate::git_folder;
 use crate::project::{Project, Source};
 use crate::tracker::Search;
 use crate::words::some_of;
-use crate::work::{self, GitStatus, HeldHere, Recorder};
+use crate::work::task::{self, Placed, Turn};
+use crate::work::{self, Cause, HeldHere, Recorder};
 
 /// What of a checkout's files will not be sent.
 #[derive(Default)]
@@ -18,78 +20,73 @@ pub struct LatestFiles {
 
 /// `named` is the agent that the caller has named, if any.
 pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Result<LatestFiles> {
+    let Project {
+        secrets, warnings, ..
+    } = project;
     let Some(checkout) = project.checkout() else {
         return Ok(LatestFiles::default());
     };
     let status = GitStatus::of(&checkout)?;
-    let looker = Recorder::for_looking(&checkout, "", &project.secrets, &project.warnings)?;
-    let were_handed_over = looker.were_handed_over()?;
-    let of_no_task = LatestFiles {
-        has_edits_of_no_task: !status.is_clean() && !were_handed_over,
-        ..LatestFiles::default()
-    };
-    if project.source() == Source::DefaultPort {
-        return Ok(of_no_task);
+    let mut agent = String::new();
+    let mut held = Vec::new();
+    if project.source() != Source::DefaultPort {
+        agent = agent::or_checkout(named, project)?;
+        held = held_by(project, &agent)?;
     }
-    let agent = agent::or_checkout(named, project)?;
-    let held = held_by(project, &agent)?;
     if held.is_empty() {
-        return Ok(of_no_task);
+        let mut looker = Recorder::for_looking(&checkout, &agent, secrets, warnings)?;
+        return Ok(LatestFiles {
+            has_edits_of_no_task: !status.is_clean() && !looker.has_handed_over()?,
+            ..LatestFiles::default()
+        });
     }
     if dry_run {
         if !status.is_clean() {
             let files = some_of(&status.uncommitted(), 20);
-            let warning =
-                format!("a real sync first captures these files, and sends them too: {files}");
-            project.warnings.add(warning);
+            warnings.add(format!(
+                "a real sync first captures these files, and sends them too: {files}"
+            ));
         }
         return Ok(LatestFiles::default());
     }
-    let mut recorder = Recorder::open(&checkout, &agent, &project.secrets, &project.warnings)?;
-    let branch = checkout.branch()?;
-    let branches: Vec<_> = held
-        .iter()
-        .map(|task| recorder.branch_of(&task.task_id))
-        .collect();
-    let is_work = recorder.capture_step(&held, status)?.is_work;
-    for (task, before) in held.iter().zip(branches) {
-        if let Some((before, now)) = before.zip(recorder.branch_of(&task.task_id))
-            && before != now
-        {
-            project.warnings.add(format!(
-                "task {} has come along from {before} to {now}, so the files here are sent in place of those there",
-                task.task_id
-            ));
+
+    let mut recorder = Recorder::open(&checkout, &agent, secrets, warnings)?;
+    let files = recorder.files(Some(status))?;
+    let placed = task::capture(&mut recorder, &held, &files, Cause::Hook, Turn::Unknown)?;
+    let is_work = placed.iter().any(|it| !matches!(it, Placed::Elsewhere(_)));
+    let is_unpushed = |head| {
+        Ok::<_, anyhow::Error>(checkout.count_beyond(head, &["--max-count=1", "--remotes"])? > 0)
+    };
+    let has_changes_of_no_task =
+        !is_work && (!files.changes.is_empty() || files.head().map_or(Ok(false), is_unpushed)?);
+    for (HeldHere { task_id, .. }, placed) in held.iter().zip(&placed) {
+        match placed {
+            Placed::Here {
+                has_moved: false, ..
+            } => {}
+            Placed::Here { .. } => {
+                let here = branch_in_words(files.position.branch.as_deref());
+                warnings.add(format!("task {task_id} has come along to {here}"));
+            }
+            Placed::Unfinished(unfinished) => warnings.add(capturing::is_unfinished(unfinished)),
+            Placed::Elsewhere(Some(branch))
+                if task::has_uncaptured_commits(&recorder, task_id)? =>
+            {
+                warnings.add(format!(
+                    "the latest commits on {branch} are not in the work of task {task_id}; switch to that branch, and sync there"
+                ));
+            }
+            Placed::Elsewhere(_) => {}
         }
-        if let Some(branch) = recorder.branch_ahead(&task.task_id)? {
-            project.warnings.add(format!(
-                "the latest commits on {branch} are not in the work of task {}; switch to that branch, and sync there",
-                task.task_id
-            ));
+        if let (Placed::Elsewhere(branch), true) = (placed, has_changes_of_no_task) {
+            warnings.add(capturing::is_elsewhere(task_id, branch.as_deref()));
         }
     }
-    if !is_work {
-        if let Some(task_id) = recorder.task_of_wiped_edits()? {
-            project.warnings.add(format!(
-                "the edits of task {task_id} are gone from the files here, and are still sent as its work; \
-                 if you still hold it and have dropped them on purpose, save a note and sync again"
-            ));
-        } else if !were_handed_over
-            && (of_no_task.has_edits_of_no_task || !checkout.is_pushed("HEAD")?)
-        {
-            project.warnings.add(format!(
-                "the changes on {} are not sent, since none of your tasks is known to be there; \
-                 a note that you save there makes new changes its task's work",
-                branch.as_deref().unwrap_or("the detached HEAD")
-            ));
-        }
-        return Ok(of_no_task);
-    }
-    let left_out = recorder.left_out().into_iter();
+    let left_out = files.first_left_out().into_iter().filter(|_| is_work);
     Ok(LatestFiles {
-        has_edits_of_no_task: false,
+        has_edits_of_no_task: !is_work && !files.changes.is_empty(),
         left_out: left_out
-            .map(|path| project.secrets.redacted(path))
+            .map(|path| secrets.redacted(path.to_string()))
             .collect(),
     })
 }
@@ -108,7 +105,7 @@ pub fn capture_other_worktrees(project: &Project) -> Result<()> {
             let there = project.seen_from(&top)?;
             // An agent that the orchestrator spawned may be in the middle of a step, and its work is read where it lies.
             let is_spawned = there.workspace.agent().is_some();
-            if !is_spawned && !work::own_stints(&capturing::checkout(&there)?)?.is_empty() {
+            if !is_spawned && !work::own_tracks(&capturing::checkout(&there)?)?.is_empty() {
                 capture(&there, Some(agent::named_or_own(None, &there)?), false)?;
             }
         }
@@ -124,18 +121,7 @@ pub fn capture_other_worktrees(project: &Project) -> Result<()> {
     Ok(())
 }
 
-/// Captures the files for whichever task other than `next` they are the work of.
-pub fn capture_before_leaving(project: &Project, agent: &str, next: &str) -> Result<()> {
-    let mut held = held_by(project, agent)?;
-    held.retain(|task| task.task_id != next);
-    if let Some(checkout) = project.checkout().filter(|_| !held.is_empty()) {
-        let mut recorder = Recorder::open(&checkout, agent, &project.secrets, &project.warnings)?;
-        recorder.capture_on_branch(&held)?;
-    }
-    Ok(())
-}
-
-fn held_by(project: &Project, agent: &str) -> Result<Vec<HeldHere>> {
+pub fn held_by(project: &Project, agent: &str) -> Result<Vec<HeldHere>> {
     let (workflow, held) = Workflow::open_or_remember(project, Need::AtOnce, |workflow| {
         workflow.held_by(agent, Search::Quick)
     })?;

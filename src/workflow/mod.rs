@@ -3,7 +3,7 @@
 // What the operations share.
 pub mod agent;
 mod candidate;
-mod capturing;
+pub mod capturing;
 mod job_work;
 mod latest;
 mod lineage;

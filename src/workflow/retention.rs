@@ -1,6 +1,6 @@
 //! Removes the captures that no job needs any more.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use chrono::{TimeDelta, Utc};
 use serde::Serialize;
@@ -12,7 +12,8 @@ use crate::project::Project;
 use crate::sync::exchange;
 use crate::task::JobIndex;
 use crate::task::{Detail, Task};
-use crate::work::{self, Capture};
+use crate::work::kept::{self, RefName};
+use crate::work::{Capture, Cause, log};
 
 #[derive(Default, Serialize)]
 pub struct PrunedWork {
@@ -37,45 +38,45 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
 
     let keys: HashSet<String> = finished(&tasks).into_iter().map(ids::task_key).collect();
     let oldest_kept = Utc::now().timestamp() - within.num_seconds();
-    let mut refs = work::refs(&checkout, None)?;
-    refs.sort_by(|one, other| (one.key(), one.id()).cmp(&(other.key(), other.id())));
-    let commits: Vec<&String> = refs.iter().map(|kept| &kept.commit).collect();
-    let captures = Capture::read_all(&checkout, &commits)?;
-    let by_commit: HashMap<&String, &Capture> =
-        captures.iter().map(|it| (&it.commit, it)).collect();
+    let mut refs = kept::refs(&checkout, None)?;
+    refs.sort_by_cached_key(|kept| {
+        let name = RefName(&kept.name);
+        (name.key().to_owned(), name.id().to_owned())
+    });
     let noted = noted_captures(project)?;
 
     let mut pruned = PrunedWork::default();
     let mut due = Vec::new();
-    let mut stints_seen = HashSet::new();
-    // The latest of each stint comes first.
+    let mut rows_seen = HashSet::new();
+    // The latest of each row comes first.
     for kept in refs.iter().rev() {
-        let Some(capture) = by_commit.get(&kept.commit) else {
+        let Some(capture) = Capture::find(&checkout, &kept.commit)? else {
             continue;
         };
-        let is_superseded = !stints_seen.insert((kept.key(), capture.row(kept)));
+        let key = RefName(&kept.name).key();
+        let is_superseded = !rows_seen.insert((key, capture.row().to_owned()));
         let is_automatic = capture.facts.cause.is_automatic()
-            || (!capture.has_facts() && !noted.contains(&kept.commit));
+            || (capture.facts.cause == Cause::Unknown && !noted.contains(&*kept.commit));
         let has_expired = is_superseded && is_automatic;
-        let is_needed = !keys.contains(kept.key()) && !has_expired;
+        let is_needed = !keys.contains(key) && !has_expired;
         if is_needed || capture.made_at >= oldest_kept {
             pruned.kept += 1;
         } else {
-            pruned.removed.insert(0, kept.reference.clone());
+            pruned.removed.insert(0, kept.name.clone());
             due.push(kept.clone());
         }
     }
     if !dry_run && !due.is_empty() {
         exchange::remember_pruned(&project.store, &pruned.removed)?;
-        work::remove(&checkout, &due)?;
+        checkout.remove_refs(&due)?;
     }
     if !dry_run {
         turns::expire(project, within)?;
     }
-    pruned.expired = work::expire_older_than(&checkout, oldest_kept, dry_run)?;
-    pruned
-        .expired
-        .retain(|commit| !by_commit.contains_key(commit));
+    let with_ref: HashSet<_> = refs.iter().map(|kept| &kept.commit).collect();
+    let expired = log::expire_older_than(&checkout, oldest_kept, dry_run)?;
+    let expired = expired.iter().filter(|commit| !with_ref.contains(commit));
+    pruned.expired = expired.map(ToString::to_string).collect();
     Ok(pruned)
 }
 

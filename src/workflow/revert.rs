@@ -4,13 +4,14 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
-use super::capturing::{self, Writer, conflict_error};
+use super::capturing::{self, Writer, write_error};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
-use crate::git;
+use crate::git::{self, Checkout, TreePath};
 use crate::project::Project;
 use crate::secrets::Texts;
-use crate::work::{Capture, Cause, Checkout, LeftOut, Outcome, Recorder, Step, TreePath};
+use crate::work::undo::{self, Step};
+use crate::work::{self, Capture, Cause, LeftOut, Recorder, Written};
 
 #[derive(Default, Serialize)]
 pub struct Reverted {
@@ -23,14 +24,13 @@ pub struct Reverted {
     pub files: Vec<String>,
     pub removed: Vec<String>,
     pub skipped: Vec<LeftOut>,
-    /// Where HEAD was before the step that was taken back, if that moved it. HEAD has stayed where it is.
+    /// Where HEAD was before the step that was taken back, if that moved it. It is there again.
     pub earlier_head: Option<EarlierHead>,
 }
 
 #[derive(Serialize)]
 pub struct EarlierHead {
     pub commit: String,
-    /// It is null unless HEAD was on another branch.
     pub branch: Option<String>,
 }
 
@@ -58,7 +58,7 @@ pub fn undo(
     let named = typed.map(|typed| capturing::named_capture(checkout, typed));
     let named = named.transpose()?;
     let mut recorder = writer.recorder(project, agent)?;
-    if let Some(files) = recorder.recover()?
+    if let Some(files) = work::recover(&recorder)?
         && named.is_none()
     {
         let put_back = Reverted {
@@ -68,26 +68,18 @@ pub fn undo(
         return Ok(project.secrets.redacted_record(put_back));
     }
     let step = step_to_undo(checkout, &recorder, named)?;
-    if step.went_to_another_branch(checkout)? {
-        let why = "no file was changed, since that step went from one branch to another";
-        return Err(Error::refused(why).advise(Advice::FindCapture));
-    }
-    if recorder.was_left_behind(&step)? {
-        let branch = step.capture.facts.position.branch.as_deref();
-        return Err(Error::refused(format!(
-            "no file was changed, since that step was made on {}, and nothing of it is here",
-            branch.unwrap_or("no branch")
-        )));
-    }
-    let outcome = recorder.undo(&step)?;
-    let what = format!("taking back {}", git::short(&step.capture.commit));
-    let mut reverted = report(&writer, &step.capture, outcome, &what).map_err(|error| {
+    let end = &step.capture.commit;
+    let (written, head) = undo::undo(&mut recorder, &step).map_err(|error| {
+        let error = write_error(error, &format!("{} was not taken back", git::short(end)));
         let start = step.start_commit().unwrap_or_default();
-        error.advise(Advice::CompareCaptures(start, step.capture.commit.clone()))
+        error.advise(Advice::CompareCaptures(start, end.to_string()))
     })?;
-    // Moving HEAD back must not drop a commit that someone has made or pulled.
-    let has_stayed = step.capture.head() == Some(&project.git().head().sha);
-    reverted.earlier_head = earlier_head(&step).filter(|_| step.is_a_write() && has_stayed);
+    writer.require_done(&written, head.is_some())?;
+    let mut reverted = report(&step.capture, written, dry_run);
+    reverted.earlier_head = head.map(|position| EarlierHead {
+        commit: position.head.unwrap_or_default().to_string(),
+        branch: position.branch.map(|branch| branch.to_string()),
+    });
     Ok(project.secrets.redacted_record(reverted))
 }
 
@@ -104,9 +96,14 @@ pub fn restore(
     let in_checkout =
         |path: &PathBuf| tree_path(&project.workspace.cwd, writer.checkout.top(), path);
     let paths: Vec<TreePath> = paths.iter().map(in_checkout).collect::<Result<_>>()?;
-    let outcome = writer.recorder(project, agent)?.restore(&capture, &paths)?;
-    let what = format!("the capture {}", git::short(&capture.commit));
-    let reverted = report(&writer, &capture, outcome, &what)?;
+    let what = format!(
+        "the capture {} was not restored",
+        git::short(&capture.commit)
+    );
+    let written = undo::restore(&mut writer.recorder(project, agent)?, &capture, &paths);
+    let written = written.map_err(|error| write_error(error, &what))?;
+    writer.require_done(&written, false)?;
+    let reverted = report(&capture, written, dry_run);
     Ok(project.secrets.redacted_record(reverted))
 }
 
@@ -119,12 +116,12 @@ fn step_to_undo(
         Error::other(format!("there is nothing to undo: {why}")).advise(Advice::FindCapture)
     };
     if let Some(capture) = named {
-        if !capture.has_facts() {
+        if capture.facts.cause == Cause::Unknown {
             return Err(nothing("that commit does not record which step it ended"));
         }
         return Ok(Step::ending_in(checkout, capture)?);
     }
-    match recorder.last_step()? {
+    match Step::last(recorder)? {
         None => Err(nothing("no capture of this checkout has changed a file")),
         Some(step) if step.capture.facts.cause == Cause::BeforeWrite => Err(nothing(
             "the last command that was to write files changed none",
@@ -136,32 +133,16 @@ fn step_to_undo(
     }
 }
 
-fn report(writer: &Writer, capture: &Capture, outcome: Outcome, what: &str) -> Result<Reverted> {
-    writer.require_done(&outcome, false)?;
-    match outcome {
-        Outcome::Conflict(conflict) => Err(conflict_error(what, &conflict)),
-        Outcome::Written(written) => Ok(Reverted {
-            dry_run: writer.dry_run,
-            commit: Some(capture.commit.clone()),
-            cause: Some(capture.facts.cause),
-            files: written.files,
-            removed: written.removed,
-            skipped: written.skipped,
-            earlier_head: None,
-        }),
+fn report(capture: &Capture, written: Written, dry_run: bool) -> Reverted {
+    Reverted {
+        dry_run,
+        commit: Some(capture.commit.to_string()),
+        cause: Some(capture.facts.cause),
+        files: written.files,
+        removed: written.removed,
+        skipped: written.skipped,
+        earlier_head: None,
     }
-}
-
-fn earlier_head(step: &Step) -> Option<EarlierHead> {
-    let before = &step.previous.as_ref()?.facts.position;
-    let after = &step.capture.facts.position;
-    (before != after).then_some(EarlierHead {
-        commit: before.head.clone()?,
-        branch: before
-            .branch
-            .clone()
-            .filter(|_| before.branch != after.branch),
-    })
 }
 
 /// The file may not exist, so the path is worked out from its names alone.

@@ -10,7 +10,7 @@ use crate::task::{HeldTask, Phase, Task};
 use crate::tracker::Correction;
 
 /// A task together with an agent that wants to act on it.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct TaskAccess {
     pub held: HeldTask,
     pub agent: String,

@@ -3,13 +3,15 @@
 use super::open::Workflow;
 use super::resume::{self, ResumeOptions, Resumed};
 use super::sync::automatic_remote;
-use super::takeover::{self, Answerer};
+use super::takeover::Answerer;
 use super::{agent, candidate, capturing};
+use crate::advice::Advice;
 use crate::error::{Error, Result};
+use crate::git::{self, Checkout, OUR_ADDRESS};
 use crate::project::{Project, Source};
 use crate::sync::exchange::{self, SyncOptions};
-use crate::task::{Job, JobIndex, Phase};
-use crate::words::quoted;
+use crate::task::{JobIndex, Phase, Task, prefix};
+use crate::work::kept;
 
 pub struct Taken {
     pub resumed: Resumed,
@@ -19,17 +21,18 @@ pub struct Taken {
     pub error: Option<Error>,
 }
 
-/// Fetches, takes the task over, resumes it with its branch, and tells the remote. `answerer` approves the takeover.
+/// Fetches, resumes the task, and tells the remote. `answerer` approves the takeover, if it takes one.
 pub fn take(
     project: &Project,
     typed: Option<&str>,
-    capture: Option<String>,
+    mut options: ResumeOptions,
     answerer: &Answerer<'_>,
 ) -> Result<Taken> {
     answerer.require_person()?;
+    let checkout = capturing::checkout(project)?;
     let remote = match automatic_remote(project) {
         Some(remote) => Some(remote),
-        None => exchange::default_remote(&capturing::checkout(project)?)?,
+        None => exchange::default_remote(&checkout)?,
     };
     let sync = |pull_only| {
         let options = SyncOptions {
@@ -41,7 +44,13 @@ pub fn take(
         error.map_or(Ok(()), Err)
     };
     // A repository with no remote has nothing to fetch, and its worktrees share their work.
-    if remote.is_some() {
+    if let Some(remote) = &remote {
+        if let Err(error) = exchange::fetch_branches(&checkout, remote) {
+            let warning = format!(
+                "the remote's branches may have gone on, and could not be fetched: {error:#}"
+            );
+            project.warnings.add(warning);
+        }
         sync(true).map_err(|error: Error| error.context("nothing was taken"))?;
     }
 
@@ -55,34 +64,20 @@ pub fn take(
         return Err(error.hint("run `sdd sync` where the work is; if that goes to another remote, first run `sdd sync REMOTE --auto on` here"));
     }
     let agent = agent::or_checkout(None, project)?;
-    let workflow = Workflow::open(project)?;
     let typed = match typed {
         Some(typed) => typed.to_owned(),
-        None => only_task(&workflow)?,
+        None => only_own_task(&Workflow::open(project)?, &checkout, &agent)?,
     };
-    let access = workflow.look_up(&typed, &agent)?;
-    let task_id = &access.task().id;
-    if access.task().phase() == Phase::InFlight && !access.is_holder() {
-        takeover::at_once(project, &agent, task_id, answerer.person)?;
-    }
-    let options = ResumeOptions {
-        dry_run: false,
-        capture,
-        switch: true,
-    };
-    let resumed = resume::resume(project, &agent, Some(task_id), &options);
+    options.approver = Some(answerer.person.to_owned());
+    let (resumed, error) = resume::resume(project, &agent, Some(&typed), &options)?;
     if remote.is_some()
+        && error.is_none()
+        && !options.dry_run
         && let Err(error) = sync(false)
     {
         project.warnings.add(format!(
             "the remote may not know of the new holder, so run `sdd sync`: {error}"
         ));
-    }
-    let (resumed, error) = resumed?;
-    if let (Some(remote), Some(branch)) = (&remote, &resumed.work.branch)
-        && error.is_none()
-    {
-        warn_of_unfetched_commits(project, remote, branch)?;
     }
     Ok(Taken {
         resumed,
@@ -91,29 +86,53 @@ pub fn take(
     })
 }
 
-/// People push after their last sync, and take that for a hand-over.
-fn warn_of_unfetched_commits(project: &Project, remote: &str, branch: &str) -> Result<()> {
-    let warning = match exchange::has_unfetched_commits(
-        &capturing::checkout(project)?,
-        remote,
-        branch,
-    ) {
-        Ok(false) => return Ok(()),
-        Ok(true) => format!(
-            "{remote} has commits on {branch} that are not here, and that may be later than the work; \
-             `git fetch {} {} && git log -p ..FETCH_HEAD` shows them",
-            quoted(remote),
-            quoted(branch)
-        ),
-        Err(error) => format!("{remote} may have later commits on {branch}: {error:#}"),
-    };
-    project.warnings.add(warning);
-    Ok(())
+/// The user's only task in flight, or else the only open one that nobody else has worked on.
+fn only_own_task(workflow: &Workflow<'_>, checkout: &Checkout, agent: &str) -> Result<String> {
+    let tasks = workflow.all_tasks()?;
+    let index = JobIndex::of(&tasks);
+    let user = git::committer_address(checkout.top());
+    let mut of_others = Vec::new();
+    for phase in [Phase::InFlight, Phase::Open] {
+        let mut own = Vec::new();
+        for job in index.jobs.iter().filter(|job| job.phase == phase) {
+            let is_own = match person_of(workflow, checkout, job.task)? {
+                _ if job.task.claim.session.as_deref() == Some(agent) => true,
+                Some(person) => user != OUR_ADDRESS && person.eq_ignore_ascii_case(&user),
+                None => phase == Phase::Open,
+            };
+            if is_own { &mut own } else { &mut of_others }.push(job.task);
+        }
+        if let Some(id) = candidate::at_most_one(own, "to take")? {
+            return Ok(id);
+        }
+        // Whoever types no id beside a task in flight most likely means that one, and not an open one.
+        if let Some(first) = of_others.first() {
+            let listed =
+                prefix::as_lines(&of_others.iter().copied().map(Task::id_and_title).collect());
+            let why = format!(
+                "no task is known to be yours, by git's user.email, and another's is taken only by its id:{listed}"
+            );
+            return Err(Error::refused(why).advise(Advice::Take(first.id.clone())));
+        }
+    }
+    Err(Error::other("there is no task to take").advise(Advice::FindTask))
 }
 
-fn only_task(workflow: &Workflow<'_>) -> Result<String> {
-    let tasks = workflow.all_tasks()?;
-    let is_in_flight = |job: &Job<'_>| job.phase == Phase::InFlight;
-    let is_open = |job: &Job<'_>| job.phase == Phase::Open;
-    candidate::only(&JobIndex::of(&tasks), "to take", &[&is_in_flight, &is_open])
+/// The address of whoever claimed the task last. Where no claim has that, the latest capture of its holder does.
+fn person_of(workflow: &Workflow<'_>, checkout: &Checkout, task: &Task) -> Result<Option<String>> {
+    let project = workflow.project;
+    if project.source() == Source::LocalList
+        && let Some(address) = project.local_list().last_claimant_address(&task.id)?
+    {
+        return Ok(Some(address));
+    }
+    let holder = workflow.holder_of(task.clone())?;
+    let holder = holder
+        .holder_name()
+        .filter(|_| task.phase() == Phase::InFlight);
+    let captures = kept::last_of_each_track(checkout, &kept::refs(checkout, Some(&task.id))?)?;
+    let last = captures
+        .into_iter()
+        .rfind(|it| holder.is_none_or(|holder| it.agent == holder));
+    Ok(last.map(|capture| capture.address))
 }

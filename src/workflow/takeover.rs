@@ -143,8 +143,12 @@ pub fn approve(
 }
 
 /// Asks for a task in the name of `agent`, and approves that at once. The audit names `approver`.
-pub(super) fn at_once(project: &Project, agent: &str, task_id: &str, approver: &str) -> Result<()> {
-    request(project, agent, Some(task_id))?;
+pub(super) fn at_once(project: &Project, access: &TaskAccess, approver: &str) -> Result<()> {
+    let (agent, task_id) = (&access.agent, &access.task().id);
+    // An approval that was cut off has moved the task already, and has left its request open.
+    if !access.is_holder() {
+        request(project, agent, Some(task_id))?;
+    }
     let answerer = Answerer {
         person: approver,
         acting_as: None,

@@ -267,6 +267,7 @@ fn edits_in_the_clone_stay_or_else_stop_the_restore() {
     assert_eq!(state_of_fresh(&project), before);
 
     in_fresh(&project, refused.stderr.split('`').nth(1).unwrap());
+    in_fresh(&project, "git restore --source stash later.txt");
     project.sdd(RESTORE).ok();
     assert_eq!(
         in_fresh(&project, "cat a.txt later.txt; git status --short"),

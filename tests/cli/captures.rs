@@ -182,7 +182,7 @@ fn repositories_inside_are_left_out_and_named() {
 }
 
 #[test]
-fn a_merge_in_progress_is_taken_as_it_stands_and_goes_on() {
+fn a_merge_in_progress_is_captured_for_no_task_and_goes_on() {
     let project = holding(Sandbox::new());
     project
         .shell(
@@ -190,12 +190,18 @@ fn a_merge_in_progress_is_taken_as_it_stands_and_goes_on() {
          git switch -q main; echo ours > file; git add file; git commit -qm Main; git merge side || true",
         )
         .ok();
-    let (work, changes) = capture(&project);
+    project.sdd(SAVE).ok().says("a merge is unfinished");
+    let listed = project.json("work list")["captures"].take();
+    let in_merge = listed
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["operation"] == "merge")
+        .unwrap();
     assert_eq!(
-        (&*changes, &work["conflicted_files"]),
-        ("A clean, M file", &json!(["file"]))
+        [&in_merge["files"], &in_merge["task_id"]],
+        [&json!(["clean", "file"]), &Value::Null]
     );
-    project.sdd(SAVE).ok().says("markers and all: file");
     assert!(project.git("status --short").contains("AA file"));
 }
 

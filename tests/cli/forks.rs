@@ -29,12 +29,13 @@ fn work_that_the_next_holder_dropped_goes_in_the_first_holders_checkout_too() {
 }
 
 #[test]
-fn a_note_on_new_edits_after_an_undone_resume_is_the_work() {
+fn new_edits_after_an_undone_resume_are_named_beside_the_work() {
     let team = Team::new();
     team.ok("a", "echo One > one; give");
     team.ok("b", "take; echo Rejected > rejected; give");
     team.ok("a", "take; sdd undo; echo Better > better; save; give");
-    let work = team.take("c");
+    let brief = team.ok("c", "take");
+    assert_eq!(team.status("c"), "?? one, ?? rejected");
+    team.paste("c", &brief, "a left other work").ok();
     assert_eq!(team.status("c"), "?? better, ?? one");
-    assert_eq!(work["other_work"][0]["agent"], "b");
 }

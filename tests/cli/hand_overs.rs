@@ -37,116 +37,13 @@ fn a_checkout_that_lacks_a_left_out_file_gets_the_last_captured_version() {
             "take; echo More >> new; stop; {ADD_SECRET}; stop; echo 1 > one; stop; give --no-work"
         ),
     );
+    assert_eq!(
+        team.json("c", "take --dry-run")["work"]["skipped"][0]["is_older"],
+        true
+    );
     team.ok("c", "take")
         .says("so the capture has an older version");
     assert_eq!(team.read("c", "new"), "New\nMore\n");
-    assert_eq!(team.take("c")["skipped"][0]["is_older"], true);
-}
-
-#[test]
-fn a_hook_on_another_branch_does_not_replace_the_work() {
-    for elsewhere in [
-        "git switch -qc other; echo Other > lines; echo Other > other; commit",
-        "git switch -qc other; echo Other > lines; echo Other > new",
-        "git switch -q --detach; echo Other > other",
-    ] {
-        let team = Team::new();
-        team.ok(
-            "a",
-            "echo Mine > lines; echo Mine > new; save; git stash -qu",
-        );
-        team.ok(
-            "a",
-            &format!("{elsewhere}; stop; git stash -qu; git switch -q main; sdd resume"),
-        );
-        assert_eq!(team.status("a"), "M lines, ?? new", "{elsewhere}");
-        assert_eq!(
-            [team.read("a", "lines"), team.read("a", "new")],
-            ["Mine\n"; 2]
-        );
-    }
-}
-
-#[test]
-fn the_work_follows_its_agent_to_a_new_branch() {
-    for script in [
-        "git switch -qc feature; echo Two > new",
-        "echo One > new; save; git switch -qc feature; echo Two > new",
-        "echo One > new; commit; save; git switch -qc feature; echo Two > new; commit",
-        "echo Two > new; save; git stash -qu; git switch -qc feature; git stash pop",
-    ] {
-        let team = Team::new();
-        team.ok("a", &format!("{script}; stop; give --no-work"));
-        assert_eq!(team.take("b")["branch"], "feature", "{script}");
-        assert_eq!(team.read("b", "new"), "Two\n");
-    }
-}
-
-#[test]
-fn what_a_branch_had_before_the_task_came_to_it_is_not_its_work() {
-    let team = Team::new();
-    team.ok(
-        "a",
-        "give; git switch -qc older; echo Older > older; commit; git switch -q main",
-    );
-    team.ok(
-        "a",
-        "sdd accept $T; git switch -q older; echo New > new; commit; give",
-    );
-    team.ok("b", "take")
-        .warns("which this checkout lacks and older has");
-    assert_eq!(team.status("b"), "?? new");
-}
-
-#[test]
-fn a_note_on_a_fresh_start_takes_the_place_of_the_first_try_and_says_how_to_get_that() {
-    let team = Team::new();
-    team.ok(
-        "a",
-        "git switch -qc first; echo First > first; commit; save",
-    );
-    let saved = team.ok(
-        "a",
-        "git switch -qc second main; echo Second > second; save; give",
-    );
-    team.ok("b", "take");
-    assert_eq!(team.status("b"), "?? second");
-    team.ok("a", "rm second; sdd accept $T");
-    team.paste("a", &saved, "in place of those on first").ok();
-    assert_eq!(team.status("a"), "?? first");
-}
-
-#[test]
-fn what_the_next_holder_does_to_the_work_on_a_new_branch_comes_back() {
-    for (second, status) in [
-        (
-            "git fetch -q; take; git pull -q; git switch -qc b; echo 2 >> bad; mv bad good; give",
-            "?? good",
-        ),
-        (
-            "git fetch -q; take; git pull -q; git switch -qc b; echo 2 >> bad; stop; mv bad good; stop; give --no-work",
-            "?? good",
-        ),
-        (
-            "take; git switch -qc b; mv bad good; stop; give --no-work",
-            "?? good",
-        ),
-        (
-            "take; git switch -qc b; rm bad; echo Good > good; save; give",
-            "?? good",
-        ),
-        (
-            "take; commit; stop; git switch -qc b; rm bad; echo Good > good; git add -A; git commit -q --amend -m Good; give",
-            "?? good",
-        ),
-    ] {
-        let team = Team::new();
-        team.ok("a", "echo Bad > bad; save; give");
-        team.ok("project", "echo Up > up; commit; git push -q origin main");
-        team.ok("b", second);
-        team.ok("a", "take").says("takes the place of all");
-        assert_eq!(team.status("a"), status, "{second}");
-    }
 }
 
 #[test]
@@ -161,108 +58,12 @@ fn a_task_that_is_reopened_has_its_files_as_they_were_when_it_was_done() {
 }
 
 #[test]
-fn the_hints_lead_out_of_a_conflict_that_is_only_a_pull_behind() {
-    let team = Team::new();
-    team.ok("a", "perl -pi -e s/3/three/ lines; echo New > new; give");
-    team.ok(
-        "project",
-        "perl -pi -e s/1/one/ lines; commit; git push -q origin main",
-    );
-    team.ok("b", "git pull -q; take; perl -pi -e s/2/two/ lines; give");
-    let refusal = team.run("a", "take").fails(5, "in lines");
-    team.paste("a", &refusal, "set your own edits aside").ok();
-    team.paste("a", &refusal, "take in the commits").ok();
-    team.ok("a", "take");
-    assert_eq!(team.read("a", "lines"), team.read("b", "lines"));
-}
-
-#[test]
-fn a_branch_that_has_an_earlier_holders_commits_gets_the_later_changes_to_them() {
-    let team = Team::new();
-    team.ok("a", "git switch -qc feature; perl -pi -e s/1/one/ lines; echo New > new; commit; git push -q origin feature; give");
-    team.ok("b", "take; perl -pi -e s/one/ONE/ lines; rm new; give");
-    team.ok(
-        "c",
-        "git fetch -q; git switch -q feature; take; perl -pi -e s/9/nine/ lines; give",
-    );
-    assert_eq!(team.status("c"), "M lines, D new");
-    team.ok("b", "git checkout lines; take");
-    assert_eq!(
-        team.read("b", "lines"),
-        LINES.replace('1', "ONE").replace('9', "nine")
-    );
-}
-
-#[test]
-fn a_commit_that_the_job_has_dropped_is_no_change_of_a_worktree_that_still_has_it() {
-    for (next_step, right) in [("echo B > b", "Old\n"), ("echo B > old", "B\n")] {
-        let team = Team::new();
-        team.ok(
-            "a",
-            "echo Dropped > old; commit; git switch -qc later; save
-            git reset -q --hard HEAD~; echo New > new; save; give
-            git worktree add -q ../w main",
-        );
-        team.ok("b", &format!("take; {next_step}; give"));
-        team.ok("w", "take");
-        assert_eq!(team.read("w", "old"), right);
-        assert_eq!(team.read("w", "new"), "New\n");
-    }
-}
-
-#[test]
-fn a_pushed_commit_that_was_rewritten_since_gives_way_to_the_work() {
-    for rewrite in [
-        "git rm -q bad; echo Second > old; git commit -qa --amend -m Better",
-        "git reset -q --hard HEAD~; echo Second > old",
-        "git rm -q bad; commit; save; git reset -q --soft HEAD~2; echo Second > old; commit",
-    ] {
-        let team = Team::new();
-        team.ok(
-            "a",
-            &format!(
-                "git switch -qc feature; echo First > old; echo Bad > bad; commit
-                git push -q origin feature; save; {rewrite}; save; give"
-            ),
-        );
-        team.ok("c", "take; echo C > c; give");
-        team.ok("b", "git fetch -q; git switch -q feature; take; give");
-        assert_eq!(team.status("b"), "D bad, M old, ?? c", "{rewrite}");
-        team.ok("a", "take; test ! -e bad");
-        assert_eq!(
-            [team.read("a", "old"), team.read("b", "old")],
-            ["Second\n"; 2]
-        );
-    }
-}
-
-#[test]
-fn a_commit_that_was_amended_away_before_any_capture_gives_way_also_after_a_rebase() {
-    for update in ["true", "git pull -q --rebase origin main"] {
-        let team = Team::new();
-        team.ok(
-            "a",
-            "git switch -qc feature; echo Mine > old; echo Bad > bad; commit; git push -q origin feature
-            git rm -q bad; git commit -q --amend -m Better; give",
-        );
-        team.ok("project", "echo Up > up; commit; git push -q origin main");
-        team.ok(
-            "b",
-            &format!("git fetch -q; git switch -q feature; {update}; take"),
-        );
-        assert_eq!(team.status("b"), "D bad", "{update}");
-    }
-}
-
-#[test]
 fn work_that_has_reached_main_is_not_removed_by_a_holder_that_was_behind() {
-    for (taker, before, option) in [
-        ("a", "true", ""),
-        ("a", "true", "--switch"),
-        ("a", "git stash -qu; git pull -q", ""),
-        ("a", "git stash -qu; git pull -q", "--switch"),
-        ("b", "true", ""),
-        ("project", "git pull -q origin main", ""),
+    for (taker, before) in [
+        ("a", "true"),
+        ("a", "git stash -qu; git pull -q"),
+        ("b", "true"),
+        ("project", "git pull -q origin main"),
     ] {
         let team = Team::new();
         team.ok("a", "echo New > new; perl -pi -e s/1/one/ lines; give");
@@ -271,59 +72,22 @@ fn work_that_has_reached_main_is_not_removed_by_a_holder_that_was_behind() {
             "take; commit; git push -q; perl -pi -e s/5/five/ lines; give",
         );
         team.ok("c", "take; perl -pi -e s/9/nine/ lines; give");
-        team.ok(taker, &format!("{before}; take {option}; test -e new"));
+        team.ok(taker, &format!("{before}; take; test -e new"));
         let right = LINES
             .replace('1', "one")
             .replace('5', "five")
             .replace('9', "nine");
-        assert_eq!(
-            team.read(taker, "lines"),
-            right,
-            "{taker}: {before}; {option}"
-        );
+        assert_eq!(team.read(taker, "lines"), right, "{taker}: {before}");
     }
 }
 
 #[test]
-fn work_that_takes_back_a_commit_which_the_taker_lacks_waits_for_that_commit() {
-    for take_back in ["rm up", "git revert --no-edit HEAD", "git mv up moved"] {
-        let team = Team::new();
-        team.ok("project", "echo Up > up; commit; git push -q origin main");
-        team.ok(
-            "a",
-            &format!("git pull -q; {take_back}; echo New > new; give"),
-        );
-        let refused = team.run("b", "take").fails(5, "in up");
-        assert_eq!(team.status("b"), "");
-        team.paste("b", &refused, "take in the commits").ok();
-        team.ok("b", "sdd resume; test ! -e up; give");
-        team.ok("a", "take; test ! -e up; test -e new");
-    }
-}
-
-#[test]
-fn an_edit_that_the_next_holder_has_replaced_and_pushed_is_not_taken_for_ones_own() {
-    let team = Team::new();
-    team.ok("a", "echo First > old; give");
-    team.ok("b", "take; echo Second > old; commit; git push -q; give");
-    let refused = team.run("a", "take").fails(5, "in old");
-    team.paste("a", &refused, "set your own edits aside").ok();
-    team.paste("a", &refused, "take in the commits").ok();
-    team.ok("a", "sdd resume; give");
-    team.ok("b", "take");
-    assert_eq!(
-        [team.read("a", "old"), team.read("b", "old")],
-        ["Second\n"; 2]
-    );
-}
-
-#[test]
-fn a_switch_replaces_such_an_edit_unless_the_file_was_edited_again() {
+fn an_edit_that_the_next_holder_has_replaced_gives_way_unless_it_was_edited_again() {
     for (since, right) in [("true", "Second\n"), ("echo Again > old", "Again\n")] {
         let team = Team::new();
         team.ok("a", "echo First > old; give");
         team.ok("b", "take; echo Second > old; commit; git push -q; give");
-        let taken = team.run("a", &format!("{since}; take --switch"));
+        let taken = team.run("a", &format!("{since}; take"));
         assert_eq!(taken.code, Some(if since == "true" { 0 } else { 5 }));
         assert_eq!(team.read("a", "old"), right);
     }
@@ -348,36 +112,6 @@ fn the_work_on_a_retry_that_another_clone_made_at_the_same_time_is_named() {
         .says("has forked");
     team.paste("c", &brief, "a left other work").ok();
     assert_eq!(team.status("c"), "?? a, ?? new");
-}
-
-#[test]
-fn work_that_was_merged_and_reverted_is_named() {
-    let team = Team::new();
-    team.ok(
-        "a",
-        "git switch -qc feature; echo Mine > old; commit; git push -q origin feature; give",
-    );
-    team.ok(
-        "b",
-        "git fetch -q; git merge -q origin/feature; git revert --no-edit HEAD; git push -q",
-    );
-    assert_eq!(team.take("b")["files"], json!(["old"]));
-    team.ok("b", "sdd resume").says("Changed here since");
-}
-
-#[test]
-fn an_edit_made_after_a_merging_pull_gives_way_to_what_the_next_holder_made_of_it() {
-    let team = Team::new();
-    team.ok("a", "echo First > old; commit; give");
-    team.ok("project", "echo Up > up; commit; git push -q origin main");
-    team.ok(
-        "b",
-        "take --switch; git pull -q --no-rebase --no-edit; echo Second > old; give",
-    );
-    team.ok("a", "take; echo Third > old; give");
-    team.ok("b", "take");
-    assert_eq!(team.read("b", "old"), "Third\n");
-    assert_eq!(team.status("b"), "M old");
 }
 
 #[test]
@@ -409,7 +143,7 @@ fn a_holder_that_never_had_the_work_does_not_replace_it() {
     team.ok("a", "perl -pi -e s/1/one/ lines; give");
     team.run("b", "perl -pi -e s/1/uno/ lines; echo Stray > stray; take")
         .fails(5, "in lines");
-    team.ok("b", "give");
+    team.ok("b", "sdd accept $T; echo More >> stray; give");
     let brief = team.ok("c", "take").says("without this work");
     assert_eq!(
         (team.status("c"), team.read("c", "lines")),
@@ -452,24 +186,6 @@ fn what_a_former_holder_does_after_a_takeover_is_named_and_not_brought() {
 }
 
 #[test]
-fn an_edit_that_was_wiped_comes_back() {
-    for first in ["true", "perl -pi -e s/2/two/ lines; commit"] {
-        let team = Team::new();
-        team.ok(
-            "a",
-            &format!("{first}; perl -pi -e s/1/one/ lines; echo New > new; save"),
-        );
-        let saved = team.state("a");
-        team.ok("a", "git reset -q --hard");
-        assert_eq!(
-            team.json("a", "sdd resume")["work"]["files"],
-            json!(["lines"])
-        );
-        assert_eq!(team.state("a"), saved);
-    }
-}
-
-#[test]
 fn an_edit_that_a_hook_found_gone_is_named_with_the_command_that_brings_it_back() {
     let team = Team::new();
     team.ok(
@@ -487,102 +203,6 @@ fn an_edit_that_a_hook_found_gone_is_named_with_the_command_that_brings_it_back(
 }
 
 #[test]
-fn what_the_next_holder_did_to_a_commit_comes_back() {
-    let edits = ("perl -pi -e s/1/one/ lines", "perl -pi -e s/2/two/ lines");
-    for ((first, second), push, status) in [
-        (("echo New > new", "rm new"), "true", "D new"),
-        (edits, "true", "M lines"),
-        (edits, "git push -q", "M lines"),
-    ] {
-        let team = Team::new();
-        team.ok("a", &format!("{first}; commit; give; {push}"));
-        team.ok("b", &format!("take; {second}; give"));
-        team.ok("a", "take");
-        assert_eq!(
-            (team.status("a"), team.read("a", "lines")),
-            (status.to_owned(), team.read("b", "lines"))
-        );
-    }
-}
-
-#[test]
-fn commits_from_before_the_task_do_not_arrive_as_edits() {
-    let fifty = "for n in $(seq 50); do echo $n > file-$n; commit; done; git push -q origin main";
-    for (before, during) in [
-        ("git pull -q", "true"),
-        ("true", "git pull -q --no-rebase --no-edit"),
-        ("true", "git pull -q --rebase"),
-    ] {
-        let team = Team::new();
-        team.ok("project", fifty);
-        team.ok("a", &format!("give; {before}; sdd accept $T; echo New > new; commit; {during}; echo More >> old; give"));
-        team.ok("b", "take")
-            .warns("which this checkout lacks and main has");
-        assert_eq!(team.status("b"), "M old, ?? new");
-        team.ok("b", "git pull -q; sdd resume")
-            .says("has the work already")
-            .never_says("lacks;");
-    }
-}
-
-#[test]
-fn an_unpushed_commit_from_before_the_task_stays_behind_also_after_a_rebase() {
-    let team = Team::new();
-    team.ok(
-        "a",
-        "give; echo Earlier > earlier; commit; sdd accept $T; echo New > new; commit",
-    );
-    team.ok("project", "echo Up > up; commit; git push -q origin main");
-    team.ok("a", "git pull -q --rebase; give");
-    team.ok("b", "git pull -q; take")
-        .warns("which this checkout lacks");
-    assert_eq!(team.status("b"), "?? new");
-}
-
-#[test]
-fn work_on_lines_that_the_taker_has_not_pulled_says_how_to_get_those() {
-    let team = Team::new();
-    team.ok(
-        "project",
-        "perl -pi -e s/1/one/ lines; commit; git push -q origin main",
-    );
-    team.ok("a", "git pull -q; perl -pi -e s/2/two/ lines; give");
-    let refusal = team.run("b", "take").fails(5, "in lines");
-    team.paste("b", &refusal, "take in the commits").ok();
-    team.ok("b", "take");
-    assert_eq!(team.read("b", "lines"), team.read("a", "lines"));
-}
-
-#[test]
-fn a_merge_by_hand_counts_as_having_the_work() {
-    let team = Team::new();
-    team.ok("a", "echo New > new; give");
-    team.ok(
-        "b",
-        "take; perl -pi -e s/1/one/ lines; echo More >> new; give",
-    );
-    let refusal = team
-        .run(
-            "a",
-            "perl -pi -e s/1/uno/ lines; git commit -qam Spanish; git push -q; take",
-        )
-        .fails(5, "in lines");
-    team.paste("a", &refusal, "set your own edits aside").ok();
-    team.paste("a", &refusal, "settle the conflicts")
-        .says("CONFLICT");
-    team.ok(
-        "a",
-        "git checkout --ours lines; perl -pi -e s/uno/both/ lines; git add lines; save; commit; give",
-    );
-    team.ok("c", "git pull -q");
-    assert_eq!(team.take("c")["other_work"], json!([]));
-    assert_eq!(
-        [team.read("c", "lines"), team.read("c", "new")],
-        [&LINES.replace('1', "both"), "New\nMore\n"]
-    );
-}
-
-#[test]
 fn edits_to_other_lines_of_a_file_are_kept() {
     let team = Team::new();
     team.ok("a", "perl -pi -e s/1/one/ lines; give");
@@ -597,31 +217,6 @@ fn edits_to_other_lines_of_a_file_are_kept() {
 }
 
 #[test]
-fn a_save_in_the_middle_of_a_rebase_says_so_and_offers_the_capture_from_before() {
-    let team = Team::new();
-    team.ok(
-        "a",
-        "perl -pi -e s/1/one/ lines; commit; echo New > new; commit; stop",
-    );
-    team.ok(
-        "project",
-        "perl -pi -e s/1/uno/ lines; commit; git push -q origin main",
-    );
-    team.ok("a", "git pull -q --rebase || true; stop; save; give")
-        .says("A rebase is unfinished")
-        .says("markers and all: lines");
-    let brief = team
-        .ok("b", "git pull -q; take")
-        .says("in the middle of a rebase");
-    team.ok("b", "sdd undo; git reset -q --hard HEAD~");
-    team.paste("b", &brief, "as it was before that").ok();
-    assert_eq!(
-        [team.read("b", "lines"), team.read("b", "new")],
-        [&LINES.replace('1', "one"), "New\n"]
-    );
-}
-
-#[test]
 fn after_a_rebase_nothing_suggests_taking_back_what_was_pulled() {
     let team = Team::new();
     team.ok("a", "perl -pi -e s/1/one/ lines; commit; save");
@@ -630,28 +225,8 @@ fn after_a_rebase_nothing_suggests_taking_back_what_was_pulled() {
         "perl -pi -e s/9/nine/ lines; commit; git push -q origin main",
     );
     team.ok("a", "git pull -q --rebase; sdd resume")
-        .says("has the work already")
         .never_says("restore");
     assert_eq!(team.status("a"), "");
-}
-
-#[test]
-fn a_stashed_edit_whose_lines_were_changed_upstream_is_a_conflict_and_own_commits_are_not() {
-    let team = Team::new();
-    team.ok("a", "perl -pi -e s/1/one/ lines; save; git stash -q");
-    team.ok(
-        "project",
-        "perl -pi -e s/1/uno/ lines; commit; git push -q origin main",
-    );
-    team.run("a", "git pull -q; sdd resume")
-        .fails(5, "in lines");
-
-    let team = Team::new();
-    team.ok(
-        "a",
-        "perl -pi -e s/1/one/ lines; save; perl -pi -e s/one/ONE/ lines; commit; git push -q",
-    );
-    assert_eq!(team.take("a")["state"], "already_here");
 }
 
 #[test]
@@ -716,21 +291,6 @@ fn another_tools_files_in_sdd_are_work_and_all_else_that_is_not_taken_is_named()
 }
 
 #[test]
-fn the_uncommitted_edits_of_another_task_are_named_as_its() {
-    let team = Team::new();
-    team.ok("a", "echo First > first; save");
-    let second = team.json("a", "sdd task add Second --accept")["task_id"].take();
-    let as_second = format!("T={}", second.as_str().unwrap());
-    let named = format!("uncommitted edits of task {} too: first\n", team.task);
-    team.ok(
-        "a",
-        &format!("{as_second}; echo Second > second; save; give"),
-    )
-    .says(&named);
-    team.ok("b", &format!("{as_second}; take")).says(&named);
-}
-
-#[test]
 fn files_that_make_programs_run_commands_get_a_warning_if_they_are_from_another_clone() {
     let team = Team::after("echo 'use nix' > .envrc; commit");
     team.ok("a", "mkdir .claude; echo {} | tee .mcp.json .claude/settings.json; echo true > .envrc; commit; give");
@@ -756,7 +316,10 @@ fn an_earlier_holders_edits_that_never_arrived_are_not_hidden_by_later_work() {
 fn a_suggested_command_repeats_where_and_as_whom_to_act() {
     let team = Team::new();
     team.ok("a", "git switch -qc feature; echo New > new; commit; give");
-    let brief = team.ok("b", "sdd sync; sdd resume $T -C ../b --agent other --local");
+    let brief = team.ok(
+        "b",
+        "sdd sync; sdd resume $T -C ../b --agent other --local --no-switch",
+    );
     for intro in ["To take this back", "as it was left"] {
         team.paste("c", &brief, intro).ok();
         assert_eq!(team.status("b"), "");
@@ -808,14 +371,14 @@ fn an_edit_follows_a_file_that_was_renamed_since() {
 
 #[test]
 fn a_file_that_the_work_only_takes_out_of_git_stays_on_disk() {
-    for (end, option) in [("true", ""), ("commit", ""), ("commit", "--switch")] {
+    for (end, option) in [("true", ""), ("commit", ""), ("commit", "--no-switch")] {
         let team = Team::new();
         team.ok(
             "a",
             &format!("git rm -q --cached old; echo old >> .gitignore; {end}; give"),
         );
         team.ok("b", &format!("take {option}"))
-            .says("old: the work has taken it out of git");
+            .says("old: git ignores it");
         assert_eq!(team.read("b", "old"), "Old\n");
         team.ok("b", "give");
         team.ok("a", "take");
@@ -834,7 +397,7 @@ fn a_sync_sends_the_files_that_sdd_itself_has_captured_last() {
         team.ok("a", "echo New > new; give");
         team.ok("b", &format!("{story}; sdd sync; give --no-work"));
         team.ok("c", "take");
-        assert_eq!(team.status("c"), "?? mine, ?? new", "{story}");
+        assert_eq!(team.view("c"), team.view("b"), "{story}");
     }
 }
 

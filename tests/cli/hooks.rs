@@ -247,11 +247,9 @@ fn work_is_captured_once_for_each_change_and_resumed_as_later_than_the_note() {
         );
         assert_eq!(
             column(&project.json("work list")["captures"], "cause").len(),
-            at + 2
+            at + 3
         );
     }
-    project.git("stash -q --include-untracked -- file");
-    hook(&project, "end");
     project.sdd("task release --no-work").ok();
     project
         .sdd(&format!("resume {task} -C ../other"))
@@ -287,7 +285,7 @@ fn a_capture_from_before_a_resume_does_not_hide_the_predecessors_work() {
         .sdd("resume")
         .ok()
         .says("has the work already")
-        .never_says("Changed or removed");
+        .never_says("Changed here since");
 }
 
 #[test]

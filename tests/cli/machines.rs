@@ -56,21 +56,22 @@ fn a_secret_in_an_unpushed_commit_is_never_sent() {
     );
     assert!(!remote_has(&team, &token));
     team.take("b");
-    assert_eq!(team.status("b"), "?? new");
+    assert_eq!(team.view("b"), team.view("a"));
 }
 
 #[test]
 fn a_capture_that_the_remote_refuses_holds_up_no_other() {
     let team = Team::new();
     team.ok("origin.git", "git config receive.maxInputSize 50000");
-    team.ok("a", "head -c 200000 /dev/urandom > large; save; rm large");
+    team.ok(
+        "a",
+        "head -c 200000 /dev/urandom > large; save; rm large; git switch -qc away",
+    );
     let other = team.json("a", "sdd task add Other --accept")["task_id"].take();
     let other = other.as_str().unwrap();
     team.run(
         "a",
-        &format!(
-            "echo One > small; sdd task release {other}; rm small; git switch -qc away; sdd sync"
-        ),
+        &format!("echo One > small; sdd task release {other}; rm small; sdd sync"),
     )
     .fails(1, &team.task)
     .says("1 capture");
@@ -176,9 +177,7 @@ fn one_command_goes_there_and_back_with_the_branch_the_commits_and_the_edits() {
             person(&team, from, &work)
         }
         .ok();
-        person(&team, to, "sdd resume --take")
-            .ok()
-            .says("It was captured");
+        person(&team, to, "sdd resume --take").ok().says("Restored");
         let state =
             "git rev-parse HEAD --symbolic-full-name HEAD; git status --short; cat lines loose-*";
         assert_eq!(team.ok(to, state).stdout, team.ok(from, state).stdout);

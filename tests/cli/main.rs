@@ -34,8 +34,6 @@ mod history;
 #[cfg(unix)]
 mod hooks;
 mod inbox;
-mod landed;
-mod later_commits;
 mod library;
 #[cfg(unix)]
 mod local_list;
@@ -46,6 +44,8 @@ mod manual;
 mod mcp;
 #[cfg(unix)]
 mod merges;
+#[cfg(unix)]
+mod mishaps;
 #[cfg(unix)]
 mod nights;
 #[cfg(unix)]
@@ -78,9 +78,9 @@ mod sessions;
 mod setup;
 mod sharing;
 #[cfg(unix)]
-mod stragglers;
+mod states;
 #[cfg(unix)]
-mod switch;
+mod stragglers;
 #[cfg(unix)]
 mod sync;
 mod takeover;

@@ -243,7 +243,7 @@ fn a_resumed_task_fits_the_budget_and_a_conflict_still_gives_the_brief() {
         "{refusal}"
     );
     project.git("clean -qf a-file-with-a-long-name-7");
-    let resumed = client.call("resume_task", json!({})).unwrap();
+    let resumed = client.call("resume_task", json!({"task_id": "u"})).unwrap();
     assert!(
         resumed.to_string().len() < 10_000 && resumed["work"]["state"] == "restored",
         "{resumed}"

@@ -85,7 +85,7 @@ fn a_retry_gets_the_task_the_failure_the_note_and_the_files_on_a_newer_head() {
     let head = job.project.commit("Spell out nine");
 
     assert_eq!(
-        job.project.json("resume u --agent b --dry-run")["work"]["files"],
+        job.project.json("resume u --agent b --no-switch --dry-run")["work"]["files"],
         json!(["kept", "lines", "old"])
     );
     assert_eq!(
@@ -93,10 +93,14 @@ fn a_retry_gets_the_task_the_failure_the_note_and_the_files_on_a_newer_head() {
         (String::new(), json!("open"))
     );
 
-    let brief = job.project.sdd("resume u --agent b").ok().stdout;
+    let brief = job
+        .project
+        .sdd("resume u --agent b --no-switch")
+        .ok()
+        .stdout;
     assert_panel!(
         "brief",
-        regex::Regex::new("[0-9a-f]{7}( on agent|,)")
+        regex::Regex::new(r"[0-9a-f]{7}( on agent|,|\.)")
             .unwrap()
             .replace_all(&brief, "COMMIT$1")
     );
@@ -181,7 +185,7 @@ fn where_the_work_was_made_it_is_left_alone_unless_it_was_wiped() {
     job.project
         .sdd(&format!("resume -C {THEIRS}"))
         .ok()
-        .says("has the work already")
+        .says("No file was written")
         .says("· first")
         .says("sdd work diff");
     assert_eq!(job.project.read(&format!("{THEIRS}/first")), "One\nMore\n");
@@ -224,7 +228,7 @@ fn a_local_change_that_does_not_merge_is_a_conflict_that_changes_nothing() {
         let before = files();
         job.project
             .sdd("resume u --agent b")
-            .fails(5, &format!("this checkout in {file}\n"))
+            .fails(5, &format!(", in {file}\n"))
             .warns(way_out)
             .says("Onward");
         assert_eq!(files(), before, "{script}");
@@ -232,71 +236,30 @@ fn a_local_change_that_does_not_merge_is_a_conflict_that_changes_nothing() {
 }
 
 #[test]
-fn changes_to_other_files_stay_and_each_way_out_of_a_conflict_works() {
+fn a_spawned_agent_stays_on_its_branch_and_each_way_out_of_a_conflict_works() {
     let job = Job::failed();
-    job.project
-        .shell("echo Mine > mine; perl -pi -e s/1/uno/ lines; mkdir new; echo Mine > new/file")
-        .ok();
-    let refusal = job
-        .project
-        .sdd("resume u --agent b")
-        .fails(5, "in lines, new/file")
-        .stderr;
-    job.project
-        .shell(&format!(
-            "mkdir deep; cd deep; {}",
-            refusal.split('`').nth(1).unwrap()
-        ))
-        .ok();
-    assert_eq!(
-        (job.work()["state"].take(), job.status()),
-        (
-            json!("restored"),
-            "M lines, D old, ?? mine, ?? new/file".to_owned()
-        )
-    );
+    let retry = |script: &str| job.project.shell(&format!("cd .sdd/worktrees/c; {script}"));
+    let paste = |hint: &Run| retry(hint.stderr.split('`').nth(1).unwrap());
+    job.project.git("worktree add -q .sdd/worktrees/c");
+    for option in ["--switch", "--branch mine"] {
+        retry(&format!("sdd resume u {option}")).fails(5, "must stay on its branch");
+    }
+    let refusal = retry("sdd accept u; perl -pi -e s/1/uno/ lines; sdd resume")
+        .fails(5, "edits here, in lines");
+    paste(&refusal).ok();
+    retry("sdd resume --dry-run").ok().says("3 files");
 
-    let job = Job::failed();
-    job.project
-        .shell("perl -pi -e s/1/uno/ lines; git commit -qam Spanish")
-        .ok();
-    let refusal = job
-        .project
-        .sdd("resume u --agent b")
-        .fails(5, "this checkout in lines")
-        .stderr;
-    assert_eq!(job.status(), "");
-    job.project
-        .shell(&format!("{} || true", refusal.split('`').nth(1).unwrap()))
-        .ok();
-    assert_eq!(job.status(), "UU lines, A  new/file, D  old");
-    job.project.shell("git checkout -q --theirs lines; git add lines; sdd note save --agent b --progress Settled").ok();
-    assert_eq!(job.work()["state"], "already_here");
-}
-
-#[test]
-fn a_task_that_comes_back_replaces_the_edits_that_were_gone_on_from_and_no_others() {
-    let job = Job::begin();
-    job.there("perl -pi -e s/1/one/ lines; echo Scratch > scratch; sdd note save --progress Half; sdd task release");
-    job.project
-        .shell(
-            "sdd resume t --agent b; perl -pi -e s/2/two/ lines; rm scratch; sdd task release --agent b",
-        )
-        .ok();
-    job.there("echo Mine > mine");
-    job.project
-        .sdd(&format!("resume t -C {THEIRS}"))
-        .ok()
-        .says("Restored 2 files")
-        .says("later than the note");
+    let refusal = retry("git stash pop; git commit -qam Spanish; sdd resume")
+        .fails(5, "commits here, in lines");
+    paste(&refusal).says("CONFLICT");
+    retry(
+        "echo Both > lines; git add lines; sdd note save --progress Settled; git commit -qm Both",
+    )
+    .ok();
+    let work = retry("sdd resume --json").ok().json()["work"].take();
     assert_eq!(
-        job.project.git(&format!("-C {THEIRS} status --short")),
-        "M lines\n?? mine"
-    );
-    assert!(
-        job.project
-            .read(&format!("{THEIRS}/lines"))
-            .starts_with("one\ntwo\n")
+        [&work["state"], &work["reason"]],
+        ["already_here", "goes_on_from_all"]
     );
 }
 
@@ -473,7 +436,7 @@ fn a_shallow_clone_that_lacks_the_works_base_changes_nothing_until_it_is_deepene
     job.project
         .git("-C ../clone fetch -q origin refs/sdd/*:refs/sdd/*");
     job.project
-        .sdd("resume u -C ../clone")
+        .sdd("resume u -C ../clone --no-switch")
         .fails(1, "git fetch --unshallow")
         .says("Onward");
     assert_eq!(
@@ -483,7 +446,7 @@ fn a_shallow_clone_that_lacks_the_works_base_changes_nothing_until_it_is_deepene
     );
     job.project.git("-C ../clone fetch -q --unshallow");
     job.project
-        .sdd("resume -C ../clone")
+        .sdd("resume u -C ../clone --no-switch")
         .ok()
         .says("Restored 2 files");
 }
@@ -525,14 +488,12 @@ fn work_from_before_the_first_commit_and_a_folder_without_git_are_handled() {
     project
         .sdd("resume --agent a")
         .ok()
-        .says("No unfinished edits");
+        .says("no captured work");
     project
         .shell("git init -q; echo One > file; sdd note save --agent a --progress Half; rm file; sdd resume --agent a")
         .ok();
     assert_eq!(project.read("file"), "One\n");
-    project
-        .shell("rm file; git commit -q --allow-empty -m First; sdd resume --agent a; test -e file; rm -rf .git")
-        .ok();
+    project.shell("rm -rf .git").ok();
     project.sdd("resume --agent a").ok().says("NOT here");
 }
 

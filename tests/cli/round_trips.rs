@@ -124,7 +124,7 @@ proptest! {
         project.write(".gitignore", ".sdd/\n");
         let sdd = |folder: &str, line: &str| project.sdd(&format!("{line} -C {folder} --offline --agent a")).ok();
         apply(&here, &shared);
-        project.shell("git add -A; git commit -qm Shared; git worktree add -q ../there").ok();
+        project.shell("git add -A; git commit -qm Shared; git worktree add -q ../there; git switch -qc work").ok();
         apply(&here, &unpushed);
         project.shell("git add -A; git commit -q --allow-empty -m Unpushed").ok();
         apply(&here, &staged);
@@ -139,10 +139,9 @@ proptest! {
         }
         prop_assert_eq!(&read(&here), &saved);
 
-        // From the same commit, so that no merge stands between the two.
-        project.git("reset -q --mixed HEAD~");
         apply(&there, &further);
         sdd("../there", "note save --progress Two");
+        project.git("-C ../there switch -q --detach");
         sdd(".", "resume");
         prop_assert_eq!(read(&here), read(&there));
     }

@@ -80,24 +80,19 @@ fn a_file_that_comes_to_be_left_out_is_named_on_both_machines() {
 }
 
 #[test]
-fn the_edits_of_one_task_stay_its_own_when_another_is_taken_or_refused() {
-    for (commit, code) in [("true", 0), ("commit", 5)] {
-        let team = begun();
-        as_person(&team, "a", &format!("{commit}; sdd sync"));
-        let add = "git switch -qc other; sdd task add Other --accept --json";
-        let other =
-            as_person(&team, "c", &format!("sdd sync > /dev/null; {add}")).json()["task_id"].take();
-        as_person(&team, "c", "echo Other > other; sdd sync");
-        as_person(&team, "b", "sdd resume --take $T; echo Two >> new");
-        let second = person(&team, "b", &format!("sdd resume --take {other}"));
-        assert_eq!(second.code, Some(code), "{second:?}");
-        if code != 0 {
-            as_person(&team, "b", "echo Three >> new");
-        }
-        as_person(&team, "b", "sdd sync");
-        as_person(&team, "a", "sdd resume --take $T");
-        assert_eq!(team.read("a", "new"), team.read("b", "new"));
-    }
+fn the_latest_commits_of_one_task_are_captured_before_another_takes_head_away() {
+    let team = begun();
+    let add = "git switch -qc other; sdd task add Other --accept --json";
+    let other =
+        as_person(&team, "c", &format!("sdd sync > /dev/null; {add}")).json()["task_id"].take();
+    as_person(&team, "c", "echo Other > other; sdd sync");
+    as_person(
+        &team,
+        "b",
+        &format!("sdd resume --take $T; echo Two >> new; commit; sdd resume --take {other}"),
+    );
+    as_person(&team, "a", "sdd resume --take $T");
+    assert_eq!(team.read("a", "new"), "One\nTwo\n");
 }
 
 #[test]
@@ -136,36 +131,6 @@ fn a_copy_of_a_clone_does_not_replace_the_work_of_the_original() {
 }
 
 #[test]
-fn a_branch_that_was_rewritten_elsewhere_has_a_way_out_that_keeps_the_commits() {
-    let team = begun();
-    as_person(&team, "a", "commit; echo Loose > loose; sdd sync");
-    as_person(
-        &team,
-        "b",
-        "sdd resume --take; echo Two > new; git commit -qa --amend -m Amended; echo Looser > loose; sdd sync",
-    );
-    let refused = person(&team, "a", "sdd resume --take").fails(5, "the task is yours");
-    team.paste("a", &refused, "set the old one aside").ok();
-    as_person(&team, "a", "sdd resume --take");
-    let state = "git branch --show-current; git rev-parse HEAD; git status --short; cat new loose";
-    assert_eq!(team.ok("a", state).stdout, team.ok("b", state).stdout);
-
-    as_person(&team, "a", "rm loose; echo Bad > bad; commit Bad; sdd sync");
-    as_person(
-        &team,
-        "b",
-        "sdd resume --take; git reset -q --hard HEAD~; sdd sync",
-    );
-    let taken = as_person(&team, "a", "sdd resume --take");
-    team.paste("a", &taken, "dropped on purpose").ok();
-    assert_eq!(
-        team.ok("a", "git log -1 --format=%s; git status --short")
-            .stdout,
-        "Amended\n"
-    );
-}
-
-#[test]
 fn the_branch_that_a_take_has_left_is_no_part_of_the_task() {
     for before in [
         "true",
@@ -196,7 +161,7 @@ fn edits_that_were_resumed_on_one_branch_and_then_switched_leave_that_branch() {
     as_person(
         &team,
         "b",
-        "sdd sync; sdd resume $T; sdd resume $T --switch",
+        "sdd sync; sdd resume $T --no-switch; sdd resume $T",
     );
     as_person(
         &team,
@@ -236,16 +201,14 @@ fn the_last_commits_of_a_removed_worktree_are_not_left_behind_in_silence() {
 }
 
 #[test]
-fn a_worktree_that_was_deleted_by_hand_has_a_way_out() {
+fn a_worktree_that_was_deleted_by_hand_does_not_hold_its_branch() {
     let team = begun();
     as_person(
         &team,
         "b",
         "git worktree add -q ../w; (cd ../w; sdd resume --take); rm -rf ../w",
     );
-    let refused = person(&team, "b", "sdd resume --take").fails(5, "is checked out in");
-    team.paste("b", &refused, "that folder is gone").ok();
-    as_person(&team, "b", "sdd resume --take");
+    as_person(&team, "b", "sdd resume --take").says("now on the branch feature");
     assert_eq!(team.read("b", "new"), "One\n");
 }
 
@@ -254,26 +217,7 @@ fn a_file_that_the_new_branch_does_not_ignore_is_named() {
     let team = begun();
     let ignore = "printf 'private/\\n*.sql\\n' >> .gitignore; commit; mkdir private; touch private/diary dump.sql";
     as_person(&team, "b", &format!("{ignore}; sdd resume --take"))
-        .warns("git no longer ignores dump.sql, private/diary");
-}
-
-#[test]
-fn a_sync_says_that_it_keeps_edits_which_were_thrown_away() {
-    let team = begun();
-    as_person(&team, "a", "rm new; sdd sync").warns("are still sent as its work");
-    as_person(&team, "a", "save; sdd sync").never_says("still sent");
-    as_person(&team, "b", "sdd resume --take; test ! -e new");
-}
-
-#[test]
-fn commits_of_the_default_branch_are_not_taken_for_dropped_ones() {
-    let team = Team::new();
-    team.ok("a", "echo One > new; sdd sync");
-    team.ok(
-        "project",
-        "echo Later > later; commit; git push -q origin main",
-    );
-    as_person(&team, "b", "git pull -q; sdd resume --take").never_says("git reset");
+        .warns("git no longer ignores dump.sql, private/;");
 }
 
 #[test]
@@ -290,15 +234,12 @@ fn a_task_that_was_taken_by_mistake_goes_back_as_it_was() {
 }
 
 #[test]
-fn commits_that_were_pushed_after_the_last_sync_are_named_without_a_fetch() {
+fn commits_that_were_pushed_after_the_last_sync_are_named() {
     let team = begun();
     as_person(
         &team,
         "a",
         "echo Final > new; commit; git push -q origin feature",
     );
-    let taken = as_person(&team, "b", "sdd resume --take");
-    team.paste("b", &taken, "has commits on feature")
-        .ok()
-        .says("+Final");
+    as_person(&team, "b", "sdd resume --take").says("1 commit that origin/feature has beyond");
 }

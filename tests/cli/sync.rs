@@ -249,7 +249,7 @@ fn what_a_mirror_push_deletes_is_put_back_and_what_was_pruned_stays_away() {
     project
         .shell("sleep 2; sdd prune --keep-work 1s")
         .ok()
-        .says("Removed 1 capture");
+        .says("Removed 2 captures");
     project
         .shell("git config fetch.prune true; git fetch -q; sdd sync")
         .ok()

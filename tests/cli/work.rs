@@ -9,7 +9,7 @@ fn captures(team: &Team, arguments: &str) -> Value {
     team.json("a", &format!("sdd work list {arguments}"))["captures"].take()
 }
 
-/// A note on an edit and a new file, and then two turns. Returns the three captures, oldest first.
+/// A note on an edit and a new file, and then two turns. Returns their captures, oldest first.
 fn three_steps() -> (Team, Vec<String>) {
     let team = Team::new();
     team.ok("a", "perl -pi -e s/1/one/ lines; echo New > new; save; perl -pi -e s/5/five/ lines; rm old; stop; echo Last > last; stop; stop");
@@ -17,6 +17,7 @@ fn three_steps() -> (Team, Vec<String>) {
     let commits = column(&listed, "commit")
         .into_iter()
         .rev()
+        .skip(1)
         .map(|commit| commit[..7].to_owned());
     (team, commits.collect())
 }
@@ -25,7 +26,10 @@ fn three_steps() -> (Team, Vec<String>) {
 fn the_list_has_each_step_newest_first_and_the_log_has_each_notes_capture() {
     let (team, commits) = three_steps();
     let listed = captures(&team, "");
-    assert_eq!(column(&listed, "cause"), ["hook", "hook", "note"]);
+    assert_eq!(
+        column(&listed, "cause"),
+        ["hook", "hook", "note", "before_task"]
+    );
     assert_eq!(
         [&listed[1]["files"], &listed[1]["branch"]],
         [&json!(["lines", "old"]), &json!("main")]
@@ -43,9 +47,12 @@ fn the_list_has_each_step_newest_first_and_the_log_has_each_notes_capture() {
 
     team.ok(
         "a",
-        "sdd task add Second --accept; echo Second > second; stop",
+        "git switch -qc second; sdd task add Second --accept; echo Second > second; stop",
     );
-    assert_eq!(captures(&team, "--task ${T:0:5}"), listed);
+    assert_eq!(
+        captures(&team, "--task ${T:0:5}"),
+        json!(listed.as_array().unwrap()[..3])
+    );
     team.run("a", "sdd work list --task nothing")
         .fails(1, "nothing");
     team.ok("b", "sdd work list").says("No captures yet");
@@ -135,170 +142,7 @@ fn restore_brings_back_some_files_or_all_and_can_be_undone() {
 }
 
 #[test]
-fn restore_keeps_what_was_pulled_since() {
-    let (team, commits) = three_steps();
-    team.ok(
-        "project",
-        "perl -pi -e s/9/nine/ lines; echo Up > up; commit; git push -q origin main",
-    );
-    team.ok(
-        "a",
-        &format!(
-            "git stash -qu; git pull -q; sdd work restore {}",
-            commits[0]
-        ),
-    );
-    assert_eq!(team.status("a"), "M lines, ?? new");
-    assert_eq!(
-        team.read("a", "lines"),
-        LINES.replace('1', "one").replace('9', "nine")
-    );
-}
-
-#[test]
-fn a_conflict_in_a_pull_costs_no_other_line_that_was_pulled() {
-    let team = Team::new();
-    team.ok("a", "perl -pi -e s/1/mine/ lines; save; commit");
-    let first = captures(&team, "")[0]["commit"].take();
-    team.ok(
-        "project",
-        "perl -pi -e 's/2/two/; s/9/nine/' lines; commit; git push -q origin main",
-    );
-    team.ok(
-        "a",
-        "git pull -q --no-rebase --no-edit -X theirs; perl -pi -e s/1/mine/ lines; echo New > new; save",
-    );
-    let before = team.state("a");
-    team.run("a", "sdd undo").fails(5, "lines");
-    assert_eq!(team.state("a"), before);
-
-    team.ok("a", &format!("sdd work restore {first}"))
-        .warns("on the same lines of lines");
-    assert_eq!(
-        team.read("a", "lines"),
-        LINES.replace('1', "mine").replace('9', "nine")
-    );
-}
-
-#[test]
-fn a_pull_that_has_stopped_at_a_conflict_keeps_what_it_has_merged() {
-    let team = Team::new();
-    team.ok("a", "echo Mine > old; commit; save");
-    let first = captures(&team, "")[0]["commit"].take();
-    team.ok(
-        "project",
-        "echo Up > old; echo Up > up; commit; git push -q origin main",
-    );
-    team.ok("a", "! git pull -q --no-rebase; save");
-    team.run("a", "sdd undo").fails(5, "old");
-    team.ok("a", &format!("sdd work restore {first}"))
-        .warns("stays in up");
-    assert_eq!(
-        [team.read("a", "old"), team.read("a", "up")],
-        ["Mine\n", "Up\n"]
-    );
-}
-
-#[test]
-fn undo_passes_over_a_step_that_was_only_a_pull() {
-    let team = Team::new();
-    team.ok("project", "echo Up > up; commit; git push -q origin main");
-    team.ok(
-        "a",
-        "echo Mine > old; save; git pull -q; save; sdd undo; test -e up",
-    );
-    assert_eq!(team.status("a"), "");
-}
-
-#[test]
-fn a_commit_that_was_pushed_from_here_can_be_taken_back_and_one_that_was_pulled_is_named() {
-    for pull in ["--rebase", "--no-rebase --no-edit"] {
-        for back in [
-            "sdd undo",
-            "sdd work restore FIRST",
-            "sdd work restore FIRST old up",
-        ] {
-            let team = Team::new();
-            team.ok("a", "save");
-            let first = captures(&team, "")[0]["commit"].to_string();
-            team.ok("project", "echo Up > up; commit; git push -q origin main");
-            team.ok(
-                "a",
-                &format!("echo Bad > old; commit; git pull -q {pull}; save; git push -q"),
-            );
-            team.ok("a", &back.replace("FIRST", &first))
-                .warns("stays in up");
-            assert_eq!(team.status("a"), "M old", "{pull}; {back}");
-            assert_eq!(team.read("a", "old"), "Old\n");
-        }
-    }
-}
-
-#[test]
-fn ones_own_commits_for_something_else_stay_once_they_are_pulled() {
-    let request = "git switch -qc earlier; echo Fixed > old; commit; git push -q origin earlier; git switch -q main";
-    let merged = "(cd ../project; git pull -q origin earlier; git push -q origin main); git pull -q --rebase origin main";
-    let hotfix = "git switch -q main; echo Fixed > old; commit; git push -q; git switch -q feat; git merge -q --no-edit main";
-    for (before, pull) in [(request, merged), ("true", hotfix)] {
-        for back in ["sdd undo", "sdd work restore FIRST"] {
-            let team = Team::new();
-            team.ok(
-                "a",
-                &format!("{before}; git switch -qc feat; echo New > new; commit; save"),
-            );
-            let first = captures(&team, "")[0]["commit"].to_string();
-            team.ok("a", &format!("{pull}; echo Bad > bad; save"));
-            team.ok("a", &back.replace("FIRST", &first));
-            assert_eq!(team.status("a"), "", "{pull}; {back}");
-        }
-    }
-}
-
-#[test]
-fn what_was_pulled_from_a_release_branch_stays() {
-    for back in ["sdd undo", "sdd work restore FIRST"] {
-        let team = Team::new();
-        team.ok(
-            "project",
-            "git switch -qc stable; echo One > release; commit; git push -q origin stable",
-        );
-        team.ok(
-            "a",
-            "git fetch -q; git switch -qc fix origin/stable; echo Fix > fix; commit; save",
-        );
-        let first = captures(&team, "")[0]["commit"].to_string();
-        team.ok(
-            "project",
-            "echo Two > release; commit; git push -q origin stable",
-        );
-        team.ok(
-            "a",
-            "git pull -q --no-rebase --no-edit; echo Bad > bad; save",
-        );
-        team.ok("a", &back.replace("FIRST", &first))
-            .warns("stays in release");
-        assert_eq!(team.status("a"), "", "{back}");
-    }
-}
-
-#[test]
-fn a_restore_keeps_the_commits_that_a_switch_brought_from_the_default_branch() {
-    let team = Team::new();
-    team.ok("a", "echo Good > old; give");
-    let first = captures(&team, "")[0]["commit"].to_string();
-    team.ok("project", "echo Up > up; commit; git push -q origin main");
-    team.ok("b", "git pull -q; take; echo Bad > old; give");
-    team.ok("a", "take --switch");
-    team.ok("a", &format!("sdd work restore {first}"))
-        .warns("stays in up");
-    assert_eq!(
-        (&*team.status("a"), &*team.read("a", "old")),
-        ("M old", "Good\n")
-    );
-}
-
-#[test]
-fn what_is_still_staged_after_a_write_is_named_with_the_command_that_unstages_it() {
+fn undo_unstages_what_it_takes_back() {
     for step in [
         "git rm -q old",
         "git mv old 'a name'",
@@ -306,8 +150,7 @@ fn what_is_still_staged_after_a_write_is_named_with_the_command_that_unstages_it
         "for n in $(seq 30); do echo $n > new-$n; done; git add -A",
     ] {
         let team = Team::new();
-        let undone = team.ok("a", &format!("save; {step}; save; sdd undo"));
-        team.paste("a", &undone, "is still staged").ok();
+        team.ok("a", &format!("save; {step}; save; sdd undo"));
         assert_eq!(team.status("a"), "", "{step}");
     }
 }
@@ -366,66 +209,58 @@ fn undo_keeps_what_is_not_the_steps_own() {
         .fails(1, "since the task was taken");
     team.ok("a", "echo New > new; save; sdd undo");
     assert_eq!(team.status("a"), "?? earlier");
-
-    team.ok("project", "echo Up > up; commit; git push -q origin main");
-    team.ok(
-        "a",
-        "git pull -q; echo Oops > oops; git add oops; git commit -qm Oops; stop; sdd undo",
-    )
-    .never_says("git reset");
-    assert_eq!(team.status("a"), "D oops, ?? earlier");
-
-    team.ok(
-        "a",
-        "commit; git switch -qc fix; echo Fix > fix; commit; stop; git switch -q main; stop",
-    );
-    team.run("a", "sdd undo").fails(5, "was made on fix");
-    assert_eq!(team.status("a"), "");
 }
 
 #[test]
-fn undo_keeps_what_a_colleague_pushed_to_the_branch() {
-    let team = Team::new();
-    team.ok(
-        "a",
-        "git switch -qc feat; echo One > one; commit; git push -qu origin feat; save",
-    );
-    team.ok(
-        "b",
-        "git fetch -q; git switch -q feat; echo Review > review; commit; git push -q",
-    );
-    team.ok(
-        "a",
-        "git pull -q; echo Bad > bad; commit; git push -q; save; sdd undo",
-    )
-    .warns("stays in review");
-    assert_eq!(team.status("a"), "D bad");
-}
-
-#[test]
-fn undo_passes_over_a_look_at_another_branch() {
-    for back in ["git switch -q feat", "git switch -q feat; stop"] {
+fn undo_moves_head_back_with_the_files() {
+    for step in [
+        "echo Bad > bad; commit",
+        "git reset -q --hard HEAD~",
+        "git switch -q main",
+        "git switch -qc other; echo Bad > bad; commit",
+        "git merge -q side || true; stop; echo Both > one; commit",
+    ] {
         let team = Team::new();
-        team.ok(
-            "a",
-            "git switch -qc feat; echo One > one; commit; save; echo Bad > bad; commit; save",
+        team.ok("a", "git switch -qc side; echo Side > one; commit; git switch -qc feat main; echo One > one; commit; stop");
+        let before = team.view("a");
+        team.ok("a", &format!("{step}; stop; sdd undo"))
+            .says("HEAD is back");
+        assert_eq!(
+            (team.view("a"), team.status("a")),
+            (before, String::new()),
+            "{step}"
         );
-        team.ok("a", &format!("git switch -q main; stop; {back}; sdd undo"));
-        assert_eq!(team.status("a"), "D bad", "{back}");
     }
 }
 
 #[test]
-fn undo_puts_no_branchs_files_on_another() {
-    let team = Team::new();
-    team.ok(
-        "a",
-        "git switch -qc feat; echo One > one; commit; save; git switch -q main; stop",
-    );
-    team.ok("a", "git switch -q feat; echo Two > two; stop");
-    team.run("a", "sdd undo")
-        .fails(5, "went from one branch to another");
-    assert_eq!(team.status("a"), "?? two");
+fn undo_refuses_where_head_cannot_go_back() {
+    for (step, why) in [
+        ("git pull -q; stop", "would lose commits that a remote has"),
+        (
+            "git pull -q; stop; touch bad; commit; git push -q; stop",
+            "would lose commits that a remote has",
+        ),
+        (
+            "touch bad; commit; stop; git commit -q --allow-empty -m Later",
+            "HEAD has moved again",
+        ),
+        (
+            "touch bad; stop; git switch -qc other",
+            "was made on the branch main",
+        ),
+        (
+            "echo Mine > up; commit; stop; ! git pull -q --no-rebase; stop",
+            "began a merge",
+        ),
+    ] {
+        let team = Team::new();
+        team.ok("project", "echo Up > up; commit; git push -q origin main");
+        team.ok("a", step);
+        let before = team.state("a");
+        team.run("a", "sdd undo").fails(5, why);
+        assert_eq!(team.state("a"), before, "{step}");
+    }
 }
 
 #[test]
@@ -439,27 +274,6 @@ fn restore_takes_back_later_commits_of_the_same_branch_as_edits() {
         ),
     );
     assert_eq!(team.status("a"), "D later");
-}
-
-#[test]
-fn restore_takes_back_an_amend_and_names_the_commits_of_another_branch() {
-    let team = Team::new();
-    team.ok("a", "git switch -qc feat; echo One > one; commit");
-    let saved = team.json("a", "sdd note save $T --progress Half");
-    let restore = format!("sdd work restore {}", saved["work"]["commit"]);
-    team.ok(
-        "a",
-        "echo Bad | tee bad > old; git add -A; git commit -q --amend -m Amended",
-    );
-    team.ok("a", &restore);
-    assert_eq!(team.status("a"), "D bad, M old");
-
-    team.ok(
-        "a",
-        "git reset -q --hard; git switch -qc other main; echo Other > other; commit",
-    );
-    team.ok("a", &restore).warns("commits stay in other");
-    assert_eq!(team.status("a"), "?? one");
 }
 
 #[test]
@@ -524,7 +338,7 @@ fn automatic_captures_outlive_their_worktree_and_a_garbage_collection_under_few_
     );
     let listed = captures(&team, "");
     let commits = column(&listed, "commit");
-    assert_eq!(commits.len(), 5);
+    assert_eq!(commits.len(), 6);
     team.ok("a", &format!("sdd work restore {}", commits[4]));
     assert_eq!(team.read("a", "new"), "1\n");
 }
@@ -549,9 +363,9 @@ fn prune_drops_superseded_automatic_captures_and_git_frees_them() {
         3
     );
     team.ok("a", "sdd prune --keep-work 1s --dry-run")
-        .says("Would remove 19 captures");
+        .says("Would remove 20 captures");
     team.ok("a", "sdd prune --keep-work 1s")
-        .says("Removed 19 captures");
+        .says("Removed 20 captures");
     assert!(size() < 1000);
     assert_eq!(column(&captures(&team, ""), "cause"), ["hook", "note"]);
     team.ok("a", "cp big ../big; rm big; sdd resume; cmp big ../big; echo 1 > new; stop; sdd undo; test ! -e new");

@@ -26,7 +26,7 @@ fn a_filter_that_fails_or_is_killed_with_us_changes_nothing_and_the_retry_works(
         assert_eq!(team.status("b"), before);
         team.ok(
             "b",
-            "git config filter.odd.smudge cat; sdd resume; test ! -e .sdd-writing",
+            "git config filter.odd.smudge cat; sdd resume $T; test ! -e .sdd-writing",
         )
         .says("Restored 3 files");
         assert_eq!(team.status("b"), "M lines, D old, ?? mine, ?? new");
@@ -66,7 +66,7 @@ fn a_git_folder_that_may_only_be_read_is_named_as_the_cause() {
         &format!("chmod -R a-w .git; {resume}"),
     )
     .ok()
-    .says("has the work already");
+    .says("No file was written");
     team.ok("project", "git checkout lines");
     sandboxed(
         &team.sandbox,

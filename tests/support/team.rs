@@ -16,6 +16,10 @@ const WORDS: &str = r#"
     commit() { git add -A; git commit -qm "${1:-Commit}"; }
 "#;
 
+const VIEW: &str = r#"
+    files() { find . -name .git -prune -o -name .sdd -prune -o -type f "$@" | sort; }
+    files -exec cksum {} +; files -perm -100 -print; git rev-parse HEAD --symbolic-full-name HEAD"#;
+
 /// A command after which the script's programs see the time `offset` away, as in `-1h`. The `faketime` wrapper would do
 /// that too, but fails where a killed process with its id has left a semaphore.
 pub fn shift_clock(offset: &str) -> String {
@@ -93,13 +97,14 @@ impl Team {
         lines.join(", ")
     }
 
-    /// The name, mode and content of each file, with HEAD and the index.
+    /// The branch, HEAD, and the name, mode and content of each file.
+    pub fn view(&self, checkout: &str) -> String {
+        self.ok(checkout, VIEW).stdout
+    }
+
+    /// That view, with the other branches and the index.
     pub fn state(&self, checkout: &str) -> String {
-        let files = "find . -name .git -prune -o -name .sdd -prune -o -type f";
-        let script = format!(
-            "{files} -exec cksum {{}} + | sort; {files} -perm -100 -print | sort
-            git rev-parse HEAD --symbolic-full-name HEAD; git branch; git ls-files --stage"
-        );
+        let script = format!("{VIEW}; git branch -v; git ls-files --stage");
         self.ok(checkout, &script).stdout
     }
 

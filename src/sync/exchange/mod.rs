@@ -17,13 +17,15 @@ use super::shallow;
 use crate::advice::Advice;
 use crate::atomic;
 use crate::error::{Error, Result};
+use crate::git::{Checkout, Ref};
 use crate::project::Project;
 use crate::record;
 use crate::store::Store;
 use crate::task::{Phase, Task};
 use crate::tracker::Tracker;
 use crate::words::clip;
-use crate::work::{self, CaptureRef, Checkout, is_capture_ref};
+use crate::work;
+use crate::work::kept::{self, RefName};
 use projects::RemoteRecords;
 
 const PRUNED_CAPTURES: &str = ".local/pruned-work.json";
@@ -157,18 +159,10 @@ pub fn default_remote(checkout: &Checkout) -> Result<Option<String>> {
     Ok(GitRemote::open(checkout.top(), None)?.map(|remote| remote.name))
 }
 
-/// Whether `remote` has commits on `branch` that this repository lacks. A sync fetches no branch.
-pub fn has_unfetched_commits(
-    checkout: &Checkout,
-    remote: &str,
-    branch: &str,
-) -> anyhow::Result<bool> {
-    if let Some(remote) = GitRemote::open(checkout.top(), Some(remote))?
-        && let Some(tip) = remote.tip_of(branch)?
-    {
-        return Ok(!checkout.has_commit(&tip)?);
-    }
-    Ok(false)
+/// A sync fetches no branch.
+pub fn fetch_branches(checkout: &Checkout, remote: &str) -> anyhow::Result<()> {
+    let remote = GitRemote::open(checkout.top(), Some(remote))?;
+    remote.map_or(Ok(()), |remote| remote.fetch_branches())
 }
 
 fn held_back_error(held_back: &[HeldBack]) -> Option<Error> {
@@ -268,12 +262,12 @@ impl GitExchange<'_> {
 
     /// Returns the refs that have arrived.
     fn pull_captures(&self, refs: &RemoteRefs) -> Result<Vec<String>> {
-        let captures = self.captures()?.into_iter().map(|kept| kept.reference);
+        let captures = self.captures()?.into_iter().map(|kept| kept.name);
         let before: BTreeSet<String> = captures.collect();
         let pruned = self.remembered(PRUNED_CAPTURES);
         // What this checkout made and no longer has was superseded.
-        let own_stints = work::own_stints(&self.checkout)?;
-        let is_own = |name: &str| own_stints.iter().any(|stint| name.ends_with(stint));
+        let own_tracks = work::own_tracks(&self.checkout)?;
+        let is_own = |name: &str| own_tracks.iter().any(|track| name.ends_with(track));
         let mut wanted: Vec<&str> = refs.captures.difference(&before).map(|it| &**it).collect();
         wanted.retain(|name| !pruned.contains(*name) && !is_own(name));
         if wanted.is_empty() {
@@ -289,12 +283,12 @@ impl GitExchange<'_> {
         }
 
         let mut arrived = self.captures()?;
-        arrived.retain(|kept| wanted.binary_search(&&*kept.reference).is_ok());
-        let commits: Vec<String> = arrived.iter().map(|kept| kept.commit.clone()).collect();
+        arrived.retain(|kept| wanted.binary_search(&&*kept.name).is_ok());
+        let commits: Vec<String> = arrived.iter().map(|kept| kept.commit.to_string()).collect();
         if let Err(error) = shallow::deepen_to(&self.checkout, Some(&self.remote.name), &commits) {
             self.project.warnings.add(format!("{error:#}"));
         }
-        let arrived: Vec<String> = arrived.into_iter().map(|kept| kept.reference).collect();
+        let arrived: Vec<String> = arrived.into_iter().map(|kept| kept.name).collect();
         remember(&self.project.store, RECEIVED_CAPTURES, &arrived)?;
         Ok(arrived)
     }
@@ -319,9 +313,9 @@ impl GitExchange<'_> {
             .collect()
     }
 
-    fn captures(&self) -> Result<Vec<CaptureRef>> {
-        let mut refs = work::refs(&self.checkout, None)?;
-        refs.retain(|kept| is_capture_ref(&kept.reference));
+    fn captures(&self) -> Result<Vec<Ref>> {
+        let mut refs = kept::refs(&self.checkout, None)?;
+        refs.retain(|kept| RefName(&kept.name).is_valid());
         Ok(refs)
     }
 

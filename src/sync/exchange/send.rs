@@ -6,12 +6,14 @@ use super::outgoing::{self, KeptCapture};
 use super::{GitExchange, HeldBack, PRUNED_CAPTURES, RECEIVED_CAPTURES, Synced, Tally};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
+use crate::git::Ref;
 use crate::ids;
 use crate::sync::git::{PushFailure, RemoteRefs};
 use crate::sync::records::{self, RecordKind};
 use crate::task::{Detail, Phase};
 use crate::tracker::Tracker;
-use crate::work::{Capture, CaptureRef, screen_commits};
+use crate::work::kept::RefName;
+use crate::work::{Capture, screen_commits};
 
 /// What is to go to the remote.
 pub struct Parcel {
@@ -38,20 +40,21 @@ impl GitExchange<'_> {
         // Another project's captures are for its own sync, since only that knows which of them its notes need.
         if !synced.other_projects.is_empty() || self.project.store.has_nested_projects() {
             let own = self.own_tasks()?;
-            here.retain(|capture| own.contains(capture.kept.key()));
+            here.retain(|capture| own.contains(capture.name().key()));
         }
         let received = self.remembered(RECEIVED_CAPTURES);
         let mut unsent = outgoing::needed(&here);
-        unsent.retain(|kept| !refs.captures.contains(&kept.reference));
-        if unsent.iter().any(|kept| received.contains(&kept.reference)) {
+        unsent.retain(|kept| !refs.captures.contains(&kept.name));
+        if unsent.iter().any(|kept| received.contains(&kept.name)) {
             // The clone that made these has pruned them, and they must not come back.
             let ended = self.ended_tasks()?;
-            unsent
-                .retain(|kept| !received.contains(&kept.reference) || !ended.contains(kept.key()));
+            unsent.retain(|kept| {
+                !received.contains(&kept.name) || !ended.contains(RefName(&kept.name).key())
+            });
         }
         let (held_back, has_lfs) = self.screen(&unsent)?;
         synced.held_back = held_back;
-        let mut captures: Vec<String> = unsent.iter().map(|it| it.reference.clone()).collect();
+        let mut captures: Vec<String> = unsent.iter().map(|it| it.name.clone()).collect();
         captures.retain(|name| synced.held_back.iter().all(|held| held.capture != *name));
 
         let mut pruned = self.remembered(PRUNED_CAPTURES);
@@ -134,25 +137,21 @@ impl GitExchange<'_> {
 
     fn kept_captures(&self) -> Result<Vec<KeptCapture>> {
         let refs = self.captures()?;
-        let commits: Vec<&String> = refs.iter().map(|kept| &kept.commit).collect();
-        let captures = Capture::read_all(&self.checkout, &commits)?;
-        let by_commit: HashMap<&String, &Capture> =
-            captures.iter().map(|it| (&it.commit, it)).collect();
         let notes = self.project.notes();
         let mut noted = HashMap::new();
         let mut here = Vec::new();
         for kept in refs {
-            let Some(capture) = by_commit.get(&kept.commit) else {
+            let Some(capture) = Capture::find(&self.checkout, &kept.commit)? else {
                 continue;
             };
-            let key = kept.key().to_owned();
+            let key = RefName(&kept.name).key().to_owned();
             if !noted.contains_key(&key) {
                 let note = notes.by_key(key.clone()).latest()?;
                 noted.insert(key.clone(), note.and_then(|note| note.work));
             }
             let work = noted[&key]
                 .as_ref()
-                .filter(|work| work.commit == kept.commit);
+                .filter(|work| work.commit == *kept.commit);
             here.push(KeptCapture {
                 noted_files: work.map(|work| work.files.clone()),
                 ignored: capture
@@ -161,12 +160,7 @@ impl GitExchange<'_> {
                     .iter()
                     .map(ToString::to_string)
                     .collect(),
-                row: capture.row(&kept).to_owned(),
-                before_operation: capture
-                    .facts
-                    .work
-                    .as_ref()
-                    .and_then(|it| it.before_operation.clone()),
+                row: capture.row().to_owned(),
                 kept,
             });
         }
@@ -192,14 +186,14 @@ impl GitExchange<'_> {
 
     /// Returns the captures that must stay, and whether any other has a file in LFS. A capture takes along every
     /// commit behind it that the remote lacks.
-    fn screen(&self, captures: &[&CaptureRef]) -> Result<(Vec<HeldBack>, bool)> {
+    fn screen(&self, captures: &[&Ref]) -> Result<(Vec<HeldBack>, bool)> {
         if captures.is_empty() {
             return Ok((Vec::new(), false));
         }
         let secrets = &self.project.secrets;
-        let published = self.checkout.those_here(self.remote.tips()?)?;
-        let screen = |captures: &[&CaptureRef]| {
-            let tips: Vec<&str> = captures.iter().map(|kept| &*kept.commit).collect();
+        let published = self.checkout.those_here(&self.remote.tips()?)?;
+        let screen = |captures: &[&Ref]| {
+            let tips: Vec<_> = captures.iter().map(|kept| &kept.commit).collect();
             screen_commits(&self.checkout, secrets, &tips, &published)
         };
         let in_all = screen(captures)?;
@@ -212,7 +206,7 @@ impl GitExchange<'_> {
             let findings = screen(&[kept])?;
             match findings.secret {
                 Some(secret) => held_back.push(HeldBack {
-                    capture: kept.reference.clone(),
+                    capture: kept.name.clone(),
                     reason: secrets.redacted(secret),
                 }),
                 None => has_lfs |= !findings.in_lfs.is_empty(),

@@ -75,12 +75,11 @@ impl TaskChanges for LocalList {
                     "it waits on a task that is not done".to_owned(),
                 ));
             }
-            self.write(&ListRecord::new(
-                &task.id,
-                ListEvent::Claimed,
-                now_or_after(history.last_claim()),
-                Some(agent),
-            ))
+            let claimed_at_ms = now_or_after(history.last_claim());
+            self.write(&ListRecord {
+                address: self.git_top.as_deref().map(crate::git::committer_address),
+                ..ListRecord::new(&task.id, ListEvent::Claimed, claimed_at_ms, Some(agent))
+            })
         })
     }
 

@@ -81,6 +81,15 @@ impl TaskHistory {
         self.moves.iter().map(|name| &*name.id).max()
     }
 
+    pub fn last_claimant_address(&self, store: &Store) -> Result<Option<String>> {
+        let claims = self.moves.iter().filter(|it| it.kind == ListEvent::Claimed);
+        let last = claims.max_by_key(|name| name.rank());
+        Ok(last
+            .map(|name| read(store, name))
+            .transpose()?
+            .and_then(|it| it.address))
+    }
+
     pub fn has_failed(&self) -> bool {
         self.moves.iter().any(|name| name.kind == ListEvent::Failed)
     }

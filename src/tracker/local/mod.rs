@@ -8,6 +8,7 @@ mod spares;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::change::TaskChanges;
@@ -30,6 +31,7 @@ pub struct LocalList {
     store: Store,
     /// How snapshots name the list.
     location: String,
+    git_top: Option<PathBuf>,
     /// The records are listed once, and again after each change.
     histories: RefCell<Option<Rc<Histories>>>,
 }
@@ -40,6 +42,7 @@ impl LocalList {
         Self {
             store,
             location,
+            git_top: workspace.git_top.clone(),
             histories: RefCell::default(),
         }
     }
@@ -69,6 +72,14 @@ impl LocalList {
             .into_iter()
             .map(|history| Ok(history.load(&self.store)?.1))
             .collect()
+    }
+
+    /// The git address of whoever claimed the task last, if its record has that.
+    pub fn last_claimant_address(&self, task_id: &str) -> Result<Option<String>> {
+        match self.histories()?.get(task_id) {
+            Some(history) => history.last_claimant_address(&self.store),
+            None => Ok(None),
+        }
     }
 
     /// How many tasks are open or claimed.

@@ -48,6 +48,9 @@ pub struct ListRecord {
     pub claimed_at_ms: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// For a claim, the address that its checkout commits under. It tells one person's tasks from another's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
     /// The summary of a task that is done, or why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report: Option<String>,
@@ -141,6 +144,7 @@ impl ListRecord {
             at,
             claimed_at_ms,
             agent,
+            address: None,
             report: None,
             task: None,
             edit: None,

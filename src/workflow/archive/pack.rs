@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 
 use super::{ArchivedWork, CONTENTS, Contents};
 use crate::error::{Error, Result};
+use crate::git::Checkout;
 use crate::ids;
 use crate::project::Project;
 use crate::record::FORMAT_VERSION;
@@ -17,7 +18,8 @@ use crate::sync::records;
 use crate::task::{Job, JobIndex, Phase, Task};
 use crate::tracker::bernstein::spawns::spawns_for;
 use crate::words::some_of;
-use crate::work::{self, Capture, Checkout, Unpublished};
+use crate::work::kept::{self, RefName};
+use crate::work::{Capture, Unpublished};
 use crate::workflow::capturing;
 use crate::workflow::job_work::JobWork;
 
@@ -57,7 +59,7 @@ fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {
     let contents = Contents {
         format_version: FORMAT_VERSION,
         snapshot: state.timestamp,
-        commit: commits.tip,
+        commit: commits.tip.to_string(),
         branch: branch.map(|name| project.secrets.redacted(name)),
         work,
     };
@@ -87,13 +89,8 @@ fn commits_of_run<'a>(
     }
     let tip = tip.ok_or_else(|| Error::other("this repository has no commit yet"))?;
     let start = run.start_sha.filter(|id| crate::git::is_commit_id(id));
-    let commits = Unpublished::up_to(
-        checkout,
-        &project.secrets,
-        tip,
-        branch.as_deref(),
-        start.as_deref(),
-    )?;
+    let start = checkout.those_here(start.as_slice())?.pop();
+    let commits = Unpublished::up_to(checkout, &project.secrets, tip, branch.as_deref(), start)?;
     Ok((commits, branch))
 }
 
@@ -116,9 +113,9 @@ fn jobs_with_traces<'i, 'a>(
     let mut keys: HashSet<String> = project.notes().keys()?;
     keys.extend(spawns.iter().map(|spawn| ids::task_key(&spawn.task_id)));
     keys.extend(
-        work::refs(checkout, None)?
+        kept::refs(checkout, None)?
             .iter()
-            .map(|kept| kept.key().to_owned()),
+            .map(|kept| RefName(&kept.name).key().to_owned()),
     );
     jobs.retain(|(job, ids)| {
         job.task.code.is_some() || ids.iter().any(|id| keys.contains(&ids::task_key(id)))
@@ -150,7 +147,7 @@ fn work_on(
             note.author, note.task_id
         ));
     }
-    if let Some(choice) = work.choose(checkout)? {
+    if let Some(choice) = work.choose() {
         let places = std::iter::once(choice.current).chain(choice.others);
         return Ok(places
             .map(|place| work.found[place].capture.clone())
@@ -201,8 +198,8 @@ fn copy_work(
         }
         work.push(ArchivedWork {
             task_id: task.id.clone(),
-            commit: copy.kept.commit,
-            reference: copy.kept.reference,
+            commit: copy.kept.commit.to_string(),
+            reference: copy.kept.name,
         });
     }
     Ok(work)

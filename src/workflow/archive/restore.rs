@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{ArchivedWork, CONTENTS, Contents};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
-use crate::git::{is_commit_id, short};
+use crate::git::{Checkout, CommitId, GitStatus, Ref, is_commit_id, short};
 use crate::project::Project;
 use crate::snapshot::PartialState;
 use crate::snapshot::plan::{self, Plan};
@@ -16,7 +16,8 @@ use crate::sync::bundle::Bundle;
 use crate::sync::records::{self, RecordKind};
 use crate::sync::shallow;
 use crate::task::CodeState;
-use crate::work::{self, Capture, CaptureRef, Checkout, Outcome, Recorder, SwitchRefused};
+use crate::work::kept::RefName;
+use crate::work::{Capture, Recorder, Refusal, merge_run};
 use crate::workflow::capturing;
 use crate::{folder, record};
 
@@ -59,11 +60,14 @@ pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
 
     let head_before = checkout.commit_of("HEAD")?;
     let files = merge(project, &checkout, &contents)?;
-    let kept = contents.work.iter().map(|work| CaptureRef {
-        reference: work.reference.clone(),
-        commit: work.commit.clone(),
-    });
-    work::keep(&checkout, &kept.collect::<Vec<_>>())?;
+    let mut kept = Vec::new();
+    for work in &contents.work {
+        kept.push(Ref {
+            name: work.reference.clone(),
+            commit: CommitId::parse(&work.commit)?,
+        });
+    }
+    checkout.set_refs(&kept)?;
     for (path, text) in &notes {
         project.store.receive(path, text)?;
     }
@@ -134,7 +138,7 @@ fn open(
         return Err(damaged("it names no commit".to_owned()));
     }
     for work in &contents.work {
-        if !work::is_capture_ref(&work.reference) {
+        if !RefName(&work.reference).is_valid() {
             return Err(damaged(format!(
                 "{} is not the ref of a capture",
                 work.reference
@@ -151,7 +155,7 @@ fn open(
     }
     let head = checkout.commit_of("HEAD")?;
     if checkout
-        .merge_base(&contents.commit, head.as_deref().as_slice())?
+        .merge_base(&CommitId::parse(&contents.commit)?, head.as_slice())?
         .is_none()
     {
         return Err(Error::other("its commits share no history with HEAD"));
@@ -180,27 +184,21 @@ fn merge(project: &Project, checkout: &Checkout, contents: &Contents) -> Result<
         message += &format!("\n\nThey were on the branch {branch}.");
     }
     let mut recorder = Recorder::open(checkout, "sdd", &project.secrets, &project.warnings)?;
-    let outcome = recorder
-        .merge_commit(&contents.commit, &message)
-        .map_err(|error| match error.downcast::<SwitchRefused>() {
-            Ok(why) => Error::refused(format!("nothing was changed, since {why}")),
-            Err(error) => Error::from(error).context("the run's commits could not be merged"),
-        })?;
-    let conflict = match outcome {
-        Outcome::Written(written) => {
-            return Ok(written
-                .files
-                .into_iter()
-                .map(|path| project.secrets.redacted(path))
-                .collect());
+    let error = match merge_run::merge(&mut recorder, &CommitId::parse(&contents.commit)?, &message)
+    {
+        Ok(written) => {
+            let files = written.files.into_iter();
+            return Ok(files.map(|path| project.secrets.redacted(path)).collect());
         }
-        Outcome::Conflict(conflict) => conflict,
+        Err(error) => error,
     };
-    let mut error = capturing::conflict_error("the run's code", &conflict);
-    if !conflict.with_commits.is_empty() {
-        error = error.advise(Advice::MergeRun(contents.commit.clone()));
-    } else if !conflict.with_edits.is_empty() {
-        error = error.advise(Advice::SetEditsAside(conflict.with_edits));
-    }
-    Err(error)
+    let way_out = match error.downcast_ref() {
+        Some(Refusal::Commits(_)) => Some(Advice::MergeRun(contents.commit.clone())),
+        Some(Refusal::Edits(_)) => Some(Advice::Stash {
+            spares_records: GitStatus::of_watched_files(checkout)?.has_untracked_records,
+        }),
+        _ => None,
+    };
+    let error = capturing::write_error(error, "the run's code was not merged");
+    Err(way_out.into_iter().fold(error, Error::advise))
 }

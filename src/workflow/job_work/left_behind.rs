@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::{FoundWork, TasksOf, WorkSource};
+use crate::git::Checkout;
 use crate::project::Project;
-use crate::work::{self, Capture, Checkout, Recorder};
+use crate::work::{Capture, Recorder, compare, log, task};
 
 /// `%` stands for the agent.
 const BRANCHES: [&str; 4] = [
@@ -49,8 +50,8 @@ impl LeftBehind<'_> {
         let Some(capture) = capture else {
             return Ok(None);
         };
-        let is_known = last.is_some_and(|last| last.has_same_files_as(&capture));
-        let is_news = !is_known && capture.has_changes(self.checkout)?;
+        let is_known = last.is_some_and(|last| last.tree == capture.tree);
+        let is_news = !is_known && compare::has_changes(self.checkout, &capture)?;
         Ok(is_news.then_some(FoundWork { capture, place }))
     }
 
@@ -62,14 +63,15 @@ impl LeftBehind<'_> {
         }
         let project = self.project;
         let worktree = self.checkout.worktree(worktree);
-        Recorder::for_looking(&worktree, self.agent, &project.secrets, &project.warnings)?
-            .look_at_work(self.task_id)
+        let mut looker =
+            Recorder::for_looking(&worktree, self.agent, &project.secrets, &project.warnings)?;
+        task::look(&mut looker, self.task_id)
     }
 
     fn on_branch(&self, last: Option<&Capture>) -> anyhow::Result<Option<Capture>> {
         let patterns = BRANCHES.map(|pattern| pattern.replace('%', self.agent));
         let mut later = Vec::new();
-        for branch in work::branches(self.checkout, &patterns)? {
+        for branch in self.checkout.refs(&patterns)? {
             let tip = Capture::read(self.checkout, &branch.commit)?;
             let is_earlier = match last {
                 Some(last) => {
@@ -79,7 +81,7 @@ impl LeftBehind<'_> {
                 None => false,
             };
             if !is_earlier {
-                later.push((branch.reference.contains("/salvage/"), tip));
+                later.push((branch.name.contains("/salvage/"), tip));
             }
         }
         // Only a salvage branch has the edits that were not committed.
@@ -93,9 +95,9 @@ impl LeftBehind<'_> {
 
     /// The worktree's log outlives it, and tells whose work the agent had resumed even if it never saved.
     fn last_in_log(&self) -> anyhow::Result<Option<Capture>> {
-        let tips = work::tips(self.checkout)?;
-        let commits: Vec<&String> = tips.iter().map(|tip| &tip.commit).collect();
-        let mut captures = Capture::read_all(self.checkout, &commits)?.into_iter();
+        let tips = log::tips(self.checkout)?;
+        let commits = tips.iter().map(|tip| &tip.commit);
+        let mut captures = Capture::read_all(self.checkout, commits)?.into_iter();
         Ok(captures
             .find(|capture| capture.agent == self.agent && capture.task_id() == Some(self.task_id)))
     }

@@ -2,17 +2,17 @@
 
 mod left_behind;
 
-use std::collections::BTreeMap;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::git::Checkout;
 use crate::ids;
 use crate::note::Revision;
 use crate::project::Project;
 use crate::tracker::bernstein::spawns::{Spawn, spawns_for};
-use crate::work::choose::{Candidate, Choice, choose};
-use crate::work::{self, Capture, CaptureRef, Cause, Checkout};
+use crate::work::Capture;
+use crate::work::choose::{Choice, choose};
+use crate::work::kept::{self, RefName};
 use left_behind::LeftBehind;
 
 /// Gives the ids of the tasks that an agent holds.
@@ -40,8 +40,6 @@ pub struct JobWork {
     pub found: Vec<FoundWork>,
     /// The capture of this note is later than all of that, and is not in this repository.
     pub elsewhere: Option<Revision>,
-    /// The last captures of the checkouts that never had any changes, in the same order.
-    pub empty: Vec<Capture>,
 }
 
 impl JobWork {
@@ -69,7 +67,6 @@ impl JobWork {
                     task.add_left_behind(found, began_at);
                 }
             }
-            job.empty.append(&mut task.empty);
             if !task.found.is_empty() || task.elsewhere.is_some() {
                 job.found.extend(task.found);
                 job.elsewhere = task.elsewhere;
@@ -78,23 +75,15 @@ impl JobWork {
         Ok(job)
     }
 
-    pub fn choose(&self, checkout: &Checkout) -> anyhow::Result<Option<Choice>> {
-        let mut candidates = Vec::new();
-        for FoundWork { capture, .. } in &self.found {
-            candidates.push(Candidate {
-                capture,
-                adds_nothing: self.found.len() > 1 && adds_nothing(checkout, capture)?,
-            });
-        }
-        Ok(choose(&candidates))
+    pub fn choose(&self) -> Option<Choice> {
+        choose(&Vec::from_iter(
+            self.found.iter().map(|found| &found.capture),
+        ))
     }
 
     pub fn most_hand_overs(&self) -> u32 {
-        let histories = self.found.iter().map(|found| found.capture.history());
-        histories
-            .map(|history| history.hand_overs)
-            .max()
-            .unwrap_or(0)
+        let vectors = self.found.iter().map(|found| found.capture.vector());
+        vectors.map(|vector| vector.hand_overs).max().unwrap_or(0)
     }
 
     fn captured(
@@ -102,15 +91,18 @@ impl JobWork {
         task_id: &str,
         note: Option<&Revision>,
     ) -> anyhow::Result<Self> {
-        let refs = work::refs(checkout, Some(&ids::task_key(task_id)))?;
-        let mut captures = Capture::read_all(checkout, &last_of_each_stint(&refs))?;
+        let refs = kept::refs(checkout, Some(task_id))?;
+        let mut captures = kept::last_of_each_track(checkout, &refs)?;
         let mut task = Self::default();
         if let Some(note) = note
             && let Some(noted) = &note.work
-            && refs.iter().all(|kept| kept.commit != noted.commit)
+            && refs.iter().all(|kept| *kept.commit != noted.commit)
         {
-            let name = work::name_of(note.claimed_at_ms, &note.id);
-            if refs.iter().all(|kept| kept.name() < name.as_str()) {
+            let rank = kept::rank_of(note.claimed_at_ms, &note.id);
+            if refs
+                .iter()
+                .all(|kept| RefName(&kept.name).rank() < rank.as_str())
+            {
                 match stand_in_for(checkout, note, captures.last())? {
                     Some(capture) => captures.push(capture),
                     None if noted.file_count == 0 && note.git_sha.is_empty() => {}
@@ -118,21 +110,11 @@ impl JobWork {
                 }
             }
         }
-        // Captures of version 1 do not say which checkout made them, so only the last one with any work is taken.
-        let mut has_version_1 = false;
-        for capture in captures.into_iter().rev() {
-            let is_version_1 = capture.facts.work.is_none();
-            if is_version_1 && has_version_1 {
-                continue;
-            }
-            if capture.follows_earlier_work() || capture.has_changes(checkout)? {
-                has_version_1 |= is_version_1;
-                let place = WorkSource::Capture;
-                task.found.insert(0, FoundWork { capture, place });
-            } else if !is_version_1 {
-                task.empty.insert(0, capture);
-            }
-        }
+        let place = WorkSource::Capture;
+        let found = captures
+            .into_iter()
+            .map(|capture| FoundWork { capture, place });
+        task.found.extend(found);
         Ok(task)
     }
 
@@ -146,20 +128,6 @@ impl JobWork {
         self.found
             .insert(last_earlier.map_or(0, |place| place + 1), found);
     }
-}
-
-/// The commits are in the order of their refs' names.
-fn last_of_each_stint(refs: &[CaptureRef]) -> Vec<&str> {
-    let mut last: BTreeMap<&str, &CaptureRef> = BTreeMap::new();
-    for kept in refs {
-        let known = last.entry(kept.stint()).or_insert(kept);
-        if kept.id() > known.id() {
-            *known = kept;
-        }
-    }
-    let mut last: Vec<&CaptureRef> = last.into_values().collect();
-    last.sort_by_key(|kept| kept.name());
-    last.iter().map(|kept| kept.commit.as_str()).collect()
 }
 
 /// The note's capture, which no ref keeps. If nothing was uncommitted, the commit that it was written on is as good.
@@ -191,27 +159,4 @@ fn agents(task_id: &str, note: Option<&Revision>, spawns: &[Spawn]) -> Vec<(i64,
     let mut seen = std::collections::HashSet::new();
     agents.retain(|(_, agent)| ids::check_agent(agent).is_ok() && seen.insert(agent.clone()));
     agents
-}
-
-/// Whether the capture is its stint's first and has just the files that `resume` gave it, or else has no changes and
-/// was given none. To drop what one was given, or to land it, is a change too.
-fn adds_nothing(checkout: &Checkout, capture: &Capture) -> anyhow::Result<bool> {
-    if let Some(work) = &capture.facts.work
-        && !work.goes_on_from.latest.contains_key(&work.stint)
-    {
-        let given = work.goes_on_from.last().map(|mark| &mark.commit);
-        let earlier: Vec<&String> = given.into_iter().chain(&capture.facts.previous).collect();
-        let is_as_given = |other: &Capture| {
-            other.has_same_files_as(capture)
-                && (other.facts.cause == Cause::Resume || Some(&other.commit) == given)
-        };
-        if Capture::read_all(checkout, &earlier)?
-            .iter()
-            .any(is_as_given)
-        {
-            return Ok(true);
-        }
-    }
-    let was_given_work = capture.follows_earlier_work() && capture.history().latest.len() > 1;
-    Ok(!was_given_work && !capture.has_changes(checkout)?)
 }

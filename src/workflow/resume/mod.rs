@@ -1,29 +1,32 @@
 //! Goes on with a task: takes it, brings its unfinished edits, and gives all that is known of it.
 
 mod bring;
+mod report;
 mod work;
+
+use std::cell::OnceCell;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::capturing::{checkout, named_capture, taken_here};
+use super::capturing::{checkout, held_here, named_capture, taken_here};
 use super::inbox::{self, Inbox};
 use super::open::{Need, Workflow};
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
-use super::{accept, agent, latest, takeover, turns, waiting};
+use super::{accept, agent, takeover, turns, waiting};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
-use crate::git::Commit;
+use crate::git::{Commit, GitStatus};
 use crate::project::Project;
 use crate::task::Phase;
 use crate::tracker::Search;
 use crate::words::{some_of, without_colour};
-use crate::work::GitStatus;
+use crate::work::resume::Route;
 
 pub use super::job_work::WorkSource;
 use bring::{Bringer, Brought};
-pub use work::{ResumedWork, WorkState};
+pub use work::{Here, ResumedWork, WorkState};
 
 const MOST_COMMITS: usize = 10;
 /// In the audit this stands where the person who approved a takeover would.
@@ -34,16 +37,20 @@ pub struct ResumeOptions {
     pub dry_run: bool,
     /// The id of the capture to bring in place of the task's current one, or its start.
     pub capture: Option<String>,
-    /// HEAD is to go to the branch that the work was left on.
-    pub switch: bool,
+    /// The caller has asked for this in so many words. Otherwise HEAD goes to the work's branch wherever it may.
+    pub route: Option<Route>,
+    /// The person who approves that the task is taken from its holder.
+    pub approver: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Resumed {
     /// Nothing was claimed or changed; the rest says what would be.
     pub dry_run: bool,
-    /// False if the agent held the task already.
+    /// False if the agent held the task already, or did not get it.
     pub newly_claimed: bool,
+    /// False if the work was refused, and the task has stayed as it was.
+    pub is_held: bool,
     #[serde(flatten)]
     pub task: TaskWithNote,
     /// The earlier attempts that failed, latest first.
@@ -60,7 +67,7 @@ pub struct FailedAttempt {
 }
 
 /// `typed` is an id or its start, and `None` stands for the one task in the agent's inbox. If the work could not be
-/// brought, the error comes with all else that is known of the task.
+/// brought, the task is not claimed, and the error comes with all else that is known of it.
 pub fn resume(
     project: &Project,
     agent: &str,
@@ -72,46 +79,59 @@ pub fn resume(
         Some(typed) => Some(named_capture(&checkout(project)?, typed)?),
         None => None,
     };
-    if options.switch && project.workspace.agent().is_some() {
-        let why = "this worktree must stay on its branch, since Bernstein merges only that one";
-        return Err(Error::refused(why).hint("without --switch, the work arrives as edits"));
-    }
+    let route = match (&options.route, project.workspace.agent()) {
+        (None | Some(Route::Stay), Some(_)) => Route::Stay,
+        (route, None) => route.clone().unwrap_or(Route::Switch),
+        (Some(_), Some(_)) => {
+            let why = "this worktree must stay on its branch, since Bernstein merges only that one";
+            return Err(Error::refused(why).hint("without that option, the work arrives as edits"));
+        }
+    };
     let typed = match typed {
         Some(typed) => typed.to_owned(),
         None => only_task(project, agent)?,
     };
-    let (mut workflow, mut access) = open(project, agent, &typed)?;
-    let has_lost_holder = is_of_removed_worktree(project, &access);
-    if has_lost_holder && !dry_run {
-        takeover::at_once(project, agent, &access.task().id, FOR_REMOVED_WORKTREE)?;
-        (workflow, access) = open(project, agent, &typed)?;
-    }
-    let newly_claimed = if dry_run {
+    let (workflow, access) = open(project, agent, &typed)?;
+    let approver = approver_for(project, &access, options);
+    let needs_claim = approver.is_some() || access.may_accept()?;
+    if dry_run {
         waiting::require_ready(&workflow, access.task())?;
-        has_lost_holder || access.may_accept()?
-    } else {
-        accept::take(&workflow, &mut access)? || has_lost_holder
-    };
-
-    if options.switch && !dry_run {
-        latest::capture_before_leaving(project, agent, &access.task().id)?;
     }
+    let taken = OnceCell::new();
+    let claim = || {
+        let mut access = access.clone();
+        let mut reopened = None;
+        if let Some(approver) = approver.filter(|_| !dry_run) {
+            takeover::at_once(project, &access, approver)?;
+            let (workflow, moved) = open(project, agent, &typed)?;
+            (reopened, access) = (Some(workflow), moved);
+        }
+        if !dry_run {
+            accept::take(reopened.as_ref().unwrap_or(&workflow), &mut access)?;
+        }
+        Ok(held_here(&workflow, taken.get_or_init(|| access).task()).claimed_at_ms)
+    };
 
     let lineage = read::fetch(&workflow, access.task())?;
     // The work comes first, so that the note is compared with the files as they have become.
     let bringer = Bringer {
         workflow: &workflow,
         lineage: &lineage,
-        task: &taken_here(&workflow, &access, &lineage, newly_claimed)?,
+        task: &taken_here(&workflow, access.task(), &lineage, needs_claim),
         agent,
         options,
+        route,
         named,
+        claim: &claim,
     };
     let Brought {
         work,
         gone_files,
         error,
-    } = bringer.bring();
+    } = bringer.bring()?;
+    let newly_claimed = needs_claim && taken.get().is_some();
+    let is_held = !needs_claim || newly_claimed;
+    let access = taken.get().unwrap_or(&access);
     let mut task = read::assemble(&workflow, &lineage, Some(&access.held))?;
     // Bringing the work has compared the lines of the files, which tells more than the note's reader can.
     if let Some(noted) = task.note.as_mut().and_then(|note| note.work.as_mut()) {
@@ -138,6 +158,7 @@ pub fn resume(
         Resumed {
             dry_run,
             newly_claimed,
+            is_held,
             task,
             failed_attempts,
             commits_since_note,
@@ -226,11 +247,19 @@ fn only_task(project: &Project, agent: &str) -> Result<String> {
     }
 }
 
-/// Nobody is left to ask for such a task, or to release it.
-fn is_of_removed_worktree(project: &Project, access: &TaskAccess) -> bool {
+/// Who approves that the task leaves its holder, if it is to. For a removed worktree nobody is left to ask.
+fn approver_for<'a>(
+    project: &Project,
+    access: &TaskAccess,
+    options: &'a ResumeOptions,
+) -> Option<&'a str> {
     let is_anothers = access.task().phase() == Phase::InFlight && !access.is_holder();
+    if let Some(person) = &options.approver {
+        return (is_anothers || access.awaits_approval).then_some(person);
+    }
     let holder = access.held.holder_name().filter(|_| is_anothers);
-    holder.is_some_and(|holder| agent::of_removed_worktrees(project).contains(holder))
+    let is_removed = holder.is_some_and(|it| agent::of_removed_worktrees(project).contains(it));
+    is_removed.then_some(FOR_REMOVED_WORKTREE)
 }
 
 fn holds_none(inbox: &Inbox) -> Error {

@@ -8,7 +8,7 @@ use super::WorkSource;
 use crate::git::Commit;
 use crate::secrets::Texts;
 use crate::work::choose::Reason;
-use crate::work::{LeftOut, MissingBase, OtherTasksEdit};
+use crate::work::{Capture, LeftOut, OtherTasksEdit};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -16,16 +16,16 @@ pub enum WorkState {
     /// No work is on record.
     #[default]
     None,
-    /// It is in the checkout now, as uncommitted changes; in a dry run it would be.
+    /// It is in the checkout now; in a dry run it would be.
     Restored,
     AlreadyHere,
-    /// Nothing was changed.
+    /// It was refused, and nothing was changed.
     Conflict,
     /// It was captured in another repository, or has been pruned.
     Unavailable,
     /// It is that of an earlier run's job of the same title, and so was not brought unasked.
     Offered,
-    /// Git failed, or `--switch` was refused.
+    /// Git failed, and nothing was changed.
     Failed,
 }
 
@@ -53,26 +53,62 @@ pub struct ResumedWork {
     pub own_edits: Vec<String>,
     /// Changes that could not be brought.
     pub skipped: Vec<LeftOut>,
-    /// The latest of its commits that this checkout lacked. Their changes are among the files.
+    /// Why there may be later work than this.
+    pub caution: Option<String>,
+    /// All else that has not come, in a sentence each.
+    pub not_brought: Vec<String>,
+    /// The latest of its commits that HEAD lacked.
     pub commits: Vec<Commit>,
     pub missing_base: Option<MissingBase>,
-    /// What git was in the middle of, such as `rebase`, and the last capture from before that.
+    /// What git had begun where the work was made, such as `rebase`.
     pub operation: Option<String>,
+    /// It is always null, since the work is itself from before that.
     pub before_operation: Option<String>,
-    /// Its files that were edited for another task.
+    /// The edits of another task here, for which it was refused.
     pub of_other_tasks: Vec<OtherTasksEdit>,
     /// Other work on the job, which this does not go on from.
     pub other_work: Vec<OtherWork>,
-    /// HEAD went to its branch.
+    /// Where HEAD is once the work is here.
+    pub here: Option<Here>,
+    /// HEAD has moved.
     pub switched: bool,
+    /// HEAD had to stay, so the work's commits came as uncommitted edits too.
+    pub as_edits: bool,
     /// `sdd resume --switch` would bring its branch and its commits as they are.
     pub could_switch: bool,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Here {
+    pub branch: Option<String>,
+    pub head: Option<String>,
+    /// The other worktree that has the work's branch checked out.
+    pub branch_is_in: Option<String>,
+    /// How many commits that the work lacks have stayed on the branch, and how many have been taken off it.
+    pub commits_kept: usize,
+    pub commits_replaced: usize,
+}
+
+/// The work is built on this commit of a default branch, which this checkout lacks.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct MissingBase {
+    pub commit: String,
+    pub branch: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct OtherWork {
     pub commit: String,
     pub agent: String,
+}
+
+impl OtherWork {
+    pub fn of(capture: &Capture) -> Self {
+        Self {
+            commit: capture.commit.to_string(),
+            agent: capture.agent.clone(),
+        }
+    }
 }
 
 impl Texts for ResumedWork {
@@ -82,12 +118,17 @@ impl Texts for ResumedWork {
             .of_other_tasks
             .iter_mut()
             .flat_map(|edit| [&mut edit.path, &mut edit.task_id]);
+        let here = self.here.iter_mut();
+        let here = here.flat_map(|here| here.branch.iter_mut().chain(&mut here.branch_is_in));
         let subjects = self.commits.iter_mut().map(|commit| &mut commit.subject);
         self.files
             .iter_mut()
             .chain(&mut self.removed)
             .chain(&mut self.own_edits)
             .chain(skipped)
+            .chain(&mut self.not_brought)
+            .chain(&mut self.caution)
+            .chain(here)
             .chain(of_other_tasks)
             .chain(subjects)
             .chain(self.other_work.iter_mut().map(|other| &mut other.agent))

@@ -104,7 +104,7 @@ fn check_and_write(
     access.may_save()?;
     let captured = (!payload.no_work).then(|| {
         let status = scan.and_then(StatusScan::finish);
-        capturing::capture(&workflow, &access, Cause::Note, status)
+        capturing::capture(&workflow, &access, Cause::Note, status).summary
     });
 
     let mut draft = Draft {

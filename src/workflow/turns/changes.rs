@@ -6,8 +6,10 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::session::ClientSession;
+use crate::git::path::names;
+use crate::git::{Checkout, GitStatus};
 use crate::project::Project;
-use crate::work::{self, Capture, Checkout, GitStatus, LeftOut};
+use crate::work::{Capture, LeftOut, compare};
 use crate::workflow::capturing::Writer;
 
 const MOST_FILES: usize = 100;
@@ -74,18 +76,19 @@ impl<'a> FilesNow<'a> {
         }
         let is_here = session.checkout == self.checkout.top();
         let mut files = session.written.clone();
-        let mut end = (self.checkout, session.last_capture.as_deref());
+        let last = self.find(&session.last_capture)?;
+        let mut end = (self.checkout, last.as_ref());
         if is_here
             && is_unsure
-            && let Some(last) = self.find(&session.last_capture)?
+            && let Some(last) = &last
         {
             let (looker, now) = self.captured()?;
             let uncommitted = self.uncommitted()?;
-            let mut later = self.changed(&looker.checkout, &last.commit, &now.commit)?;
+            let mut later = self.changed(&looker.checkout, last, now)?;
             later.retain(|path| uncommitted.contains(path) && !files.contains(path));
             changes.has_later_changes = !later.is_empty();
             files.extend(later);
-            end = (&looker.checkout, Some(&now.commit));
+            end = (&looker.checkout, Some(now));
         }
 
         let note = match session.task_id() {
@@ -106,8 +109,8 @@ impl<'a> FilesNow<'a> {
         if let Some(noted) = self.find(&noted)?
             && let (checkout, Some(end)) = end
         {
-            files = &files & &self.changed(checkout, &noted.commit, end)?;
-            changes.changed_since = Some(noted.commit);
+            files = &files & &self.changed(checkout, &noted, end)?;
+            changes.changed_since = Some(noted.commit.to_string());
             changes.is_since_note = true;
         }
 
@@ -133,11 +136,11 @@ impl<'a> FilesNow<'a> {
                 continue;
             };
             let (looker, now) = self.captured()?;
-            let gone = work::gone_edits(&looker.checkout, &then, now)?;
-            if !gone.is_empty() {
+            let gone = compare::gone_edits(&looker.checkout, &then, &now.tree)?;
+            if !gone.is_empty() && then.branch() == now.branch() {
                 let files = self.redacted(gone).into_iter().take(MOST_FILES);
                 return Ok(Some(GoneEdits {
-                    capture: then.commit,
+                    capture: then.commit.to_string(),
                     files: files.collect(),
                 }));
             }
@@ -146,17 +149,17 @@ impl<'a> FilesNow<'a> {
     }
 
     fn find(&self, commit: &Option<String>) -> anyhow::Result<Option<Capture>> {
-        Ok(Capture::read_all(self.checkout, commit.as_slice())?.pop())
+        Capture::find(self.checkout, commit.as_deref().unwrap_or_default())
     }
 
     fn changed(
         &self,
         checkout: &Checkout,
-        old: &str,
-        new: &str,
+        old: &Capture,
+        new: &Capture,
     ) -> anyhow::Result<BTreeSet<String>> {
-        let changed = work::changed_paths(checkout, old, new)?;
-        Ok(self.redacted(changed.into_iter().map(|file| file.path).collect()))
+        let changed = checkout.all_differences(&old.tree, &new.tree)?;
+        Ok(self.redacted(names(changed.keys())))
     }
 
     fn uncommitted(&self) -> anyhow::Result<&BTreeSet<String>> {

@@ -6,13 +6,16 @@ use super::session::{ClientSession, SessionTask, TurnEnding};
 use super::store::SessionStore;
 use super::{caller, failure, reminder};
 use crate::error::Result;
+use crate::git::{Branch, Checkout, GitStatus};
 use crate::process;
 use crate::project::{Project, Source};
 use crate::record::short_digest;
 use crate::task::{HeldTask, Task};
 use crate::tracker::Search;
 use crate::words::clip_middle;
-use crate::work::{self, CapturedStep, Checkout, Fingerprint, GitStatus, Recorder};
+use crate::work::step::{self, CapturedStep};
+use crate::work::task::Turn;
+use crate::work::{self, Fingerprint, HeldHere, Recorder, log};
 use crate::workflow::agent;
 use crate::workflow::open::{Need, Workflow};
 
@@ -51,6 +54,8 @@ pub struct StepNews {
     pub step: CapturedStep,
     /// The tasks that it should save a note on.
     pub to_note: Vec<Task>,
+    /// The id of its task, and the branch that this is on, if the step's changes were made on another.
+    pub elsewhere: Option<(String, Option<Branch>)>,
 }
 
 /// The tasks that a session's agent holds, and the workflow that found them.
@@ -116,7 +121,7 @@ impl<'a> Follower<'a> {
             session.process = process::callers().next();
             files.map(|files| session.reminders.turn_began = Some((files.digest, Utc::now())))
         })??;
-        Ok(self.store.expire(TimeDelta::days(work::MOST_DAYS))?)
+        Ok(self.store.expire(TimeDelta::days(log::MOST_DAYS))?)
     }
 
     /// Leaves out of the agent's `tasks` those that another session is at work on. If one is left, it is this session's.
@@ -153,7 +158,7 @@ impl<'a> Follower<'a> {
         }
         let status = GitStatus::of(&self.checkout)?;
         let files = Fingerprint::of(&self.checkout, &status);
-        let step = self.capture(&self.own_tasks(Need::AtOnce)?, status)?;
+        let step = self.capture(&self.own_tasks(Need::AtOnce)?, status, Turn::Within)?;
         self.update(|session| {
             session.has_ended = false;
             session.briefed = None;
@@ -168,7 +173,7 @@ impl<'a> Follower<'a> {
     /// What has changed since the session's last step is captured, and is not that session's doing.
     pub fn before_command(&self, command: Option<&str>) -> Result<()> {
         let status = GitStatus::of(&self.checkout)?;
-        let step = self.capture(&self.own_tasks(Need::AtOnce)?, status)?;
+        let step = self.capture(&self.own_tasks(Need::AtOnce)?, status, Turn::Unknown)?;
         if !self.is_here() {
             return Ok(());
         }
@@ -180,33 +185,47 @@ impl<'a> Follower<'a> {
         })
     }
 
-    /// `command` is the shell command that has just run, if one has.
-    pub fn step(&self, command: Option<&str>, may_remind: bool) -> Result<StepNews> {
+    /// `command` is the shell command that has just run, if one has. Only news that `is_heard` reaches the agent.
+    pub fn step(
+        &self,
+        command: Option<&str>,
+        is_heard: bool,
+        may_remind: bool,
+    ) -> Result<StepNews> {
         let own = self.own_tasks(Need::AtOnce)?;
-        let mut step = self.capture(&own, GitStatus::of(&self.checkout)?)?;
+        let mut step = self.capture(&own, GitStatus::of(&self.checkout)?, Turn::Within)?;
         // A tool that edits one file has thrown nothing away by accident.
         if command.is_none() && self.session.running.is_none() {
             step.discarded.clear();
             step.discarded_for_good.clear();
         }
         self.record(&step, command)?;
+        let mut elsewhere = None;
+        if is_heard && !step.is_work && !step.written.is_empty() && !own.held.is_empty() {
+            let held = self.to_capture(&own);
+            elsewhere = step::task_to_tell_of(&mut self.recorder(&own)?, &held)?;
+        }
         let mut to_note = Vec::new();
         if may_remind && step.has_changed {
             to_note = self.to_note(own, &step)?;
         }
-        Ok(StepNews { step, to_note })
+        Ok(StepNews {
+            step,
+            to_note,
+            elsewhere,
+        })
     }
 
     /// Ends a turn that did not finish.
     pub fn break_off(&self, ending: TurnEnding) -> Result<()> {
         self.update(|session| session.end_turn(ending, None))?;
-        self.step(None, false).map(drop)
+        self.step(None, false, false).map(drop)
     }
 
     pub fn end(&self) -> Result<()> {
         self.update(|session| session.has_ended = true)?;
         if self.session.is_within_a_turn() {
-            return self.step(None, false).map(drop);
+            return self.step(None, false, false).map(drop);
         }
         self.before_command(None)
     }
@@ -221,7 +240,7 @@ impl<'a> Follower<'a> {
 
         // Only a reminder needs to be sure that the agent still holds its task.
         let own = self.own_tasks(if is_due { Need::ToRead } else { Need::AtOnce })?;
-        let step = self.capture(&own, status)?;
+        let step = self.capture(&own, status, Turn::Ended)?;
         self.record(&step, None)?;
         if !is_due || (files.is_clean && !step.is_work) {
             return Ok(Vec::new());
@@ -272,19 +291,10 @@ impl<'a> Follower<'a> {
         })
     }
 
-    fn capture(&self, own: &OwnTasks<'_>, status: GitStatus) -> Result<CapturedStep> {
+    fn capture(&self, own: &OwnTasks<'_>, status: GitStatus, turn: Turn) -> Result<CapturedStep> {
         let project = self.project;
-        let held = match &own.workflow {
-            Some(workflow) => caller::to_capture(workflow, Some(&self.session), &own.held),
-            None => Vec::new(),
-        };
-        let mut recorder = Recorder::open(
-            &self.checkout,
-            &own.agent,
-            &project.secrets,
-            &project.warnings,
-        )?;
-        let mut step = recorder.capture_step(&held, status)?;
+        let mut recorder = self.recorder(own)?;
+        let mut step = step::capture(&mut recorder, &self.to_capture(own), status, turn)?;
         let lists = [
             &mut step.written,
             &mut step.discarded,
@@ -299,6 +309,20 @@ impl<'a> Follower<'a> {
             failure::record(project, work::UNFINISHED_WRITE);
         }
         Ok(step)
+    }
+
+    fn recorder<'r>(&'r self, own: &'r OwnTasks<'_>) -> anyhow::Result<Recorder<'r>> {
+        let Project {
+            secrets, warnings, ..
+        } = self.project;
+        Recorder::open(&self.checkout, &own.agent, secrets, warnings)
+    }
+
+    fn to_capture(&self, own: &OwnTasks<'_>) -> Vec<HeldHere> {
+        match &own.workflow {
+            Some(workflow) => caller::to_capture(workflow, Some(&self.session), &own.held),
+            None => Vec::new(),
+        }
     }
 
     fn record(&self, step: &CapturedStep, command: Option<&str>) -> Result<()> {

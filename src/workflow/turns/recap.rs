@@ -7,9 +7,9 @@ use super::caller::calling_session;
 use super::changes::{Changes, FilesNow};
 use super::session::{ClientSession, Turn, TurnEnding};
 use super::store::SessionStore;
+use crate::git::Checkout;
 use crate::project::Project;
 use crate::words::{clip, clip_middle};
-use crate::work::Checkout;
 
 const MOST_SESSIONS: usize = 4;
 /// Each session may take several calls of git.

@@ -4,9 +4,10 @@ use chrono::{DateTime, Utc};
 
 use super::session::Reminders;
 use crate::error::Result;
+use crate::git::Checkout;
 use crate::note::Revision;
 use crate::task::{HeldTask, Holder};
-use crate::work::{Capture, Checkout, Fingerprint};
+use crate::work::{Capture, Fingerprint};
 use crate::workflow::open::Workflow;
 
 impl Reminders {
@@ -55,8 +56,8 @@ fn tells_of(
     let Some(capture) = &note.work else {
         return turn_began_at.is_none_or(|began_at| note.saved_at >= began_at);
     };
-    match Capture::read_all(checkout, &[&*capture.commit, commit]).as_deref() {
-        Ok([noted, now]) => noted.has_same_files_as(now),
+    match [&*capture.commit, commit].map(|id| Capture::find(checkout, id)) {
+        [Ok(Some(noted)), Ok(Some(now))] => noted.tree == now.tree,
         _ => false,
     }
 }

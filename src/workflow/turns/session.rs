@@ -7,7 +7,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::process::ProcessId;
-use crate::work::{CapturedStep, LeftOut};
+use crate::work::LeftOut;
+use crate::work::step::CapturedStep;
 
 /// The first turn often says what the work is, so it stays beside the latest ones.
 const MOST_TURNS: usize = 10;

@@ -1,0 +1,63 @@
+//! A `git` that stays running and answers one question after another, so that many objects cost one process.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+
+use anyhow::{Context, bail};
+
+use super::program::complaint;
+
+pub struct Batch {
+    name: String,
+    child: Child,
+    questions: ChildStdin,
+    answers: BufReader<ChildStdout>,
+    errors: File,
+}
+
+impl Batch {
+    pub(super) fn start(mut command: Command, name: String) -> anyhow::Result<Self> {
+        let errors = tempfile::tempfile().context("cannot make a temporary file")?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let spawned = command.stderr(errors.try_clone()?).spawn();
+        let mut child = spawned.context("cannot run the `git` program")?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (questions, answers) = pipes.context("cannot talk to the `git` program")?;
+        Ok(Self {
+            name,
+            child,
+            questions,
+            answers: BufReader::new(answers),
+            errors,
+        })
+    }
+
+    /// Returns the first line of the answer.
+    pub fn ask(&mut self, question: &[u8]) -> anyhow::Result<String> {
+        let mut line = Vec::new();
+        let sent = self.questions.write_all(question);
+        if sent.is_err() || self.answers.read_until(b'\n', &mut line)? == 0 {
+            let status = self.child.wait()?;
+            bail!(complaint(&self.name, status, &mut self.errors)?);
+        }
+        Ok(String::from_utf8_lossy(&line).trim_end().to_owned())
+    }
+
+    /// Reads what follows that line: `size` bytes, and a line break.
+    pub fn content(&mut self, size: usize) -> anyhow::Result<Vec<u8>> {
+        let mut content = vec![0; size + 1];
+        let read = self.answers.read_exact(&mut content);
+        read.context("git cut an object short")?;
+        content.pop();
+        Ok(content)
+    }
+}
+
+impl Drop for Batch {
+    /// It has answered all that it was asked, so nothing is lost by ending it, or by failing to.
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,139 @@
+//! Moves files between the disk and git through a temporary index.
+//!
+//! So git applies its own rules for filters, line ends, links and modes, and the user's index stays as it is.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Context;
+use tempfile::TempDir;
+
+use super::path::{FILE, records};
+use super::program::GitCall;
+use super::{Checkout, TreeEntry, TreePath};
+
+/// These settings are about the user's own index, or would stop a file from being read.
+const PLAIN: [&str; 6] = [
+    "core.ignoreCase=false",
+    "core.splitIndex=false",
+    "core.sparseCheckout=false",
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.safecrlf=false",
+];
+
+pub struct ScratchIndex<'a> {
+    checkout: &'a Checkout,
+    folder: TempDir,
+}
+
+impl<'a> ScratchIndex<'a> {
+    /// How git reads a file depends on the entry that it has already, so the index starts with those `entries`.
+    pub fn with<'e>(
+        checkout: &'a Checkout,
+        entries: impl Iterator<Item = (&'e TreePath, &'e TreeEntry)>,
+    ) -> anyhow::Result<Self> {
+        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let index = Self { checkout, folder };
+        let lines: String = entries
+            .map(|(path, TreeEntry { mode, id })| format!("{mode:o} {id}\t{}\n", path.quoted()))
+            .collect();
+        if !lines.is_empty() {
+            let call = index.git(&["update-index", "--index-info"]);
+            call.input(lines.into_bytes()).bytes()?;
+        }
+        Ok(index)
+    }
+
+    /// Stores the files as `git add` would, and returns the entries of those that are still there.
+    pub fn add(&self, paths: &[&TreePath]) -> anyhow::Result<BTreeMap<TreePath, TreeEntry>> {
+        self.update(paths, &[])
+    }
+
+    /// Gives the same entries as [`Self::add`], and stores nothing. The files may hold secrets.
+    pub fn hash(&self, paths: &[&TreePath]) -> anyhow::Result<BTreeMap<TreePath, TreeEntry>> {
+        self.update(paths, &["--info-only"])
+    }
+
+    /// Writes every entry as a file under `folder`, which is named from the top of the checkout.
+    pub fn write_files(&self, folder: &str) -> anyhow::Result<()> {
+        let prefix = format!("--prefix={folder}/");
+        self.git(&["checkout-index", "--all", &prefix]).bytes()?;
+        Ok(())
+    }
+
+    /// As [`Self::write_files`], under the attributes that this index has, and not those of the checkout's files.
+    pub fn write_files_apart(&self, folder: &Path) -> anyhow::Result<()> {
+        std::fs::create_dir(folder).context("cannot make a folder for the new files")?;
+        let write = self.git(&["checkout-index", "--all"]);
+        write.env("GIT_WORK_TREE", folder).bytes().map(drop)
+    }
+
+    fn update(
+        &self,
+        paths: &[&TreePath],
+        options: &[&str],
+    ) -> anyhow::Result<BTreeMap<TreePath, TreeEntry>> {
+        if paths.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let lines: String = paths.iter().map(|path| path.quoted() + "\n").collect();
+        let update = ["update-index", "--add", "--remove", "--replace"];
+        self.git(&[&update, options, &["--stdin"]].concat())
+            .input(lines.into_bytes())
+            .bytes()?;
+        let listing = self.git(&["ls-files", "--stage", "-z"]).bytes()?;
+        let entries: Option<_> = records(&listing).map(parse).collect();
+        entries.context("git listed an index in an unknown form")
+    }
+
+    fn git(&self, args: &[&str]) -> GitCall {
+        let settings = PLAIN.map(|setting| ["-c", setting]);
+        self.checkout
+            .git(&[settings.as_flattened(), args].concat())
+            .env("GIT_INDEX_FILE", self.folder.path().join("index"))
+    }
+}
+
+impl Checkout {
+    /// As [`ScratchIndex::add`], for files that need no index. One call of git in place of three is a tenth of a capture.
+    pub fn add_plain(&self, paths: &[&TreePath]) -> anyhow::Result<BTreeMap<TreePath, TreeEntry>> {
+        if paths.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let lines: String = paths.iter().map(|path| path.quoted() + "\n").collect();
+        let hash = self.git(&["hash-object", "-w", "--stdin-paths"]);
+        let ids = hash.input(lines.into_bytes()).text()?;
+        let entries = ids.lines().map(|id| TreeEntry {
+            mode: FILE,
+            id: id.to_owned(),
+        });
+        Ok(paths.iter().copied().cloned().zip(entries).collect())
+    }
+
+    /// The id of a file's very bytes, with no filter or rule for line ends.
+    pub fn raw_id(&self, path: &TreePath) -> anyhow::Result<String> {
+        let hash = ["hash-object", "--no-filters", "--stdin-paths"];
+        let line = path.quoted() + "\n";
+        self.with_batch(&hash, |batch| batch.ask(line.as_bytes()))
+    }
+
+    /// The files that are not checked out, since the checkout is sparse.
+    pub fn outside_sparse_checkout(&self) -> anyhow::Result<Vec<TreePath>> {
+        let setting = self.git(&["config", "--type=bool", "core.sparseCheckout"]);
+        let has_rules = self.git_folder().join("info/sparse-checkout").exists();
+        if !has_rules || setting.text_if_any()?.as_deref() != Some("true") {
+            return Ok(Vec::new());
+        }
+        let listing = self.git(&["ls-files", "-t", "-z"]).bytes()?;
+        let skipped = records(&listing).filter_map(|record| record.strip_prefix(b"S "));
+        Ok(skipped.map(|path| TreePath(path.to_vec())).collect())
+    }
+}
+
+fn parse(record: &[u8]) -> Option<(TreePath, TreeEntry)> {
+    let tab = record.iter().position(|byte| *byte == b'\t')?;
+    let mut fields = str::from_utf8(&record[..tab]).ok()?.split(' ');
+    let entry = TreeEntry::parse(fields.next()?, fields.next()?)?;
+    Some((TreePath(record[tab + 1..].to_vec()), entry))
+}

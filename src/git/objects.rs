@@ -1,0 +1,119 @@
+//! Reads and writes single objects.
+
+use anyhow::Context;
+
+use super::{Checkout, CommitId, TreeId};
+
+pub struct GitObject {
+    pub id: String,
+    /// It is `commit`, `tree`, `blob` or `tag`.
+    pub kind: String,
+    pub content: Vec<u8>,
+}
+
+pub struct CommitObject {
+    pub id: CommitId,
+    pub tree: TreeId,
+    pub first_parent: Option<CommitId>,
+    pub author: Signature,
+    pub committer: Signature,
+    pub message: String,
+}
+
+pub struct Signature {
+    pub name: String,
+    pub address: String,
+    /// It is in Unix seconds.
+    pub time: i64,
+}
+
+impl Checkout {
+    /// `name` is an id, or anything else that git takes for an object.
+    pub fn object(&self, name: &str) -> anyhow::Result<Option<GitObject>> {
+        if name.contains('\n') {
+            return Ok(None);
+        }
+        self.with_batch(&["cat-file", "--batch"], |batch| {
+            let header = batch.ask(format!("{name}\n").as_bytes())?;
+            let [id, kind, size] = header.split(' ').collect::<Vec<_>>()[..] else {
+                return Ok(None);
+            };
+            let Ok(size) = size.parse() else {
+                return Ok(None);
+            };
+            Ok(Some(GitObject {
+                id: id.to_owned(),
+                kind: kind.to_owned(),
+                content: batch.content(size)?,
+            }))
+        })
+    }
+
+    pub fn content(&self, id: &str) -> anyhow::Result<Vec<u8>> {
+        let object = self.object(id)?;
+        let lacking = || format!("this repository lacks the object {id}");
+        Ok(object.with_context(lacking)?.content)
+    }
+
+    pub fn commit(&self, name: &str) -> anyhow::Result<Option<CommitObject>> {
+        let Some(object) = self.object(&format!("{name}^{{commit}}"))? else {
+            return Ok(None);
+        };
+        let text = String::from_utf8_lossy(&object.content);
+        let (header, message) = text.split_once("\n\n").unwrap_or((&text, ""));
+        let field = |name| header.lines().find_map(|line| line.strip_prefix(name));
+        Ok(Some(CommitObject {
+            id: CommitId::parse(&object.id)?,
+            tree: TreeId::parse(field("tree ").unwrap_or_default())?,
+            first_parent: field("parent ").map(CommitId::parse).transpose()?,
+            author: Signature::parse(field("author ").unwrap_or_default()),
+            committer: Signature::parse(field("committer ").unwrap_or_default()),
+            message: message.to_owned(),
+        }))
+    }
+
+    pub fn commit_of(&self, name: &str) -> anyhow::Result<Option<CommitId>> {
+        Ok(self.commit(name)?.map(|commit| commit.id))
+    }
+
+    pub fn has_commit(&self, name: &str) -> anyhow::Result<bool> {
+        Ok(self.commit(name)?.is_some())
+    }
+
+    /// Those of the commits that this repository has.
+    pub fn those_here(&self, names: &[String]) -> anyhow::Result<Vec<CommitId>> {
+        let found = names.iter().map(|name| self.commit_of(name).transpose());
+        found.flatten().collect()
+    }
+
+    /// With no commit this is the empty tree.
+    pub fn tree_of(&self, commit: Option<&CommitId>) -> anyhow::Result<TreeId> {
+        let Some(id) = commit else {
+            return TreeId::parse(&self.store("tree", &[])?);
+        };
+        let lacking = || format!("this repository lacks the commit {id}");
+        Ok(self.commit(id)?.with_context(lacking)?.tree)
+    }
+
+    /// Writes an object of this `kind`, and returns its id.
+    pub(super) fn store(&self, kind: &str, content: &[u8]) -> anyhow::Result<String> {
+        let file = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+        std::fs::write(&file, content).context("cannot write a temporary file")?;
+        let line = [file.path().as_os_str().as_encoded_bytes(), b"\n"].concat();
+        let hash = ["hash-object", "-w", "--no-filters", "--stdin-paths", "-t"];
+        self.with_batch(&[&hash[..], &[kind]].concat(), |batch| batch.ask(&line))
+    }
+}
+
+impl Signature {
+    fn parse(line: &str) -> Self {
+        let (name, rest) = line.split_once(" <").unwrap_or_default();
+        let (address, time) = rest.split_once("> ").unwrap_or_default();
+        let seconds = time.split(' ').next().and_then(|time| time.parse().ok());
+        Self {
+            name: name.to_owned(),
+            address: address.to_owned(),
+            time: seconds.unwrap_or(0),
+        }
+    }
+}

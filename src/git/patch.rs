@@ -1,0 +1,49 @@
+//! Shows what differs between two trees, line by line.
+
+use serde::Serialize;
+
+use super::path::records;
+use super::{Checkout, TreeId, TreePath};
+
+#[derive(Serialize)]
+pub struct ChangedPath {
+    pub path: String,
+    /// It is `added`, `modified` or `deleted`.
+    pub change: &'static str,
+    /// Both are null for a binary file.
+    pub lines_added: Option<u64>,
+    pub lines_removed: Option<u64>,
+}
+
+impl Checkout {
+    pub fn changed_paths(&self, old: &TreeId, new: &TreeId) -> anyhow::Result<Vec<ChangedPath>> {
+        let counts = self.git(&["diff-tree", "-r", "-z", "--no-renames", "--numstat"]);
+        let output = counts.args(&[old, new, "--"]).bytes()?;
+        let differences = self.all_differences(old, new)?;
+        let parse = |record: &[u8]| {
+            let mut fields = record.splitn(3, |byte| *byte == b'\t');
+            let mut number = || str::from_utf8(fields.next()?).ok()?.parse().ok();
+            let lines_added = number();
+            let lines_removed = number();
+            let path = TreePath(fields.next()?.to_vec());
+            let difference = differences.get(&path)?;
+            let change = match (&difference.old, &difference.new) {
+                (None, _) => "added",
+                (_, None) => "deleted",
+                _ => "modified",
+            };
+            Some(ChangedPath {
+                path: path.to_string(),
+                change,
+                lines_added,
+                lines_removed,
+            })
+        };
+        Ok(records(&output).filter_map(parse).collect())
+    }
+
+    pub fn patch(&self, old: &TreeId, new: &TreeId) -> anyhow::Result<Vec<u8>> {
+        let args = ["diff-tree", "-r", "--no-renames", "--patch", old, new, "--"];
+        self.git(&args).bytes()
+    }
+}

@@ -1,0 +1,207 @@
+//! Reads and writes refs: branches, stashes and our own.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::commits::ids;
+use super::path::records;
+use super::{Branch, Checkout, CommitId};
+use crate::record::short_digest;
+
+/// A command line has room for this many entries of a reflog on every system.
+const ENTRIES_PER_CALL: usize = 500;
+const MOST_STASHES: &str = "--max-count=20";
+
+#[derive(Clone)]
+pub struct Ref {
+    pub name: String,
+    pub commit: CommitId,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stash {
+    pub commit: CommitId,
+    /// It is as `git stash list` shows it, such as `On main: try a cache`.
+    pub subject: String,
+}
+
+impl Stash {
+    pub fn was_made_on(&self, branch: &Branch) -> bool {
+        let starts = [format!("On {branch}: "), format!("WIP on {branch}: ")];
+        starts.iter().any(|start| self.subject.starts_with(start))
+    }
+}
+
+impl Checkout {
+    /// The refs that the patterns and options of `git for-each-ref` select, by name.
+    pub fn refs(&self, selection: &[impl AsRef<str>]) -> anyhow::Result<Vec<Ref>> {
+        self.listed_refs("%(refname)", selection)
+    }
+
+    pub fn tip_of(&self, branch: &Branch) -> anyhow::Result<Option<CommitId>> {
+        if !branch.is_valid() {
+            return Ok(None);
+        }
+        self.commit_of(&branch.reference())
+    }
+
+    pub fn branches(&self) -> anyhow::Result<BTreeMap<Branch, CommitId>> {
+        let named = |it: Ref| Some((Branch::of_reference(&it.name)?, it.commit));
+        let refs = self.refs(&["refs/heads"])?;
+        Ok(refs.into_iter().filter_map(named).collect())
+    }
+
+    /// What stands for `branch` on each remote, under a name such as `origin/main`.
+    pub fn on_remotes(&self, branch: &Branch) -> anyhow::Result<Vec<Ref>> {
+        let pattern = format!("refs/remotes/*/{branch}");
+        self.listed_refs("%(refname:lstrip=2)", &[pattern])
+    }
+
+    /// The default branch of each remote, or with no remote the local one. A remote that was added by hand has no
+    /// `HEAD` to tell which that is, so `main` and `master` come next.
+    pub fn default_branches(&self) -> anyhow::Result<Vec<(Branch, CommitId)>> {
+        let target = "%(if)%(symref)%(then)%(symref)%(else)%(refname)%(end)";
+        let remote = ["HEAD", "main", "master"].map(|name| format!("refs/remotes/*/{name}"));
+        let local = ["main", "master"].map(|name| format!("refs/heads/{name}"));
+        let mut of_remotes = BTreeMap::new();
+        let mut own = None;
+        // The refs come sorted by name, which is the order of preference too.
+        for Ref { name, commit } in self.listed_refs(target, &[&remote[..], &local].concat())? {
+            let on_remote = name.strip_prefix("refs/remotes/");
+            match on_remote.and_then(|name| name.split_once('/')) {
+                Some((remote, name)) => {
+                    let default = (Branch::new(name), commit);
+                    of_remotes.entry(remote.to_owned()).or_insert(default);
+                }
+                None => own = own.or(Branch::of_reference(&name).map(|name| (name, commit))),
+            }
+        }
+        let own = own.filter(|_| of_remotes.is_empty());
+        Ok(of_remotes.into_values().chain(own).collect())
+    }
+
+    /// Where another worktree that still exists has `branch` checked out.
+    pub fn worktree_with(&self, branch: &Branch) -> anyhow::Result<Option<String>> {
+        if !self.common_folder().join("worktrees").exists() {
+            return Ok(None);
+        }
+        let listing = self.git(&["worktree", "list", "--porcelain", "-z"]);
+        let mut worktree = String::new();
+        for record in records(&listing.bytes()?).map(String::from_utf8_lossy) {
+            if let Some(path) = record.strip_prefix("worktree ") {
+                worktree = path.to_owned();
+            } else if record.strip_prefix("branch ") == Some(&branch.reference())
+                && Path::new(&worktree).exists()
+            {
+                return Ok(Some(worktree));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn set_upstream(&self, branch: &Branch, upstream: &str) -> anyhow::Result<()> {
+        let upstream = format!("--set-upstream-to=refs/remotes/{upstream}");
+        self.git(&["branch", &upstream, branch]).bytes().map(drop)
+    }
+
+    /// The latest stashes, newest first.
+    pub fn stashes(&self) -> anyhow::Result<Vec<Stash>> {
+        let log = ["log", "--walk-reflogs", "--no-show-signature", MOST_STASHES];
+        let stash = ["--format=%H %gs", "--ignore-missing", "refs/stash", "--"];
+        let listing = self.git(&log).args(&stash).text()?;
+        let stash = |line: &str| {
+            let (commit, subject) = line.split_once(' ')?;
+            Some(Stash {
+                commit: CommitId::parse(commit).ok()?,
+                subject: subject.to_owned(),
+            })
+        };
+        Ok(listing.lines().filter_map(stash).collect())
+    }
+
+    /// This changes when the stashes do, and takes no call of git. It is empty if there has been none.
+    pub fn stashes_stamp(&self) -> String {
+        self.stamp_of(&["logs/refs/stash", "reftable"])
+    }
+
+    /// This changes when a branch is made, moved or deleted, and takes no call of git.
+    pub fn branches_stamp(&self) -> String {
+        let mut stamps = self.stamp_of(&["packed-refs", "reftable"]);
+        let mut folders = vec![self.common_folder().join("refs/heads")];
+        while let Some(folder) = folders.pop() {
+            stamps += &stamp(&folder);
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()));
+            folders.extend(inner.map(|entry| entry.path()));
+        }
+        short_digest(&stamps)
+    }
+
+    /// This changes with each `git gc`. It is `None` while one is running.
+    pub fn collection_stamp(&self) -> Option<String> {
+        let is_running = self.common_folder().join("gc.pid").exists();
+        (!is_running).then(|| self.stamp_of(&["packed-refs", "objects/info"]))
+    }
+
+    pub fn set_refs(&self, refs: &[Ref]) -> anyhow::Result<()> {
+        self.update_refs(refs, |it| format!("update {} {}\n", it.name, it.commit))
+    }
+
+    /// Git frees their space in a later garbage collection.
+    pub fn remove_refs(&self, refs: &[Ref]) -> anyhow::Result<()> {
+        self.update_refs(refs, |it| format!("delete {} {}\n", it.name, it.commit))
+    }
+
+    /// The latest commits that one of our own refs has been at, newest first. Those that git lacks are left out.
+    pub fn log_of(&self, reference: &str, most: usize) -> anyhow::Result<Vec<CommitId>> {
+        let most = format!("--max-count={}", most.min(i32::MAX as usize));
+        let walk = self.git(&["rev-list", "--walk-reflogs", &most, reference, "--"]);
+        ids(&walk.text()?)
+    }
+
+    /// Removes these entries of a ref's log, where 0 is the newest.
+    pub fn cut_log(&self, reference: &str, entries: std::ops::Range<usize>) -> anyhow::Result<()> {
+        // The oldest goes first, so that the numbers of the others stay as they are.
+        let name = |number| format!("{reference}@{{{number}}}");
+        let names: Vec<String> = entries.rev().map(name).collect();
+        for names in names.chunks(ENTRIES_PER_CALL) {
+            let delete = self.git(&["reflog", "delete", "--rewrite"]);
+            delete.args(names).bytes()?;
+        }
+        Ok(())
+    }
+
+    fn listed_refs(&self, name: &str, selection: &[impl AsRef<str>]) -> anyhow::Result<Vec<Ref>> {
+        let format = format!("--format=%(objectname) {name}");
+        let selection: Vec<&str> = selection.iter().map(AsRef::as_ref).collect();
+        let listing = self.git(&["for-each-ref", &format]).args(&selection);
+        let parse = |line: &str| {
+            let (commit, name) = line.split_once(' ').unwrap_or_default();
+            Ok(Ref {
+                name: name.to_owned(),
+                commit: CommitId::parse(commit)?,
+            })
+        };
+        listing.text()?.lines().map(parse).collect()
+    }
+
+    fn update_refs(&self, refs: &[Ref], command: fn(&Ref) -> String) -> anyhow::Result<()> {
+        let script: String = refs.iter().map(command).collect();
+        let update = self.git(&["update-ref", "--no-deref", "--stdin"]);
+        update.input(script.into_bytes()).bytes().map(drop)
+    }
+
+    fn stamp_of(&self, files: &[&str]) -> String {
+        let common = self.common_folder();
+        files.iter().map(|file| stamp(&common.join(file))).collect()
+    }
+}
+
+/// It is empty if there is no such file.
+pub(super) fn stamp(file: &Path) -> String {
+    let stamp = |file: fs::Metadata| format!("{} {:?};", file.len(), file.modified().ok());
+    file.metadata().map(stamp).unwrap_or_default()
+}

@@ -1,0 +1,238 @@
+//! A capture is a state: a branch, its HEAD, the files, and the paths that were left out.
+//!
+//! It is a commit whose parent is that HEAD and whose tree has the files. The rest is one line of JSON in its message.
+//! It does not record the index, a stash's content, or what anyone meant by a change.
+
+use serde::{Deserialize, Serialize};
+
+use super::track::{Progress, Track};
+use super::vector::{CaptureMark, VersionVector};
+use crate::git::{Branch, CommitId, HeadMove, Position, TreeId, TreePath};
+use crate::ids;
+use crate::secrets::Secrets;
+
+pub const FORMAT_VERSION: u32 = 3;
+/// This starts the line of a capture's message that has its facts.
+pub const FACTS: &str = "Facts:";
+/// The id of a track has this many hexadecimal digits. The name of each of its refs ends in them.
+pub const TRACK_DIGITS: usize = 9;
+
+/// A capture, or a plain commit that is read as one.
+#[derive(Clone, Default)]
+pub struct Capture {
+    pub commit: CommitId,
+    pub tree: TreeId,
+    pub agent: String,
+    /// The address that its checkout commits under, if it is a task's work.
+    pub address: String,
+    /// It is false for a commit that sdd did not make.
+    pub is_capture: bool,
+    /// When it was made, in Unix seconds.
+    pub made_at: i64,
+    pub facts: Facts,
+}
+
+/// Why a capture was made.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Note,
+    /// Its task was released, failed or cancelled.
+    HandOver,
+    Hook,
+    /// A task was taken.
+    BeforeTask,
+    /// One of the next three was about to change files.
+    BeforeWrite,
+    Resume,
+    Restore,
+    Undo,
+    /// It is a copy of the capture that it goes on from, with the commits of that one as edits.
+    Archive,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    pub format_version: u32,
+    pub cause: Cause,
+    /// This is higher than in any capture that it goes on from. Where clocks allow, it is the time in milliseconds.
+    pub order: u64,
+    #[serde(flatten)]
+    pub position: Position,
+    /// The capture that was made before it in the same checkout.
+    pub previous: Option<CommitId>,
+    /// What git was in the middle of, such as `rebase`.
+    pub operation: Option<String>,
+    pub left_out: Vec<LeftOutFile>,
+    /// The first of the paths that git ignored.
+    pub ignored: Vec<TreePath>,
+    /// More may have been left out than the list has.
+    pub has_cut_lists: bool,
+    /// The size of the files that it has and the previous capture lacks.
+    pub new_bytes: u64,
+    /// A capture without this belongs to no task.
+    pub work: Option<WorkFacts>,
+    /// What the write that it ends has changed besides files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write: Option<WriteFacts>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WorkFacts {
+    pub task_id: String,
+    pub track: String,
+    pub goes_on_from: VersionVector,
+    pub progress: Progress,
+    pub caveats: Caveats,
+}
+
+/// What its checkout had on the task beside the captured state. It is only ever told, and decides nothing.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Caveats {
+    /// The subject of each stash that was made on the task's branch.
+    pub stashes: Vec<String>,
+    /// What git had begun since this state, such as `rebase`.
+    pub unfinished: Option<String>,
+    /// The branches that the task has left with commits on them.
+    pub earlier_branches: Vec<Branch>,
+    pub is_mid_turn: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WriteFacts {
+    pub head_move: Option<HeadMove>,
+    pub track_before: Option<Track>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LeftOutFile {
+    pub path: TreePath,
+    pub reason: String,
+    /// The capture has the version that was captured last.
+    pub is_older: bool,
+}
+
+impl Cause {
+    /// Automatic captures expire, unless one is a task's current capture.
+    pub fn is_automatic(self) -> bool {
+        !matches!(
+            self,
+            Self::Note | Self::HandOver | Self::Archive | Self::Unknown
+        )
+    }
+}
+
+impl Facts {
+    /// Whether the file at `path` was on disk without being taken.
+    pub fn omits(&self, path: &TreePath) -> bool {
+        let left_out = self.left_out.iter().map(|file| &file.path);
+        left_out
+            .chain(&self.ignored)
+            .any(|omitted| path.is_within(omitted))
+    }
+
+    /// The message of a capture with these facts. It may go to a remote, and a token may be the very name of a file.
+    pub(super) fn message(&self, agent: &str, secrets: &Secrets) -> anyhow::Result<String> {
+        let mut facts = self.clone();
+        let left_out = facts.left_out.iter_mut().map(|file| &mut file.path);
+        for path in left_out.chain(&mut facts.ignored) {
+            let mut name = path.to_string();
+            if secrets.redact(&mut name).is_some() {
+                *path = TreePath(name.into_bytes());
+            }
+        }
+        let subject = match &facts.work {
+            Some(work) => format!("Work of {agent} on {}", ids::task_key(&work.task_id)),
+            None => format!("Files of {agent}"),
+        };
+        let facts = serde_json::to_string(&facts)?;
+        Ok(format!("{subject}\n\n{FACTS} {facts}\n"))
+    }
+}
+
+impl Capture {
+    /// Reads a plain commit as work that has nothing uncommitted. It goes on from `last`, the last capture on its branch.
+    pub fn into_work_of(mut self, agent: &str, last: Option<&Self>) -> Self {
+        agent.clone_into(&mut self.agent);
+        self.facts.position.head = Some(self.commit.clone());
+        self.go_on_from("", last.map(Self::vector).unwrap_or_default());
+        self
+    }
+
+    /// Makes it work that no track has recorded. That is known by its files, so it is the same whenever it is looked at.
+    pub(super) fn go_on_from(&mut self, task_id: &str, goes_on_from: VersionVector) {
+        self.facts.order = goes_on_from.next_order();
+        self.facts.work = Some(WorkFacts {
+            task_id: task_id.to_owned(),
+            track: self.tree[..TRACK_DIGITS].to_owned(),
+            goes_on_from,
+            ..WorkFacts::default()
+        });
+    }
+
+    pub fn track(&self) -> &str {
+        match &self.facts.work {
+            Some(work) => &work.track,
+            None => &self.tree[..TRACK_DIGITS],
+        }
+    }
+
+    /// All that it goes on from, and the capture itself.
+    pub fn vector(&self) -> VersionVector {
+        let work = self.facts.work.as_ref();
+        let mut vector = work.map(|it| it.goes_on_from.clone()).unwrap_or_default();
+        let mark = CaptureMark {
+            order: self.facts.order,
+            commit: self.commit.clone(),
+        };
+        vector.add(self.track(), mark);
+        vector
+    }
+
+    pub fn progress(&self) -> Progress {
+        let work = self.facts.work.as_ref();
+        work.map(|work| work.progress).unwrap_or_default()
+    }
+
+    pub fn head(&self) -> Option<&CommitId> {
+        self.facts.position.head.as_ref()
+    }
+
+    pub fn branch(&self) -> Option<&Branch> {
+        self.facts.position.branch.as_ref()
+    }
+
+    pub fn task_id(&self) -> Option<&str> {
+        Some(&self.facts.work.as_ref()?.task_id)
+    }
+
+    /// A number that sorts a capture after those that it goes on from, and otherwise by the clock.
+    pub fn place_in_time(&self) -> u64 {
+        match self.facts.order {
+            0 => self.made_at.unsigned_abs().saturating_mul(1000),
+            order => order,
+        }
+    }
+
+    /// What it has in common with the captures that it replaces. For one of unknown cause, that is only its agent.
+    pub fn row(&self) -> &str {
+        match self.facts.cause {
+            Cause::Unknown => &self.agent,
+            _ => self.track(),
+        }
+    }
+
+    /// Whether it was made for an archive, from the capture `commit`.
+    pub fn is_copy_of(&self, commit: &str) -> bool {
+        let work = self.facts.work.as_ref();
+        let original = work.and_then(|work| work.goes_on_from.last());
+        self.facts.cause == Cause::Archive && original.is_some_and(|mark| *mark.commit == *commit)
+    }
+}

@@ -1,0 +1,183 @@
+//! Decides whether a task goes along to the branch that HEAD is on.
+
+use super::files::Files;
+use super::known_branches::KnownBranches;
+use super::memory::Memory;
+use super::track::{Away, BranchFacts, EarlierBranch, Progress, Track};
+use crate::git::{Branch, Checkout, committer_address};
+
+/// All that the decision depends on.
+#[derive(Debug, Clone, Copy, Default)]
+struct Arrival {
+    branch: BranchFacts,
+    /// No capture has seen an edit or a commit of the task.
+    is_unbegun: bool,
+    /// The task was on this branch before, and the branch has changed since.
+    is_back: bool,
+    is_another_tasks: bool,
+}
+
+fn goes_along(arrival: Arrival) -> bool {
+    let Arrival { branch, .. } = arrival;
+    let is_barred = branch.is_default || branch.is_somebody_elses || arrival.is_another_tasks;
+    let is_branched_off = branch.is_new && branch.contains_last_head;
+    let has_nothing_yet = arrival.is_unbegun && !branch.has_uncaptured_commits;
+    !is_barred && (is_branched_off || has_nothing_yet || arrival.is_back)
+}
+
+/// Whether the task moves by itself to the branch of `files`, which is another than its own.
+pub fn moves(
+    checkout: &Checkout,
+    memory: &Memory,
+    track: &mut Track,
+    files: &Files,
+) -> anyhow::Result<bool> {
+    let position = &files.position;
+    let before = track.away.take();
+    let before = before.filter(|away| away.position.branch == position.branch);
+    let mut away = Away {
+        position: position.clone(),
+        facts: None,
+        was_told: before.as_ref().is_some_and(|away| away.was_told),
+    };
+    let mut is_moving = false;
+    if let Some(branch) = position
+        .branch
+        .as_ref()
+        .filter(|_| files.unfinished.is_none())
+    {
+        let known = before.filter(|away| away.position == *position);
+        let facts = match known.and_then(|away| away.facts) {
+            Some(facts) => facts,
+            None => read_facts(checkout, track, branch, files)?,
+        };
+        away.facts = Some(facts);
+        let is_rival = |other: &Track| other.id != track.id && other.branch == position.branch;
+        is_moving = goes_along(Arrival {
+            branch: facts,
+            is_unbegun: track.progress == Progress::Unbegun,
+            is_back: is_back(memory, track, files),
+            is_another_tasks: memory.tracks.iter().any(is_rival),
+        });
+    }
+    track.away = Some(away);
+    Ok(is_moving)
+}
+
+/// Puts the task on the branch of `files`.
+pub fn move_to(checkout: &Checkout, track: &mut Track, files: &Files) -> anyhow::Result<()> {
+    let left = std::mem::replace(&mut track.branch, files.position.branch.clone());
+    track.away = None;
+    let earlier = &mut track.earlier_branches;
+    earlier.retain(|earlier| Some(&earlier.branch) != files.position.branch.as_ref());
+    let Some(branch) = left else { return Ok(()) };
+    let tip = checkout.tip_of(&branch)?;
+    let has_other_commits = match tip.as_ref().zip(files.head()) {
+        Some((tip, head)) if track.progress != Progress::Unbegun => {
+            !checkout.is_ancestor(tip, head)?
+        }
+        _ => false,
+    };
+    earlier.push(EarlierBranch {
+        branch,
+        tip,
+        has_other_commits,
+    });
+    Ok(())
+}
+
+/// Whether the task's branch has moved since the task was last captured or taken there.
+pub fn has_uncaptured_commits(checkout: &Checkout, track: &Track) -> anyhow::Result<bool> {
+    let tip = track.branch.as_ref().map(|branch| checkout.tip_of(branch));
+    let tip = tip.transpose()?.flatten();
+    Ok(tip.is_some() && tip != track.last.head)
+}
+
+/// Edits that only came along from the last capture are no change to the branch.
+fn is_back(memory: &Memory, track: &Track, files: &Files) -> bool {
+    let last_edits = memory.last.as_ref().map(|last| &last.changes);
+    let has_new_edit = || {
+        let was = |path| Some(&last_edits?.get(path)?.new);
+        let mut edits = files.changes.iter();
+        edits.any(|(path, edit)| was(path) != Some(&edit.new))
+    };
+    track.earlier_branches.iter().any(|earlier| {
+        files.position.branch.as_ref() == Some(&earlier.branch)
+            && (earlier.tip != files.position.head || has_new_edit())
+    })
+}
+
+/// Questions of ancestry can take long on an old branch, so they are asked only where the answer could matter.
+fn read_facts(
+    checkout: &Checkout,
+    track: &Track,
+    branch: &Branch,
+    files: &Files,
+) -> anyhow::Result<BranchFacts> {
+    let is_new = KnownBranches::read(checkout).is_newer(branch, track.last.order);
+    let contains_last_head = match (&track.last.head, files.head()) {
+        (Some(last), Some(head)) if is_new => {
+            checkout.has_commit(last)? && checkout.is_ancestor(last, head)?
+        }
+        (last, _) => last.is_none(),
+    };
+    let mut facts = BranchFacts {
+        is_new,
+        contains_last_head,
+        ..BranchFacts::default()
+    };
+    let was_here = track.earlier_branches.iter().any(|it| it.branch == *branch);
+    if !(contains_last_head || was_here || track.progress == Progress::Unbegun) {
+        return Ok(facts);
+    }
+    facts.has_uncaptured_commits = has_uncaptured_commits(checkout, track)?;
+    let defaults = checkout.default_branches()?;
+    facts.is_default = defaults.iter().any(|(name, _)| name == branch);
+    if let Some(head) = files
+        .head()
+        .filter(|head| Some(*head) != track.last.head.as_ref())
+        && let Some(tip) = checkout.commit(head)?
+        && !tip
+            .committer
+            .address
+            .eq_ignore_ascii_case(&committer_address(checkout.top()))
+    {
+        let merged: Vec<&str> = defaults.iter().map(|(_, tip)| &**tip).collect();
+        facts.is_somebody_elses = checkout.count_beyond(head, &merged)? > 0;
+    }
+    Ok(facts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_moves_by_itself_in_three_cases_and_never_onto_a_branch_that_is_taken() {
+        let arrival = |words: &str| {
+            let has = |word| words.split(' ').any(|it| it == word);
+            Arrival {
+                branch: BranchFacts {
+                    is_new: has("new"),
+                    contains_last_head: has("contains"),
+                    has_uncaptured_commits: has("committed"),
+                    is_default: has("default"),
+                    is_somebody_elses: has("colleague"),
+                },
+                is_unbegun: has("unbegun"),
+                is_back: has("back"),
+                is_another_tasks: has("task"),
+            }
+        };
+        for words in ["new contains", "new contains committed", "unbegun", "back"] {
+            assert!(goes_along(arrival(words)), "{words}");
+            for bar in ["default", "colleague", "task"] {
+                let words = format!("{words} {bar}");
+                assert!(!goes_along(arrival(&words)), "{words}");
+            }
+        }
+        for words in ["", "new", "contains", "unbegun committed"] {
+            assert!(!goes_along(arrival(words)), "{words}");
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Reads a checkout's files, and keeps captures of them in its log.
+
+use std::fs::File;
+use std::time::Duration;
+
+use anyhow::Context;
+use chrono::Utc;
+
+use super::capture::{Capture, Cause, FORMAT_VERSION, Facts};
+use super::files::{Files, Unfinished};
+use super::memory::{LastCapture, Memory, SinceExpiry};
+use super::{journal, log, repair};
+use crate::error::Warnings;
+use crate::git::{self, Checkout, GitStatus, NewCommit};
+use crate::lock;
+use crate::secrets::Secrets;
+
+pub const UNFINISHED_WRITE: &str = "a command was cut off while it wrote files here: run it again, or take its changes back with `sdd undo`";
+
+const LOCK: &str = "sdd-captures-lock";
+const LOCK_PATIENCE: Duration = Duration::from_secs(15);
+/// Each list of paths in a capture's facts has at most this many.
+const MOST_RECORDED: usize = 1000;
+
+/// One checkout and its memory. No other process captures or writes its files while this exists.
+pub struct Recorder<'a> {
+    pub checkout: &'a Checkout,
+    pub(super) memory: Memory,
+    pub(super) agent: &'a str,
+    pub(super) secrets: &'a Secrets,
+    pub(super) warnings: &'a Warnings,
+    lock: Option<File>,
+    /// The last capture is one that this recorder has made.
+    has_captured: bool,
+}
+
+/// The ref that makes a capture a task's work, and the one whose place it takes.
+pub(super) struct WorkRef {
+    pub name: String,
+    pub replaces: Option<String>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn open(
+        checkout: &'a Checkout,
+        agent: &'a str,
+        secrets: &'a Secrets,
+        warnings: &'a Warnings,
+    ) -> anyhow::Result<Self> {
+        checkout.require_writable()?;
+        let path = checkout.git_folder().join(LOCK);
+        let lock = lock::acquire(&path, LOCK_PATIENCE)
+            .with_context(|| format!("cannot lock {}", path.display()))?
+            .context("another sdd is capturing or writing the files of this checkout")?;
+        let mut recorder = Self::for_looking(checkout, agent, secrets, warnings)?;
+        recorder.lock = Some(lock);
+        repair::after_collection(checkout, &mut recorder.memory)?;
+        Ok(recorder)
+    }
+
+    /// Such a recorder keeps no capture, remembers nothing and writes no file.
+    pub fn for_looking(
+        checkout: &'a Checkout,
+        agent: &'a str,
+        secrets: &'a Secrets,
+        warnings: &'a Warnings,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            checkout,
+            memory: Memory::read(checkout, warnings)?,
+            agent,
+            secrets,
+            warnings,
+            lock: None,
+            has_captured: false,
+        })
+    }
+
+    pub fn is_only_looking(&self) -> bool {
+        self.lock.is_none()
+    }
+
+    pub fn has_unfinished_write(&self) -> bool {
+        journal::is_unfinished(self.checkout, &self.memory)
+    }
+
+    /// Reads the files as they are. `status` is read now if it is `None`.
+    pub fn files(&mut self, status: Option<GitStatus>) -> anyhow::Result<Files> {
+        let checkout = self.checkout;
+        self.memory.refresh_stashes(checkout)?;
+        let status = status.map_or_else(|| GitStatus::of(checkout), Ok)?;
+        let last = self.memory.last.as_ref();
+        let mut files = Files::read(checkout, &status, last, self.secrets)?;
+        // An older version of a file is safe from git's garbage collection only while its capture is.
+        if files.left_out.iter().any(|file| file.is_older) && self.last_capture()?.is_none() {
+            files = Files::read(checkout, &status, None, self.secrets)?;
+        }
+        if self.has_unfinished_write() {
+            self.warnings.add(UNFINISHED_WRITE);
+            files.unfinished = Some(Unfinished::Write);
+        }
+        Ok(files)
+    }
+
+    /// Makes a commit of the files as they are, which nothing keeps.
+    pub fn look(&mut self) -> anyhow::Result<Capture> {
+        let files = self.files(None)?;
+        self.look_at(&files)
+    }
+
+    /// Whether a task was handed back with the very files that are here.
+    pub fn has_handed_over(&mut self) -> anyhow::Result<bool> {
+        let is_hand_over = |last: Capture| last.facts.cause == Cause::HandOver;
+        if !self.last_capture()?.is_some_and(is_hand_over) {
+            return Ok(false);
+        }
+        let files = self.files(None)?;
+        Ok(self
+            .memory
+            .last
+            .as_ref()
+            .is_some_and(|last| last.has(&files)))
+    }
+
+    pub(super) fn look_at(&self, files: &Files) -> anyhow::Result<Capture> {
+        let facts = self.facts(files, Cause::Unknown);
+        self.commit(files, facts, NewCommit::default())
+    }
+
+    pub(super) fn last_capture(&self) -> anyhow::Result<Option<Capture>> {
+        let last = self.memory.last.as_ref().map(|last| &last.commit);
+        Ok(Capture::read_all(self.checkout, last)?.pop())
+    }
+
+    /// Keeps a capture that belongs to no task, unless the last one has these very files.
+    pub(super) fn log(&mut self, files: &Files, cause: Cause) -> anyhow::Result<()> {
+        let is_known = match self.memory.last.as_ref().filter(|last| last.has(files)) {
+            Some(last) => self.has_captured || self.checkout.has_commit(&last.commit)?,
+            None => false,
+        };
+        if !is_known {
+            let capture = self.store(files, self.facts(files, cause), None)?;
+            self.remember(&capture, files);
+        }
+        self.memory.note_left_out(files);
+        Ok(())
+    }
+
+    pub(super) fn next_order(&self) -> u64 {
+        let now = Utc::now().timestamp_millis().max(0).unsigned_abs();
+        let last = self.memory.last.as_ref();
+        now.max(last.map_or(0, |last| last.order.saturating_add(1)))
+    }
+
+    pub(super) fn facts(&self, files: &Files, cause: Cause) -> Facts {
+        Facts {
+            format_version: FORMAT_VERSION,
+            cause,
+            order: self.next_order(),
+            position: files.position.clone(),
+            previous: self.memory.last.as_ref().map(|last| last.commit.clone()),
+            operation: files.operation().map(str::to_owned),
+            left_out: files.left_out.iter().take(MOST_RECORDED).cloned().collect(),
+            ignored: files.ignored.iter().take(MOST_RECORDED).cloned().collect(),
+            has_cut_lists: files.left_out.len() > MOST_RECORDED,
+            new_bytes: files.new_bytes,
+            ..Facts::default()
+        }
+    }
+
+    /// Makes a capture, and puts it into the log.
+    pub(super) fn store(
+        &mut self,
+        files: &Files,
+        facts: Facts,
+        work_ref: Option<&WorkRef>,
+    ) -> anyhow::Result<Capture> {
+        let mut kept_by = vec![log::reference(&self.memory.id)];
+        kept_by.extend(work_ref.map(|it| it.name.clone()));
+        let replaces = work_ref.and_then(|it| it.replaces.as_deref());
+        repair::remove_stale_locks(self.checkout, replaces.into_iter().chain([&*kept_by[0]]))?;
+        let commit = NewCommit {
+            // A sync may push a task's work, and some remotes take only commits by whoever pushes them.
+            address: work_ref.map(|_| git::committer_address(self.checkout.top())),
+            kept_by: &kept_by,
+            replaces,
+            ..NewCommit::default()
+        };
+        let capture = self.commit(files, facts, commit)?;
+        self.memory.since_expiry.captures += 1;
+        self.memory.since_expiry.bytes += files.new_bytes;
+        Ok(capture)
+    }
+
+    /// Makes `capture` the one that the next step starts from.
+    pub(super) fn remember(&mut self, capture: &Capture, files: &Files) {
+        let last = LastCapture::after(self.memory.last.as_ref(), capture, files);
+        self.memory.last = Some(last);
+        self.memory.note_left_out(files);
+        self.has_captured = true;
+    }
+
+    pub(super) fn save(&mut self) -> anyhow::Result<()> {
+        let is_due = self.memory.since_expiry.is_due();
+        if is_due {
+            self.memory.since_expiry = SinceExpiry::now();
+        }
+        self.memory.save(self.checkout)?;
+        if is_due && let Err(error) = log::expire(self.checkout) {
+            let warning = format!("old captures could not be removed: {error:#}");
+            self.warnings.add(warning);
+        }
+        Ok(())
+    }
+
+    /// Goes back to the memory as it was last saved.
+    pub(super) fn forget_unsaved(&mut self) -> anyhow::Result<()> {
+        self.memory = Memory::read(self.checkout, self.warnings)?;
+        Ok(())
+    }
+
+    fn commit(&self, files: &Files, facts: Facts, new: NewCommit<'_>) -> anyhow::Result<Capture> {
+        let new = NewCommit {
+            parent: files.head(),
+            agent: self.agent,
+            message: &facts.message(self.agent, self.secrets)?,
+            ..new
+        };
+        let (commit, tree) = self.checkout.import(&new, &files.changes)?;
+        Ok(Capture {
+            commit,
+            tree,
+            agent: self.agent.to_owned(),
+            address: new.address.unwrap_or_default(),
+            is_capture: true,
+            made_at: Utc::now().timestamp(),
+            facts,
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! The reasons for which a command that was to write files changes nothing.
+
+use std::fmt;
+
+use crate::git::path::names;
+use crate::git::{Branch, CommitId, Paths, short};
+use crate::words::some_of;
+
+const MOST_NAMED: usize = 20;
+
+/// Why nothing was changed. It travels as an error, and the caller adds the way out.
+#[derive(Debug, Clone)]
+pub enum Refusal {
+    /// These files conflict with uncommitted edits here.
+    Edits(Vec<String>),
+    /// These conflict with commits here.
+    Commits(Vec<String>),
+    /// Something that no capture holds is in the place of these.
+    Uncaptured(Vec<String>),
+    /// The id of a task, and its edits, which would go along to another branch.
+    OtherTask(String, Vec<String>),
+    Diverged(Branch),
+    /// The checkout lacks this commit of that default branch.
+    Behind(Branch, CommitId),
+    EarlierWork,
+    BranchName(Branch),
+    NoCommit,
+    /// Git is in the middle of this.
+    Operation(String),
+    /// HEAD is detached at this commit, which no branch has.
+    Detached(CommitId),
+    /// Any other reason, in words that can follow "since".
+    Other(String),
+}
+
+impl Refusal {
+    /// Fails with `refusal` if there are any such `paths`.
+    pub(super) fn over(paths: &Paths, refusal: fn(Vec<String>) -> Self) -> Result<(), Self> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        Err(refusal(names(paths)))
+    }
+
+    /// The files that it is about.
+    pub fn files(&self) -> &[String] {
+        match self {
+            Self::Edits(files)
+            | Self::Commits(files)
+            | Self::Uncaptured(files)
+            | Self::OtherTask(_, files) => files,
+            _ => &[],
+        }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let files = some_of(self.files(), MOST_NAMED);
+        match self {
+            Self::Edits(_) => write!(f, "it conflicts with uncommitted edits here, in {files}"),
+            Self::Commits(_) => write!(f, "it conflicts with commits here, in {files}"),
+            Self::Uncaptured(_) => write!(
+                f,
+                "it would overwrite what git ignores or no capture has, in {files}"
+            ),
+            Self::OtherTask(id, _) => write!(
+                f,
+                "the uncommitted edits of task {id} would go along to another branch, in {files}"
+            ),
+            Self::Diverged(branch) => write!(
+                f,
+                "the branch {branch} here has commits of its own, which it would lose"
+            ),
+            Self::Behind(branch, commit) => write!(
+                f,
+                "the work is built on commit {} of {branch}, which this checkout lacks",
+                short(commit)
+            ),
+            Self::EarlierWork => f.write_str(
+                "this checkout has had earlier work on the job, which edits alone cannot replace",
+            ),
+            Self::BranchName(name) => write!(
+                f,
+                "the name {name} is taken or not valid for a new branch here"
+            ),
+            Self::NoCommit => f.write_str("the work has no commit that a branch could start at"),
+            Self::Operation(name) => write!(f, "this checkout is in the middle of a {name}"),
+            Self::Detached(_) => {
+                f.write_str("HEAD has commits that are on no branch, and would be left behind")
+            }
+            Self::Other(why) => f.write_str(why),
+        }
+    }
+}
+
+impl std::error::Error for Refusal {}

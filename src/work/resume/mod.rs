@@ -1,0 +1,334 @@
+//! Gives a checkout the state that a job's work was left in: all of it, or nothing.
+
+mod merges;
+mod plan;
+mod tip;
+
+pub use plan::Route;
+
+use super::capture::{Capture, Cause, WriteFacts};
+use super::recorder::Recorder;
+use super::refusal::Refusal;
+use super::task::{self, HeldHere, NewCapture, Turn};
+use super::track::{Progress, Track};
+use super::write::{self, Present, Write, Written};
+use super::{compare, placement};
+use crate::git::path::names;
+use crate::git::{Branch, Checkout, HeadMove, Paths, Position};
+use plan::Plan;
+
+const STAYS_ON_DISK: &str = "the work has it only outside git, so it stays as it is here";
+
+pub struct Resuming<'a> {
+    pub task: &'a HeldHere,
+    /// The agent's other tasks, whose files are captured before HEAD leaves them.
+    pub other_tasks: &'a [HeldHere],
+    pub work: &'a Capture,
+    pub route: &'a Route,
+    /// The caller named this capture, in place of the task's current one.
+    pub is_named: bool,
+    /// The most hand-overs that any capture of the job has been through.
+    pub hand_overs: u32,
+    /// The capture of the latest note.
+    pub noted: Option<&'a Capture>,
+}
+
+pub struct Arrival {
+    pub written: Written,
+    pub position: Position,
+    pub head_move: Option<HeadMove>,
+    pub manner: Manner,
+    /// For the checkout's own work, the files that differ from its last capture. Otherwise, the edits that it lacks.
+    pub own_changes: Vec<String>,
+    /// The files in which the latest note had an edit that is gone.
+    pub gone: Vec<String>,
+    /// How many commits the branch here has, or had, that the work lacks.
+    pub further_commits: usize,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Manner {
+    /// The work was captured here.
+    Own,
+    OnBranch(Branch),
+    /// It has the worktree that keeps HEAD from the work's branch, if that is the reason.
+    AsEdits(Option<String>),
+}
+
+/// Fails with a [`Refusal`] where the rules do not settle the case. `claim` runs once the files are in place, and gives
+/// the time of the task's claim. If it fails, they go back.
+pub fn resume(
+    recorder: &mut Recorder<'_>,
+    resuming: &Resuming<'_>,
+    claim: impl FnOnce() -> anyhow::Result<u64>,
+) -> anyhow::Result<Arrival> {
+    let checkout = recorder.checkout;
+    let work = resuming.work;
+    let now = Present::read(recorder)?;
+    let mut track = task::track_of(recorder, resuming.task, &now.files)?;
+    let (manner, mut plan) = plan(recorder, resuming, &mut track, &now)?;
+    let spared = spare_what_was_left_out(checkout, &now, work, &mut plan)?;
+    require_no_edits_of_other_tasks(recorder, resuming, &now, &plan)?;
+
+    // Nothing may fail once the files are written, so all that is to be told is found out first.
+    let own_changes = match manner {
+        Manner::Own => names(checkout.differences(&work.tree, &plan.tree)?.keys()),
+        _ => names(&plan.own_edits),
+    };
+    let gone = match resuming
+        .noted
+        .filter(|noted| manner == Manner::Own || noted.tree != work.tree)
+    {
+        Some(noted) => compare::gone_edits(checkout, noted, &plan.tree)?,
+        None => Vec::new(),
+    };
+    let head_move = plan.head_move.clone();
+    let position = head_move.as_ref().map_or(&now.files.position, |it| &it.to);
+    let position = position.clone();
+
+    let mut held = resuming.other_tasks.to_vec();
+    held.retain(|task| recorder.memory.track(&task.task_id).is_some());
+    let write = Write {
+        tree: &plan.tree,
+        head_move: head_move.as_ref(),
+        keeps_index: false,
+        held: &held,
+    };
+    let mut written = write::write(recorder, &now, &write, |recorder, after| {
+        let task = HeldHere {
+            claimed_at_ms: claim()?,
+            ..resuming.task.clone()
+        };
+        let has_stayed = plan.tree == now.tree && head_move.is_none();
+        if has_stayed && manner == Manner::Own {
+            recorder.memory.put(track);
+            return task::capture(recorder, &[task], after, Cause::Hook, Turn::Unknown).map(drop);
+        }
+        let before = track.clone();
+        let is_current = take_in(&mut track, resuming, &manner, &now, after, &plan);
+        let new = NewCapture {
+            cause: Cause::Resume,
+            caveats: task::caveats(recorder, &track),
+            write: Some(WriteFacts {
+                head_move: head_move.clone(),
+                track_before: Some(before),
+            }),
+            is_current,
+        };
+        let capture = task::keep(recorder, &task, &mut track, after, new)?;
+        recorder.remember(&capture, after);
+        recorder.memory.put(track);
+        Ok(())
+    })?;
+    written.skip(&spared, STAYS_ON_DISK);
+    Ok(Arrival {
+        written,
+        position,
+        head_move,
+        manner,
+        own_changes,
+        gone,
+        further_commits: plan.further_commits,
+    })
+}
+
+/// Whether this checkout has had `capture`, or has gone on from it, on the branch that it is on.
+pub fn has_here(recorder: &Recorder<'_>, task_id: &str, capture: &Capture) -> anyhow::Result<bool> {
+    let Some(track) = recorder.memory.track(task_id) else {
+        return Ok(false);
+    };
+    Ok(track.had.includes(&capture.vector())
+        && (capture.track() != track.id
+            || capture.facts.position.branch == recorder.checkout.branch()?))
+}
+
+fn plan(
+    recorder: &Recorder<'_>,
+    resuming: &Resuming<'_>,
+    track: &mut Track,
+    now: &Present,
+) -> anyhow::Result<(Manner, Plan)> {
+    let checkout = recorder.checkout;
+    let Resuming { work, route, .. } = resuming;
+    let here = &now.files.position.branch;
+    let has_had = !resuming.is_named && track.had.includes(&work.vector());
+    let has_come_along = has_had
+        && !resuming.task.is_newly_claimed
+        && track.branch != *here
+        && placement::moves(checkout, &recorder.memory, track, &now.files)?;
+    let is_on_track = has_come_along || track.branch == *here;
+
+    let manner = match route {
+        Route::NewBranch(name) if has_had && is_on_track && here.as_ref() == Some(name) => {
+            Manner::AsEdits(None)
+        }
+        Route::NewBranch(name) if checkout.tip_of(name)?.is_some() => {
+            return Err(Refusal::BranchName(name.clone()).into());
+        }
+        Route::NewBranch(name) => Manner::OnBranch(name.clone()),
+        Route::Switch if !has_come_along => towards_branch(checkout, work, here.as_ref())?,
+        Route::Switch | Route::Stay => Manner::AsEdits(None),
+    };
+    let plan = match &manner {
+        Manner::OnBranch(branch) => {
+            let is_own = work.track() == track.id || track.branch.as_ref() == Some(branch);
+            if has_had && is_own && **route == Route::Switch {
+                return Ok((
+                    Manner::Own,
+                    Plan::to_own_branch(checkout, now, branch, work)?,
+                ));
+            }
+            let handed = handed_over(checkout, track, resuming)?;
+            Plan::on_branch(checkout, now, branch, work, handed.as_ref())?
+        }
+        _ if has_had && is_on_track => {
+            let is_wiped =
+                now.files.changes.is_empty() && now.files.position.head == track.last.head;
+            let plan = if is_wiped {
+                Plan::as_edits(checkout, now, work)?
+            } else {
+                Plan::no_change(now)
+            };
+            return Ok((Manner::Own, plan));
+        }
+        _ if now.tree == work.tree => Plan::no_change(now),
+        _ => {
+            let has_had_some = !track.had.shared_with(&work.vector()).is_empty();
+            if has_had_some && !has_had && track.progress != Progress::Unbegun {
+                return Err(Refusal::EarlierWork.into());
+            }
+            Plan::as_edits(checkout, now, work)?
+        }
+    };
+    Ok((manner, plan))
+}
+
+/// Work arrives as edits if it has no branch to go to, or another worktree is on that.
+fn towards_branch(
+    checkout: &Checkout,
+    work: &Capture,
+    here: Option<&Branch>,
+) -> anyhow::Result<Manner> {
+    let has_state = work.head().is_some() && work.facts.operation.is_none();
+    let Some(branch) = work.branch().filter(|_| has_state) else {
+        return Ok(Manner::AsEdits(None));
+    };
+    if here != Some(branch)
+        && let Some(worktree) = checkout.worktree_with(branch)?
+    {
+        return Ok(Manner::AsEdits(Some(worktree)));
+    }
+    Ok(Manner::OnBranch(branch.clone()))
+}
+
+/// The last capture that this checkout has had and the work goes on from. A named one takes the place of all it has had.
+fn handed_over(
+    checkout: &Checkout,
+    track: &Track,
+    resuming: &Resuming<'_>,
+) -> anyhow::Result<Option<Capture>> {
+    let vector = resuming.work.vector();
+    let mut marks = track.had.shared_with(&vector);
+    if resuming.is_named {
+        marks.splice(..0, track.had.last());
+    }
+    let find = |commit: &str| Capture::find(checkout, commit).transpose();
+    marks.iter().find_map(|mark| find(&mark.commit)).transpose()
+}
+
+/// Absent is not deleted: a file that the work lacks only because it was left out there stays. Returns such files.
+fn spare_what_was_left_out(
+    checkout: &Checkout,
+    now: &Present,
+    work: &Capture,
+    plan: &mut Plan,
+) -> anyhow::Result<Paths> {
+    let mut removed = checkout.differences(&plan.tree, &now.tree)?;
+    removed.retain(|path, change| change.old.is_none() && work.facts.omits(path));
+    plan.tree = checkout.edit_tree(&plan.tree, &removed)?;
+    Ok(removed.into_keys().collect())
+}
+
+/// The edits of a task that is held are all those on its branch. Those of any other are what its last capture has.
+fn require_no_edits_of_other_tasks(
+    recorder: &Recorder<'_>,
+    resuming: &Resuming<'_>,
+    now: &Present,
+    plan: &Plan,
+) -> anyhow::Result<()> {
+    let checkout = recorder.checkout;
+    let here = &now.files.position.branch;
+    let is_leaving = plan
+        .head_move
+        .as_ref()
+        .is_some_and(|it| it.to.branch != *here);
+    if !is_leaving || plan.own_edits.is_empty() {
+        return Ok(());
+    }
+    let task = resuming.task;
+    let is_of_job = |id: &String| task.task_id == *id || task.earlier_tasks.contains(id);
+    let on_branch = recorder
+        .memory
+        .tracks
+        .iter()
+        .filter(|it| it.branch == *here);
+    for other in on_branch.filter(|other| !is_of_job(&other.task_id)) {
+        let is_held = resuming
+            .other_tasks
+            .iter()
+            .any(|it| it.task_id == other.task_id);
+        let has_begun = other.progress != Progress::Unbegun;
+        let mut edits = Paths::new();
+        if is_held && (has_begun || task::has_changed(other, &now.files)) {
+            edits.clone_from(&plan.own_edits);
+        } else if let Some(mark) = other.had.last().filter(|_| has_begun)
+            && let Some(last) = Capture::find(checkout, &mark.commit)?
+        {
+            let its_edits = checkout.differences(&checkout.tree_of(last.head())?, &last.tree)?;
+            edits = &plan.own_edits & &its_edits.into_keys().collect();
+        }
+        if !edits.is_empty() {
+            return Err(Refusal::OtherTask(other.task_id.clone(), names(&edits)).into());
+        }
+    }
+    Ok(())
+}
+
+/// Records that the checkout has the work now. Returns whether its state is to be the task's work at once. Otherwise
+/// that waits for a change, so that edits which were here before do not leave with a task that is only looked at.
+fn take_in(
+    track: &mut Track,
+    resuming: &Resuming<'_>,
+    manner: &Manner,
+    now: &Present,
+    after: &super::Files,
+    plan: &Plan,
+) -> bool {
+    let work = resuming.work;
+    let was_on_track = track.branch == now.files.position.branch;
+    let had_begun = track.progress == Progress::Changed
+        || (was_on_track && task::has_changed(track, &now.files));
+    let is_the_work = plan.tree == work.tree && after.head() == work.head();
+    let has_own_commits = plan.further_commits > 0 && after.head() != work.head();
+    let adds_work = match manner {
+        Manner::Own => !is_the_work && work.track() == track.id,
+        _ => had_begun && (has_own_commits || !plan.own_edits.is_empty()),
+    };
+    let is_new_branch = matches!(resuming.route, Route::NewBranch(_));
+
+    if !track.had.includes(&work.vector()) || resuming.is_named {
+        track.had.absorb(&work.vector());
+        track.had.hand_overs = track.had.hand_overs.max(resuming.hand_overs) + 1;
+        track.earlier_branches.clear();
+        track.progress = match work.progress() {
+            Progress::Unbegun if !had_begun => Progress::Unbegun,
+            _ => Progress::AsGiven,
+        };
+    }
+    if adds_work || resuming.is_named {
+        track.progress = Progress::Changed;
+    }
+    track.branch.clone_from(&after.position.branch);
+    track.noted = resuming.noted.map(|noted| noted.commit.clone());
+    adds_work || resuming.is_named || is_new_branch
+}

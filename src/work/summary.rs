@@ -1,0 +1,100 @@
+//! What a note says of the capture that was made with it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::capture::{Capture, LeftOutFile};
+use super::files::Files;
+use crate::git::path::names;
+use crate::secrets::Texts;
+
+/// A summary must fit in a note, so its lists are short.
+const MOST_LISTED: usize = 100;
+const MOST_IGNORED: usize = 20;
+
+/// The checkout's files as they stood, as a git commit under `refs/sdd/`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(rename = "Work")]
+pub struct CaptureSummary {
+    /// Its parent is the HEAD of that time.
+    pub commit: String,
+    /// The first of the files in which it differs from that HEAD.
+    pub files: Vec<String>,
+    pub file_count: usize,
+    /// The first of the changed files that were kept out of it.
+    pub left_out: Vec<LeftOut>,
+    pub left_out_count: usize,
+    /// The first of the files that were in the middle of a merge, and may have conflict markers.
+    pub conflicted_files: Vec<String>,
+    /// The first of the files and folders that git ignores, which no capture takes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
+    /// The first of its files that were edited for another task.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub of_other_tasks: Vec<OtherTasksEdit>,
+    /// What git was in the middle of, such as `rebase` or `merge`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operation: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct OtherTasksEdit {
+    pub path: String,
+    pub task_id: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LeftOut {
+    pub path: String,
+    pub reason: String,
+    /// The capture has an older version of the file, which was captured before it came to be left out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_older: bool,
+}
+
+impl CaptureSummary {
+    pub fn of(capture: &Capture, files: &Files) -> Self {
+        let left_out = files.left_out.iter().take(MOST_LISTED);
+        Self {
+            commit: capture.commit.to_string(),
+            files: names(files.changes.keys().take(MOST_LISTED)),
+            file_count: files.changes.len(),
+            left_out: left_out.map(LeftOut::from).collect(),
+            left_out_count: files.left_out.len(),
+            ignored: names(files.ignored.iter().take(MOST_IGNORED)),
+            ..Self::default()
+        }
+    }
+}
+
+impl From<&LeftOutFile> for LeftOut {
+    fn from(file: &LeftOutFile) -> Self {
+        Self {
+            path: file.path.to_string(),
+            reason: file.reason.clone(),
+            is_older: file.is_older,
+        }
+    }
+}
+
+impl Texts for LeftOut {
+    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        [&mut self.path, &mut self.reason].into_iter()
+    }
+}
+
+impl Texts for CaptureSummary {
+    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let left_out = self.left_out.iter_mut().flat_map(Texts::texts_mut);
+        self.files
+            .iter_mut()
+            .chain(&mut self.conflicted_files)
+            .chain(&mut self.ignored)
+            .chain(self.of_other_tasks.iter_mut().map(|edit| &mut edit.path))
+            .chain(left_out)
+            .chain([&mut self.commit])
+    }
+}

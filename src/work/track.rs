@@ -1,0 +1,88 @@
+//! A track is one checkout's work on one task. It is on one branch at a time, and its captures follow each other in a row.
+
+use serde::{Deserialize, Serialize};
+
+use super::vector::VersionVector;
+use crate::git::{Branch, CommitId, Position};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Track {
+    pub id: String,
+    pub task_id: String,
+    /// `None` stands for a detached HEAD.
+    pub branch: Option<Branch>,
+    /// The branches that it has been on since the last `resume`.
+    pub earlier_branches: Vec<EarlierBranch>,
+    /// The captures of the job that this checkout has made or been given.
+    pub had: VersionVector,
+    pub progress: Progress,
+    /// The order of its first state.
+    pub began: u64,
+    pub last: LastState,
+    /// The next chance to capture is taken, even if nothing has changed by then.
+    pub is_owed: bool,
+    /// The stashes that were there before the task was.
+    pub earlier_stashes: Vec<CommitId>,
+    /// The capture of the latest note whose edits it has had.
+    pub noted: Option<CommitId>,
+    /// The ref of its latest capture. If that is automatic, the next one takes its place.
+    pub current_ref: Option<String>,
+    pub is_current_automatic: bool,
+    /// What is known of the other branch that HEAD was last seen on.
+    pub away: Option<Away>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    /// The job has had no edit or commit, here or in what this checkout was given.
+    Unbegun,
+    /// The state is what `resume` made it.
+    AsGiven,
+    #[default]
+    Changed,
+}
+
+/// The state in which the task was last captured, taken or resumed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LastState {
+    pub order: u64,
+    pub head: Option<CommitId>,
+    /// A digest of the uncommitted edits.
+    pub edits: String,
+    /// A digest of what a taker would be told has not come.
+    pub caveats: String,
+    pub is_mid_turn: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct EarlierBranch {
+    pub branch: Branch,
+    /// Where it was when the task left it.
+    pub tip: Option<CommitId>,
+    /// It had commits that did not come along.
+    pub has_other_commits: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Away {
+    pub position: Position,
+    pub facts: Option<BranchFacts>,
+    /// The agent has been told that its changes on this branch are not the task's.
+    pub was_told: bool,
+}
+
+/// What git says of another branch than the task's. It holds for as long as HEAD stays where it is.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct BranchFacts {
+    /// It was made since the task's last capture.
+    pub is_new: bool,
+    pub contains_last_head: bool,
+    /// The task's own branch has moved since its last capture.
+    pub has_uncaptured_commits: bool,
+    pub is_default: bool,
+    /// Its tip is somebody else's commit, which no default branch has.
+    pub is_somebody_elses: bool,
+}

@@ -1,0 +1,297 @@
+//! The one place that writes a checkout's files, for `resume`, `work restore`, `undo` and `plan --restore`.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+
+use super::capture::Cause;
+use super::files::Files;
+use super::journal::{self, Journal};
+use super::on_disk::{self, OnDisk};
+use super::recorder::Recorder;
+use super::refusal::Refusal;
+use super::summary::LeftOut;
+use super::task::{self, HeldHere, Turn};
+use crate::git::path::{SUBMODULE, names};
+use crate::git::{Checkout, Difference, Differences, HeadMove, IndexReset};
+use crate::git::{Paths, StagedFile, TreeId, TreePath};
+use crate::words::some_of;
+
+const A_SUBMODULE: &str = "it is a submodule, which `git submodule update` brings up to date";
+const NOT_CHECKED_OUT: &str = "it is a deletion outside this sparse checkout";
+
+/// The files as they are before a write, and their tree.
+pub struct Present {
+    pub files: Files,
+    pub tree: TreeId,
+}
+
+pub struct Write<'a> {
+    pub tree: &'a TreeId,
+    pub head_move: Option<&'a HeadMove>,
+    /// What is staged of a file stays staged even if the file is written.
+    pub keeps_index: bool,
+    /// The tasks that the capture before the write counts for.
+    pub held: &'a [HeldHere],
+}
+
+/// For a recorder that only looks, this is what would be written.
+#[derive(Default)]
+pub struct Written {
+    /// Every file that was written or removed.
+    pub files: Vec<String>,
+    pub removed: Vec<String>,
+    pub skipped: Vec<LeftOut>,
+}
+
+impl Present {
+    /// Takes back a write that was cut off, and then reads the files.
+    pub fn read(recorder: &mut Recorder<'_>) -> anyhow::Result<Self> {
+        recover(recorder)?;
+        let files = recorder.files(None)?;
+        let tree = files.tree(recorder.checkout)?;
+        Ok(Self { files, tree })
+    }
+}
+
+impl Written {
+    pub(super) fn skip(&mut self, paths: &Paths, reason: &str) {
+        self.skipped.extend(paths.iter().map(|path| LeftOut {
+            path: path.to_string(),
+            reason: reason.to_owned(),
+            is_older: false,
+        }));
+    }
+}
+
+/// Takes back a write that was cut off. Returns the files that it put back, if there was such a write.
+pub fn recover(recorder: &Recorder<'_>) -> anyhow::Result<Option<Vec<String>>> {
+    if recorder.is_only_looking() {
+        ensure!(
+            !recorder.has_unfinished_write(),
+            "a command was cut off while it wrote files here, and only a real run can take that back"
+        );
+        return Ok(None);
+    }
+    let put_back = journal::recover(recorder.checkout, &recorder.memory)?;
+    Ok(put_back.map(|paths| names(&paths)))
+}
+
+/// Captures the files, and then makes them as `write` says. `finish` gets them as they have become, and is to capture
+/// them. The write counts only if that succeeds.
+pub fn write(
+    recorder: &mut Recorder<'_>,
+    now: &Present,
+    write: &Write<'_>,
+    finish: impl FnOnce(&mut Recorder<'_>, &Files) -> anyhow::Result<()>,
+) -> anyhow::Result<Written> {
+    let checkout = recorder.checkout;
+    let mut written = Written::default();
+    let mut after = now.files.clone();
+    let mut changes = checkout.all_differences(&now.tree, write.tree)?;
+    match write.head_move {
+        Some(head_move) => {
+            require_free_head(checkout, &now.files, head_move)?;
+            after.position = head_move.to.clone();
+        }
+        // The records that a project commits follow HEAD, and nothing else.
+        None => changes.retain(|path, _| !path.is_reserved()),
+    }
+    after.changes = checkout.differences(&checkout.tree_of(after.head())?, write.tree)?;
+    after.new_bytes = 0;
+
+    let submodules = changes.extract_if(.., |_, change| is_submodule(change));
+    let submodules: Paths = submodules.map(|(path, _)| path).collect();
+    let disk = OnDisk::read(checkout, &changes)?;
+    let mut sparse = Paths::new();
+    for path in &disk.not_checked_out {
+        let uncommitted = after.changes.get(path);
+        if uncommitted.is_none_or(|change| change.new.is_none()) {
+            let was_to_change = changes.remove(path).is_some();
+            sparse.extend((was_to_change && uncommitted.is_some()).then(|| path.clone()));
+        }
+    }
+    written.skip(&submodules, A_SUBMODULE);
+    written.skip(&sparse, NOT_CHECKED_OUT);
+    let is_skipped = |path: &TreePath| submodules.contains(path) || sparse.contains(path);
+    after.changes.retain(|path, _| !is_skipped(path));
+    require_captured(checkout, &changes, &disk)?;
+    let removed_names = removed_names(&changes);
+    changes.retain(|path, change| {
+        disk.entry(path) != change.new.as_ref()
+            || (change.new.is_some() && removed_names.contains(&folded(path)))
+    });
+    let removed = changes.iter().filter(|(_, change)| change.new.is_none());
+    written.removed = names(removed.map(|(path, _)| path));
+    written.files = names(changes.keys());
+    if recorder.is_only_looking() {
+        return Ok(written);
+    }
+
+    let carry_out = || {
+        if !changes.is_empty() || write.head_move.is_some() {
+            let index = index_reset(checkout, &now.files, &after, &changes, write)?;
+            let position = &now.files.position;
+            let journal = Journal::prepare(checkout, position, write.tree, &changes, &disk)?;
+            let journal = journal.with(write.head_move.cloned(), index);
+            task::capture(
+                recorder,
+                write.held,
+                &now.files,
+                Cause::BeforeWrite,
+                Turn::Unknown,
+            )?;
+            journal.carry_out(checkout)?;
+            // The write counts as finished from the moment that the memory is saved with this.
+            recorder.memory.last_write = journal.id;
+        }
+        finish(recorder, &after)?;
+        recorder.save()
+    };
+    let outcome = carry_out();
+    settle(recorder, outcome)?;
+    warn_of_ignore_rules(recorder, &now.files, &after, &changes);
+    Ok(written)
+}
+
+/// Clears up after a write, and takes it back if it failed.
+fn settle(recorder: &mut Recorder<'_>, outcome: anyhow::Result<()>) -> anyhow::Result<()> {
+    if outcome.is_err() {
+        recorder.forget_unsaved()?;
+    }
+    match (outcome, recover(recorder)) {
+        (Ok(()), Ok(_)) => Ok(()),
+        (Ok(()), Err(untidy)) => {
+            recorder.warnings.add(format!("{untidy:#}"));
+            Ok(())
+        }
+        (Err(error), Ok(_)) => Err(error).context("no file was changed"),
+        (Err(error), Err(also)) => Err(anyhow::anyhow!(
+            "some files were changed, and the next try will put them back ({also:#}): {error:#}"
+        )),
+    }
+}
+
+fn require_free_head(checkout: &Checkout, now: &Files, head_move: &HeadMove) -> anyhow::Result<()> {
+    if let Some(operation) = now.operation() {
+        return Err(Refusal::Operation(operation.to_owned()).into());
+    }
+    if let Some(head) = now.head().filter(|_| now.position.branch.is_none()) {
+        let mut keepers = vec!["--max-count=1", "--branches", "--remotes", "--tags"];
+        keepers.extend(head_move.to.head.as_deref());
+        if checkout.count_beyond(head, &keepers)? > 0 {
+            return Err(Refusal::Detached(head.clone()).into());
+        }
+    }
+    Ok(())
+}
+
+/// Refuses where writing would destroy something that no capture holds.
+fn require_captured(
+    checkout: &Checkout,
+    changes: &Differences,
+    disk: &OnDisk,
+) -> anyhow::Result<()> {
+    let top = checkout.top();
+    let removals = changes.iter().filter(|(_, change)| change.new.is_none());
+    let removed: HashSet<PathBuf> = removals.map(|(path, _)| path.under(top)).collect();
+    let removed_names = removed_names(changes);
+    let mut uncaptured = Paths::new();
+    for (path, change) in changes {
+        let mut is_safe = disk.entry(path).is_none();
+        for entry in change.old.iter().chain(&change.new) {
+            is_safe = is_safe || disk.has_content(checkout, path, entry)?;
+        }
+        // Where names have no case, the file `name` is the file `Name` that is about to go.
+        let is_other_spelling = |other: &TreePath| {
+            other != path
+                && folded(other) == folded(path)
+                && disk.stamps.get(other) == disk.stamps.get(path)
+        };
+        if !is_safe && change.old.is_none() && removed_names.contains(&folded(path)) {
+            is_safe = changes.keys().any(is_other_spelling);
+        }
+        let is_obstructed = || {
+            let obstacles = on_disk::in_the_way(path, top);
+            obstacles.iter().any(|place| !removed.contains(place))
+        };
+        if !is_safe || (change.new.is_some() && is_obstructed()) {
+            uncaptured.insert(on_disk::file_among_folders(path, top).unwrap_or(path.clone()));
+        }
+    }
+    Ok(Refusal::over(&uncaptured, Refusal::Uncaptured)?)
+}
+
+/// What was staged stays staged, unless its file is written or it was an edit of a version that HEAD no longer has.
+fn index_reset(
+    checkout: &Checkout,
+    before: &Files,
+    after: &Files,
+    changes: &Differences,
+    write: &Write<'_>,
+) -> anyhow::Result<Option<IndexReset>> {
+    let [old, new] = [before, after].map(|files| checkout.tree_of(files.head()));
+    let in_head = checkout.all_differences(&old?, &new?)?;
+    let is_outdated = |file: &StagedFile| {
+        changes.contains_key(&file.path)
+            || (in_head.contains_key(&file.path) && !file.is_as_on_disk)
+    };
+    let (unstaged, kept): (Vec<_>, Vec<_>) = before.staged.iter().cloned().partition(is_outdated);
+    // In the middle of a merge the index is git's own record of that.
+    let is_left_alone = write.keeps_index || before.unfinished.is_some();
+    if is_left_alone || (unstaged.is_empty() && in_head.is_empty()) {
+        return Ok(None);
+    }
+    Ok(Some(IndexReset::new(checkout, kept, unstaged)))
+}
+
+/// Files may come that git ignores here, or rules may come under which it no longer ignores some that are here.
+fn warn_of_ignore_rules(
+    recorder: &Recorder<'_>,
+    before: &Files,
+    after: &Files,
+    changes: &Differences,
+) {
+    let is_new_file = |path: &&TreePath| after.changes.get(path).is_some_and(|it| it.old.is_none());
+    let new_files: Vec<&TreePath> = changes.keys().filter(is_new_file).collect();
+    let has_new_rules = changes.keys().any(|path| path.0.ends_with(b".gitignore"));
+    let is_private = |path: &&TreePath| has_new_rules && path.start_in_sdd().is_none();
+    let private: Vec<&TreePath> = before.ignored.iter().filter(is_private).collect();
+    let ignored = match recorder
+        .checkout
+        .ignored_among(&[&new_files[..], &private].concat())
+    {
+        Ok(ignored) => Paths::from_iter(ignored),
+        Err(error) => return recorder.warnings.add(format!("{error:#}")),
+    };
+    let hidden = names(new_files.into_iter().filter(|path| ignored.contains(path)));
+    if !hidden.is_empty() {
+        recorder.warnings.add(format!(
+            "git ignores {} here, so a commit lacks that unless you add it by force",
+            some_of(&hidden, 10)
+        ));
+    }
+    let is_exposed = |path: &&TreePath| !ignored.contains(path) && !changes.contains_key(path);
+    let exposed = names(private.into_iter().filter(is_exposed));
+    if !exposed.is_empty() {
+        recorder.warnings.add(format!(
+            "git no longer ignores {}; what is to stay out of this task's work must now go into .git/info/exclude",
+            some_of(&exposed, 10)
+        ));
+    }
+}
+
+fn is_submodule(change: &Difference) -> bool {
+    let mut sides = change.old.iter().chain(&change.new);
+    sides.any(|entry| entry.mode == SUBMODULE)
+}
+
+fn removed_names(changes: &Differences) -> HashSet<String> {
+    let removals = changes.iter().filter(|(_, change)| change.new.is_none());
+    removals.map(|(path, _)| folded(path)).collect()
+}
+
+fn folded(path: &TreePath) -> String {
+    path.to_string().to_lowercase()
+}
