@@ -54,6 +54,8 @@ pub enum Advice {
     MoveAway(Vec<String>),
     /// Git's word for what it is in the middle of.
     EndOperation(String),
+    /// The files whose staged versions are in the way.
+    Unstage(Vec<String>),
     /// A commit that is on no branch.
     KeepOnBranch(String),
     /// The commit that has the work.

@@ -1,7 +1,7 @@
 //! Advice in the words of the command line.
 
 use crate::advice::Advice;
-use crate::git::short;
+use crate::git::{short, way_to_abort};
 use crate::words::quoted;
 
 pub fn word(advice: &Advice) -> String {
@@ -64,11 +64,10 @@ pub fn word(advice: &Advice) -> String {
             format!("set the edits here aside with `git stash -u{paths}`, and try again")
         }
         Advice::MoveAway(files) => {
-            let paths = files.iter().take(100).map(|file| quoted(&format!(":(top,literal){file}")));
-            let paths = paths.collect::<Vec<_>>().join(" ");
-            format!("move it away, or stash it with `git stash --all -- {paths}`, and try again")
+            format!("move it away, or stash it with `git stash --all -- {}`, and try again", pathspecs(files))
         }
-        Advice::EndOperation(name) => format!("finish it, or give it up with `git {name} --abort`, and try again"),
+        Advice::Unstage(files) => format!("if you do not need that, run `git reset -q -- {}`, and try again", pathspecs(files)),
+        Advice::EndOperation(name) => format!("finish it, or give it up with `git {}`, and try again", way_to_abort(name)),
         Advice::KeepOnBranch(commit) => {
             let commit = short(commit);
             format!("keep them with `git branch kept-{commit} {commit}`, and try again")
@@ -97,4 +96,9 @@ pub fn word(advice: &Advice) -> String {
             format!("the note's text is kept; save it later with `sdd note save{task} --agent {agent} --input {quoted}`")
         }
     }
+}
+
+fn pathspecs(files: &[String]) -> String {
+    let from_top = |file| quoted(&format!(":(top,literal){file}"));
+    Vec::from_iter(files.iter().take(100).map(from_top)).join(" ")
 }

@@ -15,13 +15,26 @@ use super::{Branch, CommitId};
 use crate::git_folder;
 
 /// Each of these is in the git folder while git is in the middle of that operation.
-const OPERATIONS: [(&str, &str); 5] = [
-    ("rebase-merge", "rebase"),
-    ("rebase-apply", "rebase"),
+const OPERATIONS: [(&str, &str); 6] = [
+    ("rebase-merge/head-name", "rebase"),
+    ("rebase-apply/applying", PATCH_SERIES),
+    ("rebase-apply/head-name", "rebase"),
     ("MERGE_HEAD", "merge"),
     ("CHERRY_PICK_HEAD", "cherry-pick"),
     ("REVERT_HEAD", "revert"),
 ];
+const PATCH_SERIES: &str = "patch series";
+/// A `git stash pop` or a `git merge --squash` that meets a conflict leaves no sign of itself but in the index.
+pub const CONFLICT_RESOLUTION: &str = "conflict resolution";
+
+/// The arguments with which git gives up `operation`.
+pub fn way_to_abort(operation: &str) -> String {
+    match operation {
+        PATCH_SERIES => "am --abort".to_owned(),
+        CONFLICT_RESOLUTION => "reset --merge".to_owned(),
+        _ => format!("{operation} --abort"),
+    }
+}
 
 #[derive(Clone)]
 pub struct Checkout {
@@ -126,14 +139,9 @@ impl Checkout {
     }
 
     pub fn branch(&self) -> anyhow::Result<Option<Branch>> {
-        let being_rebased = || {
-            let folders = ["rebase-merge", "rebase-apply"].map(|name| self.git_folder().join(name));
-            let mut files = folders.iter().map(|folder| folder.join("head-name"));
-            files.find_map(|file| fs::read_to_string(file).ok())
-        };
         let reference = self.git(&["symbolic-ref", "-q", "HEAD"]).text_if_any()?;
-        let reference = reference.or_else(being_rebased).unwrap_or_default();
-        Ok(Branch::of_reference(reference.trim_end()))
+        let branch = reference.and_then(|it| Branch::of_reference(it.trim_end()));
+        Ok(branch.or_else(|| being_rebased(&self.git_folder())))
     }
 
     /// What git is in the middle of, if anything.
@@ -152,4 +160,13 @@ impl Checkout {
         let commit = message.lines().find_map(|it| it.strip_prefix("commit "))?;
         CommitId::parse(commit).ok()
     }
+}
+
+/// The branch that the checkout with this `git_folder` is rebasing. Its HEAD is detached meanwhile.
+pub(super) fn being_rebased(git_folder: &Path) -> Option<Branch> {
+    let read = |name| fs::read_to_string(git_folder.join(name).join("head-name")).ok();
+    let reference = ["rebase-merge", "rebase-apply"]
+        .into_iter()
+        .find_map(read)?;
+    Branch::of_reference(reference.trim_end())
 }

@@ -26,7 +26,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::Warnings;
-pub use checkout::{Checkout, Position};
+pub use checkout::{CONFLICT_RESOLUTION, Checkout, Position, way_to_abort};
 pub use head::{BranchMove, HeadMove, IndexReset};
 pub use ids::{Branch, CommitId, TreeId, branch_in_words};
 pub use import::NewCommit;

@@ -6,9 +6,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::checkout::being_rebased;
 use super::commits::ids;
 use super::path::records;
 use super::{Branch, Checkout, CommitId};
+use crate::git_folder;
 use crate::record::short_digest;
 
 /// A command line has room for this many entries of a reflog on every system.
@@ -83,7 +85,7 @@ impl Checkout {
         Ok(of_remotes.into_values().chain(own).collect())
     }
 
-    /// Where another worktree that still exists has `branch` checked out.
+    /// Where another worktree that still exists has `branch` checked out, or is rebasing it.
     pub fn worktree_with(&self, branch: &Branch) -> anyhow::Result<Option<String>> {
         if !self.common_folder().join("worktrees").exists() {
             return Ok(None);
@@ -93,9 +95,14 @@ impl Checkout {
         for record in records(&listing.bytes()?).map(String::from_utf8_lossy) {
             if let Some(path) = record.strip_prefix("worktree ") {
                 worktree = path.to_owned();
-            } else if record.strip_prefix("branch ") == Some(&branch.reference())
-                && Path::new(&worktree).exists()
-            {
+                continue;
+            }
+            let top = Path::new(&worktree);
+            let has_branch = match &*record {
+                "detached" => being_rebased(&git_folder::own(top)).as_ref() == Some(branch),
+                _ => record.strip_prefix("branch ") == Some(&branch.reference()),
+            };
+            if has_branch && top.exists() {
                 return Ok(Some(worktree));
             }
         }

@@ -12,6 +12,7 @@ pub fn word(advice: &Advice, for_owner: fn(&Advice) -> String) -> Option<String>
         Advice::Stash { .. }
         | Advice::MoveAway(_)
         | Advice::EndOperation(_)
+        | Advice::Unstage(_)
         | Advice::KeepOnBranch(_)
         | Advice::MergeByHand(_)
         | Advice::MergeBase(_)

@@ -98,8 +98,9 @@ fn position(here: &Here, work: &ResumedWork, dry_run: bool) -> String {
     }
     if here.commits_replaced > 0 {
         text += &format!(
-            ". It loses {} that the work lacks",
-            count(here.commits_replaced, "commit")
+            ". It loses {} that the work lacks, up to {}",
+            count(here.commits_replaced, "commit"),
+            git::short(here.old_tip.as_deref().unwrap_or_default())
         );
     }
     text + "."

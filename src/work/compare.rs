@@ -1,6 +1,7 @@
 //! Tells what a capture has that something else lacks.
 
 use super::capture::Capture;
+use super::track::Progress;
 use crate::git::path::names;
 use crate::git::{Checkout, CommitId, TreeId};
 
@@ -53,4 +54,35 @@ pub fn changed_in_step(checkout: &Checkout, capture: &Capture) -> anyhow::Result
     Ok(names(
         checkout.all_differences(&before, &capture.tree)?.keys(),
     ))
+}
+
+/// A capture that only has what it was given yields to what an earlier holder has done since. If that takes anything
+/// away, it counts as work of its own instead, so that the two are a fork. The `captures` are in the order of their claims.
+pub fn defend_what_was_taken(
+    checkout: &Checkout,
+    captures: &mut [&mut Capture],
+) -> anyhow::Result<()> {
+    for place in 0..captures.len() {
+        let (earlier, [taken, ..]) = captures.split_at_mut(place) else {
+            continue;
+        };
+        for other in earlier.iter() {
+            if taken.progress() == Progress::AsGiven
+                && !taken.vector().includes(&other.vector())
+                && !has_all_of(checkout, other, taken)?
+                && let Some(work) = &mut taken.facts.work
+            {
+                work.progress = Progress::Changed;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn has_all_of(checkout: &Checkout, later: &Capture, earlier: &Capture) -> anyhow::Result<bool> {
+    let has_commits = match earlier.head().zip(later.head()) {
+        Some((earlier, later)) => checkout.is_ancestor(earlier, later)?,
+        None => earlier.head().is_none(),
+    };
+    Ok(has_commits && gone_edits(checkout, earlier, &later.tree)?.is_empty())
 }

@@ -6,8 +6,8 @@ use std::io::ErrorKind;
 use super::capture::{Capture, LeftOutFile};
 use super::memory::LastCapture;
 use super::screen::{Admitted, FileFilter};
+use crate::git::{CONFLICT_RESOLUTION, ScratchIndex, StagedFile, TreeEntry, TreeId, TreePath};
 use crate::git::{Checkout, CommitId, Difference, Differences, GitStatus, Paths, Position};
-use crate::git::{ScratchIndex, StagedFile, TreeEntry, TreeId, TreePath};
 use crate::record::short_digest;
 use crate::secrets::Secrets;
 
@@ -50,7 +50,7 @@ impl Files {
         let has_conflicts = status.changes.values().any(|file| file.is_conflicted);
         let operation = checkout
             .operation()
-            .or(has_conflicts.then(|| "merge".to_owned()));
+            .or(has_conflicts.then(|| CONFLICT_RESOLUTION.to_owned()));
         let mut files = Self {
             position: status.position.clone(),
             ignored: status.ignored.clone(),
@@ -125,24 +125,31 @@ impl Files {
         self.changes.keys().any(is_near)
     }
 
-    /// The state that `capture` has, on the branch of these files.
-    pub(super) fn as_in(&self, checkout: &Checkout, capture: &Capture) -> anyhow::Result<Self> {
+    /// The state that `capture` has.
+    pub(super) fn of(checkout: &Checkout, capture: &Capture) -> anyhow::Result<Self> {
         Ok(Self {
+            position: capture.facts.position.clone(),
             changes: checkout.differences(&checkout.tree_of(capture.head())?, &capture.tree)?,
             left_out: capture.facts.left_out.clone(),
-            ..self.untracked_on(capture.head().cloned())
+            ignored: capture.facts.ignored.clone(),
+            ..Self::default()
         })
     }
 
-    /// Only the files that git does not track, on `head`.
-    pub(super) fn untracked_on(&self, head: Option<CommitId>) -> Self {
+    /// If git is in the middle of something, this is the branch's tip with the files that git does not track.
+    pub(super) fn before_operation(&self, checkout: &Checkout) -> anyhow::Result<Option<Self>> {
+        if self.operation().is_none() {
+            return Ok(None);
+        }
         let mut files = self.clone();
-        files.position.head = head;
+        if let Some(branch) = &self.position.branch {
+            files.position.head = checkout.tip_of(branch)?;
+        }
         files.unfinished = None;
         files
             .changes
             .retain(|path, _| self.untracked.contains(path));
-        files
+        Ok(Some(files))
     }
 
     pub fn first_left_out(&self) -> Vec<TreePath> {

@@ -115,23 +115,25 @@ impl Journal {
     }
 
     fn roll_back(&self, checkout: &Checkout) -> anyhow::Result<Vec<TreePath>> {
-        let has_old_files = staging(checkout).join(OLD).is_dir();
-        if has_old_files && let Some(head) = &self.head {
-            head.take_back(checkout)?;
-        }
+        let now = checkout.position()?;
+        let is_as_left = now == self.position || self.head.as_ref().is_some_and(|it| it.to == now);
         // If the user has gone on with git since, the files are theirs now. A capture has them as they were.
-        if !has_old_files || checkout.position()? != self.position {
+        if !is_as_left || !staging(checkout).join(OLD).is_dir() {
             return Ok(Vec::new());
         }
-        if let Some(index) = &self.index {
-            index.take_back(checkout)?;
-        }
+        // The files go first, since on a full disk that makes the room that git needs for the rest.
         let mut put_back = Vec::new();
         for (number, file) in self.files.iter().enumerate().rev() {
             let swapped = file.swap_back(checkout, number);
             if swapped.with_context(|| format!("cannot put {} back", file.path))? {
                 put_back.push(file.path.clone());
             }
+        }
+        if let Some(head) = &self.head {
+            head.take_back(checkout)?;
+        }
+        if let Some(index) = &self.index {
+            index.take_back(checkout)?;
         }
         put_back.sort();
         Ok(put_back)

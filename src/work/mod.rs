@@ -41,7 +41,7 @@ mod publish;
 
 pub use capture::{Capture, Cause};
 pub use commit_screen::screen_commits;
-pub use files::{Files, Unfinished};
+pub use files::Unfinished;
 pub use fingerprint::Fingerprint;
 pub use memory::{own_tracks, was_noted_here};
 pub use publish::Unpublished;

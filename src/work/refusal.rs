@@ -13,6 +13,8 @@ const MOST_NAMED: usize = 20;
 pub enum Refusal {
     /// These files conflict with uncommitted edits here.
     Edits(Vec<String>),
+    /// A version of these is staged and in no file, and HEAD would get another.
+    Staged(Vec<String>),
     /// These conflict with commits here.
     Commits(Vec<String>),
     /// Something that no capture holds is in the place of these.
@@ -20,7 +22,7 @@ pub enum Refusal {
     /// The id of a task, and its edits, which would go along to another branch.
     OtherTask(String, Vec<String>),
     Diverged(Branch),
-    /// The checkout lacks this commit of that default branch.
+    /// HEAD lacks this commit of that default branch.
     Behind(Branch, CommitId),
     EarlierWork,
     BranchName(Branch),
@@ -46,6 +48,7 @@ impl Refusal {
     pub fn files(&self) -> &[String] {
         match self {
             Self::Edits(files)
+            | Self::Staged(files)
             | Self::Commits(files)
             | Self::Uncaptured(files)
             | Self::OtherTask(_, files) => files,
@@ -59,6 +62,10 @@ impl fmt::Display for Refusal {
         let files = some_of(self.files(), MOST_NAMED);
         match self {
             Self::Edits(_) => write!(f, "it conflicts with uncommitted edits here, in {files}"),
+            Self::Staged(_) => write!(
+                f,
+                "it would replace a version that is staged and in no file, of {files}"
+            ),
             Self::Commits(_) => write!(f, "it conflicts with commits here, in {files}"),
             Self::Uncaptured(_) => write!(
                 f,
@@ -74,7 +81,7 @@ impl fmt::Display for Refusal {
             ),
             Self::Behind(branch, commit) => write!(
                 f,
-                "the work is built on commit {} of {branch}, which this checkout lacks",
+                "the work is built on commit {} of {branch}, which HEAD lacks",
                 short(commit)
             ),
             Self::EarlierWork => f.write_str(

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 
+use super::capture::Capture;
+use super::files::Files;
 use super::log;
-use super::memory::Memory;
+use super::memory::{LastCapture, Memory};
 use crate::git::{Checkout, CommitId};
 
 /// Git holds the lock of a ref for an instant, so one that lasts this long has lost its process.
@@ -62,13 +64,21 @@ pub fn after_collection(checkout: &Checkout, memory: &mut Memory) -> anyhow::Res
         .into_iter()
         .enumerate()
     {
-        let is_capture = super::Capture::find(checkout, &commit)?.is_some_and(|it| it.made_at > 0);
+        let is_capture = Capture::find(checkout, &commit)?.is_some_and(|it| it.made_at > 0);
         if is_capture && (age >= MOST_CHECKED || is_whole(&commit)?) {
             whole.insert(0, commit);
         }
     }
     checkout.write_log(&reference, &whole)?;
-    memory.last.take_if(|last| !whole.contains(&last.commit));
+    if memory
+        .last
+        .take_if(|it| !whole.contains(&it.commit))
+        .is_some()
+        && let Some(latest) = Capture::read_all(checkout, whole.last())?.pop()
+    {
+        let files = Files::of(checkout, &latest)?;
+        memory.last = Some(LastCapture::after(None, &latest, &files));
+    }
     for track in &mut memory.tracks {
         let Some(mark) = track.had.latest.get(&track.id) else {
             continue;

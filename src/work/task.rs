@@ -71,18 +71,20 @@ pub(super) fn place(
     for task in held {
         tracks.push((task, track_of(recorder, task, files)?));
     }
-    let mover = only_mover(recorder, &mut tracks, files)?;
+    let before_operation = files.before_operation(recorder.checkout)?;
+    let at_rest = before_operation.as_ref().unwrap_or(files);
+    let mover = only_mover(recorder, &mut tracks, at_rest)?;
     let mut placed = Vec::new();
     for (task, mut track) in tracks {
         let has_moved = mover == Some(&task.task_id);
         if has_moved {
-            come_along(recorder, &mut track, files)?;
+            come_along(recorder, &mut track, at_rest)?;
         }
         placed.push(match &files.unfinished {
             _ if track.branch != files.position.branch => Placed::Elsewhere(track.branch.clone()),
             Some(unfinished) => {
                 if let Unfinished::Operation(name) = unfinished {
-                    capture_state_before(recorder, task, &mut track, files, name)?;
+                    capture_state_before(recorder, task, &mut track, at_rest, name)?;
                 }
                 Placed::Unfinished(unfinished.clone())
             }
@@ -287,6 +289,17 @@ pub(super) struct NewCapture {
     pub is_current: bool,
 }
 
+impl NewCapture {
+    pub fn automatic(caveats: Caveats) -> Self {
+        Self {
+            cause: Cause::Hook,
+            caveats,
+            write: None,
+            is_current: true,
+        }
+    }
+}
+
 pub(super) fn caveats(recorder: &Recorder<'_>, track: &Track) -> Caveats {
     let earlier = || track.earlier_branches.iter();
     let is_the_tasks = |stash: &&Stash| {
@@ -307,6 +320,11 @@ pub(super) fn caveats(recorder: &Recorder<'_>, track: &Track) -> Caveats {
 /// Whether HEAD or the edits differ from the task's last state.
 pub(super) fn has_changed(track: &Track, files: &Files) -> bool {
     track.last.head != files.position.head || track.last.edits != files.edits_digest()
+}
+
+/// Whether the files are those of the commit that the task was last on, with no edit.
+pub(super) fn is_wiped(track: &Track, files: &Files) -> bool {
+    files.changes.is_empty() && files.position.head == track.last.head
 }
 
 /// Of several tasks that could go along to this branch, only the session's own does.
@@ -365,9 +383,7 @@ fn capture_if_due(
     }
     let new = NewCapture {
         cause,
-        caveats,
-        write: None,
-        is_current: true,
+        ..NewCapture::automatic(caveats)
     };
     let capture = keep(recorder, task, track, files, new)?;
     recorder.remember(&capture, files);
@@ -380,39 +396,38 @@ fn capture_if_due(
 }
 
 /// The work stays as it was before git began `operation`, and is captured again so that a taker hears of that. If the
-/// branch has moved since the last capture, that state is its tip, with the files that git does not track.
+/// branch has moved since the last capture, that state is the one `at_rest`.
 fn capture_state_before(
     recorder: &mut Recorder<'_>,
     task: &HeldHere,
     track: &mut Track,
-    files: &Files,
+    at_rest: &Files,
     operation: &str,
 ) -> anyhow::Result<()> {
     let checkout = recorder.checkout;
     let mut caveats = caveats(recorder, track);
     caveats.unfinished = Some(operation.to_owned());
-    let tip = match &track.branch {
-        Some(branch) => checkout.tip_of(branch)?,
-        None => track.last.head.clone(),
-    };
+    let mut before = at_rest.clone();
     let last = Capture::read_all(checkout, track.had.last().map(|mark| &mark.commit))?.pop();
-    let before = match last.filter(|last| last.head() == tip.as_ref()) {
-        Some(last) => files.as_in(checkout, &last)?,
-        None => files.untracked_on(tip),
-    };
+    if let Some(last) = last.filter(|last| track.branch.is_none() || last.head() == at_rest.head())
+    {
+        before = Files::of(checkout, &last)?;
+        before.position.branch.clone_from(&track.branch);
+    }
     if track.last.caveats == caveats_digest(&before, &caveats) {
         return Ok(());
     }
     if has_changed(track, &before) {
         track.progress = Progress::Changed;
     }
-    let new = NewCapture {
-        cause: Cause::Hook,
-        caveats,
-        write: None,
-        is_current: true,
-    };
-    keep(recorder, task, track, &before, new).map(drop)
+    keep(
+        recorder,
+        task,
+        track,
+        &before,
+        NewCapture::automatic(caveats),
+    )
+    .map(drop)
 }
 
 /// Whoever merges the work by hand, after `resume` has refused to, has had it from then on.

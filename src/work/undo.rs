@@ -7,7 +7,7 @@ use super::files::Files;
 use super::on_disk::Stamp;
 use super::recorder::Recorder;
 use super::refusal::Refusal;
-use super::track::Track;
+use super::track::{Progress, Track};
 use super::write::{self, Present, Write, Written};
 use crate::git::{BranchMove, Checkout, HeadMove, Paths, Position, TreeId, TreePath};
 use crate::git::{branch_in_words, short};
@@ -256,12 +256,10 @@ fn by_hand(end: &Position, start: &Position) -> HeadMove {
 /// Once a `resume` is taken back, the checkout no longer has the work that it brought. Returns the track as it was.
 fn put_back(recorder: &mut Recorder<'_>, mut earlier: Track) -> Option<Track> {
     let present = recorder.memory.track(&earlier.task_id)?.clone();
-    let own = present.had.latest.get(&present.id);
-    // A capture of its own that has left since must be replaced. Otherwise nothing here is the task's yet.
-    earlier.is_owed = own != earlier.had.latest.get(&earlier.id);
-    if let Some(own) = own {
-        earlier.had.add(&present.id, own.clone());
-    }
+    let own_order = |track: &Track| Some(track.had.latest.get(&present.id)?.order);
+    // A capture with work of its own must be replaced. One that only has what was given is as good as the giver's.
+    earlier.is_owed =
+        present.progress == Progress::Changed && own_order(&present) > own_order(&earlier);
     earlier.id.clone_from(&present.id);
     earlier.current_ref.clone_from(&present.current_ref);
     earlier.is_current_automatic = present.is_current_automatic;

@@ -15,7 +15,7 @@ use super::summary::LeftOut;
 use super::task::{self, HeldHere, Turn};
 use crate::git::path::{SUBMODULE, names};
 use crate::git::{Checkout, Difference, Differences, HeadMove, IndexReset};
-use crate::git::{Paths, StagedFile, TreeId, TreePath};
+use crate::git::{Paths, TreeId, TreePath};
 use crate::words::some_of;
 
 const A_SUBMODULE: &str = "it is a submodule, which `git submodule update` brings up to date";
@@ -125,13 +125,13 @@ pub fn write(
     let removed = changes.iter().filter(|(_, change)| change.new.is_none());
     written.removed = names(removed.map(|(path, _)| path));
     written.files = names(changes.keys());
+    let index = index_reset(checkout, &now.files, &after, &changes, write)?;
     if recorder.is_only_looking() {
         return Ok(written);
     }
 
     let carry_out = || {
         if !changes.is_empty() || write.head_move.is_some() {
-            let index = index_reset(checkout, &now.files, &after, &changes, write)?;
             let position = &now.files.position;
             let journal = Journal::prepare(checkout, position, write.tree, &changes, &disk)?;
             let journal = journal.with(write.head_move.cloned(), index);
@@ -223,7 +223,8 @@ fn require_captured(
     Ok(Refusal::over(&uncaptured, Refusal::Uncaptured)?)
 }
 
-/// What was staged stays staged, unless its file is written or it was an edit of a version that HEAD no longer has.
+/// What was staged stays staged, unless its file is written. A version that only the index has is never dropped, and
+/// must not take back what HEAD has gained, so the write is refused where HEAD changes that file.
 fn index_reset(
     checkout: &Checkout,
     before: &Files,
@@ -231,19 +232,27 @@ fn index_reset(
     changes: &Differences,
     write: &Write<'_>,
 ) -> anyhow::Result<Option<IndexReset>> {
-    let [old, new] = [before, after].map(|files| checkout.tree_of(files.head()));
-    let in_head = checkout.all_differences(&old?, &new?)?;
-    let is_outdated = |file: &StagedFile| {
-        changes.contains_key(&file.path)
-            || (in_head.contains_key(&file.path) && !file.is_as_on_disk)
-    };
-    let (unstaged, kept): (Vec<_>, Vec<_>) = before.staged.iter().cloned().partition(is_outdated);
     // In the middle of a merge the index is git's own record of that.
-    let is_left_alone = write.keeps_index || before.unfinished.is_some();
-    if is_left_alone || (unstaged.is_empty() && in_head.is_empty()) {
+    if write.keeps_index || before.unfinished.is_some() {
         return Ok(None);
     }
-    Ok(Some(IndexReset::new(checkout, kept, unstaged)))
+    let [old, new] = [before, after].map(|files| checkout.tree_of(files.head()));
+    let in_head = checkout.all_differences(&old?, &new?)?;
+    let (mut kept, mut unstaged, mut outdated) = (Vec::new(), Vec::new(), Paths::new());
+    for file in before.staged.iter().cloned() {
+        let is_only_in_index = file.entry.is_some() && !file.is_as_on_disk;
+        match in_head.get(&file.path) {
+            Some(change) if is_only_in_index && change.new != file.entry => {
+                outdated.insert(file.path);
+            }
+            Some(_) if !file.is_as_on_disk => unstaged.push(file),
+            _ if changes.contains_key(&file.path) && !is_only_in_index => unstaged.push(file),
+            _ => kept.push(file),
+        }
+    }
+    Refusal::over(&outdated, Refusal::Staged)?;
+    let is_due = !unstaged.is_empty() || !in_head.is_empty();
+    Ok(is_due.then(|| IndexReset::new(checkout, kept, unstaged)))
 }
 
 /// Files may come that git ignores here, or rules may come under which it no longer ignores some that are here.

@@ -241,6 +241,7 @@ pub fn write_error(error: anyhow::Error, what: &str) -> Error {
     let error = Error::refused(format!("{what}, since {refusal}"));
     match refusal {
         Refusal::Uncaptured(files) => error.advise(Advice::MoveAway(files)),
+        Refusal::Staged(files) => error.advise(Advice::Unstage(files)),
         Refusal::Operation(name) => error.advise(Advice::EndOperation(name)),
         Refusal::Detached(head) => error.advise(Advice::KeepOnBranch(head.to_string())),
         _ => error,

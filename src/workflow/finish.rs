@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::task::Phase;
 use crate::tracker::{Ending, Verdict};
+use crate::words::quoted;
 use crate::work::{CaptureSummary, Cause};
 
 /// This is the server's limit for a reason or a summary, in characters.
@@ -65,9 +66,12 @@ pub fn finish(
         let error = Error::refused(format!(
             "task {id} is still yours, since no capture has its latest commits on {branch}"
         ));
-        return Err(
-            error.hint("switch to that branch and try again, or leave them out with `--no-work`")
+        let stay = format!(
+            "if its work is on this branch, run `sdd accept {}` first",
+            quoted(id)
         );
+        let go = "switch to that branch and try again, or leave them out with `--no-work`";
+        return Err(error.hint(go).hint(stay));
     }
     let captured = captured.map(|captured| captured.summary);
 

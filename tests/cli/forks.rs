@@ -39,3 +39,56 @@ fn new_edits_after_an_undone_resume_are_named_beside_the_work() {
     team.paste("c", &brief, "a left other work").ok();
     assert_eq!(team.status("c"), "?? better, ?? one");
 }
+
+#[test]
+fn a_former_holder_who_tidies_up_takes_nothing_from_the_new_one() {
+    for (tidy, taker) in [
+        ("git reset -q --hard; git clean -qfd", "true"),
+        ("git stash -qu", "echo Diary > diary"),
+        ("git reset -q --hard HEAD~", "true"),
+    ] {
+        let team = Team::new();
+        let work = "git switch -qc feature; echo Kept > kept; commit; echo New > new";
+        team.ok("a", &format!("{work}; sdd sync"));
+        let given = team.view("a");
+        team.ok("b", &format!("{taker}; unset SDD_AGENT; sdd resume --take"));
+        let taken = team.view("b");
+        team.ok("a", &format!("{tidy}; stop; sdd sync"));
+
+        team.ok("b", "unset SDD_AGENT; take")
+            .says("a left other work");
+        assert_eq!(team.view("b"), taken, "{tidy}");
+        for name in ["c", "a"] {
+            team.ok(name, "unset SDD_AGENT; sdd resume $T --take");
+            assert_eq!(team.view(name), given, "{tidy}, in {name}");
+        }
+    }
+}
+
+#[test]
+fn what_a_former_holder_has_only_added_reaches_the_new_one() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "echo One > one; sdd sync; echo Two >> one; commit; echo Late > late",
+    );
+    team.ok("b", "unset SDD_AGENT; sdd resume --take");
+    team.ok("a", "sdd sync");
+    team.ok("b", "unset SDD_AGENT; take");
+    assert_eq!(team.view("b"), team.view("a"));
+}
+
+#[test]
+fn a_resume_that_was_undone_gives_the_same_again() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "perl -pi -e s/1/one/ lines; give; git reset -q --hard; git mv lines moved",
+    );
+    team.ok("b", "take; give");
+    team.ok("a", "take");
+    let first = team.view("a");
+    team.ok("a", "sdd undo; sdd resume");
+    assert_eq!(team.view("a"), first);
+    assert!(team.read("a", "moved").starts_with("one\n"));
+}

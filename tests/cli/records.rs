@@ -341,7 +341,7 @@ fn a_released_project_is_made_safe_by_its_first_command_and_resumes() {
         .sdd("sync")
         .ok()
         .says("Received  nothing")
-        .says("Sent      nothing");
+        .says("Sent      1 capture");
     project.sdd("setup claude --check").ok();
 }
 

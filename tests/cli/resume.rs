@@ -190,7 +190,7 @@ fn where_the_work_was_made_it_is_left_alone_unless_it_was_wiped() {
         .says("sdd work diff");
     assert_eq!(job.project.read(&format!("{THEIRS}/first")), "One\nMore\n");
     job.there("git clean -qf; sdd resume");
-    assert_eq!(job.project.read(&format!("{THEIRS}/first")), "One\n");
+    assert_eq!(job.project.read(&format!("{THEIRS}/first")), "One\nMore\n");
 }
 
 #[test]
@@ -297,7 +297,8 @@ fn what_a_dead_agent_did_after_its_note_is_taken_from_its_worktree_or_branch() {
                 .git("for-each-ref refs/sdd/work")
                 .lines()
                 .count(),
-            1
+            2,
+            "the note has a capture, and so has what was taken"
         );
     }
 }

@@ -141,7 +141,7 @@ proptest! {
 
         apply(&there, &further);
         sdd("../there", "note save --progress Two");
-        project.git("-C ../there switch -q --detach");
+        project.shell("git -C ../there switch -q --detach; git reset -q").ok();
         sdd(".", "resume");
         prop_assert_eq!(read(&here), read(&there));
     }

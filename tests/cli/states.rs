@@ -181,6 +181,10 @@ fn where_head_must_stay_the_work_arrives_as_edits() {
     for (before, option) in [
         ("true", "--no-switch"),
         ("git worktree add -q -b feature ../w", ""),
+        (
+            "git worktree add -q -b feature ../w; git -C ../w -c sequence.editor='echo break >' rebase -qi HEAD",
+            "",
+        ),
     ] {
         let team = given();
         team.ok("project", UPSTREAM);
@@ -204,10 +208,7 @@ fn after_edits_the_command_that_is_suggested_gives_the_state() {
 
 #[test]
 fn edits_are_refused_on_earlier_work_and_without_the_default_branchs_commits() {
-    for (taker, why) in [
-        ("a", "earlier work"),
-        ("c", "of main, which this checkout lacks"),
-    ] {
+    for (taker, why) in [("a", "earlier work"), ("c", "of main, which HEAD lacks")] {
         let team = given();
         team.ok("project", UPSTREAM);
         team.ok(
@@ -455,4 +456,66 @@ fn a_locked_index_leaves_head_the_branches_and_the_task_alone() {
         .fails(1, "index.lock");
     assert_eq!(team.state("b"), before);
     assert!(holder(&team, "b").is_null());
+}
+
+#[test]
+fn a_version_that_is_only_staged_is_never_lost() {
+    let stage = |file| {
+        format!("cp {file} ../copy; echo Staged >> {file}; git add {file}; cp ../copy {file}")
+    };
+    let team = given();
+    team.ok("b", &format!("{}; take; git show :old", stage("old")))
+        .says("Old\nStaged");
+
+    team.ok("b", "give --no-work");
+    team.ok("c", &format!("{}; sdd sync", stage("lines")));
+    let before = team.state("c");
+    let refused = team.run("c", "take").fails(5, "staged and in no file");
+    assert_eq!(team.state("c"), before);
+    team.paste("c", &refused, "hint: ").ok();
+    team.ok("c", "take");
+    assert_eq!(team.view("c"), team.view("a"));
+}
+
+#[test]
+fn whatever_git_is_in_the_middle_of_is_the_reason_for_a_refusal() {
+    let sides =
+        "git switch -qc side; echo Side > old; commit; git switch -q main; echo Main > old; commit";
+    for (conflict, name) in [
+        ("git rebase side", "rebase"),
+        ("git merge side", "merge"),
+        ("git cherry-pick side", "cherry-pick"),
+        ("git format-patch -1 --stdout side | git am", "patch series"),
+        ("git merge --squash side", "conflict resolution"),
+    ] {
+        let team = given();
+        team.ok("b", &format!("{sides}; {conflict} || true"));
+        let why = format!("in the middle of a {name}");
+        team.run("b", "take --no-switch").fails(5, &why);
+        let refused = team.run("b", "take").fails(5, &why);
+        team.paste("b", &refused, "hint: ").ok();
+        team.ok("b", "take");
+        assert_eq!(team.view("b"), team.view("a"), "{name}");
+    }
+}
+
+#[test]
+fn edits_that_were_stashed_to_turn_to_another_task_come_back_with_their_own() {
+    let team = given();
+    let add = "git switch -qc other; sdd task add Other --accept --json";
+    let other = team.ok("b", add).json()["task_id"].take();
+    team.ok(
+        "b",
+        &format!("echo Other > other; sdd note save {other} --progress Half"),
+    );
+    let left = team.view("b");
+    let refused = team.run("b", "take").fails(5, "would go along");
+    team.paste("b", &refused, "hint: ").ok();
+    team.ok(
+        "b",
+        &format!("sdd resume $T; git stash -qu; sdd resume {other}"),
+    );
+    assert_eq!(team.view("b"), left);
+    team.ok("b", "git stash -qu; sdd resume $T");
+    assert_eq!(team.view("b"), team.view("a"));
 }

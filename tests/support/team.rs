@@ -104,7 +104,7 @@ impl Team {
 
     /// That view, with the other branches and the index.
     pub fn state(&self, checkout: &str) -> String {
-        let script = format!("{VIEW}; git branch -v; git ls-files --stage");
+        let script = format!("{VIEW}; git for-each-ref refs/heads; git ls-files --stage");
         self.ok(checkout, &script).stdout
     }
 

@@ -6,7 +6,8 @@ mod tip;
 
 pub use plan::Route;
 
-use super::capture::{Capture, Cause, WriteFacts};
+use super::capture::{Capture, Cause, Caveats, WriteFacts};
+use super::files::Files;
 use super::recorder::Recorder;
 use super::refusal::Refusal;
 use super::task::{self, HeldHere, NewCapture, Turn};
@@ -66,7 +67,14 @@ pub fn resume(
     let work = resuming.work;
     let now = Present::read(recorder)?;
     let mut track = task::track_of(recorder, resuming.task, &now.files)?;
-    let (manner, mut plan) = plan(recorder, resuming, &mut track, &now)?;
+    let planned = plan(recorder, resuming, &mut track, &now);
+    let changes_nothing = |(_, plan): &(Manner, Plan)| plan.changes_nothing(&now);
+    if let Some(operation) = now.files.operation()
+        && !planned.as_ref().is_ok_and(changes_nothing)
+    {
+        return Err(Refusal::Operation(operation.to_owned()).into());
+    }
+    let (manner, mut plan) = planned?;
     let spared = spare_what_was_left_out(checkout, &now, work, &mut plan)?;
     require_no_edits_of_other_tasks(recorder, resuming, &now, &plan)?;
 
@@ -86,8 +94,15 @@ pub fn resume(
     let position = head_move.as_ref().map_or(&now.files.position, |it| &it.to);
     let position = position.clone();
 
+    // Whoever sets a task's edits aside to make room for another's work must get them back with the next `resume`.
+    let is_worth_a_capture = |track: &Track| !task::is_wiped(track, &now.files);
     let mut held = resuming.other_tasks.to_vec();
-    held.retain(|task| recorder.memory.track(&task.task_id).is_some());
+    held.retain(|it| {
+        recorder
+            .memory
+            .track(&it.task_id)
+            .is_some_and(is_worth_a_capture)
+    });
     let write = Write {
         tree: &plan.tree,
         head_move: head_move.as_ref(),
@@ -99,13 +114,22 @@ pub fn resume(
             claimed_at_ms: claim()?,
             ..resuming.task.clone()
         };
-        let has_stayed = plan.tree == now.tree && head_move.is_none();
-        if has_stayed && manner == Manner::Own {
+        if plan.changes_nothing(&now) && manner == Manner::Own {
             recorder.memory.put(track);
             return task::capture(recorder, &[task], after, Cause::Hook, Turn::Unknown).map(drop);
         }
         let before = track.clone();
-        let is_current = take_in(&mut track, resuming, &manner, &now, after, &plan);
+        let is_news = !track.had.includes(&work.vector());
+        let mut is_current = take_in(&mut track, resuming, &manner, &now, after, &plan);
+        // What the checkout was given goes on record under its own claim, out of the former holder's reach.
+        if is_news && !is_current && track.progress == Progress::AsGiven {
+            is_current = plan.tree == work.tree && position == work.facts.position;
+            if !is_current {
+                let given = Files::of(checkout, work)?;
+                let new = NewCapture::automatic(Caveats::default());
+                task::keep(recorder, &task, &mut track, &given, new)?;
+            }
+        }
         let new = NewCapture {
             cause: Cause::Resume,
             caveats: task::caveats(recorder, &track),
@@ -182,9 +206,7 @@ fn plan(
             Plan::on_branch(checkout, now, branch, work, handed.as_ref())?
         }
         _ if has_had && is_on_track => {
-            let is_wiped =
-                now.files.changes.is_empty() && now.files.position.head == track.last.head;
-            let plan = if is_wiped {
+            let plan = if task::is_wiped(track, &now.files) {
                 Plan::as_edits(checkout, now, work)?
             } else {
                 Plan::no_change(now)
@@ -301,7 +323,7 @@ fn take_in(
     resuming: &Resuming<'_>,
     manner: &Manner,
     now: &Present,
-    after: &super::Files,
+    after: &Files,
     plan: &Plan,
 ) -> bool {
     let work = resuming.work;

@@ -36,6 +36,10 @@ impl Plan {
         }
     }
 
+    pub fn changes_nothing(&self, now: &Present) -> bool {
+        self.tree == now.tree && self.head_move.is_none()
+    }
+
     /// The work's state on `branch`, beside the checkout's own edits.
     pub fn on_branch(
         checkout: &Checkout,

@@ -10,9 +10,9 @@ use crate::ids;
 use crate::note::Revision;
 use crate::project::Project;
 use crate::tracker::bernstein::spawns::{Spawn, spawns_for};
-use crate::work::Capture;
 use crate::work::choose::{Choice, choose};
 use crate::work::kept::{self, RefName};
+use crate::work::{Capture, compare};
 use left_behind::LeftBehind;
 
 /// Gives the ids of the tasks that an agent holds.
@@ -72,6 +72,8 @@ impl JobWork {
                 job.elsewhere = task.elsewhere;
             }
         }
+        let captures = job.found.iter_mut().map(|found| &mut found.capture);
+        compare::defend_what_was_taken(checkout, &mut Vec::from_iter(captures))?;
         Ok(job)
     }
 

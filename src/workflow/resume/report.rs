@@ -90,6 +90,8 @@ pub fn arrived(
         } else {
             0
         },
+        old_tip: (arrival.head_move.as_ref())
+            .and_then(|it| Some(it.branch.as_ref()?.old.as_ref()?.to_string())),
     });
     work.switched = arrival.head_move.is_some();
     work.as_edits = matches!(arrival.manner, Manner::AsEdits(_));
@@ -146,7 +148,7 @@ pub fn refused(
         take: bringer.options.approver.is_some(),
     };
     let ways_out = match refusal {
-        Refusal::Edits(_) => Vec::from_iter(stash),
+        Refusal::Edits(_) | Refusal::Staged(_) => Vec::from_iter(stash),
         Refusal::OtherTask(task_id, files) => {
             let edit = |path: &String| OtherTasksEdit {
                 path: path.clone(),
@@ -193,7 +195,7 @@ fn left_at_the_givers(capture: &Capture) -> Vec<String> {
     }
     if let Some(operation) = &caveats.unfinished {
         lines.push(format!(
-            "A {operation} that {agent} had begun. The work is from before it."
+            "A {operation} that {agent} had begun. The work is from before it, and lacks any edit that no capture had by then."
         ));
     }
     if let Some(operation) = &capture.facts.operation {

@@ -87,6 +87,8 @@ pub struct Here {
     /// How many commits that the work lacks have stayed on the branch, and how many have been taken off it.
     pub commits_kept: usize,
     pub commits_replaced: usize,
+    /// Where the branch was before, if it has moved.
+    pub old_tip: Option<String>,
 }
 
 /// The work is built on this commit of a default branch, which this checkout lacks.
