@@ -220,7 +220,10 @@ fn a_task_is_begun_in_one_client_resumed_in_another_and_taken_over_by_a_third_in
 
         project.git("clean -qf slugify.py");
         let requests = go(&project, "codex", vec![Tool("resume_task", json!({}))]);
-        assert!(requests[0].contains("Begun") && requests[1].contains("restored"));
+        assert!(requests[0].contains("Begun") && requests[1].contains("gone_files"));
+        let brief = project.sdd("resume").ok().stdout;
+        let way_back = brief.split_once("To bring them back: ").unwrap().1;
+        project.shell(way_back.lines().next().unwrap()).ok();
         assert_eq!(project.read("slugify.py"), "By Claude");
         go(
             &project,
@@ -284,10 +287,11 @@ fn the_brief_comes_again_after_a_compaction() {
                 brief.iter().all(|words| compacted.contains(words)),
                 "{client}: {compacted}"
             );
-            // Those of the two notes, and the one between them from before the compaction.
+            // The turn's end, the second note, and the step from before the compaction.
             let captures = project.json("work list")["captures"].take();
-            let before_it = column(&captures, "commit")[1];
-            assert_eq!(captures[1]["cause"], "hook", "{client}");
+            let before_it = column(&captures, "commit")[2];
+            let causes = column(&captures, "cause");
+            assert_eq!(causes[..3], ["hook", "note", "hook"], "{client}");
             assert_eq!(
                 project.git(&format!("show {before_it}:slugify.py")),
                 "Unsaved"

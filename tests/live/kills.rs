@@ -127,17 +127,17 @@ fn cut_off(team: &Team, line: &str, calls: &[&str]) {
 fn a_resume_that_is_cut_off_changes_nothing_or_is_finished_by_the_next() {
     cut_off(
         &handed_over(),
-        "resume --agent b",
+        "resume --agent b --no-switch",
         &["/^mkdir", "/^rename", "/^rmdir"],
     );
 }
 
 #[test]
-fn so_does_a_switch_at_every_call_of_git() {
+fn so_does_one_that_moves_head() {
     cut_off(
         &handed_over(),
-        "resume --agent b --switch",
-        &["/^clone|fork"],
+        "resume --agent b",
+        &["/^clone|fork", "/^rename"],
     );
 }
 
@@ -147,6 +147,62 @@ fn so_does_an_undo() {
     let listed = team.json("b", "sdd resume > /dev/null; sdd work list");
     let step = listed["captures"][0]["commit"].as_str().unwrap();
     cut_off(&team, &format!("undo {step}"), &["/^rename"]);
+}
+
+#[test]
+fn a_take_that_is_killed_is_finished_by_the_next_with_no_approval() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc feature; echo One > one; commit; echo New > new; sdd sync",
+    );
+    team.ok("b", "cd ..; mkdir start; cp -a b origin.git start");
+    let mut kills = 0;
+    for call in ["/^rename", "/^clone|fork"] {
+        at_every(
+            &team.sandbox,
+            call,
+            "signal=KILL",
+            "resume --take -C ../b",
+            |run| {
+                kills += usize::from(run.code.is_none());
+                let shown = team.run("b", "sdd note show $T --json").ok().json();
+                if shown["holder"].as_str().is_some_and(|holder| holder != "a") {
+                    assert_eq!(team.status("b"), "?? new", "{call}: {run:?}");
+                }
+                team.ok("b", "unset SDD_AGENT; sdd resume --take; save");
+                assert_eq!(team.view("b"), team.view("a"), "{call}: {run:?}");
+                team.ok("b", "cd ..; rm -rf b origin.git; cp -a start/* .");
+            },
+        );
+    }
+    assert!(kills >= 20, "{kills}");
+}
+
+#[test]
+fn the_files_of_an_undo_that_was_killed_are_never_handed_over() {
+    let team = Team::new();
+    team.ok("a", "echo 1 | tee one two > three; stop");
+    let old = team.view("a");
+    team.ok("a", "echo 2 | tee one two > three; stop");
+    let new = team.view("a");
+    team.ok("a", "cd ..; mkdir start; cp -a a b origin.git start");
+    let mut kills_in_the_middle = 0;
+    at_every(
+        &team.sandbox,
+        "/^rename",
+        "signal=KILL",
+        "undo -C ../a",
+        |run| {
+            let is_whole = |name| [&old, &new].contains(&&team.view(name));
+            kills_in_the_middle += usize::from(!is_whole("a"));
+            team.ok("a", "stop; sdd sync");
+            team.ok("b", "unset SDD_AGENT; sdd resume --take");
+            assert!(is_whole("b"), "{run:?}");
+            team.ok("a", "cd ..; rm -rf a b origin.git; cp -a start/* .");
+        },
+    );
+    assert!(kills_in_the_middle >= 4, "{kills_in_the_middle}");
 }
 
 #[test]

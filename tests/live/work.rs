@@ -46,6 +46,14 @@ fn a_large_file_store_gets_the_content_and_git_the_pointer() {
 }
 
 #[test]
+fn a_file_under_a_new_rule_for_a_large_file_store_arrives_as_its_content() {
+    let team = team::Team::after("git lfs install; git lfs track '*.bin'; commit");
+    team.ok("a", "git lfs track '*.dat'; echo Large > new.dat; give");
+    team.ok("b", "take");
+    assert_eq!(team.read("b", "new.dat"), "Large\n");
+}
+
+#[test]
 fn a_push_in_the_background_sends_the_content_of_a_large_file_store() {
     let team = team::Team::after("git lfs install; git lfs track '*.bin'; commit");
     team.ok(
@@ -185,13 +193,13 @@ mod clocks {
         };
         team.ok(
             "a",
-            "echo 1 > new; save; echo 2 > new; stop; echo 3 > new; stop; git stash -qu",
+            "git branch other; echo 1 > new; save; echo 2 > new; stop; echo 3 > new; stop; git stash -qu",
         );
         team.ok(
             "a",
-            &at("+13d", "git switch -qc other; echo 1 > other; stop"),
+            &at("+13d", "git switch -q other; echo 1 > other; stop"),
         );
-        assert_eq!(causes(), "hook hook hook note");
+        assert_eq!(causes(), "hook hook hook note before_task");
         team.ok("a", &at("+15d", "echo 2 > other; stop"));
         assert_eq!(causes(), "hook hook hook note");
         team.ok(

@@ -1,111 +1,107 @@
 //! The checkouts and tasks of one seed, and the story of what was done in them.
 
-use super::oracle::{Lines, SHARED};
+use std::path::PathBuf;
+
+use super::files::{self, Files};
+use super::oracle::State;
 use crate::support::Run;
 use crate::support::team::{Team, shift_clock};
 
 /// `w` is a worktree of `a`.
 pub const NAMES: [&str; 4] = ["a", "b", "c", "w"];
+/// This is more than any list in a capture may have.
+const MANY_IGNORED: usize = 1100;
+/// Each checkout goes by its own name, and has a client's session of its own.
+const AS_A_PERSON: &str = r#"unset SDD_AGENT
+    stop() { echo "{\"session_id\": \"in-${PWD##*/}\"}" | sdd hook gemini stop; }"#;
 
 #[derive(Default)]
-pub struct Checkout {
-    /// The task whose branch it is on.
-    pub at: Option<usize>,
-    pub branches: [Option<String>; 2],
-    /// The stash that has a task's edits, while the checkout is on another branch.
-    pub stashes: [Option<String>; 2],
-    pub clock_minutes: i32,
-}
-
 pub struct Task {
-    id: String,
+    pub id: String,
     pub holder: usize,
-    /// Its lines, as its holder last had them.
-    pub lines: Lines,
-    /// Its lines on `main`.
-    pub lines_on_main: Lines,
-    pub has_pushed_branch: bool,
-    /// The last commit of `main` that took in some of its work.
-    pub landed: Option<String>,
+    /// The branch on which its holder means to work on it.
+    pub branch: String,
+    /// The state in which it last left each checkout.
+    pub handed: [Option<State>; 4],
+    /// A former holder has gone on with it since it was taken over.
+    pub has_forked: bool,
 }
 
 pub struct World {
     pub dice: fastrand::Rng,
-    pub checkouts: [Checkout; 4],
-    pub tasks: Vec<Task>,
+    pub tasks: [Task; 2],
     /// The checkout that acts now, and the task that it acts for.
     pub here: usize,
     pub task: usize,
-    /// Whether people push their commits.
-    pub has_pushes: bool,
+    /// The state at that task's last capture, where the person can know it.
+    pub captured: Option<State>,
+    pub clock_minutes: [i32; 4],
+    pub outcomes: Vec<String>,
+    pub seed: u64,
     team: Team,
-    seed: u64,
     story: String,
+    last_output: String,
     count: usize,
 }
 
 impl World {
-    /// `a` holds the first task, on `main`. With an even seed `b` holds a second one.
+    /// `a` holds the first task, on `main` or a branch, and `b` holds the second.
     pub fn new(seed: u64) -> Self {
-        let shared = SHARED.iter().enumerate().map(|(place, owner)| {
-            format!("{owner} first {place}\nAbove {place}\nBetween {place}\nBelow {place}\n")
-        });
+        let creations = (0..5).map(|id| files::creation(&format!("first{id}"), id) + "; ");
         let team = Team::after(&format!(
-            "mkdir t0 t1 up; for file in t0/0 t0/1 t1/0 t1/1 up/0; do echo First $file > $file; done
-            printf '{}' > shared; git rm -q lines old; commit",
-            shared.collect::<String>()
+            "{} printf '.env\\n*.o\\n' >> .gitignore; git rm -q lines old; commit",
+            creations.collect::<String>()
         ));
+        team.ok("a", "give --no-work; git worktree add -q ../w");
         let mut world = Self {
             dice: fastrand::Rng::with_seed(seed),
-            checkouts: Default::default(),
-            tasks: Vec::new(),
+            tasks: Default::default(),
             here: 0,
             task: 0,
-            has_pushes: seed % 4 >= 2,
-            team,
+            captured: None,
+            clock_minutes: [0; 4],
+            outcomes: Vec::new(),
             seed,
             story: String::new(),
-            count: 0,
+            last_output: String::new(),
+            count: 10,
+            team,
         };
-        world.begin(world.team.task.clone(), "main");
-        world.ok("git worktree add -q --detach ../w
-            for name in a b c; do echo .env >> ../$name/.git/info/exclude; done
-            for name in a b c w; do echo KEY=$name > ../$name/.env; done");
-        if seed.is_multiple_of(2) {
-            world.here = 1;
-            let added = world.ok("git switch -qc task-1; sdd task add Second --accept --json");
-            world.task = 1;
-            world.begin(
-                added.json()["task_id"].as_str().unwrap().to_owned(),
-                "task-1",
-            );
-        }
+        let ignored = if seed % 4 == 0 { MANY_IGNORED } else { 1 };
+        world.ok(&format!(
+            "for name in a b c w; do
+                echo $name > ../$name/.env; mkdir ../$name/built; (cd ../$name/built; seq -f %g.o {ignored} | xargs touch)
+                git -C ../$name branch aside-$name
+            done"
+        ));
+        world.tasks[0].id = world.team.task.clone();
+        let branch = world.one_of(&["main", "task-0", "task-0"]);
+        world.ok(&format!("git switch -qC {branch}; sdd accept $T"));
+        world.tasks[0].branch = branch.to_owned();
+
+        world.here = 1;
+        let added = world.ok("git switch -qc task-1; sdd task add Second --accept --json");
+        world.tasks[1] = Task {
+            id: added.json()["task_id"].as_str().unwrap().to_owned(),
+            holder: 1,
+            branch: "task-1".to_owned(),
+            ..Task::default()
+        };
         world
     }
 
-    fn begin(&mut self, id: String, branch: &str) {
-        self.checkouts[self.here].at = Some(self.task);
-        self.checkouts[self.here].branches[self.task] = Some(branch.to_owned());
-        let lines = self.lines().of_task(self.task);
-        self.tasks.push(Task {
-            id,
-            holder: self.here,
-            lines_on_main: lines.clone(),
-            lines,
-            has_pushed_branch: false,
-            landed: None,
-        });
-    }
-
+    /// Runs `script` as a person, and adds it to the story.
     pub fn run(&mut self, script: &str) -> Run {
-        let name = NAMES[self.here];
-        let minutes = self.checkouts[self.here].clock_minutes;
-        let mut start = format!("T={}", self.tasks[self.task].id);
+        let minutes = self.clock_minutes[self.here];
+        let mut start = format!("{AS_A_PERSON}; T={}", self.tasks[self.task].id);
         if minutes != 0 {
             start += &format!("; {}", shift_clock(&format!("{minutes:+}m")));
         }
-        self.story += &format!("{name} t{} {minutes:+}m $ {script}\n", self.task);
-        self.team.run(name, &format!("{start}\n{script}"))
+        let run = self.team.run(self.name(), &format!("{start}\n{script}"));
+        let (name, task, code) = (self.name(), self.task, run.code);
+        self.story += &format!("{name} t{task} {minutes:+}m $ {script}  # {code:?}\n");
+        self.last_output = format!("{}{}", run.stdout, run.stderr);
+        run
     }
 
     #[track_caller]
@@ -113,13 +109,10 @@ impl World {
         self.run(script).ok()
     }
 
-    pub fn succeeds(&mut self, script: &str) -> bool {
-        self.run(script).code == Some(0)
-    }
-
+    /// The output of a `script` that changes nothing.
     #[track_caller]
-    pub fn ask(&mut self, script: &str) -> String {
-        self.ok(script).stdout.trim().to_owned()
+    pub fn look(&self, script: &str) -> String {
+        self.team.ok(self.name(), script).stdout.trim().to_owned()
     }
 
     pub fn as_maintainer(&mut self, script: &str) {
@@ -127,12 +120,44 @@ impl World {
         self.team.ok("project", script);
     }
 
-    pub fn lines(&self) -> Lines {
-        Lines::on_disk(&self.team.sandbox.root.with_file_name(NAMES[self.here]))
+    pub fn state(&self) -> State {
+        let position = self.look("git rev-parse HEAD --abbrev-ref HEAD");
+        let (head, branch) = position.split_once('\n').unwrap();
+        State {
+            branch: branch.to_owned(),
+            head: head.to_owned(),
+            files: self.files(),
+        }
     }
 
-    pub fn checkout(&mut self) -> &mut Checkout {
-        &mut self.checkouts[self.here]
+    /// Every file, ignored or not, with the index and all branches.
+    pub fn everything(&self) -> String {
+        self.team.state(self.name())
+    }
+
+    pub fn files(&self) -> Files {
+        files::on_disk(&self.top(self.name()))
+    }
+
+    pub fn files_on_main(&self) -> Files {
+        files::on_disk(&self.top("project"))
+    }
+
+    pub fn files_in(&self, commit: &str) -> Files {
+        files::in_commit(&self.look(&format!("git grep '' {commit}")))
+    }
+
+    /// What the checkout has that git ignores.
+    pub fn private(&self) -> String {
+        self.look("cat .env; ls built | cksum")
+    }
+
+    pub fn name(&self) -> &'static str {
+        NAMES[self.here]
+    }
+
+    pub fn task(&mut self) -> &mut Task {
+        &mut self.tasks[self.task]
     }
 
     /// A number that this world has not used yet.
@@ -148,12 +173,17 @@ impl World {
     pub fn one_of<'a>(&mut self, choices: &[&'a str]) -> &'a str {
         choices[self.dice.usize(..choices.len())]
     }
+
+    fn top(&self, name: &str) -> PathBuf {
+        self.team.sandbox.root.with_file_name(name)
+    }
 }
 
 impl Drop for World {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("The story of seed {}:\n{}", self.seed, self.story);
+            let (story, output) = (&self.story, &self.last_output);
+            eprintln!("The story of seed {}:\n{story}\n{output}", self.seed);
         }
     }
 }
