@@ -17,10 +17,12 @@ mod vector;
 // Making a capture.
 mod files;
 mod fingerprint;
+mod keep;
 mod known_branches;
 mod placement;
 mod recorder;
 mod screen;
+pub mod start;
 pub mod step;
 pub mod task;
 
@@ -48,5 +50,5 @@ pub use publish::Unpublished;
 pub use recorder::{Recorder, UNFINISHED_WRITE};
 pub use refusal::Refusal;
 pub use summary::{CaptureSummary, LeftOut, OtherTasksEdit};
-pub use task::HeldHere;
+pub use track::HeldHere;
 pub use write::{Written, recover};

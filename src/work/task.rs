@@ -1,29 +1,16 @@
 //! Captures a checkout's state for the tasks that its agent holds. A task's work is the last capture on its branch.
 
-use super::capture::{Capture, Cause, Caveats, WorkFacts, WriteFacts};
+use super::capture::{Capture, Cause};
 use super::files::{Files, Unfinished};
+use super::keep::{NewCapture, caveats, caveats_digest, has_changed, keep};
 use super::known_branches::KnownBranches;
 use super::memory::Memory;
-use super::recorder::{Recorder, WorkRef};
-use super::track::{LastState, Progress, Track};
-use super::vector::CaptureMark;
-use super::{kept, log, memory, placement};
+use super::placement;
+use super::recorder::Recorder;
+use super::start::track_of;
+use super::track::{HeldHere, Progress, Track};
 use crate::error::Warnings;
-use crate::git::{Branch, Checkout, CommitId, Stash};
-use crate::record::short_digest;
-
-/// A task that the agent of this checkout holds.
-#[derive(Clone, Default)]
-pub struct HeldHere {
-    pub task_id: String,
-    pub claimed_at_ms: u64,
-    /// The tasks that it goes on from, nearest first, as far as the caller knows them.
-    pub earlier_tasks: Vec<String>,
-    /// The agent has only just claimed it, so nothing here was done for it yet.
-    pub is_newly_claimed: bool,
-    /// It is the one that the caller's session works on.
-    pub is_sessions_own: bool,
-}
+use crate::git::{Branch, Checkout, CommitId};
 
 /// Where an agent is in its turn, as far as the caller knows.
 #[derive(Clone, Copy, PartialEq)]
@@ -100,37 +87,6 @@ pub(super) fn place(
     Ok(placed)
 }
 
-/// Puts the task on the branch that HEAD is on. Returns the branch that it has left with some work, if any.
-pub fn take_up(
-    recorder: &mut Recorder<'_>,
-    task: &HeldHere,
-    files: &Files,
-) -> anyhow::Result<Option<Branch>> {
-    let mut track = track_of(recorder, task, files)?;
-    let mut left = None;
-    if track.branch != files.position.branch {
-        left = track.branch.clone();
-        left.take_if(|_| track.progress == Progress::Unbegun);
-        placement::move_to(recorder.checkout, &mut track, files)?;
-        // A new holder may be about to resume, so the work stays as it is until something changes here.
-        track.is_owed = !task.is_newly_claimed;
-        if task.is_newly_claimed {
-            settle(recorder, &mut track, files)?;
-        }
-    }
-    recorder.memory.put(track);
-    recorder.log(files, Cause::BeforeTask)?;
-    recorder.save()?;
-    Ok(left)
-}
-
-/// Says that the edits which are here were made for the task, which has just been taken up.
-pub fn adopt_edits(recorder: &mut Recorder<'_>, task_id: &str) {
-    if let Some(track) = recorder.memory.track_mut(task_id) {
-        track.progress = Progress::Changed;
-    }
-}
-
 /// The state of the checkout as work on a task, which nothing keeps. Finds none if it would not be captured as that.
 pub fn look(recorder: &mut Recorder<'_>, task_id: &str) -> anyhow::Result<Option<Capture>> {
     let files = recorder.files(None)?;
@@ -190,141 +146,6 @@ pub fn unseen_branches(recorder: &Recorder<'_>, task_id: &str) -> anyhow::Result
         }
     }
     Ok(unseen)
-}
-
-/// The task's track here. A retry goes on in that of its earlier attempt, and any other task gets a new one.
-pub(super) fn track_of(
-    recorder: &mut Recorder<'_>,
-    task: &HeldHere,
-    files: &Files,
-) -> anyhow::Result<Track> {
-    let mut job = std::iter::once(&task.task_id).chain(&task.earlier_tasks);
-    if let Some(mut track) = job.find_map(|id| recorder.memory.track(id)).cloned() {
-        if track.task_id != task.task_id {
-            track.task_id.clone_from(&task.task_id);
-            track.current_ref = None;
-        }
-        return Ok(track);
-    }
-    let stashes = recorder.memory.stashes.iter();
-    let mut track = Track {
-        id: memory::new_id(),
-        task_id: task.task_id.clone(),
-        branch: files.position.branch.clone(),
-        progress: Progress::Unbegun,
-        is_owed: true,
-        earlier_stashes: stashes.map(|stash| stash.commit.clone()).collect(),
-        ..Track::default()
-    };
-    if let Some(last) = forgotten_capture(recorder, task, files)? {
-        track.had = last.vector();
-        track.progress = Progress::Changed;
-    } else if !task.is_newly_claimed && may_have_work(recorder, files)? {
-        track.progress = Progress::Changed;
-    }
-    settle(recorder, &mut track, files)?;
-    track.began = track.last.order;
-    Ok(track)
-}
-
-/// Makes `files` the state that later ones are compared with.
-pub(super) fn settle(
-    recorder: &mut Recorder<'_>,
-    track: &mut Track,
-    files: &Files,
-) -> anyhow::Result<()> {
-    let order = recorder.next_order().max(track.had.next_order());
-    let caveats = caveats(recorder, track);
-    track.last = state_of(files, &caveats, order);
-    if recorder.is_only_looking() {
-        return Ok(());
-    }
-    KnownBranches::refresh(recorder.checkout, &mut recorder.memory, order)
-}
-
-/// Keeps a capture of the task. With `is_current` it is the task's work from now on, and otherwise only in the log.
-pub(super) fn keep(
-    recorder: &mut Recorder<'_>,
-    task: &HeldHere,
-    track: &mut Track,
-    files: &Files,
-    new: NewCapture,
-) -> anyhow::Result<Capture> {
-    settle(recorder, track, files)?;
-    let order = track.last.order;
-    track.last = state_of(files, &new.caveats, order);
-    let mut facts = recorder.facts(files, new.cause);
-    facts.order = order;
-    facts.write = new.write;
-    facts.work = Some(WorkFacts {
-        task_id: track.task_id.clone(),
-        track: track.id.clone(),
-        goes_on_from: track.had.clone(),
-        progress: track.progress,
-        caveats: new.caveats,
-    });
-    let work_ref = new.is_current.then(|| WorkRef {
-        name: kept::name_for(&track.task_id, task.claimed_at_ms, order, &track.id),
-        replaces: track
-            .current_ref
-            .take()
-            .filter(|_| track.is_current_automatic),
-    });
-    let capture = recorder.store(files, facts, work_ref.as_ref())?;
-    if let Some(WorkRef { name, .. }) = work_ref {
-        let commit = capture.commit.clone();
-        track.had.add(&track.id, CaptureMark { order, commit });
-        track.current_ref = Some(name);
-        track.is_current_automatic = new.cause.is_automatic();
-    }
-    track.is_owed = false;
-    track.away = None;
-    Ok(capture)
-}
-
-pub(super) struct NewCapture {
-    pub cause: Cause,
-    pub caveats: Caveats,
-    pub write: Option<WriteFacts>,
-    pub is_current: bool,
-}
-
-impl NewCapture {
-    pub fn automatic(caveats: Caveats) -> Self {
-        Self {
-            cause: Cause::Hook,
-            caveats,
-            write: None,
-            is_current: true,
-        }
-    }
-}
-
-pub(super) fn caveats(recorder: &Recorder<'_>, track: &Track) -> Caveats {
-    let earlier = || track.earlier_branches.iter();
-    let is_the_tasks = |stash: &&Stash| {
-        let mut branches = earlier().map(|it| &it.branch).chain(&track.branch);
-        !track.earlier_stashes.contains(&stash.commit) && branches.any(|it| stash.was_made_on(it))
-    };
-    let stashes = recorder.memory.stashes.iter().filter(is_the_tasks);
-    let left_behind = earlier().filter(|it| it.has_other_commits);
-    Caveats {
-        stashes: stashes
-            .map(|it| recorder.secrets.redacted(&it.subject))
-            .collect(),
-        earlier_branches: left_behind.map(|it| it.branch.clone()).collect(),
-        ..Caveats::default()
-    }
-}
-
-/// Whether HEAD or the edits differ from the task's last state.
-pub(super) fn has_changed(track: &Track, files: &Files) -> bool {
-    track.last.head != files.position.head || track.last.edits != files.edits_digest()
-}
-
-/// Whether the files are those of the commit that the task was last on, with no edit.
-pub(super) fn is_wiped(track: &Track, files: &Files) -> bool {
-    files.changes.is_empty() && files.position.head == track.last.head
 }
 
 /// Of several tasks that could go along to this branch, only the session's own does.
@@ -442,55 +263,4 @@ fn absorb_squashed(recorder: &Recorder<'_>, track: &mut Track) -> anyhow::Result
         track.is_owed = true;
     }
     Ok(())
-}
-
-/// The task's last capture on this branch by this agent, if this repository made it and has lost its track of that.
-fn forgotten_capture(
-    recorder: &Recorder<'_>,
-    task: &HeldHere,
-    files: &Files,
-) -> anyhow::Result<Option<Capture>> {
-    let checkout = recorder.checkout;
-    let refs = kept::refs(checkout, Some(&task.task_id))?;
-    let mut captures = kept::last_of_each_track(checkout, &refs)?;
-    captures.retain(|it| {
-        it.agent == recorder.agent && it.facts.position.branch == files.position.branch
-    });
-    let Some(last) = captures.into_iter().max_by_key(|it| it.facts.order) else {
-        return Ok(None);
-    };
-    let was_made_here = log::logged(checkout, usize::MAX)?.contains(&last.commit);
-    Ok(was_made_here.then_some(last))
-}
-
-/// Whether there is any edit here, or any commit that no other branch has.
-fn may_have_work(recorder: &Recorder<'_>, files: &Files) -> anyhow::Result<bool> {
-    let Some(head) = files.head().filter(|_| files.changes.is_empty()) else {
-        return Ok(!files.changes.is_empty());
-    };
-    let branch = files.position.branch.as_deref().unwrap_or_default();
-    let [own, pushed] = [
-        format!("--exclude={branch}"),
-        format!("--exclude=*/{branch}"),
-    ];
-    let others = ["--max-count=1", &own, "--branches", &pushed, "--remotes"];
-    Ok(recorder.checkout.count_beyond(head, &others)? > 0)
-}
-
-fn state_of(files: &Files, caveats: &Caveats, order: u64) -> LastState {
-    LastState {
-        order,
-        head: files.position.head.clone(),
-        edits: files.edits_digest(),
-        caveats: caveats_digest(files, caveats),
-        is_mid_turn: caveats.is_mid_turn,
-    }
-}
-
-fn caveats_digest(files: &Files, caveats: &Caveats) -> String {
-    let left_out = files.first_left_out();
-    short_digest(&format!(
-        "{left_out:?} {:?} {:?}",
-        caveats.stashes, caveats.unfinished
-    ))
 }

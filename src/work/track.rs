@@ -5,6 +5,19 @@ use serde::{Deserialize, Serialize};
 use super::vector::VersionVector;
 use crate::git::{Branch, CommitId, Position};
 
+/// A task that the agent of this checkout holds.
+#[derive(Clone, Default)]
+pub struct HeldHere {
+    pub task_id: String,
+    pub claimed_at_ms: u64,
+    /// The tasks that it goes on from, nearest first, as far as the caller knows them.
+    pub earlier_tasks: Vec<String>,
+    /// The agent has only just claimed it, so nothing here was done for it yet.
+    pub is_newly_claimed: bool,
+    /// It is the one that the caller's session works on.
+    pub is_sessions_own: bool,
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Track {

@@ -14,7 +14,7 @@ use crate::task::Task;
 use crate::words::{quoted, some_of};
 use crate::work::task::{self, Placed, Turn};
 use crate::work::{
-    Capture, CaptureSummary, Cause, HeldHere, Recorder, Refusal, Unfinished, Written,
+    Capture, CaptureSummary, Cause, HeldHere, Recorder, Refusal, Unfinished, Written, start,
 };
 
 /// Files may have changed since a scan that began longer ago than this.
@@ -147,7 +147,7 @@ pub fn taken_here(
 pub fn take_up(project: &Project, agent: &str, held: &HeldHere, is_about_edits: bool) {
     tell_checkout(project, agent, |recorder| {
         let files = recorder.files(None)?;
-        let left = task::take_up(recorder, held, &files)?;
+        let left = start::take_up(recorder, held, &files)?;
         if let Some(left) = &left {
             let here = branch_in_words(files.position.branch.as_deref());
             let id = &held.task_id;
@@ -157,7 +157,7 @@ pub fn take_up(project: &Project, agent: &str, held: &HeldHere, is_about_edits: 
         }
         let has_edits = is_about_edits && !files.changes.is_empty();
         if has_edits {
-            task::adopt_edits(recorder, &held.task_id);
+            start::adopt_edits(recorder, &held.task_id);
         }
         if has_edits || (left.is_some() && !held.is_newly_claimed) {
             task::capture(

@@ -84,7 +84,10 @@ fn require_its_start(
 ) -> anyhow::Result<()> {
     // If the two were taken for unrelated, they would differ in all that was ever changed between them.
     anyhow::ensure!(
-        !checkout.is_shallow() || checkout.merge_base(head, &[its_head.clone()])?.is_some(),
+        !checkout.is_shallow()
+            || checkout
+                .merge_base(head, std::slice::from_ref(its_head))?
+                .is_some(),
         "this clone is too shallow to tell what the work is based on; `git fetch --unshallow` mends that"
     );
     for (branch, tip) in checkout.default_branches()? {

@@ -8,12 +8,13 @@ pub use plan::Route;
 
 use super::capture::{Capture, Cause, Caveats, WriteFacts};
 use super::files::Files;
+use super::keep::{self, NewCapture};
 use super::recorder::Recorder;
 use super::refusal::Refusal;
-use super::task::{self, HeldHere, NewCapture, Turn};
-use super::track::{Progress, Track};
+use super::task::{self, Turn};
+use super::track::{HeldHere, Progress, Track};
 use super::write::{self, Present, Write, Written};
-use super::{compare, placement};
+use super::{compare, placement, start};
 use crate::git::path::names;
 use crate::git::{Branch, Checkout, HeadMove, Paths, Position};
 use plan::Plan;
@@ -66,7 +67,7 @@ pub fn resume(
     let checkout = recorder.checkout;
     let work = resuming.work;
     let now = Present::read(recorder)?;
-    let mut track = task::track_of(recorder, resuming.task, &now.files)?;
+    let mut track = start::track_of(recorder, resuming.task, &now.files)?;
     let planned = plan(recorder, resuming, &mut track, &now);
     let changes_nothing = |(_, plan): &(Manner, Plan)| plan.changes_nothing(&now);
     if let Some(operation) = now.files.operation()
@@ -95,7 +96,7 @@ pub fn resume(
     let position = position.clone();
 
     // Whoever sets a task's edits aside to make room for another's work must get them back with the next `resume`.
-    let is_worth_a_capture = |track: &Track| !task::is_wiped(track, &now.files);
+    let is_worth_a_capture = |track: &Track| !keep::is_wiped(track, &now.files);
     let mut held = resuming.other_tasks.to_vec();
     held.retain(|it| {
         recorder
@@ -127,19 +128,19 @@ pub fn resume(
             if !is_current {
                 let given = Files::of(checkout, work)?;
                 let new = NewCapture::automatic(Caveats::default());
-                task::keep(recorder, &task, &mut track, &given, new)?;
+                keep::keep(recorder, &task, &mut track, &given, new)?;
             }
         }
         let new = NewCapture {
             cause: Cause::Resume,
-            caveats: task::caveats(recorder, &track),
+            caveats: keep::caveats(recorder, &track),
             write: Some(WriteFacts {
                 head_move: head_move.clone(),
                 track_before: Some(before),
             }),
             is_current,
         };
-        let capture = task::keep(recorder, &task, &mut track, after, new)?;
+        let capture = keep::keep(recorder, &task, &mut track, after, new)?;
         recorder.remember(&capture, after);
         recorder.memory.put(track);
         Ok(())
@@ -206,7 +207,7 @@ fn plan(
             Plan::on_branch(checkout, now, branch, work, handed.as_ref())?
         }
         _ if has_had && is_on_track => {
-            let plan = if task::is_wiped(track, &now.files) {
+            let plan = if keep::is_wiped(track, &now.files) {
                 Plan::as_edits(checkout, now, work)?
             } else {
                 Plan::no_change(now)
@@ -301,7 +302,7 @@ fn require_no_edits_of_other_tasks(
             .any(|it| it.task_id == other.task_id);
         let has_begun = other.progress != Progress::Unbegun;
         let mut edits = Paths::new();
-        if is_held && (has_begun || task::has_changed(other, &now.files)) {
+        if is_held && (has_begun || keep::has_changed(other, &now.files)) {
             edits.clone_from(&plan.own_edits);
         } else if let Some(mark) = other.had.last().filter(|_| has_begun)
             && let Some(last) = Capture::find(checkout, &mark.commit)?
@@ -329,7 +330,7 @@ fn take_in(
     let work = resuming.work;
     let was_on_track = track.branch == now.files.position.branch;
     let had_begun = track.progress == Progress::Changed
-        || (was_on_track && task::has_changed(track, &now.files));
+        || (was_on_track && keep::has_changed(track, &now.files));
     let is_the_work = plan.tree == work.tree && after.head() == work.head();
     let has_own_commits = plan.further_commits > 0 && after.head() != work.head();
     let adds_work = match manner {

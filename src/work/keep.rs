@@ -1,0 +1,125 @@
+//! Keeps one capture on a track, and tells how later files differ from it.
+
+use super::capture::{Capture, Cause, Caveats, WorkFacts, WriteFacts};
+use super::files::Files;
+use super::kept;
+use super::known_branches::KnownBranches;
+use super::recorder::{Recorder, WorkRef};
+use super::track::{HeldHere, LastState, Track};
+use super::vector::CaptureMark;
+use crate::git::Stash;
+use crate::record::short_digest;
+
+pub struct NewCapture {
+    pub cause: Cause,
+    pub caveats: Caveats,
+    pub write: Option<WriteFacts>,
+    pub is_current: bool,
+}
+
+impl NewCapture {
+    pub fn automatic(caveats: Caveats) -> Self {
+        Self {
+            cause: Cause::Hook,
+            caveats,
+            write: None,
+            is_current: true,
+        }
+    }
+}
+
+/// Keeps a capture of the task. With `is_current` it is the task's work from now on, and otherwise only in the log.
+pub fn keep(
+    recorder: &mut Recorder<'_>,
+    task: &HeldHere,
+    track: &mut Track,
+    files: &Files,
+    new: NewCapture,
+) -> anyhow::Result<Capture> {
+    settle(recorder, track, files)?;
+    let order = track.last.order;
+    track.last = state_of(files, &new.caveats, order);
+    let mut facts = recorder.facts(files, new.cause);
+    facts.order = order;
+    facts.write = new.write;
+    facts.work = Some(WorkFacts {
+        task_id: track.task_id.clone(),
+        track: track.id.clone(),
+        goes_on_from: track.had.clone(),
+        progress: track.progress,
+        caveats: new.caveats,
+    });
+    let work_ref = new.is_current.then(|| WorkRef {
+        name: kept::name_for(&track.task_id, task.claimed_at_ms, order, &track.id),
+        replaces: track
+            .current_ref
+            .take()
+            .filter(|_| track.is_current_automatic),
+    });
+    let capture = recorder.store(files, facts, work_ref.as_ref())?;
+    if let Some(WorkRef { name, .. }) = work_ref {
+        let commit = capture.commit.clone();
+        track.had.add(&track.id, CaptureMark { order, commit });
+        track.current_ref = Some(name);
+        track.is_current_automatic = new.cause.is_automatic();
+    }
+    track.is_owed = false;
+    track.away = None;
+    Ok(capture)
+}
+
+/// Makes `files` the state that later ones are compared with.
+pub fn settle(recorder: &mut Recorder<'_>, track: &mut Track, files: &Files) -> anyhow::Result<()> {
+    let order = recorder.next_order().max(track.had.next_order());
+    let caveats = caveats(recorder, track);
+    track.last = state_of(files, &caveats, order);
+    if recorder.is_only_looking() {
+        return Ok(());
+    }
+    KnownBranches::refresh(recorder.checkout, &mut recorder.memory, order)
+}
+
+pub fn caveats(recorder: &Recorder<'_>, track: &Track) -> Caveats {
+    let earlier = || track.earlier_branches.iter();
+    let is_the_tasks = |stash: &&Stash| {
+        let mut branches = earlier().map(|it| &it.branch).chain(&track.branch);
+        !track.earlier_stashes.contains(&stash.commit) && branches.any(|it| stash.was_made_on(it))
+    };
+    let stashes = recorder.memory.stashes.iter().filter(is_the_tasks);
+    let left_behind = earlier().filter(|it| it.has_other_commits);
+    Caveats {
+        stashes: stashes
+            .map(|it| recorder.secrets.redacted(&it.subject))
+            .collect(),
+        earlier_branches: left_behind.map(|it| it.branch.clone()).collect(),
+        ..Caveats::default()
+    }
+}
+
+/// Whether HEAD or the edits differ from the task's last state.
+pub fn has_changed(track: &Track, files: &Files) -> bool {
+    track.last.head != files.position.head || track.last.edits != files.edits_digest()
+}
+
+/// Whether the files are those of the commit that the task was last on, with no edit.
+pub fn is_wiped(track: &Track, files: &Files) -> bool {
+    files.changes.is_empty() && files.position.head == track.last.head
+}
+
+fn state_of(files: &Files, caveats: &Caveats, order: u64) -> LastState {
+    LastState {
+        order,
+        head: files.position.head.clone(),
+        edits: files.edits_digest(),
+        caveats: caveats_digest(files, caveats),
+        is_mid_turn: caveats.is_mid_turn,
+    }
+}
+
+pub fn caveats_digest(files: &Files, caveats: &Caveats) -> String {
+    let left_out = files.first_left_out();
+    short_digest(&format!(
+        "{left_out:?} {:?} {:?}",
+        caveats.stashes, caveats.unfinished
+    ))
+}
