@@ -4,6 +4,7 @@
 mod support;
 
 mod growth;
+mod hand_overs;
 mod history;
 mod local;
 mod measure;
@@ -24,6 +25,7 @@ fn main() {
         Some("growth") => growth::report(),
         Some("notes") => notes::report(),
         Some("work") => work::report(),
+        Some("hand-overs") => hand_overs::report(),
         Some("local") => local::report(),
         Some("sync") => sync::report(),
         Some("report") => report::report(),
@@ -35,6 +37,7 @@ fn main() {
             report::report();
             notes::report();
             work::report();
+            hand_overs::report();
             local::report();
             sync::report();
             growth::report();

@@ -46,12 +46,22 @@ fn medians<const N: usize>(costs: [Vec<Cost>; N]) -> [f64; N] {
 
 fn beside_jj(files: usize, jj: &str) {
     let ours = with_a_task(files);
+    let elsewhere = with_a_task(files);
+    elsewhere.write("begun", "The task has begun, and so stays on its branch\n");
+    elsewhere
+        .shell("git branch other; sdd note save --progress Words; git switch -q other")
+        .ok();
     let theirs = repository(files);
     Run::of(theirs.program(jj).args(["git", "init", "--colocate"])).ok();
     let snapshot = [jj, "--quiet", "util", "snapshot"];
-    let sides: [(&Sandbox, &[&str]); 3] = [(&theirs, &snapshot), (&ours, &HOOK), (&ours, &SAVE)];
+    let sides: [(&Sandbox, &[&str]); 4] = [
+        (&theirs, &snapshot),
+        (&ours, &HOOK),
+        (&elsewhere, &HOOK),
+        (&ours, &SAVE),
+    ];
     for edited in [1, 0, 25] {
-        let mut costs = [const { Vec::new() }; 3];
+        let mut costs = [const { Vec::new() }; 4];
         for round in 0..ROUNDS {
             for (side, (project, words)) in sides.iter().enumerate() {
                 let mark = format!("Edit {edited} {round} {side}");
@@ -64,19 +74,17 @@ fn beside_jj(files: usize, jj: &str) {
                 assert_eq!(project.shell(&stored).stdout, project.read("src/0/0.txt"));
             }
         }
-        let [jj, hook, save] = medians(costs);
-        println!(
-            "| {files} | {edited} | {jj:.0} | {hook:.0} ({:.2}x) | {save:.0} ({:.2}x) |",
-            hook / jj,
-            save / jj
-        );
+        let [jj, ours @ ..] = medians(costs);
+        let ours = ours.map(|ms| format!("{ms:.0} ({:.2}x)", ms / jj));
+        println!("| {files} | {edited} | {jj:.0} | {} |", ours.join(" | "));
     }
 }
 
 /// One capture in ten is a note's, and the others are a hook's.
 fn with_captures(count: usize) -> Sandbox {
     let project = with_a_task(5000);
-    for number in 0..count {
+    // Taking the task has made the first.
+    for number in 1..count {
         edit(&project, 3, &format!("Step {number}"));
         Cost::of(&project, if number % 10 == 0 { &SAVE } else { &HOOK });
     }
@@ -147,7 +155,9 @@ fn a_thousand_steps() {
 
 pub fn report() {
     let jj = std::env::var("SDD_JJ").expect("run scripts/benchmark.sh");
-    println!("| Files | Edited | jj ms | A hook: ms | `note save`: ms |\n|---|---|---|---|---|");
+    println!(
+        "| Files | Edited | jj ms | A hook: ms | On another branch | `note save`: ms |\n|---|---|---|---|---|---|"
+    );
     for files in [5000, 50_000] {
         beside_jj(files, &jj);
     }
