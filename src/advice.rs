@@ -72,6 +72,12 @@ pub enum Advice {
         take: bool,
     },
     FindCapture,
+    /// The id of the capture that ended the step which was refused.
+    UndoByName(String),
+    /// The same for the last step of anyone, and that step in words.
+    UndoAnothers(String, String),
+    /// A branch, and the commit that it was at before the step.
+    ResetBranch(String, String),
     /// The ids of an older and a newer capture.
     CompareCaptures(String, String),
     /// The note could not be saved, and its text is in this file.

@@ -2,11 +2,41 @@
 
 use std::sync::LazyLock;
 
+use chrono::TimeDelta;
 use regex::Regex;
 
 /// Gives "1 task" or "2 tasks".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+pub fn span(length: TimeDelta) -> String {
+    let (amount, unit) = match length.num_seconds().unsigned_abs() {
+        seconds @ 0..60 => (seconds, "second"),
+        seconds @ 60..7200 => (seconds / 60, "minute"),
+        seconds @ 7200..172_800 => (seconds / 3600, "hour"),
+        seconds => (seconds / 86_400, "day"),
+    };
+    count(amount as usize, unit)
+}
+
+pub fn age(age: TimeDelta) -> String {
+    match age.num_minutes() {
+        0 => "just now".to_owned(),
+        ..0 => format!("{} ahead of this clock", span(age)),
+        _ => format!("{} ago", span(age)),
+    }
+}
+
+/// The name that a client's makers give it, from our word for it.
+pub fn client_name(client: &str) -> &str {
+    match client {
+        "claude" | "bernstein" => "Claude Code",
+        "codex" => "Codex",
+        "gemini" => "Gemini CLI",
+        "cursor" => "Cursor",
+        other => other,
+    }
 }
 
 /// Cuts `text` to at most `most` characters, the last of them an ellipsis.

@@ -17,7 +17,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
             "resume", "inbox", "accept", "note", "task", "takeover", "audit",
         ],
     ),
-    ("Get files back", &["work", "undo"]),
+    ("Get files back", &["work", "undo", "redo"]),
     ("Set up and share", &["setup", "sync", "mcp", "completions"]),
 ];
 

@@ -85,6 +85,7 @@ enum Command {
     #[command(subcommand)]
     Work(work::Command),
     Undo(work::UndoArgs),
+    Redo(work::RedoArgs),
     #[command(subcommand)]
     Takeover(takeover::Command),
     Audit(audit::Args),
@@ -115,6 +116,7 @@ impl Command {
             Self::Note(command) => command.run(ui),
             Self::Work(command) => command.run(ui),
             Self::Undo(args) => args.run(ui),
+            Self::Redo(args) => args.run(ui),
             Self::Takeover(command) => command.run(ui),
             Self::Audit(args) => args.run(ui),
             Self::Sync(args) => args.run(ui),

@@ -6,13 +6,14 @@ use super::ui::{self, Ui};
 use crate::error::Result;
 use crate::project::Project;
 use crate::render;
+use crate::workflow::undo::{self, Request};
 use crate::workflow::{agent, captures, revert};
 
 /// List the captures of your files, compare two, or bring files back
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  sdd work list")]
 pub enum Command {
-    /// List the captures, newest first
+    /// List the latest captures, each under its prompt and with its command
     #[command(after_help = "Examples:\n  sdd work list\n  sdd work list --task 5b04 --last 50")]
     List {
         /// Only those of this task and its earlier attempts
@@ -51,12 +52,24 @@ pub enum Command {
     },
 }
 
-/// Take back one step of changes to your files, and keep later edits
+/// Take back what an agent or sdd last did, and keep all other edits
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  sdd undo --dry-run\n  sdd undo 3fa9c21")]
+#[command(after_help = "Examples:\n  sdd undo --dry-run\n  sdd undo --turn\n  sdd undo 3fa9c21")]
 pub struct UndoArgs {
-    /// The capture that ended the step, from `sdd work list` [default: the last that changed a file]
+    /// The capture that ended the step, from `sdd work list` [default: the last action]
     capture: Option<String>,
+    /// Take back all that the agent has done since the last prompt
+    #[arg(long, conflicts_with = "capture")]
+    turn: bool,
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// Bring back what the last `sdd undo` took back
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  sdd redo")]
+pub struct RedoArgs {
     /// Say what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -68,7 +81,7 @@ impl Command {
             Self::List { task, last, source } => {
                 let project = ui.open(source)?;
                 let list = ui.wait(&project, || captures::list(&project, task.as_deref(), last))?;
-                ui.show(&list, || render::captures::list(&list))
+                ui.show(&list, || render::steps::list(&list))
             }
             Self::Diff { old, new, stat } => {
                 let project = ui.open(SourceArgs::default())?;
@@ -98,10 +111,33 @@ impl Command {
 
 impl UndoArgs {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
-        let (project, agent) = open(ui)?;
-        let undone = revert::undo(&project, &agent, self.capture.as_deref(), self.dry_run)?;
-        ui.show(&undone, || render::captures::undone(&undone))
+        let unnamed = if self.turn {
+            Request::Turn
+        } else {
+            Request::Last
+        };
+        reverse(
+            ui,
+            &self.capture.map_or(unnamed, Request::Named),
+            self.dry_run,
+        )
     }
+}
+
+impl RedoArgs {
+    pub fn run(self, ui: &mut Ui) -> Result<()> {
+        reverse(ui, &Request::Redo, self.dry_run)
+    }
+}
+
+fn reverse(ui: &mut Ui, request: &Request, dry_run: bool) -> Result<()> {
+    let (project, agent) = open(ui)?;
+    let undone = undo::reverse(&project, &agent, request, dry_run)?;
+    let shown = ui.show(&undone, || render::captures::undone(&undone));
+    if !dry_run {
+        undo::mark_reported(&project)?;
+    }
+    shown
 }
 
 /// No tracker is asked, so these commands take none of its options.

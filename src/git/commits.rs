@@ -1,7 +1,6 @@
 //! Questions about how commits stand to each other.
 
-use super::path::records;
-use super::{Checkout, CommitId, OUR_ADDRESS, TreeId, TreePath, committer_address};
+use super::{Checkout, CommitId, TreeId, TreePath};
 
 /// A fresh runner has no identity. This is not the address of captures, since a merge is none.
 const NOBODY: [&str; 4] = ["-c", "user.name=sdd", "-c", "user.email=merge@sdd.invalid"];
@@ -73,31 +72,34 @@ impl Checkout {
         ids(&walk.input(input).text()?)
     }
 
-    /// The path and the new content of each file that the user has committed since `time`, on any branch, in a commit
-    /// that `known` lacks.
-    pub fn committed_since(
+    /// Whether a remote has any of the commits up to `tip` that `base` lacks.
+    pub fn has_published_beyond(
         &self,
-        time: u64,
-        known: Option<&CommitId>,
-    ) -> anyhow::Result<Vec<(TreePath, String)>> {
-        let mut log = self.git(&["log", "--no-show-signature", "--format=", "--root"]);
-        log = log.args(&["--raw", "-z", "--no-abbrev", "--no-renames"]);
-        log = log.arg(format!("--since=@{time} +0000"));
-        let address = committer_address(self.top());
-        if address != OUR_ADDRESS {
-            log = log.args(&["--fixed-strings", &format!("--committer=<{address}>")]);
+        tip: &CommitId,
+        base: Option<&CommitId>,
+    ) -> anyhow::Result<bool> {
+        let mut known = Vec::from_iter(base.map(|base| &**base));
+        let all = self.count_beyond(tip, &known)?;
+        known.push("--remotes");
+        Ok(all > 0 && self.count_beyond(tip, &known)? < all)
+    }
+
+    /// The commits up to any of the `tips` that none of the `known` has. These are options such as `--branches`.
+    pub fn commits_beyond(
+        &self,
+        tips: &[&CommitId],
+        known: &[&str],
+    ) -> anyhow::Result<Vec<CommitId>> {
+        if tips.is_empty() {
+            return Ok(Vec::new());
         }
-        log = log.args(&["--ignore-missing", "--branches", "HEAD", "--not"]);
-        let output = log
-            .args(known.map(|id| &**id).as_slice())
+        let input: String = tips.iter().map(|tip| format!("{tip}\n")).collect();
+        let walk = self.git(&["rev-list", "--ignore-missing", "--stdin", "--not"]);
+        ids(&walk
+            .args(known)
             .arg("--")
-            .bytes()?;
-        let records: Vec<&[u8]> = records(&output).collect();
-        let file = |pair: &[&[u8]]| {
-            let content = str::from_utf8(pair[0]).ok()?.split(' ').nth(3)?;
-            Some((TreePath(pair[1].to_vec()), content.to_owned()))
-        };
-        Ok(records.chunks_exact(2).filter_map(file).collect())
+            .input(input.into_bytes())
+            .text()?)
     }
 
     pub fn new_objects(

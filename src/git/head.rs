@@ -1,4 +1,4 @@
-//! Moves HEAD, one branch and the index, once the files are in place. Each move can be taken back from any point.
+//! Moves HEAD, branches and the index, once the files are in place. Each move can be taken back from any point.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use super::{Branch, Checkout, CommitId, Position, StagedFile, TreeEntry, TreePat
 pub struct HeadMove {
     pub from: Position,
     pub to: Position,
-    pub branch: Option<BranchMove>,
+    pub branches: Vec<BranchMove>,
 }
 
 /// `None` stands for no such branch.
@@ -39,47 +39,43 @@ impl HeadMove {
                 head: new.clone(),
                 branch: Some(branch.clone()),
             },
-            branch: (old != new).then(|| BranchMove {
+            branches: Vec::from_iter((old != new).then(|| BranchMove {
                 name: branch.clone(),
                 old,
                 new,
-            }),
-        }
-    }
-
-    pub fn reversed(&self) -> Self {
-        Self {
-            from: self.to.clone(),
-            to: self.from.clone(),
-            branch: self.branch.clone().map(|moved| BranchMove {
-                name: moved.name,
-                old: moved.new,
-                new: moved.old,
-            }),
+            })),
         }
     }
 
     /// A branch changes before HEAD comes to it and after HEAD has left it, so HEAD is always at `from` or at `to`.
     pub fn carry_out(&self, checkout: &Checkout) -> anyhow::Result<()> {
-        let is_target = |moved: &&BranchMove| self.to.branch.as_ref() == Some(&moved.name);
-        if let Some(moved) = self.branch.as_ref().filter(is_target) {
-            moved.carry_out(checkout)?;
-        }
+        let left = self
+            .from
+            .branch
+            .as_ref()
+            .filter(|_| self.from.branch != self.to.branch);
+        let (last, first): (Vec<_>, _) =
+            self.branches.iter().partition(|it| left == Some(&it.name));
+        move_branches(checkout, &first)?;
         self.point_head(checkout)?;
-        match self.branch.as_ref().filter(|moved| !is_target(moved)) {
-            Some(moved) => moved.carry_out(checkout),
-            None => Ok(()),
-        }
+        move_branches(checkout, &last)
     }
 
-    /// Takes back as much as has been done, unless the user has moved HEAD or the branch on since.
+    /// Takes back as much as has been done, unless the user has moved HEAD or a branch on since.
     pub fn take_back(&self, checkout: &Checkout) -> anyhow::Result<()> {
-        let mut back = self.reversed();
-        back.from = checkout.position()?;
-        if let Some(moved) = &self.branch
-            && checkout.tip_of(&moved.name)? != moved.new
-        {
-            back.branch = None;
+        let mut back = Self {
+            from: checkout.position()?,
+            to: self.from.clone(),
+            branches: Vec::new(),
+        };
+        for BranchMove { name, old, new } in self.branches.iter().cloned() {
+            if checkout.tip_of(&name)? == new {
+                back.branches.push(BranchMove {
+                    name,
+                    old: new,
+                    new: old,
+                });
+            }
         }
         if back.from == self.from || back.from == self.to {
             back.carry_out(checkout)?;
@@ -104,16 +100,23 @@ impl HeadMove {
     }
 }
 
-impl BranchMove {
-    fn carry_out(&self, checkout: &Checkout) -> anyhow::Result<()> {
-        let reference = self.name.reference();
-        let old = self.old.as_deref().unwrap_or_default();
-        let update = match &self.new {
-            Some(new) => checkout.git(&["update-ref", "-m", "sdd", &reference, new, old]),
-            None => checkout.git(&["update-ref", "-d", &reference, old]),
+/// All of them move, or none does.
+fn move_branches(checkout: &Checkout, moves: &[&BranchMove]) -> anyhow::Result<()> {
+    let mut script = String::new();
+    for BranchMove { name, old, new } in moves {
+        let reference = name.reference();
+        script += &match (old, new) {
+            (Some(old), Some(new)) => format!("update {reference} {new} {old}\n"),
+            (None, Some(new)) => format!("create {reference} {new}\n"),
+            (Some(old), None) => format!("delete {reference} {old}\n"),
+            (None, None) => continue,
         };
-        update.bytes().map(drop)
     }
+    if !script.is_empty() {
+        let update = checkout.git(&["update-ref", "-m", "sdd", "--stdin"]);
+        update.input(script.into_bytes()).bytes()?;
+    }
+    Ok(())
 }
 
 impl IndexReset {

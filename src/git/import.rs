@@ -74,6 +74,22 @@ impl Checkout {
         Ok((CommitId::parse(id)?, TreeId::parse(tree)?))
     }
 
+    /// Makes `reference` keep these commits and blobs from git's garbage collection.
+    pub fn keep_objects(
+        &self,
+        reference: &str,
+        commits: &[&CommitId],
+        blobs: &[&str],
+    ) -> anyhow::Result<()> {
+        let now = Utc::now().timestamp();
+        let message = "Kept for sdd undo\n";
+        let mut script = format!("commit {reference}\ncommitter sdd <{OUR_ADDRESS}> {now} +0000\n");
+        script += &format!("data {}\n{message}", message.len());
+        script.extend(commits.iter().map(|commit| format!("merge {commit}\n")));
+        script.extend(blobs.iter().map(|blob| format!("M 100644 {blob} {blob}\n")));
+        self.run_import(script + "\n").map(drop)
+    }
+
     /// Gives `reference` a new log, of these `commits` alone. The oldest comes first.
     pub fn write_log(&self, reference: &str, commits: &[CommitId]) -> anyhow::Result<()> {
         self.remove_ref(reference)?;

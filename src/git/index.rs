@@ -118,6 +118,13 @@ impl Checkout {
         self.with_batch(&hash, |batch| batch.ask(line.as_bytes()))
     }
 
+    /// As [`Self::raw_id`], and stores those bytes.
+    pub fn store_raw(&self, path: &TreePath) -> anyhow::Result<String> {
+        let hash = ["hash-object", "-w", "--no-filters", "--stdin-paths"];
+        let line = path.quoted() + "\n";
+        self.with_batch(&hash, |batch| batch.ask(line.as_bytes()))
+    }
+
     /// The files that are not checked out, since the checkout is sparse.
     pub fn outside_sparse_checkout(&self) -> anyhow::Result<Vec<TreePath>> {
         let setting = self.git(&["config", "--type=bool", "core.sparseCheckout"]);

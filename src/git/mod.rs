@@ -16,6 +16,7 @@ mod patch;
 pub mod path;
 pub mod program;
 mod refs;
+mod stashes;
 mod status;
 mod trees;
 
@@ -35,7 +36,8 @@ pub use objects::CommitObject;
 pub use patch::ChangedPath;
 pub use path::{TreeEntry, TreePath};
 use program::GitProgram;
-pub use refs::{Ref, Stash};
+pub use refs::Ref;
+pub use stashes::Stash;
 pub use status::{ChangedFile, GitStatus, StagedFile};
 pub use trees::{Difference, Differences, Paths};
 

@@ -58,6 +58,13 @@ impl TreePath {
         top.join(path)
     }
 
+    /// The path of `place`, which has no `..` in it. Returns `None` if that is outside the checkout.
+    pub fn of(place: &Path, top: &Path) -> Option<Self> {
+        let inside = place.strip_prefix(top).ok()?;
+        let names: Vec<&[u8]> = inside.iter().map(|name| name.as_encoded_bytes()).collect();
+        Some(Self(names.join(&b'/')))
+    }
+
     pub fn names(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
         self.0.split(|byte| *byte == b'/')
     }

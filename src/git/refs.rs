@@ -1,10 +1,8 @@
-//! Reads and writes refs: branches, stashes and our own.
+//! Reads and writes refs: branches, those of remotes, and our own.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
-
-use serde::{Deserialize, Serialize};
 
 use super::checkout::being_rebased;
 use super::commits::ids;
@@ -15,26 +13,11 @@ use crate::record::short_digest;
 
 /// A command line has room for this many entries of a reflog on every system.
 const ENTRIES_PER_CALL: usize = 500;
-const MOST_STASHES: &str = "--max-count=20";
 
 #[derive(Clone)]
 pub struct Ref {
     pub name: String,
     pub commit: CommitId,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Stash {
-    pub commit: CommitId,
-    /// It is as `git stash list` shows it, such as `On main: try a cache`.
-    pub subject: String,
-}
-
-impl Stash {
-    pub fn was_made_on(&self, branch: &Branch) -> bool {
-        let starts = [format!("On {branch}: "), format!("WIP on {branch}: ")];
-        starts.iter().any(|start| self.subject.starts_with(start))
-    }
 }
 
 impl Checkout {
@@ -85,9 +68,14 @@ impl Checkout {
         Ok(of_remotes.into_values().chain(own).collect())
     }
 
+    /// Whether other checkouts share this one's branches and stashes.
+    pub fn has_other_worktrees(&self) -> bool {
+        self.common_folder().join("worktrees").exists()
+    }
+
     /// Where another worktree that still exists has `branch` checked out, or is rebasing it.
     pub fn worktree_with(&self, branch: &Branch) -> anyhow::Result<Option<String>> {
-        if !self.common_folder().join("worktrees").exists() {
+        if !self.has_other_worktrees() {
             return Ok(None);
         }
         let listing = self.git(&["worktree", "list", "--porcelain", "-z"]);
@@ -114,37 +102,36 @@ impl Checkout {
         self.git(&["branch", &upstream, branch]).bytes().map(drop)
     }
 
-    /// The latest stashes, newest first.
-    pub fn stashes(&self) -> anyhow::Result<Vec<Stash>> {
-        let log = ["log", "--walk-reflogs", "--no-show-signature", MOST_STASHES];
-        let stash = ["--format=%H %gs", "--ignore-missing", "refs/stash", "--"];
-        let listing = self.git(&log).args(&stash).text()?;
-        let stash = |line: &str| {
-            let (commit, subject) = line.split_once(' ')?;
-            Some(Stash {
-                commit: CommitId::parse(commit).ok()?,
-                subject: subject.to_owned(),
-            })
+    /// What has been pushed since `time`, as the name of each remote's branch and the commit that it got.
+    pub fn pushes_since(&self, time: i64) -> anyhow::Result<Vec<(String, CommitId)>> {
+        let since = format!("--since=@{time} +0000");
+        let log = ["log", "--walk-reflogs", "--no-show-signature", &since];
+        let pushes = [
+            "--grep-reflog=^update by push",
+            "--format=%H %gD",
+            "--remotes",
+            "--",
+        ];
+        let push = |line: &str| {
+            let (commit, entry) = line.split_once(' ')?;
+            let name = entry
+                .rsplit_once("@{")?
+                .0
+                .trim_start_matches("refs/remotes/");
+            Some((name.to_owned(), CommitId::parse(commit).ok()?))
         };
-        Ok(listing.lines().filter_map(stash).collect())
-    }
-
-    /// This changes when the stashes do, and takes no call of git. It is empty if there has been none.
-    pub fn stashes_stamp(&self) -> String {
-        self.stamp_of(&["logs/refs/stash", "reftable"])
+        let listing = self.git(&log).args(&pushes).text()?;
+        Ok(listing.lines().filter_map(push).collect())
     }
 
     /// This changes when a branch is made, moved or deleted, and takes no call of git.
     pub fn branches_stamp(&self) -> String {
-        let mut stamps = self.stamp_of(&["packed-refs", "reftable"]);
-        let mut folders = vec![self.common_folder().join("refs/heads")];
-        while let Some(folder) = folders.pop() {
-            stamps += &stamp(&folder);
-            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()));
-            folders.extend(inner.map(|entry| entry.path()));
-        }
-        short_digest(&stamps)
+        self.stamp_of_refs("refs/heads")
+    }
+
+    /// The same for the branches of remotes.
+    pub fn remotes_stamp(&self) -> String {
+        self.stamp_of_refs("refs/remotes")
     }
 
     /// This changes with each `git gc`. It is `None` while one is running.
@@ -167,6 +154,20 @@ impl Checkout {
         let most = format!("--max-count={}", most.min(i32::MAX as usize));
         let walk = self.git(&["rev-list", "--walk-reflogs", &most, reference, "--"]);
         ids(&walk.text()?)
+    }
+
+    /// The time up to which `git gc` drops the entries in the logs of our refs, if the user has set one.
+    pub fn logs_expire_until(&self) -> anyhow::Result<Option<u64>> {
+        let keys = r"^gc\.(refs/sdd/\*\.)?reflogexpire(unreachable)?$";
+        let settings = self.git(&["config", "--type=expiry-date", "--get-regexp", keys]);
+        let settings = settings.text_if_any()?.unwrap_or_default();
+        let mut times: BTreeMap<&str, &str> =
+            settings.lines().flat_map(|it| it.split_once(' ')).collect();
+        // A setting for a pattern of refs takes the place of both general ones.
+        if times.keys().any(|key| key.contains('*')) {
+            times.retain(|key, _| key.contains('*'));
+        }
+        Ok(times.values().flat_map(|time| time.parse().ok()).max())
     }
 
     /// Removes these entries of a ref's log, where 0 is the newest.
@@ -201,7 +202,19 @@ impl Checkout {
         update.input(script.into_bytes()).bytes().map(drop)
     }
 
-    fn stamp_of(&self, files: &[&str]) -> String {
+    fn stamp_of_refs(&self, folder: &str) -> String {
+        let mut stamps = self.stamp_of(&["packed-refs", "reftable"]);
+        let mut folders = vec![self.common_folder().join(folder)];
+        while let Some(folder) = folders.pop() {
+            stamps += &stamp(&folder);
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()));
+            folders.extend(inner.map(|entry| entry.path()));
+        }
+        short_digest(&stamps)
+    }
+
+    pub(super) fn stamp_of(&self, files: &[&str]) -> String {
         let common = self.common_folder();
         files.iter().map(|file| stamp(&common.join(file))).collect()
     }

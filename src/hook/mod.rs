@@ -2,6 +2,7 @@
 
 mod brief;
 mod notices;
+mod tool;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -12,7 +13,7 @@ use crate::error::Result;
 use crate::project::Project;
 use crate::setup::ignore;
 use crate::words::clip;
-use crate::workflow::turns::{Arrival, Follower, TurnEnding, failure};
+use crate::workflow::turns::{Arrival, Follower, ToolCall, TurnEnding, failure};
 
 /// The moments that `sdd setup` asks a client to tell of.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -21,7 +22,7 @@ pub enum HookEvent {
     Start,
     /// A turn begins
     Prompt,
-    /// A shell command is about to run
+    /// A tool that may write files is about to run
     Shell,
     /// A tool has run that may have written files
     Step,
@@ -62,7 +63,7 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
     let follower = Follower::open(
         project,
         &call.client,
-        call.session_id(),
+        call.ids(),
         call.agent.clone(),
         arrival,
     );
@@ -77,6 +78,7 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
         return Ok(None);
     };
     let may_remind = call.reminds && call.input.is_object() && !call.is_spawned && !is_subagent;
+    let tool = tool::read(&call.input, call.cwd(project));
     match call.event {
         HookEvent::Start => {}
         HookEvent::Prompt => {
@@ -85,19 +87,27 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
             return Ok(call.is_cursor().then(|| json!({"continue": true})));
         }
         HookEvent::Step => {
-            let news = follower.step(call.command(), true, may_remind && call.is_headless)?;
+            let news = follower.step(Some(&tool), true, may_remind && call.is_headless)?;
             let mut notices = notices::after_step(&news, None);
-            in_other_worktrees(project, call, |follower, top| {
-                let news = follower.step(call.command(), false, false)?;
-                notices.extend(notices::after_step(&news, Some(top)));
-                Ok(())
-            })?;
+            in_other_worktrees(
+                project,
+                call,
+                &tool,
+                follower.came_from(),
+                |follower, top| {
+                    let news = follower.step(Some(&tool), false, false)?;
+                    notices.extend(notices::after_step(&news, Some(top)));
+                    Ok(())
+                },
+            )?;
             let event = call.text(&["hook_event_name"]).unwrap_or("PostToolUse");
             return Ok((!notices.is_empty()).then(|| call.with_context(event, &notices.join("\n"))));
         }
         HookEvent::Shell => {
-            follower.before_command(call.command())?;
-            in_other_worktrees(project, call, |follower, _| follower.before_command(None))?;
+            follower.before_tool(Some(&tool))?;
+            in_other_worktrees(project, call, &tool, None, |follower, _| {
+                follower.before_tool(Some(&tool))
+            })?;
         }
         HookEvent::Stop => return stop(&follower, call, may_remind && !call.is_headless),
         HookEvent::Compact => drop(follower.step(None, false, false)?),
@@ -108,24 +118,30 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
     Ok(None)
 }
 
-/// A tool can write in another worktree while its session stays, as with `cd ../other && make` or a whole path.
+/// A tool can write in another worktree while its session stays, as with `cd ../other && make` or a whole path. One
+/// that has taken the session along must still end where it `came_from`.
 fn in_other_worktrees(
     project: &Project,
     call: &HookCall,
+    tool: &ToolCall<'_>,
+    came_from: Option<&Path>,
     mut visit: impl FnMut(&Follower<'_>, &Path) -> Result<()>,
 ) -> Result<()> {
-    let words = shlex::split(call.command().unwrap_or_default()).unwrap_or_default();
+    let words = shlex::split(tool.command.unwrap_or_default()).unwrap_or_default();
     let after_cd = words
         .windows(2)
         .filter(|pair| pair[0].ends_with("cd") || pair[0] == "-C");
     let mut folders: Vec<&Path> = after_cd
         .map(|pair| Path::new(pair[1].trim_end_matches(';')))
         .collect();
-    let file = call.input["tool_input"]["file_path"].as_str();
-    folders.extend(file.and_then(|file| Path::new(file).parent()));
+    let folders_of_files = tool
+        .files
+        .iter()
+        .filter_map(|file| file.ancestors().find(|it| it.is_dir()));
+    folders.extend(folders_of_files.chain(came_from));
 
     let workspace = &project.workspace;
-    let cwd = call.text(&["cwd"]).map_or(&*workspace.cwd, Path::new);
+    let cwd = call.cwd(project);
     let top_of = |folder: &Path| workspace.other_checkout_at(&cwd.join(folder));
     for top in folders
         .into_iter()
@@ -134,13 +150,9 @@ fn in_other_worktrees(
     {
         let there = project.seen_from(&top)?;
         let agent = call.agent.clone();
-        if let Some(follower) = Follower::open(
-            &there,
-            &call.client,
-            call.session_id(),
-            agent,
-            Arrival::Visits,
-        )? {
+        if let Some(follower) =
+            Follower::open(&there, &call.client, call.ids(), agent, Arrival::Visits)?
+        {
             visit(&follower, &top)?;
         }
     }
@@ -191,10 +203,17 @@ impl HookCall {
         id.unwrap_or_default()
     }
 
-    /// The shell command that the call is about. Codex calls a patch a command too.
-    fn command(&self) -> Option<&str> {
-        let command = self.input["tool_input"]["command"].as_str();
-        command.filter(|_| self.input["tool_name"] != "apply_patch")
+    /// The ids of the session and of its subagent.
+    fn ids(&self) -> [&str; 2] {
+        [
+            self.session_id(),
+            self.text(&["agent_id"]).unwrap_or_default(),
+        ]
+    }
+
+    fn cwd<'a>(&'a self, project: &'a Project) -> &'a Path {
+        self.text(&["cwd"])
+            .map_or(&project.workspace.cwd, Path::new)
     }
 
     /// The user's own words. Gemini CLI puts the brief in front of them, and some clients send a reminder as a prompt.

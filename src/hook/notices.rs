@@ -8,7 +8,7 @@ use crate::render::recap::restore_command;
 use crate::task::Task;
 use crate::words::{clip, quoted, some_of};
 use crate::work::LeftOut;
-use crate::work::step::CapturedStep;
+use crate::work::steps::damage::{Damage, WayBack};
 use crate::workflow::capturing;
 use crate::workflow::turns::StepNews;
 
@@ -18,21 +18,11 @@ pub const REMINDER: &str = "You have changed files since your last note";
 pub fn after_step(news: &StepNews, worktree: Option<&Path>) -> Vec<String> {
     let StepNews { step, to_note, .. } = news;
     let mut notices = Vec::new();
-    if !step.discarded.is_empty() {
-        let mut way_back = way_back(step);
-        if let Some(top) = worktree {
-            way_back += &format!(" -C {}", quoted(&top.to_string_lossy()));
-        }
-        notices.push(format!(
-            "sdd: that command discarded the uncommitted edits in {}. If you did not mean that, `{}` brings them back.",
-            listed(&step.discarded),
-            clean::line(&way_back)
-        ));
-    }
-    if !step.discarded_for_good.is_empty() {
+    notices.extend(of_damage(&step.damage, worktree));
+    if !step.damage.discarded_for_good.is_empty() {
         notices.push(format!(
             "sdd: that command removed or reverted {}, which sdd could not capture, so it cannot bring back the latest edits there.",
-            listed(&step.discarded_for_good)
+            listed(&step.damage.discarded_for_good)
         ));
     }
     if !step.left_out.is_empty() {
@@ -53,12 +43,37 @@ pub fn after_step(news: &StepNews, worktree: Option<&Path>) -> Vec<String> {
     notices
 }
 
-/// Undoing a step that moved HEAD would bring back the files of the old commit too.
-fn way_back(step: &CapturedStep) -> String {
-    match &step.start {
-        Some(before) if step.has_moved_head => restore_command(before, &step.discarded),
-        _ => format!("sdd undo {}", git::short(&step.commit)),
+fn of_damage(damage: &Damage, worktree: Option<&Path>) -> Option<String> {
+    let Damage {
+        discarded, dropped, ..
+    } = damage;
+    let mut losses = dropped.clone();
+    if !discarded.is_empty() {
+        losses.insert(
+            0,
+            format!("discarded the uncommitted edits in {}", listed(discarded)),
+        );
     }
+    let there = worktree.map(|top| format!(" -C {}", quoted(&top.to_string_lossy())));
+    let there = there.unwrap_or_default();
+    let way_back = match &damage.way_back {
+        WayBack::Undo => format!("`sdd undo{there}` takes it back"),
+        WayBack::Named(capture) => {
+            format!("`sdd undo {}{there}` takes it back", git::short(capture))
+        }
+        WayBack::Restore(capture) if !discarded.is_empty() => {
+            format!(
+                "`{}{there}` brings the edits back",
+                restore_command(capture, discarded)
+            )
+        }
+        WayBack::Restore(_) => "git still has those commits under these ids".to_owned(),
+    };
+    let notice = format!(
+        "sdd: that command {}. If you did not mean that, {way_back}.",
+        some_of(&losses, 5)
+    );
+    (!losses.is_empty()).then(|| clean::line(&notice))
 }
 
 fn listed(files: &[String]) -> String {

@@ -1,32 +1,11 @@
-//! The list of captures, a comparison of two, and what `work restore` and `undo` did.
+//! A comparison of two captures, and what `work restore`, `undo` and `redo` did.
 
-use super::doc::{ASIDE, Block, Doc, Item, Table, Tone};
-use super::{units, work};
+use super::doc::{ASIDE, Block, Doc, Item, TROUBLE, Tone};
+use super::{steps, work};
 use crate::git::{ChangedPath, branch_in_words, short};
-use crate::words::{count, some_of};
-use crate::work::Cause;
-use crate::workflow::captures::{CaptureList, Comparison, ListedCapture};
+use crate::words::count;
+use crate::workflow::captures::Comparison;
 use crate::workflow::revert::{EarlierHead, Reverted};
-
-pub fn list(list: &CaptureList) -> Doc<'_> {
-    let mut doc = Doc::plain();
-    if list.captures.is_empty() && !list.has_more {
-        doc.text("No captures yet. Saving a note makes one.", Tone::Plain);
-        return doc;
-    }
-    doc.blocks.push(Block::Table(Table {
-        head: &["Capture", "When", "Why", "By", "Task", "Branch", "Changed"],
-        rows: list.captures.iter().map(row).collect(),
-        gives_way: Some(&["By", "Task"]),
-    }));
-    if list.has_more {
-        doc.text(
-            "There are older ones, which a higher --last shows.",
-            Tone::Quiet,
-        );
-    }
-    doc
-}
 
 pub fn diff(comparison: &Comparison) -> Doc<'_> {
     let mut doc = Doc::plain();
@@ -62,7 +41,9 @@ pub fn restored(restored: &Reverted) -> Doc<'_> {
         }
         _ => format!("Restored {files} from the capture {capture}."),
     };
-    let mut doc = reverted(restored, news);
+    let mut doc = Doc::plain();
+    doc.text(news, Tone::Good);
+    add_files(&mut doc, restored);
     if !restored.dry_run && !restored.files.is_empty() {
         doc.command("To take this back", "sdd undo", Tone::Quiet);
     }
@@ -70,79 +51,59 @@ pub fn restored(restored: &Reverted) -> Doc<'_> {
 }
 
 pub fn undone(undone: &Reverted) -> Doc<'_> {
-    let files = count(undone.files.len(), "file");
-    let (Some(capture), Some(cause)) = (&undone.commit, undone.cause) else {
-        return reverted(
-            undone,
-            format!("Took back a command that was cut off, in {files}."),
-        );
+    let subject = undone.subject();
+    let changes_nothing =
+        undone.files.is_empty() && undone.refs.is_empty() && undone.earlier_head.is_none();
+    let news = match (undone.dry_run, undone.is_redo) {
+        _ if changes_nothing => format!("Nothing here needs to change for {subject}."),
+        (true, false) => format!("This would take back {subject}."),
+        (true, true) => format!("This would bring back {subject}."),
+        (false, false) => format!("Took back {subject}."),
+        (false, true) => format!("Brought back {subject}."),
     };
-    let verb = if undone.dry_run {
-        "This would take"
-    } else {
-        "Took"
-    };
-    let step = format!("the step that ended in {} ({})", short(capture), why(cause));
-    let mut doc = reverted(undone, format!("{verb} back {step}, in {files}."));
+    let mut doc = Doc::plain();
+    doc.text(news, Tone::Good);
     if let Some(EarlierHead { commit, branch }) = &undone.earlier_head {
         let verb = if undone.dry_run { "would go" } else { "is" };
         let branch = branch_in_words(branch.as_deref());
-        doc.text(
-            format!("HEAD {verb} back on {branch}, at {}.", short(commit)),
-            Tone::Plain,
-        );
+        let at = match &**commit {
+            "" => "with no commit".to_owned(),
+            commit => format!("at {}", short(commit)),
+        };
+        doc.text(format!("HEAD {verb} back on {branch}, {at}."), Tone::Plain);
     }
-    if !undone.dry_run {
-        doc.command("To take this back in turn", "sdd undo", Tone::Quiet);
+    if undone.steps.len() > 1 || undone.is_turn {
+        doc.list("Steps", ASIDE, &undone.steps, |step| {
+            item(steps::action(step))
+        });
+    }
+    add_files(&mut doc, undone);
+    doc.list("Branches and stashes", ASIDE, &undone.refs, |it| {
+        item(it.clone())
+    });
+    doc.list("Not taken back", TROUBLE, &undone.stays, |it| {
+        item(it.clone())
+    });
+    if !undone.dry_run && !undone.is_redo && !undone.steps.is_empty() && !changes_nothing {
+        doc.command("To have it again", "sdd redo", Tone::Quiet);
     }
     doc
 }
 
-fn reverted(reverted: &Reverted, news: String) -> Doc<'_> {
-    let mut doc = Doc::plain();
-    doc.text(news, Tone::Good);
-    work::add_written(&mut doc, "Files", &reverted.files, &reverted.removed);
+fn add_files<'a>(doc: &mut Doc<'a>, reverted: &'a Reverted) {
+    work::add_written(doc, "Files", &reverted.files, &reverted.removed);
     work::add_files(
-        &mut doc,
+        doc,
         "Not brought back",
         &reverted.skipped,
         reverted.skipped.len(),
     );
-    doc
 }
 
-fn row(capture: &ListedCapture) -> Vec<String> {
-    let mut changed = match capture.file_count {
-        0 => "nothing".to_owned(),
-        1..=3 => some_of(&capture.files, 3),
-        many => format!("{many} files: {}", some_of(&capture.files, 2)),
-    };
-    if !capture.left_out.is_empty() {
-        changed += &format!("; {} left out", capture.left_out.len());
-    }
-    vec![
-        short(&capture.commit),
-        units::local_time(capture.made_at),
-        why(capture.cause).to_owned(),
-        capture.agent.clone(),
-        capture.task_id.clone().unwrap_or_default(),
-        capture.branch.clone().unwrap_or_default(),
-        changed,
-    ]
-}
-
-fn why(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Note => "note",
-        Cause::HandOver => "hand-over",
-        Cause::Hook => "hook",
-        Cause::BeforeTask => "before a task",
-        Cause::BeforeWrite => "before a write",
-        Cause::Resume => "resume",
-        Cause::Restore => "restore",
-        Cause::Undo => "undo",
-        Cause::Archive => "from an archive",
-        Cause::Unknown => "not recorded",
+fn item(text: String) -> Item {
+    Item {
+        text,
+        ..Item::default()
     }
 }
 

@@ -20,6 +20,7 @@ pub mod runs;
 pub mod search;
 pub mod setup;
 pub mod snapshot;
+pub mod steps;
 pub mod sync;
 pub mod task;
 pub mod terminal;

@@ -5,7 +5,7 @@ use chrono::Utc;
 use super::doc::{ASIDE, Block, Doc, Item, Items, TROUBLE, Tone};
 use super::{units, work};
 use crate::git;
-use crate::words::quoted;
+use crate::words::{client_name, quoted};
 use crate::workflow::turns::changes::{Changes, GoneEdits};
 use crate::workflow::turns::recap::{SessionRecap, SessionState};
 
@@ -42,13 +42,7 @@ pub fn add<'a>(doc: &mut Doc<'a>, sessions: &'a [SessionRecap]) {
 }
 
 fn add_heading(doc: &mut Doc<'_>, session: &SessionRecap) {
-    let client = match &*session.client {
-        "claude" | "bernstein" => "Claude Code",
-        "codex" => "Codex",
-        "gemini" => "Gemini CLI",
-        "cursor" => "Cursor",
-        other => other,
-    };
+    let client = client_name(&session.client);
     let (heading, tone) = match session.state {
         SessionState::Own => ("This session so far".to_owned(), Tone::Plain),
         SessionState::AtWork => (

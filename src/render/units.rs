@@ -1,25 +1,16 @@
 //! Times, amounts and names as people read them.
 
-use chrono::{DateTime, Local, TimeDelta, Utc};
+use chrono::{DateTime, Local, Utc};
 
 use crate::git;
 use crate::snapshot::summary::SnapshotSummary;
 use crate::words::count;
+pub use crate::words::{age, span};
 
 pub fn local_time(time: DateTime<Utc>) -> String {
     time.with_timezone(&Local)
         .format("%Y-%m-%d %H:%M")
         .to_string()
-}
-
-pub fn span(length: TimeDelta) -> String {
-    let (amount, unit) = match length.num_seconds().unsigned_abs() {
-        seconds @ 0..60 => (seconds, "second"),
-        seconds @ 60..7200 => (seconds / 60, "minute"),
-        seconds @ 7200..172_800 => (seconds / 3600, "hour"),
-        seconds => (seconds / 86_400, "day"),
-    };
-    count(amount as usize, unit)
 }
 
 /// As in "45s", "12m 05s" and "1h 40m".
@@ -37,14 +28,6 @@ pub fn cost_in_a_row(snapshot: &SnapshotSummary) -> String {
         (false, _) => String::new(),
         (true, false) => format!("${:.2}", snapshot.cost_spent),
         (true, true) => format!("${:.2}+", snapshot.cost_spent),
-    }
-}
-
-pub fn age(age: TimeDelta) -> String {
-    match age.num_minutes() {
-        0 => "just now".to_owned(),
-        ..0 => format!("{} ahead of this clock", span(age)),
-        _ => format!("{} ago", span(age)),
     }
 }
 

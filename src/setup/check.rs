@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{Client, FileOutcome, Goal, Setup, program};
 use crate::error::Result;
 use crate::project::{Project, Source};
+use crate::work::log;
 
 const OLD: &str =
     "the set-up is old: it works, but lacks the newer hooks; run this without --check to add them";
@@ -24,7 +25,7 @@ pub struct Checked {
 
 #[derive(Serialize)]
 pub struct Check {
-    /// A program, a file, `tasks`, or `hooks` if one has failed.
+    /// A program, a file, `tasks`, or else `captures` or `hooks` if something is wrong with those.
     pub subject: String,
     pub ok: bool,
     pub finding: String,
@@ -47,6 +48,7 @@ pub fn check(
         let tasks = tasks(project).map_err(|error| error.to_string());
         findings.push(("tasks".to_owned(), tasks));
     }
+    findings.extend(early_expiry(project)?.map(|why| ("captures".to_owned(), Err(why))));
     findings.extend(hook_failure.map(|why| ("hooks".to_owned(), Err(why))));
     let check = |(subject, finding): (_, Finding)| Check {
         subject,
@@ -93,6 +95,20 @@ fn files(project: &Project, setup: &Setup) -> Result<Vec<(String, Finding)>> {
         findings.push((setup.name_of(top, path), finding));
     }
     Ok(findings)
+}
+
+/// Most captures are only in a reflog, which `git gc` cuts as the user's settings say.
+fn early_expiry(project: &Project) -> Result<Option<String>> {
+    let until = project
+        .checkout()
+        .map(|it| it.logs_expire_until())
+        .transpose()?;
+    let is_early = until.flatten() > Some(log::oldest_kept().unsigned_abs());
+    let days = log::MOST_DAYS;
+    Ok(is_early.then(|| format!(
+        "with your gc.reflogExpire settings, `git gc` drops steps before their {days} days are over; \
+         `git config 'gc.refs/sdd/*.reflogExpireUnreachable' never` keeps them"
+    )))
 }
 
 fn program(name: &str, path: &[PathBuf]) -> Finding {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::track::{Progress, Track};
 use super::vector::{CaptureMark, VersionVector};
-use crate::git::{Branch, CommitId, HeadMove, Position, TreeId, TreePath};
+use crate::git::{Branch, CommitId, Position, TreeId, TreePath};
 use crate::ids;
 use crate::secrets::Secrets;
 
@@ -42,11 +42,14 @@ pub enum Cause {
     Hook,
     /// A task was taken.
     BeforeTask,
-    /// One of the next three was about to change files.
+    /// One of the next five was about to change files.
     BeforeWrite,
     Resume,
     Restore,
     Undo,
+    Redo,
+    /// `plan --restore` has merged a run's commits.
+    MergeRun,
     /// It is a copy of the capture that it goes on from, with the commits of that one as edits.
     Archive,
     #[default]
@@ -76,9 +79,9 @@ pub struct Facts {
     pub new_bytes: u64,
     /// A capture without this belongs to no task.
     pub work: Option<WorkFacts>,
-    /// What the write that it ends has changed besides files.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub write: Option<WriteFacts>,
+    /// The tracks that the write which it ends has changed, as they were.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tracks_before: Vec<Track>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -102,13 +105,6 @@ pub struct Caveats {
     /// The branches that the task has left with commits on them.
     pub earlier_branches: Vec<Branch>,
     pub is_mid_turn: bool,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct WriteFacts {
-    pub head_move: Option<HeadMove>,
-    pub track_before: Option<Track>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Tells what a capture has that something else lacks.
 
 use super::capture::Capture;
+use super::recorder::Recorder;
 use super::track::Progress;
 use crate::git::path::names;
 use crate::git::{Checkout, CommitId, TreeId};
@@ -54,6 +55,24 @@ pub fn changed_in_step(checkout: &Checkout, capture: &Capture) -> anyhow::Result
     Ok(names(
         checkout.all_differences(&before, &capture.tree)?.keys(),
     ))
+}
+
+/// The last capture that changed a file, with the commit before it and its tree. The first capture starts from HEAD.
+pub fn last_change(
+    recorder: &Recorder<'_>,
+) -> anyhow::Result<Option<(Option<CommitId>, TreeId, Capture)>> {
+    let checkout = recorder.checkout;
+    let mut next = recorder.last_capture()?;
+    while let Some(capture) = next {
+        let previous = capture.facts.previous.as_ref();
+        let before = previous.or(capture.head()).cloned();
+        let start = checkout.tree_of(before.as_ref())?;
+        if start != capture.tree {
+            return Ok(Some((before, start, capture)));
+        }
+        next = Capture::read_all(checkout, previous)?.pop();
+    }
+    Ok(None)
 }
 
 /// A capture that only has what it was given yields to what an earlier holder has done since. If that takes anything

@@ -28,6 +28,8 @@ pub struct Files {
     pub staged: Vec<StagedFile>,
     /// The size of the files that the last capture lacks.
     pub new_bytes: u64,
+    /// These count as unchanged, whatever the disk has, since their edits are to be a step of their own.
+    pub set_apart: Paths,
 }
 
 /// What the files are in the middle of. They are then no state that anyone could go on from.
@@ -113,6 +115,44 @@ impl Files {
             return String::new();
         }
         short_digest(&format!("{edits:?}"))
+    }
+
+    pub(super) fn are_those_of(&self, last: &LastCapture) -> bool {
+        self.position == last.position
+            && self.changes == last.changes
+            && self.operation() == last.operation.as_deref()
+    }
+
+    /// The files whose uncommitted edits are not those that `last` has.
+    pub(super) fn edits_since(&self, last: &LastCapture) -> Paths {
+        let paths = self.changes.keys().chain(last.changes.keys());
+        let differs = |path: &&TreePath| {
+            let [old, new] =
+                [&last.changes, &self.changes].map(|it| it.get(path).map(|it| &it.new));
+            old != new
+        };
+        paths.filter(differs).cloned().collect()
+    }
+
+    /// These files with the `paths` as `last` has them, or as HEAD does if they have been committed since.
+    pub(super) fn without_edits(
+        &self,
+        checkout: &Checkout,
+        paths: &Paths,
+        last: &LastCapture,
+    ) -> anyhow::Result<Self> {
+        let mut files = self.clone();
+        for path in paths {
+            files.changes.remove(path);
+            if let Some(edit) = last.changes.get(path)
+                && (last.position.head == self.position.head
+                    || checkout.entry_at(&checkout.tree_of(self.head())?, path)? == edit.old)
+            {
+                files.changes.insert(path.clone(), edit.clone());
+            }
+        }
+        files.set_apart.clone_from(paths);
+        Ok(files)
     }
 
     /// Whether there is an edit at, in or above one of the `paths`.
@@ -259,7 +299,7 @@ impl Files {
         Ok(())
     }
 
-    fn ignores(&self, path: &TreePath) -> bool {
+    pub(super) fn ignores(&self, path: &TreePath) -> bool {
         self.ignored.iter().any(|ignored| path.is_within(ignored))
     }
 

@@ -1,9 +1,9 @@
 //! A cheap sign of whether a checkout's files have changed, for which no file is read.
 
-use std::fs::Metadata;
+use std::path::Path;
 
 use crate::git::path::mode_of;
-use crate::git::{Checkout, GitStatus};
+use crate::git::{Checkout, GitStatus, TreePath};
 use crate::record::short_digest;
 
 pub struct Fingerprint {
@@ -15,11 +15,8 @@ pub struct Fingerprint {
 impl Fingerprint {
     pub fn of(checkout: &Checkout, status: &GitStatus) -> Self {
         let head = &status.position.head;
-        let mut files = Vec::new();
-        for path in status.changes.keys() {
-            let file = path.under(checkout.top()).symlink_metadata().ok();
-            files.push((path, file.as_ref().map(stamp)));
-        }
+        let stamped = |path| (path, stamp_of(path, checkout.top()));
+        let files: Vec<_> = status.changes.keys().map(stamped).collect();
         Self {
             digest: short_digest(&format!("{head:?} {files:?} {:?}", status.unreadable)),
             is_clean: files.is_empty(),
@@ -27,8 +24,13 @@ impl Fingerprint {
     }
 }
 
+/// It is empty if nothing is at `path`.
+///
 /// A program can keep a file's size and set its time back. As git does, this also takes the time that only the system sets.
-fn stamp(file: &Metadata) -> String {
+pub(super) fn stamp_of(path: &TreePath, top: &Path) -> String {
+    let Ok(file) = &path.under(top).symlink_metadata() else {
+        return String::new();
+    };
     #[cfg(unix)]
     let changed = {
         use std::os::unix::fs::MetadataExt;

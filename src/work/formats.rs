@@ -107,7 +107,7 @@ fn upgrade_from_2(
     if let Some(had) = facts["history_before"].get(1) {
         let before =
             json!({"id": track, "task_id": work["task_id"], "branch": facts["branch"], "had": had});
-        facts["write"] = json!({"track_before": before});
+        facts["tracks_before"] = json!([before]);
     }
     facts["work"]["track"] = json!(track);
     facts["work"]["progress"] = json!(progress);

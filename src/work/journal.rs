@@ -3,6 +3,7 @@
 //! The new files are first written in full to a folder beside the others. From then on there are only renames: each
 //! old file goes into that folder, and the new one takes its place. The journal says how to rename them back.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -10,12 +11,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::capture::Cause;
 use super::memory::{self, Memory};
 use super::on_disk::{OnDisk, Stamp, file_among_folders};
+use super::replaced;
+use super::write::Write;
 use crate::atomic;
 use crate::git::path::STAGING;
 use crate::git::{Checkout, Differences, HeadMove, IndexReset, Paths, Position, ScratchIndex};
-use crate::git::{TreeId, TreePath};
+use crate::git::{Stash, TreeId, TreePath};
 
 const JOURNAL: &str = "sdd-journal";
 const NEW: &str = "new";
@@ -26,9 +30,13 @@ const ATTRIBUTES: &[u8] = b".gitattributes";
 pub struct Journal {
     /// The write is finished once the checkout's memory has this id.
     pub id: String,
+    #[serde(default)]
+    cause: Cause,
     position: Position,
     files: Vec<JournalFile>,
     head: Option<HeadMove>,
+    /// The stashes before the write and after it.
+    stashes: Option<[Vec<Stash>; 2]>,
     index: Option<IndexReset>,
 }
 
@@ -43,10 +51,13 @@ pub fn is_unfinished(checkout: &Checkout, memory: &Memory) -> bool {
     Journal::read(checkout).is_some_and(|journal| journal.id != memory.last_write)
 }
 
-/// Takes back a write that was cut off, and clears away what any write has left. Returns the paths that it put back.
-pub fn recover(checkout: &Checkout, memory: &Memory) -> anyhow::Result<Option<Vec<TreePath>>> {
+/// Takes back a write that was cut off, and clears away what any write has left. Returns what it was for, and the paths that were put back.
+pub fn recover(
+    checkout: &Checkout,
+    memory: &Memory,
+) -> anyhow::Result<Option<(Cause, Vec<TreePath>)>> {
     let unfinished = Journal::read(checkout).filter(|journal| journal.id != memory.last_write);
-    let put_back = unfinished.map(|journal| journal.roll_back(checkout));
+    let put_back = unfinished.map(|it| it.roll_back(checkout).map(|paths| (it.cause, paths)));
     let put_back = put_back.transpose()?;
     clear(checkout).with_context(|| format!("cannot remove {STAGING}"))?;
     Ok(put_back)
@@ -57,19 +68,32 @@ impl Journal {
     pub fn prepare(
         checkout: &Checkout,
         position: &Position,
-        tree: &TreeId,
+        write: &Write<'_>,
         changes: &Differences,
         disk: &OnDisk,
+        index: Option<IndexReset>,
     ) -> anyhow::Result<Self> {
         let staging = staging(checkout);
         fs::create_dir(&staging)
             .and_then(|()| fs::write(staging.join(".gitignore"), "*\n"))
             .and_then(|()| fs::create_dir(staging.join(OLD)))
             .with_context(|| format!("cannot write to {}", checkout.top().display()))?;
-        write_new_files(checkout, tree, changes)?;
+        write_new_files(checkout, write.tree, changes)?;
 
         let mut files = Vec::new();
+        let earlier: BTreeMap<_, _> = write
+            .replaced
+            .iter()
+            .rev()
+            .map(|it| (&it.path, *it))
+            .collect();
         for (path, change) in changes {
+            if let Some(entry) = &change.new {
+                let earlier = earlier.get(path).copied().filter(|it| it.entry == *entry);
+                let [new, old] = [&staging.join(NEW), checkout.top()].map(|top| path.under(top));
+                replaced::finish(checkout, &new, &old, earlier)
+                    .with_context(|| format!("cannot write {path}"))?;
+            }
             let new = (change.new.as_ref()).map(|_| Stamp::at(path, &staging.join(NEW)));
             ensure!(new != Some(None), "git did not write {path}");
             files.push(JournalFile {
@@ -82,20 +106,13 @@ impl Journal {
         files.sort_by_key(|file| file.new.is_some());
         Ok(Self {
             id: memory::new_id(),
+            cause: write.cause,
             position: position.clone(),
             files,
-            head: None,
-            index: None,
-        })
-    }
-
-    /// These follow once the files are in place.
-    pub fn with(self, head: Option<HeadMove>, index: Option<IndexReset>) -> Self {
-        Self {
-            head,
+            head: write.head_move.cloned(),
+            stashes: write.stashes.cloned(),
             index,
-            ..self
-        }
+        })
     }
 
     pub fn carry_out(&self, checkout: &Checkout) -> anyhow::Result<()> {
@@ -106,6 +123,9 @@ impl Journal {
         }
         if let Some(head) = &self.head {
             head.carry_out(checkout)?;
+        }
+        if let Some([_, after]) = &self.stashes {
+            checkout.set_stashes(after)?;
         }
         self.index.iter().try_for_each(|it| it.carry_out(checkout))
     }
@@ -131,6 +151,11 @@ impl Journal {
         }
         if let Some(head) = &self.head {
             head.take_back(checkout)?;
+        }
+        if let Some([before, after]) = &self.stashes {
+            let mut stashes = checkout.stashes()?;
+            stashes.retain(|it| !before.contains(it) && !after.contains(it));
+            checkout.set_stashes(&[&before[..], &stashes].concat())?;
         }
         if let Some(index) = &self.index {
             index.take_back(checkout)?;

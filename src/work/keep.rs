@@ -1,9 +1,8 @@
 //! Keeps one capture on a track, and tells how later files differ from it.
 
-use super::capture::{Capture, Cause, Caveats, WorkFacts, WriteFacts};
+use super::capture::{Capture, Cause, Caveats, WorkFacts};
 use super::files::Files;
 use super::kept;
-use super::known_branches::KnownBranches;
 use super::recorder::{Recorder, WorkRef};
 use super::track::{HeldHere, LastState, Track};
 use super::vector::CaptureMark;
@@ -13,7 +12,7 @@ use crate::record::short_digest;
 pub struct NewCapture {
     pub cause: Cause,
     pub caveats: Caveats,
-    pub write: Option<WriteFacts>,
+    pub tracks_before: Vec<Track>,
     pub is_current: bool,
 }
 
@@ -22,7 +21,7 @@ impl NewCapture {
         Self {
             cause: Cause::Hook,
             caveats,
-            write: None,
+            tracks_before: Vec::new(),
             is_current: true,
         }
     }
@@ -36,12 +35,12 @@ pub fn keep(
     files: &Files,
     new: NewCapture,
 ) -> anyhow::Result<Capture> {
-    settle(recorder, track, files)?;
+    settle(recorder, track, files);
     let order = track.last.order;
     track.last = state_of(files, &new.caveats, order);
     let mut facts = recorder.facts(files, new.cause);
     facts.order = order;
-    facts.write = new.write;
+    facts.tracks_before = new.tracks_before;
     facts.work = Some(WorkFacts {
         task_id: track.task_id.clone(),
         track: track.id.clone(),
@@ -69,14 +68,10 @@ pub fn keep(
 }
 
 /// Makes `files` the state that later ones are compared with.
-pub fn settle(recorder: &mut Recorder<'_>, track: &mut Track, files: &Files) -> anyhow::Result<()> {
+pub fn settle(recorder: &Recorder<'_>, track: &mut Track, files: &Files) {
     let order = recorder.next_order().max(track.had.next_order());
     let caveats = caveats(recorder, track);
     track.last = state_of(files, &caveats, order);
-    if recorder.is_only_looking() {
-        return Ok(());
-    }
-    KnownBranches::refresh(recorder.checkout, &mut recorder.memory, order)
 }
 
 pub fn caveats(recorder: &Recorder<'_>, track: &Track) -> Caveats {
@@ -85,7 +80,7 @@ pub fn caveats(recorder: &Recorder<'_>, track: &Track) -> Caveats {
         let mut branches = earlier().map(|it| &it.branch).chain(&track.branch);
         !track.earlier_stashes.contains(&stash.commit) && branches.any(|it| stash.was_made_on(it))
     };
-    let stashes = recorder.memory.stashes.iter().filter(is_the_tasks);
+    let stashes = recorder.stashes.iter().rev().filter(is_the_tasks);
     let left_behind = earlier().filter(|it| it.has_other_commits);
     Caveats {
         stashes: stashes

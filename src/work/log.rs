@@ -7,10 +7,12 @@ use crate::git::{Checkout, CommitId, Ref};
 use crate::input::MIB;
 
 const LOGS: &str = "refs/sdd/auto";
+/// Each ref here keeps what one step has dropped. Its name starts with the time of that.
+const DROPPED: &str = "refs/sdd/dropped/";
 
 /// A log keeps a capture while it is within all three limits. A ref of a task keeps it regardless.
 pub const MOST_DAYS: i64 = 14;
-const MOST_CAPTURES: usize = 2000;
+pub const MOST_CAPTURES: usize = 2000;
 pub const MOST_BYTES: u64 = 500 * MIB as u64;
 
 const DAY: i64 = 24 * 60 * 60;
@@ -35,10 +37,27 @@ pub fn logged(checkout: &Checkout, most: usize) -> anyhow::Result<Vec<CommitId>>
     Ok(commits)
 }
 
-/// Drops the captures that are beyond a limit.
-pub fn expire(checkout: &Checkout) -> anyhow::Result<()> {
-    let oldest_kept = Utc::now().timestamp() - MOST_DAYS * DAY;
-    expire_older_than(checkout, oldest_kept, false).map(drop)
+/// Keeps the `commits` and `blobs` that the step which ended in `capture` has dropped, for as long as that capture.
+pub fn keep_dropped(
+    checkout: &Checkout,
+    checkout_id: &str,
+    capture: &Capture,
+    commits: &[&CommitId],
+    blobs: &[&str],
+) -> anyhow::Result<()> {
+    if commits.is_empty() && blobs.is_empty() {
+        return Ok(());
+    }
+    let reference = format!(
+        "{DROPPED}{}-{}-{checkout_id}",
+        capture.made_at, capture.facts.order
+    );
+    checkout.keep_objects(&reference, commits, blobs)
+}
+
+/// The time of the oldest capture that is kept, unless the user asks for less.
+pub fn oldest_kept() -> i64 {
+    Utc::now().timestamp() - MOST_DAYS * DAY
 }
 
 /// Drops the captures that were made before `oldest_kept`, or are beyond a limit. Returns the automatic ones among them.
@@ -63,6 +82,18 @@ pub fn expire_older_than(
         } else {
             checkout.cut_log(&log.name, kept..captures.len())?;
         }
+    }
+    let made_at = |name: &str| {
+        name.strip_prefix(DROPPED)?
+            .split('-')
+            .next()?
+            .parse::<i64>()
+            .ok()
+    };
+    let mut keepers = checkout.refs(&[DROPPED])?;
+    keepers.retain(|keeper| made_at(&keeper.name) < Some(oldest_kept));
+    if !dry_run && !keepers.is_empty() {
+        checkout.remove_refs(&keepers)?;
     }
     Ok(dropped)
 }

@@ -1,4 +1,4 @@
-//! What a checkout remembers of its captures and its tasks.
+//! What a checkout remembers of its captures, its steps and its tasks.
 //!
 //! It is in the checkout's own git folder, so that it goes when a worktree does. Losing it loses no capture.
 
@@ -15,9 +15,12 @@ use serde_json::Value;
 use super::capture::{Capture, Cause, FORMAT_VERSION, TRACK_DIGITS};
 use super::files::Files;
 use super::formats;
+use super::known_refs::KnownRefs;
+use super::steps::calls::OpenCalls;
+use super::steps::{Step, Watched};
 use super::track::Track;
 use crate::error::Warnings;
-use crate::git::{Checkout, CommitId, Differences, Paths, Position, Stash, TreePath};
+use crate::git::{Checkout, CommitId, Differences, Paths, Position, TreePath};
 use crate::{atomic, record};
 
 const MEMORY: &str = "sdd-captures";
@@ -34,10 +37,12 @@ pub struct Memory {
     pub last: Option<LastCapture>,
     /// The one that was worked on last comes last.
     pub tracks: Vec<Track>,
-    pub stashes: Vec<Stash>,
-    /// What git's files were like when the stashes and the branches were last listed, and the log last checked.
-    pub stashes_stamp: String,
-    pub branches_stamp: String,
+    pub refs: KnownRefs,
+    pub watched: Watched,
+    pub calls: OpenCalls,
+    /// These are the latest ones. The newest comes last.
+    pub steps: Vec<Step>,
+    /// What git's files were like when the log was last checked.
     pub collection_stamp: Option<String>,
     /// A digest of all that the last hook found, and whether that was a task's work. Any other change forgets it.
     pub seen: Option<(String, bool)>,
@@ -51,6 +56,7 @@ pub struct LastCapture {
     pub commit: CommitId,
     pub order: u64,
     pub position: Position,
+    pub operation: Option<String>,
     /// How it differs from its HEAD.
     pub changes: Differences,
     /// The first of the files that were left out when the checkout was last read.
@@ -149,15 +155,6 @@ impl Memory {
         self.seen = None;
     }
 
-    pub fn refresh_stashes(&mut self, checkout: &Checkout) -> anyhow::Result<()> {
-        let stamp = checkout.stashes_stamp();
-        if stamp != self.stashes_stamp {
-            self.stashes = checkout.stashes()?;
-            self.stashes_stamp = stamp;
-        }
-        Ok(())
-    }
-
     fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
         let memory: Self = serde_json::from_slice(bytes)?;
         if memory.format_version >= FORMAT_VERSION {
@@ -179,14 +176,11 @@ impl LastCapture {
             commit: capture.commit.clone(),
             order: capture.facts.order,
             position: files.position.clone(),
+            operation: capture.facts.operation.clone(),
             changes: files.changes.clone(),
             left_out: Vec::new(),
             received: files.changes.keys().filter(is_received).cloned().collect(),
         }
-    }
-
-    pub fn has(&self, files: &Files) -> bool {
-        self.position == files.position && self.changes == files.changes
     }
 }
 

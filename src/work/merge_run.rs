@@ -2,10 +2,9 @@
 
 use anyhow::Context;
 
-use super::capture::{Cause, WriteFacts};
+use super::capture::Cause;
 use super::recorder::Recorder;
 use super::refusal::Refusal;
-use super::undo;
 use super::write::{self, Present, Write, Written};
 use crate::git::{Checkout, CommitId, HeadMove};
 
@@ -44,17 +43,13 @@ pub fn merge(
     let merged = checkout.merge(&old_tree, &now.tree, &checkout.tree_of(Some(&new_tip))?)?;
     Refusal::over(&merged.conflicts, Refusal::Edits)?;
     let write = Write {
-        tree: &merged.tree,
         head_move: Some(&head_move),
-        keeps_index: false,
-        held: &[],
+        ..Write::of(Cause::MergeRun, &merged.tree)
     };
-    write::write(recorder, &now, &write, |recorder, after| {
-        let facts = WriteFacts {
-            head_move: Some(head_move.clone()),
-            track_before: None,
-        };
-        undo::keep(recorder, after, Cause::Restore, facts)
+    write::write(recorder, &now, &write, |recorder, _| {
+        recorder
+            .capture_written(Cause::MergeRun, Vec::new())
+            .map(drop)
     })
 }
 

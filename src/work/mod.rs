@@ -18,12 +18,12 @@ mod vector;
 mod files;
 mod fingerprint;
 mod keep;
-mod known_branches;
+mod known_refs;
 mod placement;
 mod recorder;
 mod screen;
 pub mod start;
-pub mod step;
+pub mod steps;
 pub mod task;
 
 // Bringing one back.
@@ -33,6 +33,8 @@ mod journal;
 pub mod merge_run;
 mod on_disk;
 mod refusal;
+mod replaced;
+pub mod restore;
 pub mod resume;
 pub mod undo;
 mod write;

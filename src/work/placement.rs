@@ -1,7 +1,6 @@
 //! Decides whether a task goes along to the branch that HEAD is on.
 
 use super::files::Files;
-use super::known_branches::KnownBranches;
 use super::memory::Memory;
 use super::track::{Away, BranchFacts, EarlierBranch, Progress, Track};
 use crate::git::{Branch, Checkout, committer_address};
@@ -49,7 +48,7 @@ pub fn moves(
         let known = before.filter(|away| away.position == *position);
         let facts = match known.and_then(|away| away.facts) {
             Some(facts) => facts,
-            None => read_facts(checkout, track, branch, files)?,
+            None => read_facts(checkout, memory, track, branch, files)?,
         };
         away.facts = Some(facts);
         let is_rival = |other: &Track| other.id != track.id && other.branch == position.branch;
@@ -110,11 +109,12 @@ fn is_back(memory: &Memory, track: &Track, files: &Files) -> bool {
 /// Questions of ancestry can take long on an old branch, so they are asked only where the answer could matter.
 fn read_facts(
     checkout: &Checkout,
+    memory: &Memory,
     track: &Track,
     branch: &Branch,
     files: &Files,
 ) -> anyhow::Result<BranchFacts> {
-    let is_new = KnownBranches::read(checkout).is_newer(branch, track.last.order);
+    let is_new = memory.refs.is_newer(branch, track.last.order);
     let contains_last_head = match (&track.last.head, files.head()) {
         (Some(last), Some(head)) if is_new => {
             checkout.has_commit(last)? && checkout.is_ancestor(last, head)?

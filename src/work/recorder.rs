@@ -9,9 +9,11 @@ use chrono::Utc;
 use super::capture::{Capture, Cause, FORMAT_VERSION, Facts};
 use super::files::{Files, Unfinished};
 use super::memory::{LastCapture, Memory, SinceExpiry};
+use super::steps::{Change, OwnWrite, SessionTurn, store};
+use super::track::Track;
 use super::{journal, log, repair};
 use crate::error::Warnings;
-use crate::git::{self, Checkout, GitStatus, NewCommit};
+use crate::git::{self, Checkout, CommitId, GitStatus, NewCommit, Paths, Stash};
 use crate::lock;
 use crate::secrets::Secrets;
 
@@ -25,7 +27,13 @@ const MOST_RECORDED: usize = 1000;
 /// One checkout and its memory. No other process captures or writes its files while this exists.
 pub struct Recorder<'a> {
     pub checkout: &'a Checkout,
+    /// The turn that this command was called from, if a client's hooks know of one.
+    pub turn: Option<SessionTurn>,
     pub(super) memory: Memory,
+    /// These are as they were when the files were read.
+    pub(super) stashes: Vec<Stash>,
+    /// The write that the next capture ends.
+    pub(super) own_write: Option<OwnWrite>,
     pub(super) agent: &'a str,
     pub(super) secrets: &'a Secrets,
     pub(super) warnings: &'a Warnings,
@@ -67,7 +75,10 @@ impl<'a> Recorder<'a> {
     ) -> anyhow::Result<Self> {
         Ok(Self {
             checkout,
+            turn: None,
             memory: Memory::read(checkout, warnings)?,
+            stashes: Vec::new(),
+            own_write: None,
             agent,
             secrets,
             warnings,
@@ -87,7 +98,7 @@ impl<'a> Recorder<'a> {
     /// Reads the files as they are. `status` is read now if it is `None`.
     pub fn files(&mut self, status: Option<GitStatus>) -> anyhow::Result<Files> {
         let checkout = self.checkout;
-        self.memory.refresh_stashes(checkout)?;
+        self.stashes = self.memory.refs.stashes_now(checkout)?;
         let status = status.map_or_else(|| GitStatus::of(checkout), Ok)?;
         let last = self.memory.last.as_ref();
         let mut files = Files::read(checkout, &status, last, self.secrets)?;
@@ -119,7 +130,7 @@ impl<'a> Recorder<'a> {
             .memory
             .last
             .as_ref()
-            .is_some_and(|last| last.has(&files)))
+            .is_some_and(|last| files.are_those_of(last)))
     }
 
     pub(super) fn look_at(&self, files: &Files) -> anyhow::Result<Capture> {
@@ -132,18 +143,70 @@ impl<'a> Recorder<'a> {
         Ok(Capture::read_all(self.checkout, last)?.pop())
     }
 
-    /// Keeps a capture that belongs to no task, unless the last one has these very files.
+    /// Keeps a capture that belongs to no task, unless nothing has changed since the last one.
     pub(super) fn log(&mut self, files: &Files, cause: Cause) -> anyhow::Result<()> {
-        let is_known = match self.memory.last.as_ref().filter(|last| last.has(files)) {
-            Some(last) => self.has_captured || self.checkout.has_commit(&last.commit)?,
+        // Half a write will be taken back or finished, so no step starts or ends there.
+        if matches!(files.unfinished, Some(Unfinished::Write)) {
+            return self.store(files, self.facts(files, cause), None).map(drop);
+        }
+        let change = Change::read(self, files)?;
+        let is_the_same = |last: &&LastCapture| files.are_those_of(last) && change.is_empty();
+        let is_known = match self.memory.last.as_ref().filter(is_the_same) {
+            Some(last) => {
+                self.has_captured
+                    || !files.set_apart.is_empty()
+                    || self.checkout.has_commit(&last.commit)?
+            }
             None => false,
         };
         if !is_known {
             let capture = self.store(files, self.facts(files, cause), None)?;
-            self.remember(&capture, files);
+            self.go_on_from(&capture, files, change)?;
         }
         self.memory.note_left_out(files);
         Ok(())
+    }
+
+    /// A person may type while an edit is waiting to be allowed. So all else is captured first, and then each edit.
+    pub(super) fn set_edits_apart(&mut self, files: &Files) -> anyhow::Result<()> {
+        let edits: Vec<Paths> = self
+            .memory
+            .calls
+            .edits()
+            .map(|call| call.edited_files())
+            .collect();
+        for first in 0..edits.len() {
+            let later: Paths = edits[first..].iter().flatten().cloned().collect();
+            if let Some(last) = self.memory.last.as_ref().filter(|_| !later.is_empty()) {
+                self.log(
+                    &files.without_edits(self.checkout, &later, last)?,
+                    Cause::Hook,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps the capture that ends a write for no task. The files are read anew, since other ignore rules may hold now.
+    pub(super) fn capture_written(
+        &mut self,
+        cause: Cause,
+        tracks_before: Vec<Track>,
+    ) -> anyhow::Result<CommitId> {
+        let files = self.files(None)?;
+        let facts = Facts {
+            tracks_before,
+            ..self.facts(&files, cause)
+        };
+        let capture = self.store(&files, facts, None)?;
+        self.remember(&capture, &files)?;
+        Ok(capture.commit)
+    }
+
+    /// Forgets the steps before `oldest_kept`, with their commands and prompts.
+    pub fn forget_steps(&mut self, oldest_kept: i64) -> anyhow::Result<()> {
+        store::file_away(self, oldest_kept)?;
+        self.save()
     }
 
     pub(super) fn next_order(&self) -> u64 {
@@ -175,6 +238,9 @@ impl<'a> Recorder<'a> {
         facts: Facts,
         work_ref: Option<&WorkRef>,
     ) -> anyhow::Result<Capture> {
+        if self.is_only_looking() {
+            return self.commit(files, facts, NewCommit::default());
+        }
         let mut kept_by = vec![log::reference(&self.memory.id)];
         kept_by.extend(work_ref.map(|it| it.name.clone()));
         let replaces = work_ref.and_then(|it| it.replaces.as_deref());
@@ -192,29 +258,49 @@ impl<'a> Recorder<'a> {
         Ok(capture)
     }
 
-    /// Makes `capture` the one that the next step starts from.
-    pub(super) fn remember(&mut self, capture: &Capture, files: &Files) {
+    /// Ends a step in `capture`, and makes it the one that the next step starts from.
+    pub(super) fn remember(&mut self, capture: &Capture, files: &Files) -> anyhow::Result<()> {
+        let change = Change::read(self, files)?;
+        self.go_on_from(capture, files, change)
+    }
+
+    fn go_on_from(
+        &mut self,
+        capture: &Capture,
+        files: &Files,
+        change: Change,
+    ) -> anyhow::Result<()> {
+        change.record(self, capture, files)?;
         let last = LastCapture::after(self.memory.last.as_ref(), capture, files);
         self.memory.last = Some(last);
         self.memory.note_left_out(files);
         self.has_captured = true;
+        Ok(())
     }
 
     pub(super) fn save(&mut self) -> anyhow::Result<()> {
-        let is_due = self.memory.since_expiry.is_due();
-        if is_due {
-            self.memory.since_expiry = SinceExpiry::now();
+        if self.is_only_looking() {
+            return Ok(());
         }
         self.memory.save(self.checkout)?;
-        if is_due && let Err(error) = log::expire(self.checkout) {
+        if self.memory.since_expiry.is_due()
+            && let Err(error) = self.expire()
+        {
             let warning = format!("old captures could not be removed: {error:#}");
             self.warnings.add(warning);
         }
         Ok(())
     }
 
+    fn expire(&mut self) -> anyhow::Result<()> {
+        self.memory.since_expiry = SinceExpiry::now();
+        self.forget_steps(log::oldest_kept())?;
+        log::expire_older_than(self.checkout, log::oldest_kept(), false).map(drop)
+    }
+
     /// Goes back to the memory as it was last saved.
     pub(super) fn forget_unsaved(&mut self) -> anyhow::Result<()> {
+        self.own_write = None;
         self.memory = Memory::read(self.checkout, self.warnings)?;
         Ok(())
     }

@@ -31,6 +31,12 @@ pub enum Refusal {
     Operation(String),
     /// HEAD is detached at this commit, which no branch has.
     Detached(CommitId),
+    /// The step began this operation of git's, and did not end it.
+    Began(String),
+    /// This branch would go back to that commit.
+    Published(Branch, CommitId),
+    /// For this reason a step is taken back only if it is named.
+    Unnamed(String),
     /// Any other reason, in words that can follow "since".
     Other(String),
 }
@@ -96,7 +102,12 @@ impl fmt::Display for Refusal {
             Self::Detached(_) => {
                 f.write_str("HEAD has commits that are on no branch, and would be left behind")
             }
-            Self::Other(why) => f.write_str(why),
+            Self::Began(name) => write!(f, "it began a {name}, which only git can take back"),
+            Self::Published(branch, _) => write!(
+                f,
+                "the branch {branch} would lose commits that a remote has"
+            ),
+            Self::Unnamed(why) | Self::Other(why) => f.write_str(why),
         }
     }
 }

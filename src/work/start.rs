@@ -23,10 +23,11 @@ pub fn take_up(
         // A new holder may be about to resume, so the work stays as it is until something changes here.
         track.is_owed = !task.is_newly_claimed;
         if task.is_newly_claimed {
-            settle(recorder, &mut track, files)?;
+            settle(recorder, &mut track, files);
         }
     }
     recorder.memory.put(track);
+    recorder.set_edits_apart(files)?;
     recorder.log(files, Cause::BeforeTask)?;
     recorder.save()?;
     Ok(left)
@@ -53,7 +54,7 @@ pub(super) fn track_of(
         }
         return Ok(track);
     }
-    let stashes = recorder.memory.stashes.iter();
+    let stashes = recorder.stashes.iter();
     let mut track = Track {
         id: memory::new_id(),
         task_id: task.task_id.clone(),
@@ -69,7 +70,7 @@ pub(super) fn track_of(
     } else if !task.is_newly_claimed && may_have_work(recorder, files)? {
         track.progress = Progress::Changed;
     }
-    settle(recorder, &mut track, files)?;
+    settle(recorder, &mut track, files);
     track.began = track.last.order;
     Ok(track)
 }

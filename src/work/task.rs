@@ -3,7 +3,6 @@
 use super::capture::{Capture, Cause};
 use super::files::{Files, Unfinished};
 use super::keep::{NewCapture, caveats, caveats_digest, has_changed, keep};
-use super::known_branches::KnownBranches;
 use super::memory::Memory;
 use super::placement;
 use super::recorder::Recorder;
@@ -42,6 +41,7 @@ pub fn capture(
     turn: Turn,
 ) -> anyhow::Result<Vec<Placed>> {
     let placed = place(recorder, held, files, cause, turn)?;
+    recorder.memory.calls.close_finished();
     recorder.save()?;
     Ok(placed)
 }
@@ -61,12 +61,16 @@ pub(super) fn place(
     let before_operation = files.before_operation(recorder.checkout)?;
     let at_rest = before_operation.as_ref().unwrap_or(files);
     let mover = only_mover(recorder, &mut tracks, at_rest)?;
+    if let Some((_, track)) = tracks
+        .iter_mut()
+        .find(|(task, _)| mover == Some(&task.task_id))
+    {
+        come_along(recorder, track, at_rest)?;
+    }
+    recorder.set_edits_apart(files)?;
     let mut placed = Vec::new();
     for (task, mut track) in tracks {
         let has_moved = mover == Some(&task.task_id);
-        if has_moved {
-            come_along(recorder, &mut track, at_rest)?;
-        }
         placed.push(match &files.unfinished {
             _ if track.branch != files.position.branch => Placed::Elsewhere(track.branch.clone()),
             Some(unfinished) => {
@@ -132,10 +136,9 @@ pub fn unseen_branches(recorder: &Recorder<'_>, task_id: &str) -> anyhow::Result
     let (Some(track), Some(head)) = (memory.track(task_id), checkout.commit_of("HEAD")?) else {
         return Ok(Vec::new());
     };
-    let known = KnownBranches::read(checkout);
     let mut unseen = Vec::new();
     for (branch, tip) in checkout.branches()? {
-        if known.is_newer(&branch, track.began)
+        if memory.refs.is_newer(&branch, track.began)
             && memory
                 .tracks
                 .iter()
@@ -171,7 +174,7 @@ fn come_along(recorder: &Recorder<'_>, track: &mut Track, files: &Files) -> anyh
     placement::move_to(recorder.checkout, track, files)?;
     track.is_owed = true;
     // To find a branch as it was is not to make a commit.
-    let is_as_it_was = |head: &CommitId| KnownBranches::read(recorder.checkout).has_tip(head);
+    let is_as_it_was = |head: &CommitId| recorder.memory.refs.has_tip(head);
     if track.progress == Progress::Unbegun && files.head().is_some_and(is_as_it_was) {
         track.last.head.clone_from(&files.position.head);
     }
@@ -207,7 +210,7 @@ fn capture_if_due(
         ..NewCapture::automatic(caveats)
     };
     let capture = keep(recorder, task, track, files, new)?;
-    recorder.remember(&capture, files);
+    recorder.remember(&capture, files)?;
     match cause {
         Cause::Note => track.noted = Some(capture.commit.clone()),
         Cause::HandOver => track.noted = None,

@@ -1,4 +1,4 @@
-//! The one place that writes a checkout's files, for `resume`, `work restore`, `undo` and `plan --restore`.
+//! The one place that writes a checkout's files, for `resume`, `work restore`, `undo`, `redo` and `plan --restore`.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -11,12 +11,14 @@ use super::journal::{self, Journal};
 use super::on_disk::{self, OnDisk};
 use super::recorder::Recorder;
 use super::refusal::Refusal;
+use super::replaced::{self, Replaced};
+use super::steps::OwnWrite;
 use super::summary::LeftOut;
 use super::task::{self, Turn};
 use super::track::HeldHere;
 use crate::git::path::{SUBMODULE, names};
 use crate::git::{Checkout, Difference, Differences, HeadMove, IndexReset};
-use crate::git::{Paths, TreeId, TreePath};
+use crate::git::{CommitId, Paths, Stash, TreeId, TreePath};
 use crate::words::some_of;
 
 const A_SUBMODULE: &str = "it is a submodule, which `git submodule update` brings up to date";
@@ -29,12 +31,18 @@ pub struct Present {
 }
 
 pub struct Write<'a> {
+    pub cause: Cause,
     pub tree: &'a TreeId,
     pub head_move: Option<&'a HeadMove>,
+    /// The stashes as they are, and as they are to be.
+    pub stashes: Option<&'a [Vec<Stash>; 2]>,
     /// What is staged of a file stays staged even if the file is written.
     pub keeps_index: bool,
     /// The tasks that the capture before the write counts for.
     pub held: &'a [HeldHere],
+    /// The steps that it takes back, and the files that those replaced.
+    pub reverses: &'a [CommitId],
+    pub replaced: &'a [&'a Replaced],
 }
 
 /// For a recorder that only looks, this is what would be written.
@@ -44,6 +52,22 @@ pub struct Written {
     pub files: Vec<String>,
     pub removed: Vec<String>,
     pub skipped: Vec<LeftOut>,
+}
+
+impl<'a> Write<'a> {
+    /// A write of files alone.
+    pub fn of(cause: Cause, tree: &'a TreeId) -> Self {
+        Self {
+            cause,
+            tree,
+            head_move: None,
+            stashes: None,
+            keeps_index: false,
+            held: &[],
+            reverses: &[],
+            replaced: &[],
+        }
+    }
 }
 
 impl Present {
@@ -57,6 +81,25 @@ impl Present {
 }
 
 impl Written {
+    /// What a write did that led from the capture `before` to `after`.
+    pub fn between(
+        checkout: &Checkout,
+        before: &CommitId,
+        after: &CommitId,
+    ) -> anyhow::Result<Self> {
+        let [old, new] = [before, after].map(|capture| checkout.tree_of(Some(capture)));
+        Ok(Self::of(&checkout.differences(&old?, &new?)?))
+    }
+
+    fn of(changes: &Differences) -> Self {
+        let removed = changes.iter().filter(|(_, change)| change.new.is_none());
+        Self {
+            files: names(changes.keys()),
+            removed: names(removed.map(|(path, _)| path)),
+            skipped: Vec::new(),
+        }
+    }
+
     pub(super) fn skip(&mut self, paths: &Paths, reason: &str) {
         self.skipped.extend(paths.iter().map(|path| LeftOut {
             path: path.to_string(),
@@ -66,8 +109,8 @@ impl Written {
     }
 }
 
-/// Takes back a write that was cut off. Returns the files that it put back, if there was such a write.
-pub fn recover(recorder: &Recorder<'_>) -> anyhow::Result<Option<Vec<String>>> {
+/// Takes back a write that was cut off. If there was one, returns what it was for and the files that were put back.
+pub fn recover(recorder: &Recorder<'_>) -> anyhow::Result<Option<(Cause, Vec<String>)>> {
     if recorder.is_only_looking() {
         ensure!(
             !recorder.has_unfinished_write(),
@@ -76,7 +119,7 @@ pub fn recover(recorder: &Recorder<'_>) -> anyhow::Result<Option<Vec<String>>> {
         return Ok(None);
     }
     let put_back = journal::recover(recorder.checkout, &recorder.memory)?;
-    Ok(put_back.map(|paths| names(&paths)))
+    Ok(put_back.map(|(cause, paths)| (cause, names(&paths))))
 }
 
 /// Captures the files, and then makes them as `write` says. `finish` gets them as they have become, and is to capture
@@ -88,10 +131,9 @@ pub fn write(
     finish: impl FnOnce(&mut Recorder<'_>, &Files) -> anyhow::Result<()>,
 ) -> anyhow::Result<Written> {
     let checkout = recorder.checkout;
-    let mut written = Written::default();
     let mut after = now.files.clone();
     let mut changes = checkout.all_differences(&now.tree, write.tree)?;
-    match write.head_move {
+    match write.head_move.filter(|it| it.from != it.to) {
         Some(head_move) => {
             require_free_head(checkout, &now.files, head_move)?;
             after.position = head_move.to.clone();
@@ -113,8 +155,6 @@ pub fn write(
             sparse.extend((was_to_change && uncommitted.is_some()).then(|| path.clone()));
         }
     }
-    written.skip(&submodules, A_SUBMODULE);
-    written.skip(&sparse, NOT_CHECKED_OUT);
     let is_skipped = |path: &TreePath| submodules.contains(path) || sparse.contains(path);
     after.changes.retain(|path, _| !is_skipped(path));
     require_captured(checkout, &changes, &disk)?;
@@ -123,26 +163,34 @@ pub fn write(
         disk.entry(path) != change.new.as_ref()
             || (change.new.is_some() && removed_names.contains(&folded(path)))
     });
-    let removed = changes.iter().filter(|(_, change)| change.new.is_none());
-    written.removed = names(removed.map(|(path, _)| path));
-    written.files = names(changes.keys());
+    let mut written = Written::of(&changes);
+    written.skip(&submodules, A_SUBMODULE);
+    written.skip(&sparse, NOT_CHECKED_OUT);
     let index = index_reset(checkout, &now.files, &after, &changes, write)?;
     if recorder.is_only_looking() {
         return Ok(written);
     }
 
     let carry_out = || {
-        if !changes.is_empty() || write.head_move.is_some() {
+        if !changes.is_empty() || write.head_move.is_some() || !write.reverses.is_empty() {
             let position = &now.files.position;
-            let journal = Journal::prepare(checkout, position, write.tree, &changes, &disk)?;
-            let journal = journal.with(write.head_move.cloned(), index);
-            task::capture(
-                recorder,
-                write.held,
-                &now.files,
-                Cause::BeforeWrite,
-                Turn::Unknown,
-            )?;
+            let journal = Journal::prepare(checkout, position, write, &changes, &disk, index)?;
+            // Whoever reverses steps has made this capture already, to find them.
+            if write.reverses.is_empty() {
+                task::capture(
+                    recorder,
+                    write.held,
+                    &now.files,
+                    Cause::BeforeWrite,
+                    Turn::Unknown,
+                )?;
+            }
+            recorder.own_write = Some(OwnWrite {
+                cause: write.cause,
+                turn: recorder.turn.clone(),
+                reverses: write.reverses.to_vec(),
+                replaced: replaced::keep(checkout, &changes, &disk)?,
+            });
             journal.carry_out(checkout)?;
             // The write counts as finished from the moment that the memory is saved with this.
             recorder.memory.last_write = journal.id;

@@ -7,14 +7,16 @@ use serde::Serialize;
 
 use super::capturing::{self, Writer};
 use super::open::Workflow;
-use super::read;
+use super::step_summary::StepSummary;
+use super::{read, turns};
 use crate::error::{Error, Result};
-use crate::git::ChangedPath;
+use crate::git::{ChangedPath, short};
 use crate::ids;
 use crate::project::Project;
 use crate::work::kept::{self, RefName};
-use crate::work::undo::Step;
-use crate::work::{Capture, Cause, LeftOut, compare, log};
+use crate::work::steps::select::Steps;
+use crate::work::steps::{Step, store};
+use crate::work::{Capture, Cause, LeftOut, Recorder, compare, log};
 
 const MOST_FILES: usize = 100;
 
@@ -23,6 +25,15 @@ pub struct CaptureList {
     /// The newest comes first.
     pub captures: Vec<ListedCapture>,
     pub has_more: bool,
+    /// The prompts since the oldest of those captures under which none of them was made. The oldest comes first.
+    pub other_prompts: Vec<ListedPrompt>,
+}
+
+#[derive(Serialize)]
+pub struct ListedPrompt {
+    pub client: String,
+    pub at: DateTime<Utc>,
+    pub prompt: String,
 }
 
 #[derive(Serialize)]
@@ -44,6 +55,17 @@ pub struct ListedCapture {
     pub files: Vec<String>,
     pub file_count: usize,
     pub left_out: Vec<LeftOut>,
+    /// The step that ended in it, if this checkout has a record of one.
+    pub step: Option<ListedStep>,
+}
+
+#[derive(Serialize)]
+pub struct ListedStep {
+    #[serde(flatten)]
+    pub summary: StepSummary,
+    pub is_taken_back: bool,
+    /// What it did to branches and stashes, and what it pushed.
+    pub refs: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -94,14 +116,70 @@ pub fn list(project: &Project, typed: Option<&str>, last: usize) -> Result<Captu
     let has_more = captures.len() > last;
     captures.truncate(last);
 
-    let describe = |capture: Capture| {
-        let files = compare::changed_in_step(&checkout, &capture)?;
-        Ok(listed(project, &capture, files))
+    let recorder = Recorder::for_looking(&checkout, "sdd", &project.secrets, &project.warnings)?;
+    let all_steps = store::all(&recorder)?;
+    let steps = Steps::new(&all_steps);
+    let describe = |capture: &Capture| {
+        let files = compare::changed_in_step(&checkout, capture)?;
+        let step = steps.named(&capture.commit).map(|step| ListedStep {
+            summary: project.secrets.redacted_record(StepSummary::of(step)),
+            is_taken_back: steps.is_taken_back(step),
+            refs: refs_in_words(step)
+                .map(|it| project.secrets.redacted(it))
+                .collect(),
+        });
+        Ok(ListedCapture {
+            step,
+            ..listed(project, capture, files)
+        })
+    };
+    let captures: Vec<ListedCapture> = captures.iter().map(describe).collect::<Result<_>>()?;
+    let other_prompts = match typed {
+        Some(_) => Vec::new(),
+        None => other_prompts(project, &captures, has_more),
     };
     Ok(CaptureList {
-        captures: captures.into_iter().map(describe).collect::<Result<_>>()?,
+        captures,
         has_more,
+        other_prompts,
     })
+}
+
+fn other_prompts(
+    project: &Project,
+    captures: &[ListedCapture],
+    has_more: bool,
+) -> Vec<ListedPrompt> {
+    let steps = || captures.iter().flat_map(|capture| &capture.step);
+    let oldest = captures.last().filter(|_| has_more).map(|it| it.made_at);
+    let mut turns = turns::turns_here(project);
+    turns.retain(|turn| {
+        let began_at = Some(turn.began_at);
+        began_at >= oldest && steps().all(|step| step.summary.prompted_at != began_at)
+    });
+    turns.sort_by_key(|turn| turn.began_at);
+    let listed = turns.into_iter().map(|turn| ListedPrompt {
+        client: turn.client,
+        at: turn.began_at,
+        prompt: turn.prompt,
+    });
+    listed.collect()
+}
+
+fn refs_in_words(step: &Step) -> impl Iterator<Item = String> {
+    let refs = &step.refs;
+    let branches = refs.branches.iter().map(|it| match (&it.old, &it.new) {
+        (_, None) => format!("deleted {}", it.name),
+        (None, _) => format!("made {}", it.name),
+        (_, Some(tip)) => format!("{} to {}", it.name, short(tip)),
+    });
+    let made = refs.made_stashes.iter().map(|_| "made a stash".to_owned());
+    let dropped = refs
+        .dropped_stashes
+        .iter()
+        .map(|_| "dropped a stash".to_owned());
+    let pushed = refs.pushed.iter().map(|name| format!("pushed to {name}"));
+    branches.chain(made).chain(dropped).chain(pushed)
 }
 
 /// With no `old` this is the last step. With no `new` it is from `old` to the files as they are now.
@@ -124,10 +202,10 @@ pub fn diff(
             (Some(old.commit.to_string()), old.tree, end)
         }
         None => {
-            let step = Step::last(&recorder)?;
-            let step =
+            let step = compare::last_change(&recorder)?;
+            let (before, start, end) =
                 step.ok_or_else(|| Error::other("no capture of this checkout has changed a file"))?;
-            (step.start_commit(), step.start(checkout)?, step.capture)
+            (before.map(|commit| commit.to_string()), start, end)
         }
     };
 
@@ -164,6 +242,7 @@ fn listed(project: &Project, capture: &Capture, files: Vec<String>) -> ListedCap
     ListedCapture {
         left_out: left_out(project, capture),
         base: None,
+        step: None,
         made_at: DateTime::from_timestamp(capture.made_at, 0).unwrap_or_default(),
         commit: capture.commit.to_string(),
         cause: facts.cause,

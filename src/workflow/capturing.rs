@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::lineage::Lineage;
 use super::open::Workflow;
 use super::rules::TaskAccess;
+use super::turns;
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::git::{Branch, Checkout, GitStatus, branch_in_words};
@@ -48,6 +49,7 @@ pub fn capture(
             &project.secrets,
             &project.warnings,
         )?;
+        recorder.turn = turns::calling_turn(project);
         let files = recorder.files(status)?;
         let mut turn = Turn::Unknown;
         if cause == Cause::HandOver {
@@ -242,7 +244,10 @@ pub fn write_error(error: anyhow::Error, what: &str) -> Error {
     match refusal {
         Refusal::Uncaptured(files) => error.advise(Advice::MoveAway(files)),
         Refusal::Staged(files) => error.advise(Advice::Unstage(files)),
-        Refusal::Operation(name) => error.advise(Advice::EndOperation(name)),
+        Refusal::Published(branch, commit) => {
+            error.advise(Advice::ResetBranch(branch.to_string(), commit.to_string()))
+        }
+        Refusal::Operation(name) | Refusal::Began(name) => error.advise(Advice::EndOperation(name)),
         Refusal::Detached(head) => error.advise(Advice::KeepOnBranch(head.to_string())),
         _ => error,
     }
@@ -277,11 +282,13 @@ impl Writer {
         let Project {
             secrets, warnings, ..
         } = project;
-        if self.dry_run || self.why_read_only.is_some() {
-            Recorder::for_looking(&self.checkout, agent, secrets, warnings)
+        let mut recorder = if self.dry_run || self.why_read_only.is_some() {
+            Recorder::for_looking(&self.checkout, agent, secrets, warnings)?
         } else {
-            Recorder::open(&self.checkout, agent, secrets, warnings)
-        }
+            Recorder::open(&self.checkout, agent, secrets, warnings)?
+        };
+        recorder.turn = turns::calling_turn(project);
+        Ok(recorder)
     }
 
     /// Fails if `written` tells of changes that were asked for and could only be worked out.

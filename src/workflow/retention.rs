@@ -13,7 +13,7 @@ use crate::sync::exchange;
 use crate::task::JobIndex;
 use crate::task::{Detail, Task};
 use crate::work::kept::{self, RefName};
-use crate::work::{Capture, Cause, log};
+use crate::work::{Capture, Cause, Recorder, log};
 
 #[derive(Default, Serialize)]
 pub struct PrunedWork {
@@ -72,6 +72,8 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
     }
     if !dry_run {
         turns::expire(project, within)?;
+        Recorder::open(&checkout, "sdd", &project.secrets, &project.warnings)?
+            .forget_steps(oldest_kept)?;
     }
     let with_ref: HashSet<_> = refs.iter().map(|kept| &kept.commit).collect();
     let expired = log::expire_older_than(&checkout, oldest_kept, dry_run)?;

@@ -1,17 +1,17 @@
-//! Takes a step back, or brings back the files of a capture.
+//! Brings back the files of a capture, and tells what that or an undo has done.
 
 use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
 use super::capturing::{self, Writer, write_error};
-use crate::advice::Advice;
+use super::step_summary::{StepSummary, on_one_line};
 use crate::error::{Error, Result};
-use crate::git::{self, Checkout, TreePath};
+use crate::git::{self, TreePath};
 use crate::project::Project;
 use crate::secrets::Texts;
-use crate::work::undo::{self, Step};
-use crate::work::{self, Capture, Cause, LeftOut, Recorder, Written};
+use crate::words::{age, client_name, count};
+use crate::work::{Cause, LeftOut, Written, restore};
 
 #[derive(Default, Serialize)]
 pub struct Reverted {
@@ -26,6 +26,14 @@ pub struct Reverted {
     pub skipped: Vec<LeftOut>,
     /// Where HEAD was before the step that was taken back, if that moved it. It is there again.
     pub earlier_head: Option<EarlierHead>,
+    /// The steps that were taken back, or with `is_redo` brought back. The oldest comes first.
+    pub steps: Vec<StepSummary>,
+    pub is_redo: bool,
+    pub is_turn: bool,
+    /// What became of each branch and stash that changed.
+    pub refs: Vec<String>,
+    /// What is not taken back besides the `skipped` files, in whole sentences.
+    pub stays: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -42,45 +50,48 @@ impl Texts for Reverted {
             .iter_mut()
             .flat_map(|head| &mut head.branch);
         let files = self.files.iter_mut().chain(&mut self.removed);
-        files.chain(skipped).chain(branch)
+        let steps = self.steps.iter_mut().flat_map(Texts::texts_mut);
+        let others = self.refs.iter_mut().chain(&mut self.stays);
+        files
+            .chain(skipped)
+            .chain(branch)
+            .chain(steps)
+            .chain(others)
     }
 }
 
-/// `typed` is the id of the capture that ended the step, or its start. `None` stands for the last step.
-pub fn undo(
-    project: &Project,
-    agent: &str,
-    typed: Option<&str>,
-    dry_run: bool,
-) -> Result<Reverted> {
-    let writer = Writer::new(capturing::checkout(project)?, dry_run)?;
-    let checkout = &writer.checkout;
-    let named = typed.map(|typed| capturing::named_capture(checkout, typed));
-    let named = named.transpose()?;
-    let mut recorder = writer.recorder(project, agent)?;
-    if let Some(files) = work::recover(&recorder)?
-        && named.is_none()
-    {
-        let put_back = Reverted {
-            files,
-            ..Reverted::default()
-        };
-        return Ok(project.secrets.redacted_record(put_back));
+impl Reverted {
+    pub(super) fn of(written: Written, dry_run: bool) -> Self {
+        Self {
+            dry_run,
+            files: written.files,
+            removed: written.removed,
+            skipped: written.skipped,
+            ..Self::default()
+        }
     }
-    let step = step_to_undo(checkout, &recorder, named)?;
-    let end = &step.capture.commit;
-    let (written, head) = undo::undo(&mut recorder, &step).map_err(|error| {
-        let error = write_error(error, &format!("{} was not taken back", git::short(end)));
-        let start = step.start_commit().unwrap_or_default();
-        error.advise(Advice::CompareCaptures(start, end.to_string()))
-    })?;
-    writer.require_done(&written, head.is_some())?;
-    let mut reverted = report(&step.capture, written, dry_run);
-    reverted.earlier_head = head.map(|position| EarlierHead {
-        commit: position.head.unwrap_or_default().to_string(),
-        branch: position.branch.map(|branch| branch.to_string()),
-    });
-    Ok(project.secrets.redacted_record(reverted))
+
+    /// Its steps, in words that can follow "Took back".
+    pub fn subject(&self) -> String {
+        let Some(last) = self.steps.last() else {
+            return "a command that was cut off".to_owned();
+        };
+        match (last.prompt.as_ref().zip(last.prompted_at), &last.client) {
+            (Some((prompt, at)), Some(client)) if self.is_turn => {
+                let (prompt, when) = (on_one_line(prompt, 80), age(chrono::Utc::now() - at));
+                format!(
+                    "the turn \"{prompt}\", which {} began {when}",
+                    client_name(client)
+                )
+            }
+            _ if self.steps.len() > 1 => format!(
+                "{} up to {}",
+                count(self.steps.len(), "step"),
+                last.in_words()
+            ),
+            _ => last.in_words(),
+        }
+    }
 }
 
 /// The `paths` are seen from where the command runs, or with `:/` in front from the top of the checkout.
@@ -100,49 +111,15 @@ pub fn restore(
         "the capture {} was not restored",
         git::short(&capture.commit)
     );
-    let written = undo::restore(&mut writer.recorder(project, agent)?, &capture, &paths);
+    let written = restore::restore(&mut writer.recorder(project, agent)?, &capture, &paths);
     let written = written.map_err(|error| write_error(error, &what))?;
     writer.require_done(&written, false)?;
-    let reverted = report(&capture, written, dry_run);
-    Ok(project.secrets.redacted_record(reverted))
-}
-
-fn step_to_undo(
-    checkout: &Checkout,
-    recorder: &Recorder<'_>,
-    named: Option<Capture>,
-) -> Result<Step> {
-    let nothing = |why: &str| {
-        Error::other(format!("there is nothing to undo: {why}")).advise(Advice::FindCapture)
-    };
-    if let Some(capture) = named {
-        if capture.facts.cause == Cause::Unknown {
-            return Err(nothing("that commit does not record which step it ended"));
-        }
-        return Ok(Step::ending_in(checkout, capture)?);
-    }
-    match Step::last(recorder)? {
-        None => Err(nothing("no capture of this checkout has changed a file")),
-        Some(step) if step.capture.facts.cause == Cause::BeforeWrite => Err(nothing(
-            "the last command that was to write files changed none",
-        )),
-        Some(step) if step.capture.facts.cause == Cause::BeforeTask => Err(nothing(
-            "no capture has changed a file since the task was taken",
-        )),
-        Some(step) => Ok(step),
-    }
-}
-
-fn report(capture: &Capture, written: Written, dry_run: bool) -> Reverted {
-    Reverted {
-        dry_run,
+    let reverted = Reverted {
         commit: Some(capture.commit.to_string()),
         cause: Some(capture.facts.cause),
-        files: written.files,
-        removed: written.removed,
-        skipped: written.skipped,
-        earlier_head: None,
-    }
+        ..Reverted::of(written, dry_run)
+    };
+    Ok(project.secrets.redacted_record(reverted))
 }
 
 /// The file may not exist, so the path is worked out from its names alone.
@@ -158,9 +135,6 @@ fn tree_path(cwd: &Path, top: &Path, given: &Path) -> Result<TreePath> {
             part => plain.push(part),
         }
     }
-    let inside = plain
-        .strip_prefix(top)
-        .map_err(|_| Error::invalid(format!("{} is outside this checkout", given.display())))?;
-    let names: Vec<&[u8]> = inside.iter().map(|name| name.as_encoded_bytes()).collect();
-    Ok(TreePath(names.join(&b'/')))
+    let is_outside = || Error::invalid(format!("{} is outside this checkout", given.display()));
+    TreePath::of(&plain, top).ok_or_else(is_outside)
 }

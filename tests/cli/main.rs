@@ -80,6 +80,7 @@ mod sharing;
 #[cfg(unix)]
 mod states;
 #[cfg(unix)]
+mod steps;
 mod stragglers;
 #[cfg(unix)]
 mod sync;

@@ -212,7 +212,7 @@ fn a_task_that_is_added_later_takes_the_edits_on() {
 fn a_step_that_discards_edits_is_told_of_and_can_be_undone() {
     for (command, lost) in [
         ("git reset -q --hard", "src/tracked."),
-        ("git reset -q --hard HEAD~", "src/tracked."),
+        ("git reset -q --hard HEAD~", "src/tracked, dropped 1 commit"),
         ("git checkout -q .", "src/tracked."),
         ("git clean -qfd", "src/new."),
         ("rm -rf src", "src/new, src/tracked."),
@@ -246,7 +246,7 @@ fn a_step_that_discards_edits_is_told_of_and_can_be_undone() {
             continue;
         }
         assert_has(&notice, &[&format!("uncommitted edits in {lost}")]);
-        session.write("later", "Later");
+        project.write("later", "Later");
         assert_eq!(session.shell(notice.split('`').nth(1).unwrap()), "");
         assert_eq!(
             session.ok("cat src/tracked src/new later"),

@@ -9,10 +9,10 @@ fn captures(team: &Team, arguments: &str) -> Value {
     team.json("a", &format!("sdd work list {arguments}"))["captures"].take()
 }
 
-/// A note on an edit and a new file, and then two turns. Returns their captures, oldest first.
+/// A note on an edit and a new file, and then two commands. Returns their captures, oldest first.
 fn three_steps() -> (Team, Vec<String>) {
     let team = Team::new();
-    team.ok("a", "perl -pi -e s/1/one/ lines; echo New > new; save; perl -pi -e s/5/five/ lines; rm old; stop; echo Last > last; stop; stop");
+    team.ok("a", "perl -pi -e s/1/one/ lines; echo New > new; save; step 'perl -pi -e s/5/five/ lines; rm old'; step 'echo Last > last'");
     let listed = captures(&team, "");
     let commits = column(&listed, "commit")
         .into_iter()
@@ -41,7 +41,7 @@ fn the_list_has_each_step_newest_first_and_the_log_has_each_notes_capture() {
         .says("older ones")
         .never_says(&commits[0]);
     team.ok("a", "sdd work list --format markdown")
-        .says(&format!("| {} |", commits[0]));
+        .says(&commits[0]);
     team.ok("a", "sdd note log")
         .says(&format!("captured as {}", commits[0]));
 
@@ -170,7 +170,11 @@ fn a_file_that_was_left_out_or_ignored_is_never_removed_or_reverted() {
         "a",
         "git checkout .gitignore; echo Clean | tee old > new; stop",
     );
-    for command in ["sdd undo".to_owned(), format!("sdd work restore {first}")] {
+    let second = column(&captures(&team, ""), "commit")[0].to_owned();
+    for command in [
+        format!("sdd undo {second}"),
+        format!("sdd work restore {first}"),
+    ] {
         team.ok("a", &command).says("new: it was left out");
         assert_eq!(
             ["data", "old", "new"].map(|path| team.read("a", path)),
@@ -196,7 +200,7 @@ fn undo_takes_back_one_step_keeps_later_edits_and_can_be_undone() {
         team.read("a", "lines"),
         LINES.replace('1', "one").replace('9', "nine")
     );
-    team.paste("a", &undone, "in turn").ok();
+    team.paste("a", &undone, "To have it again").ok();
     assert_eq!(team.state("a"), before);
     team.run("b", "sdd undo").fails(1, "nothing to undo");
 }
@@ -205,8 +209,7 @@ fn undo_takes_back_one_step_keeps_later_edits_and_can_be_undone() {
 fn undo_keeps_what_is_not_the_steps_own() {
     let team = Team::new();
     team.ok("a", "give; echo Earlier > earlier; sdd accept $T");
-    team.run("a", "sdd undo")
-        .fails(1, "since the task was taken");
+    team.run("a", "sdd undo").fails(1, "nothing to undo");
     team.ok("a", "echo New > new; save; sdd undo");
     assert_eq!(team.status("a"), "?? earlier");
 }
@@ -218,12 +221,12 @@ fn undo_moves_head_back_with_the_files() {
         "git reset -q --hard HEAD~",
         "git switch -q main",
         "git switch -qc other; echo Bad > bad; commit",
-        "git merge -q side || true; stop; echo Both > one; commit",
+        "git merge -q side || true; tool step; tool shell; echo Both > one; commit",
     ] {
         let team = Team::new();
         team.ok("a", "git switch -qc side; echo Side > one; commit; git switch -qc feat main; echo One > one; commit; stop");
         let before = team.view("a");
-        team.ok("a", &format!("{step}; stop; sdd undo"))
+        team.ok("a", &format!("step '{step}'; sdd undo"))
             .says("HEAD is back");
         assert_eq!(
             (team.view("a"), team.status("a")),
@@ -236,21 +239,21 @@ fn undo_moves_head_back_with_the_files() {
 #[test]
 fn undo_refuses_where_head_cannot_go_back() {
     for (step, why) in [
-        ("git pull -q; stop", "would lose commits that a remote has"),
+        ("step 'git pull -q'", "would lose commits that a remote has"),
         (
-            "git pull -q; stop; touch bad; commit; git push -q; stop",
+            "git pull -q; step 'touch bad; commit; git push -q'",
             "would lose commits that a remote has",
         ),
         (
-            "touch bad; commit; stop; git commit -q --allow-empty -m Later",
+            "step 'touch bad; commit'; git commit -q --allow-empty -m Later",
             "HEAD has moved again",
         ),
         (
-            "touch bad; stop; git switch -qc other",
-            "was made on the branch main",
+            "step 'touch bad'; git switch -qc other",
+            "HEAD has moved since",
         ),
         (
-            "echo Mine > up; commit; stop; ! git pull -q --no-rebase; stop",
+            "echo Mine > up; commit; step '! git pull -q --no-rebase'",
             "began a merge",
         ),
     ] {
@@ -292,7 +295,7 @@ fn undo_changes_nothing_on_a_conflict() {
 fn undo_brings_back_what_a_turn_wiped() {
     let (team, _) = three_steps();
     let before = team.state("a");
-    team.ok("a", "git reset -q --hard; git clean -qf; stop; sdd undo");
+    team.ok("a", "step 'git reset -q --hard; git clean -qf'; sdd undo");
     assert_eq!(team.state("a"), before);
 }
 
@@ -368,7 +371,7 @@ fn prune_drops_superseded_automatic_captures_and_git_frees_them() {
         .says("Removed 20 captures");
     assert!(size() < 1000);
     assert_eq!(column(&captures(&team, ""), "cause"), ["hook", "note"]);
-    team.ok("a", "cp big ../big; rm big; sdd resume; cmp big ../big; echo 1 > new; stop; sdd undo; test ! -e new");
+    team.ok("a", "cp big ../big; rm big; sdd resume; cmp big ../big; step 'echo 1 > new'; sdd undo; test ! -e new");
 }
 
 #[test]

@@ -133,3 +133,44 @@ fn codex_is_stopped_at_any_moment_and_each_client_is_told() {
 fn gemini_is_stopped_at_any_moment_and_each_client_is_told() {
     isolated(|| is_followed_by_each_client("gemini"));
 }
+
+/// The client is killed inside a command, after a good edit in the same turn.
+fn a_killed_command_and_its_turn_are_taken_back(client: &str) {
+    let project = Sandbox::using("");
+    project
+        .shell(&format!(
+            "sdd setup {client}; mkdir tests; echo One > tests/one"
+        ))
+        .ok();
+    project.commit("Set up sdd");
+    project.write("mine", "By hand");
+    let script = vec![
+        Step::Write(project.root.join("good"), "Good".to_owned()),
+        Step::Shell("rm -r tests; sleep 20".to_owned()),
+    ];
+    let arguments = [&[REQUEST], allow_everything(client)].concat();
+    let (_model, running) = clients::start(&project, &project.root, client, &arguments, script);
+    wait_until(|| !project.root.join("tests").exists(), || running.output());
+    project
+        .shell(&format!("kill -KILL -- -{}", running.pid()))
+        .ok();
+    running.finish();
+
+    project
+        .sdd("undo")
+        .ok()
+        .says("`rm -r tests; sleep 20`, which");
+    assert_eq!(project.git("status --short"), "?? good\n?? mine");
+    project.sdd("redo").ok();
+    project.sdd("undo --turn").ok().says(REQUEST);
+    assert_eq!(project.git("status --short"), "?? mine");
+}
+
+#[test]
+fn undo_takes_back_what_each_client_was_killed_in() {
+    isolated(|| {
+        CLIENTS
+            .into_iter()
+            .for_each(a_killed_command_and_its_turn_are_taken_back)
+    });
+}

@@ -114,7 +114,14 @@ fn cut_off(team: &Team, line: &str, calls: &[&str]) {
                     team.ok("b", &format!("sdd {line}"));
                 }
                 assert_eq!(team.state("b"), after, "{context}");
-                team.ok("b", "sdd undo");
+                team.ok(
+                    "b",
+                    if line.starts_with("undo") {
+                        "sdd redo"
+                    } else {
+                        "sdd undo"
+                    },
+                );
                 assert_eq!(team.ok("b", files).stdout, files_before, "{context}");
                 team.ok("b", start_again);
             });
@@ -142,11 +149,10 @@ fn so_does_one_that_moves_head() {
 }
 
 #[test]
-fn so_does_an_undo() {
+fn so_does_an_undo_which_takes_back_one_step_in_all() {
     let team = handed_over();
-    let listed = team.json("b", "sdd resume > /dev/null; sdd work list");
-    let step = listed["captures"][0]["commit"].as_str().unwrap();
-    cut_off(&team, &format!("undo {step}"), &["/^rename"]);
+    team.ok("b", "step 'touch earlier'; sdd resume");
+    cut_off(&team, "undo", &["/^rename", "/^clone|fork", "/^unlink"]);
 }
 
 #[test]
@@ -184,7 +190,7 @@ fn the_files_of_an_undo_that_was_killed_are_never_handed_over() {
     let team = Team::new();
     team.ok("a", "echo 1 | tee one two > three; stop");
     let old = team.view("a");
-    team.ok("a", "echo 2 | tee one two > three; stop");
+    team.ok("a", "step 'echo 2 | tee one two > three'");
     let new = team.view("a");
     team.ok("a", "cd ..; mkdir start; cp -a a b origin.git start");
     let mut kills_in_the_middle = 0;

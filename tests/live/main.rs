@@ -29,6 +29,7 @@ mod resume;
 mod runs;
 mod snapshots;
 mod stand_in;
+mod steps;
 mod tasks;
 mod terminal;
 mod work;

@@ -14,6 +14,7 @@ pub mod orchestrator;
 pub mod reports;
 pub mod run_files;
 pub mod sandbox;
+pub mod seeds;
 pub mod session;
 pub mod socket;
 pub mod stand_in;

@@ -95,19 +95,41 @@ impl Session {
         self
     }
 
+    /// Calls the hook before a shell command, and returns the input of the one after it.
+    pub fn begin(&mut self, command: &str) -> Value {
+        let input = json!({"tool_name": "Bash", "tool_input": {"command": command}});
+        self.hook("shell", input.clone());
+        input
+    }
+
+    /// The same for an edit.
+    pub fn begin_edit(&mut self, path: &str) -> Value {
+        let input = json!({"tool_name": "Write", "tool_input": {"file_path": path}});
+        self.hook("shell", input.clone());
+        input
+    }
+
     /// Runs a shell command as the agent's tool would. Returns what the agent is told after it.
     #[track_caller]
     pub fn shell(&mut self, command: &str) -> String {
-        let input = json!({"tool_name": "Bash", "tool_input": {"command": command}});
-        self.hook("shell", input.clone());
+        let input = self.begin(command);
         self.ok(command);
         self.context("step", input)
     }
 
+    /// As [`Self::shell`]. Returns the command's exit code and output.
+    pub fn attempt(&mut self, command: &str) -> (i32, String) {
+        let input = self.begin(command);
+        let outcome = self.run(command);
+        self.hook("step", input);
+        outcome
+    }
+
     /// Writes a file as the agent's tool would. Returns what the agent is told after it.
     pub fn write(&mut self, path: &str, line: &str) -> String {
+        let input = self.begin_edit(path);
         self.ok(&format!("echo '{line}' > {path}"));
-        self.context("step", json!({"tool_name": "Write"}))
+        self.context("step", input)
     }
 
     pub fn go_to(&mut self, folder: &str) {

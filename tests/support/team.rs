@@ -12,6 +12,8 @@ const WORDS: &str = r#"
     give() { sdd task release $T "$@"; sdd sync; }
     take() { sdd sync > /dev/null; sdd resume $T "$@"; }
     stop() { echo '{"session_id": "s"}' | sdd hook gemini stop; }
+    tool() { echo '{"session_id": "s", "tool_input": {"command": "make"}}' | sdd hook gemini $1 > /dev/null; }
+    step() { tool shell; eval "$1"; tool step; }
     brief() { echo '{"session_id": "s"}' | sdd hook gemini start; }
     commit() { git add -A; git commit -qm "${1:-Commit}"; }
 "#;

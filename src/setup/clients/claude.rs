@@ -17,7 +17,7 @@ pub fn configuration(
         word(&["permissions", "allow"], "mcp__sdd"),
         hooks.on("SessionStart", "start"),
         hooks.on("UserPromptSubmit", "prompt"),
-        hooks.on_tools("PreToolUse", "shell", "Bash|PowerShell"),
+        hooks.before_tools("PreToolUse", "Bash|PowerShell", &writers),
         hooks.on_tools("PostToolUse", "step", &writers),
         hooks.on_tools("PostToolUseFailure", "step", &writers),
         hooks.on("Stop", "stop"),

@@ -16,7 +16,7 @@ pub fn configuration(Choices { reminds, .. }: Choices) -> Configuration {
     let hooks = vec![
         hooks.on("SessionStart", "start"),
         hooks.on("UserPromptSubmit", "prompt"),
-        hooks.on_tools("PreToolUse", "shell", "Bash"),
+        hooks.before_tools("PreToolUse", "Bash", &writers),
         hooks.on_tools("PostToolUse", "step", &writers),
         hooks.on("Stop", "stop"),
         hooks.on("Interrupt", "interrupt"),

@@ -14,7 +14,7 @@ pub fn configuration(
         JsonEntry::new(&[], Role::Companion("version"), "1"),
         hooks.on("sessionStart", "start"),
         hooks.on("beforeSubmitPrompt", "prompt"),
-        hooks.on_tools("preToolUse", "shell", "Shell"),
+        hooks.before_tools("preToolUse", "Shell", "Shell|Write|Delete"),
         hooks.on_tools("postToolUse", "step", "Shell|Write|Delete"),
         hooks.on("stop", "stop"),
         hooks.on("preCompact", "compact"),

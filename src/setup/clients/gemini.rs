@@ -35,7 +35,7 @@ pub fn configuration(Choices { reminds, .. }: Choices) -> Configuration {
         server,
         hooks.on("SessionStart", "start"),
         hooks.on("BeforeAgent", "prompt"),
-        hooks.on_tools("BeforeTool", "shell", "run_shell_command"),
+        hooks.before_tools("BeforeTool", "run_shell_command", &writers),
         hooks.on_tools("AfterTool", "step", &writers),
         hooks.on("AfterAgent", "stop"),
         compact,

@@ -96,6 +96,15 @@ impl Hooks {
         self.on_tools(name, event, "")
     }
 
+    /// The hook before each of the `writers`. Set-ups that have it only for the `shells` are ours too.
+    fn before_tools(&self, name: &'static str, shells: &str, writers: &str) -> JsonEntry {
+        let mut entry = self.on_tools(name, "shell", writers);
+        entry
+            .other_forms
+            .push(self.on_tools(name, "shell", shells).value);
+        entry
+    }
+
     /// `tools` is a pattern for the names of the tools that it is for.
     fn on_tools(&self, name: &'static str, event: &str, tools: &str) -> JsonEntry {
         let command = format!("sdd hook {} {event}", self.client);

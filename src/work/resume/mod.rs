@@ -6,7 +6,7 @@ mod tip;
 
 pub use plan::Route;
 
-use super::capture::{Capture, Cause, Caveats, WriteFacts};
+use super::capture::{Capture, Cause, Caveats};
 use super::files::Files;
 use super::keep::{self, NewCapture};
 use super::recorder::Recorder;
@@ -105,10 +105,9 @@ pub fn resume(
             .is_some_and(is_worth_a_capture)
     });
     let write = Write {
-        tree: &plan.tree,
         head_move: head_move.as_ref(),
-        keeps_index: false,
         held: &held,
+        ..Write::of(Cause::Resume, &plan.tree)
     };
     let mut written = write::write(recorder, &now, &write, |recorder, after| {
         let task = HeldHere {
@@ -134,14 +133,11 @@ pub fn resume(
         let new = NewCapture {
             cause: Cause::Resume,
             caveats: keep::caveats(recorder, &track),
-            write: Some(WriteFacts {
-                head_move: head_move.clone(),
-                track_before: Some(before),
-            }),
+            tracks_before: vec![before],
             is_current,
         };
         let capture = keep::keep(recorder, &task, &mut track, after, new)?;
-        recorder.remember(&capture, after);
+        recorder.remember(&capture, after)?;
         recorder.memory.put(track);
         Ok(())
     })?;

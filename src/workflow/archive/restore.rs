@@ -184,6 +184,7 @@ fn merge(project: &Project, checkout: &Checkout, contents: &Contents) -> Result<
         message += &format!("\n\nThey were on the branch {branch}.");
     }
     let mut recorder = Recorder::open(checkout, "sdd", &project.secrets, &project.warnings)?;
+    recorder.turn = crate::workflow::turns::calling_turn(project);
     let error = match merge_run::merge(&mut recorder, &CommitId::parse(&contents.commit)?, &message)
     {
         Ok(written) => {

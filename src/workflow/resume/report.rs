@@ -91,7 +91,7 @@ pub fn arrived(
             0
         },
         old_tip: (arrival.head_move.as_ref())
-            .and_then(|it| Some(it.branch.as_ref()?.old.as_ref()?.to_string())),
+            .and_then(|it| Some(it.branches.first()?.old.as_ref()?.to_string())),
     });
     work.switched = arrival.head_move.is_some();
     work.as_edits = matches!(arrival.manner, Manner::AsEdits(_));
@@ -173,7 +173,11 @@ pub fn refused(
             .into_iter()
             .chain([Advice::MergeByHand(commit)])
             .collect(),
-        Refusal::NoCommit | Refusal::Other(_) => Vec::new(),
+        Refusal::NoCommit
+        | Refusal::Began(_)
+        | Refusal::Published(..)
+        | Refusal::Unnamed(_)
+        | Refusal::Other(_) => Vec::new(),
         Refusal::Commits(_)
         | Refusal::EarlierWork
         | Refusal::Diverged(_)
@@ -248,7 +252,10 @@ fn follow_remotes(
                 .push(format!("{commits} that {name} has beyond the work."));
         }
     }
-    let moved = arrival.head_move.as_ref().and_then(|it| it.branch.as_ref());
+    let moved = arrival
+        .head_move
+        .as_ref()
+        .and_then(|it| it.branches.first());
     let is_new = |branch: &Branch| moved.is_some_and(|it| it.name == *branch && it.old.is_none());
     if let [upstream] = &on_remotes[..]
         && is_new(branch)

@@ -11,6 +11,7 @@ use crate::project::Project;
 use crate::task::HeldTask;
 use crate::words::some_of;
 use crate::work::HeldHere;
+use crate::work::steps::SessionTurn;
 use crate::workflow::capturing;
 use crate::workflow::open::Workflow;
 
@@ -29,6 +30,10 @@ pub fn calling_session(project: &Project) -> Option<ClientSession> {
     };
     let named = sessions.first().filter(|session| Some(&session.id) == id);
     process::callers().find_map(of_process).or(named).cloned()
+}
+
+pub fn calling_turn(project: &Project) -> Option<SessionTurn> {
+    calling_session(project).map(|session| session.current_turn())
 }
 
 /// The project in the checkout that the calling session is in now. A client leaves its MCP server where it began.

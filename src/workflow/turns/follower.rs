@@ -1,19 +1,22 @@
 //! What each hook of a session records and captures.
 
+use std::path::{Path, PathBuf};
+
 use chrono::{TimeDelta, Utc};
 
 use super::session::{ClientSession, SessionTask, TurnEnding};
 use super::store::SessionStore;
 use super::{caller, failure, reminder};
 use crate::error::Result;
-use crate::git::{Branch, Checkout, GitStatus};
+use crate::git::{Branch, Checkout, GitStatus, TreePath};
 use crate::process;
 use crate::project::{Project, Source};
 use crate::record::short_digest;
 use crate::task::{HeldTask, Task};
 use crate::tracker::Search;
 use crate::words::clip_middle;
-use crate::work::step::{self, CapturedStep};
+use crate::work::steps::calls::{Caller, Tool};
+use crate::work::steps::hook::{self, CapturedStep, Moment};
 use crate::work::task::Turn;
 use crate::work::{self, Fingerprint, HeldHere, Recorder, log};
 use crate::workflow::agent;
@@ -36,6 +39,19 @@ pub struct Follower<'a> {
     /// It is as this call found it.
     session: ClientSession,
     named_agent: Option<String>,
+    subagent: String,
+    /// The checkout that the session was in until this call, if that is another.
+    came_from: Option<PathBuf>,
+}
+
+/// The tool that a hook is about.
+pub struct ToolCall<'a> {
+    /// It is the same in the hook before the tool and in the one after it.
+    pub key: String,
+    pub name: &'a str,
+    pub command: Option<&'a str>,
+    /// If there are any, the tool writes no others.
+    pub files: Vec<PathBuf>,
 }
 
 /// How a session comes to the checkout that a hook is called for.
@@ -70,7 +86,7 @@ impl<'a> Follower<'a> {
     pub fn open(
         project: &'a Project,
         client: &str,
-        session_id: &str,
+        [session_id, subagent]: [&str; 2],
         named_agent: Option<String>,
         arrival: Arrival,
     ) -> Result<Option<Self>> {
@@ -86,6 +102,8 @@ impl<'a> Follower<'a> {
             session.clone()
         };
         let mut known = store.get(session_id);
+        let came_from = Some(known.checkout.clone())
+            .filter(|top| top != checkout.top() && arrival == Arrival::Works);
         let is_settled = known.process.is_some() && known.checkout == checkout.top();
         // Each call writes the session when it ends, so an earlier write is only for a newcomer.
         let session = if is_settled || arrival == Arrival::Starts {
@@ -103,7 +121,13 @@ impl<'a> Follower<'a> {
             store,
             session,
             named_agent,
+            subagent: subagent.to_owned(),
+            came_from,
         }))
+    }
+
+    pub fn came_from(&self) -> Option<&Path> {
+        self.came_from.as_deref()
     }
 
     pub fn agent(&self) -> Result<String> {
@@ -158,7 +182,12 @@ impl<'a> Follower<'a> {
         }
         let status = GitStatus::of(&self.checkout)?;
         let files = Fingerprint::of(&self.checkout, &status);
-        let step = self.capture(&self.own_tasks(Need::AtOnce)?, status, Turn::Within)?;
+        let step = self.capture(
+            &self.own_tasks(Need::AtOnce)?,
+            status,
+            Moment::Between,
+            Turn::Within,
+        )?;
         self.update(|session| {
             session.has_ended = false;
             session.briefed = None;
@@ -171,12 +200,19 @@ impl<'a> Follower<'a> {
     }
 
     /// What has changed since the session's last step is captured, and is not that session's doing.
-    pub fn before_command(&self, command: Option<&str>) -> Result<()> {
+    pub fn before_tool(&self, tool: Option<&ToolCall<'_>>) -> Result<()> {
+        let moment = tool.map_or(Moment::Between, |tool| Moment::Before(self.tool(tool)));
         let status = GitStatus::of(&self.checkout)?;
-        let step = self.capture(&self.own_tasks(Need::AtOnce)?, status, Turn::Unknown)?;
+        let step = self.capture(
+            &self.own_tasks(Need::AtOnce)?,
+            status,
+            moment,
+            Turn::Unknown,
+        )?;
         if !self.is_here() {
             return Ok(());
         }
+        let command = tool.and_then(|tool| tool.command);
         let command = command.map(|command| self.kept(command, LONGEST_COMMAND));
         self.update(|session| {
             session.first_capture.get_or_insert(step.commit.clone());
@@ -185,25 +221,21 @@ impl<'a> Follower<'a> {
         })
     }
 
-    /// `command` is the shell command that has just run, if one has. Only news that `is_heard` reaches the agent.
+    /// `tool` is the one that has just run, if one has. Only news that `is_heard` reaches the agent.
     pub fn step(
         &self,
-        command: Option<&str>,
+        tool: Option<&ToolCall<'_>>,
         is_heard: bool,
         may_remind: bool,
     ) -> Result<StepNews> {
         let own = self.own_tasks(Need::AtOnce)?;
-        let mut step = self.capture(&own, GitStatus::of(&self.checkout)?, Turn::Within)?;
-        // A tool that edits one file has thrown nothing away by accident.
-        if command.is_none() && self.session.running.is_none() {
-            step.discarded.clear();
-            step.discarded_for_good.clear();
-        }
-        self.record(&step, command)?;
+        let moment = tool.map_or(Moment::Between, |tool| Moment::After(self.tool(tool)));
+        let step = self.capture(&own, GitStatus::of(&self.checkout)?, moment, Turn::Within)?;
+        self.record(&step, tool.and_then(|tool| tool.command))?;
         let mut elsewhere = None;
         if is_heard && !step.is_work && !step.written.is_empty() && !own.held.is_empty() {
             let held = self.to_capture(&own);
-            elsewhere = step::task_to_tell_of(&mut self.recorder(&own)?, &held)?;
+            elsewhere = hook::task_to_tell_of(&mut self.recorder(&own)?, &held)?;
         }
         let mut to_note = Vec::new();
         if may_remind && step.has_changed {
@@ -227,7 +259,7 @@ impl<'a> Follower<'a> {
         if self.session.is_within_a_turn() {
             return self.step(None, false, false).map(drop);
         }
-        self.before_command(None)
+        self.before_tool(None)
     }
 
     /// Ends a turn. Returns the tasks for which the agent is to be sent back to save a note.
@@ -240,7 +272,7 @@ impl<'a> Follower<'a> {
 
         // Only a reminder needs to be sure that the agent still holds its task.
         let own = self.own_tasks(if is_due { Need::ToRead } else { Need::AtOnce })?;
-        let step = self.capture(&own, status, Turn::Ended)?;
+        let step = self.capture(&own, status, Moment::Between, Turn::Ended)?;
         self.record(&step, None)?;
         if !is_due || (files.is_clean && !step.is_work) {
             return Ok(Vec::new());
@@ -291,14 +323,32 @@ impl<'a> Follower<'a> {
         })
     }
 
-    fn capture(&self, own: &OwnTasks<'_>, status: GitStatus, turn: Turn) -> Result<CapturedStep> {
+    fn capture(
+        &self,
+        own: &OwnTasks<'_>,
+        status: GitStatus,
+        moment: Moment,
+        turn: Turn,
+    ) -> Result<CapturedStep> {
         let project = self.project;
         let mut recorder = self.recorder(own)?;
-        let mut step = step::capture(&mut recorder, &self.to_capture(own), status, turn)?;
+        let caller = Caller {
+            turn: self.session.current_turn(),
+            subagent: self.subagent.clone(),
+            process: self.session.process,
+        };
+        let mut step = hook::capture(
+            &mut recorder,
+            &self.to_capture(own),
+            status,
+            (&caller, moment),
+            turn,
+        )?;
         let lists = [
             &mut step.written,
-            &mut step.discarded,
-            &mut step.discarded_for_good,
+            &mut step.damage.discarded,
+            &mut step.damage.discarded_for_good,
+            &mut step.damage.dropped,
         ];
         let left_out = step.left_out.iter_mut().map(|file| &mut file.path);
         for path in lists.into_iter().flatten().chain(left_out) {
@@ -337,6 +387,19 @@ impl<'a> Follower<'a> {
                 session.add_command(command);
             }
         })
+    }
+
+    fn tool(&self, tool: &ToolCall<'_>) -> Tool {
+        let files = tool
+            .files
+            .iter()
+            .filter_map(|file| TreePath::of(file, self.checkout.top()));
+        Tool {
+            key: tool.key.clone(),
+            command: self.kept(tool.command.unwrap_or(tool.name), LONGEST_COMMAND),
+            edits: (!tool.files.is_empty())
+                .then(|| files.map(|path| (path, String::new())).collect()),
+        }
     }
 
     fn is_here(&self) -> bool {

@@ -10,6 +10,9 @@ mod reminder;
 mod session;
 mod store;
 
-pub use caller::{calling_session, expire, follow, of_caller, put_down, take_up, to_capture};
-pub use follower::{Arrival, Follower, StepNews};
+pub use caller::{
+    calling_session, calling_turn, expire, follow, of_caller, put_down, take_up, to_capture,
+};
+pub use follower::{Arrival, Follower, StepNews, ToolCall};
 pub use session::TurnEnding;
+pub use store::turns_here;

@@ -7,12 +7,17 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::process::ProcessId;
+use crate::record::short_digest;
+use crate::words::clip;
 use crate::work::LeftOut;
-use crate::work::step::CapturedStep;
+use crate::work::steps::SessionTurn;
+use crate::work::steps::hook::CapturedStep;
 
 /// The first turn often says what the work is, so it stays beside the latest ones.
 const MOST_TURNS: usize = 10;
 const MOST_COMMANDS: usize = 20;
+/// Each step has so many characters of its turn's prompt.
+const PROMPT_IN_A_STEP: usize = 100;
 const MOST_WRITTEN: usize = 1000;
 const MOST_LEFT_OUT: usize = 20;
 /// A client that is left open says nothing when its user turns to another.
@@ -109,7 +114,7 @@ impl ClientSession {
         self.written.extend(step.written.iter().take(room).cloned());
         self.left_out.extend(step.left_out.iter().cloned());
         self.left_out.truncate(MOST_LEFT_OUT);
-        if !step.discarded.is_empty() {
+        if !step.damage.discarded.is_empty() {
             self.before_discard.clone_from(&step.start);
         }
     }
@@ -129,6 +134,19 @@ impl ClientSession {
 
     pub fn is_within_a_turn(&self) -> bool {
         !self.turns.is_empty() && self.last_ending() != Some(&TurnEnding::Finished)
+    }
+
+    pub fn current_turn(&self) -> SessionTurn {
+        self.named(self.turns.last().unwrap_or(&Turn::default()))
+    }
+
+    pub fn named(&self, turn: &Turn) -> SessionTurn {
+        SessionTurn {
+            session: short_digest(&self.id),
+            client: self.client.clone(),
+            began_at: turn.began_at,
+            prompt: clip(&turn.prompt, PROMPT_IN_A_STEP),
+        }
     }
 
     pub fn task_id(&self) -> Option<&str> {

@@ -12,6 +12,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::session::ClientSession;
 use crate::project::Project;
 use crate::record::short_digest;
+use crate::work::steps::SessionTurn;
 use crate::{atomic, git_folder, lock};
 
 const FOLDER: &str = "sdd-sessions";
@@ -94,6 +95,15 @@ impl SessionStore {
         files.sort_by_key(|(written_at, _)| Reverse(*written_at));
         files
     }
+}
+
+/// The turns on record of the sessions that are in this checkout.
+pub fn turns_here(project: &Project) -> Vec<SessionTurn> {
+    let mut sessions = SessionStore::of(project).map_or_else(Vec::new, |store| store.all());
+    sessions.retain(|session| session.checkout == project.workspace.checkout());
+    let turns_of =
+        |session: &ClientSession| Vec::from_iter(session.turns.iter().map(|it| session.named(it)));
+    sessions.iter().flat_map(turns_of).collect()
 }
 
 /// A power cut may have left the file empty.

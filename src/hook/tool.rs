@@ -1,0 +1,70 @@
+//! Reads from a hook's input which tool it is about, and which files that names.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::record::short_digest;
+use crate::workflow::turns::ToolCall;
+
+/// In a patch of Codex, a line that names a file starts with one of these.
+const PATCH_HEADERS: [&str; 4] = [
+    "*** Add File: ",
+    "*** Update File: ",
+    "*** Delete File: ",
+    "*** Move to: ",
+];
+
+/// `cwd` is the folder that the tool's paths are seen from.
+pub fn read<'a>(input: &'a Value, cwd: &Path) -> ToolCall<'a> {
+    let name = input["tool_name"].as_str().unwrap_or("a tool");
+    let arguments = &input["tool_input"];
+    let text = arguments["command"].as_str();
+    // Codex calls a patch a command too.
+    let is_patch = name == "apply_patch";
+    let mut named: Vec<&str> = Vec::new();
+    if is_patch {
+        let file_of = |line: &'a str| {
+            PATCH_HEADERS
+                .iter()
+                .find_map(|it| line.trim().strip_prefix(it))
+        };
+        named.extend(text.unwrap_or_default().lines().filter_map(file_of));
+    // Nobody knows what else the tool of an MCP server writes.
+    } else if !name.starts_with("mcp_") {
+        named.extend(
+            ["file_path", "notebook_path"]
+                .iter()
+                .filter_map(|key| arguments[key].as_str()),
+        );
+    }
+    let files: Vec<PathBuf> = named
+        .iter()
+        .flat_map(|path| places_of(&cwd.join(path)))
+        .collect();
+    let command = text.filter(|_| !is_patch);
+    // Gemini CLI gives a call no id.
+    let key = match input["tool_use_id"].as_str() {
+        Some(id) => short_digest(id),
+        None => short_digest(&format!("{name} {command:?} {:?}", files.first())),
+    };
+    ToolCall {
+        key,
+        name,
+        command,
+        files,
+    }
+}
+
+/// Where a write to `path` may land: at that name, and where it leads if it is a link. It need not exist.
+fn places_of(path: &Path) -> Vec<PathBuf> {
+    let through = |existing: &Path| {
+        Some(
+            dunce::canonicalize(existing)
+                .ok()?
+                .join(path.strip_prefix(existing).ok()?),
+        )
+    };
+    let named = path.ancestors().skip(1).find_map(through);
+    named.into_iter().chain(dunce::canonicalize(path)).collect()
+}

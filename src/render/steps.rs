@@ -1,0 +1,103 @@
+//! The list of captures, as a story: each prompt, and under it the steps that changed something.
+
+use chrono::{DateTime, Utc};
+
+use super::doc::{Block, Doc, Item, Items, Tone};
+use super::units;
+use crate::git::short;
+use crate::words::{client_name, some_of};
+use crate::workflow::captures::{CaptureList, ListedCapture, ListedPrompt};
+use crate::workflow::step_summary::{StepKind, StepSummary, cause_in_words, on_one_line};
+
+pub fn list(list: &CaptureList) -> Doc<'_> {
+    let mut doc = Doc::plain();
+    if list.has_more {
+        doc.text(
+            "There are older ones, which a higher --last shows.",
+            Tone::Quiet,
+        );
+    } else if list.captures.is_empty() {
+        doc.text("No captures yet. Saving a note makes one.", Tone::Plain);
+    }
+    let mut others = list.other_prompts.iter().peekable();
+    let same_turn =
+        |one: &ListedCapture, other: &ListedCapture| prompted_at(one) == prompted_at(other);
+    for captures in list.captures.chunk_by(same_turn).rev() {
+        let first = &captures[captures.len() - 1];
+        let step = first.step.as_ref().map(|step| &step.summary);
+        let start = step.map_or(first.made_at, |step| step.at);
+        while let Some(ListedPrompt { client, at, prompt }) = others.next_if(|it| it.at < start) {
+            add_prompt(&mut doc, client, *at, prompt);
+        }
+        match step.and_then(|it| Some((it.client.as_ref()?, it.prompted_at?, it.prompt.as_ref()?)))
+        {
+            Some((client, at, prompt)) => add_prompt(&mut doc, client, at, prompt),
+            None => doc.blocks.push(Block::Heading(
+                units::local_time(first.made_at),
+                Tone::Quiet,
+            )),
+        }
+        let row = move |at: usize| row(&captures[captures.len() - 1 - at]);
+        doc.blocks
+            .push(Block::Items(Items::new(captures.len(), row)));
+    }
+    others.for_each(|it| add_prompt(&mut doc, &it.client, it.at, &it.prompt));
+    doc
+}
+
+/// What a step was, in a few words.
+pub fn action(step: &StepSummary) -> String {
+    match step.kind {
+        StepKind::Hand => "by hand".to_owned(),
+        StepKind::Note => "a note".to_owned(),
+        StepKind::Edit => format!("{} {}", step.short_command(), some_of(&step.edited, 2)),
+        StepKind::Command | StepKind::Sdd => step.short_command(),
+    }
+}
+
+fn prompted_at(capture: &ListedCapture) -> Option<DateTime<Utc>> {
+    capture.step.as_ref()?.summary.prompted_at
+}
+
+fn add_prompt(doc: &mut Doc<'_>, client: &str, at: DateTime<Utc>, prompt: &str) {
+    let (time, client) = (units::local_time(at), client_name(client));
+    let heading = format!("{time}, to {client}: \"{}\"", on_one_line(prompt, 100));
+    doc.blocks.push(Block::Heading(heading, Tone::Plain));
+}
+
+fn row(capture: &ListedCapture) -> Item {
+    let step = capture.step.as_ref();
+    let what = step.map_or_else(
+        || cause_in_words(capture.cause).to_owned(),
+        |it| action(&it.summary),
+    );
+    let mut facts = match capture.file_count {
+        0 => Vec::new(),
+        _ if step.is_some_and(|it| it.summary.edited == capture.files) => Vec::new(),
+        1..=3 => vec![some_of(&capture.files, 3)],
+        many => vec![format!("{many} files: {}", some_of(&capture.files, 2))],
+    };
+    if let Some(step) = step {
+        facts.extend((!step.refs.is_empty()).then(|| some_of(&step.refs, 3)));
+        facts.extend((!step.summary.has_ended).then(|| "did not end".to_owned()));
+        facts.extend(step.is_taken_back.then(|| "taken back".to_owned()));
+    }
+    if !capture.left_out.is_empty() {
+        facts.push(format!("{} left out", capture.left_out.len()));
+    }
+    if !capture.cause.is_automatic() {
+        facts.extend(
+            capture
+                .task_id
+                .iter()
+                .map(|id| format!("by {} on task {id}", capture.agent)),
+        );
+    }
+    Item {
+        marker: short(&capture.commit),
+        tone: Tone::Quiet,
+        text: what,
+        facts,
+        ..Item::default()
+    }
+}

@@ -1,0 +1,69 @@
+//! Makes files as one capture has them, as `git restore --source` would.
+
+use anyhow::ensure;
+
+use super::capture::{Capture, Cause};
+use super::on_disk::Stamp;
+use super::recorder::Recorder;
+use super::write::{self, Present, Write, Written};
+use crate::git::{Checkout, Paths, TreeId, TreePath};
+
+pub(super) const WAS_LEFT_OUT: &str = "it was left out of a capture, so it stays as it is";
+
+/// Makes the files within `paths`, or with none all files, as `capture` has them. HEAD and the index stay.
+pub fn restore(
+    recorder: &mut Recorder<'_>,
+    capture: &Capture,
+    paths: &[TreePath],
+) -> anyhow::Result<Written> {
+    let checkout = recorder.checkout;
+    let now = Present::read(recorder)?;
+    for path in paths {
+        ensure!(
+            capture.facts.omits(path)
+                || checkout.entry_at(&capture.tree, path)?.is_some()
+                || checkout.entry_at(&now.tree, path)?.is_some(),
+            "neither the capture nor this checkout has {path}"
+        );
+    }
+    let is_meant = |path: &TreePath| paths.is_empty() || paths.iter().any(|it| path.is_within(it));
+    let mut changes = checkout.differences(&now.tree, &capture.tree)?;
+    changes.retain(|path, _| is_meant(path));
+    let mut spared = left_out_of(checkout, capture, &now.tree, &capture.tree)?;
+    spared.extend(now.files.left_out.iter().map(|file| file.path.clone()));
+    spared.retain(|path| changes.remove(path).is_some());
+
+    let mut written = Written::default();
+    if !changes.is_empty() {
+        let tree = checkout.edit_tree(&now.tree, &changes)?;
+        let write = Write {
+            keeps_index: true,
+            ..Write::of(Cause::Restore, &tree)
+        };
+        written = write::write(recorder, &now, &write, |recorder, _| {
+            recorder
+                .capture_written(Cause::Restore, Vec::new())
+                .map(drop)
+        })?;
+    }
+    written.skip(&spared, WAS_LEFT_OUT);
+    let left_out = capture.facts.left_out.iter();
+    let unnamed = left_out.filter(|file| is_meant(&file.path) && !spared.contains(&file.path));
+    written.skipped.extend(unnamed.map(Into::into));
+    Ok(written)
+}
+
+/// Of the changes from `old` to `new`, those to files that are on disk and that `capture` did not take as they were.
+pub(super) fn left_out_of(
+    checkout: &Checkout,
+    capture: &Capture,
+    old: &TreeId,
+    new: &TreeId,
+) -> anyhow::Result<Paths> {
+    let mut changes = checkout.differences(old, new)?;
+    changes.retain(|path, change| {
+        let may_be_unlisted = capture.facts.has_cut_lists && change.new.is_none();
+        (capture.facts.omits(path) || may_be_unlisted) && Stamp::at(path, checkout.top()).is_some()
+    });
+    Ok(changes.into_keys().collect())
+}

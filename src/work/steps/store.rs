@@ -1,0 +1,76 @@
+//! Keeps a checkout's steps, in its git folder, where no capture, sync or archive looks.
+//!
+//! The latest are in its memory, so that a step and the write that it records are saved as one. The older ones are
+//! moved to a file of their own now and then, since every hook reads the memory.
+
+use std::fs;
+use std::io::ErrorKind;
+
+use anyhow::Context;
+
+use super::Step;
+use crate::atomic;
+use crate::git::Checkout;
+use crate::work::log::MOST_CAPTURES;
+use crate::work::memory::Memory;
+use crate::work::recorder::Recorder;
+
+const FILE: &str = "sdd-steps";
+/// So many stay in the memory, where the hook that ends a call looks for its earlier steps.
+const RECENT: usize = 20;
+
+/// The oldest comes first.
+pub fn all(recorder: &Recorder<'_>) -> anyhow::Result<Vec<Step>> {
+    let recent = &recorder.memory.steps;
+    let path = recorder.checkout.git_folder().join(FILE);
+    let mut steps: Vec<Step> = match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        read => {
+            let bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
+            serde_json::from_slice(&bytes).unwrap_or_else(|_| {
+                recorder
+                    .warnings
+                    .add("the record of this checkout's older steps is damaged");
+                Vec::new()
+            })
+        }
+    };
+    // The file has the recent ones too, as they were when it was written. If the memory was lost, so is what they led to.
+    let first_recent = steps
+        .iter()
+        .position(|it| recent.first().is_none_or(|first| first.after == it.after));
+    steps.truncate(first_recent.unwrap_or(0));
+    steps.extend(recent.iter().cloned());
+    Ok(steps)
+}
+
+/// Drops the steps that were made before `oldest_kept` or are too many. The caller saves the memory.
+pub(in crate::work) fn file_away(
+    recorder: &mut Recorder<'_>,
+    oldest_kept: i64,
+) -> anyhow::Result<()> {
+    let mut steps = all(recorder)?;
+    let too_old = steps
+        .iter()
+        .take_while(|it| it.at.timestamp() < oldest_kept)
+        .count();
+    let mut too_many = steps.len().saturating_sub(MOST_CAPTURES);
+    // Half a turn could not be taken back.
+    if let Some(turn) = steps.get(too_many).and_then(Step::turn) {
+        too_many = steps
+            .iter()
+            .position(|it| it.turn() == Some(turn))
+            .unwrap_or(0);
+    }
+    steps.drain(..too_old.max(too_many));
+    write(recorder.checkout, &mut recorder.memory, steps)
+}
+
+fn write(checkout: &Checkout, memory: &mut Memory, mut steps: Vec<Step>) -> anyhow::Result<()> {
+    atomic::replace_text(
+        &checkout.git_folder().join(FILE),
+        &serde_json::to_string(&steps)?,
+    )?;
+    memory.steps = steps.split_off(steps.len().saturating_sub(RECENT));
+    Ok(())
+}
