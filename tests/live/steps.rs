@@ -12,11 +12,12 @@ const CLIENTS: [&str; 2] = ["claude", "codex"];
 const ACTIONS: usize = 10;
 
 /// The files that the person types in start with `typed`, and no command of an agent's names them.
-const COPY: &str = "grep -r '' shared; git rev-parse HEAD --symbolic-full-name HEAD
+const COPY: &str = "grep -rs '' shared || true; git rev-parse HEAD --symbolic-full-name HEAD
     git for-each-ref refs/heads; git stash list --format='%H %gs'";
 const EVERYTHING: &str = "grep -r '' typed*; git ls-files --stage";
 
 const START: &str = "mkdir shared; for n in 0 1 2; do seq 20 > shared/$n; done; touch shared/kept; git add -A; git commit -qm Start
+    for n in 1 2; do echo $n >> shared/kept; git commit -qam More; done
     git clone -q --bare . ../origin.git; git remote add origin ../origin.git; git fetch -q
     git switch -qc side; sed -i 1s/$/-side/ shared/0; git commit -qam Side; git switch -qc work main; echo Mine > typed";
 
@@ -167,6 +168,22 @@ impl Play {
         }
     }
 
+    /// The other session edits a file of its own, which stays while the first takes its action back and has it again.
+    fn undo_out_of_turn(&mut self) {
+        let at = self.actions.len() - 1;
+        let author = self.actions[at].author;
+        self.story.push("the other session edits a file".to_owned());
+        self.sessions[1 - author].write("aside", "Aside");
+        for command in ["sdd undo", "sdd redo"] {
+            let was_done = self.run(Some(author), command);
+            self.check(was_done && self.project.root.join("aside").exists(), "the wrong step has gone");
+            let Action { before, after, .. } = &self.actions[at];
+            self.expect(if command == "sdd undo" { before } else { after });
+        }
+        let was_done = self.run(Some(1 - author), "sdd undo");
+        self.check(was_done && !self.project.root.join("aside").exists(), "the edit is still there");
+    }
+
     /// Runs `command` as a session or as the person. Returns whether it was done.
     fn run(&mut self, caller: Option<usize>, command: &str) -> bool {
         self.person_may_type();
@@ -246,6 +263,10 @@ fn play(seed: u64) -> Vec<String> {
     let mut play = Play::new(seed);
     for _ in 0..ACTIONS {
         play.act();
+        let is_plain = play.actions.last().is_some_and(|it| !it.is_orphan && !it.may_be_refused);
+        if is_plain && play.dice.usize(..10) == 0 {
+            play.undo_out_of_turn();
+        }
     }
     for at in play.walk_back()..play.actions.len() {
         let was_done = play.run(None, "sdd redo");
