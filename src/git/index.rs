@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Context;
 use tempfile::TempDir;
 
-use super::path::{FILE, records};
+use super::path::{FILE, LINK, records};
 use super::program::GitCall;
 use super::{Checkout, TreeEntry, TreePath};
 
@@ -123,6 +123,17 @@ impl Checkout {
         let hash = ["hash-object", "-w", "--no-filters", "--stdin-paths"];
         let line = path.quoted() + "\n";
         self.with_batch(&hash, |batch| batch.ask(line.as_bytes()))
+    }
+
+    /// Whether git sees on this disk which of two modes a file has.
+    pub fn can_tell_apart(&self, modes: [u32; 2]) -> anyhow::Result<bool> {
+        let key = if modes.contains(&LINK) {
+            "core.symlinks"
+        } else {
+            "core.fileMode"
+        };
+        let setting = self.git(&["config", "--type=bool", key]).text_if_any()?;
+        Ok(setting.as_deref() != Some("false"))
     }
 
     /// The files that are not checked out, since the checkout is sparse.

@@ -13,7 +13,7 @@ use wait_timeout::ChildExt;
 use super::batch::Batch;
 
 /// Whole lines are kept, since a cut could split a token and hide it from redaction.
-const MOST_ERROR_LINES: usize = 5;
+const MOST_ERROR_LINES: usize = 8;
 /// How long one call may take, unless its caller needs longer.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// Inside a git hook these name the hook's repository, which need not be this one.

@@ -98,7 +98,7 @@ fn position(here: &Here, work: &ResumedWork, dry_run: bool) -> String {
     }
     if here.commits_replaced > 0 {
         text += &format!(
-            ". It loses {} that the work lacks, up to {}",
+            ". The work takes the place of {} that it had, up to {}",
             count(here.commits_replaced, "commit"),
             git::short(here.old_tip.as_deref().unwrap_or_default())
         );
@@ -217,8 +217,9 @@ fn add_commands(doc: &mut Doc<'_>, resumed: &Resumed) {
             Some(Reason::Named) => with_capture(id),
             _ => resume.clone(),
         };
-        let intro =
-            format!("To have it as it was left, on the branch {branch} and with its commits");
+        let intro = format!(
+            "To have it on the branch {branch} and with its commits, before you change anything"
+        );
         doc.command(intro, format!("{resume} --switch"), Tone::Quiet);
     }
     if work.state == WorkState::AlreadyHere && !work.files.is_empty() {

@@ -123,7 +123,7 @@ impl GitRemote {
             .collect())
     }
 
-    /// Fetches as `git fetch` does, from this remote if it has a name, and from `origin`.
+    /// Fetches from this remote if it has a name, and from `origin`. A stale ref would say that a remote has what it lacks.
     pub fn fetch_branches(&self) -> anyhow::Result<()> {
         let remotes = self.git.call(&["remote"]).text()?;
         for remote in remotes
@@ -131,7 +131,7 @@ impl GitRemote {
             .filter(|it| [&*self.name, "origin"].contains(it))
         {
             self.git
-                .call(&["fetch", "--quiet", "--end-of-options", remote])
+                .call(&["fetch", "--quiet", "--prune", "--end-of-options", remote])
                 .bytes()?;
         }
         Ok(())

@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use super::capture::{Capture, LeftOutFile};
 use super::memory::LastCapture;
 use super::screen::{Admitted, FileFilter};
+use crate::git::path::FILE;
 use crate::git::{CONFLICT_RESOLUTION, ScratchIndex, StagedFile, TreeEntry, TreeId, TreePath};
 use crate::git::{Checkout, CommitId, Difference, Differences, GitStatus, Paths, Position};
 use crate::record::short_digest;
@@ -80,6 +81,7 @@ impl Files {
         }
         if let Some(last) = last {
             files.keep_older_versions(checkout, status, last);
+            files.keep_what_the_disk_cannot_show(checkout, status, last)?;
         }
         files.leave_out_newly_ignored(checkout, last)?;
         // The lists in a capture are cut, and these are the files that matter most.
@@ -259,6 +261,48 @@ impl Files {
                 self.changes.insert(path.clone(), earlier.clone());
             }
         }
+    }
+
+    /// A checkout passes on what it was given and cannot have: a deletion outside a sparse checkout, and a mode that its
+    /// file system lacks.
+    fn keep_what_the_disk_cannot_show(
+        &mut self,
+        checkout: &Checkout,
+        status: &GitStatus,
+        last: &LastCapture,
+    ) -> anyhow::Result<()> {
+        let mode = |entry: &Option<TreeEntry>| entry.as_ref().map_or(FILE, |it| it.mode);
+        for (path, given) in last
+            .changes
+            .iter()
+            .filter(|(path, _)| last.received.contains(path))
+        {
+            let is_unseen = !status.changes.contains_key(path);
+            let is_hidden = match (&given.new, self.changes.get(path)) {
+                (None, _) => is_unseen && !is_on_disk(checkout, path),
+                (Some(new), now) => {
+                    new.mode != mode(&given.old)
+                        && now.map_or(is_unseen, |now| {
+                            now.new.is_some() && mode(&now.new) != new.mode
+                        })
+                        && is_on_disk(checkout, path)
+                        && !checkout.can_tell_apart([new.mode, mode(&given.old)])?
+                }
+            };
+            if !is_hidden {
+                continue;
+            }
+            let old = checkout.entry_at(&checkout.tree_of(self.head())?, path)?;
+            let now = self.changes.remove(path).map_or(old.clone(), |now| now.new);
+            let new = now.zip(given.new.as_ref()).map(|(now, given)| TreeEntry {
+                mode: given.mode,
+                ..now
+            });
+            if old != new && (given.new.is_some() || old == given.old) {
+                self.changes.insert(path.clone(), Difference { old, new });
+            }
+        }
+        Ok(())
     }
 
     /// Absent is not deleted. So a file that git now ignores is named, if HEAD or an earlier capture has had it.

@@ -155,8 +155,7 @@ pub fn write(
             sparse.extend((was_to_change && uncommitted.is_some()).then(|| path.clone()));
         }
     }
-    let is_skipped = |path: &TreePath| submodules.contains(path) || sparse.contains(path);
-    after.changes.retain(|path, _| !is_skipped(path));
+    after.changes.retain(|path, _| !submodules.contains(path));
     require_captured(checkout, &changes, &disk)?;
     let removed_names = removed_names(&changes);
     changes.retain(|path, change| {

@@ -519,3 +519,28 @@ fn edits_that_were_stashed_to_turn_to_another_task_come_back_with_their_own() {
     team.ok("b", "git stash -qu; sdd resume $T");
     assert_eq!(team.view("b"), team.view("a"));
 }
+
+#[test]
+fn what_a_checkout_cannot_show_is_passed_on_as_it_was_given() {
+    let team = Team::after("mkdir far; echo Far > far/away; commit");
+    team.ok(
+        "a",
+        "git switch -qc feat; chmod +x old; ln -s old link; rm far/away; give",
+    );
+    team.ok("b", "git config core.fileMode false; git config core.symlinks false; git sparse-checkout set near");
+    team.ok(
+        "b",
+        "take; echo More >> lines; stop; git commit -qm More lines; give",
+    );
+    team.ok("a", "take; test -x old; test -L link; grep More lines");
+    assert_eq!(team.status("a"), "D far/away, M old, ?? link");
+}
+
+#[test]
+fn a_commit_that_the_remote_has_dropped_is_the_takers_own() {
+    let team = Team::new();
+    team.ok("b", "git switch -qc feat; touch mine; commit; git push -q origin feat; git -C ../origin.git branch -qD feat");
+    team.ok("a", "git switch -qc feat; touch work; commit; sdd sync");
+    team.run("b", "unset SDD_AGENT; sdd resume --take")
+        .fails(5, "commits of its own");
+}

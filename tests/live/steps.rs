@@ -176,12 +176,18 @@ impl Play {
         self.sessions[1 - author].write("aside", "Aside");
         for command in ["sdd undo", "sdd redo"] {
             let was_done = self.run(Some(author), command);
-            self.check(was_done && self.project.root.join("aside").exists(), "the wrong step has gone");
+            self.check(
+                was_done && self.project.root.join("aside").exists(),
+                "the wrong step has gone",
+            );
             let Action { before, after, .. } = &self.actions[at];
             self.expect(if command == "sdd undo" { before } else { after });
         }
         let was_done = self.run(Some(1 - author), "sdd undo");
-        self.check(was_done && !self.project.root.join("aside").exists(), "the edit is still there");
+        self.check(
+            was_done && !self.project.root.join("aside").exists(),
+            "the edit is still there",
+        );
     }
 
     /// Runs `command` as a session or as the person. Returns whether it was done.
@@ -263,7 +269,10 @@ fn play(seed: u64) -> Vec<String> {
     let mut play = Play::new(seed);
     for _ in 0..ACTIONS {
         play.act();
-        let is_plain = play.actions.last().is_some_and(|it| !it.is_orphan && !it.may_be_refused);
+        let is_plain = play
+            .actions
+            .last()
+            .is_some_and(|it| !it.is_orphan && !it.may_be_refused);
         if is_plain && play.dice.usize(..10) == 0 {
             play.undo_out_of_turn();
         }
