@@ -57,6 +57,28 @@ fn there_and_back() {
         git_processes(&team, "c", "resume --take"),
     );
     assert_eq!(team.view("c"), team.view("a"));
+    for (name, script) in [
+        ("an edit", "step 'sed -i s/3/three/ lines'"),
+        (
+            "an edit, with a later one by hand",
+            "step 'sed -i s/3/three/ lines'; sed -i s/7/seven/ lines",
+        ),
+        (
+            "an edit and a commit",
+            "step 'sed -i s/3/three/ lines; commit'",
+        ),
+        (
+            "that, with a later edit by hand",
+            "step 'sed -i s/3/three/ lines; commit'; sed -i s/2/two/ lines",
+        ),
+    ] {
+        act("c", script);
+        println!(
+            "| `undo` of {name} | {} |",
+            git_processes(&team, "c", "undo")
+        );
+        assert!(!team.read("c", "lines").contains("three"));
+    }
 }
 
 /// The clones `a` and `b` each have so many commits, branches and entries in the reflog of HEAD.

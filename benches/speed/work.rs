@@ -44,7 +44,7 @@ fn medians<const N: usize>(costs: [Vec<Cost>; N]) -> [f64; N] {
     costs.map(|costs| Cost::typical(&costs).wall_ms)
 }
 
-fn beside_jj(files: usize, jj: &str) {
+fn beside_jj(files: usize, branches: usize, jj: &str) {
     let ours = with_a_task(files);
     let elsewhere = with_a_task(files);
     elsewhere.write("begun", "The task has begun, and so stays on its branch\n");
@@ -52,6 +52,12 @@ fn beside_jj(files: usize, jj: &str) {
         .shell("git branch other; sdd note save --progress Words; git switch -q other")
         .ok();
     let theirs = repository(files);
+    for project in [&ours, &elsewhere, &theirs] {
+        let create = "sed 's|.*|create refs/heads/old-& HEAD|' | git update-ref --stdin";
+        project
+            .shell(&format!("seq {branches} | {create}; git pack-refs --all"))
+            .ok();
+    }
     Run::of(theirs.program(jj).args(["git", "init", "--colocate"])).ok();
     let snapshot = [jj, "--quiet", "util", "snapshot"];
     let sides: [(&Sandbox, &[&str]); 4] = [
@@ -76,7 +82,10 @@ fn beside_jj(files: usize, jj: &str) {
         }
         let [jj, ours @ ..] = medians(costs);
         let ours = ours.map(|ms| format!("{ms:.0} ({:.2}x)", ms / jj));
-        println!("| {files} | {edited} | {jj:.0} | {} |", ours.join(" | "));
+        println!(
+            "| {files} | {branches} | {edited} | {jj:.0} | {} |",
+            ours.join(" | ")
+        );
     }
 }
 
@@ -156,10 +165,10 @@ fn a_thousand_steps() {
 pub fn report() {
     let jj = std::env::var("SDD_JJ").expect("run scripts/benchmark.sh");
     println!(
-        "| Files | Edited | jj ms | A hook: ms | On another branch | `note save`: ms |\n|---|---|---|---|---|---|"
+        "| Files | Branches | Edited | jj ms | A hook: ms | On another branch | `note save`: ms |\n|---|---|---|---|---|---|---|"
     );
-    for files in [5000, 50_000] {
-        beside_jj(files, &jj);
+    for (files, branches) in [(5000, 0), (5000, 2000), (50_000, 0)] {
+        beside_jj(files, branches, &jj);
     }
     println!();
     with_many_captures();

@@ -20,9 +20,7 @@ pub fn list(list: &CaptureList) -> Doc<'_> {
         doc.text("No captures yet. Saving a note makes one.", Tone::Plain);
     }
     let mut others = list.other_prompts.iter().peekable();
-    let same_turn =
-        |one: &ListedCapture, other: &ListedCapture| prompted_at(one) == prompted_at(other);
-    for captures in list.captures.chunk_by(same_turn).rev() {
+    for captures in by_turn(&list.captures) {
         let first = &captures[captures.len() - 1];
         let step = first.step.as_ref().map(|step| &step.summary);
         let start = step.map_or(first.made_at, |step| step.at);
@@ -53,6 +51,26 @@ pub fn action(step: &StepSummary) -> String {
         StepKind::Edit => format!("{} {}", step.short_command(), some_of(&step.edited, 2)),
         StepKind::Command | StepKind::Sdd => step.short_command(),
     }
+}
+
+/// Each part is one turn with what others did in the middle of it, or what lies between turns. The oldest comes first.
+fn by_turn(mut captures: &[ListedCapture]) -> Vec<&[ListedCapture]> {
+    let mut parts = Vec::new();
+    while let Some(oldest) = captures.last() {
+        let turn = prompted_at(oldest);
+        let is_of_another = |it: &ListedCapture| prompted_at(it).is_some_and(|at| Some(at) != turn);
+        let start = captures
+            .iter()
+            .rposition(is_of_another)
+            .map_or(0, |at| at + 1);
+        let others = captures[start..]
+            .iter()
+            .take_while(|it| prompted_at(it) != turn);
+        let (later, part) = captures.split_at(start + others.count());
+        parts.push(part);
+        captures = later;
+    }
+    parts
 }
 
 fn prompted_at(capture: &ListedCapture) -> Option<DateTime<Utc>> {

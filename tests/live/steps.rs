@@ -110,6 +110,7 @@ impl Play {
         self.person_may_type();
         let author = self.dice.usize(..2);
         let before = self.copy();
+        let head = self.project.git("rev-parse HEAD");
         let published = || self.project.git("for-each-ref refs/remotes");
         let published_before = published();
         let file = format!("shared/{}", self.dice.usize(..3));
@@ -149,13 +150,15 @@ impl Play {
         let after = self.copy();
         let has_pushed = self.project.git("for-each-ref refs/remotes") != published_before;
         if after != before || has_pushed || has_rebased {
-            let remotes = self.project.git("for-each-ref refs/remotes/origin/side");
+            let gained = |but: &str| self.project.git(&format!("rev-list {head}..HEAD {but}"));
+            let has_gained_published =
+                command.contains("rebase") && gained("") != gained("--not --remotes");
             self.actions.push(Action {
                 author,
                 is_orphan: false,
                 before,
                 after,
-                may_be_refused: has_pushed || (command.contains("rebase") && !remotes.is_empty()),
+                may_be_refused: has_pushed || has_gained_published,
             });
         }
         if is_killed {
