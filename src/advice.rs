@@ -76,8 +76,8 @@ pub enum Advice {
     UndoByName(String),
     /// The same for the last step of anyone, and that step in words.
     UndoAnothers(String, String),
-    /// A branch, and the commit that it was at before the step.
-    ResetBranch(String, String),
+    /// The top of the worktree that has the last step.
+    UndoIn(String),
     /// The ids of an older and a newer capture.
     CompareCaptures(String, String),
     /// The note could not be saved, and its text is in this file.

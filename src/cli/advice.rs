@@ -89,9 +89,7 @@ pub fn word(advice: &Advice) -> String {
         Advice::FindCapture => "`sdd work list` shows the captures".into(),
         Advice::UndoByName(id) => format!("`sdd undo {id}` takes back what it can of that step all the same"),
         Advice::UndoAnothers(id, step) => format!("`sdd undo {id}` takes back {step}"),
-        Advice::ResetBranch(branch, commit) => {
-            format!("if you mean that, run `git checkout -B {} {}`", quoted(branch), short(commit))
-        }
+        Advice::UndoIn(top) => format!("`sdd undo -C {}` takes that back", quoted(top)),
         Advice::CompareCaptures(old, new) => {
             format!("to take it back by hand, see what that step did: `sdd work diff {} {}`", short(old), short(new))
         }

@@ -78,7 +78,7 @@ impl Checkout {
     pub fn keep_objects(
         &self,
         reference: &str,
-        commits: &[&CommitId],
+        commits: &[CommitId],
         blobs: &[&str],
     ) -> anyhow::Result<()> {
         let now = Utc::now().timestamp();

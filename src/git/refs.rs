@@ -73,6 +73,20 @@ impl Checkout {
         self.common_folder().join("worktrees").exists()
     }
 
+    pub fn other_worktrees(&self) -> anyhow::Result<Vec<Checkout>> {
+        if !self.has_other_worktrees() {
+            return Ok(Vec::new());
+        }
+        let listing = self
+            .git(&["worktree", "list", "--porcelain", "-z"])
+            .bytes()?;
+        let tops = records(&listing).filter_map(|record| record.strip_prefix(b"worktree "));
+        let all = tops.map(|top| self.worktree(Path::new(&*String::from_utf8_lossy(top))));
+        Ok(all
+            .filter(|it| it.top() != self.top() && it.top().exists())
+            .collect())
+    }
+
     /// Where another worktree that still exists has `branch` checked out, or is rebasing it.
     pub fn worktree_with(&self, branch: &Branch) -> anyhow::Result<Option<String>> {
         if !self.has_other_worktrees() {

@@ -33,6 +33,9 @@ pub fn restored(restored: &Reverted) -> Doc<'_> {
     let capture = short(restored.commit.as_deref().unwrap_or_default());
     let files = count(restored.files.len(), "file");
     let news = match restored {
+        _ if restored.files.is_empty() && !restored.skipped.is_empty() => {
+            format!("No file can be restored from the capture {capture}.")
+        }
         _ if restored.files.is_empty() => {
             format!("No file needs to change for the capture {capture}.")
         }

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::doc::{Block, Doc, Item, Items, Tone};
+use super::doc::{ASIDE, Block, Doc, Item, Items, Tone};
 use super::units;
 use crate::git::short;
 use crate::words::{client_name, some_of};
@@ -112,9 +112,9 @@ fn row(capture: &ListedCapture) -> Item {
         );
     }
     Item {
-        marker: short(&capture.commit),
-        tone: Tone::Quiet,
-        text: what,
+        marker: ASIDE.0.to_owned(),
+        tone: ASIDE.1,
+        text: format!("{} {what}", short(&capture.commit)),
         facts,
         ..Item::default()
     }

@@ -48,7 +48,9 @@ pub fn check(
         let tasks = tasks(project).map_err(|error| error.to_string());
         findings.push(("tasks".to_owned(), tasks));
     }
-    findings.extend(early_expiry(project)?.map(|why| ("captures".to_owned(), Err(why))));
+    if program::find("git", path).is_some() {
+        findings.extend(early_expiry(project)?.map(|why| ("captures".to_owned(), Err(why))));
+    }
     findings.extend(hook_failure.map(|why| ("hooks".to_owned(), Err(why))));
     let check = |(subject, finding): (_, Finding)| Check {
         subject,

@@ -45,6 +45,8 @@ pub fn keep_dropped(
     commits: &[&CommitId],
     blobs: &[&str],
 ) -> anyhow::Result<()> {
+    // A garbage collection may have come before any capture did.
+    let commits = checkout.those_here(&Vec::from_iter(commits.iter().map(ToString::to_string)))?;
     if commits.is_empty() && blobs.is_empty() {
         return Ok(());
     }
@@ -52,7 +54,7 @@ pub fn keep_dropped(
         "{DROPPED}{}-{}-{checkout_id}",
         capture.made_at, capture.facts.order
     );
-    checkout.keep_objects(&reference, commits, blobs)
+    checkout.keep_objects(&reference, &commits, blobs)
 }
 
 /// The time of the oldest capture that is kept, unless the user asks for less.

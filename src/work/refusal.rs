@@ -33,8 +33,6 @@ pub enum Refusal {
     Detached(CommitId),
     /// The step began this operation of git's, and did not end it.
     Began(String),
-    /// This branch would go back to that commit.
-    Published(Branch, CommitId),
     /// For this reason a step is taken back only if it is named.
     Unnamed(String),
     /// Any other reason, in words that can follow "since".
@@ -103,10 +101,6 @@ impl fmt::Display for Refusal {
                 f.write_str("HEAD has commits that are on no branch, and would be left behind")
             }
             Self::Began(name) => write!(f, "it began a {name}, which only git can take back"),
-            Self::Published(branch, _) => write!(
-                f,
-                "the branch {branch} would lose commits that a remote has"
-            ),
             Self::Unnamed(why) | Self::Other(why) => f.write_str(why),
         }
     }

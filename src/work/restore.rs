@@ -31,7 +31,12 @@ pub fn restore(
     changes.retain(|path, _| is_meant(path));
     let mut spared = left_out_of(checkout, capture, &now.tree, &capture.tree)?;
     spared.extend(now.files.left_out.iter().map(|file| file.path.clone()));
-    spared.retain(|path| changes.remove(path).is_some());
+    // A file that is left out now differs from what any capture took of it.
+    let is_unseen =
+        |path: &TreePath| is_meant(path) && now.files.left_out.iter().any(|it| it.path == *path);
+    spared.retain(|path| {
+        changes.remove(path).is_some() || (is_unseen(path) && !capture.facts.omits(path))
+    });
 
     let mut written = Written::default();
     if !changes.is_empty() {

@@ -333,7 +333,7 @@ fn warn_of_ignore_rules(
     let exposed = names(private.into_iter().filter(is_exposed));
     if !exposed.is_empty() {
         recorder.warnings.add(format!(
-            "git no longer ignores {}; what is to stay out of this task's work must now go into .git/info/exclude",
+            "git no longer ignores {}; what is to stay out of captures must now go into .git/info/exclude",
             some_of(&exposed, 10)
         ));
     }

@@ -244,9 +244,6 @@ pub fn write_error(error: anyhow::Error, what: &str) -> Error {
     match refusal {
         Refusal::Uncaptured(files) => error.advise(Advice::MoveAway(files)),
         Refusal::Staged(files) => error.advise(Advice::Unstage(files)),
-        Refusal::Published(branch, commit) => {
-            error.advise(Advice::ResetBranch(branch.to_string(), commit.to_string()))
-        }
         Refusal::Operation(name) | Refusal::Began(name) => error.advise(Advice::EndOperation(name)),
         Refusal::Detached(head) => error.advise(Advice::KeepOnBranch(head.to_string())),
         _ => error,

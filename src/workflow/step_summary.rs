@@ -104,7 +104,7 @@ pub fn cause_in_words(cause: Cause) -> &'static str {
     match cause {
         Cause::Note => "a note",
         Cause::HandOver => "a hand-over",
-        Cause::Hook => "a hook",
+        Cause::Hook => "the files as a hook found them",
         Cause::BeforeTask => "before a task",
         Cause::BeforeWrite => "before a write",
         Cause::Resume => "sdd resume",

@@ -87,6 +87,18 @@ pub fn reverse(
 
     let named = named.map(|capture| capture.commit);
     let step = choose(project, &steps, request, named.as_ref(), session.as_deref())?;
+    let mut elsewhere = Vec::new();
+    if let Some(session) = step
+        .session()
+        .filter(|_| matches!(request, Request::Last | Request::Turn))
+    {
+        elsewhere = store::last_elsewhere(&recorder, session)?;
+    }
+    if let Some((top, later)) = elsewhere.iter().find(|(_, other)| other.at > step.at) {
+        let later = project.secrets.redacted(StepSummary::of(later).in_words());
+        let why = format!("the last action is in the worktree {top}: {later}");
+        return Err(Error::refused(why).advise(Advice::UndoIn(top.clone())));
+    }
     let selection = match request {
         Request::Turn => steps.turn_of(step),
         _ => steps.action_of(step),
@@ -127,6 +139,11 @@ pub fn reverse(
     })?;
     writer.require_done(&reversal.written, true)?;
     let mut reverted = report(request, &actions, cause, reversal, dry_run);
+    elsewhere.retain(|(_, other)| *request == Request::Turn && other.turn() == step.turn());
+    let of_turn = elsewhere
+        .iter()
+        .map(|(top, _)| format!("That turn also has steps in the worktree {top}."));
+    reverted.stays.extend(of_turn);
     reverted.commit = Some(step.after.to_string());
     reverted.cause = Some(work::Capture::read(checkout, &step.after)?.facts.cause);
     Ok(project.secrets.redacted_record(reverted))

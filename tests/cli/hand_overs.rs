@@ -320,7 +320,7 @@ fn a_suggested_command_repeats_where_and_as_whom_to_act() {
         "b",
         "sdd sync; sdd resume $T -C ../b --agent other --local --no-switch",
     );
-    for intro in ["To take this back", "as it was left"] {
+    for intro in ["To take this back", "with its commits"] {
         team.paste("c", &brief, intro).ok();
         assert_eq!(team.status("b"), "");
     }
@@ -391,7 +391,7 @@ fn a_sync_sends_the_files_that_sdd_itself_has_captured_last() {
     let restore = "echo Mine > mine; commit; rm new; sdd work restore $(git rev-parse HEAD) new";
     for story in [
         format!("take; {restore}"),
-        format!("take; {restore}; sdd undo; sdd undo"),
+        format!("take; {restore}; sdd undo; sdd redo"),
     ] {
         let team = Team::new();
         team.ok("a", "echo New > new; give");

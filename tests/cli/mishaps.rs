@@ -74,7 +74,8 @@ fn the_next_hook_clears_up_a_capture_that_a_garbage_collection_has_broken() {
         );
         team.ok("b", "take");
         assert_eq!(team.read("b", "new"), "Two\n", "{lost}");
-        team.ok("a", "sdd undo");
+        let nothing = team.run("a", "sdd undo").fails(1, "nothing to undo");
+        team.paste("a", &nothing, "by hand").ok();
         assert_eq!(team.read("a", "new"), "One\n", "{lost}");
     }
 }

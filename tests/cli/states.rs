@@ -202,7 +202,7 @@ fn where_head_must_stay_the_work_arrives_as_edits() {
 fn after_edits_the_command_that_is_suggested_gives_the_state() {
     let team = given();
     let brief = team.ok("b", "take --no-switch");
-    team.paste("b", &brief, "as it was left").ok();
+    team.paste("b", &brief, "with its commits").ok();
     assert_eq!(team.view("b"), team.view("a"));
 }
 
@@ -272,7 +272,7 @@ fn undo_takes_a_resume_back_with_head_and_the_branch() {
         let before = team.state("b");
         team.ok("b", "take; sdd undo").says("HEAD is back on");
         assert_eq!(team.state("b"), before, "{taker}");
-        team.ok("b", "sdd undo; sdd undo; sdd resume; cmp new ../a/new");
+        team.ok("b", "sdd redo; sdd undo; sdd resume; cmp new ../a/new");
     }
 }
 

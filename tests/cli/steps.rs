@@ -394,3 +394,62 @@ fn a_task_goes_back_from_a_new_branch_that_is_taken_back() {
     team.ok("b", "take");
     assert_eq!(team.view("b"), team.view("a"));
 }
+
+#[test]
+fn a_stash_that_git_has_collected_hinders_no_later_step() {
+    let (project, mut session) = at_work();
+    session.shell("git stash drop -q; git gc -q --prune=now");
+    project.sdd("undo").fails(1, "`git gc` has removed");
+    session.write("a", "Bad");
+    project.shell("sdd undo; git diff --quiet").ok();
+}
+
+#[test]
+fn a_file_that_becomes_ignored_or_was_is_never_removed() {
+    let (project, mut session) = at_work();
+    project.write("data/x.csv", "Mine");
+    session.shell("echo data/ >> .gitignore");
+    project
+        .shell("sdd undo; sdd redo; grep data .gitignore; grep Mine data/x.csv")
+        .ok();
+    session.shell("mv data moved");
+    is_refused(&project, "removed or moved data/");
+}
+
+#[test]
+fn a_last_step_in_another_worktree_is_not_passed_over() {
+    let (project, mut session) = at_work();
+    project.git("worktree add -q ../other");
+    session.write("good", "Good");
+    session.write("../other/bad", "Bad");
+    paste_hint(&project, &is_refused(&project, "in the worktree"));
+    project
+        .shell("test -e good; test ! -e ../other/bad; sdd undo; test ! -e good")
+        .ok();
+}
+
+#[test]
+fn a_merge_that_was_given_up_names_the_capture_with_its_files() {
+    let (project, mut session) = at_work();
+    session.shell("git merge -q --no-commit side");
+    project.write("side", "Settled");
+    session.shell("git add side; git merge --abort");
+    let stays = project.json("undo")["stays"][0].take();
+    let capture = stays.as_str().unwrap().split("capture ").nth(1).unwrap();
+    assert_eq!(
+        project.git(&format!("show {}:side", &capture[..7])),
+        "Settled"
+    );
+}
+
+#[test]
+fn a_restore_names_a_file_that_is_left_out_now() {
+    let (project, mut session) = at_work();
+    let capture = project.json("work list")["captures"][0]["commit"].take();
+    session.shell(&format!("echo {} >> a", github_token()));
+    let restore = format!("work restore {} a", capture.as_str().unwrap());
+    project
+        .sdd(&restore)
+        .says("No file can be restored")
+        .says("a: it was left out");
+}

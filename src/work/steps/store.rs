@@ -9,6 +9,7 @@ use std::io::ErrorKind;
 use anyhow::Context;
 
 use super::Step;
+use super::select::Steps;
 use crate::atomic;
 use crate::git::Checkout;
 use crate::work::log::MOST_CAPTURES;
@@ -42,6 +43,20 @@ pub fn all(recorder: &Recorder<'_>) -> anyhow::Result<Vec<Step>> {
     steps.truncate(first_recent.unwrap_or(0));
     steps.extend(recent.iter().cloned());
     Ok(steps)
+}
+
+/// The last step of `session` that stands in each other worktree, with the top of that.
+pub fn last_elsewhere(
+    recorder: &Recorder<'_>,
+    session: &str,
+) -> anyhow::Result<Vec<(String, Step)>> {
+    let mut found = Vec::new();
+    for other in recorder.checkout.other_worktrees()? {
+        let steps = Memory::read(&other, recorder.warnings)?.steps;
+        let last = Steps::new(&steps).last(|step| step.session() == Some(session));
+        found.extend(last.map(|step| (other.top().display().to_string(), step.clone())));
+    }
+    Ok(found)
 }
 
 /// Drops the steps that were made before `oldest_kept` or are too many. The caller saves the memory.

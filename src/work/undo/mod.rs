@@ -90,9 +90,12 @@ pub fn reverse(
         plan.stays.push(format!(
             "No capture has {ignored}, which git ignored and that step removed."
         ));
-        if plan.tree == now.tree && head_move.is_none() && stashes.is_none() {
+        // A file that the step made may be an ignored one under a new name, and so its only copy.
+        let changes = checkout.differences(&now.tree, &plan.tree)?;
+        let brings_nothing = changes.is_empty() && head_move.is_none() && stashes.is_none();
+        if brings_nothing || changes.values().any(|change| change.new.is_none()) {
             plan.objection = Some(format!(
-                "all that it removed is {ignored}, which git ignores and no capture has"
+                "it removed or moved {ignored}, which git ignores and no capture has"
             ));
         }
     }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::{Context, ensure};
+
 use crate::git::path::names;
 use crate::git::{
     Branch, BranchMove, Checkout, CommitId, HeadMove, Paths, Position, Stash, TreeId, short,
 };
 use crate::words::some_of;
-use crate::work::capture::Capture;
+use crate::work::capture::{Capture, Cause};
 use crate::work::recorder::Recorder;
 use crate::work::refusal::Refusal;
 use crate::work::restore::left_out_of;
@@ -55,7 +57,9 @@ impl<'a> Plan<'a> {
             let before = read(checkout, &span[0].before)?;
             let after = read(checkout, &span[span.len() - 1].after)?;
             plan.take_back_head(&before, &after)?;
+            plan.tell_of_operation(span, &before, &after);
             for step in span.iter().rev() {
+                require_commits(checkout, step)?;
                 plan.take_back_branches(step, &before)?;
                 plan.take_back_stashes(step)?;
             }
@@ -93,6 +97,21 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
+    /// Only git can go back into the middle of a merge or a rebase.
+    fn tell_of_operation(&mut self, span: &[Step], before: &Capture, after: &Capture) {
+        let Some(end) = span.iter().rfind(|step| step.ends_operation) else {
+            return;
+        };
+        if let Some(operation) = &before.facts.operation {
+            self.objection = Some(format!("it ended a {operation} whose start no capture has"));
+            self.stays
+                .push(format!("The {operation} is not begun again."));
+        } else if before.facts.position == after.facts.position {
+            let capture = short(&end.before);
+            self.stays.push(format!("It ended a merge or a rebase with no commit. The capture {capture} has the files from just before."));
+        }
+    }
+
     fn take_back_branches(&mut self, step: &Step, before: &Capture) -> anyhow::Result<()> {
         for BranchMove { name, old, new } in &step.refs.branches {
             let tip = self.tip_of(name)?;
@@ -107,13 +126,15 @@ impl<'a> Plan<'a> {
                     .checkout
                     .has_published_beyond(new, old.as_ref().or(before.head()))?
             {
-                if let Some(old) = old {
-                    return Err(Refusal::Published(name.clone(), old.clone()).into());
+                if old.is_none() {
+                    self.stays.push(format!(
+                        "The new branch {name} stays, since a remote has its commits."
+                    ));
+                    continue;
                 }
-                self.stays.push(format!(
-                    "The new branch {name} stays, since a remote has its commits."
+                self.objection = Some(format!(
+                    "the branch {name} would lose commits that a remote has"
                 ));
-                continue;
             }
             let unmoved = || BranchMove {
                 name: name.clone(),
@@ -160,12 +181,12 @@ impl<'a> Plan<'a> {
     ) -> anyhow::Result<()> {
         let checkout = self.checkout;
         let mut spared = left_out_of(checkout, before, &after.tree, &before.tree)?;
-        // A write of ours has every file that it changed in both of its captures.
-        if span.iter().all(|step| step.own_write().is_some()) {
+        // The capture that ends a resume has the files that it brought, also where git ignores them, and no others.
+        if span.iter().all(|step| step.cause() == Some(Cause::Resume)) {
             spared.clear();
-        } else {
-            spared.extend(span.iter().flat_map(|step| &step.left_out).cloned());
         }
+        let of_others = span.iter().filter(|step| step.own_write().is_none());
+        spared.extend(of_others.flat_map(|step| &step.left_out).cloned());
         let of_others = self.edits_of_others(span, before, after)?;
         let stays = |path: &_| spared.contains(path) || of_others.contains(path);
         let earlier = checkout.take_from(&before.tree, &after.tree, stays)?;
@@ -228,6 +249,12 @@ impl<'a> Plan<'a> {
             ))
             .into());
         }
+        let names = || self.branches.keys();
+        if let Some(name) = names().find(|name| names().any(|other| name.excludes(other))) {
+            let why =
+                format!("git cannot swap the branch {name} for one inside it; `git branch -m` can");
+            return Err(Refusal::Other(why).into());
+        }
         for name in self.branches.keys().chain(branch) {
             if now.branch.as_ref() != Some(name)
                 && let Some(worktree) = self.checkout.worktree_with(name)?
@@ -275,12 +302,23 @@ fn objection_to(step: &Step) -> Option<String> {
 
 fn read(checkout: &Checkout, capture: &CommitId) -> anyhow::Result<Capture> {
     let is_gone = || {
-        Refusal::Other(format!(
+        format!(
             "the capture {} has expired, or is in another clone",
             short(capture)
-        ))
+        )
     };
-    Ok(Capture::find(checkout, capture)?.ok_or_else(is_gone)?)
+    Capture::find(checkout, capture)?.with_context(is_gone)
+}
+
+fn require_commits(checkout: &Checkout, step: &Step) -> anyhow::Result<()> {
+    for commit in step.refs.former_commits() {
+        ensure!(
+            checkout.has_commit(commit)?,
+            "`git gc` has removed the commit {} that it dropped",
+            short(commit)
+        );
+    }
+    Ok(())
 }
 
 /// Whether `stash` has a version of a file that `capture` lacks, such as an ignored file or one that was only staged.

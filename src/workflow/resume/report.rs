@@ -173,11 +173,9 @@ pub fn refused(
             .into_iter()
             .chain([Advice::MergeByHand(commit)])
             .collect(),
-        Refusal::NoCommit
-        | Refusal::Began(_)
-        | Refusal::Published(..)
-        | Refusal::Unnamed(_)
-        | Refusal::Other(_) => Vec::new(),
+        Refusal::NoCommit | Refusal::Began(_) | Refusal::Unnamed(_) | Refusal::Other(_) => {
+            Vec::new()
+        }
         Refusal::Commits(_)
         | Refusal::EarlierWork
         | Refusal::Diverged(_)
