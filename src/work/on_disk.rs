@@ -46,11 +46,26 @@ impl OnDisk {
     pub fn read(checkout: &Checkout, changes: &Differences) -> anyhow::Result<Self> {
         let stamp = |path: &TreePath| Some((path.clone(), Stamp::at(path, checkout.top())?));
         let stamps: BTreeMap<_, _> = changes.keys().filter_map(stamp).collect();
-        let present: Vec<&TreePath> = stamps.keys().collect();
-        let expected = present
+        // Most files have the very bytes and the mode that are expected, and need no index to be read.
+        let mut entries = BTreeMap::new();
+        let mut others = Vec::new();
+        for path in stamps.keys() {
+            let mode = metadata(path, checkout.top()).and_then(|file| mode_of(&file));
+            match &changes[path].old {
+                Some(old)
+                    if mode == Some(old.mode)
+                        && old.mode != LINK
+                        && checkout.raw_id(path)? == old.id =>
+                {
+                    entries.insert(path.clone(), old.clone());
+                }
+                _ => others.push(path),
+            }
+        }
+        let expected = others
             .iter()
             .filter_map(|path| Some((*path, changes[*path].old.as_ref()?)));
-        let entries = ScratchIndex::with(checkout, expected)?.hash(&present)?;
+        entries.extend(ScratchIndex::with(checkout, expected)?.hash(&others)?);
         let mut not_checked_out = Paths::from_iter(checkout.outside_sparse_checkout()?);
         not_checked_out.retain(|path| !stamps.contains_key(path));
         Ok(Self {
