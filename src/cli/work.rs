@@ -135,7 +135,7 @@ fn reverse(ui: &mut Ui, request: &Request, dry_run: bool) -> Result<()> {
     let undone = undo::reverse(&project, &agent, request, dry_run)?;
     let shown = ui.show(&undone, || render::captures::undone(&undone));
     if !dry_run {
-        undo::mark_reported(&project)?;
+        undo::mark_reported(&project);
     }
     shown
 }

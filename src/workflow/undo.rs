@@ -150,12 +150,14 @@ pub fn reverse(
 }
 
 /// Says that the user has been told of the last undo or redo, so that the next one goes further.
-pub fn mark_reported(project: &Project) -> Result<()> {
-    match fs::remove_file(unreported_file(&capturing::checkout(project)?)) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::other(format!(
-            "cannot write to the git folder: {error}"
-        ))),
-        _ => Ok(()),
+pub fn mark_reported(project: &Project) {
+    let file = project.checkout().map(|it| unreported_file(&it));
+    if let Some(Err(error)) = file.map(fs::remove_file)
+        && error.kind() != ErrorKind::NotFound
+    {
+        project.warnings.add(format!(
+            "the same command will only report this again, since the git folder cannot be written: {error}"
+        ));
     }
 }
 
