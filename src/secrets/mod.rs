@@ -1,22 +1,27 @@
 //! Finds credentials in text. A record is redacted once, where it is read: tasks in the tracker or the
 //! session, notes in their store and snapshots in theirs. Messages are, where an adapter hands them out.
 
+mod names;
 mod shapes;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use regex::bytes::Regex;
-use regex_automata::meta;
-use regex_automata::nfa::thompson::WhichCaptures;
-use regex_automata::util::syntax;
-use regex_automata::{MatchKind, PatternSet};
+use regex_automata::hybrid::dfa::{Cache, DFA};
+use regex_automata::meta::Regex;
+use regex_automata::nfa::thompson::{self, WhichCaptures};
+use regex_automata::util::{pool::Pool, syntax};
+use regex_automata::{Input, MatchKind, PatternSet};
 
 use crate::words::without_colour;
-use shapes::{SHAPES, Shape, is_an_example};
+pub use names::is_file_of_secrets;
+use shapes::{SHAPES, Shape, is_harmless, suspect_lines};
 
 const REDACTED: &str = "[REDACTED]";
+
+/// On a line of a file, this says that what looks like a secret is none.
+const MARKER: &str = "gitleaks:allow";
 
 /// A shorter credential is an ordinary word as often as not, so text is not searched for it.
 const MIN_KNOWN_LENGTH: usize = 6;
@@ -32,21 +37,47 @@ fn ascii(shape: &Shape) -> String {
     format!("(?-u){}", shape.pattern)
 }
 
-/// One pass tells that a text is clean, as nearly all are. A shape is compiled alone only on a hit.
-static ANY_SHAPE: LazyLock<meta::Regex> = LazyLock::new(|| {
-    // This is a `RegexSet` without its search for literals, which here doubles the time to compile and to match.
-    let set = meta::Config::new()
-        .auto_prefilter(false)
-        .match_kind(MatchKind::All)
-        .which_captures(WhichCaptures::None)
-        .utf8_empty(false);
-    meta::Builder::new()
-        .configure(set)
+/// One pass over its suspect lines tells that a text is clean, as nearly all are. A shape is compiled alone only on a hit.
+static ANY_SHAPE: LazyLock<DFA> = LazyLock::new(|| {
+    // A `RegexSet` would also compile a search for literals and one that runs backwards, and neither helps here.
+    DFA::builder()
+        .configure(DFA::config().match_kind(MatchKind::All))
         .syntax(syntax::Config::new().utf8(false))
+        .thompson(
+            thompson::Config::new()
+                .utf8(false)
+                .which_captures(WhichCaptures::None),
+        )
         .build_many(&SHAPES.each_ref().map(ascii))
         .expect("the patterns are tested")
 });
+static CACHES: LazyLock<Pool<Cache>> = LazyLock::new(|| Pool::new(|| ANY_SHAPE.create_cache()));
 static EACH_SHAPE: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
+
+/// The shapes that `text` may have.
+fn shapes_in(text: &str) -> PatternSet {
+    let suspects = suspect_lines(text);
+    let mut hits = PatternSet::new(SHAPES.len());
+    if !suspects.is_empty() {
+        ANY_SHAPE
+            .try_which_overlapping_matches(&mut CACHES.get(), &Input::new(&suspects), &mut hits)
+            .expect("the search is not set up to give up");
+    }
+    hits
+}
+
+fn compiled(shape: &Shape) -> Regex {
+    Regex::builder()
+        .configure(
+            Regex::config()
+                .auto_prefilter(false)
+                .onepass(false)
+                .utf8_empty(false),
+        )
+        .syntax(syntax::Config::new().utf8(false))
+        .build(&ascii(shape))
+        .expect("the patterns are tested")
+}
 
 /// Knows the common shapes of credentials, and the credentials in use.
 #[derive(Clone, Default)]
@@ -86,14 +117,23 @@ impl Secrets {
             .map(|(_, kind)| *kind)
     }
 
-    /// The kind of the first secret in `text` that `earlier` does not have too.
-    pub fn kind_added(&self, text: &str, earlier: &str) -> Option<&'static str> {
+    /// The text and the kind of each secret in a file, except those that start on a line with the marker.
+    pub fn in_file(&self, text: &str) -> Vec<(String, &'static str)> {
         let plain = self.uncoloured_if_secret(text);
         let text = plain.as_deref().unwrap_or(text);
-        self.locate(text)
-            .into_iter()
-            .find(|(range, _)| !earlier.contains(&text[range.clone()]))
-            .map(|(_, kind)| kind)
+        let mut found = self.locate(text);
+        found.dedup_by_key(|(range, _)| range.clone());
+        let (mut lines, mut end, mut is_marked) = (text.split_inclusive('\n'), 0, false);
+        found.retain(|(range, _)| {
+            while end <= range.start
+                && let Some(line) = lines.next()
+            {
+                (end, is_marked) = (end + line.len(), line.contains(MARKER));
+            }
+            !is_marked
+        });
+        let with_text = |(range, kind): (Range<usize>, _)| (text[range].to_owned(), kind);
+        found.into_iter().map(with_text).collect()
     }
 
     /// Replaces every secret in `text`, and returns the kind of the first.
@@ -151,21 +191,28 @@ impl Secrets {
                 .map(|(at, _)| at..at + secret.len());
             found.extend(places.map(|range| (range, "a credential of the task server")));
         }
-        if ANY_SHAPE.is_match(text) {
-            let mut hits = PatternSet::new(SHAPES.len());
-            ANY_SHAPE.which_overlapping_matches(&text.into(), &mut hits);
-            for index in hits.iter().map(|pattern| pattern.as_usize()) {
-                let shape = &SHAPES[index];
-                let regex = EACH_SHAPE[index]
-                    .get_or_init(|| Regex::new(&ascii(shape)).expect("the patterns are tested"));
-                let places = regex
-                    .captures_iter(text.as_bytes())
-                    .map(|groups| groups.get(1).unwrap_or(groups.get_match()).range())
-                    .filter(|range| {
-                        text.get(range.clone())
-                            .is_some_and(|value| (shape.is_real)(value) && !is_an_example(value))
-                    });
-                found.extend(places.map(|range| (range, shape.kind)));
+        for index in shapes_in(text).iter().map(|pattern| pattern.as_usize()) {
+            let shape = &SHAPES[index];
+            let regex = EACH_SHAPE[index].get_or_init(|| compiled(shape));
+            let (mut at, mut groups) = (0, regex.create_captures());
+            loop {
+                regex.search_captures(&Input::new(text).range(at..), &mut groups);
+                let Some(whole) = groups.get_match() else {
+                    break;
+                };
+                let range = groups.get_group(1).unwrap_or(whole.span()).range();
+                let lead = text.get(whole.start()..range.start).unwrap_or_default();
+                let is_real = |value| (shape.is_real)(lead, value) && !is_harmless(value);
+                at = whole.end();
+                if text.get(range.clone()).is_some_and(is_real) {
+                    found.push((range, shape.kind));
+                } else {
+                    // The next name may be at the end of this value. Going back only so far keeps the time linear.
+                    at = at
+                        .saturating_sub(40)
+                        .max(range.start)
+                        .max(whole.start() + 1);
+                }
             }
         }
         found.sort_by_key(|(range, _)| range.start);
@@ -219,6 +266,17 @@ mod tests {
             "xai-sdk-python-client-library, phx_live_view_socket_connect",
             "dapi/internal/handlers/v2/orders.go, napi_getValueStringUtf8Length",
             "sb_secret_<YOUR_KEY> and sb_publishable_a1B2c3D4e5F6g7H8i9J0k1L2",
+            "postgresql://postgres:postgres@db/app and amqp://shop:shop@queue",
+            "password: hashPasswordWithArgon2id",
+            "password: '$2b$10$q7Lm2x.V9bR4tZ8cW1nK5pD3hG6sJ0yFe/a1B2c3D4e5F6g7H8i9J'",
+            "password = $argon2id$v=19$m=65536,t=3,p=4$q7Lm2xV9bR4$tZ8cW1nK5pD3hG6s+J0yFea1B2c3D4e5",
+            "const SET_PASS = 0x40a87c47",
+            "password_hash: 5e884898da28047151d0e56f8dc62927",
+            "PUBLIC_KEY=a1B2c3D4e5F6g7H8i9J0, token_url: https://a1b2c3d4.example/oauth2",
+            "Authorization: Basic dXNlcm5hbWU6cGFzc3dvcmQ=",
+            "docker run -u 1000:2000 app; curl -u \"$USER:$TOKEN\" host",
+            "const apiKey: string = process.env.API_KEY_V2;",
+            "x://\u{fffd}:\u{fffd}7@ pwd=a\u{fffd}Z!7\u{fffd}q",
             "tokenizer: bert-base-multilingual-uncased",
             "password = os.environ[DB_PASSWORD]?.trim()",
             "ssh://continuous-integration-2@host/repo",
@@ -235,6 +293,66 @@ mod tests {
         ] {
             assert_eq!(Secrets::default().redacted(text), text);
         }
+    }
+
+    #[test]
+    fn the_usual_ways_to_assign_a_secret_are_known() {
+        let secret = ["q7Lm2xV", "9bR4tZ8"].concat();
+        for form in [
+            "MYSQL_ROOT_PASSWORD: %",
+            "<password>%</password>",
+            "const apiKey: string = \"%\"",
+            "const API_KEY: &'static str = \"%\";",
+            "var apiKey string = \"%\"",
+            "char password[] = \"%\";",
+            "#define API_KEY \"%\"",
+            "os.environ['DB_PASS'] = '%'",
+            "define('DB_PASSWORD', '%');",
+            "source.setPassword(\"%\");",
+            "process.env.SECRET || '%'",
+            "<add key=\"Password\" value=\"%\" />",
+            "- name: DB_PASSWORD\n  value: %",
+            "ENV API_KEY %",
+            "STRIPE_KEY ?= %",
+            "CREATE ROLE app PASSWORD '%';",
+            "machine host login app password %",
+            "login --password %",
+            "curl -u user:% https://host",
+            "curl host \\\n  -X POST \\\n  -v \\\n  --user 'user:%'",
+            "_auth=%",
+            "credentials: settings.db_password: %",
+        ] {
+            let clean = Secrets::default().redacted(form.replace('%', &secret));
+            assert_eq!(clean, form.replace('%', REDACTED));
+        }
+    }
+
+    #[test]
+    fn a_token_with_punctuation_goes_whole() {
+        let random = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q";
+        for token in [
+            format!("q7Lm2xV9bR4tZ8.atlasv1.{random}{random}"),
+            format!("1234567890:AA{random}"),
+            format!("x.b8Q~{random}"),
+        ] {
+            for form in ["token = \"%\"", "use % here"] {
+                let clean = Secrets::default().redacted(form.replace('%', &token));
+                assert_eq!(clean, form.replace('%', REDACTED));
+            }
+        }
+    }
+
+    #[test]
+    fn the_marker_allows_what_starts_on_its_line_of_a_file() {
+        let (secrets, key) = (Secrets::default(), SHAPES[0].example.concat());
+        let text = format!("a://b:first1@c # {MARKER}\na://b:second2@c\n{key} # {MARKER}");
+        let expected = [
+            ("second2".to_owned(), "a password in a URL"),
+            (key.clone(), "a private key"),
+        ];
+        assert_eq!(secrets.in_file(&text), expected);
+        assert_eq!(secrets.in_file(&format!("/* {MARKER} */ {key}")), []);
+        assert!(!secrets.redacted(text).contains("first1"));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::fs;
 use crate::git::path::{FILE, LINK, mode_of};
 use crate::git::{ChangedFile, Checkout, TreePath, short};
 use crate::input::MIB;
-use crate::secrets::Secrets;
+use crate::secrets::{Secrets, is_file_of_secrets};
 
 const LARGEST_FILE: u64 = 10 * MIB as u64;
 /// These two are reached where a folder of dependencies or build output is not ignored.
@@ -14,37 +14,6 @@ const MOST_FILES: usize = 5000;
 const MOST_BYTES: u64 = 200 * MIB as u64;
 
 const NAMED_LIKE_A_SECRET: &str = "it is named like a file of secrets";
-const SECRET_NAMES: [&str; 14] = [
-    ".envrc",
-    ".netrc",
-    "_netrc",
-    ".pgpass",
-    ".pypirc",
-    ".htpasswd",
-    ".git-credentials",
-    "credentials",
-    "credentials.json",
-    "secrets.json",
-    "secrets.yaml",
-    "secrets.yml",
-    "secrets.toml",
-    "kubeconfig",
-];
-const SECRET_ENDINGS: [&str; 11] = [
-    ".env",
-    ".pem",
-    ".key",
-    ".p8",
-    ".p12",
-    ".pfx",
-    ".ppk",
-    ".jks",
-    ".keystore",
-    ".kdbx",
-    ".tfstate",
-];
-const SECRET_STARTS: [&str; 5] = [".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
-const HARMLESS_ENDINGS: [&str; 5] = [".example", ".sample", ".template", ".dist", ".pub"];
 
 pub struct FileFilter<'a> {
     checkout: &'a Checkout,
@@ -162,60 +131,21 @@ impl<'a> FileFilter<'a> {
 
     /// One that is committed already, such as a test's made-up key, is no reason to lose the edits around it.
     fn new_secret(&self, content: &[u8], committed: Option<&str>) -> Option<&'static str> {
-        let text = text_of(content);
-        self.secrets.kind_in(&text)?;
+        let mut found = self.secrets.in_file(&text_of(content));
+        found.first()?;
         let read = |name| self.checkout.content(name).ok();
         let committed = committed.and_then(read).unwrap_or_default();
-        self.secrets.kind_added(&text, &text_of(&committed))
+        found.retain(|(secret, _)| !text_of(&committed).contains(secret));
+        Some(found.first()?.1)
     }
 }
 
 fn has_secret_name(path: &TreePath) -> bool {
     let name = path.names().next_back().unwrap_or_default();
-    is_named_like_a_secret(&String::from_utf8_lossy(name))
-}
-
-fn is_named_like_a_secret(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let is_suspect = SECRET_NAMES.contains(&&*name)
-        || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || SECRET_STARTS.iter().any(|start| name.starts_with(start));
-    is_suspect && !HARMLESS_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    is_file_of_secrets(&String::from_utf8_lossy(name))
 }
 
 pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
     let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
     text
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn files_of_secrets_are_known_by_name_and_their_examples_are_not() {
-        for name in [
-            ".env",
-            ".ENV.local",
-            "prod.env",
-            "id_ed25519",
-            "id_rsa_work",
-            "server.pem",
-            "tls.key",
-            ".netrc",
-        ] {
-            assert!(is_named_like_a_secret(name), "{name}");
-        }
-        for name in [
-            ".env.example",
-            "id_rsa.pub",
-            "env.rs",
-            "key.rs",
-            "credentials.py",
-            "environment.yml",
-            "keys.md",
-        ] {
-            assert!(!is_named_like_a_secret(name), "{name}");
-        }
-    }
 }
