@@ -104,7 +104,7 @@ fn cut_off(team: &Team, line: &str, calls: &[&str]) {
             let in_b = format!("{line} -C ../b");
             at_every(&team.sandbox, call, fault, &in_b, |run| {
                 if run.stderr.contains("cannot remove .sdd-writing") {
-                    team.ok("b", "rm -r .sdd-writing");
+                    team.ok("b", "rm -rf .sdd-writing");
                 }
                 let state = team.state("b");
                 let context = format!("{call} {fault}: {run:?}");

@@ -11,9 +11,10 @@ use crate::support::team::{Team, shift_clock};
 pub const NAMES: [&str; 4] = ["a", "b", "c", "w"];
 /// This is more than any list in a capture may have.
 const MANY_IGNORED: usize = 1100;
-/// Each checkout goes by its own name, and has a client's session of its own.
+/// Each checkout goes by its own name, and has a client's session of its own. `timeout` stands for that client, since
+/// without it the test would be taken for one, and the person for its agent.
 const AS_A_PERSON: &str = r#"unset SDD_AGENT
-    stop() { echo "{\"session_id\": \"in-${PWD##*/}\"}" | sdd hook gemini stop; }"#;
+    stop() { echo "{\"session_id\": \"in-${PWD##*/}\"}" | timeout 60 sdd hook gemini stop; }"#;
 
 #[derive(Default)]
 pub struct Task {
