@@ -7,5 +7,6 @@ SDD_BERNSTEIN_ENV=$(scripts/install-bernstein.sh)
 SDD_CLIENTS=$(scripts/install-from-npm.sh clients \
   @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0)
 SDD_PLAYWRIGHT=$(scripts/install-from-pypi.sh playwright playwright==1.66.1)
-export SDD_BERNSTEIN_ENV SDD_CLIENTS SDD_PLAYWRIGHT
+SDD_PRE_COMMIT=$(scripts/install-from-pypi.sh pre-commit pre-commit==4.7.0)
+export SDD_BERNSTEIN_ENV SDD_CLIENTS SDD_PLAYWRIGHT SDD_PRE_COMMIT
 exec cargo test --test live -- "$@"

@@ -45,6 +45,10 @@ pub enum Advice {
     NameRemote,
     OnlyPull,
     SkipPushHook,
+    /// Each is a file, or the id of a commit whose message has matched.
+    Allow(Vec<String>),
+    /// The oldest commit that has something which may not leave.
+    RewriteCommit(String),
     PlanNewRun,
     /// With `spares_records`, a plain stash would take the files in `.sdd/` along.
     Stash {

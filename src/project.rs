@@ -1,6 +1,6 @@
 //! What every operation starts from: the project, its credentials and its source of tasks.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::advice::Advice;
 use crate::error::{Error, ErrorKind, Result, Warnings};
 use crate::git::{Checkout, Git};
+use crate::ids;
 use crate::note::NoteStore;
 use crate::secrets::Secrets;
 use crate::store::Store;
-use crate::task::{DEFAULT_TENANT, Detail, Task};
+use crate::task::{DEFAULT_TENANT, Detail, JobIndex, Task};
 use crate::tracker::bernstein::BernsteinTracker;
 use crate::tracker::bernstein::http::{Activity, Connection, Endpoint, Server};
 use crate::tracker::{FileTracker, LocalList, Memos, Tracker};
@@ -231,6 +232,32 @@ impl Project {
         tasks
             .into_iter()
             .map(|task| self.secrets.redacted_record(task))
+            .collect()
+    }
+
+    /// The keys of the tasks that only ended jobs go on from, given the `present` tasks. A job whose code is still to be
+    /// merged has not ended, and neither has one that is on no record.
+    pub fn keys_of_ended_jobs(&self, present: Vec<Task>) -> HashSet<String> {
+        let present_ids: HashSet<&str> = present.iter().map(|task| &*task.id).collect();
+        let mut tasks = self.tasks_of_all_runs();
+        tasks.retain(|task| !present_ids.contains(&*task.id));
+        tasks.extend(present);
+
+        let index = JobIndex::of(&tasks);
+        // A job that a plan has carried into a later run stands or falls with its task there.
+        let carried: HashSet<&str> = tasks.iter().flat_map(Task::planned_from).collect();
+        let (mut ended, mut needed) = (HashSet::new(), HashSet::new());
+        for job in (index.jobs.iter()).filter(|job| !carried.contains(&*job.task.id)) {
+            let is_needed = job.is_unfinished() || job.task.code_state().is_unmerged();
+            let ids = if is_needed { &mut needed } else { &mut ended };
+            for task in job.attempts().chain(index.lineage(job.task)) {
+                ids.insert(&*task.id);
+                ids.extend(task.planned_from());
+            }
+        }
+        ended
+            .difference(&needed)
+            .map(|id| ids::task_key(id))
             .collect()
     }
 

@@ -64,7 +64,27 @@ fn round(project: &Sandbox, tasks: usize, round: usize) -> [Cost; 3] {
     [push, pull, next]
 }
 
+/// The peak is that of the largest process among sdd and all that it starts, and so includes the remote's git.
+fn memory() {
+    println!("| 300 MiB in unpushed commits | A dry run: peak MB | A sync |\n|---|---|---|");
+    for (files, mib) in [(300, 1), (10, 30), (1, 300)] {
+        let team = team::Team::new();
+        let commit = format!("head -c {mib}M /dev/urandom > data-$n; commit");
+        team.ok("a", &format!("for n in $(seq {files}); do {commit}; done"));
+        let peak = |flags: &[&str]| {
+            let words = [&["env", "SDD_AGENT=a", SDD, "sync", "-C", "../a"], flags].concat();
+            let (cost, output) = Cost::of(&team.sandbox, &words);
+            assert!(output.contains(&format!("{files} unpushed commit")));
+            cost.peak_mb
+        };
+        let [dry_run, sync] = [&["--dry-run"][..], &[]].map(peak);
+        println!("| {files} of {mib} MiB | {dry_run:.0} | {sync:.0} |");
+    }
+    println!();
+}
+
 pub fn report() {
+    memory();
     let projects = CAPTURES.map(with_history);
     let mut costs = [const { Vec::new() }; 2];
     for number in 0..ROUNDS {

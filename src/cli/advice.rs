@@ -58,6 +58,13 @@ pub fn word(advice: &Advice) -> String {
         Advice::NameRemote => "name one, by its name or URL: `sdd sync REMOTE`".into(),
         Advice::OnlyPull => "where the remote may only be read, use `sdd sync --pull`".into(),
         Advice::SkipPushHook => "your pre-push hook has refused; to push without it, use `sdd sync --no-verify`".into(),
+        Advice::Allow(names) => {
+            let flags: Vec<String> = names.iter().map(|name| format!("--allow={}", quoted(name))).collect();
+            format!("if that may leave, run this again with `{}`", flags.join(" "))
+        }
+        Advice::RewriteCommit(commit) => {
+            format!("if not, take it out of commit {} and those after it, as with `git rebase -i`", short(commit))
+        }
         Advice::PlanNewRun => "if the run is over, `sdd plan` writes the plan for a new one, whose tasks can be resumed".into(),
         Advice::Stash { spares_records } => {
             let paths = if *spares_records { " -- :/ ':(top,exclude,glob)**/.sdd/**'" } else { "" };

@@ -59,6 +59,9 @@ pub struct SnapshotArgs {
     /// Put a git bundle beside that copy, with the run's commits, the notes and the unfinished work. It holds source code
     #[arg(long, requires = "output")]
     pub with_work: bool,
+    /// Let this file go into that bundle as it is, though it looks like a secret
+    #[arg(long, value_name = "PATH", requires = "with_work")]
+    pub allow: Vec<PathBuf>,
     /// After saving, exit 6 if any of these holds
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     fail_on: Vec<Condition>,
@@ -76,6 +79,7 @@ impl SnapshotArgs {
             with_work,
             fail_on,
             baseline,
+            ..
         } = self;
         if output.as_deref().is_some_and(input::is_stdin) {
             return Err(Error::invalid("--output needs a path")
@@ -106,6 +110,7 @@ impl Args {
         ui.summarise_failure();
         signals::clean_up_on_interrupt();
         let with_work = self.snapshot.with_work;
+        let allowed = self.snapshot.allow.clone();
         let mut request = Request {
             skip_unchanged: self.skip_unchanged,
             ..self.snapshot.request()?
@@ -114,7 +119,7 @@ impl Args {
         let project = ui.open(self.source)?;
         let mut outcome = ui.wait(&project, || checkpoint::run(&project, &request))?;
         let archived = if with_work {
-            add_work(&project, &mut outcome)
+            add_work(&project, &mut outcome, &allowed)
         } else {
             Ok(())
         };
@@ -128,9 +133,14 @@ impl Args {
     }
 }
 
-pub fn add_work(project: &Project, outcome: &mut Outcome) -> Result<()> {
+pub fn add_work(project: &Project, outcome: &mut Outcome, allowed: &[PathBuf]) -> Result<()> {
     if let Some(copy) = &outcome.output {
-        outcome.archive = Some(archive::pack(project, &outcome.snapshot.state, copy)?);
+        outcome.archive = Some(archive::pack(
+            project,
+            &outcome.snapshot.state,
+            copy,
+            allowed,
+        )?);
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::hook::{self, HookCall, HookEvent};
 use crate::project::Project;
 use crate::setup;
-use crate::workflow::sync;
+use crate::workflow::auto_sync;
 use crate::workflow::turns::failure;
 
 /// A little under the two seconds that are promised.
@@ -93,7 +93,7 @@ impl Args {
             HookEvent::Stop | HookEvent::Error | HookEvent::Interrupt | HookEvent::End
         );
         if (is_within_turn || ends_turn)
-            && sync::is_auto(project)
+            && auto_sync::remote(project).is_some()
             && let Err(error) = start_in_background(project, ends_turn)
         {
             failure::record_sync(project, &error.to_string());

@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::Context;
@@ -8,7 +9,8 @@ use crate::error::Result;
 use crate::project::Project;
 use crate::render;
 use crate::sync::exchange::{SyncOptions, Synced};
-use crate::workflow::sync;
+use crate::work::door::Occasion;
+use crate::workflow::{auto_sync, sync};
 
 /// With these, neither git nor ssh nor a credential manager asks for anything.
 const NO_PROMPTS: [(&str, &str); 5] = [
@@ -33,6 +35,9 @@ pub struct Args {
     /// Show the remote and what would leave, and change nothing
     #[arg(long, conflicts_with = "pull")]
     dry_run: bool,
+    /// Let this file leave as it is now, though it looks like a secret
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["pull", "dry_run"])]
+    allow: Vec<PathBuf>,
     /// Do not run git's pre-push hook
     #[arg(long, conflicts_with = "pull")]
     no_verify: bool,
@@ -57,12 +62,12 @@ impl Args {
         let project = ui.open(SourceArgs::default())?;
         match self.auto {
             Some(Auto::Off) => {
-                sync::set_auto(&project, None)?;
+                auto_sync::turn_off(&project)?;
                 let off = serde_json::json!({"auto": false});
                 return ui.show(&off, render::sync::auto_is_off);
             }
             Some(auto @ (Auto::Now | Auto::Soon)) => {
-                sync::in_background(&project, auto == Auto::Now);
+                auto_sync::run(&project, auto == Auto::Now);
                 return Ok(());
             }
             Some(Auto::On) | None => {}
@@ -70,22 +75,26 @@ impl Args {
         let options = SyncOptions {
             remote: self.remote.as_deref(),
             pull_only: self.pull,
-            dry_run: self.dry_run,
+            occasion: if self.dry_run {
+                Occasion::DryRun
+            } else {
+                Occasion::Asked
+            },
             no_verify: self.no_verify,
-            in_background: false,
+            ..SyncOptions::default()
         };
         let named = options::named_agent(None, &project)?;
         // With no spinner, since git may ask for a password.
-        let (synced, error) = sync::by_hand(&project, named, &options)?;
+        let (synced, error) = sync::by_hand(&project, named, &self.allow, options)?;
         if self.auto.is_some() && error.is_none() {
             let remote = self.remote.unwrap_or(synced.remote.clone());
-            sync::set_auto(&project, Some(remote))?;
+            auto_sync::turn_on(&project, remote)?;
         } else if self.auto.is_some() {
             let warning = "--auto on takes effect only after a sync that succeeds";
             project.warnings.add(warning);
         }
         let synced = Synced {
-            auto: sync::is_auto(&project),
+            auto: auto_sync::remote(&project).is_some(),
             ..synced
         };
         ui.show(&synced, || render::sync::view(&synced))?;

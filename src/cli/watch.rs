@@ -62,7 +62,10 @@ impl Args {
         } else {
             self.interval
         };
-        let mut archiver = self.snapshot.with_work.then(Archiver::default);
+        let mut archiver = self.snapshot.with_work.then(|| Archiver {
+            allowed: self.snapshot.allow.clone(),
+            ..Archiver::default()
+        });
         let mut watcher = Watcher::new(project, self.snapshot.request()?)?;
         if self.next {
             watcher.wait_for_next_run();
@@ -123,6 +126,7 @@ impl Args {
 /// Keeps an archive beside the latest copy alone, since each has all the run's commits.
 #[derive(Default)]
 struct Archiver {
+    allowed: Vec<PathBuf>,
     latest: Option<PathBuf>,
     /// The latest copy, what it holds, and when its archive is to be written again.
     copy: Option<(PathBuf, PartialState, Instant)>,
@@ -137,13 +141,13 @@ impl Archiver {
         }
         let mut written = None;
         if let Some(ending) = &mut news.ending {
-            add_work(project, ending)?;
+            add_work(project, ending, &self.allowed)?;
             written.clone_from(&ending.archive);
         } else if let Some((copy, state, due)) = &mut self.copy
             && *due <= Instant::now()
         {
             *due = Instant::now() + ARCHIVE_AGE;
-            match archive::pack(project, state, copy) {
+            match archive::pack(project, state, copy, &self.allowed) {
                 Ok(path) => written = Some(path),
                 Err(error) => project.warnings.add(error.to_string()),
             }

@@ -7,6 +7,10 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use anyhow::{Context, bail};
 
 use super::program::complaint;
+use crate::input::MIB;
+
+const PART: usize = 2 * MIB;
+const OVERLAP: usize = 16 * 1024;
 
 pub struct Batch {
     name: String,
@@ -51,6 +55,26 @@ impl Batch {
         read.context("git cut an object short")?;
         content.pop();
         Ok(content)
+    }
+
+    /// The same, in parts. Each starts with the end of the one before it, so that no short text is only seen cut.
+    pub fn content_in_parts(
+        &mut self,
+        mut size: usize,
+        mut take: impl FnMut(&[u8]),
+    ) -> anyhow::Result<()> {
+        let mut part = Vec::new();
+        while size > PART {
+            (&mut self.answers)
+                .take(PART as u64)
+                .read_to_end(&mut part)?;
+            take(&part);
+            part.drain(..part.len().saturating_sub(OVERLAP));
+            size -= PART;
+        }
+        part.extend(self.content(size)?);
+        take(&part);
+        Ok(())
     }
 }
 

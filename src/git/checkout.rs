@@ -41,6 +41,7 @@ pub struct Checkout {
     top: PathBuf,
     /// If this is set, new objects go here and not into the repository.
     scratch_objects: Option<Arc<TempDir>>,
+    runs_hooks: bool,
     /// The batches that have been started, by their arguments.
     batches: Arc<Mutex<HashMap<String, Batch>>>,
 }
@@ -59,6 +60,7 @@ impl Checkout {
         Self {
             top: top.to_owned(),
             scratch_objects: None,
+            runs_hooks: true,
             batches: Arc::default(),
         }
     }
@@ -67,8 +69,16 @@ impl Checkout {
     pub fn worktree(&self, top: &Path) -> Self {
         Self {
             top: top.to_owned(),
-            scratch_objects: self.scratch_objects.clone(),
             batches: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    /// For a process that runs while someone works here, since a hook may rewrite the files.
+    pub fn without_hooks(self) -> Self {
+        Self {
+            runs_hooks: false,
+            ..self
         }
     }
 
@@ -111,7 +121,11 @@ impl Checkout {
     }
 
     pub(super) fn git(&self, args: &[&str]) -> GitCall {
-        let call = GitProgram::new(&self.top).call(args);
+        let program = GitProgram {
+            runs_hooks: self.runs_hooks,
+            ..GitProgram::new(&self.top)
+        };
+        let call = program.call(args);
         match &self.scratch_objects {
             Some(objects) => call.env("GIT_OBJECT_DIRECTORY", objects.path()),
             None => call,

@@ -1,16 +1,12 @@
 //! Questions about how commits stand to each other.
 
-use super::{Checkout, CommitId, TreeId, TreePath};
+use std::collections::HashSet;
+
+use super::path::records;
+use super::{Checkout, CommitId, Paths, TreeId, TreePath};
 
 /// A fresh runner has no identity. This is not the address of captures, since a merge is none.
 const NOBODY: [&str; 4] = ["-c", "user.name=sdd", "-c", "user.email=merge@sdd.invalid"];
-
-/// What some commits add to those that are published.
-pub struct NewObjects {
-    /// Each has its id and, for a file, its path.
-    pub objects: Vec<(String, String)>,
-    pub newest_published: Option<CommitId>,
-}
 
 impl Checkout {
     /// A commit counts as its own ancestor.
@@ -65,9 +61,7 @@ impl Checkout {
         paths: impl Iterator<Item = &'a TreePath>,
     ) -> anyhow::Result<Vec<CommitId>> {
         let mut input = format!("{tip}\n^{base}\n--\n").into_bytes();
-        for path in paths.filter(|path| !path.0.contains(&b'\n')) {
-            input.extend([b":(top,literal)", &path.0[..], b"\n"].concat());
-        }
+        input.extend(paths.flat_map(pathspec_line));
         let walk = self.git(&["rev-list", "--first-parent", "--reverse", "--stdin"]);
         ids(&walk.input(input).text()?)
     }
@@ -102,28 +96,61 @@ impl Checkout {
             .text()?)
     }
 
-    pub fn new_objects(
+    /// The commits up to `tip` that none of the `published` ones has, oldest first, and the ids of the objects that
+    /// they add.
+    pub fn unpublished(
         &self,
-        tips: &[&CommitId],
+        tip: &CommitId,
         published: &[CommitId],
-    ) -> anyhow::Result<NewObjects> {
-        let walk = |option: &str| {
-            let tips = tips.iter().map(|tip| format!("{tip}\n"));
-            let published = published.iter().map(|commit| format!("^{commit}\n"));
-            let input: String = tips.chain(published).collect();
-            let walk = self.git(&["rev-list", option, "--stdin"]);
-            walk.input(input.into_bytes()).text()
+    ) -> anyhow::Result<(Vec<CommitId>, HashSet<String>)> {
+        let known: String = published.iter().map(|it| format!("^{it}\n")).collect();
+        let walk = self.git(&["rev-list", "--reverse", "--objects", "--stdin", tip]);
+        let (mut commits, mut objects) = (Vec::new(), HashSet::new());
+        let listing = walk.input(known.into_bytes()).bytes()?;
+        for line in String::from_utf8_lossy(&listing).lines() {
+            match line.split_once(' ') {
+                Some((id, _path)) => _ = objects.insert(id.to_owned()),
+                None => commits.push(CommitId::parse(line)?),
+            }
+        }
+        Ok((commits, objects))
+    }
+
+    /// Those of the `paths` that a commit up to `tip` has deleted.
+    pub fn deleted_among(&self, tip: &CommitId, paths: &Paths) -> anyhow::Result<Paths> {
+        let mut input = format!("{tip}\n--\n").into_bytes();
+        input.extend(paths.iter().flat_map(pathspec_line));
+        let log = [
+            "log",
+            "--no-show-signature",
+            "--format=",
+            "--name-only",
+            "-z",
+        ];
+        let deletions = ["--no-renames", "--no-follow", "--diff-filter=D", "--stdin"];
+        let listing = self.git(&log).args(&deletions).input(input).bytes()?;
+        let deleted = records(&listing).map(|path| TreePath(path.to_vec()));
+        Ok(deleted.filter(|path| paths.contains(path)).collect())
+    }
+
+    /// Each version that any commit has of a file at or in `path`, as its id and its path.
+    pub fn versions_of(&self, path: &TreePath) -> anyhow::Result<Vec<(String, TreePath)>> {
+        let input = [b"--\n".to_vec(), pathspec_line(path)].concat();
+        let walk = self.git(&[
+            "rev-list",
+            "--all",
+            "--full-history",
+            "--objects",
+            "--stdin",
+        ]);
+        let listing = walk.input(input).bytes()?;
+        let version = |line: &[u8]| {
+            let (id, file) = line.split_at(line.iter().position(|byte| *byte == b' ')?);
+            let file = TreePath(file[1..].to_vec());
+            (file.is_within(path)).then(|| (String::from_utf8_lossy(id).into_owned(), file))
         };
-        let boundary = walk("--boundary")?;
-        let newest_published = boundary.lines().find_map(|line| line.strip_prefix('-'));
-        let named = |line: &str| {
-            let (id, path) = line.split_once(' ').unwrap_or((line, ""));
-            (id.to_owned(), path.to_owned())
-        };
-        Ok(NewObjects {
-            objects: walk("--objects")?.lines().map(named).collect(),
-            newest_published: newest_published.map(CommitId::parse).transpose()?,
-        })
+        let lines = listing.split(|byte| *byte == b'\n');
+        Ok(lines.filter_map(version).collect())
     }
 
     /// Whether this repository has each of the `commits`, with all the files that it adds to its parent.
@@ -144,6 +171,14 @@ impl Checkout {
         let identity = if has_identity { &[][..] } else { &NOBODY };
         let commit = ["commit-tree", "-p", ours, "-p", theirs, "-m", message, tree];
         CommitId::parse(&self.git(&[identity, &commit].concat()).text()?)
+    }
+}
+
+/// Git reads no name with a line break from its input.
+fn pathspec_line(path: &TreePath) -> Vec<u8> {
+    match path.0.contains(&b'\n') {
+        true => Vec::new(),
+        false => [b":(top,literal)", &path.0[..], b"\n"].concat(),
     }
 }
 

@@ -31,6 +31,15 @@ pub struct NewCommit<'a> {
     pub replaces: Option<&'a str>,
 }
 
+impl NewCommit<'_> {
+    fn signatures(&self, time: i64) -> String {
+        let (agent, address) = (self.agent, self.address.as_deref().unwrap_or(OUR_ADDRESS));
+        format!(
+            "author {agent} <{OUR_ADDRESS}> {time} +0000\ncommitter {agent} <{address}> {time} +0000\n"
+        )
+    }
+}
+
 impl Checkout {
     /// Makes the commit from its parent's files and the `changes`.
     pub fn import(
@@ -38,12 +47,9 @@ impl Checkout {
         commit: &NewCommit<'_>,
         changes: &Differences,
     ) -> anyhow::Result<(CommitId, TreeId)> {
-        let NewCommit { agent, message, .. } = commit;
-        let now = Utc::now().timestamp();
-        let address = commit.address.as_deref().unwrap_or(OUR_ADDRESS);
+        let message = commit.message;
         let mut script = format!("commit {UNKEPT}\nmark :1\n");
-        script += &format!("author {agent} <{OUR_ADDRESS}> {now} +0000\n");
-        script += &format!("committer {agent} <{address}> {now} +0000\n");
+        script += &commit.signatures(Utc::now().timestamp());
         script += &format!("data {}\n{message}\n", message.len());
         script.extend(commit.parent.map(|parent| format!("from {parent}\n")));
         // A deletion must come before a file takes the place of its folder.
@@ -72,6 +78,19 @@ impl Checkout {
             self.remove_ref(replaced)?;
         }
         Ok((CommitId::parse(id)?, TreeId::parse(tree)?))
+    }
+
+    /// Makes the commit alone, and on no ref. Many of these need only one process. `time` is in Unix seconds.
+    pub fn write_commit(
+        &self,
+        commit: &NewCommit<'_>,
+        tree: &TreeId,
+        time: i64,
+    ) -> anyhow::Result<CommitId> {
+        let mut text = format!("tree {tree}\n");
+        text.extend(commit.parent.map(|parent| format!("parent {parent}\n")));
+        text += &format!("{}\n{}", commit.signatures(time), commit.message);
+        CommitId::parse(&self.store("commit", text.as_bytes())?)
     }
 
     /// Makes `reference` keep these commits and blobs from git's garbage collection.

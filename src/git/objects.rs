@@ -6,15 +6,13 @@ use super::{Checkout, CommitId, TreeId};
 
 pub struct GitObject {
     pub id: String,
-    /// It is `commit`, `tree`, `blob` or `tag`.
-    pub kind: String,
     pub content: Vec<u8>,
 }
 
 pub struct CommitObject {
     pub id: CommitId,
     pub tree: TreeId,
-    pub first_parent: Option<CommitId>,
+    pub parents: Vec<CommitId>,
     pub author: Signature,
     pub committer: Signature,
     pub message: String,
@@ -35,7 +33,7 @@ impl Checkout {
         }
         self.with_batch(&["cat-file", "--batch"], |batch| {
             let header = batch.ask(format!("{name}\n").as_bytes())?;
-            let [id, kind, size] = header.split(' ').collect::<Vec<_>>()[..] else {
+            let [id, _, size] = header.split(' ').collect::<Vec<_>>()[..] else {
                 return Ok(None);
             };
             let Ok(size) = size.parse() else {
@@ -43,7 +41,6 @@ impl Checkout {
             };
             Ok(Some(GitObject {
                 id: id.to_owned(),
-                kind: kind.to_owned(),
                 content: batch.content(size)?,
             }))
         })
@@ -55,6 +52,16 @@ impl Checkout {
         Ok(object.with_context(lacking)?.content)
     }
 
+    /// Hands a blob to `take` in parts that overlap, so that one of any size needs little memory.
+    pub fn read_in_parts(&self, id: &str, take: impl FnMut(&[u8])) -> anyhow::Result<()> {
+        self.with_batch(&["cat-file", "--batch"], |batch| {
+            let header = batch.ask(format!("{id}\n").as_bytes())?;
+            let size = header.rsplit(' ').next().and_then(|it| it.parse().ok());
+            let lacking = || format!("this repository lacks the object {id}");
+            batch.content_in_parts(size.with_context(lacking)?, take)
+        })
+    }
+
     pub fn commit(&self, name: &str) -> anyhow::Result<Option<CommitObject>> {
         let Some(object) = self.object(&format!("{name}^{{commit}}"))? else {
             return Ok(None);
@@ -62,10 +69,11 @@ impl Checkout {
         let text = String::from_utf8_lossy(&object.content);
         let (header, message) = text.split_once("\n\n").unwrap_or((&text, ""));
         let field = |name| header.lines().find_map(|line| line.strip_prefix(name));
+        let parents = header.lines().filter_map(|it| it.strip_prefix("parent "));
         Ok(Some(CommitObject {
             id: CommitId::parse(&object.id)?,
             tree: TreeId::parse(field("tree ").unwrap_or_default())?,
-            first_parent: field("parent ").map(CommitId::parse).transpose()?,
+            parents: parents.map(CommitId::parse).collect::<Result<_, _>>()?,
             author: Signature::parse(field("author ").unwrap_or_default()),
             committer: Signature::parse(field("committer ").unwrap_or_default()),
             message: message.to_owned(),

@@ -20,7 +20,7 @@ const RESERVED_IN_SDD: &str = "notes tasks sessions sandbox project.json .gitign
     evidence graveyard identity lineage logs metrics project.md routing runs runtime skills state traces worktrees";
 
 /// A path from the top of the checkout, with `/` between names. It need not be UTF-8.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct TreePath(pub Vec<u8>);
 

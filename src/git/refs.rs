@@ -212,7 +212,7 @@ impl Checkout {
 
     fn update_refs(&self, refs: &[Ref], command: fn(&Ref) -> String) -> anyhow::Result<()> {
         let script: String = refs.iter().map(command).collect();
-        let update = self.git(&["update-ref", "--no-deref", "--stdin"]);
+        let update = self.git(&["update-ref", "--no-deref", "--create-reflog", "--stdin"]);
         update.input(script.into_bytes()).bytes().map(drop)
     }
 

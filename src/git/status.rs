@@ -198,16 +198,19 @@ impl ChangedFile {
 }
 
 impl Checkout {
-    /// Those of the untracked `paths` that git ignores.
+    /// Those of the `paths` that git would ignore if they were untracked.
     pub fn ignored_among(&self, paths: &[&TreePath]) -> anyhow::Result<Vec<TreePath>> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        // The dot keeps a name that starts with a colon from being read as a pattern.
+        // Git refuses a path that leads through a link. The dot keeps a name that starts with a colon from being
+        // read as a pattern.
+        let is_link = |folder: TreePath| folder.under(self.top()).is_symlink();
         let input = paths
             .iter()
+            .filter(|path| !path.folders().any(is_link))
             .flat_map(|it| [b"./", &it.0[..], b"\0"].concat());
-        let check = self.git(&["check-ignore", "-z", "--stdin"]);
+        let check = self.git(&["check-ignore", "--no-index", "-z", "--stdin"]);
         let (_, listing) = check.input(input.collect()).finish(&[0, 1])?;
         let paths = records(&listing).filter_map(|record| record.strip_prefix(b"./"));
         Ok(paths.map(|path| TreePath(path.to_vec())).collect())

@@ -1,9 +1,14 @@
 //! What a sync received and sent.
 
+use std::collections::BTreeSet;
+
 use super::doc::{ASIDE, Doc, Item, TROUBLE, Tone};
 use super::{units, work};
+use crate::git::branch_in_words;
 use crate::sync::exchange::{LostTask, Synced, Tally};
 use crate::words::{count, some_of};
+
+const MOST_NAMED: usize = 100;
 
 pub fn view(synced: &Synced) -> Doc<'_> {
     let mut doc = Doc::plain();
@@ -14,28 +19,49 @@ pub fn view(synced: &Synced) -> Doc<'_> {
     if synced.dry_run {
         doc.field("To send", sent);
         doc.field("To remove", removed.unwrap_or_default());
-        let captures = synced.sent.iter().flat_map(|sent| &sent.captures);
-        doc.list(
-            "Captures, each with the unpushed commits behind it",
-            ASIDE,
-            Vec::from_iter(captures),
-            |name| Item {
-                text: (*name).clone(),
-                ..Item::default()
-            },
-        );
     } else {
         doc.field("Received", tally(&synced.received));
         doc.field("Sent", sent);
         doc.field("Removed", removed.unwrap_or_default());
     }
+    for sent in &synced.work {
+        let parts = [
+            (sent.commits, "unpushed commit"),
+            (sent.files.len(), "uncommitted file"),
+        ];
+        let parts = parts
+            .into_iter()
+            .filter(|(n, _)| *n > 0)
+            .map(|(n, noun)| count(n, noun));
+        let mut parts = Vec::from_iter(parts).join(" and ");
+        if parts.is_empty() {
+            parts = "no changes".to_owned();
+        }
+        let branch = branch_in_words(sent.branch.as_deref());
+        doc.text(
+            format!("Task {}, on {branch}: {parts}.", sent.task_id),
+            Tone::Plain,
+        );
+    }
+    let new_files = synced.work.iter().flat_map(|sent| &sent.new_files);
+    let new_files = Vec::from_iter(new_files.collect::<BTreeSet<_>>());
+    doc.list(
+        "New files, which are in no commit",
+        ASIDE,
+        new_files,
+        |path| Item {
+            text: (*path).clone(),
+            ..Item::default()
+        },
+    );
     doc.list("Held back", TROUBLE, &synced.held_back, |held| Item {
         text: held.capture.clone(),
         details: vec![held.reason.clone()],
         ..Item::default()
     });
-    let left_out = "Not sent, since no capture may have them";
-    work::add_written(&mut doc, left_out, &synced.left_out, &[]);
+    let stays = &synced.stays[..synced.stays.len().min(MOST_NAMED)];
+    let heading = format!("Not sent ({})", count(synced.left_out_count, "file"));
+    work::add_files(&mut doc, &heading, stays, synced.stays.len());
     if synced.has_edits_of_no_task {
         let intro =
             "The uncommitted edits here belong to no task, so they stay here. To make them one";

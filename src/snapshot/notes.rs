@@ -4,12 +4,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, Warnings};
+use crate::git::{Paths, TreePath};
 use crate::ids;
 use crate::note::NoteStore;
 use crate::note::Revision;
+use crate::project::Project;
 use crate::sync::share::NoteExchange;
 use crate::task::JobIndex;
 use crate::task::{Phase, Task};
+use crate::work::door::{Door, Occasion};
 
 /// The latest note of an unfinished job.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -62,6 +65,26 @@ pub fn carry(store: &NoteStore, tasks: &mut [Task]) -> Result<Vec<SnapshotNote>>
         task.is_under_way = task.is_under_way_with(noted.contains(&*task.id));
     }
     Ok(carried)
+}
+
+/// A snapshot is made to be passed on, so its notes name no file that would stay behind.
+pub fn drop_private_names(project: &Project, notes: &mut [SnapshotNote]) {
+    let summaries = notes.iter().filter_map(|it| it.note.work.as_ref());
+    let files = summaries.flat_map(|work| &work.files);
+    let mut files: Paths = files.map(|it| TreePath(it.clone().into_bytes())).collect();
+    if let Some(checkout) = project.checkout().filter(|_| !files.is_empty()) {
+        let door = Door::open(&checkout, &project.secrets, Occasion::DryRun);
+        let private = door.and_then(|mut door| door.private_among(files.clone()));
+        files = &files
+            - &private.unwrap_or_else(|error| {
+                let warning = format!("the notes name none of their captures' files: {error:#}");
+                project.warnings.add(warning);
+                files.clone()
+            });
+    }
+    for SnapshotNote { note, .. } in notes {
+        note.work = note.work.take().map(|work| work.naming_only(&files));
+    }
 }
 
 pub fn with_own_note(notes: &[SnapshotNote]) -> std::collections::HashSet<&str> {

@@ -83,7 +83,8 @@ fn record(
         notes::pull(&exchange, &tasks, &project.warnings)?;
     }
     carried_work::mark_lost(project, &mut tasks, &run);
-    let notes = notes::carry(&store, &mut tasks)?;
+    let mut notes = notes::carry(&store, &mut tasks)?;
+    notes::drop_private_names(project, &mut notes);
     keep_details(&mut tasks, contents.details);
     redact(project, &mut tasks);
     for task in &mut tasks {

@@ -2,7 +2,7 @@
 //!
 //! The records are the files of one ref, whose commits only ever add some. Each capture has a ref of its own.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use chrono::Utc;
 
 use crate::git::program::{GitCall, GitProgram};
-use crate::git::{OUR_ADDRESS, committer_address, is_commit_id};
+use crate::git::{CommitId, OUR_ADDRESS, Ref, committer_address, is_commit_id};
 use crate::input::MIB;
 use crate::record::{new_id, short_digest};
 use crate::work::kept::{REFS, RefName};
@@ -50,7 +50,8 @@ impl From<anyhow::Error> for PushFailure {
 #[derive(PartialEq)]
 pub struct RemoteRefs {
     pub records: Option<String>,
-    pub captures: BTreeSet<String>,
+    /// Each name has its commit.
+    pub captures: BTreeMap<String, String>,
 }
 
 impl GitRemote {
@@ -96,10 +97,11 @@ impl GitRemote {
     }
 
     /// Sends the content of the LFS files in `captures`, unless the `pre-push` hook is there to do that.
-    pub fn push_lfs_content(&self, captures: &[String]) -> anyhow::Result<()> {
-        if self.git.runs_hooks {
+    pub fn push_lfs_content(&self, captures: &[&CommitId]) -> anyhow::Result<()> {
+        if !self.skips_hook {
             return Ok(());
         }
+        let captures: Vec<&str> = captures.iter().map(|id| &***id).collect();
         for captures in captures.chunks(REFS_AT_ONCE) {
             let push = self.git.call(&["lfs", "push", "--", &self.name]);
             push.args(captures).bytes()?;
@@ -147,8 +149,9 @@ impl GitRemote {
         let records = records.first().map(|(id, _)| (*id).to_owned());
         Ok(RemoteRefs {
             records,
-            captures: (others.into_iter().map(|(_, name)| name.to_owned()))
-                .filter(|name| RefName(name).is_valid())
+            captures: (others.into_iter())
+                .filter(|(_, name)| RefName(name).is_valid())
+                .map(|(id, name)| (name.to_owned(), id.to_owned()))
                 .collect(),
         })
     }
@@ -169,22 +172,13 @@ impl GitRemote {
         read_texts(&self.git, ids)
     }
 
-    /// Makes the commit that adds `records`, each a plain path and its text, to those that were `there`.
+    /// Makes the commit that adds `records`, each a plain path and its text, to those of `parent`.
     pub fn commit_records(
         &self,
-        there: &RemoteRefs,
+        parent: Option<&str>,
         records: &[(String, String)],
-    ) -> anyhow::Result<Option<String>> {
-        if records.is_empty() {
-            return Ok(None);
-        }
-        commit_files(
-            &self.git,
-            there.records.as_deref().as_slice(),
-            None,
-            records,
-        )
-        .map(Some)
+    ) -> anyhow::Result<String> {
+        commit_files(&self.git, parent.as_slice(), None, records)
     }
 
     /// Fetches those of the captures `there` that have these `names`.
@@ -203,7 +197,7 @@ impl GitRemote {
     pub fn push(
         &self,
         records: Option<&str>,
-        captures: &[String],
+        captures: &[&Ref],
         removed: &[String],
     ) -> Result<(), PushFailure> {
         // Git compares each refspec with every ref, so many captures go faster as copies that one pattern matches.
@@ -211,18 +205,23 @@ impl GitRemote {
             .then(|| format!("refs/sdd/outgoing/{}/", new_id(Utc::now())));
         let mut refspecs = match &copies {
             Some(copies) => {
-                let copy = |name: &String| format!("create {} {name}\n", copy_of(name, copies));
+                let copy =
+                    |it: &&Ref| format!("create {} {}\n", copy_of(&it.name, copies), it.commit);
                 self.update_refs(captures.iter().map(copy).collect())?;
                 vec![format!("{copies}*:{REFS}/*")]
             }
-            None => Vec::from_iter(captures.iter().map(|name| format!("{name}:{name}"))),
+            None => Vec::from_iter(
+                captures
+                    .iter()
+                    .map(|it| format!("{}:{}", it.commit, it.name)),
+            ),
         };
         refspecs.extend(records.map(|commit| format!("{commit}:{RECORDS}")));
         refspecs.extend(removed.iter().map(|name| format!(":{name}")));
         let mut batches = refspecs.chunks(REFS_AT_ONCE);
         let pushed = batches.try_for_each(|batch| self.push_batch(batch));
         if let Some(copies) = &copies {
-            let delete = |name: &String| format!("delete {}\n", copy_of(name, copies));
+            let delete = |it: &&Ref| format!("delete {}\n", copy_of(&it.name, copies));
             self.update_refs(captures.iter().map(delete).collect())?;
         }
         pushed

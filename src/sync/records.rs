@@ -2,15 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use anyhow::Context;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
+use crate::git::Paths;
 use crate::ids;
 use crate::input::MIB;
 use crate::note::{Revision, TakeoverEvent, TakeoverStep};
 use crate::project::Project;
 use crate::record::{self, is_id};
 use crate::tracker::ListRecord;
+use crate::work::CaptureSummary;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum RecordKind {
@@ -27,12 +31,20 @@ pub fn paths(project: &Project) -> Result<BTreeSet<String>> {
     Ok(paths)
 }
 
-pub fn read(project: &Project, path: &str) -> Result<(RecordKind, String)> {
+/// The record as it may leave. Of the files of its capture a note then names only those that are `leaving` too.
+pub fn read(project: &Project, path: &str, leaving: &Paths) -> Result<(RecordKind, String)> {
     project.store.read(path, |text| {
         if text.len() > MIB {
             return Err(Error::invalid("it is over 1 MiB"));
         }
-        Ok((check(project, path, text)?, text.to_owned()))
+        let kind = check(project, path, text)?;
+        let mut record: Value = record::parse(text)?;
+        if kind != RecordKind::Note || record["work"].is_null() {
+            return Ok((kind, text.to_owned()));
+        }
+        let summary = CaptureSummary::deserialize(&record["work"]).context("it is corrupt")?;
+        record["work"] = json!(summary.naming_only(leaving));
+        Ok((kind, format!("{record:#}\n")))
     })
 }
 

@@ -70,7 +70,9 @@ pub struct Facts {
     pub previous: Option<CommitId>,
     /// What git was in the middle of, such as `rebase`.
     pub operation: Option<String>,
+    /// The first of the changed files that it lacks, or has in an older version. A copy names only submodules.
     pub left_out: Vec<LeftOutFile>,
+    pub left_out_count: usize,
     /// The first of the paths that git ignored.
     pub ignored: Vec<TreePath>,
     /// More may have been left out than the list has.
@@ -79,6 +81,12 @@ pub struct Facts {
     pub new_bytes: u64,
     /// A capture without this belongs to no task.
     pub work: Option<WorkFacts>,
+    /// The capture of which this is the copy that has left its repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy_of: Option<CommitId>,
+    /// See [`CaptureMark::edition`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edition: Option<u64>,
     /// The tracks that the write which it ends has changed, as they were.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tracks_before: Vec<Track>,
@@ -115,6 +123,16 @@ pub struct LeftOutFile {
     pub is_older: bool,
 }
 
+impl LeftOutFile {
+    pub fn new(path: &TreePath, reason: String) -> Self {
+        Self {
+            path: path.clone(),
+            reason,
+            is_older: false,
+        }
+    }
+}
+
 impl Cause {
     /// Automatic captures expire, unless one is a task's current capture.
     pub fn is_automatic(self) -> bool {
@@ -134,7 +152,7 @@ impl Facts {
             .any(|omitted| path.is_within(omitted))
     }
 
-    /// The message of a capture with these facts. It may go to a remote, and a token may be the very name of a file.
+    /// The message of a capture with these facts. A token may be the very name of a file.
     pub(super) fn message(&self, agent: &str, secrets: &Secrets) -> anyhow::Result<String> {
         let mut facts = self.clone();
         let left_out = facts.left_out.iter_mut().map(|file| &mut file.path);
@@ -186,6 +204,7 @@ impl Capture {
         let mut vector = work.map(|it| it.goes_on_from.clone()).unwrap_or_default();
         let mark = CaptureMark {
             order: self.facts.order,
+            edition: self.facts.edition,
             commit: self.commit.clone(),
         };
         vector.add(self.track(), mark);
@@ -225,10 +244,8 @@ impl Capture {
         }
     }
 
-    /// Whether it was made for an archive, from the capture `commit`.
-    pub fn is_copy_of(&self, commit: &str) -> bool {
-        let work = self.facts.work.as_ref();
-        let original = work.and_then(|work| work.goes_on_from.last());
-        self.facts.cause == Cause::Archive && original.is_some_and(|mark| *mark.commit == *commit)
+    /// Whether it is the capture `commit`, here or as it has left another repository.
+    pub fn stands_for(&self, commit: &str) -> bool {
+        *self.commit == *commit || self.facts.copy_of.as_deref() == Some(commit)
     }
 }

@@ -65,6 +65,13 @@ pub fn choose(candidates: &[&Capture]) -> Option<Choice> {
     })
 }
 
+/// Whether other work has gone on from the candidate at `place`, so that no choice depends on that any more.
+pub fn is_superseded(candidates: &[&Capture], place: usize) -> bool {
+    let adds_work = |other: &usize| candidates[*other].progress() == Progress::Changed;
+    let mut with_work = (0..candidates.len()).filter(adds_work);
+    with_work.any(|other| other != place && replaces(candidates, other, place))
+}
+
 /// A capture that adds nothing still counts if it alone carries on some work that it was given.
 fn is_idle(candidates: &[&Capture], place: usize) -> bool {
     let adds_work = |place: &usize| candidates[*place].progress() == Progress::Changed;
@@ -104,6 +111,7 @@ mod tests {
                 (track, order) => {
                     let mark = CaptureMark {
                         order: order.parse().unwrap(),
+                        edition: None,
                         commit: Default::default(),
                     };
                     work.goes_on_from.add(track, mark);

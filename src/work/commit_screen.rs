@@ -1,53 +1,114 @@
-//! Looks for secrets in commits that are about to leave this repository, by a push or in an archive.
+//! Looks for secrets and private files in commits that are about to leave. A commit cannot go in part.
 
-use super::screen::{self, FileFilter};
-use crate::git::{Checkout, CommitId, TreePath, short};
-use crate::secrets::Secrets;
+use std::fmt;
 
-pub const LFS_POINTER: &[u8] = b"version https://git-lfs.";
+use super::door::{Door, IGNORED};
+use crate::git::{Checkout, CommitId, CommitObject, Differences, Paths, TreePath, short};
 
 #[derive(Default)]
-pub struct Findings {
-    /// Where the first secret is, in any message or in any version of any file.
-    pub secret: Option<String>,
+pub struct ScreenedCommits {
+    pub count: usize,
+    pub findings: Vec<Finding>,
     /// The files of which git has only a pointer, since their content is in LFS.
-    pub in_lfs: Vec<String>,
+    pub in_lfs: Paths,
 }
 
-/// Screens all that the commits up to `tips` add to those that are `published`.
-pub fn screen_commits(
-    checkout: &Checkout,
-    secrets: &Secrets,
-    tips: &[&CommitId],
-    published: &[CommitId],
-) -> anyhow::Result<Findings> {
-    let new = checkout.new_objects(tips, published)?;
-    let filter = FileFilter::new(checkout, secrets);
-    let mut findings = Findings::default();
-    for (id, path) in new.objects {
-        let Some(object) = checkout.object(&id)? else {
-            continue;
-        };
-        if object.kind == "commit" {
-            let kind = secrets.kind_in(&screen::text_of(&object.content));
-            findings.secret =
-                kind.map(|kind| format!("the message of {} holds {kind}", short(&id)));
-        } else if object.kind == "blob" {
-            // A secret that the newest published commit has in the same file is no news.
-            let committed = new
-                .newest_published
-                .as_ref()
-                .map(|it| format!("{it}:{path}"));
-            let file = TreePath(path.as_bytes().to_vec());
-            let why = filter.secret_in_commit(&file, &object.content, committed.as_deref())?;
-            findings.secret = why.map(|why| format!("a commit has {path}, and {why}"));
-        }
-        if findings.secret.is_some() {
-            break;
-        }
-        if object.content.starts_with(LFS_POINTER) {
-            findings.in_lfs.push(path);
+#[derive(Clone)]
+pub struct Finding {
+    pub commit: CommitId,
+    /// With none, it is the commit's message.
+    pub path: Option<TreePath>,
+    pub why: String,
+}
+
+impl Finding {
+    /// What to give to `--allow`.
+    pub fn name(&self) -> String {
+        let path = self.path.as_ref();
+        path.map_or_else(|| short(&self.commit), |path| format!(":/{path}"))
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (commit, why) = (short(&self.commit), &self.why);
+        match &self.path {
+            Some(path) => write!(f, "commit {commit} has {path}, and {why}"),
+            None => write!(f, "the message of commit {commit} holds {why}"),
         }
     }
-    Ok(findings)
+}
+
+impl Door<'_> {
+    /// Screens all that the commits up to `tip` add to those that are `published`.
+    pub fn screen_commits(
+        &mut self,
+        tip: &CommitId,
+        published: &[CommitId],
+    ) -> anyhow::Result<ScreenedCommits> {
+        let screen = &self.screen;
+        let checkout = screen.checkout;
+        let (commits, new_objects) = checkout.unpublished(tip, published)?;
+        let at_tip = checkout.tree_of(Some(tip))?;
+        let mut screened = ScreenedCommits {
+            count: commits.len(),
+            ..ScreenedCommits::default()
+        };
+        let mut since_removed = Vec::new();
+        for id in &commits {
+            let finding = |path: Option<&TreePath>, why: &str| Finding {
+                commit: id.clone(),
+                path: path.cloned(),
+                why: why.to_owned(),
+            };
+            let Some(commit) = checkout.commit(id)? else {
+                continue;
+            };
+            if let Some((_, kind)) = screen.secrets.in_file(&commit.message).first()
+                && !screen.privacy.allows(id, &TreePath::default())
+            {
+                screened.findings.push(finding(None, kind));
+            }
+            for (path, change) in own_changes(checkout, &commit)? {
+                let new = change.new.as_ref();
+                let Some(new) = new.filter(|new| new_objects.contains(&new.id)) else {
+                    let why = screen.in_name(&path, &change);
+                    (screened.findings).extend(why.map(|why| finding(Some(&path), &why)));
+                    continue;
+                };
+                let verdict = screen.stored(&path, &change)?;
+                if let Some(why) = verdict.secret {
+                    screened.findings.push(finding(Some(&path), &why));
+                } else if !screen.privacy.allows(&new.id, &path)
+                    && checkout.entry_at(&at_tip, &path)?.is_none()
+                {
+                    since_removed.push(finding(Some(&path), IGNORED));
+                }
+                screened.in_lfs.extend(verdict.is_in_lfs.then_some(path));
+            }
+        }
+        // Whoever takes a file out of git again and ignores it did not mean to commit it.
+        let private = self.private_among(
+            since_removed
+                .iter()
+                .flat_map(|it| it.path.clone())
+                .collect(),
+        )?;
+        since_removed.retain(|it| it.path.iter().any(|path| private.contains(path)));
+        screened.findings.extend(since_removed);
+        Ok(screened)
+    }
+}
+
+/// What a commit has that none of its parents has.
+fn own_changes(checkout: &Checkout, commit: &CommitObject) -> anyhow::Result<Differences> {
+    let parents = Vec::from_iter(commit.parents.iter().map(ToString::to_string));
+    let parents = checkout.those_here(&parents)?;
+    let since = |parent| checkout.all_differences(&checkout.tree_of(parent)?, &commit.tree);
+    let mut changes = since(parents.first())?;
+    for other in parents.iter().skip(1) {
+        let others = since(Some(other))?;
+        changes.retain(|path, _| others.contains_key(path));
+    }
+    Ok(changes)
 }

@@ -71,6 +71,15 @@ fn parse(checkout: &Checkout, commit: CommitObject) -> anyhow::Result<Capture> {
                 upgrade_from_2(checkout, &commit, &mut facts)?;
             }
             capture.facts = serde_json::from_value(facts).context("its facts are corrupt")?;
+            if version == 2 {
+                let facts = &mut capture.facts;
+                facts.left_out_count = facts.left_out.len();
+                let work = facts
+                    .work
+                    .as_ref()
+                    .filter(|_| facts.cause == Cause::Archive);
+                facts.copy_of = work.and_then(|it| Some(it.goes_on_from.last()?.commit.clone()));
+            }
         }
         None => {
             capture.facts.has_cut_lists = true;
@@ -81,7 +90,7 @@ fn parse(checkout: &Checkout, commit: CommitObject) -> anyhow::Result<Capture> {
             }
         }
     }
-    capture.facts.position.head = commit.first_parent;
+    capture.facts.position.head = commit.parents.into_iter().next();
     Ok(capture)
 }
 
@@ -94,7 +103,7 @@ fn upgrade_from_2(
     let Some(track) = work["stint"].as_str().map(str::to_owned) else {
         return Ok(());
     };
-    let head = commit.first_parent.as_ref();
+    let head = commit.parents.first();
     let earlier_trees = earlier_trees(commit);
     let is_first = work["goes_on_from"]["latest"][&track].is_null();
     let progress = match earlier_trees.last() {

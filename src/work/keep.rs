@@ -5,7 +5,6 @@ use super::files::Files;
 use super::kept;
 use super::recorder::{Recorder, WorkRef};
 use super::track::{HeldHere, LastState, Track};
-use super::vector::CaptureMark;
 use crate::git::Stash;
 use crate::record::short_digest;
 
@@ -57,8 +56,7 @@ pub fn keep(
     });
     let capture = recorder.store(files, facts, work_ref.as_ref())?;
     if let Some(WorkRef { name, .. }) = work_ref {
-        let commit = capture.commit.clone();
-        track.had.add(&track.id, CaptureMark { order, commit });
+        track.had.absorb(&capture.vector());
         track.current_ref = Some(name);
         track.is_current_automatic = new.cause.is_automatic();
     }

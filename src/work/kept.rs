@@ -9,6 +9,8 @@ use crate::ids;
 use crate::record::is_id;
 
 pub const REFS: &str = "refs/sdd/work";
+/// `TASK/TRACK` in here is the last copy that was made of a track's work. Its log has the earlier ones.
+pub const COPIES: &str = "refs/sdd/sent";
 
 /// The parts of such a ref's name.
 #[derive(Clone, Copy)]
@@ -36,6 +38,23 @@ impl<'a> RefName<'a> {
         rank.get(start..).unwrap_or(rank)
     }
 
+    /// The order of its capture, or the edition of its copy.
+    pub fn order(self) -> u64 {
+        let digits = self.id().strip_suffix(self.track()).unwrap_or_default();
+        u64::from_str_radix(digits, 16).unwrap_or(0)
+    }
+
+    /// What a copy of its capture is called on a remote.
+    pub fn of_copy(self, copy: &Capture) -> String {
+        let (claim, _) = self.rank().split_once('-').unwrap_or_default();
+        let edition = copy.facts.edition.unwrap_or_default();
+        format!(
+            "{REFS}/{}/{claim}-{edition:011x}{}",
+            self.key(),
+            copy.track()
+        )
+    }
+
     pub fn is_valid(self) -> bool {
         let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' | b'.');
         let (claim, id) = self.rank().split_once('-').unwrap_or_default();
@@ -49,13 +68,34 @@ impl<'a> RefName<'a> {
 }
 
 /// Captures sort as notes do: a former holder's never outranks that of the present one.
-pub fn rank_of(claimed_at_ms: u64, id: &str) -> String {
+fn rank_of(claimed_at_ms: u64, id: &str) -> String {
     format!("{claimed_at_ms:013}-{id}")
 }
 
 pub(super) fn name_for(task_id: &str, claimed_at_ms: u64, order: u64, track: &str) -> String {
     let rank = rank_of(claimed_at_ms, &format!("{order:011x}{track}"));
     format!("{REFS}/{}/{rank}", ids::task_key(task_id))
+}
+
+pub fn name_of_copies(work: &Capture) -> String {
+    let key = ids::task_key(work.task_id().unwrap_or_default());
+    format!("{COPIES}/{key}/{}", work.track())
+}
+
+/// The capture `commit` of a task, or else its copy from another repository.
+pub fn find(checkout: &Checkout, task_id: &str, commit: &str) -> anyhow::Result<Option<Capture>> {
+    if let Some(capture) = Capture::find(checkout, commit)? {
+        return Ok(Some(capture));
+    }
+    let refs = refs(checkout, Some(task_id))?;
+    let captures = Capture::read_all(checkout, refs.iter().map(|kept| &kept.commit))?;
+    Ok(captures.into_iter().rfind(|it| it.stands_for(commit)))
+}
+
+/// Whether one of a task's `refs` was made after the note with this claim and id.
+pub fn has_later(refs: &[Ref], claimed_at_ms: u64, note_id: &str) -> bool {
+    let rank = rank_of(claimed_at_ms, note_id);
+    refs.iter().any(|kept| *RefName(&kept.name).rank() >= *rank)
 }
 
 /// The refs of one task, or of every task, by name.

@@ -40,14 +40,16 @@ pub mod undo;
 mod write;
 
 // Sending one elsewhere.
-mod commit_screen;
+pub mod commit_screen;
+pub mod door;
+mod privacy;
 mod publish;
 
 pub use capture::{Capture, Cause};
-pub use commit_screen::screen_commits;
 pub use files::Unfinished;
 pub use fingerprint::Fingerprint;
 pub use memory::{own_tracks, was_noted_here};
+pub use privacy::allow;
 pub use publish::Unpublished;
 pub use recorder::{Recorder, UNFINISHED_WRITE};
 pub use refusal::Refusal;

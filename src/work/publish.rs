@@ -3,11 +3,10 @@
 use chrono::Utc;
 
 use super::capture::{Capture, Cause, FORMAT_VERSION, Facts, LeftOutFile, TRACK_DIGITS, WorkFacts};
-use super::commit_screen::{LFS_POINTER, screen_commits};
+use super::commit_screen::Finding;
+use super::door::{Door, Leaving, Occasion};
 use super::kept;
-use super::screen::FileFilter;
-use crate::git::path::SUBMODULE;
-use crate::git::{Checkout, CommitId, Differences, NewCommit, Ref, TreePath, committer_address};
+use crate::git::{Checkout, CommitId, Paths, Ref};
 use crate::record::short_digest;
 use crate::secrets::Secrets;
 
@@ -17,20 +16,14 @@ const SHORT_LIVED: [&str; 3] = ["/agent/", "/bernstein/", "/salvage/"];
 /// The commits that an archive carries: those up to `tip` that any clone may lack.
 pub struct Unpublished<'a> {
     checkout: &'a Checkout,
-    secrets: &'a Secrets,
+    door: Door<'a>,
     pub tip: CommitId,
     /// Any clone has these commits, or can fetch them.
     pub published: Vec<CommitId>,
     /// The tips of the remotes' branches that those commits are on.
     lasting: Vec<CommitId>,
     /// The files of which git has only a pointer, since their content is in LFS.
-    pub in_lfs: Vec<String>,
-}
-
-/// Work that was made ready for an archive.
-pub struct WorkCopy {
-    pub kept: Ref,
-    pub left_out: Vec<TreePath>,
+    pub in_lfs: Paths,
 }
 
 impl<'a> Unpublished<'a> {
@@ -66,38 +59,50 @@ impl<'a> Unpublished<'a> {
         published.extend(checkout.shallow_ends(&tip)?);
         Ok(Self {
             checkout,
-            secrets,
+            door: Door::open(checkout, secrets, Occasion::Asked)?,
             tip,
             published,
             lasting,
-            in_lfs: Vec::new(),
+            in_lfs: Paths::new(),
         })
     }
 
-    /// Says where the first secret is, in any message or in any version of any file.
-    pub fn find_secret(&mut self) -> anyhow::Result<Option<String>> {
-        let findings = screen_commits(self.checkout, self.secrets, &[&self.tip], &self.published)?;
-        self.in_lfs.extend(findings.in_lfs);
-        Ok(findings.secret)
+    /// What keeps these commits from leaving.
+    pub fn screen(&mut self) -> anyhow::Result<Vec<Finding>> {
+        let screened = self.door.screen_commits(&self.tip, &self.published)?;
+        self.in_lfs.extend(screened.in_lfs);
+        Ok(screened.findings)
     }
 
-    /// Makes one capture of all that `work` adds to these commits. Its own commits stay behind, since a secret that a
-    /// later one removes would still be in an earlier one. Gives `None` if it adds nothing.
+    /// Makes one capture of all that `work` adds to these commits, with the ref that is to keep it. Its own commits stay
+    /// behind, since a secret that a later one removes would still be in an earlier one. Gives `None` if it adds nothing.
     pub fn copy(
         &mut self,
         work: &Capture,
         task_id: &str,
         claimed_at_ms: u64,
         is_current: bool,
-    ) -> anyhow::Result<Option<WorkCopy>> {
+    ) -> anyhow::Result<Option<(Ref, Leaving)>> {
         let checkout = self.checkout;
+        let mut leaving = self.door.pass(work, None)?;
+        let work = &leaving.copy;
         let parent = self.start_of(work)?;
         let mut changes = checkout.differences(&checkout.tree_of(parent.as_ref())?, &work.tree)?;
-        if changes.is_empty() && work.facts.left_out.is_empty() {
+        let mut stayed = Paths::new();
+        for (path, change) in &changes {
+            let verdict = self.door.screen.stored(path, change)?;
+            if let Some(why) = verdict.secret {
+                leaving.stays.push(LeftOutFile::new(path, why));
+                stayed.insert(path.clone());
+            } else if verdict.is_in_lfs {
+                self.in_lfs.insert(path.clone());
+            }
+        }
+        changes.retain(|path, _| !stayed.contains(path));
+        let left_out_count = work.facts.left_out_count + stayed.len();
+        if changes.is_empty() && left_out_count == 0 {
             return Ok(None);
         }
-        let mut left_out = self.screen(&mut changes)?;
-        left_out.extend(work.facts.left_out.iter().cloned());
 
         let mut goes_on_from = work.vector();
         goes_on_from.hand_overs += u32::from(is_current);
@@ -109,9 +114,10 @@ impl<'a> Unpublished<'a> {
             format_version: FORMAT_VERSION,
             cause: Cause::Archive,
             order,
-            left_out: left_out.clone(),
+            left_out_count,
             ignored: work.facts.ignored.clone(),
-            has_cut_lists: work.facts.has_cut_lists,
+            copy_of: work.facts.copy_of.clone(),
+            edition: Some(order),
             work: Some(WorkFacts {
                 task_id: task_id.to_owned(),
                 track,
@@ -120,18 +126,11 @@ impl<'a> Unpublished<'a> {
             }),
             ..Facts::default()
         };
-        let commit = NewCommit {
-            parent: parent.as_ref(),
-            agent: &work.agent,
-            address: Some(committer_address(checkout.top())),
-            message: &facts.message(&work.agent, self.secrets)?,
-            ..NewCommit::default()
-        };
-        let (commit, _) = checkout.import(&commit, &changes)?;
-        Ok(Some(WorkCopy {
-            kept: Ref { name, commit },
-            left_out: left_out.into_iter().map(|file| file.path).collect(),
-        }))
+        leaving.copy = (self.door).commit(work, parent.as_ref(), facts, &changes)?;
+        self.door.keep_copies()?;
+        leaving.files = changes.into_keys().collect();
+        let commit = leaving.copy.commit.clone();
+        Ok(Some((Ref { name, commit }, leaving)))
     }
 
     /// The newest commit behind `work` that the reader of the archive will have.
@@ -152,31 +151,5 @@ impl<'a> Unpublished<'a> {
             (Some(older), Some(newer)) if self.checkout.is_ancestor(older, newer)? => Ok(on_remote),
             _ => Ok(on_branch.or(on_remote)),
         }
-    }
-
-    /// Takes out of `changes` the files that no capture may have, and returns them.
-    fn screen(&mut self, changes: &mut Differences) -> anyhow::Result<Vec<LeftOutFile>> {
-        let mut filter = FileFilter::new(self.checkout, self.secrets);
-        let mut left_out = Vec::new();
-        for (path, change) in changes.iter() {
-            let Some(new) = change.new.as_ref().filter(|new| new.mode != SUBMODULE) else {
-                continue;
-            };
-            let content = self.checkout.content(&new.id)?;
-            let committed = change.old.as_ref().map(|old| &*old.id);
-            match filter.admit_stored(path, &content, committed) {
-                Err(reason) => left_out.push(LeftOutFile {
-                    path: path.clone(),
-                    reason,
-                    is_older: false,
-                }),
-                Ok(()) if content.starts_with(LFS_POINTER) => self.in_lfs.push(path.to_string()),
-                Ok(()) => {}
-            }
-        }
-        for file in &left_out {
-            changes.remove(&file.path);
-        }
-        Ok(left_out)
     }
 }

@@ -9,11 +9,13 @@ use chrono::Utc;
 use super::capture::{Capture, Cause, FORMAT_VERSION, Facts};
 use super::files::{Files, Unfinished};
 use super::memory::{LastCapture, Memory, SinceExpiry};
+use super::privacy::Privacy;
+use super::screen::Screen;
 use super::steps::{Change, OwnWrite, SessionTurn, store};
 use super::track::Track;
 use super::{journal, log, repair};
 use crate::error::Warnings;
-use crate::git::{self, Checkout, CommitId, GitStatus, NewCommit, Paths, Stash};
+use crate::git::{self, Checkout, CommitId, GitStatus, NewCommit, Paths, Ref, Stash, TreePath};
 use crate::lock;
 use crate::secrets::Secrets;
 
@@ -29,6 +31,8 @@ pub struct Recorder<'a> {
     pub checkout: &'a Checkout,
     /// The turn that this command was called from, if a client's hooks know of one.
     pub turn: Option<SessionTurn>,
+    /// The refs that a recorder which only looks would have made.
+    pub unkept: Vec<Ref>,
     pub(super) memory: Memory,
     /// These are as they were when the files were read.
     pub(super) stashes: Vec<Stash>,
@@ -76,6 +80,7 @@ impl<'a> Recorder<'a> {
         Ok(Self {
             checkout,
             turn: None,
+            unkept: Vec::new(),
             memory: Memory::read(checkout, warnings)?,
             stashes: Vec::new(),
             own_write: None,
@@ -101,10 +106,15 @@ impl<'a> Recorder<'a> {
         self.stashes = self.memory.refs.stashes_now(checkout)?;
         let status = status.map_or_else(|| GitStatus::of(checkout), Ok)?;
         let last = self.memory.last.as_ref();
-        let mut files = Files::read(checkout, &status, last, self.secrets)?;
+        let mut privacy = Privacy::read(checkout)?;
+        if !self.is_only_looking() {
+            privacy.note_ignored(&status.ignored)?;
+        }
+        let screen = Screen::new(checkout, self.secrets, privacy);
+        let mut files = Files::read(&screen, &status, last)?;
         // An older version of a file is safe from git's garbage collection only while its capture is.
         if files.left_out.iter().any(|file| file.is_older) && self.last_capture()?.is_none() {
-            files = Files::read(checkout, &status, None, self.secrets)?;
+            files = Files::read(&screen, &status, None)?;
         }
         if self.has_unfinished_write() {
             self.warnings.add(UNFINISHED_WRITE);
@@ -224,6 +234,7 @@ impl<'a> Recorder<'a> {
             previous: self.memory.last.as_ref().map(|last| last.commit.clone()),
             operation: files.operation().map(str::to_owned),
             left_out: files.left_out.iter().take(MOST_RECORDED).cloned().collect(),
+            left_out_count: files.left_out_count,
             ignored: files.ignored.iter().take(MOST_RECORDED).cloned().collect(),
             has_cut_lists: files.left_out.len() > MOST_RECORDED,
             new_bytes: files.new_bytes,
@@ -239,8 +250,14 @@ impl<'a> Recorder<'a> {
         work_ref: Option<&WorkRef>,
     ) -> anyhow::Result<Capture> {
         if self.is_only_looking() {
-            return self.commit(files, facts, NewCommit::default());
+            let capture = self.commit(files, facts, NewCommit::default())?;
+            self.unkept.extend(work_ref.map(|it| Ref {
+                name: it.name.clone(),
+                commit: capture.commit.clone(),
+            }));
+            return Ok(capture);
         }
+        Privacy::note_made_by_hand(self.checkout, self.made_by_hand(files))?;
         let mut kept_by = vec![log::reference(&self.memory.id)];
         kept_by.extend(work_ref.map(|it| it.name.clone()));
         let replaces = work_ref.and_then(|it| it.replaces.as_deref());
@@ -256,6 +273,18 @@ impl<'a> Recorder<'a> {
         self.memory.since_expiry.captures += 1;
         self.memory.since_expiry.bytes += files.new_bytes;
         Ok(capture)
+    }
+
+    /// The untracked files that the last capture lacks, and that neither an agent nor we are known to have written.
+    fn made_by_hand<'f>(&self, files: &'f Files) -> Vec<&'f TreePath> {
+        let last = self.memory.last.as_ref();
+        let is_by_hand = |path: &&TreePath| {
+            files.changes.contains_key(path)
+                && last.is_none_or(|last| !last.changes.contains_key(path))
+                && self.own_write.is_none()
+                && !self.memory.calls.have_written(path)
+        };
+        files.untracked.iter().filter(is_by_hand).collect()
     }
 
     /// Ends a step in `capture`, and makes it the one that the next step starts from.

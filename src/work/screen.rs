@@ -1,142 +1,96 @@
-//! Decides which files may enter git.
+//! Decides whether a version of a file has a secret that is news.
+//!
+//! One that the version before it has too, such as a test's made-up key, is no reason to keep back the edits around it.
 
-use std::borrow::Cow;
-use std::fs;
-
-use crate::git::path::{FILE, LINK, mode_of};
-use crate::git::{ChangedFile, Checkout, TreePath, short};
-use crate::input::MIB;
+use super::privacy::Privacy;
+use crate::git::path::{LINK, SUBMODULE};
+use crate::git::{Checkout, Difference, TreeEntry, TreePath};
 use crate::secrets::{Secrets, is_file_of_secrets};
 
-const LARGEST_FILE: u64 = 10 * MIB as u64;
-/// These two are reached where a folder of dependencies or build output is not ignored.
-const MOST_FILES: usize = 5000;
-const MOST_BYTES: u64 = 200 * MIB as u64;
-
 const NAMED_LIKE_A_SECRET: &str = "it is named like a file of secrets";
+const LFS_POINTER: &[u8] = b"version https://git-lfs.";
 
-pub struct FileFilter<'a> {
-    checkout: &'a Checkout,
-    secrets: &'a Secrets,
-    files: usize,
-    bytes: u64,
+pub struct Screen<'a> {
+    pub checkout: &'a Checkout,
+    pub secrets: &'a Secrets,
+    pub privacy: Privacy,
 }
 
-/// A file that may enter git.
-pub struct Admitted {
-    pub bytes: u64,
-    /// It has no special mode and no carriage return, so git reads it the same whatever the index has for it.
-    pub is_plain: bool,
+/// What the screen says of a version that git has.
+#[derive(Default)]
+pub struct Verdict {
+    /// Why it may not leave.
+    pub secret: Option<String>,
+    /// Git has only a pointer, and LFS has the content.
+    pub is_in_lfs: bool,
 }
 
-impl<'a> FileFilter<'a> {
-    pub fn new(checkout: &'a Checkout, secrets: &'a Secrets) -> Self {
+impl<'a> Screen<'a> {
+    pub fn new(checkout: &'a Checkout, secrets: &'a Secrets, privacy: Privacy) -> Self {
         Self {
             checkout,
             secrets,
-            files: 0,
-            bytes: 0,
+            privacy,
         }
     }
 
-    /// The error says why the file may not enter git.
-    pub fn admit(&mut self, path: &TreePath, change: &ChangedFile) -> Result<Admitted, String> {
-        if change.is_repository {
-            let staged = change
-                .in_index
-                .as_ref()
-                .filter(|it| Some(*it) != change.in_head.as_ref());
-            return Err(match staged {
-                Some(entry) => format!(
-                    "it is a submodule, which was staged at commit {}",
-                    short(&entry.id)
-                ),
-                None => "it is a repository of its own".to_owned(),
-            });
-        }
-        let place = path.under(self.checkout.top());
-        let unreadable = |error| format!("it cannot be read ({error})");
-        let file = place.symlink_metadata().map_err(unreadable)?;
-        let mode = mode_of(&file).ok_or("it is no plain file")?;
-        if mode != LINK && has_secret_name(path) {
-            return Err(NAMED_LIKE_A_SECRET.to_owned());
-        }
-        self.check_size(file.len())?;
-        let content = match mode {
-            LINK => Vec::new(),
-            _ => fs::read(place).map_err(unreadable)?,
-        };
-        let committed = change.in_head.as_ref().map(|entry| &*entry.id);
-        if let Some(kind) = self.new_secret(&content, committed) {
-            return Err(format!("it holds {kind}"));
-        }
-        self.count(file.len());
-        let mode_in_index = change.in_index.as_ref().map_or(FILE, |entry| entry.mode);
-        Ok(Admitted {
-            bytes: file.len(),
-            is_plain: mode == FILE && mode_in_index == FILE && !content.contains(&b'\r'),
-        })
-    }
-
-    /// As [`Self::admit`], for a file that git has already. `committed` names the object that it takes the place of.
-    pub fn admit_stored(
-        &mut self,
-        path: &TreePath,
-        content: &[u8],
-        committed: Option<&str>,
-    ) -> Result<(), String> {
-        self.check_size(content.len() as u64)?;
-        if has_secret_name(path) {
-            return Err(NAMED_LIKE_A_SECRET.to_owned());
-        }
-        if let Some(kind) = self.new_secret(content, committed) {
-            return Err(format!("it holds {kind}"));
-        }
-        self.count(content.len() as u64);
-        Ok(())
-    }
-
-    /// Says why a file in someone's own commit is taken for secret. Its name says nothing if `committed` has it already.
-    pub fn secret_in_commit(
+    /// Says why the file may not be captured. `committed` is its version in HEAD.
+    pub fn on_disk(
         &self,
         path: &TreePath,
         content: &[u8],
-        committed: Option<&str>,
+        committed: Option<&TreeEntry>,
     ) -> anyhow::Result<Option<String>> {
-        let earlier = || committed.and_then(|name| self.checkout.object(name).transpose());
-        if has_secret_name(path) && earlier().transpose()?.is_none() {
-            return Ok(Some(NAMED_LIKE_A_SECRET.to_owned()));
-        }
-        let secret = self.new_secret(content, committed);
-        Ok(secret.map(|kind| format!("it holds {kind}")))
+        let why = match has_secret_name(path) {
+            true => Some(NAMED_LIKE_A_SECRET.to_owned()),
+            false => self.first_new(self.secrets.in_file(&text_of(content)), committed)?,
+        };
+        let is_allowed = why.is_some()
+            && self.privacy.allows_some(path)
+            && self.privacy.allows(&self.checkout.raw_id(path)?, path);
+        Ok(why.filter(|_| !is_allowed))
     }
 
-    fn check_size(&self, bytes: u64) -> Result<(), String> {
-        if bytes > LARGEST_FILE {
-            return Err(format!("it is over {} MiB", LARGEST_FILE / MIB as u64));
-        }
-        if self.files == MOST_FILES || self.bytes + bytes > MOST_BYTES {
-            return Err(format!(
-                "a capture takes at most {MOST_FILES} files and {} MiB",
-                MOST_BYTES / MIB as u64
-            ));
-        }
-        Ok(())
+    /// Screens the name and the content that `change` gives a file.
+    pub fn stored(&self, path: &TreePath, change: &Difference) -> anyhow::Result<Verdict> {
+        let mut verdict = Verdict::default();
+        let Some(new) = change.new.as_ref().filter(|it| it.mode != SUBMODULE) else {
+            return Ok(verdict);
+        };
+        let mut found = Vec::new();
+        self.checkout.read_in_parts(&new.id, |part| {
+            verdict.is_in_lfs |= part.starts_with(LFS_POINTER);
+            found.extend(self.secrets.in_file(&text_of(part)));
+        })?;
+        let is_new_file = change.old.is_none() && new.mode != LINK;
+        verdict.secret = match self.in_name(path, change) {
+            _ if self.privacy.allows(&new.id, path) => None,
+            None if is_new_file && has_secret_name(path) => Some(NAMED_LIKE_A_SECRET.to_owned()),
+            None => self.first_new(found, change.old.as_ref())?,
+            in_name => in_name,
+        };
+        Ok(verdict)
     }
 
-    fn count(&mut self, bytes: u64) {
-        self.files += 1;
-        self.bytes += bytes;
+    /// Says so if `change` brings a path that has a secret in it.
+    pub fn in_name(&self, path: &TreePath, change: &Difference) -> Option<String> {
+        let new = change.new.as_ref().filter(|_| change.old.is_none())?;
+        let kind = self.secrets.kind_in(&path.to_string())?;
+        (!self.privacy.allows(&new.id, path)).then(|| format!("its name holds {kind}"))
     }
 
-    /// One that is committed already, such as a test's made-up key, is no reason to lose the edits around it.
-    fn new_secret(&self, content: &[u8], committed: Option<&str>) -> Option<&'static str> {
-        let mut found = self.secrets.in_file(&text_of(content));
-        found.first()?;
-        let read = |name| self.checkout.content(name).ok();
-        let committed = committed.and_then(read).unwrap_or_default();
-        found.retain(|(secret, _)| !text_of(&committed).contains(secret));
-        Some(found.first()?.1)
+    fn first_new(
+        &self,
+        mut found: Vec<(String, &'static str)>,
+        before: Option<&TreeEntry>,
+    ) -> anyhow::Result<Option<String>> {
+        if let Some(before) = before.filter(|it| !found.is_empty() && it.mode != SUBMODULE) {
+            self.checkout.read_in_parts(&before.id, |part| {
+                let text = text_of(part);
+                found.retain(|(secret, _)| !text.contains(secret));
+            })?;
+        }
+        Ok(found.first().map(|(_, kind)| format!("it holds {kind}")))
     }
 }
 
@@ -145,7 +99,7 @@ fn has_secret_name(path: &TreePath) -> bool {
     is_file_of_secrets(&String::from_utf8_lossy(name))
 }
 
-pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+fn text_of(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
     text
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::capture::{Capture, LeftOutFile};
 use super::files::Files;
 use crate::git::path::names;
+use crate::git::{Paths, TreePath};
 use crate::secrets::Texts;
 
 /// A summary must fit in a note, so its lists are short.
@@ -63,10 +64,21 @@ impl CaptureSummary {
             files: names(files.changes.keys().take(MOST_LISTED)),
             file_count: files.changes.len(),
             left_out: left_out.map(LeftOut::from).collect(),
-            left_out_count: files.left_out.len(),
+            left_out_count: files.left_out_count,
             ignored: names(files.ignored.iter().take(MOST_IGNORED)),
             ..Self::default()
         }
+    }
+
+    /// Keeps its counts, and names no file but these.
+    pub fn naming_only(mut self, files: &Paths) -> Self {
+        let is_named = |name: &String| files.contains(&TreePath(name.clone().into_bytes()));
+        self.files.retain(is_named);
+        self.conflicted_files.retain(is_named);
+        self.of_other_tasks.retain(|edit| is_named(&edit.path));
+        self.left_out.clear();
+        self.ignored.clear();
+        self
     }
 }
 

@@ -24,20 +24,38 @@ pub struct VersionVector {
 pub struct CaptureMark {
     /// See [`Facts::order`](super::capture::Facts::order).
     pub order: u64,
+    /// A capture can leave its repository more than once, with other files kept back. Each copy has a higher edition
+    /// than the last, and the capture itself has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edition: Option<u64>,
     pub commit: CommitId,
+}
+
+impl CaptureMark {
+    /// Whoever has had a copy counts as having had the capture, and whoever has had that as having had every copy.
+    fn includes(&self, other: &Self) -> bool {
+        let editions = self.edition.zip(other.edition);
+        let has_edition = editions.is_none_or(|(ours, theirs)| ours >= theirs);
+        self.order > other.order || (self.order == other.order && has_edition)
+    }
+
+    /// A copy has less than its capture, and so comes before it.
+    fn place(&self) -> (u64, u64) {
+        (self.order, self.edition.unwrap_or(u64::MAX))
+    }
 }
 
 impl VersionVector {
     pub fn includes(&self, other: &Self) -> bool {
         other.latest.iter().all(|(track, theirs)| {
             let ours = self.latest.get(track);
-            ours.is_some_and(|ours| ours.order >= theirs.order)
+            ours.is_some_and(|ours| ours.includes(theirs))
         })
     }
 
     pub fn add(&mut self, track: &str, mark: CaptureMark) {
         let known = self.latest.get(track);
-        if known.is_none_or(|known| known.order < mark.order) {
+        if known.is_none_or(|known| !known.includes(&mark)) {
             self.latest.insert(track.to_owned(), mark);
         }
     }
@@ -54,7 +72,7 @@ impl VersionVector {
         let mut shared = Vec::new();
         for (track, ours) in &self.latest {
             if let Some(theirs) = other.latest.get(track) {
-                shared.push(std::cmp::min_by_key(ours, theirs, |mark| mark.order));
+                shared.push(std::cmp::min_by_key(ours, theirs, |mark| mark.place()));
             }
         }
         shared.sort_by_key(|mark| Reverse(mark.order));

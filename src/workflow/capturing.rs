@@ -1,5 +1,6 @@
 //! What the operations share when they capture a checkout's files or write them.
 
+use std::path::PathBuf;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -15,7 +16,7 @@ use crate::task::Task;
 use crate::words::{quoted, some_of};
 use crate::work::task::{self, Placed, Turn};
 use crate::work::{
-    Capture, CaptureSummary, Cause, HeldHere, Recorder, Refusal, Unfinished, Written, start,
+    self, Capture, CaptureSummary, Cause, HeldHere, Recorder, Refusal, Unfinished, Written, start,
 };
 
 /// Files may have changed since a scan that began longer ago than this.
@@ -232,6 +233,19 @@ pub fn named_capture(checkout: &Checkout, typed: &str) -> Result<Capture> {
             Err(Error::other(why).advise(Advice::FindCapture))
         }
     }
+}
+
+/// Lets the files at `paths` pass the screen as they are now. Returns those of the paths that name nothing.
+pub fn allow<'a>(project: &Project, paths: &'a [PathBuf]) -> Result<Vec<&'a PathBuf>> {
+    let mut absent = Vec::new();
+    for typed in paths {
+        let checkout = checkout(project)?;
+        let path = super::revert::tree_path(&project.workspace.cwd, checkout.top(), typed)?;
+        if !work::allow(&checkout, &path, &typed.to_string_lossy())? {
+            absent.push(typed);
+        }
+    }
+    Ok(absent)
 }
 
 /// The error of a write other than `resume`. `what` says what was not done.

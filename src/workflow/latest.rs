@@ -3,19 +3,18 @@
 use super::open::{Need, Workflow};
 use super::{agent, capturing, turns};
 use crate::error::Result;
-use crate::git::{GitStatus, branch_in_words};
+use crate::git::{GitStatus, Ref, branch_in_words};
 use crate::git_folder;
 use crate::project::{Project, Source};
 use crate::tracker::Search;
-use crate::words::some_of;
 use crate::work::task::{self, Placed, Turn};
 use crate::work::{self, Cause, HeldHere, Recorder};
 
-/// What of a checkout's files will not be sent.
 #[derive(Default)]
 pub struct LatestFiles {
     pub has_edits_of_no_task: bool,
-    pub left_out: Vec<String>,
+    /// The captures that a dry run has made, and that nothing keeps.
+    pub unkept: Vec<Ref>,
 }
 
 /// `named` is the agent that the caller has named, if any.
@@ -40,17 +39,13 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
             ..LatestFiles::default()
         });
     }
-    if dry_run {
-        if !status.is_clean() {
-            let files = some_of(&status.uncommitted(), 20);
-            warnings.add(format!(
-                "a real sync first captures these files, and sends them too: {files}"
-            ));
-        }
-        return Ok(LatestFiles::default());
-    }
 
-    let mut recorder = Recorder::open(&checkout, &agent, secrets, warnings)?;
+    let open = if dry_run {
+        Recorder::for_looking
+    } else {
+        Recorder::open
+    };
+    let mut recorder = open(&checkout, &agent, secrets, warnings)?;
     let files = recorder.files(Some(status))?;
     let placed = task::capture(&mut recorder, &held, &files, Cause::Hook, Turn::Unknown)?;
     let is_work = placed.iter().any(|it| !matches!(it, Placed::Elsewhere(_)));
@@ -82,20 +77,18 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
             warnings.add(capturing::is_elsewhere(task_id, branch.as_deref()));
         }
     }
-    let left_out = files.first_left_out().into_iter().filter(|_| is_work);
     Ok(LatestFiles {
         has_edits_of_no_task: !is_work && !files.changes.is_empty(),
-        left_out: left_out
-            .map(|path| secrets.redacted(path.to_string()))
-            .collect(),
+        unkept: recorder.unkept,
     })
 }
 
 /// Each checkout is an agent of its own, and a sync sends the work of them all.
-pub fn capture_other_worktrees(project: &Project) -> Result<()> {
+pub fn capture_other_worktrees(project: &Project, dry_run: bool) -> Result<Vec<Ref>> {
+    let mut unkept = Vec::new();
     let common = git_folder::common(project.workspace.checkout());
     let Some(common) = common.filter(|_| project.source() != Source::DefaultPort) else {
-        return Ok(());
+        return Ok(unkept);
     };
     let linked = git_folder::linked_worktrees(&common).into_iter();
     let mut folders: Vec<_> = linked.map(|worktree| worktree.top).collect();
@@ -106,7 +99,8 @@ pub fn capture_other_worktrees(project: &Project) -> Result<()> {
             // An agent that the orchestrator spawned may be in the middle of a step, and its work is read where it lies.
             let is_spawned = there.workspace.agent().is_some();
             if !is_spawned && !work::own_tracks(&capturing::checkout(&there)?)?.is_empty() {
-                capture(&there, Some(agent::named_or_own(None, &there)?), false)?;
+                let agent = agent::named_or_own(None, &there)?;
+                unkept.extend(capture(&there, Some(agent), dry_run)?.unkept);
             }
         }
     }
@@ -118,7 +112,7 @@ pub fn capture_other_worktrees(project: &Project) -> Result<()> {
             ));
         }
     }
-    Ok(())
+    Ok(unkept)
 }
 
 pub fn held_by(project: &Project, agent: &str) -> Result<Vec<HeldHere>> {

@@ -17,6 +17,7 @@ pub mod accept;
 pub mod add;
 pub mod archive;
 pub mod audit;
+pub mod auto_sync;
 pub mod budget;
 pub mod captures;
 pub mod correct;

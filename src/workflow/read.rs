@@ -16,7 +16,7 @@ use crate::task::HeldTask;
 use crate::task::RunState;
 use crate::task::continuation::Description;
 use crate::task::{Task, prefix};
-use crate::work::{self, LeftOut};
+use crate::work::{self, LeftOut, kept};
 
 /// A task and its latest note.
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
@@ -67,6 +67,8 @@ pub struct CaptureView {
     pub commit: String,
     /// Whether this repository has that commit.
     pub is_here: bool,
+    /// This repository lacks it, and has a later capture of the task.
+    pub has_later_work: bool,
     /// How many uncommitted files it has.
     pub file_count: usize,
     /// The first of the changed files that were kept out of it.
@@ -262,18 +264,10 @@ pub(super) fn note_view(
 ) -> Option<NoteView> {
     let latest = newest_first.next()?;
     let distance = workflow.distance_to(&latest.git_sha);
-    let gone_files = gone_files(workflow, &latest);
     Some(NoteView {
         earlier_decisions: latest.earlier_decisions(newest_first),
         freshness: Freshness::of(&latest, &workflow.project.workspace, distance, Utc::now()),
-        work: latest.work.map(|capture| CaptureView {
-            is_here: workflow.git().has_commit(&capture.commit),
-            commit: capture.commit,
-            file_count: capture.file_count,
-            left_out: capture.left_out,
-            left_out_count: capture.left_out_count,
-            gone_files,
-        }),
+        work: capture_view(workflow, &latest),
         from_earlier_run: !lineage.ids_in_this_run().contains(&latest.task_id),
         matched_by_title: lineage.is_by_title,
         inherited_from: (latest.task_id != lineage.task_id).then_some(latest.task_id),
@@ -284,6 +278,34 @@ pub(super) fn note_view(
         git_branch: latest.git_branch,
         checkpoint: latest.checkpoint,
     })
+}
+
+fn capture_view(workflow: &Workflow<'_>, note: &Revision) -> Option<CaptureView> {
+    let noted = note.work.clone()?;
+    let mut view = CaptureView {
+        is_here: workflow.git().has_commit(&noted.commit),
+        has_later_work: false,
+        commit: noted.commit,
+        file_count: noted.file_count,
+        left_out: noted.left_out,
+        left_out_count: noted.left_out_count,
+        gone_files: gone_files(workflow, note),
+    };
+    // Another clone sends only a copy, and only of its latest capture.
+    let checkout = workflow.project.checkout().filter(|_| !view.is_here);
+    let look_for_copy = |checkout| {
+        if let Some(copy) = kept::find(&checkout, &note.task_id, &view.commit)? {
+            (view.is_here, view.commit) = (true, copy.commit.to_string());
+        } else {
+            let refs = kept::refs(&checkout, Some(&note.task_id))?;
+            view.has_later_work = kept::has_later(&refs, note.claimed_at_ms, &note.id);
+        }
+        anyhow::Ok(())
+    };
+    if let Some(Err(error)) = checkout.map(look_for_copy) {
+        workflow.project.warnings.add(format!("{error:#}"));
+    }
+    Some(view)
 }
 
 /// The files that the note had edits in, and that are as they were before those. This runs for every brief, so it

@@ -7,11 +7,8 @@ use serde::Serialize;
 
 use super::turns;
 use crate::error::Result;
-use crate::ids;
 use crate::project::Project;
-use crate::sync::exchange;
-use crate::task::JobIndex;
-use crate::task::{Detail, Task};
+use crate::task::Detail;
 use crate::work::kept::{self, RefName};
 use crate::work::{Capture, Cause, Recorder, log};
 
@@ -30,13 +27,7 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
     let Some(checkout) = project.checkout() else {
         return Ok(PrunedWork::default());
     };
-    let present = project.tracker()?.session(Detail::Full)?.tasks;
-    let present_ids: HashSet<&str> = present.iter().map(|task| task.id.as_str()).collect();
-    let mut tasks = project.tasks_of_all_runs();
-    tasks.retain(|task| !present_ids.contains(task.id.as_str()));
-    tasks.extend(present);
-
-    let keys: HashSet<String> = finished(&tasks).into_iter().map(ids::task_key).collect();
+    let keys = project.keys_of_ended_jobs(project.tracker()?.session(Detail::Full)?.tasks);
     let oldest_kept = Utc::now().timestamp() - within.num_seconds();
     let mut refs = kept::refs(&checkout, None)?;
     refs.sort_by_cached_key(|kept| {
@@ -67,7 +58,11 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
         }
     }
     if !dry_run && !due.is_empty() {
-        exchange::remember_pruned(&project.store, &pruned.removed)?;
+        let mut copies = checkout.refs(&[kept::COPIES])?;
+        let is_due = |key: &str| due.iter().any(|it| RefName(&it.name).key() == key);
+        copies
+            .retain(|it| keys.contains(RefName(&it.name).key()) && is_due(RefName(&it.name).key()));
+        due.extend(copies);
         checkout.remove_refs(&due)?;
     }
     if !dry_run {
@@ -89,29 +84,4 @@ fn noted_captures(project: &Project) -> Result<HashSet<String>> {
         commits.extend(captures.map(|capture| capture.commit));
     }
     Ok(commits)
-}
-
-/// The ids of the tasks that only finished jobs go on from.
-fn finished(tasks: &[Task]) -> HashSet<&str> {
-    let index = JobIndex::of(tasks);
-    // A job that a plan has carried into a later run stands or falls with its task there.
-    let carried: HashSet<&str> = tasks.iter().flat_map(Task::planned_from).collect();
-    let mut finished = HashSet::new();
-    let mut needed = HashSet::new();
-    for job in index
-        .jobs
-        .iter()
-        .filter(|job| !carried.contains(job.task.id.as_str()))
-    {
-        let ids = if job.is_unfinished() {
-            &mut needed
-        } else {
-            &mut finished
-        };
-        for task in job.attempts().chain(index.lineage(job.task)) {
-            ids.insert(task.id.as_str());
-            ids.extend(task.planned_from());
-        }
-    }
-    &finished - &needed
 }

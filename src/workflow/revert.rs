@@ -123,7 +123,7 @@ pub fn restore(
 }
 
 /// The file may not exist, so the path is worked out from its names alone.
-fn tree_path(cwd: &Path, top: &Path, given: &Path) -> Result<TreePath> {
+pub(super) fn tree_path(cwd: &Path, top: &Path, given: &Path) -> Result<TreePath> {
     let whole = match given.strip_prefix(":/") {
         Ok(from_top) => top.join(from_top),
         Err(_) => cwd.join(given),

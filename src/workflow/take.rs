@@ -2,9 +2,8 @@
 
 use super::open::Workflow;
 use super::resume::{self, ResumeOptions, Resumed};
-use super::sync::automatic_remote;
 use super::takeover::Answerer;
-use super::{agent, candidate, capturing};
+use super::{agent, auto_sync, candidate, capturing};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::git::{self, Checkout, OUR_ADDRESS};
@@ -30,7 +29,7 @@ pub fn take(
 ) -> Result<Taken> {
     answerer.require_person()?;
     let checkout = capturing::checkout(project)?;
-    let remote = match automatic_remote(project) {
+    let remote = match auto_sync::remote(project) {
         Some(remote) => Some(remote),
         None => exchange::default_remote(&checkout)?,
     };

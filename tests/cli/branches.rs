@@ -166,7 +166,8 @@ fn the_end_of_a_task_on_another_branch_sends_nothing_of_that_branch() {
         team.ok("a", &format!("sdd task {end}; sdd sync"))
             .says("is on the branch feat");
         let sent = team.ok("origin.git", "git log --all --name-only");
-        sent.says("new").never_says("scratch");
+        assert_eq!(sent.stdout.contains("new"), !end.starts_with("cancel"));
+        sent.never_says("scratch");
     }
 }
 

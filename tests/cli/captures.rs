@@ -135,9 +135,13 @@ fn secrets_and_large_files_never_enter_git_and_are_named() {
 fn too_many_files_leave_out_the_deepest_untracked_ones() {
     let project = holding(Sandbox::new());
     (0..5100).for_each(|n| project.write(&format!("modules/deep/{n}"), ""));
-    project.write("src/mine.rs", "Mine");
+    project.write("modules/deep/tracked", "");
+    project
+        .shell("git add modules/deep/tracked; git commit -qm Folder")
+        .ok();
+    project.write("mine.rs", "Mine");
     let (work, changes) = capture(&project);
-    assert!(changes.contains("A src/mine.rs"));
+    assert!(changes.contains("A mine.rs"));
     assert_eq!([&work["file_count"], &work["left_out_count"]], [5000, 101]);
     assert!(
         project

@@ -8,7 +8,7 @@ use crate::support::*;
 const ADD_SECRET: &str = "echo postgres://app:devpass@localhost/test >> new";
 
 #[test]
-fn a_file_that_the_next_holder_leaves_out_stays_and_is_named() {
+fn a_file_that_the_next_holder_leaves_out_stays_and_is_told_of() {
     for (script, reason) in [
         (ADD_SECRET, "it holds"),
         (
@@ -19,10 +19,11 @@ fn a_file_that_the_next_holder_leaves_out_stays_and_is_named() {
     ] {
         let team = Team::new();
         team.ok("a", "echo New > new; give");
-        team.ok("b", &format!("take; {script}; echo Later > later; give"));
+        team.ok("b", &format!("take; {script}; echo Later > later; give"))
+            .says(&format!("new: {reason}"));
         team.ok("a", "take")
             .says("Restored 1 file")
-            .says(&format!("new: {reason}"));
+            .says("1 changed file that b kept back");
         assert_eq!(team.read("a", "new"), "New\n");
     }
 }
@@ -37,12 +38,7 @@ fn a_checkout_that_lacks_a_left_out_file_gets_the_last_captured_version() {
             "take; echo More >> new; stop; {ADD_SECRET}; stop; echo 1 > one; stop; give --no-work"
         ),
     );
-    assert_eq!(
-        team.json("c", "take --dry-run")["work"]["skipped"][0]["is_older"],
-        true
-    );
-    team.ok("c", "take")
-        .says("so the capture has an older version");
+    team.ok("c", "take").says("1 changed file that b kept back");
     assert_eq!(team.read("c", "new"), "New\nMore\n");
 }
 
@@ -378,7 +374,7 @@ fn a_file_that_the_work_only_takes_out_of_git_stays_on_disk() {
             &format!("git rm -q --cached old; echo old >> .gitignore; {end}; give"),
         );
         team.ok("b", &format!("take {option}"))
-            .says("old: git ignores it");
+            .says("old: the work has it only outside git");
         assert_eq!(team.read("b", "old"), "Old\n");
         team.ok("b", "give");
         team.ok("a", "take");

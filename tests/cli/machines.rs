@@ -80,7 +80,7 @@ fn a_capture_that_the_remote_refuses_holds_up_no_other() {
 }
 
 #[test]
-fn the_remote_keeps_only_what_a_resume_needs_and_loses_what_is_pruned() {
+fn the_remote_keeps_only_what_a_resume_needs_and_loses_the_work_of_a_job_that_has_ended() {
     let team = Team::new();
     team.ok(
         "a",
@@ -92,15 +92,16 @@ fn the_remote_keeps_only_what_a_resume_needs_and_loses_what_is_pruned() {
     );
     assert_eq!(
         captures_on(&team, "origin"),
-        3,
-        "the note's, the last and the other ref"
+        2,
+        "the last and the other ref"
     );
     team.ok("b", "sdd sync");
-    team.ok(
-        "a",
-        "sdd task done; sleep 2; sdd prune --keep-work 1s; sdd sync",
-    )
-    .says("2 old captures");
+    team.ok("b", "sdd note show $T")
+        .says("a later capture has taken its place");
+    team.ok("a", "sdd task done; sdd sync")
+        .says("1 old capture");
+    team.ok("a", "sleep 2; sdd prune --keep-work 1s; git for-each-ref")
+        .never_says("refs/sdd/sent");
     team.ok("b", "sdd sync").says("Sent      nothing");
     assert_eq!(captures_on(&team, "origin"), 1);
     team.ok("origin.git", "git rev-parse kept");

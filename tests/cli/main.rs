@@ -34,6 +34,7 @@ mod history;
 #[cfg(unix)]
 mod hooks;
 mod inbox;
+mod leaving;
 mod library;
 #[cfg(unix)]
 mod local_list;

@@ -444,7 +444,7 @@ fn a_sync_neither_sends_nor_removes_the_captures_of_another_project() {
 
     project.sdd("sync -C p").ok();
     let sent = there();
-    assert_eq!(sent.lines().count(), 2);
+    assert_eq!(sent.lines().count(), 1);
     project
         .shell("sdd sync; git clone -q ../origin.git ../b; sdd sync -C ../b; sdd sync -C ../b")
         .ok();

@@ -65,18 +65,19 @@ fn work_that_was_never_synced_goes_on_once_its_checkout_takes_the_task_back() {
         as_person(&team, "a", &format!("echo Late > forgotten; {keep}"));
         as_person(&team, "b", "sdd resume --take; echo Two > new; sdd sync");
         as_person(&team, "a", "sdd resume --take");
+        assert_eq!(remote_has(&team, "Late"), keep != "true");
+        as_person(&team, "a", "sdd sync");
         as_person(&team, "c", "sdd resume --take");
         assert_eq!(team.ok("c", "cat new forgotten").stdout, "Two\nLate\n");
     }
 }
 
 #[test]
-fn a_file_that_comes_to_be_left_out_is_named_on_both_machines() {
+fn a_file_that_comes_to_be_left_out_is_told_of_on_both_machines() {
     let team = begun();
     let secret = format!("echo {} >> new; sdd sync", crate::support::github_token());
-    as_person(&team, "a", &secret).says("no capture may have them (1)\n· new");
-    let work = as_person(&team, "b", "sdd resume --take --json").json()["work"].take();
-    assert_eq!(work["skipped"][0]["is_older"], true);
+    as_person(&team, "a", &secret).says("Not sent (1 file)\n- new");
+    as_person(&team, "b", "sdd resume --take").says("1 changed file that");
 }
 
 #[test]

@@ -235,7 +235,7 @@ fn what_a_mirror_push_deletes_is_put_back_and_what_was_pruned_stays_away() {
     let (project, task) = with_origin();
     project
         .shell(&format!(
-            "sdd accept {task}; sdd note save --progress Half; sdd task done; sdd sync"
+            "sdd accept {task}; sdd note save --progress Half; sdd sync"
         ))
         .ok();
     project
@@ -244,10 +244,10 @@ fn what_a_mirror_push_deletes_is_put_back_and_what_was_pruned_stays_away() {
     project
         .sdd("sync")
         .ok()
-        .says("Sent      3 task records, 1 note, 1 capture");
+        .says("Sent      2 task records, 1 note, 1 capture");
 
     project
-        .shell("sleep 2; sdd prune --keep-work 1s")
+        .shell("sdd task done; sdd sync; sleep 2; sdd prune --keep-work 1s")
         .ok()
         .says("Removed 2 captures");
     project

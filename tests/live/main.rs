@@ -5,6 +5,8 @@
 mod support;
 
 #[cfg(target_os = "linux")]
+mod background;
+#[cfg(target_os = "linux")]
 mod clients;
 mod day;
 mod git;
@@ -13,6 +15,7 @@ mod handover;
 mod kill_test;
 #[cfg(target_os = "linux")]
 mod kills;
+mod leaks;
 #[cfg(target_os = "linux")]
 mod machines;
 #[cfg(target_os = "linux")]

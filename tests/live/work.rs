@@ -54,17 +54,6 @@ fn a_file_under_a_new_rule_for_a_large_file_store_arrives_as_its_content() {
 }
 
 #[test]
-fn a_push_in_the_background_sends_the_content_of_a_large_file_store() {
-    let team = team::Team::after("git lfs install; git lfs track '*.bin'; commit");
-    team.ok(
-        "a",
-        "sdd sync origin --auto on; echo Large > new.bin; sdd task release; sdd sync --auto now",
-    );
-    team.ok("b", "take");
-    assert_eq!(team.read("b", "new.bin"), "Large\n");
-}
-
-#[test]
 fn newer_formats_and_unusual_settings_carry_work_too() {
     for set_up in [
         "git init -q --object-format=sha256",

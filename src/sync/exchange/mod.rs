@@ -1,6 +1,7 @@
 //! Exchanges notes, the local list and captured work with a git remote.
 
-mod outgoing;
+mod known;
+mod parcel;
 mod projects;
 mod send;
 
@@ -8,6 +9,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -15,32 +17,33 @@ use super::git::{GitRemote, RemoteRefs};
 use super::records::{self, RecordKind};
 use super::shallow;
 use crate::advice::Advice;
-use crate::atomic;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Ref};
 use crate::project::Project;
 use crate::record;
-use crate::store::Store;
 use crate::task::{Phase, Task};
 use crate::tracker::Tracker;
-use crate::words::clip;
-use crate::work;
+use crate::words::{clip, some_of};
+use crate::work::LeftOut;
+use crate::work::commit_screen::Finding;
+use crate::work::door::Occasion;
 use crate::work::kept::{self, RefName};
+use known::KnownCaptures;
 use projects::RemoteRecords;
 
-const PRUNED_CAPTURES: &str = ".local/pruned-work.json";
-const RECEIVED_CAPTURES: &str = ".local/received-work.json";
 /// Each round is won by someone, so this many clones can push at the same moment.
 const MOST_ROUNDS: u32 = 20;
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct SyncOptions<'a> {
     pub remote: Option<&'a str>,
     pub pull_only: bool,
-    pub dry_run: bool,
+    pub occasion: Occasion,
     pub no_verify: bool,
     /// Someone may be at work in the checkout, so none of the user's hooks runs.
     pub in_background: bool,
+    /// The captures that a real sync would have made first.
+    pub unkept: &'a [Ref],
 }
 
 #[derive(Default, Serialize)]
@@ -51,19 +54,36 @@ pub struct Synced {
     pub received: Tally,
     /// It is null if the caller asked only to pull.
     pub sent: Option<Tally>,
+    /// What each of the captures that were sent has.
+    pub work: Vec<SentWork>,
     /// The tasks of the local list that an agent here held, and does not now.
     pub lost_tasks: Vec<LostTask>,
     /// The folders of this repository's other projects that have records on the remote. Those were left there.
     pub other_projects: Vec<String>,
-    /// The refs that were removed from the remote, since they are superseded or pruned.
+    /// The refs that were removed from the remote, since they are superseded or their job has ended.
     pub removed: Vec<String>,
     pub held_back: Vec<HeldBack>,
     /// The checkout has uncommitted edits that are no task's work, and so were not sent.
     pub has_edits_of_no_task: bool,
-    /// The first of the changed files here that no capture may have, and that were not sent.
+    /// The first of the changed files that stay here, the same with their reasons, and how many there are.
     pub left_out: Vec<String>,
+    pub stays: Vec<LeftOut>,
+    pub left_out_count: usize,
     /// This clone's hooks push by themselves.
     pub auto: bool,
+}
+
+#[derive(Clone, Serialize)]
+pub struct SentWork {
+    pub task_id: String,
+    pub commit: String,
+    pub branch: Option<String>,
+    /// How many commits behind it the remote lacked.
+    pub commits: usize,
+    /// Its uncommitted files.
+    pub files: Vec<String>,
+    /// Those of them that are in no commit, and leave for the first time.
+    pub new_files: Vec<String>,
 }
 
 /// A capture that has a secret behind it, or that the remote refused.
@@ -94,6 +114,7 @@ pub struct LostTask {
 
 struct GitExchange<'a> {
     project: &'a Project,
+    options: &'a SyncOptions<'a>,
     prefix: String,
     checkout: Checkout,
     remote: GitRemote,
@@ -103,7 +124,7 @@ struct GitExchange<'a> {
 
 /// If a push fails, the error comes with what was done until then.
 pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Option<Error>)> {
-    let Some(checkout) = project.checkout() else {
+    let Some(mut checkout) = project.checkout() else {
         return Err(Error::invalid("only a git checkout can be synced"));
     };
     let Some(mut remote) = GitRemote::open(checkout.top(), options.remote)? else {
@@ -119,14 +140,16 @@ pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Opt
     remote.skips_hook = options.no_verify;
     if options.in_background {
         remote.run_no_hooks();
+        checkout = checkout.without_hooks();
     }
     let mut synced = Synced {
-        dry_run: options.dry_run,
+        dry_run: options.occasion == Occasion::DryRun,
         remote: project.secrets.redacted(&remote.name),
         ..Synced::default()
     };
     let exchange = GitExchange {
         project,
+        options,
         prefix: projects::prefix(&project.workspace),
         checkout,
         remote,
@@ -137,18 +160,18 @@ pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Opt
 
     let refs = exchange.remote.list()?;
     let mut failure = None;
-    if options.dry_run {
+    if synced.dry_run {
         let there = exchange.records_there(&refs)?;
         synced.other_projects = exchange.other_projects(&there);
         let parcel = exchange.parcel(&refs, &there.own.into_keys().collect(), &mut synced)?;
-        parcel.report(&refs, &mut synced);
+        parcel.report(&mut synced);
+        failure = parcel.held_back_error();
     } else if options.pull_only {
         exchange.pull(&refs, &mut synced)?;
     } else {
         failure = exchange.pull_and_push(refs, &mut synced)?;
     }
     synced.lost_tasks = exchange.lost_tasks(held_before)?;
-    let failure = failure.or_else(|| held_back_error(&synced.held_back));
     let failure = failure.map(|error| error.context("not all could be sent, and it stays here"));
     let fetch_failure = exchange.fetch_failure.into_inner();
     let fetch_failure = fetch_failure.map(|error| error.context("not every capture has arrived"));
@@ -165,23 +188,14 @@ pub fn fetch_branches(checkout: &Checkout, remote: &str) -> anyhow::Result<()> {
     remote.map_or(Ok(()), |remote| remote.fetch_branches())
 }
 
-fn held_back_error(held_back: &[HeldBack]) -> Option<Error> {
-    let HeldBack { capture, reason } = held_back.first()?;
-    let error = Error::other(format!("{capture}: {reason}"));
-    Some(error.hint(
-        "take that out of the files and of the unpushed commits, and save a note; a commit that you push with git is not screened again",
-    ))
-}
-
-/// Remembers the refs of captures that were pruned here, so that no sync fetches them again.
-pub fn remember_pruned(store: &Store, references: &[String]) -> Result<()> {
-    remember(store, PRUNED_CAPTURES, references)
-}
-
-fn remember(store: &Store, file: &str, references: &[String]) -> Result<()> {
-    let mut all: BTreeSet<String> = store.read_private(file).unwrap_or_default();
-    all.extend(references.iter().cloned());
-    store.write_private(file, |file| atomic::replace(file, &all))
+/// Names what keeps some commits from leaving, and both ways out.
+pub fn held_back_error(findings: &[Finding]) -> Error {
+    let names: IndexSet<String> = findings.iter().map(Finding::name).collect();
+    let lines: Vec<String> = findings.iter().map(ToString::to_string).collect();
+    let first = findings.first().map(|it| it.commit.to_string());
+    Error::other(some_of(&lines, 10))
+        .advise(Advice::Allow(Vec::from_iter(names)))
+        .advise(Advice::RewriteCommit(first.unwrap_or_default()))
 }
 
 impl GitExchange<'_> {
@@ -191,11 +205,11 @@ impl GitExchange<'_> {
         for round in 1..=MOST_ROUNDS {
             let there = self.pull(&refs, synced)?;
             let parcel = self.parcel(&refs, &there, synced)?;
-            self.remote.push_lfs_content(parcel.captures_with_lfs())?;
+            self.remote.push_lfs_content(&parcel.captures_with_lfs())?;
             match self.push_at_once(&refs, &parcel)? {
                 Ok(()) => {
-                    parcel.report(&refs, synced);
-                    return Ok(None);
+                    parcel.report(synced);
+                    return Ok(parcel.held_back_error());
                 }
                 Err(failure) if failure.is_by_hook => {
                     let error = Error::other(failure.why);
@@ -208,10 +222,10 @@ impl GitExchange<'_> {
             // If the remote has not moved, it has refused some part.
             let mut later = self.remote.list()?;
             if later == refs {
-                let failure = self.push_in_parts(&refs, &parcel, synced)?;
+                let (failure, records) = self.push_in_parts(&refs, &parcel, synced)?;
                 later = self.remote.list()?;
-                if failure.is_none() || later.records == refs.records {
-                    return Ok(failure);
+                if failure.is_none() || later.records == records {
+                    return Ok(failure.or_else(|| parcel.held_back_error()));
                 }
             }
             refs = later;
@@ -262,14 +276,9 @@ impl GitExchange<'_> {
 
     /// Returns the refs that have arrived.
     fn pull_captures(&self, refs: &RemoteRefs) -> Result<Vec<String>> {
-        let captures = self.captures()?.into_iter().map(|kept| kept.name);
-        let before: BTreeSet<String> = captures.collect();
-        let pruned = self.remembered(PRUNED_CAPTURES);
-        // What this checkout made and no longer has was superseded.
-        let own_tracks = work::own_tracks(&self.checkout)?;
-        let is_own = |name: &str| own_tracks.iter().any(|track| name.ends_with(track));
-        let mut wanted: Vec<&str> = refs.captures.difference(&before).map(|it| &**it).collect();
-        wanted.retain(|name| !pruned.contains(*name) && !is_own(name));
+        let known = KnownCaptures::read(&self.checkout, &self.captures()?)?;
+        let mut wanted: Vec<&str> = refs.captures.keys().map(String::as_str).collect();
+        wanted.retain(|name| !known.covers(name));
         if wanted.is_empty() {
             return Ok(Vec::new());
         }
@@ -288,9 +297,7 @@ impl GitExchange<'_> {
         if let Err(error) = shallow::deepen_to(&self.checkout, Some(&self.remote.name), &commits) {
             self.project.warnings.add(format!("{error:#}"));
         }
-        let arrived: Vec<String> = arrived.into_iter().map(|kept| kept.name).collect();
-        remember(&self.project.store, RECEIVED_CAPTURES, &arrived)?;
-        Ok(arrived)
+        Ok(arrived.into_iter().map(|kept| kept.name).collect())
     }
 
     /// The ref only saves time, so a failure to move it is no reason to stop.
@@ -317,10 +324,6 @@ impl GitExchange<'_> {
         let mut refs = kept::refs(&self.checkout, None)?;
         refs.retain(|kept| RefName(&kept.name).is_valid());
         Ok(refs)
-    }
-
-    fn remembered(&self, file: &str) -> BTreeSet<String> {
-        self.project.store.read_private(file).unwrap_or_default()
     }
 
     fn lost_tasks(&self, held_before: Vec<Task>) -> Result<Vec<LostTask>> {

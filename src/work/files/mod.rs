@@ -1,5 +1,6 @@
 //! Reads a checkout's files into git, as changes to HEAD.
 
+mod admit;
 mod unseen;
 
 use std::collections::BTreeMap;
@@ -7,14 +8,14 @@ use std::io::ErrorKind;
 
 use super::capture::{Capture, LeftOutFile};
 use super::memory::LastCapture;
-use super::screen::{Admitted, FileFilter};
+use super::screen::Screen;
 use crate::git::{CONFLICT_RESOLUTION, ScratchIndex, StagedFile, TreeEntry, TreeId, TreePath};
 use crate::git::{Checkout, CommitId, Difference, Differences, GitStatus, Paths, Position};
 use crate::record::short_digest;
-use crate::secrets::Secrets;
+use admit::{Admitted, FileFilter};
 
 const MOST_REMEMBERED: usize = 100;
-const IGNORED: &str = "git ignores it in that checkout";
+pub const IGNORED: &str = "git ignores it in that checkout";
 const UNREADABLE: &str = "the folder cannot be read";
 const UNWATCHED: &str = "git was told not to watch it";
 
@@ -24,6 +25,8 @@ pub struct Files {
     pub position: Position,
     pub changes: Differences,
     pub left_out: Vec<LeftOutFile>,
+    /// A folder that is left out for its size counts as the files in it.
+    pub left_out_count: usize,
     pub ignored: Vec<TreePath>,
     pub unfinished: Option<Unfinished>,
     pub untracked: Paths,
@@ -46,11 +49,11 @@ pub enum Unfinished {
 impl Files {
     /// `last` is the checkout's last capture. A file that is left out now keeps the version that it has there.
     pub fn read(
-        checkout: &Checkout,
+        screen: &Screen<'_>,
         status: &GitStatus,
         last: Option<&LastCapture>,
-        secrets: &Secrets,
     ) -> anyhow::Result<Self> {
+        let checkout = screen.checkout;
         let has_conflicts = status.changes.values().any(|file| file.is_conflicted);
         let operation = checkout
             .operation()
@@ -62,7 +65,7 @@ impl Files {
             staged: status.staged.clone(),
             ..Self::default()
         };
-        let admitted = files.screen(checkout, status, secrets);
+        let admitted = files.screen(screen, status)?;
         let mut entries = store(checkout, status, &admitted)?;
         for (path, Admitted { bytes, .. }) in admitted {
             let entry = entries.remove(path);
@@ -174,6 +177,7 @@ impl Files {
             position: capture.facts.position.clone(),
             changes: checkout.differences(&checkout.tree_of(capture.head())?, &capture.tree)?,
             left_out: capture.facts.left_out.clone(),
+            left_out_count: capture.facts.left_out_count,
             ignored: capture.facts.ignored.clone(),
             ..Self::default()
         })
@@ -203,14 +207,19 @@ impl Files {
     /// Settles every change but for the files that are to be read, and returns those.
     fn screen<'a>(
         &mut self,
-        checkout: &Checkout,
+        screen: &Screen<'_>,
         status: &'a GitStatus,
-        secrets: &Secrets,
-    ) -> Vec<(&'a TreePath, Admitted)> {
+    ) -> anyhow::Result<Vec<(&'a TreePath, Admitted)>> {
+        let checkout = screen.checkout;
         let mut changes: Vec<_> = status.changes.iter().collect();
+        while let Some((folder, files)) = admit::crowded_folder(checkout, &changes)? {
+            changes.retain(|(path, change)| !(change.is_untracked && path.is_within(&folder)));
+            self.leave_out(&folder, admit::is_crowded(files));
+            self.left_out_count += files - 1;
+        }
         // What is likeliest to be someone's own work comes first, in case there is too much.
         changes.sort_by_key(|(path, change)| (change.is_untracked, path.names().count()));
-        let mut filter = FileFilter::new(checkout, secrets);
+        let mut filter = FileFilter::new(screen);
         let mut admitted = Vec::new();
         for (path, change) in changes {
             if change.is_untracked && change.in_head.is_none() {
@@ -228,7 +237,7 @@ impl Files {
                 }
             }
         }
-        admitted
+        Ok(admitted)
     }
 
     pub(super) fn ignores(&self, path: &TreePath) -> bool {
@@ -243,11 +252,8 @@ impl Files {
     }
 
     fn leave_out(&mut self, path: &TreePath, reason: String) {
-        self.left_out.push(LeftOutFile {
-            path: path.clone(),
-            reason,
-            is_older: false,
-        });
+        self.left_out_count += 1;
+        self.left_out.push(LeftOutFile::new(path, reason));
     }
 }
 

@@ -155,6 +155,18 @@ impl OpenCalls {
         Some(Author::Tool { call, rivals })
     }
 
+    /// Whether a file that has just appeared is a tool's beyond doubt.
+    pub fn have_written(&self, path: &TreePath) -> bool {
+        self.0
+            .iter()
+            .any(|call| match (&call.tool.edits, call.state) {
+                (Some(edits), _) => edits.contains_key(path),
+                (None, CallState::Ended) => true,
+                (None, CallState::Open) => call.caller.is_alive(),
+                (None, CallState::Abandoned | CallState::OnlyEnded) => false,
+            })
+    }
+
     fn add(&mut self, caller: &Caller, tool: Tool, state: CallState) {
         self.0.push(Call {
             began_at: Utc::now(),

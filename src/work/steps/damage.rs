@@ -146,7 +146,7 @@ impl Damage {
                 {
                     let subject = commit.message.lines().next().unwrap_or_default();
                     commits.push(format!("{} \"{}\"", short(&commit.id), clip(subject, 60)));
-                    base = commit.first_parent;
+                    base = commit.parents.into_iter().next();
                 }
                 if commits.is_empty() {
                     continue;
@@ -199,7 +199,7 @@ fn was_made_since(
         return Ok(false);
     };
     match before.head() {
-        Some(head) if found.first_parent.as_ref() != Some(head) => {
+        Some(head) if found.parents.first() != Some(head) => {
             Ok(!checkout.is_ancestor(commit, head)?)
         }
         _ => Ok(true),

@@ -8,12 +8,14 @@ use indexmap::IndexSet;
 
 use super::{ArchivedWork, CONTENTS, Contents};
 use crate::error::{Error, Result};
-use crate::git::Checkout;
+use crate::git::path::names;
+use crate::git::{Checkout, Paths};
 use crate::ids;
 use crate::project::Project;
 use crate::record::FORMAT_VERSION;
 use crate::snapshot::{PartialState, store};
 use crate::sync::bundle::Bundle;
+use crate::sync::exchange::held_back_error;
 use crate::sync::records;
 use crate::task::{Job, JobIndex, Phase, Task};
 use crate::tracker::bernstein::spawns::spawns_for;
@@ -23,10 +25,17 @@ use crate::work::{Capture, Unpublished};
 use crate::workflow::capturing;
 use crate::workflow::job_work::JobWork;
 
-/// `copy` is the file that has `state`. Returns the path of the bundle.
-pub fn pack(project: &Project, state: &PartialState, copy: &Path) -> Result<PathBuf> {
+/// `copy` is the file that has `state`. The files in `allowed` pass the screen. Returns the path of the bundle.
+pub fn pack(
+    project: &Project,
+    state: &PartialState,
+    copy: &Path,
+    allowed: &[PathBuf],
+) -> Result<PathBuf> {
     let path = store::archive_beside(copy);
-    write(project, state, &path)
+    // A file that is to pass may not have been written yet.
+    capturing::allow(project, allowed)
+        .and_then(|_absent| write(project, state, &path))
         .map_err(|error| error.context("the snapshot is saved, but its work is not"))?;
     Ok(path)
 }
@@ -34,25 +43,26 @@ pub fn pack(project: &Project, state: &PartialState, copy: &Path) -> Result<Path
 fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {
     let checkout = capturing::checkout(project)?;
     let (mut commits, branch) = commits_of_run(project, &checkout, state)?;
-    if let Some(secret) = commits.find_secret()? {
-        return Err(
-            Error::other(format!("the run's branch has a secret: {secret}"))
-                .hint("take it out of those commits, and run this again"),
-        );
+    let findings = commits.screen()?;
+    if !findings.is_empty() {
+        return Err(held_back_error(&findings).context("the run's branch may not leave"));
     }
 
     let tasks = state.tasks.as_deref().unwrap_or_default();
     let index = JobIndex::of(tasks);
-    let mut work = Vec::new();
+    let (mut work, mut carried) = (Vec::new(), Paths::new());
     for (job, ids) in jobs_with_traces(project, &checkout, &index)? {
         let captures = work_on(project, &checkout, tasks, job, &ids)
             .with_context(|| format!("cannot read the work on task {}", job.task.id))?;
-        work.extend(copy_work(project, &mut commits, job.task, &captures)?);
+        for (archived, files) in copy_work(project, &mut commits, job.task, &captures)? {
+            work.push(archived);
+            carried.extend(files);
+        }
     }
     if !commits.in_lfs.is_empty() {
         project.warnings.add(format!(
             "the archive has only LFS pointers for {}; push their content with `git lfs push`",
-            some_of(&commits.in_lfs, 5)
+            some_of(&names(&commits.in_lfs), 5)
         ));
     }
 
@@ -63,7 +73,7 @@ fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {
         branch: branch.map(|name| project.secrets.redacted(name)),
         work,
     };
-    let mut files = notes_of(project, tasks)?;
+    let mut files = notes_of(project, tasks, &carried)?;
     let listing = serde_json::to_string_pretty(&contents).context("cannot write JSON")?;
     files.push((CONTENTS.to_owned(), listing));
     let mut parents = vec![&*contents.commit];
@@ -170,12 +180,13 @@ fn work_on(
     ))
 }
 
+/// Each copy comes with its files.
 fn copy_work(
     project: &Project,
     commits: &mut Unpublished<'_>,
     task: &Task,
     captures: &[Capture],
-) -> Result<Vec<ArchivedWork>> {
+) -> Result<Vec<(ArchivedWork, Paths)>> {
     // A capture must not sort before the task's latest note, or that note's own capture would be looked for.
     let noted = project
         .notes()
@@ -186,27 +197,30 @@ fn copy_work(
     let claimed_at_ms = task.claimed_at_ms().max(noted).unwrap_or(0);
     let mut work = Vec::new();
     for (place, capture) in captures.iter().enumerate() {
-        let Some(copy) = commits.copy(capture, &task.id, claimed_at_ms, place == 0)? else {
+        let Some((kept, leaving)) = commits.copy(capture, &task.id, claimed_at_ms, place == 0)?
+        else {
             continue;
         };
-        if !copy.left_out.is_empty() {
+        let stays = names(leaving.stays.iter().map(|file| &file.path));
+        if !stays.is_empty() {
             project.warnings.add(format!(
                 "the archive leaves {} out of the work on task {}",
-                some_of(&copy.left_out, 10),
+                some_of(&stays, 10),
                 task.id
             ));
         }
-        work.push(ArchivedWork {
+        let archived = ArchivedWork {
             task_id: task.id.clone(),
-            commit: copy.kept.commit.to_string(),
-            reference: copy.kept.name,
-        });
+            commit: kept.commit.to_string(),
+            reference: kept.name,
+        };
+        work.push((archived, leaving.files));
     }
     Ok(work)
 }
 
 /// The path and the text of every note on `tasks`, and on the tasks of earlier runs that they go on from.
-fn notes_of(project: &Project, tasks: &[Task]) -> Result<Vec<(String, String)>> {
+fn notes_of(project: &Project, tasks: &[Task], carried: &Paths) -> Result<Vec<(String, String)>> {
     let store = project.notes();
     let keys = store.keys()?;
     let own_ids = tasks.iter().map(|task| &*task.id);
@@ -219,7 +233,7 @@ fn notes_of(project: &Project, tasks: &[Task]) -> Result<Vec<(String, String)>> 
         .filter(|id| keys.contains(&ids::task_key(id)))
     {
         for path in store.task(id).paths()? {
-            match records::read(project, &path) {
+            match records::read(project, &path, carried) {
                 Ok((records::RecordKind::Note, text)) => notes.push((path, text)),
                 Ok(_) => {}
                 Err(why) => project

@@ -11,7 +11,7 @@ use crate::note::Revision;
 use crate::project::Project;
 use crate::tracker::bernstein::spawns::{Spawn, spawns_for};
 use crate::work::choose::{Choice, choose};
-use crate::work::kept::{self, RefName};
+use crate::work::kept;
 use crate::work::{Capture, compare};
 use left_behind::LeftBehind;
 
@@ -99,17 +99,13 @@ impl JobWork {
         if let Some(note) = note
             && let Some(noted) = &note.work
             && refs.iter().all(|kept| *kept.commit != noted.commit)
+            && captures.iter().all(|it| !it.stands_for(&noted.commit))
+            && !kept::has_later(&refs, note.claimed_at_ms, &note.id)
         {
-            let rank = kept::rank_of(note.claimed_at_ms, &note.id);
-            if refs
-                .iter()
-                .all(|kept| RefName(&kept.name).rank() < rank.as_str())
-            {
-                match stand_in_for(checkout, note, captures.last())? {
-                    Some(capture) => captures.push(capture),
-                    None if noted.file_count == 0 && note.git_sha.is_empty() => {}
-                    None => task.elsewhere = Some(note.clone()),
-                }
+            match stand_in_for(checkout, note, captures.last())? {
+                Some(capture) => captures.push(capture),
+                None if noted.file_count == 0 && note.git_sha.is_empty() => {}
+                None => task.elsewhere = Some(note.clone()),
             }
         }
         let place = WorkSource::Capture;

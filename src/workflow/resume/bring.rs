@@ -10,7 +10,7 @@ use crate::note::Revision;
 use crate::tracker::Search;
 use crate::work::choose::Reason;
 use crate::work::resume::{self, Resuming, Route};
-use crate::work::{Capture, HeldHere, Recorder, Refusal, task};
+use crate::work::{Capture, HeldHere, Recorder, Refusal, kept, task};
 use crate::workflow::capturing::{self, Writer};
 use crate::workflow::job_work::{FoundWork, JobWork, WorkSource};
 use crate::workflow::latest;
@@ -98,8 +98,8 @@ impl Bringer<'_> {
                 )
             }
         };
-        let noted = note.as_ref().and_then(|note| note.work.as_ref());
-        let noted = Capture::find(checkout, noted.map_or("", |noted| &noted.commit))?;
+        let noted = note.as_ref().map(|note| capture_of(checkout, note));
+        let noted = noted.transpose()?.flatten();
         let mut work = report::describe(&found, reason);
         work.is_later_than_note =
             note.is_some_and(|note| is_later_than(&found, &note, noted.as_ref()));
@@ -242,8 +242,11 @@ impl Bringer<'_> {
         for task_id in task_ids {
             let mut notes = self.workflow.notes.task(task_id).revisions()?;
             if let Some(note) = notes.rfind(|note| note.author != chosen.agent)
-                && let Some(noted) = note.work.as_ref().filter(|noted| noted.file_count > 0)
-                && Capture::find(checkout, &noted.commit)?.is_none()
+                && note.work.as_ref().is_some_and(|noted| noted.file_count > 0)
+                && capture_of(checkout, &note)?.is_none()
+                && kept::last_of_each_track(checkout, &kept::refs(checkout, Some(task_id))?)?
+                    .iter()
+                    .all(|other| other.agent != note.author)
             {
                 self.warn_of_absent(&note);
             }
@@ -256,6 +259,13 @@ impl Bringer<'_> {
             "the edits that {} made for this task are not in this repository",
             note.author
         ));
+    }
+}
+
+fn capture_of(checkout: &Checkout, note: &Revision) -> anyhow::Result<Option<Capture>> {
+    match &note.work {
+        Some(noted) => kept::find(checkout, &note.task_id, &noted.commit),
+        None => Ok(None),
     }
 }
 
@@ -273,7 +283,7 @@ fn is_later_than(found: &FoundWork, note: &Revision, noted: Option<&Capture>) ->
     let is_copy = note
         .work
         .as_ref()
-        .is_some_and(|work| capture.is_copy_of(&work.commit));
+        .is_some_and(|work| capture.stands_for(&work.commit));
     if is_copy || note.git_sha == *capture.commit || noted.is_some_and(|it| it.tree == capture.tree)
     {
         return false;

@@ -192,6 +192,13 @@ fn left_at_the_givers(capture: &Capture) -> Vec<String> {
     let agent = &capture.agent;
     let caveats = capture.facts.work.clone().unwrap_or_default().caveats;
     let mut lines = Vec::new();
+    let unnamed = (capture.facts.left_out_count).saturating_sub(capture.facts.left_out.len());
+    if unnamed > 0 {
+        let files = count(unnamed, "changed file");
+        lines.push(format!(
+            "{files} that {agent} kept back. `sdd sync` says why there."
+        ));
+    }
     for stash in &caveats.stashes {
         lines.push(format!("A stash that {agent} made: {stash}"));
     }

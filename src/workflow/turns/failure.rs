@@ -7,6 +7,7 @@ use crate::atomic;
 use crate::project::Project;
 use crate::record::short_digest;
 use crate::words::clip;
+use crate::workflow::auto_sync;
 
 #[derive(Serialize, Deserialize)]
 struct HookFailure {
@@ -46,7 +47,8 @@ pub fn last(project: &Project) -> Option<String> {
         "the automatic sync",
         "the remote lacks the latest work",
     );
-    let failures: Vec<String> = of_hook.into_iter().chain(of_sync).collect();
+    let all = [of_hook, of_sync, auto_sync::trouble(project)];
+    let failures: Vec<String> = all.into_iter().flatten().collect();
     (!failures.is_empty()).then(|| failures.join("; and "))
 }
 

@@ -1,0 +1,126 @@
+//! What a repository remembers of which files are private, and of what the user has let pass the screen.
+//!
+//! It is one file that all worktrees share. Lines are only ever added, so no lock is needed and none is lost.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use crate::git::{Checkout, GitStatus, Paths, ScratchIndex, TreePath};
+
+const FILE: &str = "sdd-privacy";
+/// A line is one of these words, or else the id of an object that was allowed, and then a path.
+const IGNORED: &str = "ignored";
+const BY_HAND: &str = "by-hand";
+
+#[derive(Default)]
+pub struct Privacy {
+    file: PathBuf,
+    /// Git has ignored these at some time. A folder ends in `/`.
+    ignored: Paths,
+    /// These were new files that no agent had written.
+    by_hand: Paths,
+    /// The ids of the versions of each file that pass the screen. Those of commits are under the empty path.
+    allowed: BTreeMap<TreePath, BTreeSet<String>>,
+}
+
+impl Privacy {
+    pub fn read(checkout: &Checkout) -> anyhow::Result<Self> {
+        let file = checkout.common_folder().join(FILE);
+        let bytes = match fs::read(&file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            read => read.with_context(|| format!("cannot read {}", file.display()))?,
+        };
+        let mut privacy = Self {
+            file,
+            ..Self::default()
+        };
+        let text = String::from_utf8_lossy(&bytes);
+        for (word, path) in text.lines().filter_map(|line| line.split_once(' ')) {
+            let path = TreePath::from(path.to_owned());
+            match word {
+                IGNORED => privacy.ignored.insert(path),
+                BY_HAND => privacy.by_hand.insert(path),
+                id => privacy.allowed.entry(path).or_default().insert(id.into()),
+            };
+        }
+        Ok(privacy)
+    }
+
+    pub fn was_ignored(&self, path: &TreePath) -> bool {
+        let as_folder = |folder: TreePath| TreePath([&folder.0[..], b"/"].concat());
+        let mut folders = path.folders().map(as_folder);
+        self.ignored.contains(path) || folders.any(|folder| self.ignored.contains(&folder))
+    }
+
+    pub fn was_made_by_hand(&self, path: &TreePath) -> bool {
+        self.by_hand.contains(path)
+    }
+
+    pub fn allows(&self, id: &str, path: &TreePath) -> bool {
+        self.allowed.get(path).is_some_and(|ids| ids.contains(id))
+    }
+
+    pub fn allows_some(&self, path: &TreePath) -> bool {
+        self.allowed.contains_key(path)
+    }
+
+    pub fn note_ignored<'a>(
+        &mut self,
+        paths: impl IntoIterator<Item = &'a TreePath>,
+    ) -> anyhow::Result<()> {
+        let is_new = |path: &&TreePath| self.ignored.insert((*path).clone());
+        let new: Vec<_> = paths.into_iter().filter(is_new).collect();
+        self.add(new.into_iter().map(|path| (IGNORED, path)))
+    }
+
+    pub fn note_made_by_hand(checkout: &Checkout, mut paths: Vec<&TreePath>) -> anyhow::Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let privacy = Self::read(checkout)?;
+        paths.retain(|path| !privacy.was_made_by_hand(path));
+        privacy.add(paths.into_iter().map(|path| (BY_HAND, path)))
+    }
+
+    fn add<'a>(&self, lines: impl Iterator<Item = (&'a str, &'a TreePath)>) -> anyhow::Result<()> {
+        // Each line starts with its break, so that one which a full disk has cut short spoils no other.
+        let line =
+            |(word, path): (&str, &TreePath)| format!("\n{word} {}", String::from(path.clone()));
+        let text: String = lines.map(line).collect();
+        if text.is_empty() {
+            return Ok(());
+        }
+        let file = File::options().append(true).create(true).open(&self.file);
+        file.and_then(|mut file| file.write_all(text.as_bytes()))
+            .with_context(|| format!("cannot write {}", self.file.display()))
+    }
+}
+
+/// Lets the versions that there are now of the files at or in `path` pass the screen, or else the message of the commit
+/// that was `typed`. Returns whether there was any such thing.
+pub fn allow(checkout: &Checkout, path: &TreePath, typed: &str) -> anyhow::Result<bool> {
+    let mut versions = checkout.versions_of(path)?;
+    for worktree in checkout.other_worktrees()?.iter().chain([checkout]) {
+        let status = GitStatus::of_watched_files(worktree)?;
+        let is_meant = |it: &&TreePath| it.is_within(path) && it.under(worktree.top()).is_file();
+        let files: Vec<&TreePath> = status.changes.keys().filter(is_meant).collect();
+        // The screen sees a file as it is on disk, and later as git has stored it.
+        for (file, stored) in ScratchIndex::with(worktree, std::iter::empty())?.hash(&files)? {
+            versions.push((worktree.raw_id(&file)?, file.clone()));
+            versions.push((stored.id, file));
+        }
+    }
+    if versions.is_empty() && typed.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        let commit = checkout.commit_of(typed)?;
+        versions.extend(commit.map(|id| (id.to_string(), TreePath::default())));
+    }
+    let is_found = !versions.is_empty();
+    let privacy = Privacy::read(checkout)?;
+    versions.retain(|(id, path)| !privacy.allows(id, path));
+    privacy.add(versions.iter().map(|(id, path)| (&**id, path)))?;
+    Ok(is_found)
+}
