@@ -10,7 +10,7 @@ inputs:
     default: ${{ github.workflow }}
   fail-on:
     description: The gates, with commas between them. Empty for none.
-    default: died,empty,failed,blocked,unfinished,unmerged
+    default: died,empty,failed,blocked,unfinished,unmerged,auto-completed
   baseline:
     description: The snapshot, or folder of snapshots, that the gate `regressed` compares with.
     default: ""

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::path::{FILE, LINK, records};
 use super::program::GitCall;
-use super::{Checkout, TreeEntry, TreePath};
+use super::{Checkout, CommitId, TreeEntry, TreeId, TreePath};
 
 /// These settings are about the user's own index, or would stop a file from being read.
 const PLAIN: [&str; 6] = [
@@ -53,6 +53,29 @@ impl<'a> ScratchIndex<'a> {
     /// Gives the same entries as [`Self::add`], and stores nothing. The files may hold secrets.
     pub fn hash(&self, paths: &[&TreePath]) -> anyhow::Result<BTreeMap<TreePath, TreeEntry>> {
         self.update(paths, &["--info-only"])
+    }
+
+    /// The tree of `commit` with the `patch` and the `new_files`. Gives `None` if the patch does not fit it.
+    pub fn patched(
+        &self,
+        commit: &CommitId,
+        patch: &[u8],
+        new_files: &[(TreePath, Vec<u8>)],
+    ) -> anyhow::Result<Option<TreeId>> {
+        self.git(&["read-tree", commit]).bytes()?;
+        let apply = ["apply", "--cached", "--allow-empty", "--whitespace=nowarn"];
+        if self.git(&apply).input(patch.to_vec()).run()?.code != Some(0) {
+            return Ok(None);
+        }
+        let mut lines = String::new();
+        for (path, content) in new_files {
+            let id = self.checkout.store("blob", content)?;
+            lines += &format!("{FILE:o} {id}\t{}\n", path.quoted());
+        }
+        self.git(&["update-index", "--index-info"])
+            .input(lines.into())
+            .bytes()?;
+        TreeId::parse(&self.git(&["write-tree"]).text()?).map(Some)
     }
 
     /// Writes every entry as a file under `folder`, which is named from the top of the checkout.

@@ -1,6 +1,6 @@
 //! Reads and writes refs: branches, those of remotes, and our own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::Path;
 
@@ -168,6 +168,19 @@ impl Checkout {
         let most = format!("--max-count={}", most.min(i32::MAX as usize));
         let walk = self.git(&["rev-list", "--walk-reflogs", &most, reference, "--"]);
         ids(&walk.text()?)
+    }
+
+    /// The commits that the logs of the `refs` record as newly made. That is a ref, or an option such as `--branches`.
+    pub fn committed_in_log(&self, refs: &str) -> anyhow::Result<HashSet<String>> {
+        let walk = [
+            "rev-list",
+            "--walk-reflogs",
+            "--ignore-missing",
+            "--extended-regexp",
+        ];
+        let made = "--grep-reflog=^(commit|cherry-pick|revert|rebase|am)";
+        let listing = self.git(&walk).args(&[made, refs, "--"]).text()?;
+        Ok(listing.lines().map(str::to_owned).collect())
     }
 
     /// The time up to which `git gc` drops the entries in the logs of our refs, if the user has set one.

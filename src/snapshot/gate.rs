@@ -10,7 +10,7 @@ use super::{PartialState, store};
 use crate::error::{Result, Warnings};
 use crate::project::Project;
 use crate::task::{CodeState, Job, JobIndex, Phase, RunState};
-use crate::words::{count, some_of};
+use crate::words::count;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -29,7 +29,7 @@ pub enum Condition {
     Died,
     /// There is no task at all
     Empty,
-    /// A job is done, and its code is not on the run's branch
+    /// A job is done, and git does not show its code on the run's branch
     Unmerged,
     /// Bernstein marked a job done after its agent had died
     AutoCompleted,
@@ -98,22 +98,28 @@ impl Gate {
         })
     }
 
-    /// `warnings` gets whatever a condition could not see, since that passes.
+    /// A condition that cannot see its subject matches.
     pub fn check(&self, state: &PartialState, warnings: &Warnings) -> Vec<Violation> {
-        let regressed = self
-            .baseline
-            .as_ref()
-            .map(|baseline| regressed(baseline, state, warnings))
-            .unwrap_or_default();
-        if self.conditions.contains(&Condition::Died) && state.run_state() == RunState::Unknown {
-            warnings.add("no orchestrator is on record for these tasks, so `died` goes by their agents alone");
+        let changes = (self.baseline.as_ref()).map(|it| Changes::between(it, state));
+        let changes = changes.unwrap_or_default();
+        if changes.different_runs {
+            let paired = count(changes.paired_by_title, "job");
+            warnings.add(format!(
+                "the baseline is of another run, so `regressed` looks at the {paired} paired by title"
+            ));
         }
+        let regressed: HashSet<&String> = changes.regressed.iter().map(|it| &it.id).collect();
         let index = JobIndex::of(state.tasks.as_deref().unwrap_or_default());
         let jobs = &index.jobs;
         let stranded = index.stranded();
-        if self.conditions.contains(&Condition::Unmerged) {
-            warn_of_unseen_code(jobs, warnings);
-        }
+        // The local list has no orchestrator, and none merges for an agent that took its task itself.
+        let may_have_run = state.source.as_ref().is_none_or(|it| it.kind != "local");
+        let is_unseen = |Job { task, .. }: &Job<'_>| {
+            task.phase() == Phase::Done
+                && task.code_state() == CodeState::Unknown
+                && may_have_run
+                && !task.claim.is_an_agents_own()
+        };
         let noted = with_own_note(&state.notes);
         let offends = |condition, job: &Job<'_>| match condition {
             Condition::Failed => job.phase == Phase::Failed,
@@ -125,7 +131,7 @@ impl Gate {
             }
             Condition::Died => job.is_unattended(),
             Condition::Empty => false,
-            Condition::Unmerged => job.task.code_state().is_unmerged(),
+            Condition::Unmerged => job.task.code_state().is_unmerged() || is_unseen(job),
             Condition::AutoCompleted => job.task.was_auto_completed(),
         };
         let verdict = |&condition| {
@@ -145,6 +151,15 @@ impl Gate {
                 (Condition::Died, RunState::Died) => {
                     Some("the orchestrator is gone, and did not end its run")
                 }
+                (Condition::Died, RunState::Unknown) if may_have_run => Some(
+                    "no orchestrator is on record for these tasks, so nothing shows that their run has ended well",
+                ),
+                (Condition::Unmerged, _) if jobs.iter().any(is_unseen) => Some(
+                    "git and the run's files here do not show what became of the code of every done job",
+                ),
+                (Condition::Regressed, _) if !changes.ambiguous_titles.is_empty() => Some(
+                    "some jobs share a title, and so cannot be paired with those of the baseline",
+                ),
                 (Condition::Empty, _) if jobs.is_empty() => Some("there is no task at all"),
                 (Condition::Unfinished | Condition::Blocked, _) if state.cannot_go_on() => {
                     Some("the run cannot go on")
@@ -162,42 +177,4 @@ impl Gate {
         };
         self.conditions.iter().filter_map(verdict).collect()
     }
-}
-
-fn warn_of_unseen_code(jobs: &[Job<'_>], warnings: &Warnings) {
-    let done = jobs.iter().filter(|job| job.task.phase() == Phase::Done);
-    let unseen = done.filter(|job| job.task.code_state() == CodeState::Unknown);
-    let ids: Vec<&String> = unseen.map(|job| &job.task.id).collect();
-    if !ids.is_empty() {
-        warnings.add(format!(
-            "`unmerged` cannot tell what became of the code of {}: {}",
-            count(ids.len(), "done job"),
-            some_of(&ids, 5)
-        ));
-    }
-}
-
-fn regressed(
-    baseline: &PartialState,
-    state: &PartialState,
-    warnings: &Warnings,
-) -> HashSet<String> {
-    let changes = Changes::between(baseline, state);
-    if changes.different_runs {
-        let paired = count(changes.paired_by_title, "job");
-        warnings.add(format!(
-            "the baseline is of another run, so `regressed` looks at the {paired} paired by title"
-        ));
-    }
-    if !changes.ambiguous_titles.is_empty() {
-        warnings.add(format!(
-            "jobs that share a title were not paired: {}",
-            some_of(&changes.ambiguous_titles, 5)
-        ));
-    }
-    changes
-        .regressed
-        .into_iter()
-        .map(|change| change.id)
-        .collect()
 }

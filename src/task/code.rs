@@ -15,7 +15,7 @@ pub struct Code {
     /// The merge, or else the last commit of the code that is not merged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
-    /// Where code that is not merged is: a ref, a worktree, or the URL of a pull request.
+    /// Where code that is not merged is: a ref, a worktree, the folder of a patch, or the URL of a pull request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
     /// The first of the files that it changes. An agent's tasks share one merge, and so share these.
@@ -26,6 +26,9 @@ pub struct Code {
     /// The model that its agent ran.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// The completion signals that it failed to meet, though its task is still called done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_check: Option<String>,
 }
 
 #[derive(
@@ -79,7 +82,12 @@ impl CodeState {
 
 impl Texts for Code {
     fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let names = [&mut self.commit, &mut self.location, &mut self.model];
+        let names = [
+            &mut self.commit,
+            &mut self.location,
+            &mut self.model,
+            &mut self.failed_check,
+        ];
         names.into_iter().flatten().chain(&mut self.files)
     }
 }

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::lineage::{self, Follow, MOST_PREDECESSORS};
-use super::{CodeState, Phase, Task};
+use super::{Code, CodeState, Phase, Task};
 
 /// The section of the panel that a job is in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -34,7 +34,8 @@ pub struct Job<'a> {
     pub position: usize,
     /// Its other attempts, oldest first.
     pub others: Vec<&'a Task>,
-    /// That of `task`, unless its code was lost, or the job was split and its parts speak for it.
+    /// That of `task`, unless its code was lost or failed its check, it waits in a circle, or it was split and its
+    /// parts speak for it.
     pub phase: Phase,
 }
 
@@ -54,13 +55,15 @@ impl<'a> Job<'a> {
     }
 
     pub fn was_split(&self) -> bool {
-        self.phase != self.task.phase() && self.phase != Phase::Lost
+        self.phase != self.task.phase() && self.task.was_refused()
     }
 
     /// The status as people are shown it.
     pub fn state(&self) -> &'a str {
         match self.phase {
-            Phase::Lost => "lost",
+            Phase::Lost if self.task.code_state() == CodeState::Lost => "lost",
+            Phase::Lost => "failed its check",
+            Phase::Blocked if self.task.phase() == Phase::Open => "waits in a circle",
             _ if !self.was_split() => self.task.state(self.task.is_under_way),
             Phase::Done => "done",
             Phase::Cancelled => "cancelled",
@@ -141,11 +144,13 @@ pub fn jobs(tasks: &[Task]) -> Vec<Job<'_>> {
         .filter(|job| !job.others.is_empty())
         .for_each(choose_speaker);
     for job in &mut jobs {
-        if job.phase == Phase::Done && job.task.code_state() == CodeState::Lost {
+        let is_bad = |code: &Code| code.state == CodeState::Lost || code.failed_check.is_some();
+        if job.phase == Phase::Done && job.task.code.as_deref().is_some_and(is_bad) {
             job.phase = Phase::Lost;
         }
     }
     follow_splits(&mut jobs);
+    block_circles(&mut jobs);
     jobs
 }
 
@@ -203,6 +208,38 @@ fn follow_splits(jobs: &mut [Job<'_>]) {
         if let Some(parent) = job.parent_id() {
             parts_of.entry(parent).or_default().push(job.phase);
         }
+    }
+}
+
+/// Open jobs that wait on each other can never start, and neither can those that wait on them.
+fn block_circles(jobs: &mut [Job<'_>]) {
+    let is_waiting = |job: &Job<'_>| job.phase == Phase::Open && !job.task.depends_on.is_empty();
+    let waiting = Vec::from_iter((0..jobs.len()).filter(|at| is_waiting(&jobs[*at])));
+    let ids = |at: &usize| Vec::from_iter(jobs[*at].attempts().map(|task| (&*task.id, *at)));
+    let place_of: HashMap<&str, usize> = waiting.iter().flat_map(ids).collect();
+    let mut unmet: HashMap<usize, usize> = HashMap::new();
+    let mut waiters: HashMap<usize, Vec<usize>> = HashMap::new();
+    for at in &waiting {
+        for other in jobs[*at]
+            .task
+            .depends_on
+            .iter()
+            .filter_map(|id| place_of.get(&**id))
+        {
+            *unmet.entry(*at).or_default() += 1;
+            waiters.entry(*other).or_default().push(*at);
+        }
+    }
+    let mut free = Vec::from_iter(waiting.into_iter().filter(|at| !unmet.contains_key(at)));
+    while let Some(at) = free.pop() {
+        for waiter in waiters.remove(&at).unwrap_or_default() {
+            let left = unmet.entry(waiter).or_insert(1);
+            *left -= 1;
+            free.extend((*left == 0).then_some(waiter));
+        }
+    }
+    for (at, _) in unmet.into_iter().filter(|(_, left)| *left > 0) {
+        jobs[at].phase = Phase::Blocked;
     }
 }
 
@@ -265,7 +302,10 @@ impl<'a> JobIndex<'a> {
             }
             _ => false,
         };
-        !stranded.is_empty() && self.jobs.iter().all(is_at_rest)
+        let is_in_circle =
+            |job: &Job<'_>| job.task.phase() == Phase::Open && job.phase == Phase::Blocked;
+        (!stranded.is_empty() || self.jobs.iter().any(is_in_circle))
+            && self.jobs.iter().all(is_at_rest)
     }
 
     /// `task` and the tasks that it goes on from, nearest first.

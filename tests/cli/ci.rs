@@ -218,12 +218,12 @@ fn died_matches_a_dead_run_and_a_dead_agent_and_empty_a_run_without_tasks() {
         .fails(6, "empty: there is no task at all")
         .says("### Gate failed: empty\n\n> There is no task at all.");
     project.write_journal(&[held("t", ORCHESTRATOR)]);
-    gate().ok().warns("no orchestrator is on record");
+    gate().fails(6, "died: no orchestrator is on record");
     project.write(
         ".sdd/runtime/agents.json",
         roster(&[("qa-1", "dead", "t")]).to_string(),
     );
-    gate().fails(6, "died: 1 job\n  - Task t");
+    gate().fails(6, "died: 1 job").warns("\n  - Task t");
 
     project.write_died_run();
     gate()

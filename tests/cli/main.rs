@@ -61,6 +61,7 @@ mod panel;
 #[cfg(unix)]
 mod plans;
 mod projects;
+mod proof;
 #[cfg(unix)]
 mod records;
 #[cfg(unix)]

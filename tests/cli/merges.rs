@@ -134,10 +134,10 @@ fn code_is_told_by_where_its_commits_are() {
         assert_eq!(code(&project, "a")["state"], while_running, "{script}");
         project.end_run("completed");
         assert_eq!(code(&project, "a")["state"], once_dead, "{script}");
-        let is_unmerged = ["lost", "held_for_review", "pull_request"].contains(&once_dead);
+        let is_unmerged = !["merged", "nothing_to_merge"].contains(&once_dead);
         let gate = project.sdd("checkpoint --offline --fail-on unmerged");
         assert_eq!(gate.code, Some(if is_unmerged { 6 } else { 0 }), "{script}");
-        assert_eq!(gate.stderr.contains("cannot tell"), once_dead == "unknown");
+        assert_eq!(gate.stderr.contains("do not show"), once_dead == "unknown");
     }
 }
 
@@ -155,8 +155,10 @@ fn a_merge_counts_while_the_branch_has_it_in_any_form() {
         ),
         (
             "git switch -q --detach HEAD~; git branch -qD main",
-            "merged",
+            "unknown",
         ),
+        ("git branch -m main renamed", "merged"),
+        ("rm -rf .git", "unknown"),
     ] {
         let project = run_of(NO_PROCESS, &[task("a", "done")]);
         merge(&project, "a");

@@ -82,6 +82,10 @@ fn of_two_jobs_on_one_file_one_is_lost_whether_its_agent_exits_or_is_reaped() {
                 run.project.git(&format!("show {commit}:CHANGELOG.md"))
             );
             assert!(code["model"].is_string(), "{job}");
+            let has_cause = job["reason"]
+                .to_string()
+                .contains("It conflicts in CHANGELOG.md.");
+            assert_eq!(has_cause, state == "lost", "{job}");
         }
         assert_eq!(job(&status, "Idle")["code"]["state"], "nothing_to_merge");
         run.project
@@ -126,7 +130,7 @@ fn a_death_leaves_its_last_lines_and_a_draft_is_marked_auto_completed() {
 }
 
 /// `gh` is the script that the orchestrator finds under that name.
-fn code_after_pull_request(gh: &str) -> Value {
+fn job_after_pull_request(gh: &str) -> Value {
     let script = format!("{COMMIT}; {LINGER}");
     let run = prepare(&[("Sent", &script)], json!({"merge_strategy": "pr"}));
     run.project
@@ -142,20 +146,29 @@ fn code_after_pull_request(gh: &str) -> Value {
     run.project
         .sdd("checkpoint --offline --fail-on unmerged")
         .fails(6, "- Sent");
-    job(&status, "Sent")["code"].clone()
+    job(&status, "Sent").clone()
 }
 
 #[test]
 fn a_reaped_agents_job_is_sent_as_a_pull_request() {
     isolated(|| {
-        let code = code_after_pull_request("echo https://example.com/pull/7");
+        let code = job_after_pull_request("echo https://example.com/pull/7")["code"].take();
         assert_eq!(code["state"], "pull_request", "{code}");
     });
 }
 
 #[test]
 fn a_job_whose_pull_request_cannot_be_opened_is_lost() {
-    isolated(|| assert_eq!(code_after_pull_request("exit 1")["state"], "lost"));
+    isolated(|| {
+        let job = job_after_pull_request("echo No token >&2; exit 1");
+        assert_eq!(job["code"]["state"], "lost");
+        let reason = job["reason"].as_str().unwrap();
+        assert!(
+            reason.starts_with("No pull request was opened: No token"),
+            "{reason}"
+        );
+        assert!(reason.contains("origin/bernstein/task-"), "{reason}");
+    });
 }
 
 #[test]
@@ -201,5 +214,51 @@ fn a_job_that_awaits_review_is_held_and_unmerged_but_not_unfinished() {
         run.project
             .sdd("checkpoint --offline --fail-on unmerged")
             .fails(6, "- Held");
+    });
+}
+
+#[test]
+fn code_on_a_branch_of_an_agents_own_or_only_in_a_patch_is_lost_and_archived() {
+    isolated(|| {
+        let more = "git switch -qc more; echo More > more; git add more; git commit -qm More";
+        let scripts = [
+            format!("git switch -qc fix; {COMMIT}; {LINGER}"),
+            format!("{COMMIT}; {more}; {LINGER}"),
+            format!("echo Rejected >> README.md; echo New > new.txt; {LINGER}"),
+            format!("{COMMIT}; {LINGER}"),
+        ];
+        let titles = ["Switched", "Half", "Rejected", "Good"];
+        let steps = Vec::from_iter(titles.into_iter().zip(scripts.iter().map(|it| &**it)));
+        let run = prepare(&steps, json!({"merge_strategy": "direct"}));
+        let project = &run.project;
+        project.write(
+            ".git/hooks/pre-commit",
+            "#!/bin/sh\n! grep -q Rejected README.md\n",
+        );
+        let _cli = run.start(&format!("chmod +x .git/hooks/pre-commit; {RUN}"));
+        let status = run.wait_for_status(has_ended);
+        let code = |title| &job(&status, title)["code"];
+        assert_eq!(
+            titles.map(|it| &code(it)["state"]),
+            ["lost", "lost", "lost", "merged"],
+            "{status}"
+        );
+        assert_eq!(code("Switched")["location"], "refs/heads/fix");
+        assert_eq!(code("Half")["location"], "refs/heads/more");
+
+        project
+            .sdd("checkpoint --offline --with-work --output ../night/ --fail-on unfinished")
+            .fails(6, "unfinished: 3 jobs");
+        project.git("clone -q --no-local --single-branch -b main . ../fresh");
+        let plan = project.json("plan -C ../fresh ../night --restore --output ../rest.yaml");
+        let files_of = |title| {
+            let mut work = plan["restored"]["work"].as_array().unwrap().iter();
+            let work = work.find(|it| it["task_id"] == job(&status, title)["id"]);
+            let commit = work.unwrap()["commit"].as_str().unwrap();
+            project.git(&format!("-C ../fresh diff --name-only {commit}^!"))
+        };
+        assert!(files_of("Switched").starts_with("work-"));
+        assert_eq!(files_of("Half"), "more");
+        assert_eq!(files_of("Rejected"), "README.md\nnew.txt");
     });
 }

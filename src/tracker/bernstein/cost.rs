@@ -71,6 +71,17 @@ pub fn read(
     (file.spent_usd >= 0.0).then(|| file.share_of(tenant))
 }
 
+impl Cost {
+    /// Whether some agent has had no cost put down to any of its tasks. Each of the `spawns` is a task and its agent.
+    pub fn lacks_some_of(&self, spawns: &[(String, String)]) -> bool {
+        let has_cost = |id: &String| self.by_task.get(id).is_some_and(|dollars| *dollars > 0.0);
+        let counted = spawns.iter().filter(|(task_id, _)| has_cost(task_id));
+        let counted: HashSet<&String> = counted.map(|(_, agent)| agent).collect();
+        let can_tell = !self.by_task.is_empty() || self.dollars == 0.0;
+        can_tell && spawns.iter().any(|(_, agent)| !counted.contains(agent))
+    }
+}
+
 impl CostFile {
     fn share_of(self, tenant: Option<&str>) -> Cost {
         let sum = |usages: &[Usage]| usages.iter().fold(0.0, |sum, usage| sum + usage.cost_usd);

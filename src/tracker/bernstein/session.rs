@@ -101,7 +101,14 @@ pub fn of_local_run(
     let log = traces.log.clone().filter(|_| is_current);
     let mut session = assemble(listing, traces, cost, agents, workspace);
     if let Some(log) = log {
-        outcomes::add_to(&mut session.tasks, &mut session.run, files, log, branch);
+        outcomes::add_to(
+            &mut session.tasks,
+            &mut session.run,
+            files,
+            log,
+            branch,
+            warnings,
+        );
     }
     session.run.is_local = true;
     session
@@ -119,8 +126,13 @@ pub fn assemble(
         cost = None;
     }
     if let Some(cost) = &mut cost {
-        cost.is_partial |= was_restarted(&traces, &listing.tasks);
+        let lacks_agents = traces
+            .log
+            .as_ref()
+            .is_some_and(|log| cost.lacks_some_of(&log.spawns));
+        cost.is_partial |= lacks_agents || was_restarted(&traces, &listing.tasks);
     }
+    cost.take_if(|cost| cost.is_partial && cost.dollars == 0.0);
     let run = traces.run(&listing.tasks, listing.written_at);
     let mut agents = agents.unwrap_or_default();
     if traces.is_visible {

@@ -1,10 +1,14 @@
-//! Finds what an agent that the orchestrator spawned has left in its worktree or, once that is gone, on a branch.
+//! Finds what an agent that the orchestrator spawned has left in its worktree or, once that is gone, on a branch or
+//! in a patch.
 
 use std::path::Path;
 
 use super::{FoundWork, TasksOf, WorkSource};
-use crate::git::Checkout;
+use crate::folder;
+use crate::git::{Checkout, ScratchIndex};
 use crate::project::Project;
+use crate::tracker::bernstein::run::RunFiles;
+use crate::tracker::bernstein::run::salvage::Salvage;
 use crate::work::{Capture, Recorder, compare, log, task};
 
 /// `%` stands for the agent.
@@ -14,6 +18,9 @@ const BRANCHES: [&str; 4] = [
     "refs/heads/agent/%",
     "refs/graveyard/%-????????T??????Z",
 ];
+
+/// A patch is tried on this many commits.
+const MOST_TRIED: usize = 100;
 
 pub struct LeftBehind<'a> {
     pub project: &'a Project,
@@ -86,11 +93,42 @@ impl LeftBehind<'_> {
         }
         // Only a salvage branch has the edits that were not committed.
         later.sort_by_key(|(is_salvage, tip)| (*is_salvage, tip.made_at));
-        let Some((_, tip)) = later.pop() else {
+        let tip = match later.pop() {
+            Some((true, salvaged)) => Some(salvaged),
+            committed => {
+                let committed = committed.map(|(_, tip)| tip);
+                self.in_patch(committed.as_ref())?.or(committed)
+            }
+        };
+        let Some(tip) = tip else {
             return Ok(None);
         };
         let logged = self.last_in_log()?;
         Ok(Some(tip.into_work_of(self.agent, logged.as_ref().or(last))))
+    }
+
+    /// A patch does not say what it was made from. That is the agent's `tip`, or else the latest commit here that it fits.
+    fn in_patch(&self, tip: Option<&Capture>) -> anyhow::Result<Option<Capture>> {
+        let checkout = self.checkout;
+        let folders = RunFiles(self.project.workspace.sdd()).salvage_folders();
+        let Some((_, folder)) = folders.iter().rfind(|(agent, _)| agent == self.agent) else {
+            return Ok(None);
+        };
+        let Salvage { patch, new_files } = Salvage::read(folder)?;
+        let index = ScratchIndex::with(checkout, std::iter::empty())?;
+        let newest = tip.map_or("HEAD", |tip| &tip.commit);
+        for back in 0..MOST_TRIED {
+            let Some(base) = checkout.commit_of(&format!("{newest}~{back}"))? else {
+                break;
+            };
+            if let Some(tree) = index.patched(&base, &patch, &new_files)? {
+                let mut work = Capture::read(checkout, &checkout.wrap(&tree, Some(&base))?)?;
+                work.made_at =
+                    folder::unix_seconds(folder.metadata()?.modified()).unwrap_or(0.0) as i64;
+                return Ok(Some(work));
+            }
+        }
+        anyhow::bail!("the patch in {} fits no commit here", folder.display())
     }
 
     /// The worktree's log outlives it, and tells whose work the agent had resumed even if it never saved.

@@ -13,6 +13,29 @@ use crate::{folder, ids, input};
 /// This much of the end of a log is searched for secrets, so that a long key is seen from its start.
 const TAIL_BYTES: u64 = 16 * 1024;
 const DECISION: &str = "Approval gate decision: task=";
+/// In such a line an agent or a task is named between the first two texts. The third leads up to the rest of the line.
+const CAUSES: [(&str, &str, &str); 4] = [
+    ("Merge conflicts for ", " in files: ", "It conflicts in "),
+    ("Merge failed for ", ": ", "The merge failed: "),
+    (
+        "Refusing to merge agent work from ",
+        ": ",
+        "The merge was refused: ",
+    ),
+    (
+        DECISION,
+        " decision=no_pr reason=",
+        "No pull request was opened: ",
+    ),
+];
+
+#[derive(Default)]
+pub(super) struct Decisions {
+    /// The URL of each task's pull request, or `None` if that could not be opened.
+    pub pull_requests: HashMap<String, Option<String>>,
+    /// Why code was not merged, by its agent or by the id of its task.
+    pub causes: HashMap<String, String>,
+}
 
 impl RunFiles {
     pub(super) fn worktree_of(&self, agent: &str) -> PathBuf {
@@ -71,18 +94,30 @@ impl RunFiles {
         failed
     }
 
-    /// The URL of each task's pull request, or `None` if that could not be opened.
-    pub(super) fn pull_requests(&self) -> HashMap<String, Option<String>> {
-        let outcome = |line: String| {
-            let (_, decision) = line.split_once(DECISION)?;
-            let (task_id, decision) = decision.split_once(" decision=")?;
-            let url = decision.strip_prefix("pr_created pr_url=");
-            let is_outcome = url.is_some() || decision.starts_with("no_pr");
-            is_outcome.then(|| (task_id.to_owned(), url.map(|url| url.trim().to_owned())))
-        };
-        lines(&self.runtime("spawner.log"))
-            .filter_map(outcome)
-            .collect()
+    /// What the orchestrator's own log says of the code that it did not merge.
+    pub(super) fn decisions(&self) -> Decisions {
+        let mut decisions = Decisions::default();
+        for line in lines(&self.runtime("spawner.log")) {
+            let line = line.trim_end();
+            for (opening, middle, cause) in CAUSES {
+                let rest = line.split_once(opening).map(|(_, rest)| rest);
+                if let Some((name, detail)) = rest.and_then(|rest| rest.split_once(middle)) {
+                    let cause = format!(
+                        "{cause}{}",
+                        detail.trim_start_matches("pr_create_failed error=")
+                    );
+                    decisions.causes.insert(name.to_owned(), cause);
+                }
+            }
+            let decision = line.split_once(DECISION).map(|(_, rest)| rest);
+            if let Some((id, decision)) = decision.and_then(|it| it.split_once(" decision=")) {
+                let url = decision.strip_prefix("pr_created pr_url=");
+                if url.is_some() || decision.starts_with("no_pr") {
+                    (decisions.pull_requests).insert(id.to_owned(), url.map(str::to_owned));
+                }
+            }
+        }
+        decisions
     }
 }
 

@@ -26,12 +26,16 @@ pub struct RunBranch {
     versions: HashMap<String, HashSet<String>>,
     left_by_agent: HashMap<String, Ref>,
     pushed_for_task: HashMap<String, Ref>,
+    /// The local branches that have had a commit since the run began, and are neither its own nor the orchestrator's.
+    pub others: Vec<Ref>,
     /// It is false if the branch has been deleted or renamed.
     pub exists: bool,
 }
 
 #[derive(Default)]
 struct CommitChanges {
+    /// It is in Unix seconds.
+    time: f64,
     parents: Vec<String>,
     /// Each path that differs from the first parent, with the id of its content.
     files: Vec<(String, String)>,
@@ -50,20 +54,40 @@ impl RunBranch {
         let git = GitProgram::new(top);
         let own_ref = format!("refs/heads/{}", log.git_branch.as_deref()?);
         let pushed = format!("refs/remotes/*{PUSHED_FOR_REVIEW}*");
-        let listing = ["for-each-ref", "--format=%(refname) %(objectname)"];
-        let patterns = [&LEFT_BY_AGENT[..], &[&own_ref, &pushed]].concat();
-        let listing = git.call(&[&listing[..], &patterns].concat()).text().ok()?;
-        let refs = listing.lines().filter_map(|line| line.split_once(' '));
-        let refs: BTreeMap<&str, &str> = refs.collect();
+        let format = "--format=%(refname) %(objectname) %(committerdate:unix)";
+        let listing = [
+            "for-each-ref",
+            format,
+            "refs/heads/",
+            "refs/graveyard/",
+            &pushed,
+        ];
+        let listing = git.call(&listing).text().ok()?;
 
         let mut branch = Self::default();
+        let mut refs = BTreeMap::new();
+        for line in listing.lines() {
+            let [name, commit, time] = line.split(' ').collect::<Vec<_>>()[..] else {
+                continue;
+            };
+            refs.insert(name, commit);
+            let is_known = name == own_ref
+                || name.contains(PUSHED_FOR_REVIEW)
+                || LEFT_BY_AGENT.iter().any(|folder| name.starts_with(folder));
+            if !is_known && time.parse().ok() >= log.started_at.map(f64::floor) {
+                let (name, commit) = (name.to_owned(), commit.to_owned());
+                branch.others.push(Ref { name, commit });
+            }
+        }
         branch.sort_refs(&refs, log);
         // A branch that is gone was renamed, or merged and deleted, so HEAD is where its commits can be.
         let own_tip = refs.get(&*own_ref).map(|tip| (*tip).to_owned());
         branch.exists = own_tip.is_some();
         let tip = own_tip.or_else(|| git.call(&["rev-parse", "HEAD"]).text().ok())?;
         let beside = branch.left_by_agent.values();
-        let beside = beside.chain(branch.pushed_for_task.values());
+        let beside = beside
+            .chain(branch.pushed_for_task.values())
+            .chain(&branch.others);
         let merges = log.merges.values().flatten().filter(|id| is_commit_id(id));
         let tips = beside.map(|left| &left.commit).chain(merges);
         branch.commits = commits_since(&git, start, tips.chain([&tip]).map(String::as_str))?;
@@ -93,19 +117,38 @@ impl RunBranch {
         self.versions.contains_key(path)
     }
 
+    /// Whether the branch has given some file a content whose id starts so.
+    pub fn has_version(&self, id: &str) -> bool {
+        self.versions
+            .values()
+            .flatten()
+            .any(|it| it.starts_with(id))
+    }
+
+    /// The commits on the line of `tip` that the branch lacks, each with its time, and the commit that they fork from.
+    pub fn commits_beside<'a>(&'a self, tip: &'a str) -> (Vec<(&'a str, f64)>, &'a str) {
+        let (mut own, mut next) = (Vec::new(), tip);
+        while let Some(commit) = self.commits.get(next).filter(|_| !self.has(next)) {
+            own.push((next, commit.time));
+            next = commit.parents.first().map_or("", String::as_str);
+        }
+        (own, next)
+    }
+
+    /// Whether `commit` is the tip that `merge` has brought in.
+    pub fn was_merged_by(&self, merge: &str, commit: &str) -> bool {
+        let parents = self.commits.get(merge).map(|merge| &merge.parents);
+        parents.is_some_and(|parents| parents.iter().skip(1).any(|it| it == commit))
+    }
+
     /// The files that the commits up to `tip` change and the branch does not have so. A squashed or rebased copy of
     /// those commits has the same content, and so counts as having them.
     pub fn lacks_of(&self, tip: &str) -> Vec<&str> {
         let mut latest: BTreeMap<&str, &str> = BTreeMap::new();
-        let mut next = Some(tip);
-        while let Some(commit) = next
-            .filter(|id| !self.has(id))
-            .and_then(|id| self.commits.get(id))
-        {
-            for (path, content) in &commit.files {
+        for (id, _) in self.commits_beside(tip).0 {
+            for (path, content) in &self.commits[id].files {
                 latest.entry(path).or_insert(content);
             }
-            next = commit.parents.first().map(String::as_str);
         }
         latest.retain(|path, content| {
             let versions = self.versions.get(*path);
@@ -175,7 +218,7 @@ fn commits_since<'a>(
     let since = format!("^{start}");
     let range = ["log", &since, "--ignore-missing", "--stdin"];
     let form = [
-        "--format=%H %P",
+        "--format=%H %ct %P",
         "--no-show-signature",
         "--raw",
         "-z",
@@ -201,6 +244,7 @@ fn commits_since<'a>(
         } else if !record.is_empty() {
             let id = fields.next()?;
             let changes = CommitChanges {
+                time: fields.next()?.parse().ok()?,
                 parents: fields.collect(),
                 files: Vec::new(),
             };

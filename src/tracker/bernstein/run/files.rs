@@ -12,6 +12,7 @@ use super::{RunLog, RunTraces};
 use crate::error::Warnings;
 use crate::input::{self, MIB};
 use crate::task::Task;
+use crate::tracker::bernstein::roster::assigned_tasks;
 use crate::{folder, process};
 
 const SPAWN_EVENT: &str = "task_claimed";
@@ -133,14 +134,42 @@ impl RunFiles {
         for run in self.recent_runs() {
             let earlier = self.log(&run, u64::MAX).ok().flatten().unwrap_or_default();
             if earlier.started_at < log.started_at && earlier.names_any_of(tasks) {
+                let before = earlier.spawns.len();
                 log.spawns.splice(..0, earlier.spawns);
                 log.models.extend(earlier.models);
                 log.merges.extend(earlier.merges);
                 log.judged.extend(earlier.judged);
+                let is_latest = |id: &String| log.spawns[before..].iter().all(|(it, _)| it != id);
+                let unmet = earlier.unmet_signals.into_iter();
+                log.unmet_signals
+                    .extend(Vec::from_iter(unmet.filter(|(id, _)| is_latest(id))));
                 log.git_sha = earlier.git_sha;
                 log.started_at = earlier.started_at;
             }
         }
+        Arc::new(log)
+    }
+
+    /// The orchestrator logs a spawn only at the end of its tick. Until then, or if it is killed first, only the agent's
+    /// worktree names the task. This adds those spawns.
+    pub fn with_unlogged_spawns(&self, log: Arc<RunLog>, tasks: &[Task]) -> Arc<RunLog> {
+        let mut agents = self.agents_with_worktrees();
+        for (_, agent) in &log.spawns {
+            agents.remove(agent);
+        }
+        let mut spawns = Vec::new();
+        for agent in agents {
+            let assigned = assigned_tasks(&self.worktree_of(&agent)).into_iter();
+            spawns.extend(assigned.map(|(task_id, at)| (at, task_id, agent.clone())));
+        }
+        spawns.retain(|(_, id, _)| tasks.iter().any(|task| task.id == *id));
+        if spawns.is_empty() {
+            return log;
+        }
+        spawns.sort_by(|one, other| one.0.total_cmp(&other.0));
+        let mut log = Arc::unwrap_or_clone(log);
+        log.spawns
+            .extend(spawns.into_iter().map(|(_, id, agent)| (id, agent)));
         Arc::new(log)
     }
 
@@ -213,6 +242,8 @@ impl RunFiles {
                 "run_completed" => (log.is_complete, log.outcome) = (true, event.outcome),
                 SPAWN_EVENT => {
                     log.models.extend(event.agent_id.clone().zip(event.model));
+                    log.unmet_signals
+                        .remove(event.task_id.as_deref().unwrap_or_default());
                     log.spawns.extend(event.task_id.zip(event.agent_id));
                 }
                 // An agent's tasks share one merge, which not every one of their events names.

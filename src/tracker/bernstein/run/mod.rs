@@ -4,6 +4,8 @@ mod agent_files;
 mod branch;
 mod files;
 pub mod outcomes;
+pub mod salvage;
+mod strays;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -31,7 +33,7 @@ pub struct RunLog {
     pub merges: HashMap<String, Option<String>>,
     /// The done tasks of which the orchestrator has decided whether to merge them.
     pub judged: HashSet<String>,
-    /// The completion signals that each task last failed to meet.
+    /// The completion signals that the last agent of each task failed to meet.
     pub unmet_signals: HashMap<String, String>,
 }
 

@@ -2,14 +2,18 @@
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use super::agent_files::Decisions;
 use super::branch::{Ref, RunBranch};
-use super::{RunFiles, RunLog, RunTraces};
+use super::salvage::Salvage;
+use super::{RunFiles, RunLog, RunTraces, strays};
+use crate::error::Warnings;
 use crate::git;
 use crate::task::{Code, CodeState, Phase, Run, RunState, Task};
+use crate::words::sentence;
 
 /// Each takes a file to be read, so only this many of the latest failures get their last lines.
 const MOST_FAILURES: usize = 200;
@@ -31,12 +35,15 @@ impl BranchInquiry {
 struct Evidence<'a> {
     files: &'a RunFiles,
     log: &'a RunLog,
-    branch: Option<RunBranch>,
+    /// With no such branch in git, nothing is proved.
+    branch: Option<&'a RunBranch>,
+    strays: HashMap<String, Vec<Ref>>,
+    patches: HashMap<String, PathBuf>,
+    worktrees: HashSet<String>,
     is_running: bool,
     failed_merges: OnceCell<HashSet<String>>,
     awaiting_review: OnceCell<HashSet<String>>,
-    worktrees: OnceCell<HashSet<String>>,
-    pull_requests: OnceCell<HashMap<String, Option<String>>>,
+    decisions: OnceCell<Decisions>,
 }
 
 /// `log` is that of the run of these `tasks`.
@@ -46,10 +53,11 @@ pub fn add_to(
     files: &RunFiles,
     log: Arc<RunLog>,
     inquiry: BranchInquiry,
+    warnings: &Warnings,
 ) {
     let spawns = log.spawns.len();
-    let log = files.with_earlier_logs(log, tasks);
-    let branch = match inquiry.0 {
+    let log = files.with_unlogged_spawns(files.with_earlier_logs(log, tasks), tasks);
+    let mut branch = match inquiry.0 {
         Some(answer) if log.spawns.len() == spawns => answer.join().unwrap_or_default(),
         _ if log.spawns.is_empty() => None,
         _ => RunBranch::read(files.top(), &log),
@@ -57,36 +65,56 @@ pub fn add_to(
     run.git_branch.clone_from(&log.git_branch);
     run.start_sha.clone_from(&log.git_sha);
     run.started_at = log.started_at;
+
+    let spawns = log.spawns.iter().map(|(id, agent)| (&**id, &**agent));
+    let last_agents: HashMap<&str, &str> = spawns.collect();
+    // The orchestrator merges nothing for an agent that took the task itself.
+    let agent_of = |task: &Task| {
+        let agent = last_agents.get(&*task.id).copied();
+        agent.filter(|_| !task.claim.is_an_agents_own())
+    };
+    let done = tasks.iter().filter(|task| task.phase() == Phase::Done);
+    let done = Vec::from_iter(done.filter_map(|task| Some((task, agent_of(task)?))));
+    let strays = branch
+        .as_ref()
+        .map(|it| strays::by_task(files, &log, it, &done));
+    let strays = strays.transpose().unwrap_or_else(|error| {
+        warnings.add(format!(
+            "where the agents' code is cannot be told: {error:#}"
+        ));
+        branch = None;
+        None
+    });
     let evidence = Evidence {
         files,
         log: &log,
-        branch,
+        branch: branch.as_ref(),
+        strays: strays.unwrap_or_default(),
+        patches: HashMap::from_iter(files.salvage_folders()),
+        worktrees: files.agents_with_worktrees(),
         is_running: run.state == RunState::Running,
         failed_merges: OnceCell::new(),
         awaiting_review: OnceCell::new(),
-        worktrees: OnceCell::new(),
-        pull_requests: OnceCell::new(),
+        decisions: OnceCell::new(),
     };
-    let spawns = log.spawns.iter().map(|(id, agent)| (&**id, &**agent));
-    let last_agents: HashMap<&str, &str> = spawns.collect();
     let mut failures = 0;
     for task in tasks.iter_mut().rev() {
-        // The orchestrator merges nothing for an agent that took the task itself.
-        let agent = last_agents.get(&*task.id);
-        let Some(agent) = agent.filter(|_| !task.claim.is_an_agents_own()) else {
+        let Some(agent) = agent_of(task) else {
             continue;
         };
+        let has_failed = task.phase() == Phase::Failed;
         if task.phase() == Phase::Done {
             let mut code = evidence.code_of(&task.id, agent);
-            code.model = log.models.get(*agent).cloned();
-            if code.state == CodeState::Lost {
-                let unmet = log.unmet_signals.get(&task.id);
-                let unmet = unmet.map(|signals| format!(" It failed its check: {signals}."));
-                task.reason = Some(why_lost(&code) + &unmet.unwrap_or_default());
-            }
+            code.model = log.models.get(agent).cloned();
+            code.failed_check = log.unmet_signals.get(&task.id).cloned();
+            task.reason = evidence
+                .why_undone(&task.id, agent, &code)
+                .or(task.reason.take());
             task.code = Some(Box::new(code));
+        } else if has_failed && let Some(cause) = evidence.cause(&task.id, agent) {
+            let reason = task.reason.take().map(|reason| format!("\n{reason}"));
+            task.reason = Some(cause + &reason.unwrap_or_default());
         }
-        let has_failed = task.phase() == Phase::Failed;
         if (has_failed || task.was_auto_completed()) && failures < MOST_FAILURES {
             failures += 1;
             task.last_lines = files.last_lines_of(agent);
@@ -96,75 +124,79 @@ pub fn add_to(
 }
 
 impl Evidence<'_> {
+    /// The log says where to look. The code counts as merged only if git has none of it anywhere else.
     fn code_of(&self, task_id: &str, agent: &str) -> Code {
         let merge = self.log.merges.get(agent);
-        if let Some(Some(commit)) = merge {
-            return self.merged_as(commit);
-        }
-        let branch = self.branch.as_ref();
+        let is_still_to_be_judged =
+            self.is_running && merge.is_none() && !self.log.judged.contains(task_id);
+        let branch = self.branch;
         let pushed = branch.and_then(|branch| branch.pushed_for(task_id));
-        let left = pushed.or(branch.and_then(|branch| branch.left_by(agent)));
-        let lacking = branch
-            .zip(left)
-            .map(|(branch, left)| branch.lacks_of(&left.commit));
+        let own = pushed.or(branch.and_then(|branch| branch.left_by(agent)));
+        let strays = self.strays.get(task_id).into_iter().flatten();
+        let lacks_of = |left: &Ref| branch.map(|it| it.lacks_of(&left.commit));
+        let is_lacking = |left: &&Ref| lacks_of(left).is_some_and(|files| !files.is_empty());
+        let lacking = strays.chain(own).find(is_lacking);
+        let left = lacking.or(own);
         let unmerged = |state| Code {
             commit: left.map(|left| left.commit.clone()),
             location: left.map(|left| left.name.clone()),
-            ..with_files(state, lacking.clone())
+            ..with_files(state, left.and_then(lacks_of))
         };
-        let is_lacking = lacking.as_ref().is_some_and(|files| !files.is_empty());
         let has_failed = || self.failed_merges().contains(task_id);
-        let is_on_own_branch = left.is_none_or(|left| left.name.starts_with("refs/heads/agent/"));
-        let is_still_to_be_judged = self.is_running && !self.log.judged.contains(task_id);
+        let is_on_own_branch = own.is_none_or(|own| own.name.starts_with("refs/heads/agent/"));
 
-        if merge.is_some() && !is_lacking {
-            with_files(CodeState::NothingToMerge, None)
-        } else if merge.is_none() && self.awaits_review(task_id) {
-            unmerged(CodeState::HeldForReview)
+        if merge.is_none() && self.awaits_review(task_id) {
+            return unmerged(CodeState::HeldForReview);
         } else if is_still_to_be_judged && is_on_own_branch && !has_failed() {
-            unmerged(CodeState::Pending)
-        } else if is_lacking {
-            self.left_unmerged(task_id, pushed.is_some(), unmerged(CodeState::Lost))
-        } else if let Some(code) = self.only_in_worktree(agent) {
-            code
-        } else if let Some(left) = left.filter(|left| self.was_merged_by_hand(left)) {
-            Code {
-                commit: Some(left.commit.clone()),
+            return unmerged(CodeState::Pending);
+        } else if lacking.is_some() && self.strays.contains_key(task_id) {
+            return unmerged(CodeState::Lost);
+        } else if lacking.is_some() {
+            return self.left_unmerged(task_id, pushed.is_some(), unmerged(CodeState::Lost));
+        } else if let Some(code) = self.uncommitted(agent) {
+            return code;
+        }
+        match (merge, branch) {
+            (Some(Some(commit)), Some(branch)) => merged_as(branch, commit),
+            (Some(None), Some(_)) => with_files(CodeState::NothingToMerge, None),
+            _ if own.is_some_and(|own| self.was_merged_by_hand(own)) => Code {
+                commit: own.map(|own| own.commit.clone()),
                 ..with_files(CodeState::Merged, None)
-            }
-        } else if left.is_none() && has_failed() {
-            unmerged(CodeState::Lost)
-        } else {
-            Code::default()
+            },
+            (None, _) if own.is_none() && has_failed() => unmerged(CodeState::Lost),
+            _ => Code::default(),
         }
     }
 
-    /// A branch that was reset has lost the merge. One that was rewritten may have it in another form.
-    fn merged_as(&self, commit: &str) -> Code {
-        let branch = self.branch.as_ref();
-        let mut state = CodeState::Merged;
-        if let Some(branch) = branch.filter(|branch| branch.exists && !branch.has(commit)) {
-            let own = branch.files_of(commit).unwrap_or_default();
-            let mut lacking = branch.lacks_of(commit);
-            lacking.retain(|path| own.contains(path));
-            if lacking.iter().any(|path| !branch.has_changed(path)) {
-                state = CodeState::Lost;
-            } else if !lacking.is_empty() {
-                state = CodeState::Unknown;
-            }
+    /// Why a job that is called done is not: the cause, where its code is, and the check that it failed.
+    fn why_undone(&self, task_id: &str, agent: &str, code: &Code) -> Option<String> {
+        let mut sentences = Vec::new();
+        if code.state == CodeState::Lost {
+            let strays = self.strays.get(task_id).into_iter().flatten();
+            let strays = Vec::from_iter(strays.map(|it| it.name.trim_start_matches("refs/heads/")));
+            let on_stray = || {
+                format!(
+                    "An agent committed on {}, which Bernstein does not merge.",
+                    strays.join(" and ")
+                )
+            };
+            sentences.extend((!strays.is_empty()).then(on_stray));
+            sentences.extend(self.cause(task_id, agent));
+            sentences.push(where_lost(code));
         }
-        Code {
-            commit: Some(commit.to_owned()),
-            ..with_files(state, branch.and_then(|branch| branch.files_of(commit)))
-        }
+        let check = code.failed_check.as_ref();
+        sentences.extend(check.map(|signals| format!("It failed its check: {signals}.")));
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+
+    fn cause(&self, task_id: &str, agent: &str) -> Option<String> {
+        let causes = &self.decisions().causes;
+        Some(sentence(causes.get(agent).or(causes.get(task_id))?))
     }
 
     /// The log knows best whether a pull request was opened. A clone of one branch keeps no ref of what was pushed.
     fn left_unmerged(&self, task_id: &str, was_pushed: bool, mut code: Code) -> Code {
-        let pull_requests = self
-            .pull_requests
-            .get_or_init(|| self.files.pull_requests());
-        match pull_requests.get(task_id) {
+        match self.decisions().pull_requests.get(task_id) {
             Some(Some(url)) => {
                 code.state = CodeState::PullRequest;
                 code.location = Some(url.clone());
@@ -175,14 +207,23 @@ impl Evidence<'_> {
         code
     }
 
-    /// The orchestrator commits what an agent left uncommitted only when it comes to merge that.
-    fn only_in_worktree(&self, agent: &str) -> Option<Code> {
-        let worktrees = self
+    /// The orchestrator commits what an agent left uncommitted only when it comes to merge that, and may fail to.
+    fn uncommitted(&self, agent: &str) -> Option<Code> {
+        let worktree = self
             .worktrees
-            .get_or_init(|| self.files.agents_with_worktrees());
-        let worktree = self.files.worktree_of(worktrees.get(agent)?);
-        let location = worktree.strip_prefix(self.files.top()).unwrap_or(&worktree);
-        has_edits(&worktree)?.then(|| Code {
+            .get(agent)
+            .map(|it| self.files.worktree_of(it));
+        let is_on_branch = |patch: &PathBuf| {
+            let versions = Salvage::read(patch).and_then(|salvage| salvage.versions());
+            let versions = versions.ok().zip(self.branch);
+            versions.is_some_and(|(ids, branch)| ids.iter().all(|id| branch.has_version(id)))
+        };
+        let patch = self.patches.get(agent).filter(|it| !is_on_branch(it));
+        let folder = worktree
+            .filter(|it| has_edits(it) == Some(true))
+            .or(patch.cloned())?;
+        let location = folder.strip_prefix(self.files.top()).unwrap_or(&folder);
+        Some(Code {
             location: Some(location.display().to_string()),
             ..with_files(CodeState::Lost, None)
         })
@@ -190,13 +231,13 @@ impl Evidence<'_> {
 
     /// An agent's own branch starts on the run's, so being part of that tells nothing of it.
     fn was_merged_by_hand(&self, left: &Ref) -> bool {
-        let branch = self.branch.as_ref();
+        let branch = self.branch;
         !left.name.starts_with("refs/heads/agent/")
             && branch.is_some_and(|branch| branch.is_new(&left.commit))
     }
 
     fn has_left_edits(&self, agent: &str) -> Option<bool> {
-        let branch = self.branch.as_ref()?;
+        let branch = self.branch?;
         let left = branch.left_by(agent);
         let has_commits = left.is_some_and(|left| !branch.lacks_of(&left.commit).is_empty());
         Some(has_commits || has_edits(&self.files.worktree_of(agent))?)
@@ -209,9 +250,31 @@ impl Evidence<'_> {
         awaiting.contains(task_id)
     }
 
+    fn decisions(&self) -> &Decisions {
+        self.decisions.get_or_init(|| self.files.decisions())
+    }
+
     fn failed_merges(&self) -> &HashSet<String> {
         self.failed_merges
             .get_or_init(|| self.files.failed_merges())
+    }
+}
+
+/// A branch that was reset has lost the merge. One that was rewritten or deleted may have it in another form.
+fn merged_as(branch: &RunBranch, commit: &str) -> Code {
+    let own = branch.files_of(commit);
+    let mut lacking = branch.lacks_of(commit);
+    lacking.retain(|path| own.iter().flatten().any(|own| own == path));
+    let state = if branch.exists && lacking.iter().any(|path| !branch.has_changed(path)) {
+        CodeState::Lost
+    } else if own.is_none() || !lacking.is_empty() {
+        CodeState::Unknown
+    } else {
+        CodeState::Merged
+    };
+    Code {
+        commit: Some(commit.to_owned()),
+        ..with_files(state, own)
     }
 }
 
@@ -234,13 +297,13 @@ fn with_files(state: CodeState, files: Option<Vec<&str>>) -> Code {
     code
 }
 
-fn why_lost(code: &Code) -> String {
+fn where_lost(code: &Code) -> String {
     let commit = code.commit.as_deref().map(git::short);
     match (&code.location, commit) {
         (Some(location), Some(commit)) => {
             format!("Never merged. Its commits are on {location} ({commit}).")
         }
-        (Some(worktree), None) => format!("Never merged. Its edits are in {worktree}."),
+        (Some(folder), None) => format!("Never merged. Its edits are in {folder}."),
         (None, Some(commit)) => format!("The run's branch no longer has its merge, {commit}."),
         (None, None) => {
             "Its last attempt was not merged, and no commit of that is on record.".to_owned()

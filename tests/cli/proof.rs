@@ -1,0 +1,222 @@
+//! A job is green only if git proves it, and a gate that cannot see matches.
+
+use serde_json::{Value, json};
+
+use crate::merges::{bury, merge, run_of};
+use crate::support::run_files::{NO_PROCESS, RUN, START};
+use crate::support::*;
+
+fn job(project: &Sandbox, id: &str) -> Value {
+    project.json(&format!("task show {id} --offline"))
+}
+
+fn planned(project: &Sandbox) -> Vec<String> {
+    let jobs = project.json("plan --offline")["jobs"].take();
+    column(&jobs, "task_id")
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
+}
+
+fn merge_nothing(project: &Sandbox, id: &str) {
+    project.git(&format!("branch -D agent/qa-{id}"));
+    project
+        .log_event(json!({"event": "task_merged", "task_id": id, "agent_id": format!("qa-{id}")}));
+}
+
+/// The files of the archived work on the first job that has any.
+fn archived_files(project: &Sandbox) -> String {
+    project
+        .sdd("checkpoint --offline --with-work --output ../night/")
+        .ok();
+    let plan = project.json("plan ../night --restore");
+    let commit = plan["restored"]["work"][0]["commit"].as_str().unwrap();
+    project.git(&format!("diff --name-only {commit}^!"))
+}
+
+#[test]
+fn a_job_whose_spawn_was_never_logged_is_lost_archived_and_planned() {
+    let project = run_of(NO_PROCESS, &[task("a", "done")]);
+    project
+        .shell(&format!(
+            "sed -i /task_claimed/d .sdd/runs/{RUN}/journal.jsonl; git worktree add -q .sdd/worktrees/qa-a agent/qa-a
+             echo CLAUDE.md >> .git/info/exclude; echo '### Task 1: A (id=a)' > .sdd/worktrees/qa-a/CLAUDE.md"
+        ))
+        .ok();
+    assert_eq!(job(&project, "a")["code"]["state"], "lost");
+    assert_eq!(planned(&project), ["a"]);
+    assert_eq!(archived_files(&project), "a.txt");
+}
+
+#[test]
+fn a_branch_that_an_agent_named_itself_is_lost_and_one_of_the_users_is_not() {
+    let commit = "echo Fix > fix.txt; git add fix.txt; git commit -qm Fix";
+    for (script, state) in [
+        (
+            format!(
+                "git worktree add -qb fix .sdd/worktrees/qa-a; (cd .sdd/worktrees/qa-a; {commit}); git worktree remove .sdd/worktrees/qa-a; git switch -q fix; git switch -q main"
+            ),
+            "lost",
+        ),
+        (
+            format!("git switch -qc fix; {commit}; git switch -q main"),
+            "nothing_to_merge",
+        ),
+        (
+            format!("git worktree add -qb fix ../mine; cd ../mine; {commit}"),
+            "nothing_to_merge",
+        ),
+        (
+            format!(
+                "git clone -q . ../other; (cd ../other; {commit}); git fetch -q ../other main:fix"
+            ),
+            "nothing_to_merge",
+        ),
+    ] {
+        let project = run_of(NO_PROCESS, &[task("a", "done"), task("b", "done")]);
+        merge_nothing(&project, "a");
+        merge(&project, "b");
+        project.shell(&script).ok();
+        let states = ["a", "b"].map(|id| job(&project, id)["code"]["state"].take());
+        assert_eq!(states, [state, "merged"], "{script}");
+        if state == "lost" {
+            project
+                .sdd("status --offline")
+                .ok()
+                .says("An agent committed on fix");
+            assert_eq!(archived_files(&project), "fix.txt");
+            project.git("merge -q fix");
+            assert_eq!(job(&project, "a")["code"]["state"], "nothing_to_merge");
+        }
+    }
+}
+
+#[test]
+fn edits_that_only_a_patch_has_are_lost_and_are_the_jobs_work() {
+    let project = run_of(NO_PROCESS, &[task("a", "done"), task("b", "done")]);
+    merge_nothing(&project, "a");
+    let folder = ".sdd/runtime/salvage/qa-a-1772355900";
+    let untracked = json!({"files": [{"path": "new.txt", "base64": "TmV3Cg=="}]});
+    project.write(&format!("{folder}/untracked.json"), untracked.to_string());
+    let edit = "echo more/ >> .gitignore";
+    project
+        .shell(&format!(
+            "{edit}; git diff HEAD > {folder}/diff.patch; git checkout -q ."
+        ))
+        .ok();
+    merge(&project, "b");
+
+    assert_eq!(job(&project, "a")["code"]["location"], folder);
+    assert_eq!(planned(&project), ["a"]);
+    assert_eq!(archived_files(&project), ".gitignore\nnew.txt");
+    project.shell(&format!("{edit}; echo New > new.txt")).ok();
+    project.commit("By hand");
+    project
+        .sdd("checkpoint --offline --fail-on unfinished,unmerged")
+        .ok();
+}
+
+#[test]
+fn a_merged_job_that_failed_its_check_needs_attention_until_another_agent_has_had_it() {
+    let project = run_of(NO_PROCESS, &[task("a", "done")]);
+    merge(&project, "a");
+    project.log_event(json!({"event": "task_verification_failed", "task_id": "a", "failed_signals": ["test_passes: make"]}));
+    project
+        .sdd("checkpoint --offline --fail-on unfinished")
+        .fails(6, "unfinished: 1 job")
+        .says("Needs attention")
+        .says("It failed its check: test_passes: make.");
+    project.sdd("show").ok().says("failed its check");
+    assert_eq!(planned(&project), ["a"]);
+
+    project.log_event(json!({"event": "task_claimed", "task_id": "a", "agent_id": "qa-a"}));
+    project
+        .sdd("checkpoint --offline --fail-on unfinished")
+        .ok();
+}
+
+#[test]
+fn a_job_that_was_not_merged_has_its_cause() {
+    for (status, line, cause) in [
+        (
+            "done",
+            "Merge conflicts for qa-a in files: a.txt, b.txt",
+            "It conflicts in a.txt, b.txt.",
+        ),
+        (
+            "failed",
+            "Merge failed for qa-a: Python syntax errors blocked merge: bad.py",
+            "Python syntax errors",
+        ),
+        (
+            "done",
+            "Approval gate decision: task=a decision=no_pr reason=pr_create_failed error=gh: not found",
+            "No pull request was opened: gh: not found.",
+        ),
+    ] {
+        let project = run_of(NO_PROCESS, &[task("a", status)]);
+        bury(&project, "a");
+        project.write(
+            ".sdd/runtime/spawner.log",
+            format!("2026-03-01 09:05:00,000 ERROR bernstein: {line}\n"),
+        );
+        project.sdd("status --offline").ok().says(cause);
+    }
+}
+
+#[test]
+fn a_journal_outside_its_project_matches_the_gates_that_need_the_project() {
+    let project = run_of(NO_PROCESS, &[task("a", "done")]);
+    merge(&project, "a");
+    project.end_run("completed");
+    project
+        .sdd("checkpoint --offline --fail-on died,unmerged")
+        .ok();
+    project.write("../copy.jsonl", project.read(".sdd/runtime/tasks.jsonl"));
+    project
+        .sdd("checkpoint --from ../copy.jsonl --fail-on died,unmerged --format markdown")
+        .fails(
+            6,
+            "unmerged: 1 job; git and the run's files here do not show",
+        )
+        .says("No orchestrator is on record");
+}
+
+#[test]
+fn jobs_that_wait_on_each_other_need_attention() {
+    let after = |id, other: &str| with(task(id, "open"), json!({"depends_on": [other]}));
+    let project = Sandbox::new();
+    let chain = [task("x", "open"), after("y", "x"), after("z", "y")];
+    project.write_journal(
+        &[
+            &[after("a", "b"), after("b", "a"), after("c", "b")],
+            &chain[..],
+        ]
+        .concat(),
+    );
+    project
+        .sdd("checkpoint --offline --fail-on blocked")
+        .fails(6, "blocked: 3 jobs")
+        .says("Needs attention (3)")
+        .says("waits in a circle")
+        .says("Next steps (3)");
+}
+
+#[test]
+fn a_cost_that_lacks_an_agent_is_unknown_or_at_least() {
+    let project = run_of(NO_PROCESS, &[task("a", "done"), task("b", "done")]);
+    let row = |id| json!({"task_id": id, "cost_usd": 0.05, "timestamp": START});
+    for (usages, known, partial) in [
+        (vec![], false, false),
+        (vec![row("a")], true, true),
+        (vec![row("a"), row("b")], true, false),
+    ] {
+        let costs = json!({"spent_usd": usages.len() as f64 * 0.05, "usages": usages});
+        project.write(&format!(".sdd/runtime/costs/{RUN}.json"), costs.to_string());
+        let status = project.json("status --offline");
+        assert_eq!(
+            (status["cost_known"] == true, status["cost_partial"] == true),
+            (known, partial)
+        );
+    }
+}
