@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::git::Git;
 use crate::input::MIB;
 use crate::record::hex;
+use crate::work::CaptureSummary;
 use crate::workspace::Workspace;
 
 const LARGEST_HASHED: u64 = 64 * MIB as u64;
@@ -20,7 +21,7 @@ const LARGEST_HASHED: u64 = 64 * MIB as u64;
 pub struct TouchedFile {
     /// The path as the note lists it.
     pub listed: String,
-    /// The path from the top of the checkout. It is null for a file that is outside, a folder, unreadable or over 64 MiB.
+    /// The path from the top of the checkout. It is null for a file that is outside, a folder, unreadable, over 64 MiB or kept out of the capture.
     pub path: Option<String>,
     /// The hash of the content, with CRLF read as LF. It is null if there was no such file.
     pub sha256: Option<String>,
@@ -69,6 +70,19 @@ impl TouchedFile {
             sha256,
             uncommitted,
         }
+    }
+
+    /// A note leaves the machine, and a short secret can be guessed from its hash.
+    pub fn unless_kept_out_of(mut self, capture: Option<&CaptureSummary>) -> Self {
+        let is_kept_out = |(capture, path): (&CaptureSummary, &String)| {
+            let is_whole_list = capture.files.len() == capture.file_count;
+            capture.left_out.iter().any(|file| file.path == *path)
+                || (is_whole_list && !capture.files.contains(path) && self.uncommitted)
+        };
+        if self.sha256.is_some() && capture.zip(self.path.as_ref()).is_some_and(is_kept_out) {
+            (self.path, self.sha256) = (None, None);
+        }
+        self
     }
 }
 

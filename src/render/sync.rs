@@ -35,7 +35,7 @@ pub fn view(synced: &Synced) -> Doc<'_> {
             .map(|(n, noun)| count(n, noun));
         let mut parts = Vec::from_iter(parts).join(" and ");
         if parts.is_empty() {
-            parts = "no changes".to_owned();
+            parts = "no new commit, and no uncommitted file".to_owned();
         }
         let branch = branch_in_words(sent.branch.as_deref());
         doc.text(
@@ -62,6 +62,10 @@ pub fn view(synced: &Synced) -> Doc<'_> {
     let stays = &synced.stays[..synced.stays.len().min(MOST_NAMED)];
     let heading = format!("Not sent ({})", count(synced.left_out_count, "file"));
     work::add_files(&mut doc, &heading, stays, synced.stays.len());
+    if !stays.is_empty() {
+        let way = "A file that git ignored leaves once you add it to git, and one that looks like a secret with --allow PATH.";
+        doc.text(way, Tone::Quiet);
+    }
     if synced.has_edits_of_no_task {
         let intro =
             "The uncommitted edits here belong to no task, so they stay here. To make them one";

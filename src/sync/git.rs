@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use chrono::Utc;
 
 use crate::git::program::{GitCall, GitProgram};
-use crate::git::{CommitId, OUR_ADDRESS, Ref, committer_address, is_commit_id};
+use crate::git::{Checkout, CommitId, OUR_ADDRESS, Ref, committer_address, is_commit_id};
 use crate::input::MIB;
 use crate::record::{new_id, short_digest};
 use crate::work::kept::{REFS, RefName};
@@ -109,20 +109,23 @@ impl GitRemote {
         Ok(())
     }
 
-    /// The commits that the remote's refs are on, and were on when git last fetched them.
-    pub fn tips(&self) -> anyhow::Result<Vec<String>> {
+    /// The commits here that the remote has. If a branch there is at a commit that `checkout` lacks, it is taken to have
+    /// gone on from where git last saw it.
+    pub fn published(&self, checkout: &Checkout) -> anyhow::Result<Vec<CommitId>> {
         let patterns = ["refs/heads/*", "refs/sdd/work/*"];
-        let mut lines = self.ask(&["ls-remote", "--refs"], &patterns).text()?;
-        if self.pushed_to == self.name {
-            let tracked = format!("refs/remotes/{}/", self.name);
-            let list = ["for-each-ref", "--format=%0a%(objectname)", &tracked];
-            lines += &self.git.call(&list).text()?;
+        let lines = self.ask(&["ls-remote", "--refs"], &patterns).text()?;
+        let mut published = Vec::new();
+        for (id, name) in lines.lines().filter_map(|line| line.split_once('\t')) {
+            let branch = name
+                .strip_prefix("refs/heads/")
+                .filter(|_| self.pushed_to == self.name);
+            let tracked = branch.map(|branch| format!("refs/remotes/{}/{branch}", self.name));
+            published.extend(match checkout.commit_of(id)? {
+                None => tracked.map_or(Ok(None), |it| checkout.commit_of(&it))?,
+                here => here,
+            });
         }
-        let ids = lines.lines().filter_map(|line| line.split('\t').next());
-        Ok(ids
-            .filter(|id| is_commit_id(id))
-            .map(str::to_owned)
-            .collect())
+        Ok(published)
     }
 
     /// Fetches from this remote if it has a name, and from `origin`. A stale ref would say that a remote has what it lacks.

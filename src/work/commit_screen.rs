@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::capture::Capture;
 use super::door::{Door, IGNORED};
 use crate::git::{Checkout, CommitId, CommitObject, Differences, Paths, TreePath, short};
 
@@ -16,7 +17,7 @@ pub struct ScreenedCommits {
 #[derive(Clone)]
 pub struct Finding {
     pub commit: CommitId,
-    /// With none, it is the commit's message.
+    /// With none, it is about the commit itself.
     pub path: Option<TreePath>,
     pub why: String,
 }
@@ -34,7 +35,7 @@ impl fmt::Display for Finding {
         let (commit, why) = (short(&self.commit), &self.why);
         match &self.path {
             Some(path) => write!(f, "commit {commit} has {path}, and {why}"),
-            None => write!(f, "the message of commit {commit} holds {why}"),
+            None => write!(f, "commit {commit} {why}"),
         }
     }
 }
@@ -67,7 +68,9 @@ impl Door<'_> {
             if let Some((_, kind)) = screen.secrets.in_file(&commit.message).first()
                 && !screen.privacy.allows(id, &TreePath::default())
             {
-                screened.findings.push(finding(None, kind));
+                screened
+                    .findings
+                    .push(finding(None, &format!("has {kind} in its message")));
             }
             for (path, change) in own_changes(checkout, &commit)? {
                 let new = change.new.as_ref();
@@ -97,6 +100,23 @@ impl Door<'_> {
         since_removed.retain(|it| it.path.iter().any(|path| private.contains(path)));
         screened.findings.extend(since_removed);
         Ok(screened)
+    }
+
+    /// A task's last capture may be from before an amend, a reset or the deletion of its branch.
+    pub fn dropped_commit(&self, work: &Capture) -> anyhow::Result<Option<Finding>> {
+        let Some((head, branch)) = work.head().zip(work.branch()) else {
+            return Ok(None);
+        };
+        let checkout = self.screen.checkout;
+        let keepers = ["--branches", "--tags", "--remotes", "--glob=refs/graveyard"];
+        let is_kept = checkout.tip_of(branch)?.as_ref() == Some(head)
+            || self.screen.privacy.allows(head, &TreePath::default())
+            || checkout.count_beyond(head, &keepers)? == 0;
+        Ok((!is_kept).then(|| Finding {
+            commit: head.clone(),
+            path: None,
+            why: format!("is no longer on {branch}; a sync on that branch sends what it has now"),
+        }))
     }
 }
 

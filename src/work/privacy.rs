@@ -8,13 +8,18 @@ use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
+use chrono::{DateTime, TimeDelta, Utc};
 
-use crate::git::{Checkout, GitStatus, Paths, ScratchIndex, TreePath};
+use super::files::Files;
+use super::memory::Memory;
+use crate::git::{Checkout, Differences, GitStatus, Paths, ScratchIndex, TreePath};
 
 const FILE: &str = "sdd-privacy";
 /// A line is one of these words, or else the id of an object that was allowed, and then a path.
 const IGNORED: &str = "ignored";
 const BY_HAND: &str = "by-hand";
+/// Some file systems keep only whole seconds.
+const COARSEST_TIME: TimeDelta = TimeDelta::milliseconds(1100);
 
 #[derive(Default)]
 pub struct Privacy {
@@ -77,15 +82,6 @@ impl Privacy {
         self.add(new.into_iter().map(|path| (IGNORED, path)))
     }
 
-    pub fn note_made_by_hand(checkout: &Checkout, mut paths: Vec<&TreePath>) -> anyhow::Result<()> {
-        if paths.is_empty() {
-            return Ok(());
-        }
-        let privacy = Self::read(checkout)?;
-        paths.retain(|path| !privacy.was_made_by_hand(path));
-        privacy.add(paths.into_iter().map(|path| (BY_HAND, path)))
-    }
-
     fn add<'a>(&self, lines: impl Iterator<Item = (&'a str, &'a TreePath)>) -> anyhow::Result<()> {
         // Each line starts with its break, so that one which a full disk has cut short spoils no other.
         let line =
@@ -100,8 +96,45 @@ impl Privacy {
     }
 }
 
-/// Lets the versions that there are now of the files at or in `path` pass the screen, or else the message of the commit
-/// that was `typed`. Returns whether there was any such thing.
+/// Remembers the untracked files that the last capture lacks, unless an agent's tool has written them. One that a tool
+/// has only moved may have been private under its old name, unless that is known not to be so.
+pub fn note_files_by_hand(
+    checkout: &Checkout,
+    memory: &Memory,
+    files: &Files,
+) -> anyhow::Result<()> {
+    let none = Differences::new();
+    let earlier = memory.last.as_ref().map_or(&none, |last| &last.changes);
+    let is_new = |path: &&TreePath| files.changes.contains_key(path) && !earlier.contains_key(path);
+    let mut paths = Vec::from_iter(files.untracked.iter().filter(is_new));
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let privacy = Privacy::read(checkout)?;
+    let is_open = |path: &TreePath| !privacy.was_made_by_hand(path) && !privacy.was_ignored(path);
+    let captured = earlier.iter().filter(|(path, _)| is_open(path));
+    let committed = files.changes.values().map(|change| &change.old);
+    let known = committed.chain(captured.map(|(_, change)| &change.new));
+    let known: BTreeSet<&String> = known.flatten().map(|entry| &entry.id).collect();
+    paths.retain(|path| {
+        let file = path.under(checkout.top()).symlink_metadata();
+        let written_at = file
+            .and_then(|file| file.modified())
+            .map(DateTime::<Utc>::from);
+        let is_known = files.changes[*path]
+            .new
+            .as_ref()
+            .is_some_and(|it| known.contains(&it.id));
+        let is_its_work =
+            |began_at| is_known || written_at.is_ok_and(|at| at + COARSEST_TIME > began_at);
+        !privacy.was_made_by_hand(path)
+            && !memory.calls.first_to_bring(path).is_some_and(is_its_work)
+    });
+    privacy.add(paths.into_iter().map(|path| (BY_HAND, path)))
+}
+
+/// Lets the versions that there are now of the files at or in `path` pass the screen, or else the commit that
+/// was `typed`. Returns whether there was any such thing.
 pub fn allow(checkout: &Checkout, path: &TreePath, typed: &str) -> anyhow::Result<bool> {
     let mut versions = checkout.versions_of(path)?;
     for worktree in checkout.other_worktrees()?.iter().chain([checkout]) {

@@ -9,13 +9,13 @@ use chrono::Utc;
 use super::capture::{Capture, Cause, FORMAT_VERSION, Facts};
 use super::files::{Files, Unfinished};
 use super::memory::{LastCapture, Memory, SinceExpiry};
-use super::privacy::Privacy;
+use super::privacy::{self, Privacy};
 use super::screen::Screen;
 use super::steps::{Change, OwnWrite, SessionTurn, store};
 use super::track::Track;
 use super::{journal, log, repair};
 use crate::error::Warnings;
-use crate::git::{self, Checkout, CommitId, GitStatus, NewCommit, Paths, Ref, Stash, TreePath};
+use crate::git::{self, Checkout, CommitId, GitStatus, NewCommit, Paths, Ref, Stash};
 use crate::lock;
 use crate::secrets::Secrets;
 
@@ -257,7 +257,9 @@ impl<'a> Recorder<'a> {
             }));
             return Ok(capture);
         }
-        Privacy::note_made_by_hand(self.checkout, self.made_by_hand(files))?;
+        if self.own_write.is_none() {
+            privacy::note_files_by_hand(self.checkout, &self.memory, files)?;
+        }
         let mut kept_by = vec![log::reference(&self.memory.id)];
         kept_by.extend(work_ref.map(|it| it.name.clone()));
         let replaces = work_ref.and_then(|it| it.replaces.as_deref());
@@ -273,18 +275,6 @@ impl<'a> Recorder<'a> {
         self.memory.since_expiry.captures += 1;
         self.memory.since_expiry.bytes += files.new_bytes;
         Ok(capture)
-    }
-
-    /// The untracked files that the last capture lacks, and that neither an agent nor we are known to have written.
-    fn made_by_hand<'f>(&self, files: &'f Files) -> Vec<&'f TreePath> {
-        let last = self.memory.last.as_ref();
-        let is_by_hand = |path: &&TreePath| {
-            files.changes.contains_key(path)
-                && last.is_none_or(|last| !last.changes.contains_key(path))
-                && self.own_write.is_none()
-                && !self.memory.calls.have_written(path)
-        };
-        files.untracked.iter().filter(is_by_hand).collect()
     }
 
     /// Ends a step in `capture`, and makes it the one that the next step starts from.

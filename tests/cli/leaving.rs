@@ -301,3 +301,68 @@ fn a_damaged_setting_of_the_automatic_sync_is_told() {
         ""
     );
 }
+
+#[test]
+fn a_private_file_that_an_agent_moves_is_not_one_that_it_wrote() {
+    let team = Team::new();
+    team.ok("a", "echo priv/ >> .git/info/exclude; mkdir priv; echo Ignored > priv/file; echo Typed > mine; step 'echo Code > new'");
+    team.ok("a", "touch -d -1min priv/file mine new old; step 'mv priv open; mv mine yours; mv new newer; mv old older'; sdd task release");
+    team.ok("a", IN_BACKGROUND);
+    assert!(!remote_has(&team, "Ignored") && !remote_has(&team, "Typed"));
+    team.ok("b", "sdd sync --pull; sdd resume $T");
+    assert_eq!(team.status("b"), "D old, ?? newer, ?? older");
+}
+
+#[test]
+fn a_commit_that_was_dropped_since_its_capture_is_not_sent() {
+    for drop in [
+        "git rm -q private; git commit -q --amend --allow-empty -m Clean; git switch -q main",
+        "git switch -q main; git branch -qD feature",
+    ] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            &format!("git switch -qc feature; echo Confidential > private; commit; save; {drop}"),
+        );
+        team.run("a", "sdd sync")
+            .fails(1, "is no longer on feature");
+        team.ok(
+            "a",
+            "git switch -q feature || git switch -qc feature; sdd sync",
+        );
+        assert!(!remote_has(&team, "Confidential"));
+    }
+}
+
+#[test]
+fn a_secret_that_the_remote_has_dropped_is_not_put_back() {
+    let (team, token) = (Team::new(), github_token());
+    team.ok("b", &format!("echo {token} > key; commit; git push -q"));
+    team.ok("a", "git pull -q");
+    team.ok(
+        "b",
+        "git reset -q --hard HEAD~; git push -qf; git -C ../origin.git gc -q --prune=now",
+    );
+    team.run("a", "sdd sync").fails(1, "has key");
+    assert!(!remote_has(&team, &token));
+}
+
+#[test]
+fn a_note_has_no_hash_of_a_file_that_stays() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "echo local >> .gitignore; echo 1 > .env; echo 2 > local; echo 3 > new",
+    );
+    team.ok(
+        "a",
+        "sdd note save --progress Half --file .env --file local --file new; sdd sync",
+    );
+    let has_hash = |file| {
+        remote_has(
+            &team,
+            &team.ok("a", &format!("sha256sum {file}")).stdout[..64],
+        )
+    };
+    assert_eq!([".env", "local", "new"].map(has_hash), [false, false, true]);
+}

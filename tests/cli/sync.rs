@@ -44,7 +44,10 @@ fn two_clones_do_a_whole_takeover_with_the_edits() {
         1,
         "only a sync pushes"
     );
-    assert_panel!("first", project.sdd("sync").ok().stdout);
+    assert_panel!(
+        "first",
+        project.sdd("sync").ok().stdout.replace(&task, "TASK")
+    );
 
     at(&project, "b", &format!("sdd resume {task} --agent b")).fails(5, "held by a");
     at(

@@ -175,7 +175,7 @@ impl Packer<'_> {
             let leaving = self.door.pass(work, last.as_ref())?;
             let name = RefName(&kept.name).of_copy(&leaving.copy);
             self.note_what_stays(work, &leaving, synced);
-            if there.contains_key(&*name) || self.add_capture(&name, &leaving, synced)? {
+            if there.contains_key(&*name) || self.add_capture(&name, work, &leaving, synced)? {
                 self.files.extend(leaving.files);
             } else {
                 is_whole = false;
@@ -186,7 +186,13 @@ impl Packer<'_> {
     }
 
     /// A capture takes along every commit behind it that the remote lacks. Returns false if one of those may not leave.
-    fn add_capture(&mut self, name: &str, leaving: &Leaving, synced: &mut Synced) -> Result<bool> {
+    fn add_capture(
+        &mut self,
+        name: &str,
+        work: &Capture,
+        leaving: &Leaving,
+        synced: &mut Synced,
+    ) -> Result<bool> {
         let GitExchange {
             checkout,
             remote,
@@ -198,9 +204,12 @@ impl Packer<'_> {
         if copy.head().is_some() && !self.screened.contains_key(&head) {
             let published = match &mut self.published {
                 Some(published) => published,
-                unknown => unknown.insert(checkout.those_here(&remote.tips()?)?),
+                unknown => unknown.insert(remote.published(checkout)?),
             };
-            let screened = self.door.screen_commits(&head, published)?;
+            let mut screened = self.door.screen_commits(&head, published)?;
+            if screened.count > 0 && work.facts.edition.is_none() {
+                screened.findings.extend(self.door.dropped_commit(work)?);
+            }
             self.parcel.findings.extend(screened.findings.clone());
             self.screened.insert(head.clone(), screened);
         }

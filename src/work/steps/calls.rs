@@ -155,16 +155,23 @@ impl OpenCalls {
         Some(Author::Tool { call, rivals })
     }
 
-    /// Whether a file that has just appeared is a tool's beyond doubt.
-    pub fn have_written(&self, path: &TreePath) -> bool {
-        self.0
-            .iter()
-            .any(|call| match (&call.tool.edits, call.state) {
-                (Some(edits), _) => edits.contains_key(path),
-                (None, CallState::Ended) => true,
-                (None, CallState::Open) => call.caller.is_alive(),
-                (None, CallState::Abandoned | CallState::OnlyEnded) => false,
-            })
+    /// When the first tool began that a file which has just appeared is the doing of, beyond doubt.
+    pub fn first_to_bring(&self, path: &TreePath) -> Option<DateTime<Utc>> {
+        let has_brought = |call: &&Call| match (&call.tool.edits, call.state) {
+            (Some(edits), _) => edits.contains_key(path),
+            (None, CallState::Ended) => true,
+            (None, CallState::Open) => call.caller.is_alive(),
+            (None, CallState::Abandoned | CallState::OnlyEnded) => false,
+        };
+        // An edit is known by its file, also where no hook saw it begin.
+        let start = |call: &Call| {
+            if call.is_edit() {
+                DateTime::UNIX_EPOCH
+            } else {
+                call.began_at
+            }
+        };
+        self.0.iter().filter(has_brought).map(start).min()
     }
 
     fn add(&mut self, caller: &Caller, tool: Tool, state: CallState) {

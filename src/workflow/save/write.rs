@@ -78,6 +78,7 @@ impl Draft<'_> {
                 .files_touched
                 .iter()
                 .map(|listed| TouchedFile::take(listed, &project.workspace, &git))
+                .map(|file| file.unless_kept_out_of(self.capture.as_ref()))
                 .collect(),
             checkpoint: text,
             work: self.capture.clone(),
