@@ -69,7 +69,7 @@ fn there_and_back() {
         ),
         (
             "that, with a later edit by hand",
-            "step 'sed -i s/3/three/ lines; commit'; sed -i s/2/two/ lines",
+            "step 'sed -i s/3/three/ lines; commit'; sed -i s/one/1/ lines",
         ),
     ] {
         act("c", script);

@@ -1,4 +1,8 @@
-//! A sync of a long history, and of one ten times as long.
+//! A sync of a long history, and of one ten times as long; and the memory that large commits take.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::measure::Cost;
 use crate::support::sandbox::SDD;
@@ -64,20 +68,44 @@ fn round(project: &Sandbox, tasks: usize, round: usize) -> [Cost; 3] {
     [push, pull, next]
 }
 
-/// The peak is that of the largest process among sdd and all that it starts, and so includes the remote's git.
+/// The memory that the processes in `folder` have taken for themselves, in MB. Files that git has mapped do not count,
+/// since the system can drop those at any time.
+fn memory_in(folder: &Path) -> f64 {
+    let kilobytes = |process: PathBuf| {
+        fs::read_link(process.join("cwd"))
+            .ok()
+            .filter(|cwd| cwd == folder)?;
+        let status = fs::read_to_string(process.join("status")).ok()?;
+        let (_, rest) = status.split_once("RssAnon:")?;
+        rest.split_whitespace().next()?.parse::<f64>().ok()
+    };
+    let processes = fs::read_dir("/proc").unwrap().flatten();
+    processes.filter_map(|it| kilobytes(it.path())).sum::<f64>() / 1e3
+}
+
+/// It looks every 5 ms, at sdd and all that it has started but the remote's git.
 fn memory() {
     println!("| 300 MiB in unpushed commits | A dry run: peak MB | A sync |\n|---|---|---|");
     for (files, mib) in [(300, 1), (10, 30), (1, 300)] {
         let team = team::Team::new();
         let commit = format!("head -c {mib}M /dev/urandom > data-$n; commit");
         team.ok("a", &format!("for n in $(seq {files}); do {commit}; done"));
-        let peak = |flags: &[&str]| {
-            let words = [&["env", "SDD_AGENT=a", SDD, "sync", "-C", "../a"], flags].concat();
-            let (cost, output) = Cost::of(&team.sandbox, &words);
-            assert!(output.contains(&format!("{files} unpushed commit")));
-            cost.peak_mb
+        let folder = team.sandbox.root.with_file_name("a");
+        let peak = |command: &str| {
+            std::thread::scope(|scope| {
+                let sync = scope.spawn(|| team.ok("a", command));
+                let mut peak = 0.0;
+                while !sync.is_finished() {
+                    peak = memory_in(&folder).max(peak);
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+                sync.join()
+                    .unwrap()
+                    .says(&format!("{files} unpushed commit"));
+                peak
+            })
         };
-        let [dry_run, sync] = [&["--dry-run"][..], &[]].map(peak);
+        let [dry_run, sync] = ["sdd sync --dry-run", "sdd sync"].map(peak);
         println!("| {files} of {mib} MiB | {dry_run:.0} | {sync:.0} |");
     }
     println!();

@@ -7,6 +7,14 @@ use crate::support::*;
 const FILES_IN_A_FOLDER: usize = 100;
 const ROUNDS: usize = 31;
 
+/// No hook can take less than this, which it runs to learn what has changed.
+const STATUS: [&str; 5] = [
+    "git",
+    "--no-optional-locks",
+    "status",
+    "-uall",
+    "--ignored=matching",
+];
 const HOOK: [&str; 4] = [SDD, "hook", "claude", "step"];
 const SAVE: [&str; 5] = [SDD, "note", "save", "--progress", "Words"];
 
@@ -60,20 +68,22 @@ fn beside_jj(files: usize, branches: usize, jj: &str) {
     }
     Run::of(theirs.program(jj).args(["git", "init", "--colocate"])).ok();
     let snapshot = [jj, "--quiet", "util", "snapshot"];
-    let sides: [(&Sandbox, &[&str]); 4] = [
+    let sides: [(&Sandbox, &[&str]); 5] = [
         (&theirs, &snapshot),
+        (&ours, &STATUS),
         (&ours, &HOOK),
         (&elsewhere, &HOOK),
         (&ours, &SAVE),
     ];
     for edited in [1, 0, 25] {
-        let mut costs = [const { Vec::new() }; 4];
+        let mut costs = [const { Vec::new() }; 5];
         for round in 0..ROUNDS {
             for (side, (project, words)) in sides.iter().enumerate() {
                 let mark = format!("Edit {edited} {round} {side}");
                 edit(project, edited, &mark);
                 costs[side].push(Cost::of(project, words).0);
                 let stored = match side {
+                    1 => continue,
                     0 => format!("{jj} --ignore-working-copy file show src/0/0.txt"),
                     _ => "git show $(git for-each-ref --format='%(refname)' refs/sdd/auto):src/0/0.txt".to_owned(),
                 };
@@ -165,7 +175,7 @@ fn a_thousand_steps() {
 pub fn report() {
     let jj = std::env::var("SDD_JJ").expect("run scripts/benchmark.sh");
     println!(
-        "| Files | Branches | Edited | jj ms | A hook: ms | On another branch | `note save`: ms |\n|---|---|---|---|---|---|---|"
+        "| Files | Branches | Edited | jj ms | `git status`: ms | A hook: ms | On another branch | `note save`: ms |\n|---|---|---|---|---|---|---|---|"
     );
     for (files, branches) in [(5000, 0), (5000, 2000), (50_000, 0)] {
         beside_jj(files, branches, &jj);

@@ -278,6 +278,11 @@ impl GitRemote {
 
     fn push_batch(&self, refspecs: &[String]) -> Result<(), PushFailure> {
         let mut args = vec![
+            // Git would otherwise hold ten large files at once, to look for differences between them.
+            "-c",
+            "core.bigFileThreshold=4m",
+            "-c",
+            "pack.windowMemory=16m",
             "push",
             "--porcelain",
             "--no-follow-tags",

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::capture::{Capture, Cause, FORMAT_VERSION, Facts, LeftOutFile};
 use super::privacy::Privacy;
-use super::screen::Screen;
+use super::screen::{Screen, Verdict};
 use super::{files, kept, repair};
 use crate::git::path::SUBMODULE;
 use crate::git::{Checkout, Differences, NewCommit, OUR_ADDRESS, Paths, TreePath};
@@ -69,9 +69,12 @@ impl<'a> Door<'a> {
     /// `there` is the last capture of the same track that the destination has. Work that is a copy goes on as it is.
     pub fn pass(&mut self, work: &Capture, there: Option<&Capture>) -> anyhow::Result<Leaving> {
         let checkout = self.screen.checkout;
-        let sent = edits_of(checkout, there)?;
-        let given = edits_of(checkout, last_given(checkout, work)?.as_ref())?;
         let mut changes = edits_of(checkout, Some(work))?;
+        let sent = match there {
+            Some(it) if it.tree == work.tree && it.head() == work.head() => changes.clone(),
+            _ => edits_of(checkout, there)?,
+        };
+        let given = edits_of(checkout, last_given(checkout, work)?.as_ref())?;
         let is_copy = work.facts.edition.is_some();
         let has_left = |path: &TreePath| sent.contains_key(path) || given.contains_key(path);
 
@@ -86,12 +89,15 @@ impl<'a> Door<'a> {
                 && change.old.is_none()
                 && !has_left(path)
                 && self.screen.privacy.was_made_by_hand(path);
-            let verdict = self.screen.stored(path, change)?;
+            let verdict = match is_in(&sent) {
+                true => Verdict::default(),
+                false => self.screen.stored(path, change)?,
+            };
             let why = match verdict.secret {
                 _ if is_copy || is_in(&given) => None,
                 _ if private.contains(path) => Some(IGNORED.to_owned()),
                 _ if is_unasked && !self.is_added(path)? => Some(BY_HAND.to_owned()),
-                secret => secret.filter(|_| !is_in(&sent)),
+                secret => secret,
             };
             match why {
                 Some(why) => stays.push(LeftOutFile::new(path, why)),
@@ -112,9 +118,12 @@ impl<'a> Door<'a> {
             }
         }
         stays.retain(|file| work.facts.left_out.iter().all(|it| it.path != file.path));
-        let copy = match is_copy {
-            true => work.clone(),
-            false => self.copy(work, &changes, stays.len(), there)?,
+        let copy = match there {
+            _ if is_copy => work.clone(),
+            Some(it) if it.facts.copy_of.as_ref() == Some(&work.commit) && changes == sent => {
+                it.clone()
+            }
+            _ => self.copy(work, &changes, stays.len(), there)?,
         };
         stays.extend(work.facts.left_out.iter().cloned());
 
