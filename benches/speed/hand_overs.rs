@@ -81,7 +81,7 @@ fn there_and_back() {
     }
 }
 
-/// The clones `a` and `b` each have so many commits, branches and entries in the reflog of HEAD.
+/// The clones `b` and `c` each have so many commits, branches and entries in the reflog of HEAD.
 fn with_history(commits: usize, branches: usize, reflog_entries: usize) -> Team {
     let team = Team::new();
     let mut script = "reset refs/heads/main\nfrom refs/heads/main^0\n".to_owned();
@@ -100,10 +100,11 @@ fn with_history(commits: usize, branches: usize, reflog_entries: usize) -> Team 
         git rev-list main | awk 'NR % {apart} == 0 {{ print "create refs/heads/old-" NR / {apart}, $1 }}' | git update-ref --stdin
         git gc -q; entry=$(tail -n 1 .git/logs/HEAD); yes "$entry" | head -n {reflog_entries} >> .git/logs/HEAD"#
     );
+    team.ok("a", "give --no-work");
     team.ok("b", &grow);
     team.ok(
-        "a",
-        &format!("{grow}; git switch -qc feature; echo New > new; save; sleep 2; git status"),
+        "c",
+        &format!("{grow}; sdd sync; sdd accept $T; git switch -qc feature; echo New > new; save; sleep 2; git status"),
     );
     team
 }
@@ -145,7 +146,7 @@ fn in_a_long_history() {
     let teams = [with_history(200, 2, 1), with_history(50_000, 2000, 100_000)];
     let mut rounds = [Vec::new(), Vec::new()];
     for number in 0..ROUNDS {
-        let sides = [["a", "b"], ["b", "a"]][number % 2];
+        let sides = [["c", "b"], ["b", "c"]][number % 2];
         rounds[0].push(round(&teams[0], sides, "old-1"));
         rounds[1].push(round(&teams[1], sides, "old-1999"));
     }

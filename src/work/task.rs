@@ -1,5 +1,7 @@
 //! Captures a checkout's state for the tasks that its agent holds. A task's work is the last capture on its branch.
 
+use std::collections::BTreeSet;
+
 use super::capture::{Capture, Cause};
 use super::files::{Files, Unfinished};
 use super::keep::{NewCapture, caveats, caveats_digest, has_changed, keep};
@@ -136,19 +138,19 @@ pub fn unseen_branches(recorder: &Recorder<'_>, task_id: &str) -> anyhow::Result
     let (Some(track), Some(head)) = (memory.track(task_id), checkout.commit_of("HEAD")?) else {
         return Ok(Vec::new());
     };
-    let mut unseen = Vec::new();
-    for (branch, tip) in checkout.branches()? {
-        if memory.refs.is_newer(&branch, track.began)
-            && memory
-                .tracks
-                .iter()
-                .all(|it| it.branch.as_ref() != Some(&branch))
-            && checkout.count_beyond(&tip, &[&head, "--remotes"])? > 0
-        {
-            unseen.push(branch);
-        }
-    }
-    Ok(unseen)
+    let is_a_tasks = |branch| {
+        memory
+            .tracks
+            .iter()
+            .any(|it| it.branch.as_ref() == Some(branch))
+    };
+    let branches = checkout.branches()?;
+    let mut new = Vec::from_iter(&branches);
+    new.retain(|(branch, _)| memory.refs.is_newer(branch, track.began) && !is_a_tasks(*branch));
+    let tips = Vec::from_iter(new.iter().map(|(_, tip)| *tip));
+    let unseen = BTreeSet::from_iter(checkout.commits_beyond(&tips, &[&head, "--remotes"])?);
+    new.retain(|(_, tip)| unseen.contains(tip));
+    Ok(new.into_iter().map(|(branch, _)| branch.clone()).collect())
 }
 
 /// Of several tasks that could go along to this branch, only the session's own does.

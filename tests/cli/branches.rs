@@ -232,3 +232,22 @@ fn a_sync_sends_none_of_ones_own_files_for_a_task_whose_resume_was_undone() {
     team.ok("origin.git", "git log --all --name-only")
         .never_says("private");
 }
+
+#[test]
+fn a_release_asks_git_no_more_often_beside_sixty_new_branches_than_beside_one() {
+    let calls = [1, 60].map(|branches| {
+        let team = on_feat();
+        let branch = "git branch new-$n $(git commit-tree -m $n -p HEAD HEAD^{tree})";
+        team.ok(
+            "a",
+            &format!("for n in $(seq {branches}); do {branch}; done"),
+        );
+        team.ok("a", "GIT_TRACE=$PWD/../trace sdd task release")
+            .warns("new-1");
+        team.sandbox
+            .read("../trace")
+            .matches("built-in: git")
+            .count()
+    });
+    assert_eq!(calls[0], calls[1]);
+}
