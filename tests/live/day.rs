@@ -129,7 +129,7 @@ fn the_readmes_path_beside_bernstein_runs() {
     assert!(
         server
             .project
-            .read("report.html")
+            .read("../report.html")
             .contains("Add the schema")
     );
     assert!(

@@ -56,7 +56,12 @@ impl<'a> FileFilter<'a> {
         let mode = mode_of(&file).ok_or("it is no plain file")?;
         self.check_size(file.len())?;
         let mut content = Vec::new();
-        if mode != LINK {
+        if mode == LINK {
+            let target = fs::read_link(place).map_err(unreadable)?;
+            if let Some(kind) = self.screen.secrets.kind_in(&target.to_string_lossy()) {
+                return Err(format!("it is a link whose target holds {kind}"));
+            }
+        } else {
             content = fs::read(place).map_err(unreadable)?;
             let secret = self.screen.on_disk(path, &content, change.in_head.as_ref());
             if let Some(why) = secret.map_err(|error| format!("{error:#}"))? {
