@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::capture::{Capture, TRACK_DIGITS};
 use super::formats;
+use super::summary::CaptureSummary;
 use crate::git::{Checkout, Ref};
 use crate::ids;
 use crate::record::is_id;
@@ -92,9 +93,10 @@ pub fn find(checkout: &Checkout, task_id: &str, commit: &str) -> anyhow::Result<
     Ok(captures.into_iter().rfind(|it| it.stands_for(commit)))
 }
 
-/// Whether one of a task's `refs` was made after the note with this claim and id.
-pub fn has_later(refs: &[Ref], claimed_at_ms: u64, note_id: &str) -> bool {
-    let rank = rank_of(claimed_at_ms, note_id);
+/// Whether one of a task's `refs` was made after the capture `noted`, of the note with this claim and id.
+pub fn has_later(refs: &[Ref], noted: &CaptureSummary, claimed_at_ms: u64, note_id: &str) -> bool {
+    let order = noted.order.map(|order| format!("{order:011x}"));
+    let rank = rank_of(claimed_at_ms, order.as_deref().unwrap_or(note_id));
     refs.iter().any(|kept| *RefName(&kept.name).rank() >= *rank)
 }
 

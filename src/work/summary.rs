@@ -20,6 +20,9 @@ const MOST_IGNORED: usize = 20;
 pub struct CaptureSummary {
     /// Its parent is the HEAD of that time.
     pub commit: String,
+    /// Any later capture of the task has a higher order, whatever the clocks say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<u64>,
     /// The first of the files in which it differs from that HEAD.
     pub files: Vec<String>,
     pub file_count: usize,
@@ -61,6 +64,7 @@ impl CaptureSummary {
         let left_out = files.left_out.iter().take(MOST_LISTED);
         Self {
             commit: capture.commit.to_string(),
+            order: Some(capture.facts.order),
             files: names(files.changes.keys().take(MOST_LISTED)),
             file_count: files.changes.len(),
             left_out: left_out.map(LeftOut::from).collect(),

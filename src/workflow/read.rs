@@ -281,13 +281,13 @@ pub(super) fn note_view(
 }
 
 fn capture_view(workflow: &Workflow<'_>, note: &Revision) -> Option<CaptureView> {
-    let noted = note.work.clone()?;
+    let noted = note.work.as_ref()?;
     let mut view = CaptureView {
         is_here: workflow.git().has_commit(&noted.commit),
         has_later_work: false,
-        commit: noted.commit,
+        commit: noted.commit.clone(),
         file_count: noted.file_count,
-        left_out: noted.left_out,
+        left_out: noted.left_out.clone(),
         left_out_count: noted.left_out_count,
         gone_files: gone_files(workflow, note),
     };
@@ -298,7 +298,7 @@ fn capture_view(workflow: &Workflow<'_>, note: &Revision) -> Option<CaptureView>
             (view.is_here, view.commit) = (true, copy.commit.to_string());
         } else {
             let refs = kept::refs(&checkout, Some(&note.task_id))?;
-            view.has_later_work = kept::has_later(&refs, note.claimed_at_ms, &note.id);
+            view.has_later_work = kept::has_later(&refs, noted, note.claimed_at_ms, &note.id);
         }
         anyhow::Ok(())
     };

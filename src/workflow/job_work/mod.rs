@@ -100,7 +100,7 @@ impl JobWork {
             && let Some(noted) = &note.work
             && refs.iter().all(|kept| *kept.commit != noted.commit)
             && captures.iter().all(|it| !it.stands_for(&noted.commit))
-            && !kept::has_later(&refs, note.claimed_at_ms, &note.id)
+            && !kept::has_later(&refs, noted, note.claimed_at_ms, &note.id)
         {
             match stand_in_for(checkout, note, captures.last())? {
                 Some(capture) => captures.push(capture),

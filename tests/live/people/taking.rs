@@ -145,9 +145,17 @@ impl World {
         ));
         let mut words = listed.split_whitespace();
         let state = self.state();
+        // Git does not let a second worktree switch to a branch that is being rebased, though it lists none for that.
+        let rebased = self.look(
+            "cd $(git rev-parse --git-common-dir); cat {.,worktrees/*}/rebase-merge/head-name 2> /dev/null || true",
+        );
+        let is_being_rebased = rebased
+            .lines()
+            .any(|it| it == format!("refs/heads/{}", work.branch));
         Taker {
             tip: words.next().map(str::to_owned),
-            is_branch_in_other_worktree: words.next().is_some() && state.branch != work.branch,
+            is_branch_in_other_worktree: (words.next().is_some() || is_being_rebased)
+                && state.branch != work.branch,
             is_in_a_conflict: self.is_in_a_conflict(),
             handed: self.tasks[self.task].handed[self.here].clone(),
             state,
