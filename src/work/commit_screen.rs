@@ -65,12 +65,14 @@ impl Door<'_> {
             let Some(commit) = checkout.commit(id)? else {
                 continue;
             };
-            if let Some((_, kind)) = screen.secrets.in_file(&commit.message).first()
+            let text = String::from_utf8_lossy(&checkout.content(id)?).into_owned();
+            if let Some((_, kind)) = screen.secrets.in_file(&text).first()
                 && !screen.privacy.allows(id, &TreePath::default())
             {
-                screened
-                    .findings
-                    .push(finding(None, &format!("has {kind} in its message")));
+                screened.findings.push(finding(
+                    None,
+                    &format!("has {kind} in its message or names"),
+                ));
             }
             for (path, change) in own_changes(checkout, &commit)? {
                 let new = change.new.as_ref();

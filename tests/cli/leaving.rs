@@ -212,6 +212,7 @@ fn a_commit_that_is_held_back_is_named_with_both_ways_out() {
     for mistake in [
         format!("echo {token} > 'test key'; commit; echo More >> 'test key'; commit"),
         format!("git commit -q --allow-empty -m {token}"),
+        format!("git commit -q --allow-empty -m Clean --author 'A <{token}@example.com>'"),
         "echo Data > dump; commit; git rm -q --cached dump; echo dump >> .gitignore; commit"
             .to_owned(),
     ] {
