@@ -240,11 +240,10 @@ fn capture_state_before(
         before = Files::of(checkout, &last)?;
         before.position.branch.clone_from(&track.branch);
     }
-    if track.last.caveats == caveats_digest(&before, &caveats) {
-        return Ok(());
-    }
     if has_changed(track, &before) {
         track.progress = Progress::Changed;
+    } else if track.last.caveats == caveats_digest(&before, &caveats) {
+        return Ok(());
     }
     keep(
         recorder,

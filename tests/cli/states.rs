@@ -296,6 +296,21 @@ fn a_rebase_that_has_stopped_leaves_the_state_before_it_and_is_named() {
 }
 
 #[test]
+fn a_second_rebase_that_stops_leaves_the_state_before_that_one() {
+    let team = Team::new();
+    let rebase = "git pull -q --rebase origin main || true";
+    team.ok("project", UPSTREAM);
+    team.ok(
+        "a",
+        &format!("git switch -qc feature; echo Mine > up; commit; {rebase}; stop; git rebase --abort; touch later; commit"),
+    );
+    let before = team.view("a");
+    team.ok("a", &format!("{rebase}; give"));
+    team.ok("b", "take");
+    assert_eq!(team.view("b"), before);
+}
+
+#[test]
 fn a_stash_on_the_tasks_branch_is_named_and_an_older_one_is_not() {
     let team = Team::new();
     team.ok(
