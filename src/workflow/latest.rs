@@ -52,8 +52,8 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
     let is_unpushed = |head| {
         Ok::<_, anyhow::Error>(checkout.count_beyond(head, &["--max-count=1", "--remotes"])? > 0)
     };
-    let has_changes_of_no_task =
-        !is_work && (!files.changes.is_empty() || files.head().map_or(Ok(false), is_unpushed)?);
+    let has_changes_to_tell_of = placed.iter().any(|it| matches!(it, Placed::Elsewhere(_)))
+        && (!files.changes.is_empty() || files.head().map_or(Ok(false), is_unpushed)?);
     for (HeldHere { task_id, .. }, placed) in held.iter().zip(&placed) {
         match placed {
             Placed::Here {
@@ -73,7 +73,7 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
             }
             Placed::Elsewhere(_) => {}
         }
-        if let (Placed::Elsewhere(branch), true) = (placed, has_changes_of_no_task) {
+        if let (Placed::Elsewhere(branch), true) = (placed, has_changes_to_tell_of) {
             warnings.add(capturing::is_elsewhere(task_id, branch.as_deref()));
         }
     }

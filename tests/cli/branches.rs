@@ -124,6 +124,16 @@ fn a_note_and_a_sync_say_that_changes_elsewhere_are_not_the_tasks_and_how_to_mov
 }
 
 #[test]
+fn a_sync_says_so_too_where_the_changes_are_another_tasks() {
+    on_feat()
+        .ok(
+            "a",
+            "git switch -qc second main; sdd task add Second --accept; touch other; sdd sync",
+        )
+        .warns("is on the branch feat, so the changes here are not its work");
+}
+
+#[test]
 fn an_agent_is_told_once_that_its_changes_are_not_the_tasks() {
     let (project, _) = crate::support::Sandbox::with_local_task("Refunds");
     project
