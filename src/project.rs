@@ -293,7 +293,8 @@ impl Project {
         }
         let is_unanswered = error.kind() == ErrorKind::Server;
         if is_unanswered && self.workspace.journal().exists() {
-            error = error.advise(Advice::ReadJournal);
+            let message = error.to_string();
+            error = error.reworded(&message, [Advice::ReadJournal]);
         } else if is_unanswered && self.source() == Source::DefaultPort {
             error = error.advise(Advice::StartLocalList);
         }

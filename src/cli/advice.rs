@@ -17,7 +17,7 @@ pub fn word(advice: &Advice) -> String {
             format!("try again in {seconds} s, or wait for it with a --timeout over {seconds}")
         }
         Advice::ReadJournal => {
-            "--offline reads the project's task journal, .sdd/runtime/tasks.jsonl, in place of the server".into()
+            "reads the project's task journal in place of the server".into()
         }
         Advice::NameTaskFile => "name a journal or a saved /tasks reply with --from FILE".into(),
         Advice::NameTenant => "name one of them with --tenant ID".into(),

@@ -57,6 +57,21 @@ impl GivenOptions {
         }
     }
 
+    /// The command that was given, with its tasks read from the journal. There is none if it cannot take `--offline`.
+    pub fn again_offline(&self) -> Option<String> {
+        let words = std::env::args_os().skip(1);
+        let mut words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
+        if let Some(at) = words.iter().position(|word| word == "--server") {
+            words.drain(at..words.len().min(at + 2));
+        }
+        words.retain(|word| !word.starts_with("--server=") && word != "--pull-notes");
+        words.insert(0, "sdd".to_owned());
+        let end = words.iter().position(|word| word == "--");
+        words.insert(end.unwrap_or(words.len()), "--offline".to_owned());
+        self.root.clone()?.try_get_matches_from(&words).ok()?;
+        shlex::try_join(words.iter().map(String::as_str)).ok()
+    }
+
     /// Completes each command that stands between backticks.
     pub fn add_within(&self, text: &str) -> String {
         let complete = |(place, part): (usize, &str)| match place % 2 {

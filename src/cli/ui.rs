@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::advice;
 use super::hints::GivenOptions;
 use super::options::{Format, General, SourceArgs, is_dumb_terminal};
+use crate::advice::Advice;
 use crate::error::{ErrorKind, Result};
 use crate::project::Project;
 use crate::render::{self, Block, Caps, Doc, clean, markdown, terminal};
@@ -159,7 +160,11 @@ impl Ui {
             Some(project) => outcome.map_err(|error| project.explain(error)),
             None => outcome,
         };
-        let word = |advice: &_| Some(self.given.add_within(&advice::word(advice)));
+        let word = |advice: &_| match advice {
+            Advice::ReadJournal => (self.given.again_offline())
+                .map(|command| format!("`{command}` {}", advice::word(advice))),
+            _ => Some(self.given.add_within(&advice::word(advice))),
+        };
         let error = outcome
             .err()
             .map(|error| error.presented(word, &self.secrets));
