@@ -4,11 +4,11 @@ use std::path::Path;
 
 use chrono::{DateTime, Utc};
 
-use super::artifacts;
 use super::index::Index;
 use super::runs::{self, RunSummary};
 use super::store::{self, StoredSnapshot};
 use super::summary::SnapshotSummary;
+use super::{PartialState, artifacts, time_of};
 use crate::error::Result;
 use crate::project::Project;
 
@@ -79,7 +79,7 @@ fn select<T>(
     rows
 }
 
-/// Where things stood at `time`: the last snapshot until then, or else the first one after.
+/// Where things stood at `time`: the last snapshot until then, or else what the times in the first one after tell.
 pub fn find_at(project: &Project, time: DateTime<Utc>) -> Result<StoredSnapshot> {
     let mut oldest = None;
     let found = look_back(project, |newest_first| {
@@ -88,12 +88,35 @@ pub fn find_at(project: &Project, time: DateTime<Utc>) -> Result<StoredSnapshot>
             .find(|brief| brief.time() <= time)
     })?;
     let path = oldest.ok_or_else(|| store::too_few(&project.workspace.sessions(), 0))?;
+    let mut snapshot = StoredSnapshot::load(path)?.redacted(project);
     if found.is_none() {
-        project
-            .warnings
-            .add("no snapshot is that old, so the comparison starts at the oldest");
+        let warning = "no snapshot is that old, so the comparison goes by the times of the tasks in the oldest";
+        project.warnings.add(warning);
+        snapshot.state = as_at(snapshot.state, time);
     }
-    Ok(StoredSnapshot::load(path)?.redacted(project))
+    Ok(snapshot)
+}
+
+/// Takes back each claim and each end that came after `time`.
+fn as_at(mut state: PartialState, time: DateTime<Utc>) -> PartialState {
+    let Some(mut tasks) = state.tasks.take() else {
+        return state;
+    };
+    let is_later = |at: Option<f64>| at.is_some_and(|at| time_of(at) > time);
+    for task in &mut tasks {
+        let status = match (is_later(task.claimed_at), is_later(task.completed_at)) {
+            (false, false) => continue,
+            (false, true) if task.claimed_at.is_some() => "claimed",
+            _ => "open",
+        };
+        (task.status, task.reserved) = (status.to_owned().into(), false);
+    }
+    // Nothing tells what had been spent or committed by then.
+    let heading = PartialState {
+        goal: state.goal,
+        ..PartialState::default()
+    };
+    heading.with_tasks(tasks, time)
 }
 
 /// A snapshot that the index lacks is read only when `look` reaches it.

@@ -190,6 +190,22 @@ fn since_starts_where_things_stood_then() {
 }
 
 #[test]
+fn since_goes_by_the_times_of_the_tasks_where_no_snapshot_is_that_old() {
+    let project = Sandbox::new();
+    let hours_ago = |hours: i64| chrono::Utc::now().timestamp() - hours * 3600;
+    let done = |id, hours| {
+        with(
+            task(id, "done"),
+            json!({"claimed_at": hours_ago(9), "completed_at": hours_ago(hours)}),
+        )
+    };
+    project.snapshot_of(&[done("early", 8), done("late", 2), task("next", "open")]);
+    let diff = project.json("diff --since 6h");
+    assert_eq!(column(&diff["finished"], "id"), ["late"]);
+    assert_eq!([&diff["added"], &diff["changed"]], [&json!([]); 2]);
+}
+
+#[test]
 fn against_bernsteins_file_only_the_certain_is_claimed() {
     let project = Sandbox::new();
     let lists = json!({"completed_task_ids": ["old"], "in_flight_task_ids": ["busy"], "next_steps": ["Task next"]});
