@@ -39,6 +39,7 @@ mod ids;
 mod input;
 mod lock;
 mod mcp;
+mod night;
 mod note;
 mod process;
 mod project;

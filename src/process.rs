@@ -1,7 +1,11 @@
-//! Whether a process that a file names still runs, and which ones started this one. The only user of `sysinfo`.
+//! Whether a process still runs, which ones started this one, and which it has started. The only user of `sysinfo`.
+
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+use sysinfo::{
+    Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
+};
 
 /// How long a process may take to write its id down, in seconds.
 const START_UP: f64 = 300.0;
@@ -80,6 +84,79 @@ pub fn is_running(pid: u32, word: &str, recorded_at: Option<f64>) -> bool {
             .is_some_and(|at| (-ROUNDING..START_UP).contains(&(at - process.start_time() as f64)));
         !has_ended(process) && process.thread_kind().is_none() && (is_named || started_then)
     })
+}
+
+/// The processes that this one starts from now on, and all that those start.
+pub struct Offspring {
+    /// A shell may have left this process some children of its own.
+    older: Vec<Pid>,
+}
+
+impl Offspring {
+    pub fn from_now_on() -> anyhow::Result<Self> {
+        // A daemon whose parent ends then becomes a child of this process, and can still be found.
+        #[cfg(target_os = "linux")]
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+        let older = Self { older: Vec::new() }.living(&all_processes()?, &[]);
+        Ok(Self { older })
+    }
+
+    pub fn collect_orphans(&self) {
+        #[cfg(unix)]
+        while let Ok(Some(_)) = rustix::process::wait(rustix::process::WaitOptions::NOHANG) {}
+    }
+
+    /// Kills those in `at_once`. The rest, and the `others` with theirs, get a moment to remove their locks.
+    pub fn end(&self, at_once: &[u32], others: &[u32]) -> anyhow::Result<()> {
+        const MOMENT: Duration = Duration::from_secs(1);
+        let mut system = all_processes()?;
+        let at_once = Vec::from_iter(at_once.iter().copied().map(Pid::from_u32));
+        let others = others.iter().copied().map(Pid::from_u32);
+        let mut left = self.living(&system, &Vec::from_iter(others.chain(at_once.clone())));
+        let send = |system: &System, pids: &[Pid], signal| {
+            for process in pids.iter().filter_map(|pid| system.process(*pid)) {
+                process.kill_with(signal);
+            }
+        };
+        send(&system, &at_once, Signal::Kill);
+        send(&system, &left, Signal::Term);
+        let since = Instant::now();
+        while !left.is_empty() {
+            anyhow::ensure!(
+                since.elapsed() < MOMENT * 5,
+                "the processes {left:?} cannot be ended"
+            );
+            if since.elapsed() > MOMENT {
+                send(&system, &left, Signal::Kill);
+            }
+            std::thread::sleep(MOMENT / 50);
+            system = all_processes()?;
+            left = self.living(&system, &left);
+        }
+        self.collect_orphans();
+        Ok(())
+    }
+
+    /// With them come the `roots` and their own offspring.
+    fn living(&self, system: &System, roots: &[Pid]) -> Vec<Pid> {
+        let this = Pid::from_u32(std::process::id());
+        let is_ours = |pid: &Pid| {
+            let line = std::iter::successors(Some(*pid), |pid| system.process(*pid)?.parent());
+            let mut line = line
+                .take(MOST_ANCESTORS)
+                .take_while(|it| !self.older.contains(it));
+            *pid != this && line.any(|it| it == this || roots.contains(&it))
+        };
+        let living = system.processes().iter().filter(|(_, it)| !has_ended(it));
+        living.map(|(pid, _)| *pid).filter(is_ours).collect()
+    }
+}
+
+fn all_processes() -> anyhow::Result<System> {
+    let mut system = System::new()?;
+    let basics = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, basics);
+    Ok(system)
 }
 
 #[cfg(test)]

@@ -93,7 +93,7 @@ impl SnapshotArgs {
         let contents = SnapshotOptions {
             goal,
             details,
-            pull_notes: false,
+            ..SnapshotOptions::default()
         };
         Ok(Request {
             contents,

@@ -5,7 +5,7 @@ use clap::Command;
 const GROUPS: [(&str, &[&str]); 5] = [
     (
         "Record and follow a run",
-        &["checkpoint", "status", "watch"],
+        &["checkpoint", "status", "watch", "run"],
     ),
     (
         "Look back, and go on after a run",

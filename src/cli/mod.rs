@@ -20,6 +20,7 @@ mod prune;
 mod redraw;
 mod report;
 mod resume;
+mod run;
 mod setup;
 mod show;
 mod signals;
@@ -69,6 +70,7 @@ enum Command {
     Checkpoint(checkpoint::Args),
     Status(status::Args),
     Watch(watch::Args),
+    Run(run::Args),
     #[command(subcommand)]
     Task(task::Command),
     List(list::Args),
@@ -103,6 +105,7 @@ impl Command {
             Self::Checkpoint(args) => args.run(ui),
             Self::Status(args) => args.run(ui),
             Self::Watch(args) => args.run(ui),
+            Self::Run(args) => args.run(ui),
             Self::Task(command) => command.run(ui),
             Self::List(args) => args.run(ui),
             Self::Show(args) => args.run(ui),

@@ -5,20 +5,20 @@ use serde::Serialize;
 use super::options::SourceArgs;
 use super::ui::{self, Ui};
 use crate::error::Result;
-use crate::render::{self, html};
+use crate::render::{self, html, junit};
 use crate::snapshot::report::Report;
 use crate::{folder, input};
 
-/// Write a snapshot as one HTML file, for people without a terminal
+/// Write a snapshot as one HTML file, or as a JUnit test report
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  sdd report --output report.html\n  sdd report last-night/ --output report.html"
+    after_help = "Examples:\n  sdd report --output report.html\n  sdd report last-night/ --output junit.xml"
 )]
 pub struct Args {
     /// latest, latest~N, an id from `sdd list`, or a path
     #[arg(value_name = "REF", default_value = "latest")]
     reference: String,
-    /// The file to write; - is standard output
+    /// The file to write; the ending .xml chooses JUnit, and - is standard output
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
 }
@@ -37,10 +37,16 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
         let report = Report::gather(&project, &self.reference)?;
-        let html::Html {
-            text,
-            jobs_left_out,
-        } = html::write(&report)?;
+        let (text, jobs_left_out) = if self
+            .output
+            .extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("xml"))
+        {
+            (junit::write(&report.snapshot.state)?, 0)
+        } else {
+            let page = html::write(&report)?;
+            (page.text, page.jobs_left_out)
+        };
         if input::is_stdin(&self.output) {
             return ui::write_stdout(&text);
         }

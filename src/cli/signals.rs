@@ -1,5 +1,8 @@
 //! What happens on Ctrl-C, or when a CI job is cancelled.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 /// Ends the process as the signal would have, once its drafts are removed.
 #[cfg(unix)]
 pub fn clean_up_on_interrupt() {
@@ -20,3 +23,30 @@ pub fn clean_up_on_interrupt() {
 
 #[cfg(not(unix))]
 pub fn clean_up_on_interrupt() {}
+
+/// For a command that has to put things in order before it ends.
+pub struct Interruption(Arc<AtomicUsize>);
+
+#[cfg(unix)]
+const STOPPING: [(i32, &str); 2] = {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    [(SIGINT, "SIGINT"), (SIGTERM, "SIGTERM")]
+};
+#[cfg(not(unix))]
+const STOPPING: [(i32, &str); 0] = [];
+
+impl Interruption {
+    pub fn listen() -> anyhow::Result<Self> {
+        let place = Arc::new(AtomicUsize::new(usize::MAX));
+        #[cfg(unix)]
+        for (at, (signal, _)) in STOPPING.iter().enumerate() {
+            signal_hook::flag::register_usize(*signal, place.clone(), at)?;
+        }
+        Ok(Self(place))
+    }
+
+    /// The name of the last signal that has come, if any.
+    pub fn signal(&self) -> Option<&'static str> {
+        Some(STOPPING.get(self.0.load(Ordering::Relaxed))?.1)
+    }
+}

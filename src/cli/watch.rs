@@ -28,7 +28,7 @@ const ARCHIVE_AGE: Duration = Duration::from_secs(60);
 )]
 pub struct Args {
     /// How often to check for changes; a server is checked once a second at most
-    #[arg(long, value_name = "TIME", default_value = "5s", value_parser = interval)]
+    #[arg(long, value_name = "TIME", default_value = "5s", value_parser = length_of_time)]
     interval: Duration,
     /// Wait for a run to start, if the one on record is over or there is none
     #[arg(long)]
@@ -39,7 +39,7 @@ pub struct Args {
     source: SourceArgs,
 }
 
-fn interval(text: &str) -> Result<Duration, &'static str> {
+pub fn length_of_time(text: &str) -> Result<Duration, &'static str> {
     let in_seconds = || Duration::try_from_secs_f64(text.parse().ok()?).ok();
     let length = humantime::parse_duration(text).ok().or_else(in_seconds);
     length
@@ -70,10 +70,7 @@ impl Args {
         if self.next {
             watcher.wait_for_next_run();
         }
-        let is_live =
-            ui.format() == Format::Text && std::io::stdout().is_terminal() && !is_dumb_terminal();
-        let mut panel = Redraw::default();
-        let mut said = Vec::new();
+        let mut progress = Progress::default();
         loop {
             let news = watcher.poll();
             ui.adopt(watcher.project());
@@ -83,35 +80,10 @@ impl Args {
                 None => Ok(()),
             };
 
-            // A fault that lasts, such as a torn line, is raised by every look.
-            let mut warnings = ui.take_warnings();
-            warnings.retain(|warning| !said.contains(warning) || news.has_lost_source);
-            if !warnings.is_empty() || news.ending.is_some() {
-                panel.draw("")?;
-            }
-            ui::write_warnings(&warnings);
-            said.extend(warnings);
-
-            let workspace = &watcher.project().workspace;
-            let state = news
-                .ending
-                .as_ref()
-                .map(|ending| &ending.snapshot.state)
-                .or(watcher.latest.as_ref());
-            match state {
-                Some(state) if !is_live => report(
-                    ui,
-                    &render::watch::events(&news, state, |path| workspace.shorten(path)),
-                )?,
-                Some(state) if news.ending.is_none() => {
-                    panel.draw(&ui.render(state, || {
-                        render::snapshot::watched(state, watcher.is_cut_off())
-                    }))?;
-                }
-                _ => {}
-            }
+            progress.show(ui, &watcher, &news)?;
             if let Some(ending) = &news.ending {
                 if ui.format() != Format::Json {
+                    let workspace = &watcher.project().workspace;
                     ui.show(ending, || {
                         render::snapshot::checkpoint(ending, workspace, ui.caps(false))
                     })?;
@@ -120,6 +92,45 @@ impl Args {
             }
             std::thread::sleep(interval);
         }
+    }
+}
+
+/// Shows how a run goes: as a live panel on a terminal, and else as a line for each change.
+#[derive(Default)]
+pub struct Progress {
+    panel: Redraw,
+    said: Vec<String>,
+}
+
+impl Progress {
+    pub fn show(&mut self, ui: &Ui, watcher: &Watcher, news: &News) -> Result<()> {
+        // A fault that lasts, such as a torn line, is raised by every look.
+        let mut warnings = ui.take_warnings();
+        warnings.retain(|warning| !self.said.contains(warning) || news.has_lost_source);
+        if !warnings.is_empty() || news.ending.is_some() {
+            self.erase()?;
+        }
+        ui::write_warnings(&warnings);
+        self.said.extend(warnings);
+
+        let is_live =
+            ui.format() == Format::Text && std::io::stdout().is_terminal() && !is_dumb_terminal();
+        let workspace = &watcher.project().workspace;
+        let last = news.ending.as_ref().map(|ending| &ending.snapshot.state);
+        match last.or(watcher.latest.as_ref()) {
+            Some(state) if !is_live => report(
+                ui,
+                &render::watch::events(news, state, |path| workspace.shorten(path)),
+            ),
+            Some(state) if news.ending.is_none() => self.panel.draw(&ui.render(state, || {
+                render::snapshot::watched(state, watcher.is_cut_off())
+            })),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn erase(&mut self) -> Result<()> {
+        self.panel.draw("")
     }
 }
 

@@ -12,6 +12,7 @@ mod import;
 mod index;
 mod merge;
 mod objects;
+mod origin;
 mod patch;
 pub mod path;
 pub mod program;

@@ -39,6 +39,13 @@ pub fn log_line(line: &str) -> String {
     }
 }
 
+/// `text` if it is the address of a web page, with nothing in it that could end a link.
+pub fn url(text: &str) -> Option<String> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._~:/%+".contains(c);
+    let is_web = text.starts_with("https://") || text.starts_with("http://");
+    (is_web && text.chars().all(is_plain)).then(|| text.to_owned())
+}
+
 /// Writes `value` as JSON that has nothing in it that would act, on one line or indented.
 pub fn write_json(
     value: &impl Serialize,

@@ -50,6 +50,8 @@ pub struct Item {
     pub facts: Vec<String>,
     /// Lines under the text.
     pub details: Vec<String>,
+    /// What the text links to, where there are links.
+    pub url: Option<String>,
 }
 
 /// A list whose items are made as they are drawn, so that a huge one is never held whole.
@@ -76,6 +78,7 @@ pub enum Block<'a> {
         label: &'static str,
         value: String,
         tone: Tone,
+        url: Option<String>,
     },
     FinishedWork {
         done: usize,
@@ -151,7 +154,12 @@ impl<'a> Doc<'a> {
     pub fn toned_field(&mut self, label: &'static str, value: impl Into<String>, tone: Tone) {
         let value = value.into();
         if !value.is_empty() {
-            self.blocks.push(Block::Field { label, value, tone });
+            self.blocks.push(Block::Field {
+                label,
+                value,
+                tone,
+                url: None,
+            });
         }
     }
 

@@ -1,8 +1,9 @@
 //! One job in a list.
 
 use super::doc::Item;
-use super::units;
+use super::{clean, units};
 use crate::git;
+use crate::snapshot::PartialState;
 use crate::snapshot::notes::SnapshotNote;
 use crate::snapshot::overview::{Link, LinkKind, Overview};
 use crate::task::{Code, CodeState, Job, Phase, Task};
@@ -29,6 +30,7 @@ pub fn item<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Item {
         holder,
         units::attempt(job.attempt_number()),
         units::auto_completed(job.task.was_auto_completed()),
+        job.task.is_carried.then(|| "earlier run".to_owned()),
     ];
     Item {
         text: units::title(&job.task.title),
@@ -75,6 +77,44 @@ fn details<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Vec<String> {
         .chain(waits)
         .chain(progress)
         .collect()
+}
+
+/// Why a job that is done may not be what it seems.
+pub fn doubts(job: &Job<'_>, state: &PartialState) -> Vec<String> {
+    let task = job.task;
+    let mut doubts = Vec::new();
+    if task.was_auto_completed() {
+        doubts.push(
+            "Bernstein marked it done after its agent was gone, so its work may be only a draft."
+                .to_owned(),
+        );
+        doubts.extend(ending(&task.last_lines, None, LINES_IN_A_LIST));
+    }
+    let is_local = state.source.as_ref().is_some_and(|it| it.kind == "local");
+    match task.code.as_deref().map(|it| (it.state, it)) {
+        Some((CodeState::HeldForReview | CodeState::Pending, it)) => {
+            doubts.push(format!("Its code is {}.", code(it)))
+        }
+        None | Some((CodeState::Unknown, _)) if !is_local && task.phase() == Phase::Done => {
+            doubts.push("Nothing here shows what became of its code.".to_owned());
+        }
+        _ => {}
+    }
+    doubts
+}
+
+/// The page of its pull request or of its merge.
+pub fn url(job: &Job<'_>, state: &PartialState) -> Option<String> {
+    let code = job.task.code.as_deref()?;
+    let url = match code.state {
+        CodeState::PullRequest => code.location.clone(),
+        CodeState::Merged => state
+            .night
+            .as_ref()?
+            .page("commit", code.commit.as_deref()?),
+        _ => None,
+    };
+    clean::url(&url?)
 }
 
 /// The words for code that is on its way to the run's branch.

@@ -31,6 +31,7 @@ pub fn write(doc: &Doc<'_>) -> String {
                           text,
                           facts,
                           details,
+                          url,
                           ..
                       }| {
         let marker = if marker.ends_with('.') { &marker } else { "-" };
@@ -47,7 +48,7 @@ pub fn write(doc: &Doc<'_>) -> String {
         let details = details
             .into_iter()
             .map(|detail| format!("  - {}", escape(&detail)));
-        std::iter::once(format!("{marker} {text}{facts}")).chain(details)
+        std::iter::once(format!("{marker} {}{facts}", linked(text, url.as_deref()))).chain(details)
     };
 
     let mut out = doc
@@ -65,7 +66,12 @@ pub fn write(doc: &Doc<'_>) -> String {
         }
         was_in_list = is_in_list;
         let lines: Box<dyn Iterator<Item = String>> = match block {
-            Block::Field { label, value, .. } => one(format!("- **{label}:** {}", escape(value))),
+            Block::Field {
+                label, value, url, ..
+            } => one(format!(
+                "- **{label}:** {}",
+                linked(escape(value), url.as_deref())
+            )),
             Block::FinishedWork { done, total, noun } => {
                 let (filled, empty) = units::bar(*done, *total, 20);
                 one(format!(
@@ -120,6 +126,13 @@ pub fn write(doc: &Doc<'_>) -> String {
         }
     }
     out
+}
+
+fn linked(text: String, url: Option<&str>) -> String {
+    match url.and_then(clean::url) {
+        Some(url) => format!("[{text}]({url})"),
+        None => text,
+    }
 }
 
 fn one<'a>(line: String) -> Box<dyn Iterator<Item = String> + 'a> {

@@ -19,6 +19,15 @@ pub fn list(Runs { runs, flaky_jobs }: &Runs) -> Doc<'_> {
         rows: runs.iter().map(row).collect(),
         gives_way: Some(&["Run", "Attn", "Snapshot", "Took", "Cost", "Done"]),
     }));
+    let cause = |run: &RunSummary| Some((run.last.id.clone(), run.last.run.clone()?.cause?));
+    let causes = Vec::from_iter(runs.iter().filter_map(cause));
+    doc.list("Runs that stopped short", TROUBLE, causes, |(id, cause)| {
+        Item {
+            text: id.clone(),
+            details: vec![cause.clone()],
+            ..Item::default()
+        }
+    });
     let shown = Caps::Page.shown(flaky_jobs.len());
     doc.list_first(
         shown,

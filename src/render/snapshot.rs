@@ -113,6 +113,7 @@ fn headed<'a>(title: &'static str, state: &PartialState, caps: Caps) -> Doc<'a> 
         _ => Tone::Plain,
     };
     doc.toned_field("Run", run_line(run), tone);
+    doc.toned_field("Cause", run.cause.clone().unwrap_or_default(), Tone::Bad);
     if let Some(time) = run.last_activity.map(time_of) {
         let tone = if run.state != RunState::Ended && is_stale(state.time() - time) {
             Tone::Busy
@@ -137,6 +138,7 @@ pub fn run_line(run: &Run) -> String {
     let state = match (run.state, run.outcome.as_deref()) {
         (RunState::Unknown, _) if run.id.is_none() => return String::new(),
         (RunState::Unknown, _) => "state unknown".to_owned(),
+        (RunState::Ended, Some("stopped")) => "stopped".to_owned(),
         (RunState::Ended, Some(outcome)) if outcome != "completed" => format!("ended as {outcome}"),
         _ if run.cannot_go_on => "running, but it cannot go on".to_owned(),
         (state, _) => state.name().to_owned(),
@@ -191,7 +193,9 @@ fn add_body<'a>(doc: &mut Doc<'a>, state: &'a PartialState) {
             );
         }
     }
-    if state.cost_spent > 0.0 {
+    if state.earlier_runs.is_some() {
+        doc.field("Cost", units::cost_of_runs(state));
+    } else if state.cost_spent > 0.0 {
         doc.field("Cost", units::cost(state.cost_spent, state.cost_partial));
     }
     match state.tasks.as_deref() {

@@ -3,6 +3,7 @@
 use chrono::{DateTime, Local, Utc};
 
 use crate::git;
+use crate::snapshot::PartialState;
 use crate::snapshot::summary::SnapshotSummary;
 use crate::words::count;
 pub use crate::words::{age, span};
@@ -89,5 +90,25 @@ pub fn cost(amount: f64, is_partial: bool) -> String {
         format!("at least ${amount:.2}")
     } else {
         dollars(amount)
+    }
+}
+
+/// The cost of this run, and of all the runs that it goes on from. It is empty if there was none.
+pub fn cost_of_runs(state: &PartialState) -> String {
+    let known = |dollars: f64, is_partial| match is_partial && dollars == 0.0 {
+        true => "unknown".to_owned(),
+        false => cost(dollars, is_partial),
+    };
+    let all = state.runs_so_far();
+    let total = known(all.cost_spent, all.cost_partial);
+    let own = known(
+        state.cost_spent,
+        state.cost_partial || state.cost().is_none(),
+    );
+    match (all.count, state.own_tasks().next()) {
+        (0, _) => String::new(),
+        (1, Some(_)) => own,
+        (runs, Some(_)) => format!("{own} for this run, and {total} for all {runs}"),
+        (runs, None) => format!("{total} for {}", count(runs, "earlier run")),
     }
 }

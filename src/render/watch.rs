@@ -90,7 +90,14 @@ pub fn events<'a>(
     .collect()
 }
 
-impl WatchEvent<'_> {
+impl<'a> WatchEvent<'a> {
+    pub fn end(outcome: &'a Outcome) -> Self {
+        Self {
+            at: Utc::now(),
+            what: What::End(outcome),
+        }
+    }
+
     /// `None` for the end, which gets a whole panel.
     pub fn line(&self) -> Option<String> {
         let (verb, text) = match &self.what {

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::diff::Changes;
 use super::notes::with_own_note;
@@ -12,7 +13,19 @@ use crate::project::Project;
 use crate::task::{CodeState, Job, JobIndex, Phase, RunState};
 use crate::words::count;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Condition {
     /// A job's last attempt failed, or was abandoned, refused or orphaned
@@ -33,9 +46,25 @@ pub enum Condition {
     Unmerged,
     /// Bernstein marked a job done after its agent had died
     AutoCompleted,
+    /// A job is done, and nothing here shows what became of its code
+    Unseen,
+    /// The remote `origin` has refused the run's branch, or a job's code still awaits its review here
+    Unpushed,
 }
 
 impl Condition {
+    /// The gates of `sdd run`, unless it is given others.
+    pub const OF_A_NIGHT: [Self; 8] = [
+        Self::Died,
+        Self::Empty,
+        Self::Failed,
+        Self::Blocked,
+        Self::Unfinished,
+        Self::AutoCompleted,
+        Self::Unseen,
+        Self::Unpushed,
+    ];
+
     pub fn name(self) -> String {
         clap::ValueEnum::to_possible_value(&self)
             .map(|value| value.get_name().to_owned())
@@ -44,7 +73,7 @@ impl Condition {
 }
 
 /// A condition that matched, and the jobs that made it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Violation {
     pub condition: Condition,
     /// What is the matter with the run as a whole. With it there may be no jobs.
@@ -53,7 +82,7 @@ pub struct Violation {
     pub jobs: Vec<Offender>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Offender {
     pub id: String,
     pub title: String,
@@ -119,6 +148,7 @@ impl Gate {
                 && task.code_state() == CodeState::Unknown
                 && may_have_run
                 && !task.claim.is_an_agents_own()
+                && (task.code.is_some() || !task.is_carried)
         };
         let noted = with_own_note(&state.notes);
         let offends = |condition, job: &Job<'_>| match condition {
@@ -133,6 +163,16 @@ impl Gate {
             Condition::Empty => false,
             Condition::Unmerged => job.task.code_state().is_unmerged() || is_unseen(job),
             Condition::AutoCompleted => job.task.was_auto_completed(),
+            Condition::Unseen => is_unseen(job),
+            Condition::Unpushed => job.task.code_state() == CodeState::HeldForReview,
+        };
+        let cause = state.run.as_ref().and_then(|run| run.cause.as_deref());
+        let push_error = match &state.night {
+            Some(night) => night
+                .push_error
+                .as_ref()
+                .map(|why| format!("origin does not have the run's branch, since {why}")),
+            None => Some("only `sdd run` finds out whether origin has the run's branch".to_owned()),
         };
         let verdict = |&condition| {
             let offenders = jobs.iter().filter(|job| offends(condition, job));
@@ -149,12 +189,13 @@ impl Gate {
             };
             let reason = match (condition, state.run_state()) {
                 (Condition::Died, RunState::Died) => {
-                    Some("the orchestrator is gone, and did not end its run")
+                    cause.or(Some("the orchestrator is gone, and did not end its run"))
                 }
                 (Condition::Died, RunState::Unknown) if may_have_run => Some(
                     "no orchestrator is on record for these tasks, so nothing shows that their run has ended well",
                 ),
-                (Condition::Unmerged, _) if jobs.iter().any(is_unseen) => Some(
+                (Condition::Unpushed, _) => push_error.as_deref(),
+                (Condition::Unmerged | Condition::Unseen, _) if jobs.iter().any(is_unseen) => Some(
                     "git and the run's files here do not show what became of the code of every done job",
                 ),
                 (Condition::Regressed, _) if !changes.ambiguous_titles.is_empty() => Some(

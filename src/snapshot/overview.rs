@@ -10,6 +10,7 @@ use crate::task::queue::{FinishedWork, Wait, urgency};
 use crate::task::{Group, Job, JobIndex, Phase};
 
 pub struct Overview<'a> {
+    pub state: &'a PartialState,
     pub index: JobIndex<'a>,
     progress: FinishedWork<'a>,
     notes: HashMap<&'a str, &'a SnapshotNote>,
@@ -59,6 +60,7 @@ impl<'a> Overview<'a> {
             .map(|carried| (&*carried.task_id, carried))
             .collect();
         Self {
+            state,
             index,
             progress: FinishedWork::of(tasks),
             notes,

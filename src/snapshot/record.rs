@@ -6,6 +6,7 @@ use chrono::{DateTime, Datelike, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::night::Night;
 use super::notes::SnapshotNote;
 use crate::error::{Error, Result};
 use crate::input::{self, MAX_DOCUMENT, MIB};
@@ -55,6 +56,12 @@ pub struct PartialState {
     pub(crate) cost_partial: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) run: Option<Run>,
+    /// It is there if `sdd run` took the snapshot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) night: Option<Night>,
+    /// The runs that this one goes on from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) earlier_runs: Option<EarlierRuns>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) source: Option<Origin>,
     /// It has the descriptions, files and completion signals of the unfinished jobs.
@@ -74,6 +81,17 @@ pub struct PartialState {
     /// The latest note of each unfinished job that has one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) notes: Vec<SnapshotNote>,
+}
+
+/// Several runs, each of which went on from the one before.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct EarlierRuns {
+    pub count: usize,
+    /// In US dollars.
+    pub cost_spent: f64,
+    /// They may have cost more than that.
+    pub cost_partial: bool,
 }
 
 /// Bernstein's other name for [`PartialState`].
@@ -205,6 +223,23 @@ impl PartialState {
         (self.cost_known == Some(true) || self.cost_spent > 0.0).then_some(self.cost_spent)
     }
 
+    /// The tasks that are not carried from an earlier run.
+    pub(crate) fn own_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.iter().flatten().filter(|task| !task.is_carried)
+    }
+
+    /// This run together with the earlier ones.
+    pub(crate) fn runs_so_far(&self) -> EarlierRuns {
+        let earlier = self.earlier_runs.unwrap_or_default();
+        let has_run = self.own_tasks().next().is_some();
+        let is_partial = self.cost_partial || (has_run && self.cost().is_none());
+        EarlierRuns {
+            count: earlier.count.saturating_add(usize::from(has_run)),
+            cost_spent: earlier.cost_spent + self.cost_spent,
+            cost_partial: earlier.cost_partial || is_partial,
+        }
+    }
+
     pub(crate) fn run_state(&self) -> RunState {
         self.run.as_ref().map(|run| run.state).unwrap_or_default()
     }
@@ -280,6 +315,7 @@ impl Texts for PartialState {
             .flat_map(|source| [&mut source.kind, &mut source.location]);
         let heading = source
             .chain(self.run.iter_mut().flat_map(Run::texts_mut))
+            .chain(self.night.iter_mut().flat_map(Night::texts_mut))
             .chain(&mut self.git_branch);
         let lists = [
             &mut self.completed_task_ids,

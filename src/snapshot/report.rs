@@ -29,7 +29,16 @@ pub struct Report {
 
 impl Report {
     pub fn gather(project: &Project, reference: &str) -> Result<Self> {
-        let snapshot = store::find(project, reference)?;
+        let mut report = Self::of(project, store::find(project, reference)?)?;
+        if let Some(folder) = store::folder_named(project, reference) {
+            report.runs = history::runs(project, Some(&folder), None, None)?;
+            let time = report.snapshot.state.timestamp;
+            report.runs.retain(|run| run.last.timestamp <= time);
+        }
+        Ok(report)
+    }
+
+    pub fn of(project: &Project, snapshot: StoredSnapshot) -> Result<Self> {
         let store = project.notes();
         let state = &snapshot.state;
         let keys = store.keys()?;
@@ -46,7 +55,7 @@ impl Report {
             requests.extend(pending(events));
         }
 
-        let ids: HashSet<&String> = state.tasks.iter().flatten().map(|task| &task.id).collect();
+        let ids: HashSet<&String> = state.own_tasks().map(|task| &task.id).collect();
         let has_same_tasks = |brief: &SnapshotSummary| {
             brief
                 .first_task_id
@@ -61,13 +70,8 @@ impl Report {
                 .into_iter()
                 .filter(has_same_tasks),
         );
-        let mut runs = match store::folder_named(project, reference) {
-            Some(folder) => history::runs(project, Some(&folder), None, None)?,
-            None => Vec::new(),
-        };
-        runs.retain(|run| run.last.timestamp <= state.timestamp);
         Ok(Self {
-            runs,
+            runs: Vec::new(),
             earlier: before(state.timestamp, briefs),
             is_archived: snapshot.path.parent() != Some(&project.workspace.sessions()),
             snapshot,

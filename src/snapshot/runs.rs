@@ -45,8 +45,12 @@ pub enum Outcome {
     Finished,
     /// Every job is done or cancelled, but some code is not merged.
     Unmerged,
+    /// Every job is done, and yet a gate of `sdd run` has matched.
+    Red,
     Unfinished,
     Died,
+    /// `sdd run` could not start it.
+    DidNotStart,
     Running,
     CannotGoOn,
     /// It had no task at all.
@@ -187,7 +191,11 @@ impl RunSummary {
                 .zip(end)
                 .filter(|_| times.len() > 1)
                 .map(|(start, end)| (end - start).round()),
-            results: jobs.iter().map(result).collect(),
+            results: jobs
+                .iter()
+                .filter(|job| !job.task.is_carried)
+                .map(result)
+                .collect(),
             first_path: snapshot.path.clone(),
         }
     }
@@ -204,6 +212,9 @@ impl Outcome {
             |job: &Job<'_>| job.is_unfinished() || job.task.code_state() == CodeState::Pending;
         match state.run_state() {
             _ if state.tasks.is_none() => Self::Unknown,
+            RunState::Died if state.night.as_ref().is_some_and(|it| !it.has_started) => {
+                Self::DidNotStart
+            }
             RunState::Died => Self::Died,
             RunState::Running if state.cannot_go_on() => Self::CannotGoOn,
             // An orchestrator winds down for some seconds after its last merge.
@@ -211,6 +222,7 @@ impl Outcome {
             _ if counts.total == 0 => Self::Empty,
             _ if jobs.iter().any(Job::is_unfinished) => Self::Unfinished,
             _ if jobs.iter().any(|job| job.task.code_state().is_unmerged()) => Self::Unmerged,
+            _ if state.night.as_ref().is_some_and(|it| !it.is_green()) => Self::Red,
             _ => Self::Finished,
         }
     }
@@ -219,8 +231,10 @@ impl Outcome {
         match self {
             Self::Finished => "finished",
             Self::Unmerged => "unmerged",
+            Self::Red => "red",
             Self::Unfinished => "unfinished",
             Self::Died => "died",
+            Self::DidNotStart => "did not start",
             Self::Running => "running",
             Self::CannotGoOn => "cannot go on",
             Self::Empty => "empty",
@@ -246,7 +260,7 @@ impl JobResult {
 /// A snapshot that has no task is known by its run's id.
 fn ids_of(state: &PartialState) -> Vec<&str> {
     let mut ids: Vec<&String> = match &state.tasks {
-        Some(tasks) => tasks.iter().map(|task| &task.id).collect(),
+        Some(_) => state.own_tasks().map(|task| &task.id).collect(),
         None => state
             .completed_task_ids
             .iter()

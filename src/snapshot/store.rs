@@ -66,17 +66,25 @@ pub fn save(project: &Project, state: PartialState) -> Result<StoredSnapshot> {
 }
 
 fn save_into(folder: &Path, state: &PartialState) -> Result<PathBuf> {
+    Ok(atomic::create(folder, names_for(folder, state), state)?)
+}
+
+/// Where `state` is to go in a folder that has no other writer.
+pub fn next_path(folder: &Path, state: &PartialState) -> Result<PathBuf> {
+    let mut paths = names_for(folder, state).map(|name| folder.join(name));
+    Ok(paths
+        .find(|path| !path.exists())
+        .context("every file name is taken")?)
+}
+
+fn names_for(folder: &Path, state: &PartialState) -> impl Iterator<Item = String> {
     // If the folder cannot be listed, writing to it fails with the better message.
     let latest = named_files(folder)
         .unwrap_or_default()
         .pop()
         .map(|(name, _)| name);
     let names = SnapshotName::candidates(state.time().timestamp().unsigned_abs(), latest, now());
-    Ok(atomic::create(
-        folder,
-        names.map(|name| name.to_string()),
-        state,
-    )?)
+    names.map(|name| name.to_string())
 }
 
 /// Writes a copy to `target`: into it if it is a folder or ends like one, and else in its place.

@@ -79,6 +79,9 @@ pub struct StoredTask {
     /// For a failed task: whether its agent left any changes. Absent if nothing tells.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     left_edits: Option<bool>,
+    /// It is of an earlier run, which this one goes on from.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    carried: bool,
     /// With `--details`, for an unfinished job, as are the next three.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     description: Option<String>,
@@ -103,6 +106,7 @@ impl From<Task> for StoredTask {
             code: task.code,
             last_lines: task.last_lines,
             left_edits: task.left_edits,
+            carried: task.is_carried,
             id: task.id,
             title: task.title,
             status: task.status,
@@ -139,6 +143,7 @@ impl From<StoredTask> for Task {
             code: stored.code,
             last_lines: stored.last_lines,
             left_edits: stored.left_edits,
+            is_carried: stored.carried,
             id: stored.id,
             title: stored.title,
             status: stored.status,

@@ -102,12 +102,7 @@ impl SnapshotSummary {
             run: state.run.clone(),
             counts: Counts::of(state),
             complete: state.tasks.is_some(),
-            first_task_id: state
-                .tasks
-                .iter()
-                .flatten()
-                .next()
-                .map(|task| task.id.clone()),
+            first_task_id: state.own_tasks().next().map(|task| task.id.clone()),
         };
         brief.redacted(secrets)
     }

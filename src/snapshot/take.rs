@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, HashSet};
 use chrono::Utc;
 
 use super::carried_work;
-use super::{PartialState, notes};
+use super::{PartialState, earlier, notes};
 use crate::error::Result;
 use crate::git::Head;
 use crate::project::Project;
 use crate::secrets::Secrets;
 use crate::sync::share::NoteExchange;
 use crate::task::{Detail, Job, JobIndex, RunState, Task, jobs};
-use crate::tracker::{Session, Tracker};
+use crate::tracker::Session;
 use crate::words::{clip, some_of, without_colour};
 
 /// Of an agent's words, and as many of its errors.
@@ -26,6 +26,8 @@ pub struct SnapshotOptions {
     pub details: Details,
     /// First fetch the server's notes on the jobs in flight.
     pub pull_notes: bool,
+    /// The run that this one goes on from. Without it, that is the one which `plan` has remembered, if any.
+    pub earlier: Option<PartialState>,
 }
 
 /// Whose description, files and completion signals to keep.
@@ -40,7 +42,7 @@ pub enum Details {
 /// Reads the session, its notes and git HEAD into a record, which is not saved yet.
 pub fn take(project: &Project, contents: &SnapshotOptions) -> Result<PartialState> {
     let tracker = project.tracker()?;
-    let detail = if contents.details == Details::None {
+    let detail = if contents.details == Details::None && !earlier::is_remembered(project) {
         Detail::Outline
     } else {
         Detail::Full
@@ -58,12 +60,18 @@ pub fn take(project: &Project, contents: &SnapshotOptions) -> Result<PartialStat
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         )
     });
-    record(project, &*tracker, session?, head, contents)
+    let session = session?;
+    if contents.pull_notes
+        && let Some(exchange) = NoteExchange::open(&project.notes(), &*tracker)
+    {
+        notes::pull(&exchange, &session.tasks, &project.warnings)?;
+    }
+    record(project, session, head, contents)
 }
 
-fn record(
+/// Makes the record of a session that has been read.
+pub fn record(
     project: &Project,
-    tracker: &dyn Tracker,
     session: Session,
     head: Head,
     contents: &SnapshotOptions,
@@ -77,12 +85,11 @@ fn record(
         cost,
         ..
     } = session;
-    if contents.pull_notes
-        && let Some(exchange) = NoteExchange::open(&store, tracker)
-    {
-        notes::pull(&exchange, &tasks, &project.warnings)?;
-    }
     carried_work::mark_lost(project, &mut tasks, &run);
+    run.cannot_go_on = run.state == RunState::Running && JobIndex::of(&tasks).cannot_go_on();
+    let remembered = earlier::of_run(project, &tasks)?;
+    let earlier = contents.earlier.as_ref().or(remembered.as_ref());
+    let earlier_runs = earlier.map(|earlier| earlier::carry(earlier, &mut tasks));
     let mut notes = notes::carry(&store, &mut tasks)?;
     notes::drop_private_names(project, &mut notes);
     keep_details(&mut tasks, contents.details);
@@ -94,7 +101,6 @@ fn record(
             .flat_map(|log| last_lines(log))
             .collect();
     }
-    run.cannot_go_on = run.state == RunState::Running && JobIndex::of(&tasks).cannot_go_on();
     let mut goal = contents.goal.clone();
     if let Some(kind) = project.secrets.redact(&mut goal) {
         project.warnings.add(format!("redacted {kind} in the goal"));
@@ -108,6 +114,7 @@ fn record(
         git_branch: head.branch,
         source: Some(origin),
         run: Some(run),
+        earlier_runs,
         details: contents.details != Details::None,
         ..PartialState::default()
     };

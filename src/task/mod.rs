@@ -89,6 +89,8 @@ pub struct Task {
     pub last_lines: Vec<String>,
     /// Whether the agent of a failed task left any changes.
     pub left_edits: Option<bool>,
+    /// It is of an earlier run, which this one goes on from.
+    pub is_carried: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

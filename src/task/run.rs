@@ -16,9 +16,13 @@ pub struct Run {
     pub state: RunState,
     /// When a task or an agent last moved, in Unix seconds, if known.
     pub last_activity: Option<f64>,
-    /// The orchestrator's own word on a run that ended: `completed`, `failed` or `cancelled`.
+    /// The orchestrator's own word on a run that ended: `completed`, `failed` or `cancelled`. It is `stopped` if
+    /// `sdd run` ended it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) outcome: Option<String>,
+    /// Why it did not start, died before its first agent, or was stopped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cause: Option<String>,
     /// It is running, but every job that is left waits on one that has failed, is blocked or was cancelled.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) cannot_go_on: bool,
@@ -44,6 +48,7 @@ impl Texts for Run {
         [
             &mut self.id,
             &mut self.outcome,
+            &mut self.cause,
             &mut self.git_branch,
             &mut self.start_sha,
         ]

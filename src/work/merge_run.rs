@@ -54,7 +54,11 @@ pub fn merge(
 }
 
 /// Whether some commit behind `head` has all that `commit` changed, as it does after a squash or a rebase.
-fn has_had_copy(checkout: &Checkout, head: &CommitId, commit: &CommitId) -> anyhow::Result<bool> {
+pub fn has_had_copy(
+    checkout: &Checkout,
+    head: &CommitId,
+    commit: &CommitId,
+) -> anyhow::Result<bool> {
     let Some(base) = checkout.merge_base(head, std::slice::from_ref(commit))? else {
         return Ok(false);
     };

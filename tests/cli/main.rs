@@ -72,6 +72,8 @@ mod resume;
 #[cfg(unix)]
 mod round_trips;
 #[cfg(unix)]
+mod run;
+#[cfg(unix)]
 mod runs;
 mod server_faults;
 #[cfg(unix)]

@@ -220,3 +220,96 @@ fn a_cost_that_lacks_an_agent_is_unknown_or_at_least() {
         );
     }
 }
+
+#[test]
+fn with_the_server_gone_the_first_hint_is_the_same_command_on_the_journal() {
+    let project = run_of(NO_PROCESS, &[task("a", "failed")]);
+    let run = project
+        .sdd("checkpoint --goal 'Ship it' --fail-on failed")
+        .fails(3, "");
+    assert!(project.snapshots().is_empty());
+    let hint = run
+        .stderr
+        .lines()
+        .find(|it| it.starts_with("hint: "))
+        .unwrap();
+    project
+        .shell(hint.split('`').nth(1).unwrap())
+        .fails(6, "failed: 1 job")
+        .says("Ship it");
+}
+
+#[test]
+fn a_run_that_died_before_its_first_agent_has_its_cause() {
+    let project = run_of(NO_PROCESS, &[task("a", "open")]);
+    project.write(
+        ".sdd/runtime/spawner.log",
+        "Traceback:\nKeyError: no adapter\n",
+    );
+    project
+        .sdd("checkpoint --offline --fail-on died")
+        .fails(6, "KeyError: no adapter");
+    project.sdd("list --runs").ok().says("KeyError: no adapter");
+}
+
+#[test]
+fn the_report_says_what_it_could_not_see_and_calls_no_finished_run_going() {
+    let project = Sandbox::new();
+    project.snapshot_of(&[task("a", "done")]);
+    project
+        .sdd("report -o -")
+        .ok()
+        .says("Nothing showed what became of the code of 1 done job");
+
+    let orchestrator = crate::support::run_files::Lookalike::start();
+    let project = run_of(orchestrator.pid(), &[task("a", "done")]);
+    merge(&project, "a");
+    project.sdd("checkpoint --offline").ok();
+    project
+        .sdd("report -o -")
+        .ok()
+        .says("The run has finished")
+        .never_says("Nothing showed");
+}
+
+#[test]
+fn metadata_that_is_not_read_may_be_nested_deeper_than_the_limit() {
+    let project = Sandbox::new();
+    let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
+    let line = with(task("a", "open"), json!({"metadata": {"own": "DEEP"}})).to_string();
+    project.write(
+        ".sdd/runtime/tasks.jsonl",
+        line.replace("\"DEEP\"", &deep) + "\n",
+    );
+    assert_eq!(project.json("checkpoint --offline")["tasks"][0]["id"], "a");
+}
+
+#[test]
+fn a_run_that_is_planned_from_another_carries_its_open_jobs_and_no_other_run_does() {
+    let draft = with(
+        task("draft", "done"),
+        json!({"result_summary": "Auto-completed: its agent died"}),
+    );
+    let project = run_of(
+        NO_PROCESS,
+        &[draft, task("good", "done"), task("rest", "open")],
+    );
+    merge(&project, "draft");
+    merge(&project, "good");
+    project.git("branch -m work");
+    let description = project.json("plan --offline")["jobs"][0]["description"].take();
+
+    project.write_journal(&[with(
+        task("second", "done"),
+        json!({"description": description}),
+    )]);
+    let run = project.sdd("checkpoint --offline --fail-on auto-completed --json");
+    let snapshot = run.fails(6, "draft").json();
+    assert_eq!(column(&snapshot["tasks"], "id"), ["second", "draft"]);
+    assert_eq!(snapshot["tasks"][1]["carried"], true);
+
+    project.write_journal(&[task("unrelated", "done")]);
+    project
+        .sdd("checkpoint --offline --fail-on auto-completed")
+        .ok();
+}

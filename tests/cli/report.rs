@@ -68,7 +68,7 @@ fn a_run_that_stopped_short_needs_a_person_though_no_job_failed() {
             false,
             "!\nThe run died\nIts orchestrator stopped without ending it",
         ),
-        ("done", true, "Nothing"),
+        ("done", true, "?\nSome code could not be seen"),
     ] {
         let project = Sandbox::new();
         project.write_journal(&[

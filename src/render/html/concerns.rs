@@ -1,8 +1,11 @@
 //! What needs a person.
 
+use std::collections::HashSet;
+
 use super::jobs::Heading;
 use super::{Look, text};
-use crate::render::job;
+use crate::render::{job, night};
+use crate::snapshot::PartialState;
 use crate::snapshot::overview::Overview;
 use crate::snapshot::report::Report;
 use crate::snapshot::store;
@@ -33,9 +36,15 @@ pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<C
             trouble(job, overview) + &last_lines(job),
         )
     });
-    let to_review = jobs
-        .iter()
-        .filter_map(|job| Some((job, Look::QUESTION, review(job)?)));
+    let state = overview.state;
+    let troubled: HashSet<usize> = HashSet::from_iter(night::in_trouble(state, overview));
+    let to_review = (jobs.iter().enumerate()).filter_map(|(at, job)| {
+        Some((
+            job,
+            Look::QUESTION,
+            review(job, state, troubled.contains(&at))?,
+        ))
+    });
     let questions = overview
         .open_questions()
         .into_iter()
@@ -74,6 +83,7 @@ pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<C
     (
         stopped_run(report, jobs)
             .into_iter()
+            .chain(run_troubles(state, jobs))
             .chain(of_jobs)
             .collect(),
         kinds
@@ -88,6 +98,7 @@ fn stopped_run(report: &Report, jobs: &[Job<'_>]) -> Option<Concern> {
     let state = &report.snapshot.state;
     let to_do = Counts::of_jobs(jobs).next;
     let title = match state.run_state() {
+        _ if state.night.is_some() => return None,
         RunState::Died => "The run died",
         RunState::Ended if to_do > 0 => "The run ended with work left",
         _ if state.cannot_go_on() => "The run cannot go on",
@@ -109,25 +120,55 @@ fn stopped_run(report: &Report, jobs: &[Job<'_>]) -> Option<Concern> {
             count(to_do, "job")
         ),
     };
-    Some(Concern {
-        heading: Heading {
-            look: Look::TROUBLE,
-            title: title.to_owned(),
-            facts: String::new(),
-        },
-        text,
-    })
+    Some(of_run(Look::TROUBLE, title, &text))
 }
 
-fn review(job: &Job<'_>) -> Option<String> {
+/// A job whose code is unknown is named only where a gate has asked about it. Otherwise it is counted with the run.
+fn review(job: &Job<'_>, state: &PartialState, is_troubled: bool) -> Option<String> {
     let code = job.task.code.as_deref().map(job::code);
     match job.task.code_state() {
         _ if job.phase != Phase::Done => None,
-        CodeState::HeldForReview | CodeState::PullRequest => Some(format!("Its code is {}.", code?)),
-        _ => job.task.was_auto_completed().then(|| {
-            "Bernstein marked it done after its agent was gone, so its work may be only a draft.".to_owned()
-        }),
+        CodeState::HeldForReview | CodeState::PullRequest => {
+            Some(format!("Its code is {}.", code?))
+        }
+        _ => is_troubled.then(|| job::doubts(job, state).join("\n")),
     }
+}
+
+fn of_run(look: Look, title: &str, words: &str) -> Concern {
+    let heading = Heading {
+        facts: String::new(),
+        ..Heading::bare(look, title)
+    };
+    Concern {
+        heading,
+        text: text(words, 1500),
+    }
+}
+
+/// What is the matter with the run as a whole, and what could not be seen of it.
+fn run_troubles(state: &PartialState, jobs: &[Job<'_>]) -> Vec<Concern> {
+    let troubles = night::troubles(state).into_iter();
+    let mut concerns = Vec::from_iter(troubles.map(|it| of_run(Look::TROUBLE, "The run", &it)));
+    let is_unseen = |job: &&Job<'_>| {
+        job.task.phase() == Phase::Done && job.task.code_state() == CodeState::Unknown
+    };
+    let unseen = jobs.iter().filter(is_unseen).count();
+    if unseen > 0
+        && state.night.is_none()
+        && state.source.as_ref().is_some_and(|it| it.kind != "local")
+    {
+        let words = format!(
+            "Nothing showed what became of the code of {}.",
+            count(unseen, "done job")
+        );
+        concerns.push(of_run(
+            Look::QUESTION,
+            "Some code could not be seen",
+            &words,
+        ));
+    }
+    concerns
 }
 
 fn last_lines(job: &Job<'_>) -> String {

@@ -3,10 +3,12 @@
 use chrono::Local;
 
 use super::{Look, line};
-use crate::render::{snapshot, units};
+use crate::render::doc::Tone;
+use crate::render::night::{self, Fact};
+use crate::render::{clean, snapshot, units};
 use crate::snapshot::PartialState;
 use crate::snapshot::summary::Counts;
-use crate::task::{Job, Phase, RunState};
+use crate::task::{CodeState, Job, Phase, RunState};
 use crate::words::count;
 
 pub fn goal(state: &PartialState) -> String {
@@ -18,6 +20,15 @@ pub fn goal(state: &PartialState) -> String {
 }
 
 pub fn outcome(state: &PartialState, counts: Counts) -> (Look, String) {
+    if let Some(night) = &state.night {
+        let (tone, verdict) = night::verdict(state, night);
+        let look = match tone {
+            Tone::Good => Look::DONE,
+            Tone::Bad => Look::TROUBLE,
+            _ => Look::IN_FLIGHT,
+        };
+        return (look, verdict + ".");
+    }
     let Some(tasks) = &state.tasks else {
         return (
             Look::OTHER,
@@ -43,10 +54,12 @@ pub fn outcome(state: &PartialState, counts: Counts) -> (Look, String) {
     };
     let run = state.run_state();
     let is_finished = counts.done > 0 && counts.done + counts.other == counts.total;
+    let is_merging = tasks.iter().any(|it| it.code_state() == CodeState::Pending);
     let opening = match run {
         RunState::Died => "The run died with",
         RunState::Ended => "The run ended with",
         RunState::Running if state.cannot_go_on() => "The run cannot go on, with",
+        RunState::Running if is_finished && !is_merging => "The run has finished, with",
         RunState::Running => "The run is still going, with",
         RunState::Unknown => "This session has",
     };
@@ -60,7 +73,7 @@ pub fn outcome(state: &PartialState, counts: Counts) -> (Look, String) {
     (look, format!("{opening} {progress}{failures}."))
 }
 
-pub fn facts(state: &PartialState, jobs: &[Job<'_>]) -> Vec<(&'static str, String)> {
+pub fn facts(state: &PartialState, jobs: &[Job<'_>]) -> Vec<Fact> {
     let facts = [
         (
             "Snapshot",
@@ -84,11 +97,21 @@ pub fn facts(state: &PartialState, jobs: &[Job<'_>]) -> Vec<(&'static str, Strin
             units::commit(&state.git_sha, state.git_branch.as_deref()),
         ),
     ];
+    let mut facts = Vec::from(facts.map(|(label, value)| Fact {
+        label,
+        value,
+        url: None,
+    }));
+    if let Some(night) = &state.night {
+        facts.retain(|fact| !["Run", "Git"].contains(&fact.label));
+        facts.extend(night::facts(state, night));
+    }
+    facts.retain(|fact| !fact.value.is_empty());
+    for fact in &mut facts {
+        fact.value = line(&fact.value, 300);
+        fact.url = fact.url.as_deref().and_then(clean::url);
+    }
     facts
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty())
-        .map(|(name, value)| (name, line(&value, 120)))
-        .collect()
 }
 
 pub fn tally(counts: Counts) -> Vec<(usize, Look)> {

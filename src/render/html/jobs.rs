@@ -20,6 +20,8 @@ pub struct Heading {
     pub title: String,
     /// Its state, holder and id.
     pub facts: String,
+    /// The page of its pull request or of its merge.
+    pub url: Option<String>,
 }
 
 pub struct JobEntry {
@@ -44,6 +46,7 @@ impl Heading {
             Some(task::state(&row).replace('_', " ")),
             units::attempt(row.attempt),
             holder,
+            job.task.is_carried.then(|| "earlier run".to_owned()),
             Some(row.task_id.to_owned()),
         ];
         let facts: Vec<String> = facts
@@ -55,6 +58,7 @@ impl Heading {
             look: Look::of_group(row.group),
             title: line(&units::title(row.title), 300),
             facts: facts.join(" · "),
+            url: job::url(job, overview.state),
         }
     }
 
@@ -64,6 +68,7 @@ impl Heading {
             look,
             title: line(&units::title(name), 300),
             facts: look.name.to_owned(),
+            url: None,
         }
     }
 }

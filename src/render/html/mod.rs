@@ -12,6 +12,7 @@ mod timeline;
 use anyhow::Context;
 use askama::Template;
 
+use super::night::Fact;
 use super::{clean, units};
 use crate::error::Result;
 use crate::snapshot::overview::Overview;
@@ -114,7 +115,7 @@ struct ReportPage {
     goal: String,
     look: Look,
     outcome: String,
-    facts: Vec<(&'static str, String)>,
+    facts: Vec<Fact>,
     tally: Vec<(usize, Look)>,
     /// False for a file of Bernstein's.
     is_whole: bool,

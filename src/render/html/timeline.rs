@@ -58,8 +58,8 @@ impl Timeline {
             .and_then(|run| run.last_activity);
         let now = run_ended_at.unwrap_or(state.timestamp);
         let tasks = || {
-            jobs.iter()
-                .flat_map(|job| job.attempts().map(|task| (task, job.position)))
+            let own = jobs.iter().filter(|job| !job.task.is_carried);
+            own.flat_map(|job| job.attempts().map(|task| (task, job.position)))
         };
         let attempts: Vec<TimedAttempt<'_>> = tasks()
             .filter_map(|(task, job)| TimedAttempt::of(task, job, now))

@@ -64,7 +64,9 @@ struct Layout<'a> {
 impl Layout<'_> {
     fn block(&mut self, block: &Block<'_>) -> io::Result<()> {
         match block {
-            Block::Field { label, value, tone } => {
+            Block::Field {
+                label, value, tone, ..
+            } => {
                 let label = Segment::styled(pad(label, self.label_width + 2), style(Tone::Quiet));
                 // A path is of use only when it is whole.
                 let most = if value.contains('/') && !value.contains(' ') {

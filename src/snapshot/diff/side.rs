@@ -136,6 +136,7 @@ impl<'a> Side<'a> {
             && other
                 .jobs
                 .iter()
+                .filter(|job| !job.task.is_some_and(|task| task.is_carried))
                 .all(|job| self.positions_of(job).next().is_none())
     }
 }

@@ -73,7 +73,8 @@ pub fn from_server(
 }
 
 pub fn warn_of_signals(project: &Project, state: &PartialState) {
-    if is_from_journal(state) {
+    // `sdd run` has added them from the server.
+    if is_from_journal(state) && state.night.is_none() {
         project.warnings.add(
             "a journal has no completion signals, and no step's model, cli or effort; \
              if the old plan set any, copy them into this one",
@@ -122,5 +123,5 @@ fn is_from_journal(state: &PartialState) -> bool {
 
 /// This tells the snapshots of one run from those of another.
 fn first_id(state: &PartialState) -> Option<&str> {
-    Some(&state.tasks.as_ref()?.first()?.id)
+    Some(&state.own_tasks().next()?.id)
 }

@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::store::StoredSnapshot;
-use super::{Details, PartialState, SnapshotOptions, store, take};
+use super::{Details, PartialState, SnapshotOptions, earlier, store, take};
 use crate::advice::Advice;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids;
@@ -56,15 +56,26 @@ pub struct Step {
     pub has_note: bool,
 }
 
+impl Plan {
+    /// Has the snapshots of this plan's run carry the jobs that are open in `state`.
+    pub fn remember_open_jobs(&self, project: &Project, state: &PartialState) -> Result<()> {
+        let planned = self.jobs.iter().map(|step| step.task_id.clone());
+        earlier::remember(project, state, planned.collect())
+    }
+}
+
 /// From the snapshot that `reference` names, or else from the tasks as they are now.
 pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
-    let (state, file) = match reference {
+    let (mut state, file) = match reference {
         Some(reference) => {
             let snapshot = detailed_snapshot(project, reference)?;
             (snapshot.state, Some(snapshot.path))
         }
         None => (present_state(project)?, None),
     };
+    if let Some(checkout) = project.checkout() {
+        earlier::settle(&checkout, &mut state, None, &[])?;
+    }
     let plan = of_state(project, &state, file.as_deref())?;
     if plan.jobs.is_empty() {
         return Err(Error::other(
@@ -72,6 +83,7 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
         ));
     }
     warn_of_code(project, &state);
+    plan.remember_open_jobs(project, &state)?;
     // With its note, a job's next agent learns that there were edits, even where those are not in this repository.
     for carried in state.notes.iter().filter(|_| reference.is_some()) {
         keep_note(project, &carried.note);

@@ -15,7 +15,7 @@ use super::run::{RunFiles, RunTraces};
 use crate::error::{Error, Result, Warnings};
 use crate::input::{self, MIB};
 use crate::task::queue::{self, QueuedTask};
-use crate::task::{Detail, Phase, Task};
+use crate::task::{Detail, Phase, RunState, Task};
 use crate::tracker::{Listing, Session, Tracker};
 use crate::workspace::Workspace;
 
@@ -100,6 +100,11 @@ pub fn of_local_run(
     let is_current = !traces.are_of_an_earlier_run(&listing.tasks);
     let log = traces.log.clone().filter(|_| is_current);
     let mut session = assemble(listing, traces, cost, agents, workspace);
+    if session.run.state == RunState::Died && log.as_ref().is_none_or(|it| it.spawns.is_empty()) {
+        let cause =
+            |line| format!("The orchestrator died before its first agent. Its log ends: {line}");
+        session.run.cause = files.last_logged_line().map(cause);
+    }
     if let Some(log) = log {
         outcomes::add_to(
             &mut session.tasks,

@@ -9,13 +9,12 @@ use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, CommitId, GitStatus, Ref, is_commit_id, short};
 use crate::project::Project;
-use crate::snapshot::PartialState;
 use crate::snapshot::plan::{self, Plan};
 use crate::snapshot::store::{self, StoredSnapshot};
+use crate::snapshot::{PartialState, earlier};
 use crate::sync::bundle::Bundle;
 use crate::sync::records::{self, RecordKind};
 use crate::sync::shallow;
-use crate::task::CodeState;
 use crate::work::kept::RefName;
 use crate::work::{Capture, Recorder, Refusal, merge_run};
 use crate::workflow::capturing;
@@ -44,8 +43,22 @@ struct Archive {
 
 /// The plan has no jobs if the run left none. Each step can be repeated, so a second call finishes one that was cut off.
 pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
-    let checkout = capturing::checkout(project)?;
     let snapshot = store::find(project, reference)?;
+    let file = snapshot.path.clone();
+    let plan = |state: &mut PartialState| plan::of_state(project, state, Some(&file));
+    let (restored, state, plan) = take_in(project, snapshot, plan)?;
+    plan::warn_of_code(project, &state);
+    plan.remember_open_jobs(project, &state)?;
+    Ok((restored, plan))
+}
+
+/// Returns the state of `snapshot` as it stands here too. Nothing is changed before `plan` has succeeded.
+pub fn take_in(
+    project: &Project,
+    snapshot: StoredSnapshot,
+    plan: impl FnOnce(&mut PartialState) -> Result<Plan>,
+) -> Result<(Restored, PartialState, Plan)> {
+    let checkout = capturing::checkout(project)?;
     let path = find_archive(&snapshot)?;
     let unchanged = |error: Error| {
         error.context(format!(
@@ -55,11 +68,15 @@ pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
     };
     let Archive { contents, notes } =
         open(project, &checkout, &path, &snapshot.state).map_err(unchanged)?;
-    let state = with_pending_code_lost(snapshot.state, &contents.work);
-    let plan = plan::of_state(project, &state, Some(&snapshot.path))?;
+    let mut state = snapshot.state;
+    let tip = CommitId::parse(&contents.commit)?;
+    let work = Vec::from_iter(contents.work.iter().map(|it| (&*it.task_id, &*it.commit)));
+    earlier::settle(&checkout, &mut state, Some(tip.clone()), &work)?;
+    earlier::give_up_pending_code(&mut state);
+    let plan = plan(&mut state)?;
 
     let head_before = checkout.commit_of("HEAD")?;
-    let files = merge(project, &checkout, &contents)?;
+    let files = merge(project, &checkout, &tip, contents.branch.as_deref())?;
     let mut kept = Vec::new();
     for work in &contents.work {
         kept.push(Ref {
@@ -71,7 +88,6 @@ pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
     for (path, text) in &notes {
         project.store.receive(path, text)?;
     }
-    plan::warn_of_code(project, &state);
     let restored = Restored {
         archive: path,
         merged: checkout.commit_of("HEAD")? != head_before,
@@ -80,7 +96,7 @@ pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
         notes: notes.len(),
         work: contents.work,
     };
-    Ok((restored, plan))
+    Ok((restored, state, plan))
 }
 
 fn find_archive(snapshot: &StoredSnapshot) -> Result<PathBuf> {
@@ -163,30 +179,20 @@ fn open(
     Ok(Archive { contents, notes })
 }
 
-/// No orchestrator here is going to merge the code that was still waiting, so those jobs must be taken up again.
-fn with_pending_code_lost(mut state: PartialState, work: &[ArchivedWork]) -> PartialState {
-    for task in state.tasks.iter_mut().flatten() {
-        if let Some(code) = &mut task.code
-            && code.state == CodeState::Pending
-            && work.iter().any(|work| work.task_id == task.id)
-        {
-            code.state = CodeState::Lost;
-            task.reason = Some("It was done, but its run was stopped before the merge.".to_owned());
-        }
-    }
-    state
-}
-
-/// Returns the files that it changed.
-fn merge(project: &Project, checkout: &Checkout, contents: &Contents) -> Result<Vec<String>> {
+/// Merges the `tip` of a run's `branch`, and returns the files that it changed.
+pub fn merge(
+    project: &Project,
+    checkout: &Checkout,
+    tip: &CommitId,
+    branch: Option<&str>,
+) -> Result<Vec<String>> {
     let mut message = "Merge the finished jobs of an earlier run".to_owned();
-    if let Some(branch) = &contents.branch {
+    if let Some(branch) = branch {
         message += &format!("\n\nThey were on the branch {branch}.");
     }
     let mut recorder = Recorder::open(checkout, "sdd", &project.secrets, &project.warnings)?;
     recorder.turn = crate::workflow::turns::calling_turn(project);
-    let error = match merge_run::merge(&mut recorder, &CommitId::parse(&contents.commit)?, &message)
-    {
+    let error = match merge_run::merge(&mut recorder, tip, &message) {
         Ok(written) => {
             let files = written.files.into_iter();
             return Ok(files.map(|path| project.secrets.redacted(path)).collect());
@@ -194,7 +200,7 @@ fn merge(project: &Project, checkout: &Checkout, contents: &Contents) -> Result<
         Err(error) => error,
     };
     let way_out = match error.downcast_ref() {
-        Some(Refusal::Commits(_)) => Some(Advice::MergeRun(contents.commit.clone())),
+        Some(Refusal::Commits(_)) => Some(Advice::MergeRun(tip.to_string())),
         Some(Refusal::Edits(_)) => Some(Advice::Stash {
             spares_records: GitStatus::of_watched_files(checkout)?.has_untracked_records,
         }),

@@ -57,6 +57,12 @@ impl RunFiles {
         names.into_iter().filter_map(read).collect()
     }
 
+    /// The last line of the orchestrator's own log. It is still to be redacted.
+    pub fn last_logged_line(&self) -> Option<String> {
+        let log = tail(&self.runtime("spawner.log"))?;
+        Some(log.trim_end().lines().last()?.trim().to_owned())
+    }
+
     pub(super) fn agents_with_worktrees(&self) -> HashSet<String> {
         HashSet::from_iter(folder::names(&self.0.join("worktrees")).unwrap_or_default())
     }

@@ -62,6 +62,17 @@ impl RunFiles {
         self.traces_as_of(self.moment(warnings), warnings)
     }
 
+    /// The name and the process id of each. The watchdog comes first, since it would start the others again.
+    pub fn living_daemons(&self) -> Vec<(&'static str, u32)> {
+        let daemons = [
+            ("watchdog", "watchdog.pid"),
+            ("orchestrator", "spawner.pid"),
+            ("server", "server.pid"),
+        ];
+        let living = |(name, file)| Some((name, self.pid(file).filter(|it| is_bernstein(*it))?.0));
+        daemons.into_iter().filter_map(living).collect()
+    }
+
     /// This is quick, and fixes what [`Self::traces_as_of`] will say.
     pub fn moment(&self, warnings: &Warnings) -> RunMoment {
         let owner = or_warn(self.owner(), warnings);

@@ -1,0 +1,50 @@
+//! The few things that `sdd run` does with git as its user would. Bernstein knows no remote but `origin`.
+
+use std::time::Duration;
+
+use super::program::{GitCall, GitProgram};
+use super::{Branch, Checkout};
+
+const PATIENCE: Duration = Duration::from_secs(120);
+
+impl Checkout {
+    /// Whether git can make a commit here.
+    pub fn has_identity(&self) -> anyhow::Result<bool> {
+        let has = |name| anyhow::Ok(self.git(&["var", name]).run()?.code == Some(0));
+        Ok(has("GIT_AUTHOR_IDENT")? && has("GIT_COMMITTER_IDENT")?)
+    }
+
+    pub fn switch_to_new(&self, branch: &Branch) -> anyhow::Result<()> {
+        self.git(&["switch", "-qc", branch]).bytes().map(drop)
+    }
+
+    /// Does nothing unless git is in the middle of merging one of the `refs`.
+    pub fn give_up_merge_of(&self, refs: &str) -> anyhow::Result<()> {
+        if self.operation().as_deref() == Some("merge")
+            && !self.refs(&["--points-at=MERGE_HEAD", refs])?.is_empty()
+        {
+            self.git(&["merge", "--abort"]).bytes()?;
+        }
+        Ok(())
+    }
+
+    pub fn url_of_origin(&self) -> anyhow::Result<Option<String>> {
+        self.git(&["config", "remote.origin.url"]).text_if_any()
+    }
+
+    pub fn push_to_origin(&self, branch: &Branch) -> anyhow::Result<()> {
+        self.with_origin("push", branch).bytes().map(drop)
+    }
+
+    pub fn fetch_from_origin(&self, branch: &Branch) -> anyhow::Result<()> {
+        self.with_origin("fetch", branch).bytes().map(drop)
+    }
+
+    fn with_origin(&self, command: &str, branch: &Branch) -> GitCall {
+        let git = GitProgram {
+            patience: PATIENCE,
+            ..GitProgram::new(self.top())
+        };
+        git.call(&[command, "--quiet", "origin", &branch.reference()])
+    }
+}

@@ -1,0 +1,32 @@
+//! The lines that GitHub Actions turns into annotations.
+
+use super::{clean, job, night, units};
+use crate::snapshot::PartialState;
+use crate::snapshot::overview::Overview;
+use crate::task::Phase;
+use crate::words::clip;
+
+/// One for each thing that is the matter with the run, and one for each job that needs a person.
+pub fn annotations(state: &PartialState) -> String {
+    let overview = Overview::of(state);
+    let of_job = |at: usize| {
+        let job = &overview.index.jobs[at];
+        let mut why = match job.phase {
+            Phase::Done => job::doubts(job, state),
+            _ => job::item(job, &overview).details,
+        };
+        why.extend(why.is_empty().then(|| format!("It is {}.", job.state())));
+        annotation(&units::title(&job.task.title), &why)
+    };
+    let troubles = night::troubles(state).into_iter();
+    let of_run = troubles.map(|trouble| annotation("The run", &[trouble]));
+    let of_jobs = night::in_trouble(state, &overview).into_iter().map(of_job);
+    of_run.chain(of_jobs).collect()
+}
+
+fn annotation(title: &str, lines: &[String]) -> String {
+    let escaped = |text: &str, most| clean::line(&clip(text, most)).replace('%', "%25");
+    let title = escaped(title, 200).replace(':', "%3A").replace(',', "%2C");
+    let lines = Vec::from_iter(lines.iter().map(|line| escaped(line, 1000)));
+    format!("::error title={title}::{}\n", lines.join("%0A"))
+}
