@@ -83,7 +83,7 @@ fn opens_with_an_example(project: &Sandbox, page: &str, title: &str) -> Run {
 fn each_page_opens_with_an_example_and_its_real_output() {
     for (page, title, code) in [
         ("snapshots", "Snapshots", 0),
-        ("ci", "Runs in CI", 6),
+        ("ci", "Gates", 6),
         ("notes", "Notes", 0),
         ("records", "Where records are kept", 0),
         ("clients", "Agent clients", 0),
@@ -142,24 +142,6 @@ fn the_documented_ways_to_go_on_and_to_correct_a_task_work() {
 }
 
 #[test]
-fn the_documented_gate_fails_a_run_that_died_or_had_no_tasks() {
-    let judge = docs::scripts(&docs::blocks("docs/ci.md", "GitHub Actions", "yaml")[0]).remove(1);
-    let judge = format!("GITHUB_WORKFLOW=Nightly GITHUB_STEP_SUMMARY=/dev/stdout\n{judge}");
-    let project = Sandbox::new();
-    project.write_journal(&[]);
-    project
-        .shell(&judge)
-        .fails(6, "empty")
-        .says("There is no task at all.");
-    project.write_died_run();
-    project
-        .shell(&judge)
-        .fails(6, "died")
-        .says(", died")
-        .says("Last attempt failed: The agent died.");
-}
-
-#[test]
 fn the_documented_baseline_and_watch_run() {
     let project = Sandbox::new();
     project.write_journal(&[task("a", "done")]);
@@ -168,7 +150,7 @@ fn the_documented_baseline_and_watch_run() {
         .ok();
     project.write_died_run();
     project
-        .shell(&docs::blocks("docs/ci.md", "Gates", "sh")[0])
+        .shell(&docs::blocks("docs/ci.md", "Gates", "sh")[1])
         .ok()
         .warns("paired by title");
     project

@@ -68,6 +68,7 @@ fn run(project: &Sandbox, inputs: &[(&str, &str)]) -> Job {
                 ["GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"]
                     .map(|name| (name, temp.join(name))),
             )
+            .env("GITHUB_ACTIONS", "true")
             .env("RUNNER_TEMP", &temp);
         last_step = Some(Run::of(&mut command));
         let outputs = read("GITHUB_OUTPUT");
@@ -101,7 +102,7 @@ fn a_run_that_died_is_red_with_its_summary_snapshot_and_report() {
     } = run(&project, &[]);
     last_step.fails(6, "").says("A gate failed");
     assert!(summary.contains("Gate failed: died"), "{summary}");
-    let [snapshot, report] = &uploaded[..] else {
+    let [snapshot, _junit, report] = &uploaded[..] else {
         panic!("{uploaded:?}")
     };
     assert_eq!(read_json(snapshot)["run"]["state"], "died");
@@ -153,11 +154,33 @@ fn a_run_that_never_started_is_red_and_the_summary_says_why() {
         uploaded,
         ..
     } = run(&Sandbox::new(), &[("fail-on", "")]);
-    last_step.fails(1, "").says("No snapshot could be taken");
+    last_step.fails(1, "").says("no snapshot could be taken");
     assert!(
         summary.contains("no journal") && uploaded.is_empty(),
         "{summary}"
     );
+}
+
+#[test]
+fn with_run_it_does_the_run_and_uploads_the_folder_of_one_that_cannot_start_too() {
+    let project = Sandbox::new();
+    project.write("-a plan.yaml", "name: Orders");
+    let job = run(
+        &project,
+        &[
+            ("run", "true"),
+            ("plan", "-a plan.yaml"),
+            ("continue", "absent"),
+        ],
+    );
+    job.last_step.fails(1, "").says("The run did not start");
+    assert!(
+        job.summary.starts_with("## Red") && job.summary.contains("Cannot run"),
+        "{}",
+        job.summary
+    );
+    assert_eq!(job.uploaded.len(), 4);
+    assert_eq!(project.git("config user.name"), "github-actions[bot]");
 }
 
 #[test]
@@ -186,21 +209,13 @@ fn the_steps_and_the_documented_workflows_pass_their_linters() {
         )
         .ok();
     }
-    let steps = [
-        docs::blocks("docs/ci.md", "GitHub Actions", "yaml"),
-        docs::blocks("docs/ci.md", "The action", "yaml"),
-        docs::blocks("docs/ci.md", "Going on from the night before", "yaml"),
-    ]
-    .concat()
-    .concat();
+    let workflow = docs::blocks("docs/ci.md", "GitHub Actions", "yaml").concat();
+    let steps = docs::blocks("docs/ci.md", "The action", "yaml").concat();
     let indented: String = steps
         .lines()
         .map(|line| format!("      {line}\n"))
         .collect();
-    project.write(
-        ".github/workflows/docs.yml",
-        format!("on: push\njobs:\n  agents:\n    runs-on: ubuntu-latest\n    steps:\n{indented}"),
-    );
+    project.write(".github/workflows/docs.yml", workflow + &indented);
     project.write(
         "tools/sdd/action.yml",
         std::fs::read(repository().join("action.yml")).unwrap(),

@@ -20,6 +20,8 @@ mod leaks;
 mod machines;
 #[cfg(target_os = "linux")]
 mod merges;
+#[cfg(target_os = "linux")]
+mod nights;
 mod notes;
 mod outages;
 #[cfg(target_os = "linux")]

@@ -3,12 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::support::isolation::isolated;
-use crate::support::orchestrator::{COMMIT, Orchestrator, until_told};
+use crate::support::orchestrator::{COMMIT, LINGER, Orchestrator, until_told};
 
 const RUN: &str = "git switch -qC work; bernstein run plan.yaml --auto-approve";
-/// The agent completes its task and lives on, until the orchestrator reaps it.
-const LINGER: &str = r#"curl -sf -H "Authorization: Bearer $BERNSTEIN_AUTH_TOKEN" -H 'Content-Type: application/json' \
-    -d '{"result_summary": "Done."}' "$BERNSTEIN_SERVER_URL/tasks/$TASK/complete"; sleep 300"#;
 
 /// One stage, in which each step has a role and so an agent of its own.
 fn prepare(steps: &[(&str, &str)], config: Value) -> Orchestrator {

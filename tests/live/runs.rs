@@ -1,4 +1,4 @@
-//! Real runs, with `watch` beside them and the documented CI recipes around them.
+//! Real runs, with `watch` and `checkpoint` beside them.
 
 use serde_json::{Value, json};
 
@@ -7,16 +7,10 @@ use crate::support::isolation::isolated;
 use crate::support::orchestrator::{COMMIT, Orchestrator, until_told};
 use crate::support::*;
 
-const CI_VARIABLES: &str = "export GITHUB_WORKFLOW=Nightly GITHUB_RUN_ID=1 GITHUB_STEP_SUMMARY=../summary.md RUNNER_TEMP=$HOME/temp CI_JOB_NAME=Nightly CI_JOB_ID=1";
 const GATES: &str = "--fail-on died,empty,unfinished";
-
-fn recipe(section: &str) -> Vec<String> {
-    let scripts = docs::scripts(&docs::blocks("docs/ci.md", section, "yaml")[0]);
-    scripts
-        .iter()
-        .map(|script| format!("{CI_VARIABLES}\n{script}"))
-        .collect()
-}
+const RUN: &str = "git switch -qC work; bernstein run plan.yaml --auto-approve";
+const JUDGE: &str = "sdd checkpoint --offline --details --output snapshots/ --format markdown \
+    --fail-on died,empty,failed,blocked,unfinished,unmerged,auto-completed > ../summary.md";
 
 fn text_of(run: &Orchestrator, path: &str) -> String {
     std::fs::read_to_string(run.project.root.join(path)).unwrap()
@@ -41,13 +35,6 @@ fn two_stages() -> Value {
     ])
 }
 
-/// The command that a recipe's shell is waiting for.
-fn child_of(shell: &Background) -> u32 {
-    let children = format!("/proc/{0}/task/{0}/children", shell.pid());
-    let children = std::fs::read_to_string(children).unwrap();
-    children.split_whitespace().last().unwrap().parse().unwrap()
-}
-
 fn has_living_holder(status: &Value) -> bool {
     status["tasks"][0]["holder_alive"] == true
 }
@@ -61,10 +48,7 @@ fn a_run_that_ends_is_green_though_an_attempt_failed() {
             stages,
             json!({"Table": [table], "Flaky": ["echo half >> README.md; false", COMMIT]}),
         );
-        let [agents, judge] = &recipe("GitHub Actions")[..] else {
-            panic!("not two steps")
-        };
-        let cli = run.start(agents);
+        let cli = run.start(RUN);
         let watch = Background::start(run.project.command(&format!("watch --interval 1s {GATES}")));
 
         let status =
@@ -92,7 +76,7 @@ fn a_run_that_ends_is_green_though_an_attempt_failed() {
             .never_says(&run.runtime("auth.token"));
         cli.finish().ok();
 
-        Run::of(&mut run.shell(judge)).ok();
+        Run::of(&mut run.shell(JUDGE)).ok();
         let summary = text_of(&run, "../summary.md");
         assert!(
             summary.contains("2 of 2 jobs done")
@@ -132,10 +116,7 @@ fn a_run_that_ends_is_green_though_an_attempt_failed() {
 fn a_run_that_is_killed_is_red() {
     isolated(|| {
         let run = Orchestrator::prepare(two_stages(), json!({"Table": [until_told("never")]}));
-        let [job] = &recipe("GitLab CI")[..] else {
-            panic!("not one script")
-        };
-        let cli = run.start(job);
+        let cli = run.start(RUN);
         let watch = Background::start(run.project.command(&format!("watch --interval 1s {GATES}")));
         run.wait_for_status(has_living_holder);
         watch.wait_for("Table");
@@ -148,14 +129,15 @@ fn a_run_that_is_killed_is_red() {
             ["table.sql", "path_exists"]
         );
 
-        run.crash(&[child_of(&cli)]);
+        cli.finish().ok();
+        run.crash(&[]);
         watch
             .finish()
             .fails(6, "the orchestrator is gone")
             .says(", died")
             .says("(dead)");
-        cli.finish().fails(6, "the orchestrator is gone");
-        let summary = text_of(&run, "snapshots/summary.md");
+        Run::of(&mut run.shell(JUDGE)).fails(6, "the orchestrator is gone");
+        let summary = text_of(&run, "../summary.md");
         for expected in [
             "### Gate failed: died (1)\n\n- Table",
             "No living agent",
@@ -171,83 +153,11 @@ fn a_run_that_is_killed_is_red() {
 }
 
 #[test]
-fn a_night_that_is_killed_ends_green_on_a_runner_that_has_only_its_artifact() {
-    isolated(|| {
-        let signals = json!([{"type": "path_exists", "value": "README.md"}]);
-        let step = |title: &str| json!([{"title": title, "role": "backend", "completion_signals": signals}]);
-        let stages = json!([
-            {"name": "first", "steps": step("Table")},
-            {"name": "second", "depends_on": ["first"], "steps": step("Route")},
-            {"name": "third", "depends_on": ["second"], "steps": step("Guide")},
-        ]);
-        let commit = |file: &str| format!("git add {file}; git commit -qm 'feat: add {file}'");
-        let route = format!(
-            r#"if [ ! -e "$SHARED/half" ]; then
-                 echo committed > route; {0}; echo loose >> route; echo > "$SHARED/half"; {1}
-               fi
-               sdd resume; echo finished >> route; {0}"#,
-            commit("route"),
-            until_told("never")
-        );
-        let scripts = json!({
-            "Table": [format!("echo table > table; {}", commit("table"))],
-            "Route": [route],
-            "Guide": [format!("cat table route later > guide; {}", commit("guide"))],
-        });
-        let run = Orchestrator::prepare(stages, scripts);
-        let [_download, agents, judge] = &recipe("Going on from the night before")[..] else {
-            panic!("not three steps")
-        };
-        // The remote takes no push, so it never gets the run's branch.
-        let new_runner = r#"cd ..; rm -rf project; git clone -q --depth 1 "file://$PWD/origin" project
-            git -C project remote set-url --push origin /nowhere"#;
-        Run::of(&mut run.shell(&format!(
-            "git clone -q . ../origin; mkdir ../temp; {new_runner}"
-        )))
-        .ok();
-
-        let cli = run.start(agents);
-        run.wait_for_file("half");
-        run.wait_for_status(|status| {
-            status["tasks"][0]["code"]["state"] == "merged"
-                && status["tasks"][1]["holder_alive"] == true
-        });
-        run.crash(&[child_of(&cli)]);
-        cli.finish().ok();
-        Run::of(&mut run.shell(judge)).fails(6, "the orchestrator is gone");
-
-        let move_on =
-            "for n in 1 2 3; do echo $n > later; git add later; git commit -qm Later; done";
-        Run::of(&mut run.shell(&format!("cd ../origin; {move_on}; {new_runner}"))).ok();
-        run.start(agents).finish().ok();
-        Run::of(&mut run.shell(judge)).ok();
-        assert_eq!(
-            run.project.git("show agents-1:guide"),
-            "table\ncommitted\nloose\nfinished\n3"
-        );
-        assert_eq!(run.started_jobs(), ["Table", "Route", "Route", "Guide"]);
-        assert!(text_of(&run, "../temp/tonight.yaml").contains("path_exists"));
-        assert_eq!(
-            column(
-                &run.project.json("list ../temp/snapshots --runs")["runs"],
-                "outcome"
-            ),
-            ["died", "finished"]
-        );
-    });
-}
-
-#[test]
 fn a_run_that_times_out_is_red_and_is_watched_through_restarts() {
     isolated(|| {
         let run = Orchestrator::prepare(two_stages(), json!({"Table": [until_told("never")]}));
-        let [agents, judge] = &recipe("GitHub Actions")[..] else {
-            panic!("not two steps")
-        };
-        run.start(&agents.replace("--wait 3600", "--wait 3"))
-            .finish()
-            .ok();
-        Run::of(&mut run.shell(judge)).fails(6, "the run is still going");
+        run.start(&format!("{RUN} --wait 3")).finish().ok();
+        Run::of(&mut run.shell(JUDGE)).fails(6, "the run is still going");
 
         let first_run = run.wait_for_status(has_living_holder)["run"]["id"].take();
         let watch = Background::start(
@@ -276,20 +186,5 @@ fn a_run_that_times_out_is_red_and_is_watched_through_restarts() {
         kill("spawner");
         watch.finish().fails(6, "the orchestrator is gone");
         assert_eq!(from_afar(&run)["run"]["state"], "died");
-    });
-}
-
-#[test]
-fn a_run_that_never_starts_is_red_whatever_an_earlier_one_left() {
-    isolated(|| {
-        let run = Orchestrator::prepare(json!("no stages"), json!({}));
-        run.project
-            .write_journal(&[task("of-an-earlier-run", "done")]);
-        let [agents, judge] = &recipe("GitHub Actions")[..] else {
-            panic!("not two steps")
-        };
-        Run::of(&mut run.shell(agents)).ok();
-        Run::of(&mut run.shell(judge)).fails(1, "no journal");
-        assert!(text_of(&run, "../summary.md").contains("This project has no journal"));
     });
 }

@@ -6,11 +6,12 @@ use super::repository;
 
 const INSIDE: &str = "SDD_TEST_IS_ISOLATED";
 /// Where the programs under test are installed, and how many seeds to play.
-const PASSED_ON: [&str; 4] = [
+const PASSED_ON: [&str; 5] = [
     "SDD_BERNSTEIN_ENV",
     "SDD_CLIENTS",
     "SDD_PLAYWRIGHT",
     "SDD_KILL_SEEDS",
+    "SDD_SEEDS",
 ];
 
 pub fn is_isolated() -> bool {
@@ -22,8 +23,18 @@ pub fn isolated(test: impl FnOnce()) {
     if is_isolated() {
         return test();
     }
-    let (thread, scratch, this) = (
-        std::thread::current(),
+    let (is_success, text) = run_again(&[
+        "--exact",
+        std::thread::current().name().unwrap(),
+        "--nocapture",
+    ]);
+    assert!(is_success && text.contains(" 1 passed"), "{text}");
+    print!("{text}");
+}
+
+/// Runs this program in those namespaces. Returns whether it has succeeded, and what it has printed.
+pub fn run_again(arguments: &[&str]) -> (bool, String) {
+    let (scratch, this) = (
         tempfile::tempdir().unwrap(),
         std::env::current_exe().unwrap(),
     );
@@ -58,15 +69,8 @@ pub fn isolated(test: impl FnOnce()) {
         &format!(r#"ip link set lo up && {own_tmp} && "$@"; exit $?"#),
         "bash",
     ]);
-    command
-        .arg(this)
-        .args(["--exact", thread.name().unwrap(), "--nocapture"]);
+    command.arg(this).args(arguments);
     let output = command.output().expect("this test needs `unshare`");
-    let text = [output.stdout, output.stderr]
-        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-        .concat();
-    assert!(
-        output.status.success() && text.contains(" 1 passed"),
-        "{text}"
-    );
+    let texts = [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
+    (output.status.success(), texts.concat())
 }

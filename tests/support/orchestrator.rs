@@ -233,3 +233,7 @@ pub fn until_told(word: &str) -> String {
 
 /// A line for a script, which leaves work for the orchestrator to merge.
 pub const COMMIT: &str = "echo work > \"work-$TASK.txt\"; git add \"work-$TASK.txt\"; git commit -qm 'feat: add the work'";
+
+/// The agent completes its task and lives on, until the orchestrator reaps it.
+pub const LINGER: &str = r#"curl -sf -H "Authorization: Bearer $BERNSTEIN_AUTH_TOKEN" -H 'Content-Type: application/json' \
+    -d '{"result_summary": "Done."}' "$BERNSTEIN_SERVER_URL/tasks/$TASK/complete"; sleep 300"#;

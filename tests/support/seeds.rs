@@ -6,11 +6,15 @@ use std::sync::Mutex;
 
 const SEEDS: &str = "0..16";
 
+pub fn chosen(usual: &str) -> std::ops::Range<u64> {
+    let range = std::env::var("SDD_SEEDS").unwrap_or(usual.to_owned());
+    let (first, end) = range.split_once("..").expect("SDD_SEEDS is like 0..500");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
 /// `play` returns the outcomes of one seed, which are counted and printed.
 pub fn play_seeds(play: fn(u64) -> Vec<String>) {
-    let range = std::env::var("SDD_SEEDS").unwrap_or(SEEDS.to_owned());
-    let (first, end) = range.split_once("..").expect("SDD_SEEDS is like 0..500");
-    let seeds = Mutex::new(first.parse::<u64>().unwrap()..end.parse().unwrap());
+    let seeds = Mutex::new(chosen(SEEDS));
     let next_seed = || seeds.lock().unwrap().next();
     let failed = Mutex::new(Vec::new());
     let outcomes = Mutex::new(Vec::new());
