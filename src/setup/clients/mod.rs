@@ -99,9 +99,7 @@ impl Hooks {
     /// The hook before each of the `writers`. Set-ups that have it only for the `shells` are ours too.
     fn before_tools(&self, name: &'static str, shells: &str, writers: &str) -> JsonEntry {
         let mut entry = self.on_tools(name, "shell", writers);
-        entry
-            .other_forms
-            .push(self.on_tools(name, "shell", shells).value);
+        (entry.other_forms).extend(self.on_tools(name, "shell", shells).other_forms);
         entry
     }
 
@@ -113,12 +111,25 @@ impl Hooks {
             tools => format!(r#""matcher": "^({tools})$", "#),
         };
         // Where sdd is not installed, a client would take the shell's exit code for an order to go on.
-        let form = |flag: &str| match self.client {
-            "cursor" => format!(r#"{{{matcher}"command": "{command}{flag} || true"}}"#),
+        let form_with = |flag: &str, otherwise: &str, more: &str| match self.client {
+            "cursor" => format!(r#"{{{matcher}"command": "{command}{flag} || {otherwise}"}}"#),
             _ => format!(
-                r#"{{{matcher}"hooks": [{{"type": "command", "command": "{command}{flag} || true"}}]}}"#
+                r#"{{{matcher}"hooks": [{{"type": "command", "command": "{command}{flag} || {otherwise}"{more}}}]}}"#
             ),
         };
+        // Codex reports a broken pipe if nothing reads the input.
+        let otherwise = if self.client == "codex" {
+            "cat > /dev/null"
+        } else {
+            "true"
+        };
+        // These two would cancel a closing hook after a second or so. Codex allows three at most.
+        let timeout = match (self.client, event) {
+            ("claude", "end") => r#", "timeout": 20"#,
+            ("codex", "end") => r#", "timeout": 3"#,
+            _ => "",
+        };
+        let form = |flag: &str| form_with(flag, otherwise, timeout);
         let mut entry = JsonEntry::new(&["hooks", name], Role::Element(command.clone()), form(""));
         if event == "stop" || (event == "step" && self.client == "claude") {
             entry.other_forms.push(form(" --no-reminder"));
@@ -126,6 +137,8 @@ impl Hooks {
                 std::mem::swap(&mut entry.value, &mut entry.other_forms[0]);
             }
         }
+        let stored_forms = ["", " --no-reminder"].map(|flag| form_with(flag, "true", ""));
+        entry.other_forms.extend(stored_forms);
         if ["shell", "step", "error", "interrupt"].contains(&event) {
             entry.release = Release::NotTheFirst;
         }
