@@ -9,12 +9,14 @@ mod transport;
 use std::sync::Arc;
 
 use anyhow::Context;
+use rmcp::model::ProtocolVersion;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use std::borrow::Cow;
 
 use crate::advice::Advice;
 use crate::error::{Error, Result};
@@ -150,6 +152,13 @@ impl ServerHandler for ToolServer {
                     .unwrap_or_default()
                     + INSTRUCTIONS,
             )
+    }
+
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        let known = ProtocolVersion::KNOWN_VERSIONS.iter().cloned();
+        known
+            .filter(|it| *it != ProtocolVersion::V_2025_03_26)
+            .collect()
     }
 
     async fn list_tools(

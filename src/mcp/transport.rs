@@ -125,6 +125,12 @@ fn parse(line: &[u8]) -> Result<Option<(ClientJsonRpcMessage, Option<Value>)>, V
     if message["method"] == "notifications/cancelled" {
         return Ok(None);
     }
+    // That version alone demands batches, which no client sends. Whoever speaks it speaks the one before too.
+    if let Some(version) = message.pointer_mut("/params/protocolVersion")
+        && version == "2025-03-26"
+    {
+        *version = "2024-11-05".into();
+    }
     if let Some(arguments) = message.pointer_mut("/params/arguments") {
         *arguments = super::arguments::unwrapped(arguments.take());
     }
