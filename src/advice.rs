@@ -35,6 +35,8 @@ pub enum Advice {
     Reopen(String),
     Resume(String),
     Take(String),
+    /// It has the arguments that choose one of several states.
+    TakeOne(String),
     Accept(String),
     RequestTakeover(String),
     AnswerTakeover(String),
@@ -70,7 +72,8 @@ pub enum Advice {
     MergeRun(String),
     /// The `resume` that was refused, with a new branch.
     ResumeOnBranch {
-        task_id: String,
+        /// There is none for the state of a checkout.
+        task_id: Option<String>,
         branch: String,
         capture: Option<String>,
         take: bool,

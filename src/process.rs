@@ -14,7 +14,17 @@ const ROUNDING: f64 = 2.0;
 
 /// A chain of parents can have a loop where ids were used again.
 const MOST_ANCESTORS: usize = 32;
-const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "fish"];
+const SHELLS: [&str; 9] = [
+    "sh",
+    "bash",
+    "dash",
+    "zsh",
+    "ksh",
+    "fish",
+    "cmd",
+    "powershell",
+    "pwsh",
+];
 
 /// Ids are used again, so a process is known by its id and its start.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -36,7 +46,12 @@ impl ProcessId {
 /// The programs that started this process, nearest first, without the shells between them.
 pub fn callers() -> impl Iterator<Item = ProcessId> {
     let ancestors = lineage(std::process::id()).skip(1);
-    ancestors.filter_map(|(id, name)| (!SHELLS.contains(&&*name)).then_some(id))
+    let is_shell = |name: &str| SHELLS.contains(&name.to_lowercase().trim_end_matches(".exe"));
+    ancestors.filter_map(move |(id, name)| (!is_shell(&name)).then_some(id))
+}
+
+pub fn machine() -> String {
+    System::host_name().unwrap_or("a machine with no name".to_owned())
 }
 
 /// The living process `pid` and then its ancestors, each with its name.

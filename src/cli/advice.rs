@@ -38,6 +38,7 @@ pub fn word(advice: &Advice) -> String {
         Advice::NameTask => "name the one that you mean, by its id".into(),
         Advice::Resume(id) => format!("take one, as in `sdd resume {id}`"),
         Advice::Take(id) => format!("a person can take one over, as in `sdd resume {id} --take`"),
+        Advice::TakeOne(name) => format!("name a task, a branch or a capture, as in `sdd resume --take {name}`"),
         Advice::Cancel(id) => format!("if the task is a mistake, cancel it: `sdd task cancel {id}`"),
         Advice::Reopen(id) => format!("to take this task up again, reopen it: `sdd task reopen {id}`"),
         Advice::Accept(id) => format!("accept it first: `sdd accept {id}`"),
@@ -91,7 +92,8 @@ pub fn word(advice: &Advice) -> String {
         Advice::ResumeOnBranch { task_id, branch, capture, take } => {
             let capture = capture.as_ref().map_or(String::new(), |id| format!(" --capture {id}"));
             let take = if *take { " --take" } else { "" };
-            format!("`sdd resume {}{take}{capture} --branch {}` gives the work on a new branch", quoted(task_id), quoted(branch))
+            let task = task_id.as_ref().map_or(String::new(), |id| format!(" {}", quoted(id)));
+            format!("`sdd resume{task}{take}{capture} --branch {}` gives the work on a new branch", quoted(branch))
         }
         Advice::FindCapture => "`sdd work list` shows the captures".into(),
         Advice::UndoByName(id) => format!("`sdd undo {id}` takes back what it can of that step all the same"),

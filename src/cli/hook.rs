@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::options::{self, SourceArgs, variable};
 use super::sync::start_in_background;
@@ -12,9 +13,9 @@ use super::ui;
 use crate::error::Result;
 use crate::hook::{self, HookCall, HookEvent};
 use crate::project::Project;
-use crate::setup;
 use crate::workflow::auto_sync;
 use crate::workflow::turns::failure;
+use crate::{git_folder, setup};
 
 /// A little under the two seconds that are promised.
 const SERVER_PATIENCE: Duration = Duration::from_millis(1800);
@@ -59,10 +60,9 @@ impl Args {
     fn answer(self, dir: Option<PathBuf>, opened: &OnceLock<Project>) -> Result<Option<Value>> {
         // The first value is enough, so the client need not close its end.
         let read = || {
-            serde_json::Deserializer::from_reader(std::io::stdin().lock())
-                .into_iter::<Value>()
-                .next()?
-                .ok()
+            let values = serde_json::Deserializer::from_reader(std::io::stdin().lock());
+            let text: Box<RawValue> = values.into_iter().next()?.ok()?;
+            crate::input::json::<Value>(text.get()).ok()
         };
         let input = within(INPUT_PATIENCE, read).flatten().unwrap_or_default();
         let Some(project) = self.project(dir, &input)? else {
@@ -86,17 +86,25 @@ impl Args {
             is_headless: client == "claude" && entry_point.starts_with("sdk"),
             client,
         };
+        let push = |at_once| {
+            if auto_sync::remote(project).is_some()
+                && let Err(error) = start_in_background(project, at_once)
+            {
+                failure::record_sync(project, &error.to_string());
+            }
+        };
+        // A client gives its closing hook little time, and may end it before the capture is made.
+        if call.event == HookEvent::End {
+            push(true);
+        }
         let answer = hook::answer(project, &call);
         let is_within_turn = matches!(call.event, HookEvent::Step | HookEvent::Prompt);
         let ends_turn = matches!(
             call.event,
             HookEvent::Stop | HookEvent::Error | HookEvent::Interrupt | HookEvent::End
         );
-        if (is_within_turn || ends_turn)
-            && auto_sync::remote(project).is_some()
-            && let Err(error) = start_in_background(project, ends_turn)
-        {
-            failure::record_sync(project, &error.to_string());
+        if is_within_turn || ends_turn {
+            push(ends_turn);
         }
         answer
     }
@@ -104,11 +112,28 @@ impl Args {
     /// The project in the checkout that the session is in. Gives `None` where this hook has nothing to do.
     fn project(&self, dir: Option<PathBuf>, input: &Value) -> Result<Option<Project>> {
         let folder = |name: Option<&str>| name.map(PathBuf::from).filter(|dir| dir.is_dir());
-        let cwd = folder(input["workspace_roots"][0].as_str()).or(folder(input["cwd"].as_str()));
+        let roots = input["workspace_roots"].as_array().into_iter().flatten();
+        let roots = Vec::from_iter(roots.filter_map(|root| folder(root.as_str())));
+        let shell_in = folder(input["cwd"].as_str());
+        let start = shell_in
+            .clone()
+            .or(roots.first().cloned())
+            .unwrap_or_default();
+        let mut worked_in = hook::folders_of_tool(input, &start);
+        worked_in.extend(shell_in.clone());
+        let root_of = |place: &PathBuf| roots.iter().find(|root| place.starts_with(root));
+        let root = worked_in.iter().find_map(root_of).or(roots.first());
+        let cwd = root.cloned().or(shell_in);
         // Claude Code runs a hook wherever the agent has gone with `cd`, which may be another repository.
         let began_in = variable("CLAUDE_PROJECT_DIR").filter(|_| self.client == "claude");
         let now_in = cwd.clone().filter(|_| dir.is_none());
-        let dir = dir.or(folder(began_in.as_deref())).or(cwd);
+        let own = folder(began_in.as_deref()).or(cwd);
+        // A session that has begun above the repositories is in the one that it works in.
+        let is_in_git = |dir: &&PathBuf| {
+            dunce::canonicalize(dir).is_ok_and(|it| git_folder::top_of(&it).is_some())
+        };
+        let in_git = own.iter().chain(&worked_in).find(is_in_git).cloned();
+        let dir = dir.or(in_git).or(own);
 
         let mut settings = SourceArgs::default().settings(dir);
         settings.connection.timeout = SERVER_PATIENCE;

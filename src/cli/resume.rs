@@ -4,9 +4,11 @@ use super::options::{self, CallerArgs};
 use super::ui::Ui;
 use crate::error::Result;
 use crate::git::Branch;
-use crate::render;
+use crate::project::Project;
+use crate::render::{self, Doc};
 use crate::work::resume::Route;
-use crate::workflow::resume::{self, Resumed};
+use crate::workflow::resume;
+use crate::workflow::take::Arrival;
 use crate::workflow::takeover::Answerer;
 use crate::workflow::turns::recap::{self, SessionRecap};
 use crate::workflow::{agent, take};
@@ -17,7 +19,7 @@ use crate::workflow::{agent, take};
     after_help = "Examples:\n  sdd resume\n  sdd resume 5b04 --dry-run\n  sdd resume 5b04 --no-switch\n  sdd resume --take"
 )]
 pub struct Args {
-    /// The task's id, or the start of it [default: the one task in your inbox]
+    /// The task's id, or the start of it. With --take it can be the branch of a session [default: the one task in your inbox]
     task: Option<String>,
     /// Bring this capture in place of the task's current one; `sdd work list` has the ids
     #[arg(long, value_name = "CAPTURE")]
@@ -42,9 +44,9 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct ResumedHere<'a> {
+struct ResumedHere<'a, T> {
     #[serde(flatten)]
-    resumed: &'a Resumed,
+    resumed: &'a T,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     client_sessions: &'a [SessionRecap],
     /// The remote that `--take` synced with.
@@ -52,13 +54,21 @@ struct ResumedHere<'a> {
     remote: Option<&'a str>,
 }
 
+impl<'a, T: Serialize> ResumedHere<'a, T> {
+    fn show(&self, ui: &Ui, view: fn(&'a T) -> Doc<'a>) -> Result<()> {
+        ui.show(self, || {
+            let mut doc = view(self.resumed);
+            doc.field("Remote", self.remote.unwrap_or_default());
+            render::recap::add(&mut doc, self.client_sessions);
+            doc
+        })
+    }
+}
+
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let (project, named) = self.caller.open_named(ui)?;
         let task = self.task.as_deref();
-        // What a session left is told as it was before any file is written.
-        let mut sessions = recap::for_command(&project);
-        let mut remote = None;
         let route = self.branch.map(Route::NewBranch);
         let resuming = resume::ResumeOptions {
             dry_run: self.dry_run,
@@ -68,40 +78,64 @@ impl Args {
                 .or(self.no_switch.then_some(Route::Stay)),
             approver: None,
         };
-        let outcome = if self.take {
-            // The work comes from elsewhere, and takes the place of what was last done here.
-            sessions.clear();
-            let acting_as = named.or_else(options::client);
-            let answerer = Answerer {
-                person: &options::person(),
-                acting_as: acting_as.as_deref(),
-                for_agent: None,
-            };
-            // With no spinner, since git may ask for a password.
-            take::take(&project, task, resuming, &answerer).map(|taken| {
-                remote = taken.remote;
-                (taken.resumed, taken.error)
-            })
-        } else {
-            let agent = agent::or_checkout(named, &project)?;
-            ui.wait(&project, || {
-                resume::resume(&project, &agent, task, &resuming)
-            })
+        if self.take {
+            return take(ui, &project, named, task, resuming);
+        }
+        // What a session left is told as it was before any file is written.
+        let sessions = recap::for_command(&project);
+        let agent = agent::or_checkout(named, &project)?;
+        let outcome = ui.wait(&project, || {
+            resume::resume(&project, &agent, task, &resuming)
+        });
+        let (resumed, error) = match outcome {
+            Ok(outcome) => outcome,
+            Err(error) if task.is_some() => return Err(error),
+            Err(error) => return ui.show_recap_in_place_of(error, &project, &sessions),
         };
-        let (resumed, error) = outcome.or_else(|error| ui.show_recap(&sessions).and(Err(error)))?;
         let shown = ResumedHere {
             resumed: &resumed,
             client_sessions: &sessions,
-            remote: remote.as_deref(),
+            remote: None,
         };
-        ui.show(&shown, || {
-            let mut doc = render::resume::view(&resumed);
-            doc.field("Remote", remote.as_deref().unwrap_or_default());
-            render::recap::add(&mut doc, &sessions);
-            doc
-        })?;
+        shown.show(ui, render::resume::view)?;
         error.map_or(Ok(()), Err)
     }
+}
+
+fn take(
+    ui: &Ui,
+    project: &Project,
+    named: Option<String>,
+    typed: Option<&str>,
+    resuming: resume::ResumeOptions,
+) -> Result<()> {
+    let acting_as = named.or_else(options::client);
+    let answerer = Answerer {
+        person: &options::person(),
+        acting_as: acting_as.as_deref(),
+        for_agent: None,
+    };
+    // With no spinner, since git may ask for a password.
+    let taken = take::take(project, typed, resuming, &answerer)?;
+    // The work comes from elsewhere, and takes the place of what was last done here.
+    let mut sessions = recap::for_command(project);
+    sessions.retain(|session| session.machine.is_some() && taken.error.is_none());
+    let (client_sessions, remote) = (&sessions[..], taken.remote.as_deref());
+    match &taken.arrival {
+        Arrival::Task(resumed) => ResumedHere {
+            resumed: &**resumed,
+            client_sessions,
+            remote,
+        }
+        .show(ui, render::resume::view),
+        Arrival::State(resumed) => ResumedHere {
+            resumed: &**resumed,
+            client_sessions,
+            remote,
+        }
+        .show(ui, render::resume::state),
+    }?;
+    taken.error.map_or(Ok(()), Err)
 }
 
 fn branch(name: &str) -> Result<Branch, &'static str> {

@@ -39,7 +39,10 @@ impl Args {
         let taken = ui.wait(&project, || {
             snapshot::take(&project, &SnapshotOptions::default())
         });
-        let state = &taken.or_else(|error| ui.show_recap(&sessions).and(Err(error)))?;
+        let state = &match taken {
+            Ok(state) => state,
+            Err(error) => return ui.show_recap_in_place_of(error, &project, &sessions),
+        };
         let current = CurrentState {
             counts: Counts::of(state),
             state,

@@ -10,7 +10,7 @@ use crate::project::Project;
 use crate::render;
 use crate::sync::exchange::{SyncOptions, Synced};
 use crate::work::door::Occasion;
-use crate::workflow::{auto_sync, sync};
+use crate::workflow::{auto_sync, sharing, sync};
 
 /// With these, neither git nor ssh nor a credential manager asks for anything.
 const NO_PROMPTS: [(&str, &str); 5] = [
@@ -24,7 +24,7 @@ const NO_PROMPTS: [(&str, &str); 5] = [
 /// Exchange notes, local tasks and captured work with a git remote
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  sdd sync --dry-run\n  sdd sync upstream --pull\n  sdd sync origin --auto on"
+    after_help = "Examples:\n  sdd sync --dry-run\n  sdd sync upstream --pull\n  sdd sync origin --auto on --sessions on"
 )]
 pub struct Args {
     /// Its name, URL or path [default: that of --auto on, or else where `git push` would go]
@@ -44,6 +44,9 @@ pub struct Args {
     /// Have this clone's hooks push in the background, or stop that
     #[arg(long, value_name = "on|off", hide_possible_values = true, conflicts_with_all = ["pull", "dry_run", "no_verify"])]
     auto: Option<Auto>,
+    /// Have syncs with this remote carry each checkout's state and its recap, with prompts and replies; or take those away
+    #[arg(long, value_name = "on|off", value_parser = ["on", "off"], hide_possible_values = true, conflicts_with_all = ["pull", "dry_run"])]
+    sessions: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -60,7 +63,12 @@ enum Auto {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
+        let remote = self.remote.clone().or(auto_sync::remote(&project));
+        if let Some(setting) = &self.sessions {
+            sharing::turn(&project, remote.as_deref(), setting == "on")?;
+        }
         match self.auto {
+            Some(Auto::Off) if self.sessions.is_some() => auto_sync::turn_off(&project)?,
             Some(Auto::Off) => {
                 auto_sync::turn_off(&project)?;
                 let off = serde_json::json!({"auto": false});
@@ -73,7 +81,7 @@ impl Args {
             Some(Auto::On) | None => {}
         }
         let options = SyncOptions {
-            remote: self.remote.as_deref(),
+            remote: remote.as_deref(),
             pull_only: self.pull,
             occasion: if self.dry_run {
                 Occasion::DryRun
@@ -83,13 +91,18 @@ impl Args {
             no_verify: self.no_verify,
             ..SyncOptions::default()
         };
+        if self.sessions.as_deref() == Some("on") {
+            let warning = "from now on your prompts, the agents' replies and commands, and your uncommitted edits go to this remote, \
+                where whoever can read it can read them; --sessions off takes them away";
+            project.warnings.add(warning);
+        }
         let named = options::named_agent(None, &project)?;
         // With no spinner, since git may ask for a password.
         let (synced, error) = sync::by_hand(&project, named, &self.allow, options)?;
-        if self.auto.is_some() && error.is_none() {
+        if self.auto == Some(Auto::On) && error.is_none() {
             let remote = self.remote.unwrap_or(synced.remote.clone());
             auto_sync::turn_on(&project, remote)?;
-        } else if self.auto.is_some() {
+        } else if self.auto == Some(Auto::On) {
             let warning = "--auto on takes effect only after a sync that succeeds";
             project.warnings.add(warning);
         }

@@ -13,11 +13,12 @@ use super::advice;
 use super::hints::GivenOptions;
 use super::options::{Format, General, SourceArgs, is_dumb_terminal};
 use crate::advice::Advice;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::project::Project;
 use crate::render::{self, Block, Caps, Doc, clean, markdown, terminal};
 use crate::secrets::Secrets;
-use crate::workflow::turns::recap::SessionRecap;
+use crate::setup::Client;
+use crate::workflow::turns::{self, recap::SessionRecap};
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const SPINNER_TICK: Duration = Duration::from_millis(100);
@@ -88,13 +89,36 @@ impl Ui {
         to_stdout(|out| self.write(data, view, out))
     }
 
-    /// For a command that has no task to show, and so fails, though a session may have left something.
-    pub fn show_recap(&self, sessions: &[SessionRecap]) -> Result<()> {
-        if sessions.is_empty() {
-            return Ok(());
+    /// For a command that has found no task to show. Where a client's hooks are at work and there simply is none, the
+    /// recap is the answer, and `error` is none.
+    pub fn show_recap_in_place_of(
+        &self,
+        error: Error,
+        project: &Project,
+        sessions: &[SessionRecap],
+    ) -> Result<()> {
+        let has_hooks = || {
+            turns::has_sessions(project)
+                || Client::set_up_in(project.workspace.checkout())
+                    .next()
+                    .is_some()
+        };
+        let holds_none = error.kind() == ErrorKind::Refused && error.advises(&Advice::FindTask);
+        let is_answer = (project.has_no_tasks_yet(&error) && has_hooks())
+            || (holds_none && !sessions.is_empty());
+        if is_answer || !sessions.is_empty() {
+            self.show(&serde_json::json!({ "client_sessions": sessions }), || {
+                let mut doc = render::recap::view(sessions);
+                if sessions.is_empty() {
+                    doc.text(
+                        "There is no task here, and no session has left anything open.",
+                        Default::default(),
+                    );
+                }
+                doc
+            })?;
         }
-        let data = serde_json::json!({ "client_sessions": sessions });
-        self.show(&data, || render::recap::view(sessions))
+        if is_answer { Ok(()) } else { Err(error) }
     }
 
     /// What [`Self::show`] would print.

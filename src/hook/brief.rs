@@ -7,7 +7,9 @@ use crate::render::doc::Doc;
 use crate::render::{self, clean, terminal};
 use crate::words::{clip, clip_bytes};
 use crate::workflow::inbox::{self, Inbox};
+use crate::workflow::read::TaskWithNote;
 use crate::workflow::resume::{self, Resumed};
+use crate::workflow::turns::changes::FilesNow;
 use crate::workflow::turns::recap::{self, SessionRecap};
 use crate::workflow::turns::{Follower, failure};
 use crate::workflow::{agent, budget};
@@ -18,6 +20,8 @@ const RECAP_BUDGET: usize = 4000;
 const RECAP_ALLOWANCES: [(usize, usize); 4] = [(2000, 40), (1000, 25), (400, 10), (150, 5)];
 const LONGEST_TROUBLE: usize = 600;
 
+const STALE_NOTE: &str =
+    "\nThe files have changed since the note, so look at them before you trust its next steps.\n";
 const HOW_TO_BEGIN: &str = "\
 sdd keeps the state of your work, and you hold no task. Before work of several steps, begin one: the tool `add_task` with accept, or `sdd task add TITLE --accept`.
 To go on with a task that is there already, `check_inbox` or `sdd inbox` names the ready ones, and `resume_task` or `sdd resume TASK` takes one.
@@ -90,9 +94,27 @@ fn of_tasks(
     if !inbox.tasks.is_empty() || !inbox.takeovers.is_empty() {
         let view = |inbox: &Inbox| plain(&render::note::inbox(inbox));
         let taken = taken + brought.len();
-        text += &view(&budget::fit(inbox, |it| view(it).len() + taken));
+        let is_stale = inbox
+            .tasks
+            .iter()
+            .any(|it| has_changed_since_note(project, &it.task));
+        let caution = if is_stale { STALE_NOTE } else { "" };
+        text += &view(&budget::fit(inbox, |it| {
+            view(it).len() + taken + caution.len()
+        }));
+        text += caution;
     }
     Ok(text)
+}
+
+/// Whether the files here differ from those that were captured with the note. If that cannot be told, they may.
+fn has_changed_since_note(project: &Project, task: &TaskWithNote) -> bool {
+    let noted = task.note.as_ref().and_then(|note| note.work.as_ref());
+    let Some((noted, checkout)) = noted.zip(project.checkout()) else {
+        return false;
+    };
+    let is_the_same = FilesNow::of(project, &checkout).are_those_of(&noted.commit);
+    !is_the_same.unwrap_or(false)
 }
 
 /// Cuts the recap until it fits, and last of all leaves sessions out. The oldest may have the request, and so stays.

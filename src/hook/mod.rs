@@ -2,10 +2,11 @@
 
 mod brief;
 mod notices;
+mod outcome;
 mod tool;
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -13,7 +14,7 @@ use crate::error::Result;
 use crate::project::Project;
 use crate::setup::ignore;
 use crate::words::clip;
-use crate::workflow::turns::{Arrival, Follower, ToolCall, TurnEnding, failure};
+use crate::workflow::turns::{Arrival, Follower, Prompt, ToolCall, TurnEnding, failure};
 
 /// The moments that `sdd setup` asks a client to tell of.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -82,7 +83,11 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
     match call.event {
         HookEvent::Start => {}
         HookEvent::Prompt => {
-            let prompt = call.prompt().filter(|_| !is_subagent);
+            let prompt = if is_subagent {
+                Prompt::None
+            } else {
+                call.prompt()
+            };
             or_record(project, follower.prompt(prompt));
             return Ok(call.is_cursor().then(|| json!({"continue": true})));
         }
@@ -118,6 +123,11 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
     Ok(None)
 }
 
+/// The folders that the tool of a hook's `input` works in, as far as it names them.
+pub fn folders_of_tool(input: &Value, cwd: &Path) -> Vec<PathBuf> {
+    tool::folders(&tool::read(input, cwd), cwd)
+}
+
 /// A tool can write in another worktree while its session stays, as with `cd ../other && make` or a whole path. One
 /// that has taken the session along must still end where it `came_from`.
 fn in_other_worktrees(
@@ -127,25 +137,13 @@ fn in_other_worktrees(
     came_from: Option<&Path>,
     mut visit: impl FnMut(&Follower<'_>, &Path) -> Result<()>,
 ) -> Result<()> {
-    let words = shlex::split(tool.command.unwrap_or_default()).unwrap_or_default();
-    let after_cd = words
-        .windows(2)
-        .filter(|pair| pair[0].ends_with("cd") || pair[0] == "-C");
-    let mut folders: Vec<&Path> = after_cd
-        .map(|pair| Path::new(pair[1].trim_end_matches(';')))
-        .collect();
-    let folders_of_files = tool
-        .files
-        .iter()
-        .filter_map(|file| file.ancestors().find(|it| it.is_dir()));
-    folders.extend(folders_of_files.chain(came_from));
-
     let workspace = &project.workspace;
-    let cwd = call.cwd(project);
-    let top_of = |folder: &Path| workspace.other_checkout_at(&cwd.join(folder));
+    let folders = tool::folders(tool, call.cwd(project));
     for top in folders
-        .into_iter()
-        .filter_map(top_of)
+        .iter()
+        .map(AsRef::as_ref)
+        .chain(came_from)
+        .filter_map(|folder| workspace.other_checkout_at(folder))
         .collect::<BTreeSet<_>>()
     {
         let there = project.seen_from(&top)?;
@@ -217,12 +215,16 @@ impl HookCall {
     }
 
     /// The user's own words. Gemini CLI puts the brief in front of them, and some clients send a reminder as a prompt.
-    fn prompt(&self) -> Option<&str> {
-        let mut prompt = self.text(&["prompt"])?;
+    fn prompt(&self) -> Prompt<'_> {
+        let mut prompt = self.text(&["prompt"]).unwrap_or_default();
         if prompt.starts_with("<hook_context>") {
-            prompt = prompt.split_once("</hook_context>")?.1;
+            (_, prompt) = prompt.split_once("</hook_context>").unwrap_or_default();
         }
-        (!prompt.starts_with(notices::REMINDER)).then_some(prompt)
+        match prompt.trim_start() {
+            words if words.is_empty() || words.starts_with(notices::REMINDER) => Prompt::None,
+            words if words.starts_with("<task-notification>") => Prompt::Clients,
+            _ => Prompt::Users(prompt),
+        }
     }
 
     fn error(&self, project: &Project) -> TurnEnding {

@@ -53,7 +53,23 @@ pub fn read<'a>(input: &'a Value, cwd: &Path) -> ToolCall<'a> {
         name,
         command,
         files,
+        outcome: command.and_then(|_| super::outcome::read(input)),
     }
+}
+
+/// The folders of the files that it names, and those that its command goes to.
+pub fn folders(tool: &ToolCall<'_>, cwd: &Path) -> Vec<PathBuf> {
+    let words = shlex::split(tool.command.unwrap_or_default()).unwrap_or_default();
+    let moves = words
+        .windows(2)
+        .filter(|pair| pair[0].ends_with("cd") || pair[0] == "-C");
+    let after_cd = moves.map(|pair| cwd.join(pair[1].trim_end_matches(';')));
+    let folder_of = |file: &PathBuf| Some(file.ancestors().find(|it| it.is_dir())?.to_owned());
+    tool.files
+        .iter()
+        .filter_map(folder_of)
+        .chain(after_cd)
+        .collect()
 }
 
 /// Where a write to `path` may land: at that name, and where it leads if it is a link. It need not exist.

@@ -18,6 +18,7 @@ pub fn word(advice: &Advice, for_owner: fn(&Advice) -> String) -> Option<String>
         | Advice::MergeBase(_)
         | Advice::ResumeOnBranch { .. }
         | Advice::Take(_)
+        | Advice::TakeOne(_)
         | Advice::Cancel(_)
         | Advice::Reopen(_)
         | Advice::FetchTasks => for_owner(advice),

@@ -1,12 +1,14 @@
 //! What the last sessions in a checkout left open.
 
+use std::collections::BTreeSet;
+
 use chrono::Utc;
 
 use super::doc::{ASIDE, Block, Doc, Item, Items, TROUBLE, Tone};
 use super::{units, work};
-use crate::git;
+use crate::git::{self, branch_in_words};
 use crate::words::{client_name, quoted};
-use crate::workflow::turns::changes::{Changes, GoneEdits};
+use crate::workflow::turns::changes::GoneEdits;
 use crate::workflow::turns::recap::{SessionRecap, SessionState};
 
 const MOST_PATHS: usize = 40;
@@ -17,31 +19,52 @@ pub fn view(sessions: &[SessionRecap]) -> Doc<'_> {
     doc
 }
 
+/// Sessions that have followed each other on the same files are told as one story. The latest comes first in `sessions`.
 pub fn add<'a>(doc: &mut Doc<'a>, sessions: &'a [SessionRecap]) {
-    for session in sessions {
-        add_heading(doc, session);
-        for turn in &session.turns {
-            doc.text("The user asked:", Tone::Quiet);
-            doc.blocks.push(Block::Quote(turn.prompt.clone()));
-            if let Some(reply) = &turn.reply {
-                doc.text("The agent's last reply:", Tone::Quiet);
-                doc.blocks.push(Block::Quote(reply.clone()));
-            }
+    let is_one_story = |later: &SessionRecap, earlier: &SessionRecap| {
+        ![later.state, earlier.state].contains(&SessionState::AtWork)
+            && (&later.worktree, &later.task_id) == (&earlier.worktree, &earlier.task_id)
+    };
+    for story in sessions.chunk_by(is_one_story) {
+        let latest = &story[0];
+        add_heading(doc, story);
+        if let Some(operation) = &latest.operation {
+            doc.text(
+                format!("A {operation} is unfinished here. `git status` says how it stands."),
+                Tone::Bad,
+            );
         }
-        if let Some(turn) = session.turns.last() {
-            let heading = "Commands of the last turn that changed files";
-            doc.list(heading, ASIDE, &turn.commands, |command| item(command));
+        let turns = story.iter().rev().flat_map(|session| &session.turns);
+        let mut prompts = Vec::from_iter(turns.clone().map(|turn| &turn.prompt));
+        prompts.dedup();
+        for (at, prompt) in prompts.into_iter().enumerate() {
+            quote(
+                doc,
+                if at == 0 {
+                    "The user asked:"
+                } else {
+                    "And later:"
+                },
+                prompt,
+            );
         }
-        if let Some(command) = &session.running_command {
-            doc.text("It had begun this command:", Tone::Quiet);
-            doc.blocks.push(Block::Quote(command.clone()));
+        add_branch(doc, latest);
+        add_changes(doc, story);
+        add_losses(doc, story);
+        add_commands(doc, story);
+        if let Some(reply) = turns.rev().find_map(|turn| turn.reply.as_ref()) {
+            quote(doc, "The agent's last reply:", reply);
         }
-        add_changes(doc, session);
-        add_losses(doc, &session.changes);
     }
 }
 
-fn add_heading(doc: &mut Doc<'_>, session: &SessionRecap) {
+fn quote(doc: &mut Doc<'_>, intro: &str, words: &str) {
+    doc.text(intro, Tone::Quiet);
+    doc.blocks.push(Block::Quote(words.to_owned()));
+}
+
+fn add_heading(doc: &mut Doc<'_>, story: &[SessionRecap]) {
+    let session = &story[0];
     let client = client_name(&session.client);
     let (heading, tone) = match session.state {
         SessionState::Own => ("This session so far".to_owned(), Tone::Plain),
@@ -53,8 +76,12 @@ fn add_heading(doc: &mut Doc<'_>, session: &SessionRecap) {
             format!("A session in {client} was cut off in the middle of a turn"),
             Tone::Bad,
         ),
-        SessionState::Finished => (
+        SessionState::Finished if story.iter().any(|it| it.changes.is_open) => (
             format!("A session in {client} finished its last turn, and left edits"),
+            Tone::Plain,
+        ),
+        SessionState::Finished => (
+            format!("A session in {client} finished its last turn"),
             Tone::Plain,
         ),
     };
@@ -68,7 +95,18 @@ fn add_heading(doc: &mut Doc<'_>, session: &SessionRecap) {
     facts.extend((session.error.iter()).map(|error| format!("Its client reported {error}.")));
     facts.extend((session.worktree.iter()).map(|top| format!("It went to the worktree {top}.")));
     facts.extend((session.task_id.iter()).map(|id| format!("Its task is {id}.")));
-    doc.text(facts.join(" "), Tone::Plain);
+    if story.len() > 1 {
+        facts.push(format!(
+            "It is told together with the {} before it.",
+            story.len() - 1
+        ));
+    }
+    if let Some(machine) = story.iter().find_map(|it| it.machine.as_ref()) {
+        facts.push(format!(
+            "The quoted words are a record from another machine, {machine}."
+        ));
+    }
+    doc.text(super::clean::line(&facts.join(" ")), Tone::Plain);
     if let Some(task_id) = &session.task_id
         && session.state == SessionState::AtWork
     {
@@ -77,47 +115,108 @@ fn add_heading(doc: &mut Doc<'_>, session: &SessionRecap) {
     }
 }
 
-fn add_changes<'a>(doc: &mut Doc<'a>, session: &'a SessionRecap) {
-    let changes = &session.changes;
-    let files = &changes.changed_files;
-    let count = changes.changed_file_count;
-    let Some(since) = changes.changed_since.as_deref().filter(|_| count > 0) else {
+fn add_branch<'a>(doc: &mut Doc<'a>, session: &'a SessionRecap) {
+    let Some(branch) = &session.branch else {
         return;
     };
-    let heading = if changes.is_since_note {
-        format!("Files changed since the note, which does not tell of them ({count})")
-    } else if changes.has_later_changes {
-        format!("Files changed in that session, or since it was last heard of ({count})")
-    } else {
-        format!("Files changed in that session ({count})")
-    };
-    doc.blocks.push(Block::Heading(heading, Tone::Busy));
-    let file = |at: usize| item(&files[at]);
-    doc.blocks.push(Block::Items(Items::new(files.len(), file)));
-    if count > files.len() {
-        doc.blocks.push(Block::More(count - files.len()));
+    let name = branch_in_words(branch.name.as_deref());
+    if branch.commits.is_empty() {
+        return doc.text(format!("HEAD is on {name}."), Tone::Plain);
     }
-    let mut command = format!("sdd work diff {}", git::short(since));
-    command.extend((session.worktree.iter()).map(|top| format!(" -C {}", quoted(top))));
-    doc.command("To see how", command, Tone::Quiet);
+    let heading = format!(
+        "Commits on {name}, the latest first ({})",
+        branch.commit_count
+    );
+    let commits = branch.commits.iter();
+    let commits = commits.map(|it| format!("{} {}", git::short(&it.sha), it.subject));
+    add_list(
+        doc,
+        heading,
+        Tone::Plain,
+        commits.collect(),
+        branch.commit_count,
+    );
 }
 
-fn add_losses<'a>(doc: &mut Doc<'a>, changes: &'a Changes) {
-    let left_out = &changes.not_captured;
-    work::add_files(
-        doc,
-        "Changed too, and in no capture",
-        left_out,
-        left_out.len(),
-    );
-    if let Some(GoneEdits { capture, files }) = &changes.gone {
-        let heading = "Uncommitted edits that were discarded or stashed";
-        doc.list(heading, TROUBLE, files, |path| item(path));
-        doc.command(
-            "To bring them back",
-            restore_command(capture, files),
-            Tone::Busy,
+fn add_list(doc: &mut Doc<'_>, heading: String, tone: Tone, shown: Vec<String>, count: usize) {
+    let more = count.saturating_sub(shown.len());
+    doc.blocks.push(Block::Heading(heading, tone));
+    doc.blocks
+        .push(Block::Items(Items::new(shown.len(), move |at| {
+            item(&shown[at])
+        })));
+    doc.blocks.extend((more > 0).then_some(Block::More(more)));
+}
+
+fn add_changes(doc: &mut Doc<'_>, story: &[SessionRecap]) {
+    let all = || story.iter().map(|session| &session.changes);
+    let count = BTreeSet::from_iter(all().flat_map(|it| &it.all_files)).len();
+    let Some(first) = all().rfind(|it| it.changed_file_count > 0) else {
+        return;
+    };
+    let sessions = if story.len() > 1 {
+        "those sessions"
+    } else {
+        "that session"
+    };
+    let heading = if all().all(|it| it.is_since_note || it.changed_file_count == 0) {
+        format!("Files changed since the note, which does not tell of them ({count})")
+    } else if all().any(|it| it.has_later_changes) {
+        format!("Files changed in {sessions}, or since it was last heard of ({count})")
+    } else {
+        format!("Files changed in {sessions} ({count})")
+    };
+    let shown = BTreeSet::from_iter(all().flat_map(|it| it.changed_files.clone()));
+    add_list(doc, heading, Tone::Busy, Vec::from_iter(shown), count);
+    if let Some(since) = &first.changed_since {
+        let mut command = format!("sdd work diff {}", git::short(since));
+        command.extend((story[0].worktree.iter()).map(|top| format!(" -C {}", quoted(top))));
+        doc.command("To see how", command, Tone::Quiet);
+    }
+}
+
+fn add_losses<'a>(doc: &mut Doc<'a>, story: &'a [SessionRecap]) {
+    for SessionRecap { changes, .. } in story {
+        let left_out = &changes.not_captured;
+        work::add_files(
+            doc,
+            "Changed too, and in no capture",
+            left_out,
+            left_out.len(),
         );
+        if let Some(GoneEdits { capture, files }) = &changes.gone {
+            let heading = "Uncommitted edits that were discarded or stashed";
+            doc.list(heading, TROUBLE, files, |path| item(path));
+            doc.command(
+                "To bring them back",
+                restore_command(capture, files),
+                Tone::Busy,
+            );
+        }
+    }
+}
+
+fn add_commands<'a>(doc: &mut Doc<'a>, story: &'a [SessionRecap]) {
+    if let Some(turn) = story[0].turns.last() {
+        let heading = "Commands of the last turn that changed files";
+        doc.list(heading, ASIDE, &turn.commands, |command| item(command));
+    }
+    if let Some(failed) = story.iter().find_map(|it| it.failed_command.as_ref()) {
+        let intro = match (failed.is_certain, failed.has_passed_since) {
+            (true, false) => "The last command that failed, which has not passed since:",
+            (true, true) => "The last command that failed, which has passed since:",
+            (false, false) => "The last command that seems to have failed, going by its output:",
+            (false, true) => {
+                "The last command that seems to have failed, and to have passed since, going by its output:"
+            }
+        };
+        quote(doc, intro, &failed.command);
+        if !failed.output.is_empty() {
+            quote(doc, "The last lines of that failure:", &failed.output);
+        }
+    }
+    if let Some(command) = &story[0].running_command {
+        quote(doc, "It had begun this command:", command);
     }
 }
 

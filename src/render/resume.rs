@@ -7,7 +7,9 @@ use super::{note, units, work};
 use crate::git::{self, Commit, branch_in_words};
 use crate::words::{count, quoted};
 use crate::work::choose::Reason;
-use crate::workflow::resume::{FailedAttempt, Here, Resumed, ResumedWork, WorkSource, WorkState};
+use crate::workflow::resume::{
+    FailedAttempt, Here, Resumed, ResumedState, ResumedWork, WorkSource, WorkState,
+};
 
 pub fn view(resumed: &Resumed) -> Doc<'_> {
     let mut doc = Doc::plain();
@@ -33,16 +35,36 @@ pub fn view(resumed: &Resumed) -> Doc<'_> {
         &resumed.commits_since_note,
         commit,
     );
-    add_work(&mut doc, resumed);
+    let command = format!("sdd resume {}", quoted(&resumed.task.task_id));
+    add_work(&mut doc, &resumed.work, resumed.dry_run, &command);
     doc
 }
 
-fn add_work<'a>(doc: &mut Doc<'a>, resumed: &'a Resumed) {
-    let work = &resumed.work;
-    let (news, tone, heading) = outcome(work, resumed.dry_run);
+pub fn state(resumed: &ResumedState) -> Doc<'_> {
+    let mut doc = Doc::plain();
+    doc.text(
+        format!(
+            "This is the state of your checkout on {}, with no task.",
+            resumed.machine
+        ),
+        Tone::Plain,
+    );
+    let id = git::short(resumed.work.commit.as_deref().unwrap_or_default());
+    add_work(
+        &mut doc,
+        &resumed.work,
+        resumed.dry_run,
+        &format!("sdd resume --take --capture {id}"),
+    );
+    doc
+}
+
+/// `command` is the one that has brought it.
+fn add_work<'a>(doc: &mut Doc<'a>, work: &'a ResumedWork, dry_run: bool, command: &str) {
+    let (news, tone, heading) = outcome(work, dry_run);
     doc.blocks.push(Block::Heading("Work".to_owned(), tone));
     if let Some(here) = &work.here {
-        doc.text(position(here, work, resumed.dry_run), Tone::Plain);
+        doc.text(position(here, work, dry_run), Tone::Plain);
     }
     doc.text(news, tone);
     if let Some(caution) = &work.caution {
@@ -63,7 +85,7 @@ fn add_work<'a>(doc: &mut Doc<'a>, resumed: &'a Resumed) {
     };
     doc.list(commits, ASIDE, &work.commits, commit);
     work::add_written(doc, heading, &work.files, &work.removed);
-    let own = "Your own changes, which go along with further work on this task";
+    let own = "Your own changes, which go along with further work here";
     work::add_written(doc, own, &work.own_edits, &[]);
     let skipped = work.skipped.iter().map(work::with_reason);
     let missing: Vec<String> = work.not_brought.iter().cloned().chain(skipped).collect();
@@ -71,7 +93,7 @@ fn add_work<'a>(doc: &mut Doc<'a>, resumed: &'a Resumed) {
         text: text.clone(),
         ..Item::default()
     });
-    add_commands(doc, resumed);
+    add_commands(doc, work, dry_run, command);
 }
 
 /// Where HEAD is, and what has become of the branch's other commits.
@@ -191,9 +213,7 @@ fn why_chosen(reason: Reason) -> Option<&'static str> {
     })
 }
 
-fn add_commands(doc: &mut Doc<'_>, resumed: &Resumed) {
-    let work = &resumed.work;
-    let resume = format!("sdd resume {}", quoted(&resumed.task.task_id));
+fn add_commands(doc: &mut Doc<'_>, work: &ResumedWork, dry_run: bool, resume: &str) {
     let with_capture = |commit: &str| format!("{resume} --capture {}", git::short(commit));
     let id = work.commit.as_deref().unwrap_or_default();
     if work.state == WorkState::Offered {
@@ -215,7 +235,7 @@ fn add_commands(doc: &mut Doc<'_>, resumed: &Resumed) {
         let branch = work.branch.as_deref().unwrap_or_default();
         let resume = match work.reason {
             Some(Reason::Named) => with_capture(id),
-            _ => resume.clone(),
+            _ => resume.to_owned(),
         };
         let intro = format!(
             "To have it on the branch {branch} and with its commits, before you change anything"
@@ -229,7 +249,7 @@ fn add_commands(doc: &mut Doc<'_>, resumed: &Resumed) {
             Tone::Quiet,
         );
     }
-    if work.state == WorkState::Restored && !resumed.dry_run {
+    if work.state == WorkState::Restored && !dry_run {
         doc.command("To take this back", "sdd undo", Tone::Quiet);
     }
 }

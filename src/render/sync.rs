@@ -38,10 +38,11 @@ pub fn view(synced: &Synced) -> Doc<'_> {
             parts = "no new commit, and no uncommitted file".to_owned();
         }
         let branch = branch_in_words(sent.branch.as_deref());
-        doc.text(
-            format!("Task {}, on {branch}: {parts}.", sent.task_id),
-            Tone::Plain,
-        );
+        let what = match sent.is_state {
+            true => "A checkout's state and recap".to_owned(),
+            false => format!("Task {}", sent.task_id),
+        };
+        doc.text(format!("{what}, on {branch}: {parts}."), Tone::Plain);
     }
     let new_files = synced.work.iter().flat_map(|sent| &sent.new_files);
     let new_files = Vec::from_iter(new_files.collect::<BTreeSet<_>>());
@@ -76,6 +77,9 @@ pub fn view(synced: &Synced) -> Doc<'_> {
             "The hooks of this clone push in the background.",
             Tone::Quiet,
         );
+    }
+    if synced.sessions {
+        doc.text("Syncs with this remote carry your sessions.", Tone::Quiet);
     }
     if !synced.other_projects.is_empty() {
         let folders = some_of(&synced.other_projects, 10);

@@ -28,6 +28,8 @@ pub struct GitRemote {
     pub name: String,
     /// It is the name too, unless pushes go to another URL. What was pushed must be read from there.
     pushed_to: String,
+    /// Where pushes go.
+    pub url: String,
     pub skips_hook: bool,
 }
 
@@ -67,7 +69,7 @@ impl GitRemote {
         let Some(name) = name.map(str::to_owned).or(push_remote(&git, &remotes)?) else {
             return Ok(None);
         };
-        let mut pushed_to = name.clone();
+        let (mut pushed_to, mut push_url) = (name.clone(), name.clone());
         if remotes.contains(&&*name) {
             let url = |options: &[&str]| {
                 let args = [&["remote", "get-url"], options, &["--", &name]].concat();
@@ -78,6 +80,7 @@ impl GitRemote {
                 push_urls.lines().count() == 1,
                 "{name} pushes to several URLs; name one of them"
             );
+            push_url.clone_from(&push_urls);
             if push_urls != url(&[])? {
                 pushed_to = push_urls;
             }
@@ -86,6 +89,7 @@ impl GitRemote {
             git,
             name,
             pushed_to,
+            url: push_url,
             skips_hook: false,
         }))
     }

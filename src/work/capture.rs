@@ -100,6 +100,27 @@ pub struct WorkFacts {
     pub goes_on_from: VersionVector,
     pub progress: Progress,
     pub caveats: Caveats,
+    /// Only a checkout's state has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recap: Option<Recap>,
+}
+
+/// What the hooks have recorded of the sessions that have left a state.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recap {
+    pub machine: String,
+    /// The latest comes first.
+    pub sessions: Vec<RecordedSession>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RecordedSession {
+    /// It has prompts, replies and commands, and no list of files.
+    pub record: serde_json::Value,
+    /// The door takes out the names of the files that stay.
+    pub changed_files: Vec<String>,
 }
 
 /// What its checkout had on the task beside the captured state. It is only ever told, and decides nothing.
@@ -222,6 +243,10 @@ impl Capture {
 
     pub fn branch(&self) -> Option<&Branch> {
         self.facts.position.branch.as_ref()
+    }
+
+    pub fn recap(&self) -> Option<&Recap> {
+        self.facts.work.as_ref()?.recap.as_ref()
     }
 
     pub fn task_id(&self) -> Option<&str> {

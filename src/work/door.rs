@@ -250,8 +250,17 @@ impl<'a> Door<'a> {
         } = self.screen;
         let is_clean = |branch: &str| secrets.kind_in(branch).is_none();
         facts.position.branch.take_if(|branch| !is_clean(branch));
+        let tree = checkout.edit_tree(&checkout.tree_of(parent)?, changes)?;
         if let Some(work) = &mut facts.work {
             work.caveats.earlier_branches.retain(|it| is_clean(it));
+            for session in work.recap.iter_mut().flat_map(|it| &mut it.sessions) {
+                for name in std::mem::take(&mut session.changed_files) {
+                    let path = TreePath(name.clone().into_bytes());
+                    let is_leaving =
+                        changes.contains_key(&path) || checkout.entry_at(&tree, &path)?.is_some();
+                    session.changed_files.extend(is_leaving.then_some(name));
+                }
+            }
         }
         // Some remotes take only commits by whoever pushes them.
         let address = Some(work.address.clone()).filter(|it| work.is_capture && it != OUR_ADDRESS);
@@ -262,7 +271,6 @@ impl<'a> Door<'a> {
             message: &facts.message(&work.agent, secrets)?,
             ..NewCommit::default()
         };
-        let tree = checkout.edit_tree(&checkout.tree_of(parent)?, changes)?;
         Capture::read(
             checkout,
             &checkout.write_commit(&commit, &tree, work.made_at)?,

@@ -46,6 +46,7 @@ pub fn keep(
         goes_on_from: track.had.clone(),
         progress: track.progress,
         caveats: new.caveats,
+        recap: None,
     });
     let work_ref = new.is_current.then(|| WorkRef {
         name: kept::name_for(&track.task_id, task.claimed_at_ms, order, &track.id),

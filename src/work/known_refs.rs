@@ -48,6 +48,11 @@ impl KnownRefs {
         self.order > 0 && known.is_none_or(|(_, absent_at)| *absent_at >= order.max(1))
     }
 
+    /// Whether `branch` was not there at the last look.
+    pub fn lacks(&self, branch: &Branch) -> bool {
+        self.order > 0 && !self.branches.contains_key(branch)
+    }
+
     pub fn has_tip(&self, commit: &CommitId) -> bool {
         self.branches.values().any(|(tip, _)| tip == commit)
     }

@@ -18,7 +18,7 @@ use super::formats;
 use super::known_refs::KnownRefs;
 use super::steps::calls::OpenCalls;
 use super::steps::{Step, Watched};
-use super::track::Track;
+use super::track::{Track, is_state_job};
 use crate::error::Warnings;
 use crate::git::{Checkout, CommitId, Differences, Paths, Position, TreePath};
 use crate::{atomic, record};
@@ -75,10 +75,10 @@ pub struct SinceExpiry {
     pub bytes: u64,
 }
 
-/// The ids of this checkout's tracks.
+/// The ids of this checkout's tracks of tasks.
 pub fn own_tracks(checkout: &Checkout) -> anyhow::Result<BTreeSet<String>> {
-    let tracks = Memory::read(checkout, &Warnings::default())?.tracks;
-    Ok(tracks.into_iter().map(|track| track.id).collect())
+    let memory = Memory::read(checkout, &Warnings::default())?;
+    Ok(memory.tracks_of_tasks().map(|it| it.id.clone()).collect())
 }
 
 /// Whether this checkout has had the edits of the note whose capture is `commit`, and has not handed them over.
@@ -134,6 +134,11 @@ impl Memory {
 
     pub fn track(&self, task_id: &str) -> Option<&Track> {
         self.tracks.iter().find(|track| track.task_id == task_id)
+    }
+
+    /// A branch is not taken just because its state is synced.
+    pub fn tracks_of_tasks(&self) -> impl Iterator<Item = &Track> {
+        self.tracks.iter().filter(|it| !is_state_job(&it.task_id))
     }
 
     pub fn track_mut(&mut self, task_id: &str) -> Option<&mut Track> {

@@ -44,8 +44,9 @@ pub mod commit_screen;
 pub mod door;
 mod privacy;
 mod publish;
+pub mod state;
 
-pub use capture::{Capture, Cause};
+pub use capture::{Capture, Cause, Recap, RecordedSession};
 pub use files::Unfinished;
 pub use fingerprint::Fingerprint;
 pub use memory::{own_tracks, was_noted_here};
@@ -54,5 +55,5 @@ pub use publish::Unpublished;
 pub use recorder::{Recorder, UNFINISHED_WRITE};
 pub use refusal::Refusal;
 pub use summary::{CaptureSummary, LeftOut, OtherTasksEdit};
-pub use track::HeldHere;
+pub use track::{HeldHere, is_state_job};
 pub use write::{Written, recover};

@@ -56,7 +56,7 @@ pub fn moves(
             branch: facts,
             is_unbegun: track.progress == Progress::Unbegun,
             is_back: is_back(memory, track, files),
-            is_another_tasks: memory.tracks.iter().any(is_rival),
+            is_another_tasks: memory.tracks_of_tasks().any(is_rival),
         });
     }
     track.away = Some(away);

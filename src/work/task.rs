@@ -140,8 +140,7 @@ pub fn unseen_branches(recorder: &Recorder<'_>, task_id: &str) -> anyhow::Result
     };
     let is_a_tasks = |branch| {
         memory
-            .tracks
-            .iter()
+            .tracks_of_tasks()
             .any(|it| it.branch.as_ref() == Some(branch))
     };
     let branches = checkout.branches()?;

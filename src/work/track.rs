@@ -5,6 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::vector::VersionVector;
 use crate::git::{Branch, CommitId, Position};
 
+/// The id of the job of a checkout's state starts so.
+pub const STATE_JOB: &str = "sdd-state-";
+
+pub fn is_state_job(id: &str) -> bool {
+    id.starts_with(STATE_JOB)
+}
+
 /// A task that the agent of this checkout holds.
 #[derive(Clone, Default)]
 pub struct HeldHere {

@@ -7,11 +7,11 @@ use anyhow::Context;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::capturing;
 use super::turns::failure;
+use super::{capturing, sharing};
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::sync::exchange::{self, SyncOptions};
+use crate::sync::exchange::SyncOptions;
 use crate::words::span;
 use crate::{atomic, lock};
 
@@ -128,7 +128,7 @@ fn push(project: &Project) -> Result<()> {
             in_background: true,
             ..SyncOptions::default()
         };
-        let (_, error) = exchange::sync(&pusher, &options)?;
+        let (_, error) = sharing::sync(&pusher, options)?;
         error.map_or(Ok(()), Err)
     });
     let pushing = pushing.context("cannot start a thread")?;

@@ -17,6 +17,7 @@ use crate::work::kept::{self, RefName};
 use crate::work::steps::select::Steps;
 use crate::work::steps::{Step, store};
 use crate::work::{Capture, Cause, LeftOut, Recorder, compare, log};
+use crate::work::{is_state_job, state};
 
 const MOST_FILES: usize = 100;
 
@@ -93,6 +94,7 @@ pub fn list(project: &Project, typed: Option<&str>, last: usize) -> Result<Captu
         task_ids = Some(lineage.certain_ids());
     }
     let mut refs = kept::refs(&checkout, None)?;
+    refs.retain(|kept| !state::is_state(&kept.name));
     // One more is read than is shown, to tell whether there are more.
     let mut most = last.saturating_add(1);
     if let Some(task_ids) = &task_ids {
@@ -247,7 +249,10 @@ fn listed(project: &Project, capture: &Capture, files: Vec<String>) -> ListedCap
         commit: capture.commit.to_string(),
         cause: facts.cause,
         agent: redacted(&capture.agent),
-        task_id: capture.task_id().map(redacted),
+        task_id: capture
+            .task_id()
+            .filter(|id| !is_state_job(id))
+            .map(redacted),
         branch: facts.position.branch.as_deref().map(redacted),
         head: capture.head().map(ToString::to_string),
         previous: facts.previous.as_ref().map(ToString::to_string),

@@ -30,6 +30,7 @@ pub mod retention;
 pub mod revert;
 pub mod save;
 pub mod search;
+pub mod sharing;
 pub mod step_summary;
 pub mod story;
 pub mod sync;

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::latest::{self, LatestFiles};
 use super::turns::failure;
-use super::{auto_sync, capturing};
+use super::{auto_sync, capturing, sharing};
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::sync::exchange::{self, SyncOptions, Synced};
+use crate::sync::exchange::{SyncOptions, Synced};
 use crate::work::door::Occasion;
 
 /// `named` is the agent that the caller has named, if any. The files in `allowed` pass the screen.
@@ -40,8 +40,8 @@ pub fn by_hand(
         unkept: &here.unkept,
         ..options
     };
-    let (mut synced, error) = exchange::sync(project, &options)?;
-    synced.has_edits_of_no_task = here.has_edits_of_no_task;
+    let (mut synced, error) = sharing::sync(project, options)?;
+    synced.has_edits_of_no_task = here.has_edits_of_no_task && !synced.sessions;
     if error.is_none() && !options.pull_only && !dry_run {
         failure::clear_sync(project);
     }

@@ -1,26 +1,48 @@
-//! The one command with which a person goes on with a task on another machine.
+//! The one command with which a person goes on, on another machine, with a task or with a checkout's state.
+
+use chrono::{DateTime, Utc};
 
 use super::open::Workflow;
-use super::resume::{self, ResumeOptions, Resumed};
+use super::resume::{self, ResumeOptions, Resumed, ResumedState, ResumedWork};
 use super::takeover::Answerer;
-use super::{agent, auto_sync, candidate, capturing};
+use super::turns::travel;
+use super::{agent, auto_sync, candidate, capturing, sharing};
 use crate::advice::Advice;
 use crate::error::{Error, Result};
-use crate::git::{self, Checkout, OUR_ADDRESS};
+use crate::git::{self, Checkout, OUR_ADDRESS, short};
 use crate::project::{Project, Source};
 use crate::sync::exchange::{self, SyncOptions};
 use crate::task::{JobIndex, Phase, Task, prefix};
-use crate::work::kept;
+use crate::words::{age, clip};
+use crate::work::{Capture, Recorder, kept, state};
 
 pub struct Taken {
-    pub resumed: Resumed,
+    pub arrival: Arrival,
     /// The remote that was synced with, if there is one.
     pub remote: Option<String>,
     /// Why the work could not be brought.
     pub error: Option<Error>,
 }
 
-/// Fetches, resumes the task, and tells the remote. `answerer` approves the takeover, if it takes one.
+pub enum Arrival {
+    Task(Box<Resumed>),
+    State(Box<ResumedState>),
+}
+
+enum Choice<'a> {
+    /// It has the task's id, or the start of that.
+    Task(String),
+    State(&'a Capture),
+}
+
+/// The user's tasks in one phase, and those of others.
+#[derive(Default)]
+struct Tasks {
+    own: Vec<Task>,
+    of_others: Vec<Task>,
+}
+
+/// Fetches, resumes, and tells the remote. `typed` is a task or a branch. `answerer` approves a takeover, if it takes one.
 pub fn take(
     project: &Project,
     typed: Option<&str>,
@@ -39,7 +61,7 @@ pub fn take(
             pull_only,
             ..SyncOptions::default()
         };
-        let (_, error) = exchange::sync(project, &options)?;
+        let (_, error) = sharing::sync(&project.refreshed(), options)?;
         error.map_or(Ok(()), Err)
     };
     // A repository with no remote has nothing to fetch, and its worktrees share their work.
@@ -55,23 +77,43 @@ pub fn take(
 
     let project = &project.refreshed();
     let shown_remote = remote.as_ref().map(|name| project.secrets.redacted(name));
-    if let Some(remote) = shown_remote
-        .as_ref()
-        .filter(|_| project.source() == Source::DefaultPort)
+    let states = state::received(&checkout)?;
+    if let Some(remote) = &shown_remote
+        && project.source() == Source::DefaultPort
+        && states.is_empty()
     {
-        let error = Error::other(format!("neither {remote} nor this clone has any task"));
-        return Err(error.hint("run `sdd sync` where the work is; if that goes to another remote, first run `sdd sync REMOTE --auto on` here"));
+        let why = format!(
+            "neither {remote} nor this clone has any task, or any session of this user.email"
+        );
+        return Err(Error::other(why).hint(
+            "run `sdd sync --sessions on` where the work is; if that goes to another remote, first run `sdd sync REMOTE --auto on` here",
+        ));
     }
     let agent = agent::or_checkout(None, project)?;
-    let typed = match typed {
-        Some(typed) => typed.to_owned(),
-        None => only_own_task(&Workflow::open(project)?, &checkout, &agent)?,
-    };
     options.approver = Some(answerer.person.to_owned());
-    let (resumed, error) = resume::resume(project, &agent, Some(&typed), &options)?;
-    if remote.is_some()
-        && error.is_none()
-        && !options.dry_run
+    let (arrival, state, error) = match choose(project, &agent, &states, typed, &options)? {
+        Choice::Task(id) => {
+            let (resumed, error) = resume::resume(project, &agent, Some(&id), &options)?;
+            let state = states.iter().find(|it| is_source_of(it, &resumed.work));
+            (Arrival::Task(Box::new(resumed)), state, error)
+        }
+        Choice::State(state) => {
+            let (resumed, error) = resume::resume_state(project, &agent, state, &options)?;
+            (Arrival::State(Box::new(resumed)), Some(state), error)
+        }
+    };
+    let is_done = error.is_none() && !options.dry_run;
+    if let Some(state) = state.filter(|_| is_done) {
+        travel::receive(project, state, &checkout.position()?)?;
+        if matches!(arrival, Arrival::Task(_)) {
+            let mut recorder =
+                Recorder::open(&checkout, &agent, &project.secrets, &project.warnings)?;
+            state::note_as_had(&mut recorder, state)?;
+        }
+    }
+    if is_done
+        && remote.is_some()
+        && matches!(arrival, Arrival::Task(_))
         && let Err(error) = sync(false)
     {
         project.warnings.add(format!(
@@ -79,35 +121,146 @@ pub fn take(
         ));
     }
     Ok(Taken {
-        resumed,
+        arrival,
         remote: shown_remote,
         error,
     })
 }
 
-/// The user's only task in flight, or else the only open one that nobody else has worked on.
-fn only_own_task(workflow: &Workflow<'_>, checkout: &Checkout, agent: &str) -> Result<String> {
+/// A state whose files are the work of a task in flight is taken as that task.
+fn choose<'a>(
+    project: &Project,
+    agent: &str,
+    states: &'a [Capture],
+    typed: Option<&str>,
+    options: &ResumeOptions,
+) -> Result<Choice<'a>> {
+    let checkout = &capturing::checkout(project)?;
+    let is_named = |state: &&Capture| {
+        typed.is_none_or(|typed| state.branch().is_some_and(|it| **it == *typed))
+            && (options.capture.as_ref()).is_none_or(|id| state.commit.starts_with(id))
+    };
+    let mut named = Vec::from_iter(states.iter().filter(is_named));
+    let has_tracker = project.source() != Source::DefaultPort || states.is_empty();
+    if let Some(typed) = typed.filter(|_| named.is_empty()) {
+        let why = format!(
+            "no session of yours is on the branch {typed}. These are there:{}",
+            listed(project, states)
+        );
+        return has_tracker
+            .then(|| Choice::Task(typed.to_owned()))
+            .ok_or(Error::other(why));
+    }
+    let [mut in_flight, open] = match has_tracker {
+        true => tasks_of_user(&Workflow::open(project)?, checkout, agent)?,
+        false => Default::default(),
+    };
+    let mut with_task = Vec::new();
+    for task in &in_flight.own {
+        for work in kept::last_of_each_track(checkout, &kept::refs(checkout, Some(&task.id))?)? {
+            let is_its =
+                |state: &&Capture| state.agent == work.agent && state.branch() == work.branch();
+            with_task.extend(named.iter().any(is_its).then(|| task.id.clone()));
+            named.retain(|state| !is_its(state));
+        }
+    }
+    if typed.is_some() {
+        in_flight.own.retain(|task| with_task.contains(&task.id));
+    }
+    // What this checkout has had is offered again only if there is nothing else.
+    let looker = Recorder::for_looking(checkout, agent, &project.secrets, &project.warnings)?;
+    let is_new = |state: &&Capture| !state::has_had(&looker, state);
+    let has_open_task = typed.is_none() && !open.own.is_empty();
+    if named.iter().any(is_new) || !in_flight.own.is_empty() || has_open_task {
+        named.retain(is_new);
+    }
+    match (&named[..], &in_flight.own[..]) {
+        ([], _) => only_task([in_flight, open]).map(Choice::Task),
+        ([only], []) => Ok(Choice::State(only)),
+        ([first, ..], tasks) => {
+            let tasks = prefix::as_lines(&tasks.iter().map(Task::id_and_title).collect());
+            let why = format!(
+                "there is more than one thing to take:{}{tasks}",
+                listed(project, named.iter().copied())
+            );
+            let is_alone = named
+                .iter()
+                .filter(|it| it.branch() == first.branch())
+                .count()
+                == 1;
+            let name = match first.branch().filter(|_| is_alone && typed.is_none()) {
+                Some(branch) => crate::words::quoted(branch),
+                None => format!("--capture {}", short(&first.commit)),
+            };
+            Err(Error::invalid(why).advise(Advice::TakeOne(name)))
+        }
+    }
+}
+
+/// One line for each: its machine, branch, age and request.
+fn listed<'a>(project: &Project, states: impl IntoIterator<Item = &'a Capture>) -> String {
+    let line = |state: &Capture| {
+        let machine = state.recap().map_or("", |it| &it.machine);
+        let time = DateTime::from_timestamp(state.made_at, 0).unwrap_or_default();
+        let sessions = travel::unpack(project, state);
+        let request = sessions.iter().rev().find_map(|it| it.turns.first());
+        let request = request.map(|turn| format!(": {}", clip(&turn.prompt, 100)));
+        let branch = state.branch().map_or("no branch", |it| it);
+        let (id, age) = (short(&state.commit), age(Utc::now() - time));
+        format!(
+            "{}, {branch}, {age} (capture {id}){}",
+            clip(machine, 60),
+            request.unwrap_or_default()
+        )
+    };
+    let lines = states.into_iter().map(line);
+    lines
+        .map(|line| format!("\n- {}", line.replace('\n', " ")))
+        .collect()
+}
+
+fn is_source_of(state: &Capture, work: &ResumedWork) -> bool {
+    work.agent.as_ref() == Some(&state.agent)
+        && work.branch.as_deref() == state.branch().map(|it| &**it)
+}
+
+/// The tasks in flight, and the open ones. An open one is the user's unless somebody else has worked on it.
+fn tasks_of_user(workflow: &Workflow<'_>, checkout: &Checkout, agent: &str) -> Result<[Tasks; 2]> {
     let tasks = workflow.all_tasks()?;
     let index = JobIndex::of(&tasks);
     let user = git::committer_address(checkout.top());
-    let mut of_others = Vec::new();
-    for phase in [Phase::InFlight, Phase::Open] {
-        let mut own = Vec::new();
+    let mut found: [Tasks; 2] = Default::default();
+    for (phase, tasks) in [Phase::InFlight, Phase::Open].into_iter().zip(&mut found) {
         for job in index.jobs.iter().filter(|job| job.phase == phase) {
             let is_own = match person_of(workflow, checkout, job.task)? {
                 _ if job.task.claim.session.as_deref() == Some(agent) => true,
                 Some(person) => user != OUR_ADDRESS && person.eq_ignore_ascii_case(&user),
                 None => phase == Phase::Open,
             };
-            if is_own { &mut own } else { &mut of_others }.push(job.task);
+            if is_own {
+                &mut tasks.own
+            } else {
+                &mut tasks.of_others
+            }
+            .push(job.task.clone());
         }
-        if let Some(id) = candidate::at_most_one(own, "to take")? {
+        // Each task costs a call of git, and open ones matter only where none is in flight.
+        if !tasks.own.is_empty() {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+/// The user's only task in flight, or else the only open one.
+fn only_task(by_phase: [Tasks; 2]) -> Result<String> {
+    for Tasks { own, of_others } in by_phase {
+        if let Some(id) = candidate::at_most_one(&own, "to take")? {
             return Ok(id);
         }
         // Whoever types no id beside a task in flight most likely means that one, and not an open one.
         if let Some(first) = of_others.first() {
-            let listed =
-                prefix::as_lines(&of_others.iter().copied().map(Task::id_and_title).collect());
+            let listed = prefix::as_lines(&of_others.iter().map(Task::id_and_title).collect());
             let why = format!(
                 "no task is known to be yours, by git's user.email, and another's is taken only by its id:{listed}"
             );

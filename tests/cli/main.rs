@@ -63,6 +63,8 @@ mod plans;
 mod projects;
 mod proof;
 #[cfg(unix)]
+mod recap;
+#[cfg(unix)]
 mod records;
 #[cfg(unix)]
 mod report;
@@ -91,6 +93,8 @@ mod sync;
 mod takeover;
 mod tasks;
 mod three_checkouts;
+#[cfg(unix)]
+mod travel;
 #[cfg(unix)]
 mod turns;
 mod usage;

@@ -110,7 +110,6 @@ fn edits_after_the_note_are_named_and_are_sent_but_the_turns_words_never_leave()
 fn a_session_that_left_nothing_open_costs_the_next_brief_nothing() {
     for (has_task, turn) in [
         (false, "true"),
-        (false, "echo One > file; git add file; git commit -qm One"),
         (true, "echo One > file; sdd note save --progress Saved"),
         (true, "echo One > file; sdd task done"),
     ] {

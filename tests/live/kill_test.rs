@@ -36,9 +36,11 @@ fn stop_in_the_middle(
     client: &str,
     dice: &mut fastrand::Rng,
     by_kill: bool,
+    first_step: Option<Step>,
 ) -> usize {
-    let steps = dice.usize(1..STEPS);
+    let steps = dice.usize(1 + usize::from(first_step.is_some())..STEPS);
     let mut script = job(project);
+    script.splice(..usize::from(first_step.is_some()), first_step);
     // The limit also keeps a quick client from finishing before the kill lands.
     script.insert(if by_kill { STEPS } else { steps }, Step::UsageLimit);
     let arguments = [&[REQUEST], allow_everything(client)].concat();
@@ -82,6 +84,7 @@ fn is_followed_by_each_client(first: &str) {
             first,
             &mut fastrand::Rng::with_seed(pair),
             by_kill,
+            None,
         );
         let story = format!("{first} then {second}, seed {seed}, after {finished} steps");
         println!("{story}");
@@ -132,6 +135,92 @@ fn codex_is_stopped_at_any_moment_and_each_client_is_told() {
 #[test]
 fn gemini_is_stopped_at_any_moment_and_each_client_is_told() {
     isolated(|| is_followed_by_each_client("gemini"));
+}
+
+/// Nobody syncs after the kill. The push that a hook has left waiting goes within a minute.
+fn is_followed_on_another_machine(first: &str) {
+    const CHECK: &str = "cat verdict; false";
+    for seed in 0..std::env::var("SDD_KILL_SEEDS").map_or(1, |seeds| seeds.parse().unwrap()) {
+        let project = Sandbox::using("");
+        project
+            .shell(
+                "sdd setup claude; sdd setup codex; sdd setup gemini; echo '2 failed in 1s' > verdict; git add -A; git commit -qm 'Set up sdd'
+                 git clone -q --bare . ../origin.git; git remote add origin ../origin.git; git fetch -q
+                 git switch -qc guide; sdd sync --auto on --sessions on",
+            )
+            .ok();
+        let dice = &mut fastrand::Rng::with_seed(
+            seed * 31 + first.len() as u64 + u64::from(first.as_bytes()[1]),
+        );
+        let finished = stop_in_the_middle(
+            &project,
+            first,
+            dice,
+            true,
+            Some(Step::Shell(CHECK.to_owned())),
+        );
+        let in_state = |script: &str| {
+            project.shell(&format!("cd ../origin.git; state=$(git for-each-ref --format='%(objectname)' refs/sdd/work); {script}"))
+        };
+        let has_last_step = || {
+            std::thread::sleep(Duration::from_secs(1));
+            let content = in_state(&format!("git show $state:{}", file_of(finished - 1))).stdout;
+            content
+                .trim()
+                .parse()
+                .is_ok_and(|step: usize| step + 1 >= finished)
+        };
+        wait_until(has_last_step, || {
+            format!("{first} pushed nothing after {finished} steps")
+        });
+
+        for second in CLIENTS {
+            let story = format!("{first} then {second}, seed {seed}, after {finished} steps");
+            let clone = project.root.with_file_name(second);
+            let on_clone = |script: &str| {
+                project
+                    .shell(&format!("cd ../{second}; {script}"))
+                    .ok()
+                    .stdout
+            };
+            project.git(&format!("clone -q ../origin.git ../{second}"));
+            on_clone("sdd resume --take");
+            let changed = on_clone("git ls-files --others");
+            let told = clients::session(&project, &clone, second, &["Go on"], vec![]).remove(0);
+            let files = changed
+                .lines()
+                .filter(|it| !it.starts_with(".sdd/"))
+                .map(|file| format!("· {file}"));
+            for words in
+                files.chain([REQUEST, CHECK, "2 failed in 1s", "· page-1.txt"].map(str::to_owned))
+            {
+                assert!(told.contains(&words), "{story}: no {words} in {told}");
+            }
+            assert_eq!(
+                on_clone("git branch --show-current; git add -A -- :!.sdd; git write-tree"),
+                in_state("echo guide; git rev-parse $state^{tree}")
+                    .ok()
+                    .stdout,
+                "{story}"
+            );
+            println!("{story}");
+        }
+    }
+}
+
+#[test]
+fn claude_is_killed_and_each_client_goes_on_in_a_fresh_clone() {
+    isolated(|| is_followed_on_another_machine("claude"));
+}
+
+#[test]
+fn codex_is_killed_and_each_client_goes_on_in_a_fresh_clone() {
+    isolated(|| is_followed_on_another_machine("codex"));
+}
+
+#[test]
+fn gemini_is_killed_and_each_client_goes_on_in_a_fresh_clone() {
+    isolated(|| is_followed_on_another_machine("gemini"));
 }
 
 /// The client is killed inside a command, after a good edit in the same turn.

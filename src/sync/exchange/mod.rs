@@ -4,8 +4,9 @@ mod known;
 mod parcel;
 mod projects;
 mod send;
+mod states;
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -24,10 +25,10 @@ use crate::record;
 use crate::task::{Phase, Task};
 use crate::tracker::Tracker;
 use crate::words::{clip, some_of};
-use crate::work::LeftOut;
 use crate::work::commit_screen::Finding;
 use crate::work::door::Occasion;
 use crate::work::kept::{self, RefName};
+use crate::work::{LeftOut, state};
 use known::KnownCaptures;
 use projects::RemoteRecords;
 
@@ -44,6 +45,8 @@ pub struct SyncOptions<'a> {
     pub in_background: bool,
     /// The captures that a real sync would have made first.
     pub unkept: &'a [Ref],
+    /// The states that the remote is to have from this clone. With `None` it keeps those that it has.
+    pub states: Option<&'a [Ref]>,
 }
 
 #[derive(Default, Serialize)]
@@ -71,11 +74,15 @@ pub struct Synced {
     pub left_out_count: usize,
     /// This clone's hooks push by themselves.
     pub auto: bool,
+    /// Its syncs with this remote carry each checkout's state and recap.
+    pub sessions: bool,
 }
 
 #[derive(Clone, Serialize)]
 pub struct SentWork {
     pub task_id: String,
+    /// It is a checkout's state with its recap, and the work of no task.
+    pub is_state: bool,
     pub commit: String,
     pub branch: Option<String>,
     /// How many commits behind it the remote lacked.
@@ -127,12 +134,7 @@ pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Opt
     let Some(mut checkout) = project.checkout() else {
         return Err(Error::invalid("only a git checkout can be synced"));
     };
-    let Some(mut remote) = GitRemote::open(checkout.top(), options.remote)? else {
-        return Err(
-            Error::invalid("this checkout has no one remote to sync with")
-                .advise(Advice::NameRemote),
-        );
-    };
+    let mut remote = open_remote(&checkout, options.remote)?;
     if !options.pull_only && remote.is_mirror() {
         let why = "git would force every ref onto a mirror; name the remote by its URL";
         return Err(Error::other(why));
@@ -176,6 +178,18 @@ pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Opt
     let fetch_failure = exchange.fetch_failure.into_inner();
     let fetch_failure = fetch_failure.map(|error| error.context("not every capture has arrived"));
     Ok((synced, failure.or(fetch_failure)))
+}
+
+fn open_remote(checkout: &Checkout, name: Option<&str>) -> Result<GitRemote> {
+    let none = || {
+        Error::invalid("this checkout has no one remote to sync with").advise(Advice::NameRemote)
+    };
+    GitRemote::open(checkout.top(), name)?.ok_or_else(none)
+}
+
+/// Where a sync with that remote pushes to.
+pub fn url_of(checkout: &Checkout, remote: Option<&str>) -> Result<String> {
+    Ok(open_remote(checkout, remote)?.url)
 }
 
 pub fn default_remote(checkout: &Checkout) -> Result<Option<String>> {
@@ -276,9 +290,16 @@ impl GitExchange<'_> {
 
     /// Returns the refs that have arrived.
     fn pull_captures(&self, refs: &RemoteRefs) -> Result<Vec<String>> {
-        let known = KnownCaptures::read(&self.checkout, &self.captures()?)?;
+        let kept = self.captures()?;
+        let known = KnownCaptures::read(&self.checkout, &kept)?;
+        self.drop_old_states(&kept, refs)?;
         let mut wanted: Vec<&str> = refs.captures.keys().map(String::as_str).collect();
-        wanted.retain(|name| !known.covers(name));
+        let users_keys = LazyCell::new(|| state::users_keys(&self.checkout));
+        let is_users = |name: &str| {
+            RefName(name).key().starts_with(&*users_keys)
+                && !state::has_expired(RefName(name).order())
+        };
+        wanted.retain(|name| !known.covers(name) && (!state::is_state(name) || is_users(name)));
         if wanted.is_empty() {
             return Ok(Vec::new());
         }

@@ -4,7 +4,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{GitExchange, HeldBack, KnownCaptures, SentWork, Synced, Tally, held_back_error};
+use super::{
+    GitExchange, HeldBack, KnownCaptures, SentWork, Synced, Tally, held_back_error, states,
+};
 use crate::error::{Error, Result};
 use crate::git::path::names;
 use crate::git::{CommitId, Paths, Ref};
@@ -16,6 +18,7 @@ use crate::work::choose::is_superseded;
 use crate::work::commit_screen::{Finding, ScreenedCommits};
 use crate::work::door::{Door, Leaving};
 use crate::work::kept::{self, RefName};
+use crate::work::state::is_state;
 use crate::work::{self, Capture, LeftOut};
 
 /// What is to go to the remote.
@@ -59,11 +62,17 @@ impl GitExchange<'_> {
     ) -> Result<Parcel> {
         let here = [&self.captures()?[..], self.options.unkept].concat();
         let mut tasks: BTreeMap<&str, (Vec<Ref>, BTreeMap<&str, &str>)> = BTreeMap::new();
-        for kept in &here {
+        for kept in here.iter().filter(|it| !is_state(&it.name)) {
             let (here, _) = tasks.entry(RefName(&kept.name).key()).or_default();
             here.push(kept.clone());
         }
-        for (name, commit) in &refs.captures {
+        let all_there = refs
+            .captures
+            .iter()
+            .map(|(name, commit)| (&**name, &**commit));
+        let (states_there, work_there): (BTreeMap<_, _>, _) =
+            all_there.partition(|(name, _)| is_state(name));
+        for (name, commit) in work_there {
             let (_, there) = tasks.entry(RefName(name).key()).or_default();
             there.insert(name, commit);
         }
@@ -99,6 +108,19 @@ impl GitExchange<'_> {
                 there.retain(|name, _| known.covers(name) && !needed.contains(*name));
             }
             (packer.parcel.removed).extend(there.into_keys().map(str::to_owned));
+        }
+        if let Some(states) = self.options.states {
+            let mut needed = Some(BTreeSet::new());
+            for state in states {
+                let names = packer.add_task(std::slice::from_ref(state), &states_there, synced)?;
+                needed = needed.zip(names).map(|(needed, names)| &needed | &names);
+            }
+            let is_old = |name: &&str| {
+                needed.as_ref().is_some_and(|it| !it.contains(*name))
+                    && states::is_removable(name, &known)
+            };
+            let old = states_there.into_keys().filter(is_old);
+            packer.parcel.removed.extend(old.map(str::to_owned));
         }
         synced.left_out = synced.stays.iter().map(|it| it.path.clone()).collect();
 
@@ -230,6 +252,7 @@ impl Packer<'_> {
             },
             contents: SentWork {
                 task_id: redacted(copy.task_id().unwrap_or_default().to_owned()),
+                is_state: copy.recap().is_some(),
                 commit: copy.commit.to_string(),
                 branch: copy.branch().map(ToString::to_string),
                 commits: screened.count,

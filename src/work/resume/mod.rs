@@ -288,8 +288,7 @@ fn require_no_edits_of_other_tasks(
     let is_of_job = |id: &String| task.task_id == *id || task.earlier_tasks.contains(id);
     let on_branch = recorder
         .memory
-        .tracks
-        .iter()
+        .tracks_of_tasks()
         .filter(|it| it.branch == *here);
     for other in on_branch.filter(|other| !is_of_job(&other.task_id)) {
         let is_held = resuming

@@ -4,7 +4,7 @@ use super::Author;
 use super::calls::{Call, Caller, Tool};
 use super::damage::{self, Damage};
 use crate::git::path::names;
-use crate::git::{Branch, GitStatus};
+use crate::git::{Branch, GitStatus, Position};
 use crate::record::short_digest;
 use crate::work::capture::Cause;
 use crate::work::files::Files;
@@ -162,26 +162,43 @@ fn capture_files(
 ) -> anyhow::Result<CapturedStep> {
     let before = recorder.memory.last.clone();
     let files = recorder.files(Some(status))?;
+    let written = before.as_ref().map(|it| written(recorder, it, &files));
     let placed = task::place(recorder, held, &files, Cause::Hook, turn)?;
     let last = recorder.memory.last.as_ref();
     let mut step = CapturedStep {
         commit: last.map(|last| last.commit.to_string()).unwrap_or_default(),
         start: files.head().map(ToString::to_string),
         has_changed: !files.changes.is_empty(),
-        written: names(files.changes.keys()),
+        written: written.unwrap_or_else(|| Ok(names(files.changes.keys())))?,
         is_work: placed.iter().any(|it| !matches!(it, Placed::Elsewhere(_))),
         ..CapturedStep::default()
     };
     if let Some(before) = before {
         step.start = Some(before.commit.to_string());
         step.has_changed = !files.are_those_of(&before);
-        step.written = written(recorder, &before, &files)?;
         let left_out = files.first_left_out();
         let is_new = |path| left_out.contains(path) && !before.left_out.contains(path);
         let newly_left_out = files.left_out.iter().filter(|file| is_new(&file.path));
         step.left_out = newly_left_out.map(LeftOut::from).collect();
     }
     Ok(step)
+}
+
+/// Whether HEAD has moved on its branch, or to a branch that was made from it since.
+fn has_gone_on(
+    recorder: &Recorder<'_>,
+    before: &LastCapture,
+    new: &Position,
+) -> anyhow::Result<bool> {
+    let old = &before.position;
+    if old.branch == new.branch {
+        return Ok(old != new);
+    }
+    let (Some(branch), Some(from), Some(to)) = (&new.branch, &old.head, &new.head) else {
+        return Ok(false);
+    };
+    let is_new = recorder.memory.refs.lacks(branch);
+    Ok(is_new && from != to && recorder.checkout.is_ancestor(from, to)?)
 }
 
 fn written(
@@ -193,10 +210,8 @@ fn written(
     let mut written = files.edits_since(before);
     written.retain(|path| files.changes.contains_key(path));
     let (old, new) = (&before.position, &files.position);
-    if let Some(head) = new
-        .head
-        .as_ref()
-        .filter(|_| old != new && old.branch == new.branch)
+    if let Some(head) = &new.head
+        && has_gone_on(recorder, before, new)?
         && let Some(old_files) = checkout.commit(&before.commit)?
         && !checkout.has_published_beyond(head, old.head.as_ref())?
     {

@@ -167,7 +167,9 @@ fn leave_deleted_branch(recorder: &mut Recorder<'_>, moved: &HeadMove) -> Option
         .find(|it| moved.from.branch.as_ref() == Some(&it.name))?
         .name;
     let mut tracks = recorder.memory.tracks.iter_mut();
-    let track = tracks.rfind(|track| track.branch.as_ref() == Some(left))?;
+    let track = tracks.rfind(|track| {
+        track.branch.as_ref() == Some(left) && !super::is_state_job(&track.task_id)
+    })?;
     let present = track.clone();
     track.branch.clone_from(&moved.to.branch);
     track

@@ -1,44 +1,28 @@
 //! Chooses a job's current work, brings it into this checkout, and tells what became of that.
 
-use std::cell::Cell;
-
+use super::deliver::{Brought, Delivery, JobFacts};
+use super::report;
 use super::work::{OtherWork, ResumedWork, WorkState};
-use super::{ResumeOptions, report};
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::note::Revision;
 use crate::tracker::Search;
 use crate::work::choose::Reason;
-use crate::work::resume::{self, Resuming, Route};
-use crate::work::{Capture, HeldHere, Recorder, Refusal, kept, task};
+use crate::work::resume;
+use crate::work::{Capture, Recorder, kept, task};
 use crate::workflow::capturing::{self, Writer};
 use crate::workflow::job_work::{FoundWork, JobWork, WorkSource};
-use crate::workflow::latest;
 use crate::workflow::lineage::Lineage;
 use crate::workflow::open::Workflow;
 
 const MOST_OTHERS: usize = 3;
 
-/// A refusal or a failure comes beside the result, since the rest of the brief is still worth having.
-#[derive(Default)]
-pub struct Brought {
-    pub work: ResumedWork,
-    /// The files in which the latest note had an edit that is gone.
-    pub gone_files: Vec<String>,
-    pub error: Option<Error>,
-}
-
 pub struct Bringer<'a> {
     pub workflow: &'a Workflow<'a>,
     pub lineage: &'a Lineage,
-    pub task: &'a HeldHere,
-    pub agent: &'a str,
-    pub options: &'a ResumeOptions,
-    pub route: Route,
     /// The capture that the caller named.
     pub named: Option<Capture>,
-    /// Makes the task the agent's, and gives the time of its claim.
-    pub claim: &'a dyn Fn() -> Result<u64>,
+    pub delivery: Delivery<'a>,
 }
 
 impl Bringer<'_> {
@@ -71,7 +55,7 @@ impl Bringer<'_> {
             let work = note.filter(has_edits).map(|note| self.unavailable(&note));
             return self.take_without_work(work.unwrap_or_default());
         };
-        let writer = Writer::new(checkout, self.options.dry_run)?;
+        let writer = Writer::new(checkout, self.delivery.options.dry_run)?;
         let checkout = &writer.checkout;
         let job = self.gather(checkout, &task_ids)?;
         let (found, reason, mut others) = match (&self.named, &job.elsewhere, job.choose()) {
@@ -104,61 +88,29 @@ impl Bringer<'_> {
         work.is_later_than_note =
             note.is_some_and(|note| is_later_than(&found, &note, noted.as_ref()));
 
-        let mut recorder = writer.recorder(project, self.agent)?;
+        let recorder = writer.recorder(project, self.delivery.agent)?;
         if self.named.is_none() {
             others.extend(self.work_of_rivals(checkout)?);
             self.warn_of_absent_work(checkout, &task_ids, &found.capture)?;
         }
         self.name_others(&recorder, &others, &mut work)?;
-        let mut other_tasks = latest::held_by(project, self.agent)?;
-        other_tasks.retain(|other| other.task_id != self.task.task_id);
-        let resuming = Resuming {
-            task: self.task,
-            other_tasks: &other_tasks,
-            work: &found.capture,
-            route: &self.route,
+        let job = JobFacts {
             is_named: self.named.is_some(),
             hand_overs: job.most_hand_overs(),
             noted: noted.as_ref().filter(|_| self.named.is_none()),
         };
-        let was_claimed = Cell::new(false);
-        let claim = || {
-            was_claimed.set(true);
-            Ok((self.claim)()?)
-        };
-        let arrival = match resume::resume(&mut recorder, &resuming, claim) {
-            Ok(arrival) => arrival,
-            Err(error) => {
-                let refusal = error.downcast::<Refusal>()?;
-                let error = report::refused(self, checkout, &refusal, &mut work)?;
-                return Ok(Brought {
-                    work,
-                    error: Some(error),
-                    ..Brought::default()
-                });
-            }
-        };
-        writer.require_done(&arrival.written, arrival.head_move.is_some())?;
-        if !was_claimed.get() {
-            (self.claim)()?;
-        }
-        let gone_files = arrival.gone.clone();
-        report::arrived(self, checkout, &found, arrival, &mut work);
-        Ok(Brought {
-            work,
-            gone_files,
-            error: None,
-        })
+        self.delivery.deliver(&writer, recorder, &found, job, work)
     }
 
     /// A task that the agent held already stays on the branch that it has here.
     fn take_without_work(&self, work: ResumedWork) -> anyhow::Result<Brought> {
         let project = self.workflow.project;
-        (self.claim)()?;
-        let is_known = |checkout| task::is_known(&checkout, &self.task.task_id);
-        let stays = !self.task.is_newly_claimed && project.checkout().is_some_and(is_known);
-        if !self.options.dry_run && !stays {
-            capturing::take_up(project, self.agent, self.task, false);
+        (self.delivery.claim)()?;
+        let is_known = |checkout| task::is_known(&checkout, &self.delivery.task.task_id);
+        let stays =
+            !self.delivery.task.is_newly_claimed && project.checkout().is_some_and(is_known);
+        if !self.delivery.options.dry_run && !stays {
+            capturing::take_up(project, self.delivery.agent, self.delivery.task, false);
         }
         Ok(Brought {
             work,
@@ -182,7 +134,7 @@ impl Bringer<'_> {
     ) -> anyhow::Result<()> {
         for other in others {
             if work.other_work.len() < MOST_OTHERS
-                && !resume::has_here(recorder, &self.task.task_id, other)?
+                && !resume::has_here(recorder, &self.delivery.task.task_id, other)?
             {
                 work.other_work.push(OtherWork::of(other));
             }
@@ -197,7 +149,11 @@ impl Bringer<'_> {
     /// Two clones may each have made an attempt at the job. The other's work is named, and not brought.
     fn work_of_rivals(&self, checkout: &Checkout) -> anyhow::Result<Vec<Capture>> {
         let mut captures = Vec::new();
-        for rival in self.workflow.tracker.rival_attempts(&self.task.task_id)? {
+        for rival in self
+            .workflow
+            .tracker
+            .rival_attempts(&self.delivery.task.task_id)?
+        {
             let job = self.gather(checkout, &[rival])?;
             captures.extend(job.choose().map(|it| job.found[it.current].capture.clone()));
         }

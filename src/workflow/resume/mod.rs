@@ -1,6 +1,7 @@
 //! Goes on with a task: takes it, brings its unfinished edits, and gives all that is known of it.
 
 mod bring;
+mod deliver;
 mod report;
 mod work;
 
@@ -25,7 +26,9 @@ use crate::words::{some_of, without_colour};
 use crate::work::resume::Route;
 
 pub use super::job_work::WorkSource;
-use bring::{Bringer, Brought};
+use bring::Bringer;
+use deliver::{Brought, Delivery};
+pub use deliver::{ResumedState, resume_state};
 pub use work::{Here, ResumedWork, WorkState};
 
 const MOST_COMMITS: usize = 10;
@@ -79,14 +82,7 @@ pub fn resume(
         Some(typed) => Some(named_capture(&checkout(project)?, typed)?),
         None => None,
     };
-    let route = match (&options.route, project.workspace.agent()) {
-        (None | Some(Route::Stay), Some(_)) => Route::Stay,
-        (route, None) => route.clone().unwrap_or(Route::Switch),
-        (Some(_), Some(_)) => {
-            let why = "this worktree must stay on its branch, since Bernstein merges only that one";
-            return Err(Error::refused(why).hint("without that option, the work arrives as edits"));
-        }
-    };
+    let route = route(project, options)?;
     let typed = match typed {
         Some(typed) => typed.to_owned(),
         None => only_task(project, agent)?,
@@ -117,12 +113,15 @@ pub fn resume(
     let bringer = Bringer {
         workflow: &workflow,
         lineage: &lineage,
-        task: &taken_here(&workflow, access.task(), &lineage, needs_claim),
-        agent,
-        options,
-        route,
         named,
-        claim: &claim,
+        delivery: Delivery {
+            project: workflow.project,
+            task: &taken_here(&workflow, access.task(), &lineage, needs_claim),
+            agent,
+            options,
+            route,
+            claim: &claim,
+        },
     };
     let Brought {
         work,
@@ -166,6 +165,17 @@ pub fn resume(
         },
         error,
     ))
+}
+
+fn route(project: &Project, options: &ResumeOptions) -> Result<Route> {
+    match (&options.route, project.workspace.agent()) {
+        (None | Some(Route::Stay), Some(_)) => Ok(Route::Stay),
+        (route, None) => Ok(route.clone().unwrap_or(Route::Switch)),
+        (Some(_), Some(_)) => {
+            let why = "this worktree must stay on its branch, since Bernstein merges only that one";
+            Err(Error::refused(why).hint("without that option, the work arrives as edits"))
+        }
+    }
 }
 
 /// Resumes the first task of an agent that the orchestrator has just spawned, and takes it out of its `inbox`. This is
@@ -278,7 +288,9 @@ fn holds_none(inbox: &Inbox) -> Error {
         return Error::refused(none).advise(Advice::FindTask);
     };
     let others = inbox.held_by_others.iter();
-    let lines: String = others.map(|it| line(&it.task_id, &it.title)).collect();
+    let lines: String = others
+        .map(|it| format!("{} ({})", line(&it.task_id, &it.title), it.holder))
+        .collect();
     let error = Error::refused(format!("{none}. Others hold these:{lines}"));
     error.advise(Advice::Take(first.task_id.clone()))
 }

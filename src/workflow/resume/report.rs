@@ -1,7 +1,7 @@
 //! Puts into words what has come of a job's work, what has not, and the way out of a refusal.
 
 use super::MOST_COMMITS;
-use super::bring::Bringer;
+use super::deliver::Delivery;
 use super::work::{Here, MissingBase, ResumedWork, WorkState};
 use crate::advice::Advice;
 use crate::error::Error;
@@ -9,7 +9,7 @@ use crate::git::{Branch, Checkout, GitStatus, Ref, short};
 use crate::words::{count, some_of};
 use crate::work::choose::Reason;
 use crate::work::resume::{Arrival, Manner, Route};
-use crate::work::{Capture, Cause, LeftOut, OtherTasksEdit, Refusal, log};
+use crate::work::{Capture, Cause, LeftOut, OtherTasksEdit, Refusal, is_state_job, log};
 use crate::workflow::job_work::{FoundWork, WorkSource};
 
 /// These make an agent's client or a shell run commands, so whoever wrote them can run code here.
@@ -43,18 +43,18 @@ pub fn describe(FoundWork { capture, place }: &FoundWork, reason: Reason) -> Res
 
 /// The files are written, so nothing here may fail the command.
 pub fn arrived(
-    bringer: &Bringer<'_>,
+    delivery: &Delivery<'_>,
     checkout: &Checkout,
     found: &FoundWork,
     arrival: Arrival,
     work: &mut ResumedWork,
 ) {
-    let project = bringer.workflow.project;
+    let project = delivery.project;
     let capture = &found.capture;
     let is_own = arrival.manner == Manner::Own;
     work.not_brought = left_at_the_givers(capture);
     work.caution = caution(found).filter(|_| !is_own);
-    if let Err(error) = follow_remotes(bringer, checkout, capture, &arrival, work) {
+    if let Err(error) = follow_remotes(delivery, checkout, capture, &arrival, work) {
         let warning = format!("the branch could not be compared with the remote's: {error:#}");
         project.warnings.add(warning);
     }
@@ -64,8 +64,8 @@ pub fn arrived(
             .as_ref()
             .map_or(&arrival.position, |it| &it.from);
         let before = before.head.as_deref().unwrap_or_default();
-        work.commits = bringer
-            .workflow
+        work.commits = delivery
+            .project
             .git()
             .commits_between(before, its_head)
             .unwrap_or_default();
@@ -97,7 +97,7 @@ pub fn arrived(
     work.as_edits = matches!(arrival.manner, Manner::AsEdits(_));
     let is_spawned = project.workspace.agent().is_some();
     work.could_switch = work.as_edits
-        && bringer.route == Route::Stay
+        && delivery.route == Route::Stay
         && !is_spawned
         && capture.branch().is_some()
         && capture.facts.position != arrival.position;
@@ -120,12 +120,12 @@ pub fn arrived(
     work.removed = written.removed;
     work.own_edits = arrival.own_changes;
     if found.place == WorkSource::Capture && !is_own {
-        warn_of_commands(bringer, checkout, capture, work);
+        warn_of_commands(delivery, checkout, capture, work);
     }
 }
 
 pub fn refused(
-    bringer: &Bringer<'_>,
+    delivery: &Delivery<'_>,
     checkout: &Checkout,
     refusal: &Refusal,
     work: &mut ResumedWork,
@@ -139,13 +139,14 @@ pub fn refused(
     };
     let stash = Some(stash).filter(|_| !status.is_clean());
     // Bernstein merges only the branch that it gave to a spawned agent.
-    let is_spawned = bringer.workflow.project.workspace.agent().is_some();
+    let is_spawned = delivery.project.workspace.agent().is_some();
     let name = work.branch.as_deref().unwrap_or("work").replace('/', "-");
+    let is_state = is_state_job(&delivery.task.task_id);
     let on_new_branch = Advice::ResumeOnBranch {
-        task_id: bringer.task.task_id.clone(),
+        task_id: Some(delivery.task.task_id.clone()).filter(|_| !is_state),
         branch: format!("{name}-{}", short(&commit)),
-        capture: bringer.options.capture.as_ref().map(|_| short(&commit)),
-        take: bringer.options.approver.is_some(),
+        capture: (is_state || delivery.options.capture.is_some()).then(|| short(&commit)),
+        take: delivery.options.approver.is_some(),
     };
     let ways_out = match refusal {
         Refusal::Edits(_) | Refusal::Staged(_) => Vec::from_iter(stash),
@@ -226,6 +227,7 @@ fn caution(FoundWork { capture, place }: &FoundWork) -> Option<String> {
     let state = match capture.facts.cause {
         _ if *place != WorkSource::Capture => return None,
         _ if work.is_some_and(|work| work.caveats.is_mid_turn) => "was in the middle of a turn",
+        _ if capture.recap().is_some() => "last synced",
         Cause::HandOver | Cause::Archive => return None,
         _ => "still had the task",
     };
@@ -237,7 +239,7 @@ fn caution(FoundWork { capture, place }: &FoundWork) -> Option<String> {
 
 /// Gives a new branch its upstream, as `git switch` would, and names what the remotes have beyond the work.
 fn follow_remotes(
-    bringer: &Bringer<'_>,
+    delivery: &Delivery<'_>,
     checkout: &Checkout,
     capture: &Capture,
     arrival: &Arrival,
@@ -264,7 +266,7 @@ fn follow_remotes(
     let is_new = |branch: &Branch| moved.is_some_and(|it| it.name == *branch && it.old.is_none());
     if let [upstream] = &on_remotes[..]
         && is_new(branch)
-        && !bringer.options.dry_run
+        && !delivery.options.dry_run
     {
         checkout.set_upstream(branch, &upstream.name)?;
     }
@@ -272,7 +274,7 @@ fn follow_remotes(
 }
 
 fn warn_of_commands(
-    bringer: &Bringer<'_>,
+    delivery: &Delivery<'_>,
     checkout: &Checkout,
     capture: &Capture,
     work: &ResumedWork,
@@ -286,7 +288,7 @@ fn warn_of_commands(
     let was_made_here =
         || log::logged(checkout, usize::MAX).is_ok_and(|own| own.contains(&capture.commit));
     if !files.is_empty() && !was_made_here() {
-        bringer.workflow.project.warnings.add(format!(
+        delivery.project.warnings.add(format!(
             "this work from another clone has {}; such files make programs run commands, so read them first",
             some_of(&files, 10)
         ));

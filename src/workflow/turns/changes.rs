@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::session::ClientSession;
 use crate::git::path::names;
-use crate::git::{Checkout, GitStatus};
+use crate::git::{Checkout, CommitId, GitStatus, Position};
 use crate::project::Project;
 use crate::work::{Capture, LeftOut, compare};
 use crate::workflow::capturing::Writer;
@@ -25,6 +25,14 @@ pub struct Changes {
     pub has_later_changes: bool,
     pub not_captured: Vec<LeftOut>,
     pub gone: Option<GoneEdits>,
+    /// It has left more than commits.
+    #[serde(skip)]
+    pub is_open: bool,
+    #[serde(skip)]
+    pub all_files: BTreeSet<String>,
+    /// HEAD when the session began.
+    #[serde(skip)]
+    pub first_head: Option<CommitId>,
 }
 
 /// Uncommitted edits that were discarded or stashed, and the capture that has them.
@@ -74,6 +82,12 @@ impl<'a> FilesNow<'a> {
         if !is_unsure && !session.has_changed_files() {
             return Ok(Changes::default());
         }
+        changes.first_head = match &session.origin {
+            Some(origin) => origin.first_head.clone(),
+            None => self
+                .find(&session.first_capture)?
+                .and_then(|it| it.facts.position.head),
+        };
         let is_here = session.checkout == self.checkout.top();
         let mut files = session.written.clone();
         let last = self.find(&session.last_capture)?;
@@ -114,19 +128,54 @@ impl<'a> FilesNow<'a> {
             changes.is_since_note = true;
         }
 
+        let mut committed = BTreeSet::new();
         if is_here && is_unfinished {
             changes.gone = self.gone_edits(session)?;
         } else if is_here && session.task.is_none() {
-            // With no task, what has been committed or dropped since has been dealt with.
+            // With no task, what somebody else has committed or dropped since has been dealt with.
+            let position = session.origin.as_ref().map(|it| &it.position);
+            let position = position.or(last.as_ref().map(|it| &it.facts.position));
+            committed = &files & &self.committed(changes.first_head.as_ref(), position)?;
             let uncommitted = self.uncommitted()?;
             files.retain(|path| uncommitted.contains(path));
             changes
                 .not_captured
                 .retain(|file| uncommitted.contains(&file.path));
         }
+        changes.is_open = !files.is_empty() || !changes.is_empty();
+        files.extend(committed);
         changes.changed_file_count = files.len();
-        changes.changed_files = files.into_iter().take(MOST_FILES).collect();
+        changes.changed_files = files.iter().take(MOST_FILES).cloned().collect();
+        changes.all_files = files;
         Ok(changes)
+    }
+
+    pub fn are_those_of(&self, capture: &str) -> anyhow::Result<bool> {
+        let Some(then) = Capture::find(self.checkout, capture)? else {
+            return Ok(false);
+        };
+        Ok(then.tree == self.captured()?.1.tree)
+    }
+
+    /// The files that the commits from `first` to `last` change, if HEAD is still on that branch.
+    fn committed(
+        &self,
+        first: Option<&CommitId>,
+        last: Option<&Position>,
+    ) -> anyhow::Result<BTreeSet<String>> {
+        let checkout = self.checkout;
+        let Some(last) = last.filter(|last| last.head.as_ref() != first) else {
+            return Ok(BTreeSet::new());
+        };
+        let ends = Vec::from_iter(first.into_iter().chain(&last.head).map(ToString::to_string));
+        if checkout.branch()? != last.branch || checkout.those_here(&ends)?.len() < ends.len() {
+            return Ok(BTreeSet::new());
+        }
+        let changed = checkout.all_differences(
+            &checkout.tree_of(first)?,
+            &checkout.tree_of(last.head.as_ref())?,
+        )?;
+        Ok(self.redacted(names(changed.keys())))
     }
 
     /// What has gone since the session's last capture, or else what a step of its own threw away.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{TimeDelta, Utc};
 
-use super::session::{ClientSession, SessionTask, TurnEnding};
+use super::session::{ClientSession, FailedCommand, SessionTask, TurnEnding};
 use super::store::SessionStore;
 use super::{caller, failure, reminder};
 use crate::error::Result;
@@ -14,7 +14,7 @@ use crate::project::{Project, Source};
 use crate::record::short_digest;
 use crate::task::{HeldTask, Task};
 use crate::tracker::Search;
-use crate::words::clip_middle;
+use crate::words::{clip, clip_middle, without_colour};
 use crate::work::steps::calls::{Caller, Tool};
 use crate::work::steps::hook::{self, CapturedStep, Moment};
 use crate::work::task::Turn;
@@ -26,6 +26,9 @@ use crate::workflow::open::{Need, Workflow};
 const LONGEST_PROMPT: usize = 4000;
 const LONGEST_REPLY: usize = 2000;
 const LONGEST_COMMAND: usize = 200;
+/// A command that has failed is kept at greater length, since the next agent needs to run it.
+const LONGEST_CHECK: usize = 1000;
+const MOST_LINES: usize = 10;
 /// A text is cut to this before it is searched for secrets, which is far beyond what is kept of it.
 const LONGEST_SEARCHED: usize = 50_000;
 /// Two copies of one hook are called within this time.
@@ -52,6 +55,22 @@ pub struct ToolCall<'a> {
     pub command: Option<&'a str>,
     /// If there are any, the tool writes no others.
     pub files: Vec<PathBuf>,
+    /// It is there if the command has ended, and the client tells how.
+    pub outcome: Option<CommandOutcome<'a>>,
+}
+
+pub struct CommandOutcome<'a> {
+    /// If it has failed, this is what it printed.
+    pub failure: Option<&'a str>,
+    /// The client has said so itself.
+    pub is_certain: bool,
+}
+
+pub enum Prompt<'a> {
+    Users(&'a str),
+    /// The client has sent a notice of its own.
+    Clients,
+    None,
 }
 
 /// How a session comes to the checkout that a hook is called for.
@@ -175,10 +194,14 @@ impl<'a> Follower<'a> {
     }
 
     /// The prompt is recorded first, so that it is kept whatever becomes of the capture.
-    pub fn prompt(&self, prompt: Option<&str>) -> Result<()> {
-        if let Some(prompt) = prompt {
-            let prompt = self.kept(prompt, LONGEST_PROMPT);
-            self.update(|session| session.begin_turn(prompt))?;
+    pub fn prompt(&self, prompt: Prompt<'_>) -> Result<()> {
+        match prompt {
+            Prompt::Users(prompt) => {
+                let prompt = self.kept(prompt, LONGEST_PROMPT);
+                self.update(|session| session.begin_turn(prompt))?;
+            }
+            Prompt::Clients => self.update(ClientSession::go_on_with_turn)?,
+            Prompt::None => {}
         }
         let status = GitStatus::of(&self.checkout)?;
         let files = Fingerprint::of(&self.checkout, &status);
@@ -231,7 +254,7 @@ impl<'a> Follower<'a> {
         let own = self.own_tasks(Need::AtOnce)?;
         let moment = tool.map_or(Moment::Between, |tool| Moment::After(self.tool(tool)));
         let step = self.capture(&own, GitStatus::of(&self.checkout)?, moment, Turn::Within)?;
-        self.record(&step, tool.and_then(|tool| tool.command))?;
+        self.record(&step, tool)?;
         let mut elsewhere = None;
         if is_heard && !step.is_work && !step.written.is_empty() && !own.held.is_empty() {
             let held = self.to_capture(&own);
@@ -375,9 +398,23 @@ impl<'a> Follower<'a> {
         }
     }
 
-    fn record(&self, step: &CapturedStep, command: Option<&str>) -> Result<()> {
-        let command = command.map(|command| self.kept(command, LONGEST_COMMAND));
+    fn record(&self, step: &CapturedStep, tool: Option<&ToolCall<'_>>) -> Result<()> {
+        let typed = tool.and_then(|tool| tool.command);
+        let command = typed.map(|command| self.kept(command, LONGEST_COMMAND));
+        let ended = typed.zip(tool.and_then(|tool| tool.outcome.as_ref()));
+        let ended = ended.map(|(command, outcome)| FailedCommand {
+            command: self.kept(command, LONGEST_CHECK),
+            output: self.last_lines(outcome.failure.unwrap_or_default()),
+            at: Utc::now(),
+            is_certain: outcome.is_certain,
+            has_passed_since: outcome.failure.is_none(),
+        });
         self.update(|session| {
+            match ended {
+                Some(passed) if passed.has_passed_since => session.add_passed(&passed.command),
+                Some(failed) => session.failed = Some(failed),
+                None => {}
+            }
             if self.is_here() {
                 session.add_step(step);
                 session.last_capture = Some(step.commit.clone());
@@ -409,6 +446,23 @@ impl<'a> Follower<'a> {
     fn kept(&self, text: &str, most: usize) -> String {
         let searched = clip_middle(text, LONGEST_SEARCHED);
         clip_middle(self.project.secrets.redacted(searched).trim(), most)
+    }
+
+    fn last_lines(&self, output: &str) -> String {
+        let searched = without_colour(&clip_middle(output, LONGEST_SEARCHED));
+        let output = self.project.secrets.redacted(searched);
+        let lines = output
+            .lines()
+            .map(str::trim_end)
+            .filter(|it| !it.is_empty());
+        let mut last = Vec::from_iter(
+            lines
+                .rev()
+                .take(MOST_LINES)
+                .map(|it| clip(it, LONGEST_COMMAND)),
+        );
+        last.reverse();
+        last.join("\n")
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut ClientSession) -> T) -> Result<T> {

@@ -9,10 +9,11 @@ pub mod recap;
 mod reminder;
 mod session;
 mod store;
+pub mod travel;
 
 pub use caller::{
     calling_session, calling_turn, expire, follow, of_caller, put_down, take_up, to_capture,
 };
-pub use follower::{Arrival, Follower, StepNews, ToolCall};
+pub use follower::{Arrival, CommandOutcome, Follower, Prompt, StepNews, ToolCall};
 pub use session::TurnEnding;
-pub use store::turns_here;
+pub use store::{has_sessions, turns_here};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::git::{CommitId, Position};
 use crate::process::ProcessId;
 use crate::record::short_digest;
 use crate::words::clip;
@@ -19,6 +20,7 @@ const MOST_COMMANDS: usize = 20;
 /// Each step has so many characters of its turn's prompt.
 const PROMPT_IN_A_STEP: usize = 100;
 const MOST_WRITTEN: usize = 1000;
+const MOST_PASSED: usize = 50;
 const MOST_LEFT_OUT: usize = 20;
 /// A client that is left open says nothing when its user turns to another.
 const AT_WORK_FOR: TimeDelta = TimeDelta::minutes(30);
@@ -46,9 +48,38 @@ pub struct ClientSession {
     pub before_discard: Option<String>,
     /// The shell command that has begun and not ended.
     pub running: Option<String>,
+    /// The last one that has failed.
+    pub failed: Option<FailedCommand>,
+    /// A digest of each of the latest that have passed, with the time of that. One may have failed in another session.
+    pub passed: Vec<(String, DateTime<Utc>)>,
+    /// It is there if the session was on another machine.
+    pub origin: Option<Origin>,
     pub reminders: Reminders,
     /// A digest of the brief that it got last, and when that was.
     pub briefed: Option<(String, DateTime<Utc>)>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FailedCommand {
+    pub command: String,
+    /// Its last lines.
+    pub output: String,
+    pub at: DateTime<Utc>,
+    /// If it is false, the client has given no exit code, and the output only looks like that of a failure.
+    pub is_certain: bool,
+    pub has_passed_since: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    pub machine: String,
+    /// HEAD when the session began.
+    pub first_head: Option<CommitId>,
+    /// When its files came here, and where HEAD was then.
+    pub received_at: DateTime<Utc>,
+    pub position: Position,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -170,6 +201,46 @@ impl ClientSession {
         }
     }
 
+    /// For a session from another machine, whose files have come to `checkout`.
+    pub fn move_to_unchanged(&mut self, checkout: &Path) {
+        (self.began_in, self.checkout) = (checkout.to_owned(), checkout.to_owned());
+    }
+
+    /// What it is known by on other machines. A client's own id for it stays here.
+    pub fn travelling_id(&self) -> String {
+        match self.origin {
+            Some(_) => self.id.clone(),
+            None => short_digest(&self.id),
+        }
+    }
+
+    /// What has just come from another machine is later than all that was done here.
+    pub fn place_in_time(&self) -> (DateTime<Utc>, DateTime<Utc>) {
+        let received_at = self.origin.as_ref().map(|it| it.received_at);
+        (received_at.unwrap_or(self.heard_at), self.heard_at)
+    }
+
+    pub fn add_passed(&mut self, command: &str) {
+        let digest = short_digest(command);
+        self.passed.retain(|(known, _)| *known != digest);
+        self.passed.push((digest, Utc::now()));
+        self.passed
+            .drain(..self.passed.len().saturating_sub(MOST_PASSED));
+    }
+
+    pub fn has_passed_since(&self, failed: &FailedCommand) -> bool {
+        let digest = short_digest(&failed.command);
+        let is_later = |(it, at): &(String, _)| *it == digest && *at > failed.at;
+        self.passed.iter().any(is_later)
+    }
+
+    /// The client has woken the agent by itself, as when a command in the background has ended.
+    pub fn go_on_with_turn(&mut self) {
+        if let Some(turn) = self.turns.last_mut() {
+            turn.ending = None;
+        }
+    }
+
     /// A prompt that comes again before its turn has ended is the same turn, as it is when a hook is installed twice.
     pub fn begin_turn(&mut self, prompt: String) {
         let last = self.turns.last();
@@ -195,11 +266,13 @@ impl ClientSession {
         }
     }
 
-    /// The first reply stays, since one that follows a reminder only tells of the note.
+    /// A turn that has ended keeps its reply, since one that follows a reminder only tells of the note.
     pub fn end_turn(&mut self, ending: TurnEnding, reply: Option<String>) {
         if let Some(turn) = self.turns.last_mut() {
-            turn.ending = Some(ending);
-            turn.reply = turn.reply.take().or(reply);
+            turn.reply = match turn.ending.replace(ending) {
+                Some(_) => turn.reply.take().or(reply),
+                None => reply.or(turn.reply.take()),
+            };
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps a file for each session of a client. They are in the git folder, where no capture, sync or archive looks.
+//! Keeps a file for each session of a client. They are in the git folder, where no capture or archive looks.
 
 use std::cmp::Reverse;
 use std::fs;
@@ -37,7 +37,7 @@ impl SessionStore {
     pub fn all(&self) -> Vec<ClientSession> {
         let files = self.files().into_iter().take(MOST_SESSIONS);
         let mut sessions: Vec<_> = files.filter_map(|(_, path)| read(&path)).collect();
-        sessions.sort_by_key(|session| Reverse(session.heard_at));
+        sessions.sort_by_key(|session| Reverse(session.place_in_time()));
         sessions
     }
 
@@ -97,10 +97,16 @@ impl SessionStore {
     }
 }
 
+pub fn has_sessions(project: &Project) -> bool {
+    SessionStore::of(project).is_some_and(|store| store.folder.exists())
+}
+
 /// The turns on record of the sessions that are in this checkout.
 pub fn turns_here(project: &Project) -> Vec<SessionTurn> {
     let mut sessions = SessionStore::of(project).map_or_else(Vec::new, |store| store.all());
-    sessions.retain(|session| session.checkout == project.workspace.checkout());
+    sessions.retain(|session| {
+        session.checkout == project.workspace.checkout() && session.origin.is_none()
+    });
     let turns_of =
         |session: &ClientSession| Vec::from_iter(session.turns.iter().map(|it| session.named(it)));
     sessions.iter().flat_map(turns_of).collect()

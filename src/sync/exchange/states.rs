@@ -1,0 +1,41 @@
+//! The states of checkouts, on a remote. Only its own checkout ever sends one, and only its own person fetches it.
+
+use super::{GitExchange, KnownCaptures};
+use crate::error::Result;
+use crate::git::Ref;
+use crate::sync::git::RemoteRefs;
+use crate::work::Capture;
+use crate::work::kept::{COPIES, RefName};
+use crate::work::state::{has_expired, is_state};
+
+impl GitExchange<'_> {
+    /// Removes the states here that have expired, and those from elsewhere that the remote no longer has.
+    pub(super) fn drop_old_states(&self, kept: &[Ref], there: &RemoteRefs) -> Result<()> {
+        let mut old = Vec::new();
+        let states = Vec::from_iter(kept.iter().filter(|it| is_state(&it.name)));
+        if states.is_empty() {
+            return Ok(());
+        }
+        let copies = self.checkout.refs(&[COPIES])?;
+        for state in states
+            .into_iter()
+            .chain(copies.iter().filter(|it| is_state(&it.name)))
+        {
+            let facts = Capture::find(&self.checkout, &state.commit)?
+                .unwrap_or_default()
+                .facts;
+            let is_withdrawn = facts.edition.is_some()
+                && !state.name.starts_with(COPIES)
+                && !there.captures.contains_key(&state.name);
+            if is_withdrawn || has_expired(facts.edition.unwrap_or(facts.order)) {
+                old.push(state.clone());
+            }
+        }
+        Ok(self.checkout.remove_refs(&old)?)
+    }
+}
+
+/// Whether a state that is not this clone's current one is to go from the remote.
+pub fn is_removable(name: &str, known: &KnownCaptures) -> bool {
+    known.was_sent_from_here(name) || has_expired(RefName(name).order())
+}

@@ -1,0 +1,211 @@
+//! A checkout's state and its recap, which travel with or without a task.
+//!
+//! The state is the work of a job that no tracker knows: one for each person and branch. So it leaves by the same door
+//! and arrives by the same `resume` as any other work.
+
+use serde_json::json;
+
+use super::capture::{Capture, Cause, FORMAT_VERSION, Facts, Recap, WorkFacts};
+use super::files::Files;
+use super::kept::{self, RefName};
+use super::recorder::Recorder;
+use super::track::{HeldHere, Progress, STATE_JOB, Track};
+use super::{keep, log, memory};
+use crate::git::{Branch, Checkout, NewCommit, Ref, committer_address};
+use crate::ids::TASK_KEY_PREFIX;
+use crate::record::short_digest;
+
+/// The job of the user's states on `branch`.
+pub fn job_of(checkout: &Checkout, branch: Option<&Branch>) -> HeldHere {
+    let branch = short_digest(branch.map_or("", |it| it));
+    HeldHere {
+        task_id: format!("{}{branch:.12}", users_jobs(checkout)),
+        is_newly_claimed: true,
+        ..HeldHere::default()
+    }
+}
+
+/// How the id of each of those jobs starts.
+fn users_jobs(checkout: &Checkout) -> String {
+    let person = short_digest(&committer_address(checkout.top()).to_lowercase());
+    format!("{STATE_JOB}{person:.12}-")
+}
+
+/// How the key of each of their refs starts.
+pub fn users_keys(checkout: &Checkout) -> String {
+    format!("{TASK_KEY_PREFIX}{}", users_jobs(checkout))
+}
+
+pub fn is_state(name: &str) -> bool {
+    let id = RefName(name).key().strip_prefix(TASK_KEY_PREFIX);
+    id.is_some_and(|id| id.starts_with(STATE_JOB))
+}
+
+/// Whether a capture with this order is past the age at which others go.
+pub fn has_expired(order: u64) -> bool {
+    order / 1000 < log::oldest_kept().unsigned_abs()
+}
+
+/// Makes the checkout's last capture its state, and returns the ref of that. It reads no file, and there is no state
+/// if there is nothing that a clone of the remote would lack. `may_be_old` says that somebody is still at work here.
+pub fn keep(
+    recorder: &mut Recorder<'_>,
+    recap: Recap,
+    may_be_old: bool,
+) -> anyhow::Result<Option<Ref>> {
+    let checkout = recorder.checkout;
+    let last = recorder.last_capture()?;
+    let Some(last) = last.filter(|it| may_be_old || !has_expired(it.facts.order)) else {
+        return Ok(None);
+    };
+    let agent = match last.task_id() {
+        Some(_) => last.agent.clone(),
+        None => recorder.agent.to_owned(),
+    };
+    let unfinished = last.facts.operation.clone();
+    let at_rest = at_rest(checkout, last)?;
+    let files = Files::of(checkout, &at_rest)?;
+    if recap.sessions.is_empty() && files.changes.is_empty() {
+        let unpushed = files
+            .head()
+            .map(|head| checkout.count_beyond(head, &["--max-count=1", "--remotes"]));
+        if unpushed.transpose()? < Some(1) {
+            return Ok(None);
+        }
+    }
+
+    let mut track = track_on(recorder, at_rest.branch());
+    recorder.stashes = recorder.memory.refs.stashes_now(checkout)?;
+    let mut caveats = keep::caveats(recorder, &track);
+    caveats.unfinished = unfinished;
+    let mut work = WorkFacts {
+        task_id: track.task_id.clone(),
+        track: track.id.clone(),
+        progress: Progress::Changed,
+        caveats,
+        recap: Some(recap),
+        ..WorkFacts::default()
+    };
+    let mut current = kept::refs(checkout, Some(&track.task_id))?;
+    current.retain(|it| it.name.ends_with(&track.id));
+    if let [only] = &current[..]
+        && let Some(known) = Capture::find(checkout, &only.commit)?
+        && (&known.tree, &known.facts.position) == (&at_rest.tree, &files.position)
+        && known.vector().includes(&track.had)
+        && known
+            .facts
+            .work
+            .is_some_and(|it| json!((it.caveats, it.recap)) == json!((&work.caveats, &work.recap)))
+    {
+        return Ok(Some(only.clone()));
+    }
+
+    keep::settle(recorder, &mut track, &files);
+    work.goes_on_from = track.had.clone();
+    let facts = Facts {
+        format_version: FORMAT_VERSION,
+        cause: Cause::Hook,
+        order: track.last.order,
+        previous: None,
+        tracks_before: Vec::new(),
+        work: Some(work),
+        ..at_rest.facts
+    };
+    let commit = NewCommit {
+        parent: files.head(),
+        agent: &agent,
+        address: Some(committer_address(checkout.top())),
+        message: &facts.message(&agent, recorder.secrets)?,
+        ..NewCommit::default()
+    };
+    let state = Ref {
+        name: kept::name_for(&track.task_id, 0, facts.order, &track.id),
+        commit: checkout.write_commit(&commit, &at_rest.tree, chrono::Utc::now().timestamp())?,
+    };
+    if !recorder.is_only_looking() {
+        checkout.set_refs(std::slice::from_ref(&state))?;
+        checkout.remove_refs(&current)?;
+        track
+            .had
+            .absorb(&Capture::read(checkout, &state.commit)?.vector());
+        (track.progress, track.is_current_automatic) = (Progress::Changed, true);
+        track.current_ref = Some(state.name.clone());
+        recorder.memory.put(track);
+        recorder.save()?;
+    }
+    Ok(Some(state))
+}
+
+/// A capture from the middle of a merge or a rebase is never work. The one before it is, if that has the branch's tip.
+fn at_rest(checkout: &Checkout, last: Capture) -> anyhow::Result<Capture> {
+    let mut state = last.clone();
+    while state.facts.operation.is_some() {
+        state = Capture::read_all(checkout, &state.facts.previous)?
+            .pop()
+            .unwrap_or_default();
+    }
+    let branch = last.branch().filter(|_| last.facts.operation.is_some());
+    let tip = branch.map(|it| checkout.tip_of(it)).transpose()?.flatten();
+    if (tip.is_some() && state.head() != tip.as_ref()) || state.tree.is_empty() {
+        state = Capture::default();
+        state
+            .facts
+            .position
+            .branch
+            .clone_from(&last.facts.position.branch);
+        state.facts.position.head = tip.or(last.facts.position.head);
+        state.tree = checkout.tree_of(state.head())?;
+    }
+    Ok(state)
+}
+
+/// A track that `resume` has put on another branch has had nothing of this one.
+fn track_on(recorder: &Recorder<'_>, branch: Option<&Branch>) -> Track {
+    let task_id = job_of(recorder.checkout, branch).task_id;
+    let known = recorder.memory.track(&task_id);
+    let known = known.filter(|track| track.branch.as_ref() == branch);
+    known.cloned().unwrap_or_else(|| Track {
+        id: memory::new_id(),
+        branch: branch.cloned(),
+        task_id,
+        ..Track::default()
+    })
+}
+
+/// The user's states that have come from elsewhere, and that no other of those goes on from. The latest comes first.
+pub fn received(checkout: &Checkout) -> anyhow::Result<Vec<Capture>> {
+    let refs = checkout.refs(&[format!("{}/{}*/*", kept::REFS, users_keys(checkout))])?;
+    let user = committer_address(checkout.top());
+    let mut states = kept::last_of_each_track(checkout, &refs)?;
+    states.retain(|it| it.facts.edition.is_some() && it.address.eq_ignore_ascii_case(&user));
+    let vectors = Vec::from_iter(states.iter().map(Capture::vector));
+    states.retain(|state| {
+        let own = state.vector();
+        !vectors
+            .iter()
+            .any(|it| it.includes(&own) && !own.includes(it))
+    });
+    states.sort_by_key(|state| std::cmp::Reverse(state.facts.order));
+    Ok(states)
+}
+
+pub fn has_had(recorder: &Recorder<'_>, state: &Capture) -> bool {
+    let track = recorder.memory.track(state.task_id().unwrap_or_default());
+    let own = state.vector();
+    let mark = own.latest.get_key_value(state.track());
+    track.zip(mark).is_some_and(|(track, (id, mark))| {
+        track
+            .had
+            .latest
+            .get(id)
+            .is_some_and(|had| had.order >= mark.order)
+    })
+}
+
+/// Records that the files of `state` have come here as the work of a task.
+pub fn note_as_had(recorder: &mut Recorder<'_>, state: &Capture) -> anyhow::Result<()> {
+    let mut track = track_on(recorder, state.branch());
+    track.had.absorb(&state.vector());
+    recorder.memory.put(track);
+    recorder.save()
+}
