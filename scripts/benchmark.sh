@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the benchmark against a real Bernstein, Backlog.md and jj.
-# Give `rivals`, `history`, `report`, `notes`, `work`, `hand-overs`, `local`, `sync` or `growth` for one part of it.
+# Give `rivals`, `night`, `history`, `report`, `notes`, `work`, `hand-overs`, `local`, `sync`, `sessions` or `growth` for one part of it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

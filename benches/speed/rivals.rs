@@ -89,14 +89,53 @@ fn take_snapshot(project: &Sandbox) -> Value {
     snapshot
 }
 
-/// The log and the costs of a run that worked on every task that is not open, and has ended.
+/// Gives each of the `ids` a commit on a branch of its own, and merges that into `work`. Returns the merges.
+fn merge_each(project: &Sandbox, ids: &[&str]) -> Vec<String> {
+    let head = "committer test <test@example.com> 1772355600 +0000\ndata 4\nWork\n";
+    let mut stream = "reset refs/heads/work\nfrom refs/heads/main\n".to_owned();
+    let mut tip = "refs/heads/main".to_owned();
+    for (at, id) in ids.iter().enumerate() {
+        let (own, merge) = (2 * at + 1, 2 * at + 2);
+        let file = format!(
+            "M 644 inline part-{}/{id}\ndata {}\n{id}\n",
+            at % 100,
+            id.len()
+        );
+        stream += &format!("commit refs/heads/work\nmark :{own}\n{head}from {tip}\n{file}");
+        stream += &format!(
+            "commit refs/heads/work\nmark :{merge}\n{head}from {tip}\nmerge :{own}\n{file}"
+        );
+        tip = format!(":{merge}");
+    }
+    Run::fed(
+        project.program("git").args(["fast-import", "--quiet"]),
+        &stream,
+    )
+    .ok();
+    project.git("repack -adfq");
+    let merges = project.git("rev-list --first-parent --reverse main..work");
+    merges.lines().map(str::to_owned).collect()
+}
+
+/// The log, the merges and the costs of a run that had an agent for every task that is not open, and has ended.
 fn write_run(server: &Bernstein, tasks: &[Value]) {
     let worked_on = tasks
         .iter()
         .filter(|task| task["status"] != "open")
         .map(|task| task["id"].as_str().unwrap());
-    let spawns: Vec<(&str, &str)> = worked_on.map(|id| (id, "backend-0a1b2c3d")).collect();
-    server.project.write_run(NO_PROCESS, &spawns);
+    let spawns: Vec<(&str, &str)> = worked_on.map(|id| (id, id)).collect();
+    let project = &server.project;
+    project.write_run(NO_PROCESS, &spawns);
+    let start = project.git("rev-parse HEAD");
+    project.log_event(json!({"event": "run_started", "git_sha": start, "git_branch": "work"}));
+    let done = tasks
+        .iter()
+        .filter(|it| it["status"] == "done" || it["status"] == "closed");
+    let done = Vec::from_iter(done.map(|task| task["id"].as_str().unwrap()));
+    let merged = |(id, commit)| json!({"event": "task_merged", "task_id": id, "agent_id": id, "merge_commit": commit});
+    let events = Vec::from_iter(done.iter().zip(merge_each(project, &done)).map(merged));
+    let log = format!(".sdd/runs/{RUN}/journal.jsonl");
+    project.write(&log, project.read(&log) + &journal(&events));
     server.project.end_run("completed");
     let usages: Vec<Value> = spawns
         .iter()
@@ -146,7 +185,11 @@ fn race(size: usize, query: &str, [sdd, floor, bernstein]: &mut [Series; 3]) {
     ];
     // The server's first answer on each route is slow.
     server.project.sdd("checkpoint").ok();
-    take_snapshot(&server.project);
+    let merged = take_snapshot(&server.project)
+        .to_string()
+        .matches(r#""state":"merged""#)
+        .count();
+    assert_eq!(merged, size * 6 / 10);
     Cost::of(&server.project, &curl);
     for _ in 0..ROUNDS {
         sdd.run(

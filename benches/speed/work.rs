@@ -18,7 +18,7 @@ const STATUS: [&str; 5] = [
 const HOOK: [&str; 4] = [SDD, "hook", "claude", "step"];
 const SAVE: [&str; 5] = [SDD, "note", "save", "--progress", "Words"];
 
-fn repository(files: usize) -> Sandbox {
+pub fn repository(files: usize) -> Sandbox {
     let project = Sandbox::using("");
     for number in 0..files {
         let folder = number / FILES_IN_A_FOLDER;
@@ -41,14 +41,14 @@ fn with_a_task(files: usize) -> Sandbox {
 }
 
 /// The content is new each time, so that there is always something to store.
-fn edit(project: &Sandbox, files: usize, mark: &str) {
+pub fn edit(project: &Sandbox, files: usize, mark: &str) {
     for folder in 0..files {
         let text = format!("{mark} in folder {folder}\n").repeat(200);
         project.write(&format!("src/{folder}/0.txt"), text);
     }
 }
 
-fn medians<const N: usize>(costs: [Vec<Cost>; N]) -> [f64; N] {
+pub fn medians<const N: usize>(costs: [Vec<Cost>; N]) -> [f64; N] {
     costs.map(|costs| Cost::typical(&costs).wall_ms)
 }
 
