@@ -28,9 +28,9 @@ pub fn clean_up_on_interrupt() {}
 pub struct Interruption(Arc<AtomicUsize>);
 
 #[cfg(unix)]
-const STOPPING: [(i32, &str); 2] = {
-    use signal_hook::consts::{SIGINT, SIGTERM};
-    [(SIGINT, "SIGINT"), (SIGTERM, "SIGTERM")]
+const STOPPING: [(i32, &str); 3] = {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    [(SIGINT, "SIGINT"), (SIGTERM, "SIGTERM"), (SIGHUP, "SIGHUP")]
 };
 #[cfg(not(unix))]
 const STOPPING: [(i32, &str); 0] = [];
@@ -39,8 +39,11 @@ impl Interruption {
     pub fn listen() -> anyhow::Result<Self> {
         let place = Arc::new(AtomicUsize::new(usize::MAX));
         #[cfg(unix)]
-        for (at, (signal, _)) in STOPPING.iter().enumerate() {
-            signal_hook::flag::register_usize(*signal, place.clone(), at)?;
+        for (at, (signal, name)) in STOPPING.iter().enumerate() {
+            // To listen for a hang-up would undo `nohup`, which leaves a command no terminal.
+            if *name != "SIGHUP" || std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+                signal_hook::flag::register_usize(*signal, place.clone(), at)?;
+            }
         }
         Ok(Self(place))
     }

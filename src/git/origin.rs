@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::program::{GitCall, GitProgram};
-use super::{Branch, Checkout};
+use super::{Branch, Checkout, CommitId};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -36,8 +36,10 @@ impl Checkout {
         self.with_origin("push", branch).bytes().map(drop)
     }
 
-    pub fn fetch_from_origin(&self, branch: &Branch) -> anyhow::Result<()> {
-        self.with_origin("fetch", branch).bytes().map(drop)
+    /// Returns the tip that the branch has there.
+    pub fn fetch_from_origin(&self, branch: &Branch) -> anyhow::Result<CommitId> {
+        self.with_origin("fetch", branch).bytes()?;
+        CommitId::parse(&self.git(&["rev-parse", "FETCH_HEAD"]).text()?)
     }
 
     fn with_origin(&self, command: &str, branch: &Branch) -> GitCall {

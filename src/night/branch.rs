@@ -38,7 +38,7 @@ pub fn has_merged_code(state: &PartialState) -> bool {
     tasks.any(|task| task.code_state() == CodeState::Merged)
 }
 
-fn of_run(state: &PartialState) -> Option<Branch> {
+pub fn of_run(state: &PartialState) -> Option<Branch> {
     Some(Branch::new(state.run.as_ref()?.git_branch.as_deref()?))
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::plan_file::PlanFile;
 use crate::advice::Advice;
 use crate::error::{Error, Result};
-use crate::git::{Branch, Checkout, is_commit_id, short};
+use crate::git::{Branch, Checkout, CommitId, is_commit_id, short};
 use crate::project::Project;
 use crate::snapshot::gate::{Condition, Gate};
 use crate::snapshot::night::Night;
@@ -19,8 +19,14 @@ use crate::task::{CodeState, Job, Phase, Task, jobs};
 use crate::words::some_of;
 use crate::workflow::{archive, capturing};
 
+pub struct NightBefore {
+    pub snapshot: StoredSnapshot,
+    /// It was green, and has left nothing but pull requests.
+    pub is_over: bool,
+}
+
 /// The last snapshot in `folder` of a run that has started, unless that has left nothing to go on from.
-pub fn find(project: &Project, folder: Option<&Path>) -> Result<Option<StoredSnapshot>> {
+pub fn find(project: &Project, folder: Option<&Path>) -> Result<Option<NightBefore>> {
     let Some(folder) = folder else {
         return Ok(None);
     };
@@ -43,8 +49,10 @@ pub fn find(project: &Project, folder: Option<&Path>) -> Result<Option<StoredSna
         };
         let jobs = jobs(state.tasks.as_deref().unwrap_or_default());
         let is_over = is_green && !jobs.iter().any(Job::is_unfinished);
+        let has_open_jobs = jobs.iter().any(|job| earlier::is_open(job.task));
         let had_no_task = state.tasks.as_ref().is_some_and(Vec::is_empty);
-        return Ok((!is_over && !had_no_task).then_some(snapshot));
+        let matters = !had_no_task && (!is_over || has_open_jobs);
+        return Ok(matters.then_some(NightBefore { snapshot, is_over }));
     }
     let warning = format!(
         "{} has no run to go on from, so this one starts afresh",
@@ -78,13 +86,19 @@ pub fn take_over(
         drop_jobs(project, state, &night.dropped_steps);
         with_new_steps(project, state, file, &path)
     };
+    let checkout = capturing::checkout(project)?;
+    let pushed = pushed_branch(project, &checkout, &before.state)?;
     let (state, plan) = if store::archive_beside(&path).exists() {
-        let (_, state, plan) = archive::take_in(project, before, plan)?;
+        let (_, state, plan) = archive::take_in(project, before, pushed, plan)?;
         (state, plan)
     } else {
-        let checkout = capturing::checkout(project)?;
         let mut state = before.state;
-        let tip = tip_of_run(&checkout, &state)?;
+        let tip = match pushed {
+            Some(tip) => {
+                earlier::give_up_removed_code(&checkout, &mut state, &tip).map(|()| Some(tip))?
+            }
+            None => tip_of_run(&checkout, &state)?,
+        };
         earlier::settle(&checkout, &mut state, tip.clone(), &[])?;
         earlier::give_up_pending_code(&mut state);
         let plan = plan(&mut state)?;
@@ -97,8 +111,34 @@ pub fn take_over(
     Ok((state, plan))
 }
 
+/// People review and mend a night's branch on `origin`, so one that got there is taken as it stands now.
+fn pushed_branch(
+    project: &Project,
+    checkout: &Checkout,
+    state: &PartialState,
+) -> Result<Option<CommitId>> {
+    let is_pushed = state
+        .night
+        .as_ref()
+        .is_some_and(|it| it.is_pushed == Some(true));
+    let Some(branch) = super::branch::of_run(state).filter(|_| is_pushed) else {
+        return Ok(None);
+    };
+    match checkout.fetch_from_origin(&branch) {
+        Ok(tip) => {
+            shallow::deepen_to(checkout, None, &[tip.to_string()])?;
+            Ok(Some(tip))
+        }
+        Err(error) => {
+            let warning = format!("this goes on from {branch} as its night left it: {error:#}");
+            project.warnings.add(warning);
+            Ok(None)
+        }
+    }
+}
+
 /// With no archive, the code of the finished jobs must be in this repository or on `origin`. There may be none.
-fn tip_of_run(checkout: &Checkout, state: &PartialState) -> Result<Option<crate::git::CommitId>> {
+fn tip_of_run(checkout: &Checkout, state: &PartialState) -> Result<Option<CommitId>> {
     let merged = state.tasks.iter().flatten();
     let merged = Vec::from_iter(merged.filter(|task| task.code_state() == CodeState::Merged));
     if merged.is_empty() {
@@ -114,7 +154,7 @@ fn tip_of_run(checkout: &Checkout, state: &PartialState) -> Result<Option<crate:
     if let Some(branch) = &state.git_branch
         && checkout.those_here(&needed)?.len() < needed.len()
     {
-        fetched = checkout.fetch_from_origin(&Branch::new(branch));
+        fetched = checkout.fetch_from_origin(&Branch::new(branch)).map(drop);
     }
     let mut tip = None;
     for id in &needed {
@@ -125,7 +165,7 @@ fn tip_of_run(checkout: &Checkout, state: &PartialState) -> Result<Option<crate:
                 short(id),
                 why.unwrap_or_default()
             ))
-            .hint("a run with --with-work takes its commits along; to start afresh, leave out --continue"));
+            .hint("a run with --with-work takes its commits along"));
         };
         let is_later = tip.as_ref().map(|tip| checkout.is_ancestor(tip, &commit));
         if is_later.transpose()? != Some(false) {

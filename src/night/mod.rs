@@ -19,7 +19,7 @@ use crate::project::Project;
 use crate::snapshot::checkpoint::{self, Outcome};
 use crate::snapshot::gate::{Condition, Gate};
 use crate::snapshot::night::Night;
-use crate::snapshot::store::{self, StoredSnapshot};
+use crate::snapshot::store;
 use crate::snapshot::watch::{News, Watcher};
 use crate::snapshot::{self, Details, PartialState, SnapshotOptions, earlier};
 use crate::task::{Run, RunState, Task};
@@ -28,12 +28,14 @@ use crate::words::sentence;
 use crate::{atomic, render};
 use bernstein::Bernstein;
 use folder::Folder;
+use go_on::NightBefore;
 use plan_file::PlanFile;
 
 /// A look costs a few calls of `stat`, unless something has moved.
 const PAUSE: Duration = Duration::from_millis(250);
 /// Agents edit files while no job moves, so the folder is written again when it is this old.
 const FOLDER_AGE: Duration = Duration::from_secs(60);
+const WAYS_ON: &str = "settle any conflict on the branch of the night before and push that, or leave out --continue to start afresh";
 
 pub struct Request {
     pub plan: Option<PathBuf>,
@@ -108,9 +110,9 @@ impl Supervisor<'_> {
     fn see_through(&mut self, audience: &mut dyn Audience) -> Result<End> {
         let project = &self.project.clone();
         let before = go_on::find(project, self.request.earlier.as_deref())?;
-        if let Some(before) = &before {
-            self.folder.hand_on(before)?;
-            self.contents.earlier = Some(before.state.clone());
+        if let Some(NightBefore { snapshot, .. }) = &before {
+            self.folder.hand_on(snapshot)?;
+            self.contents.earlier = Some(snapshot.state.clone());
         }
         let starting = self.without_a_run(RunState::Running, None)?;
         self.folder.keep(project, starting)?;
@@ -125,31 +127,24 @@ impl Supervisor<'_> {
         branch::enter(project)?;
         self.night.steps = file.iter().flat_map(PlanFile::titles).collect();
         earlier::forget(project)?;
-        let plan = match before {
-            Some(before) => match self.plan_the_rest(before, file.as_ref())? {
-                None => return Ok(End::NothingToRun),
-                rest => rest,
-            },
-            None => plan,
+        let Some(NightBefore { snapshot, is_over }) = before else {
+            return self.follow(plan.as_deref(), audience);
         };
-        self.follow(plan.as_deref(), audience)
-    }
-
-    /// Returns the file of the plan, if any job is left.
-    fn plan_the_rest(
-        &mut self,
-        before: StoredSnapshot,
-        file: Option<&PlanFile>,
-    ) -> Result<Option<PathBuf>> {
-        let (state, plan) = go_on::take_over(&self.project, before, file, &mut self.night)?;
-        self.contents.earlier = Some(state);
-        if plan.jobs.is_empty() {
-            self.night.has_started = true;
-            return Ok(None);
+        let taken = go_on::take_over(project, snapshot, file.as_ref(), &mut self.night);
+        let (mut state, rest) = taken.map_err(|error| error.hint(WAYS_ON))?;
+        if is_over {
+            earlier::retain_jobs(&mut state, |job| earlier::is_open(job.task));
         }
-        let path = self.project.workspace.runtime("sdd-plan.yaml");
-        atomic::replace_text(&path, &render::plan::yaml(&plan))?;
-        Ok(Some(path))
+        self.contents.earlier = Some(state);
+        if is_over {
+            return self.follow(plan.as_deref(), audience);
+        } else if rest.jobs.is_empty() {
+            self.night.has_started = true;
+            return Ok(End::NothingToRun);
+        }
+        let path = project.workspace.runtime("sdd-plan.yaml");
+        atomic::replace_text(&path, &render::plan::yaml(&rest))?;
+        self.follow(Some(&path), audience)
     }
 
     fn follow(&mut self, plan: Option<&Path>, audience: &mut dyn Audience) -> Result<End> {
@@ -271,7 +266,11 @@ impl Supervisor<'_> {
         let project = &self.project.clone();
         let (mut state, failure) = match end {
             Err(error) if !self.night.has_started => {
-                let cause = Some(sentence(&error.to_string()));
+                let hints = error
+                    .hints()
+                    .iter()
+                    .map(|hint| format!("\n{}", sentence(hint)));
+                let cause = Some(sentence(&error.to_string()) + &String::from_iter(hints));
                 let state = self.without_a_run(RunState::Died, cause)?;
                 (state, Some(error.context("the run did not start")))
             }

@@ -60,7 +60,9 @@ pub fn write(state: &PartialState) -> Result<String> {
         cases.push(case);
     }
     // A run can be red with no job to blame, and its report must not look green then.
-    let troubles = night::troubles(state);
+    let mut troubles = night::troubles(state);
+    let unjudged = state.night.iter().filter(|it| it.verdict.is_none());
+    troubles.extend(unjudged.map(|it| night::verdict(state, it).1));
     if !troubles.is_empty() && Suite::count(&cases, "failure") == 0 {
         cases.push(Case {
             name: "The run as a whole".to_owned(),

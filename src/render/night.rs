@@ -81,6 +81,7 @@ fn item<'a>(job: &Job<'a>, overview: &Overview<'a>, state: &PartialState) -> Ite
             CodeState::Merged => item
                 .facts
                 .extend(code.commit.as_deref().map(crate::git::short)),
+            CodeState::NothingToMerge => item.facts.push("changed nothing".to_owned()),
             CodeState::PullRequest => item.details.extend(code.location.clone()),
             _ => {}
         }
@@ -182,7 +183,7 @@ pub fn facts(state: &PartialState, night: &Night) -> Vec<Fact> {
         fact("Branch", branch, page),
         fact("Cost", Some(units::cost_of_runs(state)), None),
         fact(
-            "Dropped from the plan",
+            "Dropped, with any merged code left in",
             Some(some_of(&night.dropped_steps, 20)),
             None,
         ),

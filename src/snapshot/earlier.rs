@@ -147,6 +147,31 @@ pub fn settle(
     Ok(())
 }
 
+/// Takes up again the merged jobs that a person has taken out of the run's branch, whose `tip` that is now.
+pub fn give_up_removed_code(
+    checkout: &Checkout,
+    state: &mut PartialState,
+    tip: &CommitId,
+) -> anyhow::Result<()> {
+    let tips = std::slice::from_ref(tip);
+    if is_in(checkout, &state.git_sha, tips)? {
+        return Ok(());
+    }
+    for task in state.tasks.iter_mut().flatten() {
+        if let Some(code) = task
+            .code
+            .as_mut()
+            .filter(|it| it.state == CodeState::Merged)
+            && !is_in(checkout, code.commit.as_deref().unwrap_or_default(), tips)?
+        {
+            (code.state, code.commit) = (CodeState::Lost, None);
+            task.reason =
+                Some("It was merged, but the run's branch was rewritten without that.".to_owned());
+        }
+    }
+    Ok(())
+}
+
 fn is_in(checkout: &Checkout, commit: &str, tips: &[CommitId]) -> anyhow::Result<bool> {
     let is_id = crate::git::is_commit_id(commit);
     let found = is_id.then(|| checkout.commit_of(commit)).transpose()?;

@@ -92,6 +92,52 @@ fn a_branch_that_an_agent_named_itself_is_lost_and_one_of_the_users_is_not() {
 }
 
 #[test]
+fn a_branch_that_either_of_two_agents_may_have_made_keeps_both_jobs_open() {
+    let project = run_of(NO_PROCESS, &[task("a", "done"), task("b", "done")]);
+    merge_nothing(&project, "a");
+    merge_nothing(&project, "b");
+    project
+        .shell("git worktree add -qb fix .sdd/worktrees/qa-b; (cd .sdd/worktrees/qa-b; echo Fix > fix; git add fix; git commit -qm Fix)
+                git worktree remove .sdd/worktrees/qa-b")
+        .ok();
+    assert_eq!(planned(&project), ["a", "b"]);
+}
+
+#[test]
+fn a_merge_that_a_rebase_has_replaced_counts_only_if_the_branch_still_got_its_content() {
+    let earlier = "export GIT_COMMITTER_DATE=2001-01-01T00:00:00Z; echo a > a.txt; git add a.txt; git commit -qm Same";
+    for (script, state) in [
+        (earlier.to_owned(), "merged"),
+        (format!("{earlier}; git revert --no-edit HEAD"), "unknown"),
+    ] {
+        let project = run_of(NO_PROCESS, &[task("a", "done")]);
+        merge(&project, "a");
+        project
+            .shell(&format!("git reset -q --hard HEAD~; {script}"))
+            .ok();
+        let code = job(&project, "a")["code"].take();
+        assert_eq!(code["state"], state);
+        assert_eq!(
+            code["commit"] == project.git("rev-parse HEAD"),
+            state == "merged"
+        );
+    }
+}
+
+#[test]
+fn a_merge_that_embeds_a_repository_proves_nothing() {
+    let project = run_of(NO_PROCESS, &[task("a", "done")]);
+    project
+        .shell(
+            "git switch -q agent/qa-a; git init -q app; git -C app commit -q --allow-empty -m App
+                git add app 2> /dev/null; git commit -qm App; rm -rf app; git switch -q main",
+        )
+        .ok();
+    merge(&project, "a");
+    assert_eq!(job(&project, "a")["code"]["state"], "unknown");
+}
+
+#[test]
 fn edits_that_only_a_patch_has_are_lost_and_are_the_jobs_work() {
     let project = run_of(NO_PROCESS, &[task("a", "done"), task("b", "done")]);
     merge_nothing(&project, "a");

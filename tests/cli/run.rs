@@ -150,6 +150,52 @@ fn a_draft_and_a_pull_request_stay_open_until_the_default_branch_has_them() {
         .never_says("pull request");
 }
 
+/// A second night, whose branch is on `origin` and has been changed there by `script`. Gives the third, in a new clone.
+fn third_night_after(script: &str, has_archive: bool) -> (Sandbox, Run) {
+    let project = first_night(&["good", "draft"]);
+    project.sdd(GO_ON).fails(6, "auto-completed: 1 job");
+    if !has_archive {
+        project.shell("rm ../second/*.bundle").ok();
+    }
+    project.shell(&format!("cd ../fresh; {script}; git push -qf origin HEAD; cd ..; rm -rf fresh; git clone -q --depth 1 file://$PWD/origin.git fresh")).ok();
+    let run = project.sdd("run -C ../fresh --continue ../second --output ../third");
+    (project, run)
+}
+
+#[test]
+fn a_night_goes_on_from_the_pushed_branch_as_a_person_has_left_it() {
+    for has_archive in [true, false] {
+        let (project, run) =
+            third_night_after("echo Fixed > good.txt; git commit -qam Fix", has_archive);
+        run.fails(6, "auto-completed: 1 job")
+            .says("2 of 2 jobs done");
+        assert_eq!(project.read("../fresh/good.txt"), "Fixed\n");
+
+        // The job that was taken out has to be done again, and there is no Bernstein here for that.
+        let (project, _) = third_night_after("git reset -q --hard HEAD~", has_archive);
+        assert_eq!(project.git("-C ../fresh ls-files *.txt"), "good.txt");
+        let plan = project.read("../fresh/.sdd/runtime/sdd-plan.yaml");
+        assert!(
+            plan.contains("Task draft") && !plan.contains("Task good"),
+            "{plan}"
+        );
+    }
+}
+
+#[test]
+fn a_green_night_hands_on_its_pull_requests_and_nothing_else() {
+    let project = first_night(&["good", "sent"]);
+    project.sdd(GO_ON).ok();
+    // It starts afresh, and there is no Bernstein here for that.
+    let third = project.sdd("run -C ../fresh --continue ../second --output ../third");
+    assert_ne!(third.code, Some(0));
+    let summary = project.read("../third/summary.md");
+    assert!(
+        summary.contains("pull/7") && !summary.contains("Task good"),
+        "{summary}"
+    );
+}
+
 #[test]
 fn with_no_archive_the_finished_jobs_come_from_origin_or_the_night_does_not_start() {
     let project = first_night(&["good"]);

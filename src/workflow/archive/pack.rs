@@ -45,7 +45,9 @@ fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {
     let (mut commits, branch) = commits_of_run(project, &checkout, state)?;
     let findings = commits.screen()?;
     if !findings.is_empty() {
-        return Err(held_back_error(&findings).context("the run's branch may not leave"));
+        return Err(held_back_error(&findings)
+            .context("the run's branch may not go into an archive")
+            .hint("Bernstein pushes each merge, so change any secret in that commit"));
     }
 
     let tasks = state.tasks.as_deref().unwrap_or_default();

@@ -46,16 +46,18 @@ pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
     let snapshot = store::find(project, reference)?;
     let file = snapshot.path.clone();
     let plan = |state: &mut PartialState| plan::of_state(project, state, Some(&file));
-    let (restored, state, plan) = take_in(project, snapshot, plan)?;
+    let (restored, state, plan) = take_in(project, snapshot, None, plan)?;
     plan::warn_of_code(project, &state);
     plan.remember_open_jobs(project, &state)?;
     Ok((restored, plan))
 }
 
 /// Returns the state of `snapshot` as it stands here too. Nothing is changed before `plan` has succeeded.
+/// A `later_tip` of the run's branch is merged in place of the archive's.
 pub fn take_in(
     project: &Project,
     snapshot: StoredSnapshot,
+    later_tip: Option<CommitId>,
     plan: impl FnOnce(&mut PartialState) -> Result<Plan>,
 ) -> Result<(Restored, PartialState, Plan)> {
     let checkout = capturing::checkout(project)?;
@@ -69,7 +71,11 @@ pub fn take_in(
     let Archive { contents, notes } =
         open(project, &checkout, &path, &snapshot.state).map_err(unchanged)?;
     let mut state = snapshot.state;
-    let tip = CommitId::parse(&contents.commit)?;
+    let mut tip = CommitId::parse(&contents.commit)?;
+    if let Some(later) = later_tip {
+        earlier::give_up_removed_code(&checkout, &mut state, &later)?;
+        tip = later;
+    }
     let work = Vec::from_iter(contents.work.iter().map(|it| (&*it.task_id, &*it.commit)));
     earlier::settle(&checkout, &mut state, Some(tip.clone()), &work)?;
     earlier::give_up_pending_code(&mut state);

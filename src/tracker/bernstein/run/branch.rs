@@ -22,8 +22,8 @@ pub struct RunBranch {
     /// The commits since the run began, of the branch and of all that was left beside it.
     commits: HashMap<String, CommitChanges>,
     on_branch: HashSet<String>,
-    /// Each content that the branch has given to a file since the run began.
-    versions: HashMap<String, HashSet<String>>,
+    /// Each content that the branch has given to a file since the run began, by the file's path and the content's id.
+    versions: HashMap<String, HashMap<String, Version>>,
     left_by_agent: HashMap<String, Ref>,
     pushed_for_task: HashMap<String, Ref>,
     /// The local branches that have had a commit since the run began, and are neither its own nor the orchestrator's.
@@ -39,6 +39,14 @@ struct CommitChanges {
     parents: Vec<String>,
     /// Each path that differs from the first parent, with the id of its content.
     files: Vec<(String, String)>,
+    /// It adds a repository that is no submodule, and so has none of the files in that.
+    embeds_a_repository: bool,
+}
+
+struct Version {
+    commit: String,
+    /// When that was made. The version that the tip has is later than any time.
+    time: f64,
 }
 
 #[derive(Clone)]
@@ -121,8 +129,20 @@ impl RunBranch {
     pub fn has_version(&self, id: &str) -> bool {
         self.versions
             .values()
-            .flatten()
+            .flat_map(HashMap::keys)
             .any(|it| it.starts_with(id))
+    }
+
+    /// The commit on the branch that stands for `commit`. After a rebase that is a copy of it.
+    pub fn copy_of<'a>(&'a self, commit: &'a str) -> &'a str {
+        let changes = self.commits.get(commit).filter(|_| !self.has(commit));
+        let mut files = changes.into_iter().flat_map(|it| &it.files);
+        let copy = files.find_map(|(path, content)| self.versions.get(path)?.get(content));
+        copy.map_or(commit, |version| &version.commit)
+    }
+
+    pub fn embeds_a_repository(&self, commit: &str) -> bool {
+        (self.commits.get(commit)).is_some_and(|it| it.embeds_a_repository)
     }
 
     /// The commits on the line of `tip` that the branch lacks, each with its time, and the commit that they fork from.
@@ -142,17 +162,17 @@ impl RunBranch {
     }
 
     /// The files that the commits up to `tip` change and the branch does not have so. A squashed or rebased copy of
-    /// those commits has the same content, and so counts as having them.
+    /// those commits has the same content, and so counts as having them. A content that came and went before them does not.
     pub fn lacks_of(&self, tip: &str) -> Vec<&str> {
-        let mut latest: BTreeMap<&str, &str> = BTreeMap::new();
-        for (id, _) in self.commits_beside(tip).0 {
+        let mut latest: BTreeMap<&str, (&str, f64)> = BTreeMap::new();
+        for (id, time) in self.commits_beside(tip).0 {
             for (path, content) in &self.commits[id].files {
-                latest.entry(path).or_insert(content);
+                latest.entry(path).or_insert((content, time));
             }
         }
-        latest.retain(|path, content| {
-            let versions = self.versions.get(*path);
-            !versions.is_some_and(|versions| versions.contains(*content))
+        latest.retain(|path, (content, time)| {
+            let version = self.versions.get(*path).and_then(|it| it.get(*content));
+            version.is_none_or(|version| version.time < *time)
         });
         latest.into_keys().collect()
     }
@@ -193,15 +213,24 @@ impl RunBranch {
     }
 
     fn follow(&mut self, tip: &str) {
+        // The first parents come first, so the first version of a file that is seen is that of the tip.
         let mut unvisited = vec![tip];
         while let Some(id) = unvisited.pop() {
             if let Some(commit) = self.commits.get(id)
                 && self.on_branch.insert(id.to_owned())
             {
-                unvisited.extend(commit.parents.iter().map(String::as_str));
+                unvisited.extend(commit.parents.iter().rev().map(String::as_str));
                 for (path, content) in &commit.files {
                     let versions = self.versions.entry(path.clone()).or_default();
-                    versions.insert(content.clone());
+                    let time = if versions.is_empty() {
+                        f64::MAX
+                    } else {
+                        commit.time
+                    };
+                    let commit = id.to_owned();
+                    versions
+                        .entry(content.clone())
+                        .or_insert(Version { commit, time });
                 }
             }
         }
@@ -238,15 +267,17 @@ fn commits_since<'a>(
         let mut fields = record.split(' ').map(str::to_owned);
         if record.starts_with(':') {
             let (_, commit) = commits.last_mut()?;
-            commit
-                .files
-                .push((records.next()?.to_owned(), fields.nth(3)?));
+            let path = records.next()?.to_owned();
+            // Git lists this file before the folders that it names.
+            let is_declared = || commit.files.iter().any(|(path, _)| path == ".gitmodules");
+            commit.embeds_a_repository |= record.starts_with(":000000 160000") && !is_declared();
+            commit.files.push((path, fields.nth(3)?));
         } else if !record.is_empty() {
             let id = fields.next()?;
             let changes = CommitChanges {
                 time: fields.next()?.parse().ok()?,
                 parents: fields.collect(),
-                files: Vec::new(),
+                ..CommitChanges::default()
             };
             commits.push((id, changes));
         }

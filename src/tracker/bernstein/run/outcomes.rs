@@ -267,10 +267,14 @@ fn merged_as(branch: &RunBranch, commit: &str) -> Code {
     lacking.retain(|path| own.iter().flatten().any(|own| own == path));
     let state = if branch.exists && lacking.iter().any(|path| !branch.has_changed(path)) {
         CodeState::Lost
-    } else if own.is_none() || !lacking.is_empty() {
+    } else if own.is_none() || !lacking.is_empty() || branch.embeds_a_repository(commit) {
         CodeState::Unknown
     } else {
         CodeState::Merged
+    };
+    let commit = match state {
+        CodeState::Merged => branch.copy_of(commit),
+        _ => commit,
     };
     Code {
         commit: Some(commit.to_owned()),

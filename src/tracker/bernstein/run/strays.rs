@@ -1,7 +1,7 @@
 //! Finds the commits that agents made on branches of their own naming, which the orchestrator never merges.
 //!
-//! Nothing but their times ties those to a task. So each such branch is put down to one done job that was in flight
-//! then. That may be the wrong job, but the branch is never passed over.
+//! Nothing but their times ties those to a task. So each such branch is put down to the done jobs that were in flight
+//! then, and that are the likeliest to have made it.
 
 use std::collections::{HashMap, HashSet};
 
@@ -36,15 +36,19 @@ pub fn by_task(
             let ended = task.completed_at.unwrap_or(f64::MAX) + SLACK;
             times.iter().any(|time| (began..ended).contains(time))
         };
-        // The likeliest has made the commit that the branch forks from, or has merged nothing, or has ended first.
-        let unlikelihood = |(task, agent): &&(&Task, &str)| {
+        // The likeliest has made the commit that the branch forks from, or else has merged nothing.
+        let unlikelihood = |(_, agent): &(&Task, &str)| {
             let merge = log.merges.get(*agent).and_then(Option::as_deref);
             let is_forked = merge.is_some_and(|merge| branch.was_merged_by(merge, fork));
-            let ended = task.completed_at.unwrap_or(f64::MAX);
-            (!is_forked, merge.is_some(), (ended * 1000.0) as u64)
+            (!is_forked, merge.is_some())
         };
-        if let Some((task, _)) = done.iter().filter(was_in_flight).min_by_key(unlikelihood) {
-            strays.entry(task.id.clone()).or_default().push(other);
+        let candidates = done.iter().filter(was_in_flight);
+        let least = candidates.clone().map(unlikelihood).min();
+        for (task, _) in candidates.filter(|it| Some(unlikelihood(it)) == least) {
+            strays
+                .entry(task.id.clone())
+                .or_default()
+                .push(other.clone());
         }
     }
     Ok(strays)
