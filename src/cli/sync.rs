@@ -92,7 +92,7 @@ impl Args {
             ..SyncOptions::default()
         };
         if self.sessions.as_deref() == Some("on") {
-            let warning = "from now on your prompts, the agents' replies and commands, and your uncommitted edits go to this remote, \
+            let warning = "from now on your prompts, the agents' replies and commands, the end of a failed command's output, and your uncommitted edits go to this remote, \
                 where whoever can read it can read them; --sessions off takes them away";
             project.warnings.add(warning);
         }

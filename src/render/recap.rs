@@ -34,6 +34,12 @@ pub fn add<'a>(doc: &mut Doc<'a>, sessions: &'a [SessionRecap]) {
                 Tone::Bad,
             );
         }
+        if let Some(operation) = &latest.operation_left_behind {
+            let words = format!(
+                "A {operation} was unfinished on the other machine. Nothing that was done since it began is here."
+            );
+            doc.text(super::clean::line(&words), Tone::Bad);
+        }
         let turns = story.iter().rev().flat_map(|session| &session.turns);
         let mut prompts = Vec::from_iter(turns.clone().map(|turn| &turn.prompt));
         prompts.dedup();
@@ -97,8 +103,8 @@ fn add_heading(doc: &mut Doc<'_>, story: &[SessionRecap]) {
     facts.extend((session.task_id.iter()).map(|id| format!("Its task is {id}.")));
     if story.len() > 1 {
         facts.push(format!(
-            "It is told together with the {} before it.",
-            story.len() - 1
+            "What follows covers the last {} sessions.",
+            story.len()
         ));
     }
     if let Some(machine) = story.iter().find_map(|it| it.machine.as_ref()) {

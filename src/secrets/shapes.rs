@@ -9,7 +9,8 @@ macro_rules! assignment {
             // A type may stand before the sign, or the `value` of XML and Kubernetes.
             r#")["'`*\\\[\]]*(?:(?:: *&?(?:'static )?[\w<>\[\]?]+ | string |\s+value)?[ \t]*(?:[:?]?=>?|[:>]|\|\|)[ \t"'`*\\]*"#,
             // Only a quote comes between them in a call, a `#define` and SQL, and only a space in a command and `.netrc`.
-            r#"|[,( ] *["'])|(?:password|-token|-secret|-api-key|ENV \w*(?:PASSWORD|TOKEN|SECRET|KEY)) )("#,
+            // A prompt has the word `is`.
+            r#"|[,( ] *["']| is ["'`]?)|(?:password|-token|-secret|-api-key|ENV \w*(?:PASSWORD|TOKEN|SECRET|KEY)) )("#,
             $value,
             ")"
         )

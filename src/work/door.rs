@@ -172,9 +172,11 @@ impl<'a> Door<'a> {
         Ok(paths)
     }
 
+    /// `git add -N` leaves an empty entry, and releases nothing.
     fn is_added(&self, path: &TreePath) -> anyhow::Result<bool> {
         for worktree in &self.worktrees {
-            if worktree.object(&format!(":0:{path}"))?.is_some() {
+            let staged = worktree.object(&format!(":0:{path}"))?;
+            if staged.is_some_and(|it| !it.content.is_empty()) {
                 return Ok(true);
             }
         }

@@ -9,7 +9,7 @@ use super::capture::{Capture, Cause, FORMAT_VERSION, Facts, Recap, WorkFacts};
 use super::files::Files;
 use super::kept::{self, RefName};
 use super::recorder::Recorder;
-use super::track::{HeldHere, Progress, STATE_JOB, Track};
+use super::track::{HeldHere, Progress, STATE_JOB, Track, is_state_job};
 use super::{keep, log, memory};
 use crate::git::{Branch, Checkout, NewCommit, Ref, committer_address};
 use crate::ids::TASK_KEY_PREFIX;
@@ -75,6 +75,7 @@ pub fn keep(
     }
 
     let mut track = track_on(recorder, at_rest.branch());
+    go_on_from_last_branch(recorder, &mut track, &files)?;
     recorder.stashes = recorder.memory.refs.stashes_now(checkout)?;
     let mut caveats = keep::caveats(recorder, &track);
     caveats.unfinished = unfinished;
@@ -134,6 +135,29 @@ pub fn keep(
         recorder.save()?;
     }
     Ok(Some(state))
+}
+
+/// A state goes on from the checkout's last one on another branch, if it contains the HEAD of that.
+fn go_on_from_last_branch(
+    recorder: &Recorder<'_>,
+    track: &mut Track,
+    files: &Files,
+) -> anyhow::Result<()> {
+    let checkout = recorder.checkout;
+    let last = tracks(recorder).max_by_key(|it| it.last.order);
+    if let Some(last) = last.filter(|it| it.id != track.id)
+        && let Some((from, to)) = last.last.head.as_ref().zip(files.head())
+        && checkout.has_commit(from)?
+        && checkout.is_ancestor(from, to)?
+    {
+        track.had.absorb(&last.had);
+    }
+    Ok(())
+}
+
+fn tracks<'a>(recorder: &'a Recorder<'_>) -> impl Iterator<Item = &'a Track> {
+    let all = recorder.memory.tracks.iter();
+    all.filter(|track| is_state_job(&track.task_id))
 }
 
 /// A capture from the middle of a merge or a rebase is never work. The one before it is, if that has the branch's tip.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::turns::travel;
 use super::{agent, capturing};
+use crate::advice::Advice;
 use crate::atomic;
 use crate::error::{Error, Result};
 use crate::git::{self, OUR_ADDRESS, Ref};
@@ -31,6 +32,10 @@ pub fn turn(project: &Project, remote: Option<&str>, is_on: bool) -> Result<()> 
     }
     let url = short_digest(&exchange::url_of(&checkout, remote)?);
     let mut remotes = chosen_remotes(project);
+    if !is_on && !remotes.is_empty() && !remotes.contains(&url) {
+        let why = "sessions are on for another remote, and not for this one";
+        return Err(Error::refused(why).advise(Advice::NameRemote));
+    }
     remotes.retain(|it| *it != url);
     remotes.extend(is_on.then_some(url));
     (project.store).write_private(SETTING, |file| atomic::replace(file, &remotes))
@@ -82,6 +87,13 @@ fn states(project: &Project, occasion: Occasion) -> Result<Vec<Ref>> {
         if occasion != Occasion::Unasked && (is_here || !recap.sessions.is_empty()) {
             let files = recorder.files(None)?;
             task::capture(&mut recorder, &[], &files, Cause::Hook, Turn::Unknown)?;
+        }
+        if let Some(operation) = checkout
+            .operation()
+            .filter(|_| occasion != Occasion::Unasked)
+        {
+            let top = checkout.top().display();
+            project.warnings.add(format!("a {operation} is unfinished in {top}, so nothing that was done there since it began is sent"));
         }
         states.extend(state::keep(&mut recorder, recap, is_here)?);
     }

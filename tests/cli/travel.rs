@@ -126,6 +126,9 @@ fn no_word_leaves_unasked_or_to_another_remote_and_off_takes_them_away() {
     lacks_words(&ON_REMOTE.replace("origin.git", "other.git"));
 
     project
+        .sdd("sync ../other.git --sessions off")
+        .fails(5, "on for another remote");
+    project
         .sdd("sync --sessions off")
         .ok()
         .never_says("carry your sessions");
@@ -215,6 +218,71 @@ fn another_persons_sessions_are_neither_fetched_nor_taken_and_old_ones_expire() 
 }
 
 #[test]
+fn what_was_handed_over_gives_way_also_after_a_change_of_branch() {
+    let project = killed_at_work();
+    project.sdd("sync --sessions on").ok();
+    on(&project, "b", "sdd resume --take; git switch -qc next; rm refunds; echo Three > other; sdd sync --sessions on").ok();
+    for clone in ["project", "c"] {
+        on(&project, clone, "sdd resume --take").ok();
+        assert_eq!(
+            on(&project, clone, STATE).ok().stdout,
+            on(&project, "b", STATE).ok().stdout
+        );
+    }
+}
+
+#[test]
+fn a_check_that_has_passed_on_another_machine_is_not_told_as_failing() {
+    let project = killed_at_work();
+    project.sdd("sync --sessions on").ok();
+    on(&project, "b", "sdd resume --take").ok();
+    let mut session = Session::start(&project, "claude");
+    session.go_to("../b");
+    session.prompt("Mend it").write("refunds", "Three");
+    ran(
+        &mut session,
+        WORDS[2],
+        json!({"tool_response": {"stdout": ""}}),
+    );
+    session.stop("It passes");
+    on(&project, "b", "sdd sync --sessions on").ok();
+    project.sdd("resume --take").ok();
+    let told = brief(&project);
+    assert!(
+        told.contains("Mend it") && !told.contains("not passed"),
+        "{told}"
+    );
+}
+
+#[test]
+fn a_step_that_commits_and_pushes_is_told_of_and_one_that_only_lists_a_file_sends_nothing() {
+    let project = killed_at_work();
+    let mut session = Session::start(&project, "claude");
+    session.prompt("Publish it");
+    session.shell("echo Three > three; git add -A; git commit -qm All; git push -q origin feature");
+    session.stop("Pushed");
+    assert!(brief(&project).contains("· three"));
+
+    project
+        .shell("sdd sync --sessions on --auto on; echo Dear > diary")
+        .ok();
+    session.prompt("Show me; the password is Xk9!vQ2#mPz7Lw");
+    session.shell("git add -N .; echo Four > four; cat > .git/private <<END\nMerger\nEND\ntrue");
+    session.stop("Shown");
+    background::wait_until(
+        || project.shell(ON_REMOTE).stdout.contains("Shown"),
+        String::new,
+    );
+    project.sdd("sync --auto off").ok();
+    project
+        .shell(ON_REMOTE)
+        .ok()
+        .never_says("Dear")
+        .never_says("Merger")
+        .never_says("vQ2");
+}
+
+#[test]
 fn a_task_with_no_note_comes_with_the_recap_of_its_checkout() {
     let project = killed_at_work();
     project
@@ -246,5 +314,8 @@ fn a_rebase_that_has_stopped_leaves_the_state_before_it() {
     on(&project, "c", "sdd resume --take")
         .ok()
         .says("A rebase that");
+    on(&project, "c", BRIEF)
+        .ok()
+        .says("A rebase was unfinished on the other machine");
     assert_eq!(on(&project, "c", STATE).ok().stdout, before);
 }

@@ -12,7 +12,7 @@ use super::keep::{self, NewCapture};
 use super::recorder::Recorder;
 use super::refusal::Refusal;
 use super::task::{self, Turn};
-use super::track::{HeldHere, Progress, Track};
+use super::track::{HeldHere, Progress, Track, is_state_job};
 use super::write::{self, Present, Write, Written};
 use super::{compare, placement, start};
 use crate::git::path::names;
@@ -199,7 +199,7 @@ fn plan(
                     Plan::to_own_branch(checkout, now, branch, work)?,
                 ));
             }
-            let handed = handed_over(checkout, track, resuming)?;
+            let handed = handed_over(recorder, track, resuming)?;
             Plan::on_branch(checkout, now, branch, work, handed.as_ref())?
         }
         _ if has_had && is_on_track => {
@@ -242,12 +242,19 @@ fn towards_branch(
 
 /// The last capture that this checkout has had and the work goes on from. A named one takes the place of all it has had.
 fn handed_over(
-    checkout: &Checkout,
+    recorder: &Recorder<'_>,
     track: &Track,
     resuming: &Resuming<'_>,
 ) -> anyhow::Result<Option<Capture>> {
-    let vector = resuming.work.vector();
-    let mut marks = track.had.shared_with(&vector);
+    let (checkout, vector) = (recorder.checkout, resuming.work.vector());
+    let mut had = track.had.clone();
+    // A checkout's state has a track for each branch, and may go on from that of another.
+    for other in &recorder.memory.tracks {
+        if is_state_job(&track.task_id) && is_state_job(&other.task_id) {
+            had.absorb(&other.had);
+        }
+    }
+    let mut marks = had.shared_with(&vector);
     if resuming.is_named {
         marks.splice(..0, track.had.last());
     }

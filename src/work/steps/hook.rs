@@ -210,10 +210,21 @@ fn written(
     let mut written = files.edits_since(before);
     written.retain(|path| files.changes.contains_key(path));
     let (old, new) = (&before.position, &files.position);
+    let is_pulled = |head| {
+        let since = (before.order / 1000).cast_signed();
+        let is_published = checkout.has_published_beyond(head, old.head.as_ref())?;
+        anyhow::Ok(
+            is_published
+                && checkout
+                    .pushes_since(since)?
+                    .iter()
+                    .all(|(_, it)| it != head),
+        )
+    };
     if let Some(head) = &new.head
         && has_gone_on(recorder, before, new)?
         && let Some(old_files) = checkout.commit(&before.commit)?
-        && !checkout.has_published_beyond(head, old.head.as_ref())?
+        && !is_pulled(head)?
     {
         let committed = checkout.differences(&old_files.tree, &checkout.tree_of(Some(head))?)?;
         let is_as_committed = |path: &_| !files.changes.contains_key(path);

@@ -205,7 +205,7 @@ fn left_at_the_givers(capture: &Capture) -> Vec<String> {
     }
     if let Some(operation) = &caveats.unfinished {
         lines.push(format!(
-            "A {operation} that {agent} had begun. The work is from before it, and lacks any edit that no capture had by then."
+            "A {operation} that {agent} had begun. The work is from before it, and nothing that was done since has come."
         ));
     }
     if let Some(operation) = &capture.facts.operation {

@@ -32,6 +32,8 @@ pub struct SessionRecap {
     pub machine: Option<String>,
     /// What git is in the middle of here, such as `rebase`. Only the latest session has this and the branch.
     pub operation: Option<String>,
+    /// What git was in the middle of on that other machine. The files here are from before that.
+    pub operation_left_behind: Option<String>,
     pub branch: Option<BranchRecap>,
     pub failed_command: Option<FailedCommand>,
     /// Its first turn, its last two, and the first of those that have not finished since. Only the latest reply is there.
@@ -246,6 +248,7 @@ impl SessionRecap {
             running_command: session.running.clone(),
             machine: session.origin.as_ref().map(|it| it.machine.clone()),
             operation: None,
+            operation_left_behind: session.origin.as_ref().and_then(|it| it.unfinished.clone()),
             branch: None,
             failed_command: session.failed.clone(),
             turns,

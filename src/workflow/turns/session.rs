@@ -77,6 +77,8 @@ pub struct Origin {
     pub machine: String,
     /// HEAD when the session began.
     pub first_head: Option<CommitId>,
+    /// What git was in the middle of there, such as `merge`. Its files are from before that.
+    pub unfinished: Option<String>,
     /// When its files came here, and where HEAD was then.
     pub received_at: DateTime<Utc>,
     pub position: Position,

@@ -21,9 +21,12 @@ const LONGEST_TEXT: usize = 4000;
 pub fn pack(project: &Project) -> Result<Recap> {
     let machine = process::machine();
     let mut sessions = Vec::new();
-    for (session, told) in recap::with_sessions(project) {
+    for (session, mut told) in recap::with_sessions(project) {
         if told.worktree.is_some() {
             continue;
+        }
+        for command in told.turns.iter_mut().flat_map(|turn| &mut turn.commands) {
+            *command = first_line(command);
         }
         let record = ClientSession {
             id: session.travelling_id(),
@@ -31,8 +34,9 @@ pub fn pack(project: &Project) -> Result<Recap> {
             heard_at: session.heard_at,
             task: session.task,
             turns: told.turns,
-            running: session.running,
+            running: session.running.as_deref().map(first_line),
             failed: told.failed_command,
+            passed: session.passed,
             origin: Some(Origin {
                 machine: told.machine.unwrap_or(machine.clone()),
                 first_head: told.changes.first_head,
@@ -48,6 +52,13 @@ pub fn pack(project: &Project) -> Result<Recap> {
     Ok(Recap { machine, sessions })
 }
 
+/// The further lines of a command are often the content of a file, which may have to stay.
+fn first_line(command: &str) -> String {
+    command
+        .split_once('\n')
+        .map_or(command.to_owned(), |(line, _)| format!("{line} …"))
+}
+
 /// The sessions of `state`, the latest first. Anyone who can push can have written them, so each text is screened again.
 pub fn unpack(project: &Project, state: &Capture) -> Vec<ClientSession> {
     let clean =
@@ -57,7 +68,10 @@ pub fn unpack(project: &Project, state: &Capture) -> Vec<ClientSession> {
         sent.turns.truncate(MOST_ENTRIES);
         let mut origin = sent.origin?;
         origin.first_head = origin.first_head.filter(|id| CommitId::parse(id).is_ok());
+        let work = state.facts.work.as_ref();
+        origin.unfinished = work.and_then(|it| it.caveats.unfinished.clone());
         let mut texts = vec![&mut sent.client, &mut origin.machine];
+        texts.extend(&mut origin.unfinished);
         for Turn {
             prompt,
             reply,
@@ -90,6 +104,7 @@ pub fn unpack(project: &Project, state: &Capture) -> Vec<ClientSession> {
             turns: sent.turns,
             running: sent.running,
             failed: sent.failed,
+            passed: sent.passed,
             written: files.map(|it| project.secrets.redacted(it)).collect(),
             first_capture: origin.first_head.as_ref().map(ToString::to_string),
             origin: Some(origin),
