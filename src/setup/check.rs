@@ -9,9 +9,6 @@ use crate::error::Result;
 use crate::project::{Project, Source};
 use crate::work::log;
 
-const OLD: &str =
-    "the set-up is old: it works, but lacks the newer hooks; run this without --check to add them";
-
 /// What was found, which is an error if it is not in order.
 type Finding = std::result::Result<String, String>;
 
@@ -70,28 +67,21 @@ pub fn check(
 fn files(project: &Project, setup: &Setup) -> Result<Vec<(String, Finding)>> {
     let top = setup.top(project)?;
     let [with, without] = [true, false].map(|reminds| setup.configuration(reminds).files);
-    let mut edits = Vec::new();
+    let mut findings = Vec::new();
     for ((path, with), (_, without)) in with.iter().zip(&without) {
         let edit = |content| setup.edit(top, path, content, Goal::Add);
         let unchanged = edit(without).ok();
         let unchanged = unchanged.filter(|edit| edit.change() == FileOutcome::Unchanged);
-        edits.push((path, unchanged.map_or_else(|| edit(with), Ok)));
-    }
-    let works = edits
-        .iter()
-        .all(|(_, edit)| edit.as_ref().is_ok_and(|edit| edit.worked));
-    let mut findings = Vec::new();
-    for (path, edit) in edits {
+        let edit = unchanged.map_or_else(|| edit(with), Ok);
         let edit = edit.map_err(|why| format!("{why:#}"));
         let finding = edit.and_then(|edit| match edit.change() {
             FileOutcome::Unchanged if edit.has_users_own => {
                 Ok("set up, with an sdd entry of your own".to_owned())
             }
             FileOutcome::Unchanged => Ok("set up".to_owned()),
-            _ if works => Ok(OLD.to_owned()),
             FileOutcome::Created => Err("missing".to_owned()),
             FileOutcome::Changed | FileOutcome::Deleted => {
-                Err("it lacks entries for sdd".to_owned())
+                Err("it lacks entries for sdd, or has old ones".to_owned())
             }
         });
         findings.push((setup.name_of(top, path), finding));

@@ -78,8 +78,6 @@ struct Edit {
     after: Option<String>,
     /// It has an entry of ours in a form of the user's own.
     has_users_own: bool,
-    /// It had all that is needed to work as the first release did.
-    worked: bool,
 }
 
 /// Every file is read and edited before any is written, so one that cannot be parsed leaves all as they are.
@@ -252,7 +250,6 @@ impl Edit {
         };
         let has_users_own = text.map_or(Ok(false), |text| content.was_changed_in(text))?;
         Ok(Self {
-            worked: content.works_in(text).unwrap_or(false),
             top: top.to_owned(),
             place,
             after: after.map(|text| format!("{mark}{text}")),

@@ -77,11 +77,11 @@ fn each_client_gets_files_that_can_be_committed_and_loses_them_again() {
 }
 
 #[test]
-fn the_users_own_keys_comments_layout_and_mode_stay_and_come_back_to_the_byte() {
+fn the_users_own_keys_comments_layout_and_mode_stay_and_only_what_is_empty_goes_with_ours() {
     let json = "\u{feff}{\r\n\t// Mine\r\n\t\"mcpServers\": {\"other\": {\"command\": \"x\"}},\r\n\t\"permissions\": {\r\n\t\t\"allow\": [\r\n\t\t\t\"Bash(ls)\" // Harmless\r\n\t\t]\r\n\t},\r\n\t\"hooks\": {},\r\n}";
     let project = Sandbox::using("");
     let files = [
-        (".mcp.json", "{}\n"),
+        (".mcp.json", "// Mine\n{}\n"),
         (".claude/settings.json", json),
         (".gemini/settings.json", json),
         (
@@ -114,9 +114,15 @@ fn the_users_own_keys_comments_layout_and_mode_stay_and_come_back_to_the_byte() 
     CLIENTS
         .iter()
         .for_each(|client| drop(project.sdd(&format!("setup {client} --remove")).ok()));
-    files
-        .iter()
-        .for_each(|(path, content)| assert_eq!(project.read(path), *content));
+    for (path, content) in files {
+        let words = |text: &str| match path.ends_with(".json") {
+            true => text
+                .replace(char::is_whitespace, "")
+                .replace("\"hooks\":{},", ""),
+            false => text.to_owned(),
+        };
+        assert_eq!(words(&project.read(path)), words(content));
+    }
 }
 
 #[test]
@@ -303,7 +309,7 @@ fn one_set_up_for_the_user_is_in_the_home_folder_alone_and_can_be_removed() {
 }
 
 #[test]
-fn a_released_set_up_is_called_old_and_is_upgraded_or_removed() {
+fn a_released_set_up_fails_the_check_and_is_upgraded_or_removed() {
     let released = || {
         let project = Sandbox::using("");
         project
@@ -319,9 +325,11 @@ fn a_released_set_up_is_called_old_and_is_upgraded_or_removed() {
                 .ok()
                 .never_says("of your own")
         };
-        setup("--check").says("the set-up is old");
+        project
+            .sdd(&format!("setup {client} --check"))
+            .fails(1, "not in order");
         let upgraded = setup("--json").json()["files"].take();
-        setup("--check").never_says("is old");
+        setup("--check");
 
         let fresh = with_seed();
         fresh.sdd(&format!("setup {client}")).ok();
@@ -338,17 +346,13 @@ fn a_released_set_up_is_called_old_and_is_upgraded_or_removed() {
     for client in CLIENTS {
         project.sdd(&format!("setup {client} --remove")).ok();
     }
-    // What is left of Cursor's two files could as well be the user's own.
-    assert_eq!(
-        project.git("ls-files --others"),
-        ".cursor/cli.json\n.cursor/hooks.json\nbernstein.yaml"
-    );
+    assert_eq!(project.git("ls-files --others"), "bernstein.yaml");
 }
 
 #[test]
 fn a_removal_leaves_no_broken_file_and_deletes_none_of_the_users_and_says_what_stays() {
     let project = with_seed();
-    let own = "{\n  \"version\": 1\n}\n";
+    let own = "{\n  \"version\": 1,\n  \"mine\": true\n}\n";
     project.write(".cursor/hooks.json", own);
     project
         .shell("for client in claude cursor bernstein; do sdd setup $client; done")
@@ -362,7 +366,7 @@ fn a_removal_leaves_no_broken_file_and_deletes_none_of_the_users_and_says_what_s
     project
         .shell("sdd setup claude --remove; sdd setup cursor --remove")
         .ok();
-    assert_eq!(project.read(".mcp.json"), "{}");
+    assert!(!project.root.join(".mcp.json").exists());
     assert_eq!(project.read(".cursor/hooks.json"), own);
     project
         .sdd("setup bernstein --remove")

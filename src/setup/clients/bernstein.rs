@@ -1,4 +1,4 @@
-use super::{Choices, Configuration, Content, Hooks, Release};
+use super::{Choices, Configuration, Content, Hooks};
 
 /// Bernstein puts this file into every agent's prompt. It names commands, since only its Claude adapter passes MCP servers on.
 const SECTION: &str = "## Keeping your work with sdd
@@ -13,8 +13,7 @@ pub fn configuration(Choices { reminds, .. }: Choices) -> Configuration {
         reminds,
     };
     // Bernstein has no hook of its own that reaches a retry, but a committed file is in each agent's worktree.
-    let mut start = hooks.on("SessionStart", "start");
-    start.release = Release::NotTheFirst;
+    let start = hooks.on("SessionStart", "start");
     Configuration {
         files: vec![
             (

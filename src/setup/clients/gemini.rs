@@ -1,4 +1,4 @@
-use super::{Choices, Configuration, Content, Hooks, OTHER_SERVERS, Release, server};
+use super::{Choices, Configuration, Content, Hooks, OTHER_SERVERS, server};
 
 /// Gemini CLI keeps from a server any variable that looks like a secret, and in CI all that `env` does not name.
 const VARIABLES: [&str; 5] = [
@@ -29,7 +29,7 @@ pub fn configuration(Choices { reminds, .. }: Choices) -> Configuration {
     server.other_forms.push(server_with(&VARIABLES[..2]));
     // Gemini CLI calls this hook before every request, whether or not it compacts.
     let mut compact = hooks.on("PreCompress", "compact");
-    compact.release = Release::OnlyTheFirst;
+    compact.is_obsolete = true;
     let writers = format!("run_shell_command|write_file|replace|mcp_{OTHER_SERVERS}");
     let settings = vec![
         server,

@@ -12,7 +12,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use super::formats::Content;
-use super::formats::json::{JsonEntry, Release, Role};
+use super::formats::json::{JsonEntry, Role};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -139,9 +139,6 @@ impl Hooks {
         }
         let stored_forms = ["", " --no-reminder"].map(|flag| form_with(flag, "true", ""));
         entry.other_forms.extend(stored_forms);
-        if ["shell", "step", "error", "interrupt"].contains(&event) {
-            entry.release = Release::NotTheFirst;
-        }
         entry
     }
 }

@@ -1,4 +1,4 @@
-//! What we put into a configuration file, and how it is put in and taken out with the rest left byte for byte.
+//! What we put into a configuration file, and how it is put in and taken out with the rest left as it is.
 
 pub mod json;
 mod text;
@@ -74,19 +74,6 @@ impl Content {
     /// Whether `text` has our block of lines in any layout. JSON needs no such look, since its layout does not matter.
     pub fn has_block_in(&self, text: &str) -> bool {
         !matches!(self, Self::Json(_)) && self.add(Some(text)).is_ok_and(|added| added == text)
-    }
-
-    /// Whether `text` has all that the first release would have put there.
-    pub fn works_in(&self, text: Option<&str>) -> anyhow::Result<bool> {
-        let Self::Json(entries) = self else {
-            return Ok(Some(&*self.add(text)?) == text);
-        };
-        for entry in entries {
-            if entry.is_missed_in(text.unwrap_or_default())? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     /// Whether `text` has an entry of ours in a form of the user's own.
