@@ -6,13 +6,11 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
-use super::ui::Ui;
 use crate::error::Result;
 use crate::ids;
 use crate::project::{Project, Settings};
 use crate::render::terminal::Screen;
 use crate::tracker::bernstein::http::Connection;
-use crate::workflow::agent;
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum Format {
@@ -143,25 +141,9 @@ impl SourceArgs {
 pub struct CallerArgs {
     /// The agent to act as [default: SDD_AGENT, the agent whose worktree this is, or this checkout's own name]
     #[arg(long, value_name = "ID")]
-    agent: Option<String>,
+    pub agent: Option<String>,
     #[command(flatten)]
     pub source: SourceArgs,
-}
-
-impl CallerArgs {
-    /// Opens the project, and returns it with the agent that the caller has named, if any.
-    pub fn open_named(self, ui: &mut Ui) -> Result<(Project, Option<String>)> {
-        let project = ui.open(self.source)?;
-        let agent = named_agent(self.agent, &project)?;
-        Ok((project, agent))
-    }
-
-    /// Opens the project, and returns it with the agent to act as.
-    pub fn open(self, ui: &mut Ui) -> Result<(Project, String)> {
-        let (project, named) = self.open_named(ui)?;
-        let agent = agent::or_checkout(named, &project)?;
-        Ok((project, agent))
-    }
 }
 
 pub fn named_agent(flag: Option<String>, project: &Project) -> Result<Option<String>> {

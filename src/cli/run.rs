@@ -15,6 +15,7 @@ use crate::night::{self, Audience, Ending, Request};
 use crate::render::{self, Caps, github, markdown};
 use crate::snapshot::PartialState;
 use crate::snapshot::gate::Condition;
+use crate::snapshot::report::Report;
 use crate::snapshot::watch::{News, Watcher};
 
 /// Run Bernstein from start to end, and leave a folder with the verdict
@@ -84,6 +85,10 @@ impl Args {
             gates: self.fail_on.unwrap_or(Condition::OF_A_NIGHT.into()),
             bernstein_arguments: self.bernstein_arguments,
             own_hosts: ["GITHUB_SERVER_URL", "CI_SERVER_URL"].map(variable),
+            writers: night::Writers {
+                plan: render::plan::yaml,
+                pages,
+            },
         };
         let mut terminal = Terminal {
             progress: Progress::default(),
@@ -115,6 +120,16 @@ impl Args {
         );
         failure.map_or(verdict(&outcome).map_err(|error| error.hint(go_on)), Err)
     }
+}
+
+fn pages(report: &Report) -> Result<[String; 3]> {
+    let state = &report.snapshot.state;
+    let summary = markdown::write(&render::night::summary(state, Caps::None));
+    Ok([
+        summary,
+        render::html::write(report)?.text,
+        render::junit::write(state)?,
+    ])
 }
 
 fn tell_github(state: &PartialState) -> Result<()> {

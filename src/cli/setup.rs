@@ -5,7 +5,7 @@ use super::ui::Ui;
 use crate::error::{Error, Result};
 use crate::render;
 use crate::setup::{self, Client, Goal, Home, Setup, check, program};
-use crate::workflow::turns;
+use crate::workflow::auto_sync;
 
 /// Give an agent client the sdd tools and hooks, in this project or for all of yours
 #[derive(clap::Args)]
@@ -57,7 +57,7 @@ impl Args {
             )?;
             return ui.show(&outcome, || render::setup::outcome(&outcome));
         }
-        let hook_failure = turns::failure::last(&project);
+        let hook_failure = auto_sync::troubles_of_hooks(&project);
         let checked = ui.wait(&project, || {
             check::check(&project, &setup, &path, hook_failure)
         })?;

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::render;
 use crate::snapshot::summary::Counts;
 use crate::snapshot::{self, PartialState, SnapshotOptions};
-use crate::workflow::turns;
+use crate::workflow::auto_sync;
 use crate::workflow::turns::recap::{self, SessionRecap};
 
 /// Show where the tasks stand now, and save nothing
@@ -32,7 +32,7 @@ struct CurrentState<'a> {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(self.source)?;
-        if let Some(failure) = turns::failure::last(&project) {
+        if let Some(failure) = auto_sync::troubles_of_hooks(&project) {
             project.warnings.add(failure);
         }
         let sessions = recap::for_command(&project);

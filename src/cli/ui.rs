@@ -11,13 +11,14 @@ use serde::Serialize;
 
 use super::advice;
 use super::hints::GivenOptions;
-use super::options::{Format, General, SourceArgs, is_dumb_terminal};
+use super::options::{CallerArgs, Format, General, SourceArgs, is_dumb_terminal, named_agent};
 use crate::advice::Advice;
 use crate::error::{Error, ErrorKind, Result};
 use crate::project::Project;
 use crate::render::{self, Block, Caps, Doc, clean, markdown, terminal};
 use crate::secrets::Secrets;
 use crate::setup::Client;
+use crate::workflow::agent;
 use crate::workflow::turns::{self, recap::SessionRecap};
 
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -254,5 +255,21 @@ fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
     match write(&mut stdout).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written.context("cannot write to standard output")?),
+    }
+}
+
+impl CallerArgs {
+    /// Opens the project, and returns it with the agent that the caller has named, if any.
+    pub fn open_named(self, ui: &mut Ui) -> Result<(Project, Option<String>)> {
+        let project = ui.open(self.source)?;
+        let agent = named_agent(self.agent, &project)?;
+        Ok((project, agent))
+    }
+
+    /// Opens the project, and returns it with the agent to act as.
+    pub fn open(self, ui: &mut Ui) -> Result<(Project, String)> {
+        let (project, named) = self.open_named(ui)?;
+        let agent = agent::or_checkout(named, &project)?;
+        Ok((project, agent))
     }
 }

@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use anyhow::{Context, bail};
 
-use super::program::complaint;
+use super::program::{GitCall, complaint};
 use crate::input::MIB;
 
 const PART: usize = 2 * MIB;
@@ -21,7 +21,9 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub(super) fn start(mut command: Command, name: String) -> anyhow::Result<Self> {
+    /// The `call` must run no filter and no hook, since it gets no time limit.
+    pub(super) fn start(call: GitCall) -> anyhow::Result<Self> {
+        let (mut command, name) = (call.command, call.name);
         let errors = tempfile::tempfile().context("cannot make a temporary file")?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let spawned = command.stderr(errors.try_clone()?).spawn();

@@ -140,7 +140,7 @@ impl Checkout {
         let mut batches = self.batches.lock().unwrap_or_else(PoisonError::into_inner);
         let batch = match batches.entry(args.join(" ")) {
             Entry::Occupied(running) => running.into_mut(),
-            Entry::Vacant(place) => place.insert(self.git(args).start_batch()?),
+            Entry::Vacant(place) => place.insert(Batch::start(self.git(args))?),
         };
         talk(batch).inspect_err(|_| batches.clear())
     }

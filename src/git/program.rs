@@ -10,8 +10,6 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use wait_timeout::ChildExt;
 
-use super::batch::Batch;
-
 /// Whole lines are kept, since a cut could split a token and hide it from redaction.
 const MOST_ERROR_LINES: usize = 8;
 /// How long one call may take, unless its caller needs longer.
@@ -35,8 +33,8 @@ pub struct GitProgram {
 }
 
 pub struct GitCall {
-    command: Command,
-    name: String,
+    pub(super) command: Command,
+    pub(super) name: String,
     input: Vec<u8>,
     patience: Duration,
 }
@@ -106,11 +104,6 @@ impl GitCall {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
-    }
-
-    /// Starts a git that runs no filter and no hook, and so has no time limit.
-    pub(super) fn start_batch(self) -> anyhow::Result<Batch> {
-        Batch::start(self.command, self.name)
     }
 
     pub fn bytes(self) -> anyhow::Result<Vec<u8>> {

@@ -9,10 +9,10 @@ use crate::words::{clip, clip_bytes};
 use crate::workflow::inbox::{self, Inbox};
 use crate::workflow::read::TaskWithNote;
 use crate::workflow::resume::{self, Resumed};
+use crate::workflow::turns::Follower;
 use crate::workflow::turns::changes::FilesNow;
 use crate::workflow::turns::recap::{self, SessionRecap};
-use crate::workflow::turns::{Follower, failure};
-use crate::workflow::{agent, budget};
+use crate::workflow::{agent, auto_sync, budget};
 
 /// The recap gets at most this many bytes of the brief.
 const RECAP_BUDGET: usize = 4000;
@@ -143,7 +143,7 @@ fn troubles(project: &Project) -> String {
     if let Some(warning) = project.hidden_list_warning() {
         text += &format!("Note that {warning}, as in `sdd inbox --local`.\n");
     }
-    if let Some(failure) = failure::last(project) {
+    if let Some(failure) = auto_sync::troubles_of_hooks(project) {
         let failure = clip_bytes(&clean::line(&failure), LONGEST_TROUBLE);
         text += &format!("Note that {failure}\n");
     }

@@ -8,12 +8,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::{Request, branch};
+use super::{Request, Writers, branch};
 use crate::atomic;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, CommitId};
 use crate::project::Project;
-use crate::render::{self, Caps, html, junit, markdown};
 use crate::snapshot::PartialState;
 use crate::snapshot::report::Report;
 use crate::snapshot::store::{self, StoredSnapshot};
@@ -23,6 +22,7 @@ const PAGES: [&str; 3] = ["summary.md", "report.html", "junit.xml"];
 
 pub struct Folder {
     path: PathBuf,
+    writers: Writers,
     with_work: Option<Vec<PathBuf>>,
     /// HEAD when the night began.
     start: Option<CommitId>,
@@ -55,6 +55,7 @@ impl Folder {
                 .transpose()?
                 .flatten(),
             with_work: request.with_work.clone(),
+            writers: request.writers,
             complete: None,
             incomplete: None,
             path,
@@ -106,10 +107,7 @@ impl Folder {
             store::remove(&store::archive_beside(&earlier))?;
         }
         let report = Report::of(project, StoredSnapshot { path, state })?;
-        let state = &report.snapshot.state;
-        let summary = markdown::write(&render::night::summary(state, Caps::None));
-        let pages = [summary, html::write(&report)?.text, junit::write(state)?];
-        for (name, text) in PAGES.iter().zip(pages) {
+        for (name, text) in PAGES.iter().zip((self.writers.pages)(&report)?) {
             atomic::replace_text(&self.path.join(name), &text)?;
         }
         Ok(Kept {

@@ -14,18 +14,20 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use crate::atomic;
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::snapshot::checkpoint::{self, Outcome};
 use crate::snapshot::gate::{Condition, Gate};
 use crate::snapshot::night::Night;
+use crate::snapshot::plan::Plan;
+use crate::snapshot::report::Report;
 use crate::snapshot::store;
 use crate::snapshot::watch::{News, Watcher};
 use crate::snapshot::{self, Details, PartialState, SnapshotOptions, earlier};
 use crate::task::{Run, RunState, Task};
 use crate::tracker::{Origin, Session};
 use crate::words::sentence;
-use crate::{atomic, render};
 use bernstein::Bernstein;
 use folder::Folder;
 use go_on::NightBefore;
@@ -50,6 +52,15 @@ pub struct Request {
     pub bernstein_arguments: Vec<OsString>,
     /// The URLs of a GitHub and a GitLab of the user's own.
     pub own_hosts: [Option<String>; 2],
+    pub writers: Writers,
+}
+
+/// They give the text of the files that a night writes.
+#[derive(Clone, Copy)]
+pub struct Writers {
+    pub plan: fn(&Plan) -> String,
+    /// The summary, the report and the JUnit file.
+    pub pages: fn(&Report) -> Result<[String; 3]>,
 }
 
 /// Whoever has started the night.
@@ -143,7 +154,7 @@ impl Supervisor<'_> {
             return Ok(End::NothingToRun);
         }
         let path = project.workspace.runtime("sdd-plan.yaml");
-        atomic::replace_text(&path, &render::plan::yaml(&rest))?;
+        atomic::replace_text(&path, &(self.request.writers.plan)(&rest))?;
         self.follow(Some(&path), audience)
     }
 

@@ -40,8 +40,14 @@ pub fn remote(project: &Project) -> Option<String> {
     Some(project.store.read_private::<Setting>(SETTING)?.remote)
 }
 
+/// Says what is wrong with the hooks of this checkout and their pushes, if anything is.
+pub fn troubles_of_hooks(project: &Project) -> Option<String> {
+    let troubles = Vec::from_iter(failure::last(project).chain(trouble(project)));
+    (!troubles.is_empty()).then(|| troubles.join("; and "))
+}
+
 /// Says why the hooks' pushes are not getting through, where none of them has failed yet.
-pub fn trouble(project: &Project) -> Option<String> {
+fn trouble(project: &Project) -> Option<String> {
     if remote(project).is_none() {
         let why = "the automatic sync is off, since its setting is damaged; `sdd sync REMOTE --auto on` mends that";
         return (!project.store.private_files(SETTING).is_empty()).then(|| why.to_owned());

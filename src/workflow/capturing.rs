@@ -1,6 +1,6 @@
 //! What the operations share when they capture a checkout's files or write them.
 
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -10,9 +10,9 @@ use super::rules::TaskAccess;
 use super::turns;
 use crate::advice::Advice;
 use crate::error::{Error, Result};
-use crate::git::{Branch, Checkout, GitStatus, branch_in_words};
+use crate::git::{Branch, Checkout, GitStatus, TreePath, branch_in_words};
 use crate::project::Project;
-use crate::task::Task;
+use crate::task::{HeldTask, Task};
 use crate::words::{quoted, some_of};
 use crate::work::task::{self, Placed, Turn};
 use crate::work::{
@@ -240,7 +240,7 @@ pub fn allow<'a>(project: &Project, paths: &'a [PathBuf]) -> Result<Vec<&'a Path
     let mut absent = Vec::new();
     for typed in paths {
         let checkout = checkout(project)?;
-        let path = super::revert::tree_path(&project.workspace.cwd, checkout.top(), typed)?;
+        let path = tree_path(&project.workspace.cwd, checkout.top(), typed)?;
         if !work::allow(&checkout, &path, &typed.to_string_lossy())? {
             absent.push(typed);
         }
@@ -336,4 +336,43 @@ impl StatusScan {
         }
         self.thread.join().ok()?
     }
+}
+
+/// The file may not exist, so the path is worked out from its names alone.
+pub fn tree_path(cwd: &Path, top: &Path, given: &Path) -> Result<TreePath> {
+    let whole = match given.strip_prefix(":/") {
+        Ok(from_top) => top.join(from_top),
+        Err(_) => cwd.join(given),
+    };
+    let mut plain = PathBuf::new();
+    for part in whole.components() {
+        match part {
+            Component::ParentDir => drop(plain.pop()),
+            part => plain.push(part),
+        }
+    }
+    let is_outside = || Error::invalid(format!("{} is outside this checkout", given.display()));
+    TreePath::of(&plain, top).ok_or_else(is_outside)
+}
+
+/// Those of the `held` tasks that a capture by `session` may count for. On the branch of a task that nobody else is at
+/// work on, the files are that task's.
+pub fn to_capture(
+    workflow: &Workflow<'_>,
+    session: Option<&turns::ClientSession>,
+    held: &[HeldTask],
+) -> Vec<HeldHere> {
+    let own = session.and_then(turns::ClientSession::task_id);
+    let mut tasks: Vec<HeldHere> = Vec::new();
+    for HeldTask { task, .. } in held {
+        tasks.push(HeldHere {
+            is_sessions_own: own == Some(&task.id),
+            ..held_here(workflow, task)
+        });
+    }
+    if let Some(session) = session.filter(|_| tasks.iter().any(|task| !task.is_sessions_own)) {
+        let taken = turns::taken_by_others(workflow.project, &session.id);
+        tasks.retain(|task| task.is_sessions_own || !taken.contains(&task.task_id));
+    }
+    tasks
 }

@@ -120,5 +120,5 @@ pub fn held_by(project: &Project, agent: &str) -> Result<Vec<HeldHere>> {
         workflow.held_by(agent, Search::Quick)
     })?;
     let session = turns::calling_session(project);
-    Ok(turns::to_capture(&workflow, session.as_ref(), &held))
+    Ok(capturing::to_capture(&workflow, session.as_ref(), &held))
 }

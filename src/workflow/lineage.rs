@@ -2,9 +2,7 @@
 
 use std::cmp::Reverse;
 
-use chrono::{DateTime, Utc};
-
-use super::open::Workflow;
+use super::open::{NotedTask, Workflow};
 use crate::error::Result;
 use crate::note::NoteStore;
 use crate::task::lineage::{Follow, MOST_PREDECESSORS, Predecessor, predecessors};
@@ -22,13 +20,6 @@ pub struct Lineage {
     /// The tasks in `earlier_runs` were matched by title, since no plan names them. They may be another job, so
     /// their note is marked and their work is only offered.
     pub is_by_title: bool,
-}
-
-/// A task that has a note here.
-pub struct NotedTask {
-    task_id: String,
-    title: String,
-    saved_at: DateTime<Utc>,
 }
 
 impl Lineage {

@@ -6,7 +6,6 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use super::agent;
-use super::lineage::NotedTask;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Distance, Git};
 use crate::note::NoteStore;
@@ -44,6 +43,13 @@ pub enum Need<'a> {
     },
     /// There is no time to ask a server.
     AtOnce,
+}
+
+/// A task that has a note here.
+pub struct NotedTask {
+    pub task_id: String,
+    pub title: String,
+    pub saved_at: chrono::DateTime<chrono::Utc>,
 }
 
 impl<'a> Workflow<'a> {

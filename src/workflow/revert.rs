@@ -1,12 +1,12 @@
 //! Brings back the files of a capture, and tells what that or an undo has done.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::capturing::{self, Writer, write_error};
+use super::capturing::{self, Writer, tree_path, write_error};
 use super::step_summary::{StepSummary, on_one_line};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::{self, TreePath};
 use crate::project::Project;
 use crate::secrets::Texts;
@@ -120,21 +120,4 @@ pub fn restore(
         ..Reverted::of(written, dry_run)
     };
     Ok(project.secrets.redacted_record(reverted))
-}
-
-/// The file may not exist, so the path is worked out from its names alone.
-pub(super) fn tree_path(cwd: &Path, top: &Path, given: &Path) -> Result<TreePath> {
-    let whole = match given.strip_prefix(":/") {
-        Ok(from_top) => top.join(from_top),
-        Err(_) => cwd.join(given),
-    };
-    let mut plain = PathBuf::new();
-    for part in whole.components() {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            part => plain.push(part),
-        }
-    }
-    let is_outside = || Error::invalid(format!("{} is outside this checkout", given.display()));
-    TreePath::of(&plain, top).ok_or_else(is_outside)
 }

@@ -5,25 +5,16 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use super::{journal, reply, tenants};
+use super::journal::{self, FileContents};
+use super::{reply, tenants};
 use crate::advice::Advice;
 use crate::error::{Error, Result, Warnings};
 use crate::folder;
 use crate::input::{self, MAX_DOCUMENT};
 use crate::task::Detail;
-use crate::tracker::bernstein::wire::TenantTask;
 
 /// This much of a file's start is enough to tell its format.
 const SNIFFED_BYTES: u64 = 4096;
-
-pub struct FileContents {
-    pub rows: Vec<TenantTask>,
-    pub is_journal: bool,
-    /// Journal lines that were torn, counted from 1.
-    pub torn_lines: Vec<usize>,
-    /// When a journal was last added to, in Unix seconds.
-    pub written_at: Option<f64>,
-}
 
 /// What to keep of a file.
 #[derive(Clone, Copy)]

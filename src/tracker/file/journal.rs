@@ -7,7 +7,6 @@ use anyhow::Context;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::contents::FileContents;
 use crate::advice::Advice;
 use crate::error::{Error, Result, Warnings};
 use crate::input::{self, MIB};
@@ -22,6 +21,15 @@ const MAX_LINE: usize = 16 * MIB;
 const MAX_TORN_LINES: usize = 1000;
 /// Bounds the search for records glued to a torn one, which would otherwise be quadratic.
 const MAX_GLUED_RECORDS: usize = 32;
+
+pub struct FileContents {
+    pub rows: Vec<TenantTask>,
+    pub is_journal: bool,
+    /// Journal lines that were torn, counted from 1.
+    pub torn_lines: Vec<usize>,
+    /// When a journal was last added to, in Unix seconds.
+    pub written_at: Option<f64>,
+}
 
 pub fn read(
     mut reader: impl BufRead,

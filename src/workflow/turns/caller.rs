@@ -8,12 +8,8 @@ use crate::advice::Advice;
 use crate::error::{Error, Result};
 use crate::process;
 use crate::project::Project;
-use crate::task::HeldTask;
 use crate::words::some_of;
-use crate::work::HeldHere;
 use crate::work::steps::SessionTurn;
-use crate::workflow::capturing;
-use crate::workflow::open::Workflow;
 
 /// It is a session of the nearest client that this process runs under. A sandbox hides that, and leaves only the id.
 pub fn calling_session(project: &Project) -> Option<ClientSession> {
@@ -81,30 +77,8 @@ pub(super) fn of_session<T>(
     tasks
 }
 
-/// Those of the `held` tasks that a capture by `session` may count for. On the branch of a task that nobody else is at
-/// work on, the files are that task's.
-pub fn to_capture(
-    workflow: &Workflow<'_>,
-    session: Option<&ClientSession>,
-    held: &[HeldTask],
-) -> Vec<HeldHere> {
-    let own = session.and_then(ClientSession::task_id);
-    let mut tasks: Vec<HeldHere> = Vec::new();
-    for HeldTask { task, .. } in held {
-        tasks.push(HeldHere {
-            is_sessions_own: own == Some(&task.id),
-            ..capturing::held_here(workflow, task)
-        });
-    }
-    if let Some(session) = session.filter(|_| tasks.iter().any(|task| !task.is_sessions_own)) {
-        let taken = taken_by_others(workflow.project, &session.id);
-        tasks.retain(|task| task.is_sessions_own || !taken.contains(&task.task_id));
-    }
-    tasks
-}
-
 /// The ids of the tasks that sessions other than `session_id` are at work on.
-pub(super) fn taken_by_others(project: &Project, session_id: &str) -> Vec<String> {
+pub fn taken_by_others(project: &Project, session_id: &str) -> Vec<String> {
     let sessions = SessionStore::of(project).map_or_else(Vec::new, |store| store.all());
     sessions
         .into_iter()

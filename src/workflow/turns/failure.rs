@@ -7,7 +7,6 @@ use crate::atomic;
 use crate::project::Project;
 use crate::record::short_digest;
 use crate::words::clip;
-use crate::workflow::auto_sync;
 
 #[derive(Serialize, Deserialize)]
 struct HookFailure {
@@ -35,7 +34,7 @@ pub fn clear_sync(project: &Project) {
 }
 
 /// Says what the hooks of this checkout last failed to do, unless they have worked since.
-pub fn last(project: &Project) -> Option<String> {
+pub fn last(project: &Project) -> impl Iterator<Item = String> {
     let read = |path: &str, what: &str, so: &str| {
         let HookFailure { at, why } = project.store.read_private(path)?;
         let at = at.format("%Y-%m-%d %H:%M UTC");
@@ -47,9 +46,7 @@ pub fn last(project: &Project) -> Option<String> {
         "the automatic sync",
         "the remote lacks the latest work",
     );
-    let all = [of_hook, of_sync, auto_sync::trouble(project)];
-    let failures: Vec<String> = all.into_iter().flatten().collect();
-    (!failures.is_empty()).then(|| failures.join("; and "))
+    of_hook.into_iter().chain(of_sync)
 }
 
 /// If this fails too there is nobody left to tell.

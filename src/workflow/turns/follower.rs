@@ -20,6 +20,7 @@ use crate::work::steps::hook::{self, CapturedStep, Moment};
 use crate::work::task::Turn;
 use crate::work::{self, Fingerprint, HeldHere, Recorder, log};
 use crate::workflow::agent;
+use crate::workflow::capturing;
 use crate::workflow::open::{Need, Workflow};
 
 /// These are counted in characters.
@@ -393,7 +394,7 @@ impl<'a> Follower<'a> {
 
     fn to_capture(&self, own: &OwnTasks<'_>) -> Vec<HeldHere> {
         match &own.workflow {
-            Some(workflow) => caller::to_capture(workflow, Some(&self.session), &own.held),
+            Some(workflow) => capturing::to_capture(workflow, Some(&self.session), &own.held),
             None => Vec::new(),
         }
     }

@@ -12,8 +12,8 @@ mod store;
 pub mod travel;
 
 pub use caller::{
-    calling_session, calling_turn, expire, follow, of_caller, put_down, take_up, to_capture,
+    calling_session, calling_turn, expire, follow, of_caller, put_down, take_up, taken_by_others,
 };
 pub use follower::{Arrival, CommandOutcome, Follower, Prompt, StepNews, ToolCall};
-pub use session::TurnEnding;
+pub use session::{ClientSession, TurnEnding};
 pub use store::{has_sessions, turns_here};
