@@ -6,8 +6,11 @@
 #[path = "../src/secrets/mod.rs"]
 mod secrets;
 #[allow(dead_code)]
-#[path = "../src/words.rs"]
-mod words;
+#[path = "../src/support/words.rs"]
+pub mod words;
+mod support {
+    pub use super::words;
+}
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};

@@ -25,44 +25,30 @@
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
 
-mod advice;
 mod api;
-mod atomic;
 mod cli;
-mod error;
-mod fields;
-mod folder;
 mod git;
-mod git_folder;
 mod hook;
-mod ids;
-mod input;
-mod lock;
 mod mcp;
-mod night;
-mod note;
-mod process;
+mod notes;
 mod project;
-mod record;
 mod render;
+mod run;
 mod secrets;
+mod session;
 mod setup;
-mod snapshot;
 mod store;
+mod support;
 mod sync;
-mod task;
-mod tracker;
-mod words;
+mod tasks;
 mod work;
-mod workflow;
-mod workspace;
 
 pub use api::{Checkpoint, Job, Note, Saved};
 #[doc(hidden)] // For the `sdd` binary alone.
 pub use cli::run_cli;
-pub use error::{Error, ErrorKind};
-pub use snapshot::{CheckpointState, PartialState};
-pub use task::{Group, Run, RunState};
+pub use run::snapshot::{CheckpointState, PartialState};
+pub use support::error::{Error, ErrorKind};
+pub use tasks::{Group, Run, RunState};
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

@@ -5,19 +5,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::advice::Advice;
-use crate::error::{Error, ErrorKind, Result, Warnings};
 use crate::git::{Checkout, Git};
-use crate::ids;
-use crate::note::NoteStore;
+use crate::notes::records::NoteStore;
 use crate::secrets::Secrets;
 use crate::store::Store;
-use crate::task::{DEFAULT_TENANT, Detail, JobIndex, Task};
-use crate::tracker::bernstein::BernsteinTracker;
-use crate::tracker::bernstein::http::{Activity, Connection, Endpoint, Server};
-use crate::tracker::{FileTracker, LocalList, Memos, Tracker};
-use crate::words::count;
-use crate::workspace::Workspace;
+use crate::store::workspace::Workspace;
+use crate::support::advice::Advice;
+use crate::support::error::{Error, ErrorKind, Result, Warnings};
+use crate::support::ids;
+use crate::support::words::count;
+use crate::tasks::tracker::bernstein::BernsteinTracker;
+use crate::tasks::tracker::bernstein::http::{Activity, Connection, Endpoint, Server};
+use crate::tasks::tracker::{FileTracker, LocalList, Memos, Tracker};
+use crate::tasks::{DEFAULT_TENANT, Detail, JobIndex, Task};
 
 /// The caller's choices, with nothing read from disk yet.
 #[derive(Clone, Default)]

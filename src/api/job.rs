@@ -1,11 +1,10 @@
 //! Reading a snapshot from Rust.
 
-use crate::snapshot::PartialState;
-use crate::snapshot::job::JobRow;
-use crate::snapshot::notes::SnapshotNote;
-use crate::snapshot::overview::Overview;
-use crate::task::Group;
-use crate::task::Run;
+use crate::run::overview::Overview;
+use crate::run::snapshot::PartialState;
+use crate::run::snapshot::job::JobRow;
+use crate::run::snapshot::notes::SnapshotNote;
+use crate::tasks::{Group, Run};
 
 /// A piece of work, with all its attempts counted as one.
 #[derive(Debug, Clone, PartialEq)]

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 pub use job::{Job, Note};
 
-use crate::advice::Advice;
-use crate::error::Result;
 use crate::project::{Project, Settings};
+use crate::run::snapshot::checkpoint::{self, Request};
+use crate::run::snapshot::{Details, PartialState};
 use crate::secrets::Secrets;
-use crate::snapshot::checkpoint::{self, Request};
-use crate::snapshot::{Details, PartialState};
+use crate::support::advice::Advice;
+use crate::support::error::Result;
 
 /// A snapshot to take, as `sdd checkpoint` would.
 ///

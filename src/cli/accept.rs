@@ -1,8 +1,8 @@
 use super::options::CallerArgs;
 use super::ui::Ui;
-use crate::error::Result;
+use crate::notes::accept;
 use crate::render;
-use crate::workflow::accept;
+use crate::support::error::Result;
 
 /// Only claim a task, and put it on the branch that you are on; `sdd resume` also brings its work
 #[derive(clap::Args)]

@@ -1,8 +1,8 @@
 //! Advice in the words of the command line.
 
-use crate::advice::Advice;
 use crate::git::{short, way_to_abort};
-use crate::words::quoted;
+use crate::support::advice::Advice;
+use crate::support::words::quoted;
 
 pub fn word(advice: &Advice) -> String {
     match advice {

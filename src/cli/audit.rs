@@ -2,9 +2,9 @@ use serde::Serialize;
 
 use super::options::SourceArgs;
 use super::ui::Ui;
-use crate::error::Result;
+use crate::notes::audit::{self, AuditEntry};
 use crate::render;
-use crate::workflow::audit::{self, AuditEntry};
+use crate::support::error::Result;
 
 /// List who saved notes and who asked for or answered takeovers; never a note's text
 #[derive(clap::Args)]

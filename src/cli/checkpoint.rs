@@ -3,15 +3,16 @@ use std::path::PathBuf;
 use super::options::SourceArgs;
 use super::signals;
 use super::ui::Ui;
-use crate::error::{Error, ErrorKind, Result};
-use crate::input;
 use crate::project::Project;
-use crate::render::{self, clean};
-use crate::snapshot::checkpoint::{self, Outcome, Request};
-use crate::snapshot::gate::{Condition, Violation};
-use crate::snapshot::{Details, SnapshotOptions};
-use crate::words::{clip, count};
-use crate::workflow::archive;
+use crate::render;
+use crate::render::clean;
+use crate::run::archive;
+use crate::run::gate::{Condition, Violation};
+use crate::run::snapshot::checkpoint::{self, Outcome, Request};
+use crate::run::snapshot::{Details, SnapshotOptions};
+use crate::support::error::{Error, ErrorKind, Result};
+use crate::support::input;
+use crate::support::words::{clip, count};
 
 /// The most jobs that a gate's error names for one condition.
 const MAX_NAMED: usize = 20;

@@ -2,7 +2,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::{Cli, ui};
-use crate::error::Result;
+use crate::support::error::Result;
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]

@@ -3,12 +3,12 @@ use chrono::{DateTime, Utc};
 use super::options::SourceArgs;
 use super::times;
 use super::ui::Ui;
-use crate::error::Result;
 use crate::project::Project;
 use crate::render;
-use crate::snapshot::diff::Diff;
-use crate::snapshot::history;
-use crate::snapshot::store::{self, StoredSnapshot};
+use crate::run::diff::Diff;
+use crate::run::history;
+use crate::run::snapshot::store::{self, StoredSnapshot};
+use crate::support::error::Result;
 
 /// Show what happened between two snapshots
 #[derive(clap::Args)]

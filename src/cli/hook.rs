@@ -10,12 +10,13 @@ use serde_json::value::RawValue;
 use super::options::{self, SourceArgs, variable};
 use super::sync::start_in_background;
 use super::ui;
-use crate::error::Result;
 use crate::hook::{self, HookCall, HookEvent};
 use crate::project::Project;
-use crate::workflow::auto_sync;
-use crate::workflow::turns::failure;
-use crate::{git_folder, setup};
+use crate::session::failure;
+use crate::setup;
+use crate::support::error::Result;
+use crate::support::git_folder;
+use crate::sync::auto_sync;
 
 /// A little under the two seconds that are promised.
 const SERVER_PATIENCE: Duration = Duration::from_millis(1800);
@@ -62,7 +63,7 @@ impl Args {
         let read = || {
             let values = serde_json::Deserializer::from_reader(std::io::stdin().lock());
             let text: Box<RawValue> = values.into_iter().next()?.ok()?;
-            crate::input::json::<Value>(text.get()).ok()
+            crate::support::input::json::<Value>(text.get()).ok()
         };
         let input = within(INPUT_PATIENCE, read).flatten().unwrap_or_default();
         let Some(project) = self.project(dir, &input)? else {

@@ -1,9 +1,9 @@
 use super::options::CallerArgs;
 use super::ui::Ui;
-use crate::error::Result;
+use crate::notes::{budget, inbox};
 use crate::render;
-use crate::tracker::Search;
-use crate::workflow::{budget, inbox};
+use crate::support::error::Result;
+use crate::tasks::tracker::Search;
 
 /// List an agent's tasks, each with its latest note, in under 10,000 bytes
 #[derive(clap::Args)]

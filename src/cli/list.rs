@@ -6,11 +6,11 @@ use serde::Serialize;
 use super::options::SourceArgs;
 use super::times;
 use super::ui::Ui;
-use crate::error::Result;
 use crate::render;
-use crate::snapshot::history;
-use crate::snapshot::runs::Runs;
-use crate::snapshot::summary::SnapshotSummary;
+use crate::run::history;
+use crate::run::runs::Runs;
+use crate::run::snapshot::summary::SnapshotSummary;
+use crate::support::error::Result;
 
 /// List the snapshots, oldest first
 ///

@@ -1,8 +1,9 @@
 use super::advice;
 use super::options::CallerArgs;
 use super::ui::Ui;
-use crate::error::{Error, Result};
-use crate::{input, mcp};
+use crate::mcp;
+use crate::support::error::{Error, Result};
+use crate::support::input;
 
 /// Serve the note tools to one agent, over MCP on standard input and output
 #[derive(clap::Args)]

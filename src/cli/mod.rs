@@ -38,8 +38,8 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::error::{Error, Result};
 use crate::secrets::Secrets;
+use crate::support::error::{Error, Result};
 use hints::GivenOptions;
 use ui::Ui;
 

@@ -2,11 +2,11 @@ use std::path::{Path, PathBuf};
 
 use super::options::{CallerArgs, SourceArgs};
 use super::ui::Ui;
-use crate::error::{Error, Result};
-use crate::input::{self, MIB};
-use crate::note::{NoteText, Payload, UnsavedNote};
+use crate::notes::records::{NoteText, Payload, UnsavedNote};
+use crate::notes::{agent, read, save, search};
 use crate::render;
-use crate::workflow::{agent, read, save, search};
+use crate::support::error::{Error, Result};
+use crate::support::input::{self, MIB};
 
 /// Room for a note of 64 KiB with every character escaped.
 const LARGEST_PAYLOAD: usize = MIB;

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
-use crate::error::Result;
-use crate::ids;
 use crate::project::{Project, Settings};
 use crate::render::terminal::Screen;
-use crate::tracker::bernstein::http::Connection;
+use crate::support::error::Result;
+use crate::support::ids;
+use crate::tasks::tracker::bernstein::http::Connection;
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum Format {

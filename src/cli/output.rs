@@ -2,10 +2,10 @@
 
 use std::path::{Path, is_separator};
 
-use crate::atomic;
-use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::snapshot::store::StoredSnapshot;
+use crate::run::snapshot::store::StoredSnapshot;
+use crate::support::atomic;
+use crate::support::error::{Error, Result};
 
 pub fn write(project: &Project, output: &Path, text: &str) -> Result<()> {
     check(project, output)?;

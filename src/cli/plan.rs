@@ -4,10 +4,11 @@ use serde::Serialize;
 
 use super::options::{Format, SourceArgs};
 use super::ui::{self, Ui};
-use crate::error::Result;
-use crate::snapshot::plan::{self, Plan};
-use crate::workflow::archive::{self, Restored};
-use crate::{folder, input, render};
+use crate::render;
+use crate::run::archive::{self, Restored};
+use crate::run::plan::{self, Plan};
+use crate::support::error::Result;
+use crate::support::{folder, input};
 
 /// Write a Bernstein plan of the unfinished jobs, for a new run to go on from
 #[derive(clap::Args)]

@@ -4,10 +4,10 @@ use serde::Serialize;
 use super::options::SourceArgs;
 use super::times;
 use super::ui::Ui;
-use crate::error::{Error, Result};
 use crate::render;
-use crate::snapshot::retention::{Pruned, Retention};
-use crate::workflow::retention::{PrunedWork, prune_work};
+use crate::run::snapshot::retention::{Pruned, Retention};
+use crate::session::retention::{PrunedWork, prune_work};
+use crate::support::error::{Error, Result};
 
 /// Remove the snapshots that no rule keeps, or the captures that no job needs
 #[derive(clap::Args)]

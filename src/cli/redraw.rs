@@ -2,7 +2,7 @@
 //! process ends, the terminal needs no repair.
 
 use super::ui::write_stdout;
-use crate::error::Result;
+use crate::support::error::Result;
 
 #[derive(Default)]
 pub struct Redraw {

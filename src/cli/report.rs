@@ -4,10 +4,11 @@ use serde::Serialize;
 
 use super::options::SourceArgs;
 use super::ui::{self, Ui};
-use crate::error::Result;
-use crate::render::{self, html, junit};
-use crate::snapshot::report::Report;
-use crate::{folder, input};
+use crate::render;
+use crate::render::{html, junit};
+use crate::run::report::Report;
+use crate::support::error::Result;
+use crate::support::{folder, input};
 
 /// Write a snapshot as one HTML file, or as a JUnit test report
 #[derive(clap::Args)]

@@ -2,16 +2,15 @@ use serde::Serialize;
 
 use super::options::{self, CallerArgs};
 use super::ui::Ui;
-use crate::error::Result;
 use crate::git::Branch;
+use crate::notes::takeover::Answerer;
+use crate::notes::{agent, resume};
 use crate::project::Project;
 use crate::render::{self, Doc};
+use crate::session::recap::{self, SessionRecap};
+use crate::support::error::Result;
+use crate::sync::take::{self, Arrival};
 use crate::work::resume::Route;
-use crate::workflow::resume;
-use crate::workflow::take::Arrival;
-use crate::workflow::takeover::Answerer;
-use crate::workflow::turns::recap::{self, SessionRecap};
-use crate::workflow::{agent, take};
 
 /// The usual way to take a task: go to its branch with its commits and edits, claim it, and show its note
 #[derive(clap::Args)]

@@ -10,13 +10,13 @@ use super::options::{Format, SourceArgs, variable};
 use super::signals::Interruption;
 use super::ui::{self, Ui};
 use super::watch::{Progress, length_of_time};
-use crate::error::Result;
-use crate::night::{self, Audience, Ending, Request};
 use crate::render::{self, Caps, github, markdown};
-use crate::snapshot::PartialState;
-use crate::snapshot::gate::Condition;
-use crate::snapshot::report::Report;
-use crate::snapshot::watch::{News, Watcher};
+use crate::run::gate::Condition;
+use crate::run::night::{self, Audience, Ending, Request};
+use crate::run::report::Report;
+use crate::run::snapshot::PartialState;
+use crate::run::watch::{News, Watcher};
+use crate::support::error::Result;
 
 /// Run Bernstein from start to end, and leave a folder with the verdict
 ///

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use super::options::{SourceArgs, variable};
 use super::ui::Ui;
-use crate::error::{Error, Result};
 use crate::render;
 use crate::setup::{self, Client, Goal, Home, Setup, check, program};
-use crate::workflow::auto_sync;
+use crate::support::error::{Error, Result};
+use crate::sync::auto_sync;
 
 /// Give an agent client the sdd tools and hooks, in this project or for all of yours
 #[derive(clap::Args)]

@@ -3,10 +3,10 @@ use serde::Serialize;
 
 use super::options::SourceArgs;
 use super::ui::Ui;
-use crate::error::Result;
 use crate::render;
-use crate::snapshot::store::{self, StoredSnapshot};
-use crate::snapshot::summary::{Counts, is_stale};
+use crate::run::snapshot::store::{self, StoredSnapshot};
+use crate::run::snapshot::summary::{Counts, is_stale};
+use crate::support::error::Result;
 
 /// Show a snapshot again
 #[derive(clap::Args)]

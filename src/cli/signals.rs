@@ -14,7 +14,7 @@ pub fn clean_up_on_interrupt() {
     };
     std::thread::spawn(move || {
         for signal in signals.forever() {
-            crate::atomic::discard_drafts(|| {
+            crate::support::atomic::discard_drafts(|| {
                 drop(signal_hook::low_level::emulate_default_handler(signal))
             });
         }

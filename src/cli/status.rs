@@ -2,12 +2,12 @@ use serde::Serialize;
 
 use super::options::SourceArgs;
 use super::ui::Ui;
-use crate::error::Result;
 use crate::render;
-use crate::snapshot::summary::Counts;
-use crate::snapshot::{self, PartialState, SnapshotOptions};
-use crate::workflow::auto_sync;
-use crate::workflow::turns::recap::{self, SessionRecap};
+use crate::run::snapshot::summary::Counts;
+use crate::run::snapshot::{self, PartialState, SnapshotOptions};
+use crate::session::recap::{self, SessionRecap};
+use crate::support::error::Result;
+use crate::sync::auto_sync;
 
 /// Show where the tasks stand now, and save nothing
 #[derive(clap::Args)]

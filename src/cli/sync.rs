@@ -5,12 +5,12 @@ use anyhow::Context;
 
 use super::options::{self, SourceArgs};
 use super::ui::Ui;
-use crate::error::Result;
 use crate::project::Project;
 use crate::render;
+use crate::support::error::Result;
 use crate::sync::exchange::{SyncOptions, Synced};
+use crate::sync::{auto_sync, by_hand, sharing};
 use crate::work::door::Occasion;
-use crate::workflow::{auto_sync, sharing, sync};
 
 /// With these, neither git nor ssh nor a credential manager asks for anything.
 const NO_PROMPTS: [(&str, &str); 5] = [
@@ -98,7 +98,7 @@ impl Args {
         }
         let named = options::named_agent(None, &project)?;
         // With no spinner, since git may ask for a password.
-        let (synced, error) = sync::by_hand(&project, named, &self.allow, options)?;
+        let (synced, error) = by_hand::by_hand(&project, named, &self.allow, options)?;
         if self.auto == Some(Auto::On) && error.is_none() {
             let remote = self.remote.unwrap_or(synced.remote.clone());
             auto_sync::turn_on(&project, remote)?;

@@ -2,10 +2,10 @@ use serde::Serialize;
 
 use super::options::{self, CallerArgs, SourceArgs};
 use super::ui::Ui;
-use crate::error::Result;
+use crate::notes::takeover::{self, Answerer, Takeover};
 use crate::project::Project;
 use crate::render;
-use crate::workflow::takeover::{self, Answerer, Takeover};
+use crate::support::error::Result;
 
 /// Move a task to another agent, once a person has approved
 #[derive(clap::Subcommand)]

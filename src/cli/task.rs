@@ -4,16 +4,17 @@ use serde::Serialize;
 
 use super::options::{self, CallerArgs, SourceArgs};
 use super::ui::Ui;
-use crate::advice::Advice;
-use crate::error::{Error, Result};
+use crate::notes::correct::{self, Corrector};
+use crate::notes::{add, agent, finish};
 use crate::project::Project;
 use crate::render;
-use crate::snapshot::job::{self, JobRow, Selection};
-use crate::snapshot::{self, Details, PartialState, SnapshotOptions};
-use crate::task::Status;
-use crate::tracker::{Correction, Ending, NewTask, TaskEdit};
-use crate::workflow::correct::{self, Corrector};
-use crate::workflow::{add, agent, finish, story};
+use crate::run::snapshot::job::{self, JobRow, Selection};
+use crate::run::snapshot::{self, Details, PartialState, SnapshotOptions};
+use crate::run::story;
+use crate::support::advice::Advice;
+use crate::support::error::{Error, Result};
+use crate::tasks::Status;
+use crate::tasks::tracker::{Correction, Ending, NewTask, TaskEdit};
 
 /// List the jobs or look into one; add, correct or finish a task
 #[derive(clap::Subcommand)]

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::{ArgMatches, Command};
 
-use crate::error::{Error, Result};
+use crate::support::error::{Error, Result};
 
 /// Refuses `--goal --json`. `--goal=--json` says plainly that the flag is meant as text.
 pub fn check(root: &Command, matches: &ArgMatches, args: &[OsString]) -> Result<()> {

@@ -12,14 +12,14 @@ use serde::Serialize;
 use super::advice;
 use super::hints::GivenOptions;
 use super::options::{CallerArgs, Format, General, SourceArgs, is_dumb_terminal, named_agent};
-use crate::advice::Advice;
-use crate::error::{Error, ErrorKind, Result};
+use crate::notes::{agent, caller};
 use crate::project::Project;
 use crate::render::{self, Block, Caps, Doc, clean, markdown, terminal};
 use crate::secrets::Secrets;
+use crate::session::recap::SessionRecap;
 use crate::setup::Client;
-use crate::workflow::agent;
-use crate::workflow::turns::{self, recap::SessionRecap};
+use crate::support::advice::Advice;
+use crate::support::error::{Error, ErrorKind, Result};
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const SPINNER_TICK: Duration = Duration::from_millis(100);
@@ -99,7 +99,7 @@ impl Ui {
         sessions: &[SessionRecap],
     ) -> Result<()> {
         let has_hooks = || {
-            turns::has_sessions(project)
+            caller::has_sessions(project)
                 || Client::set_up_in(project.workspace.checkout())
                     .next()
                     .is_some()

@@ -7,12 +7,13 @@ use super::options::{Format, SourceArgs, is_dumb_terminal};
 use super::redraw::Redraw;
 use super::signals;
 use super::ui::{self, Ui};
-use crate::error::{Error, Result};
-use crate::input;
-use crate::render::{self, watch::WatchEvent};
-use crate::snapshot::watch::{News, Watcher};
-use crate::snapshot::{PartialState, store};
-use crate::workflow::archive;
+use crate::render;
+use crate::render::watch::WatchEvent;
+use crate::run::archive;
+use crate::run::snapshot::{PartialState, store};
+use crate::run::watch::{News, Watcher};
+use crate::support::error::{Error, Result};
+use crate::support::input;
 
 /// With two requests a poll, and the listings, this stays under the server's 300 reads a minute.
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);

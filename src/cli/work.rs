@@ -3,11 +3,12 @@ use std::path::PathBuf;
 
 use super::options::{self, Format, SourceArgs};
 use super::ui::{self, Ui};
-use crate::error::Result;
+use crate::notes::agent;
 use crate::project::Project;
 use crate::render;
-use crate::workflow::undo::{self, Request};
-use crate::workflow::{agent, captures, revert};
+use crate::session::undo::{self, Request};
+use crate::session::{captures, revert};
+use crate::support::error::Result;
 
 /// List the captures of your files, compare two, or bring files back
 #[derive(clap::Subcommand)]

@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use anyhow::{Context, bail};
 
 use super::program::{GitCall, complaint};
-use crate::input::MIB;
+use crate::support::input::MIB;
 
 const PART: usize = 2 * MIB;
 const OVERLAP: usize = 16 * 1024;

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::batch::Batch;
 use super::program::{GitCall, GitProgram};
 use super::{Branch, CommitId};
-use crate::git_folder;
+use crate::support::git_folder;
 
 /// Each of these is in the git folder while git is in the middle of that operation.
 const OPERATIONS: [(&str, &str); 6] = [

@@ -27,7 +27,7 @@ use git2::{ErrorCode, Oid, Repository};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::error::Warnings;
+use crate::support::error::Warnings;
 pub use checkout::{CONFLICT_RESOLUTION, Checkout, Position, way_to_abort};
 pub use head::{BranchMove, HeadMove, IndexReset};
 pub use ids::{Branch, CommitId, TreeId, branch_in_words};

@@ -8,8 +8,8 @@ use super::checkout::being_rebased;
 use super::commits::ids;
 use super::path::records;
 use super::{Branch, Checkout, CommitId};
-use crate::git_folder;
-use crate::record::short_digest;
+use crate::support::git_folder;
+use crate::support::record::short_digest;
 
 /// A command line has room for this many entries of a reflog on every system.
 const ENTRIES_PER_CALL: usize = 500;

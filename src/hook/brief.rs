@@ -1,18 +1,20 @@
 //! What an agent is told when its session starts.
 
 use super::{HookCall, or_record};
-use crate::error::{Error, Result};
+use crate::notes::inbox::{self, Inbox};
+use crate::notes::read::TaskWithNote;
+use crate::notes::resume::{self, Resumed};
+use crate::notes::{agent, budget};
 use crate::project::{Project, Source};
+use crate::render;
 use crate::render::doc::Doc;
-use crate::render::{self, clean, terminal};
-use crate::words::{clip, clip_bytes};
-use crate::workflow::inbox::{self, Inbox};
-use crate::workflow::read::TaskWithNote;
-use crate::workflow::resume::{self, Resumed};
-use crate::workflow::turns::Follower;
-use crate::workflow::turns::changes::FilesNow;
-use crate::workflow::turns::recap::{self, SessionRecap};
-use crate::workflow::{agent, auto_sync, budget};
+use crate::render::{clean, terminal};
+use crate::session::Follower;
+use crate::session::changes::FilesNow;
+use crate::session::recap::{self, SessionRecap};
+use crate::support::error::{Error, Result};
+use crate::support::words::{clip, clip_bytes};
+use crate::sync::auto_sync;
 
 /// The recap gets at most this many bytes of the brief.
 const RECAP_BUDGET: usize = 4000;

@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::error::Result;
+use crate::notes::caller::TurnEnding;
 use crate::project::Project;
+use crate::session::{Arrival, Follower, Prompt, ToolCall, failure};
 use crate::setup::ignore;
-use crate::words::clip;
-use crate::workflow::turns::{Arrival, Follower, Prompt, ToolCall, TurnEnding, failure};
+use crate::support::error::Result;
+use crate::support::words::clip;
 
 /// The moments that `sdd setup` asks a client to tell of.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -176,7 +177,7 @@ fn stop(follower: &Follower<'_>, call: &HookCall, may_remind: bool) -> Result<Op
 
 /// For where the client needs its answer whether or not this has worked.
 fn or_record<T>(project: &Project, outcome: Result<T>) -> Option<T> {
-    let record = |error: crate::error::Error| failure::record(project, &error.to_string());
+    let record = |error: crate::support::error::Error| failure::record(project, &error.to_string());
     outcome.map_err(record).ok()
 }
 

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use crate::git;
+use crate::notes::capturing;
 use crate::render::clean;
 use crate::render::recap::restore_command;
-use crate::task::Task;
-use crate::words::{clip, quoted, some_of};
+use crate::session::StepNews;
+use crate::support::words::{clip, quoted, some_of};
+use crate::tasks::Task;
 use crate::work::LeftOut;
 use crate::work::steps::damage::{Damage, WayBack};
-use crate::workflow::capturing;
-use crate::workflow::turns::StepNews;
 
 pub const REMINDER: &str = "You have changed files since your last note";
 

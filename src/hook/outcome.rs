@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use serde_json::Value;
 
-use crate::workflow::turns::CommandOutcome;
+use crate::session::CommandOutcome;
 
 /// Only the end of an output says how it went.
 const LINES_LOOKED_AT: usize = 5;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::record::short_digest;
-use crate::workflow::turns::ToolCall;
+use crate::session::ToolCall;
+use crate::support::record::short_digest;
 
 /// In a patch of Codex, a line that names a file starts with one of these.
 const PATCH_HEADERS: [&str; 4] = [

@@ -1,6 +1,6 @@
 //! Advice in the words of the tools. An agent cannot change how its server was started, so the rest is for its owner.
 
-use crate::advice::Advice;
+use crate::support::advice::Advice;
 
 /// `for_owner` words advice for the command line.
 pub fn word(advice: &Advice, for_owner: fn(&Advice) -> String) -> Option<String> {

@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::error::Warnings;
-use crate::note::FIELDS;
-use crate::words::{clip, some_of};
+use crate::notes::records::FIELDS;
+use crate::support::error::Warnings;
+use crate::support::words::{clip, some_of};
 
 /// Names that a model may use for an argument. If they were ignored, a call could act on the wrong task.
 const OTHER_NAMES: [(&str, &str); 4] = [

@@ -18,11 +18,11 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use std::borrow::Cow;
 
-use crate::advice::Advice;
-use crate::error::{Error, Result};
+use crate::notes::{agent, caller};
 use crate::project::Project;
-use crate::words::clip_bytes;
-use crate::workflow::{agent, turns};
+use crate::support::advice::Advice;
+use crate::support::error::{Error, Result};
+use crate::support::words::clip_bytes;
 use tools::ToolDefinition;
 
 const INSTRUCTIONS: &str = "Call check_inbox when you start. Call resume_task before you work on a task. \
@@ -79,7 +79,7 @@ impl AgentConnection {
         session: Option<String>,
     ) -> CallToolResult {
         // A restarted server has another port and token.
-        let project = turns::follow(self.project.refreshed().in_session(session));
+        let project = caller::follow(self.project.refreshed().in_session(session));
         let schema = definition.tool.schema_as_json_value();
         let arguments = arguments::tidy(arguments, &schema, &project.warnings);
         let outcome = self

@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::schema;
-use crate::error::{Error, Result};
-use crate::fields;
-use crate::note::Payload;
+use crate::notes::budget::{self, HasNotes};
+use crate::notes::records::Payload;
+use crate::notes::{accept, add, finish, inbox, read, resume, save, takeover};
 use crate::project::Project;
-use crate::tracker::{Ending, NewTask, Search};
-use crate::workflow::budget::{self, HasNotes};
-use crate::workflow::{accept, add, finish, inbox, read, resume, save, takeover};
+use crate::support::error::{Error, Result};
+use crate::support::fields;
+use crate::tasks::tracker::{Ending, NewTask, Search};
 
 const HOW_TO_GET_TASKS: &str =
     "no tasks yet: begin one with add_task, or fetch those of another clone with `sdd sync`";

@@ -11,7 +11,7 @@ use rmcp::transport::Transport;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use crate::input::{self, MIB};
+use crate::support::input::{self, MIB};
 
 /// This is several times the largest note with every character escaped twice.
 const LONGEST_LINE: usize = 4 * MIB;

@@ -2,8 +2,8 @@
 
 use super::doc::{Block, Doc, Table, Tone};
 use super::units;
-use crate::words::count;
-use crate::workflow::audit::{AuditAction, AuditEntry, Handover};
+use crate::notes::audit::{AuditAction, AuditEntry, Handover};
+use crate::support::words::count;
 
 pub fn view(entries: &[AuditEntry], task: Option<&str>) -> Doc<'static> {
     let describe = |verb: &str, Handover { agent, holder }: &Handover| match holder {

@@ -3,9 +3,9 @@
 use super::doc::{ASIDE, Block, Doc, Item, TROUBLE, Tone};
 use super::{steps, work};
 use crate::git::{ChangedPath, branch_in_words, short};
-use crate::words::count;
-use crate::workflow::captures::Comparison;
-use crate::workflow::revert::{EarlierHead, Reverted};
+use crate::session::captures::Comparison;
+use crate::session::revert::{EarlierHead, Reverted};
+use crate::support::words::count;
 
 pub fn diff(comparison: &Comparison) -> Doc<'_> {
     let mut doc = Doc::plain();

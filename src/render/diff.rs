@@ -4,9 +4,9 @@ use super::doc::{ASIDE, Block, Caps, DONE, Doc, IN_FLIGHT, Item, Mark, TROUBLE, 
 use super::snapshot::run_line;
 use super::units;
 use crate::git::{self, Commit};
-use crate::snapshot::diff::{Change, Diff};
-use crate::snapshot::summary::SnapshotSummary;
-use crate::words::{capitalised, count, some_of, without_colour};
+use crate::run::diff::{Change, Diff};
+use crate::run::snapshot::summary::SnapshotSummary;
+use crate::support::words::{capitalised, count, some_of, without_colour};
 
 const ALWAYS_SHOWN: usize = 10;
 

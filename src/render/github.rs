@@ -1,10 +1,10 @@
 //! The lines that GitHub Actions turns into annotations.
 
 use super::{clean, job, night, units};
-use crate::snapshot::PartialState;
-use crate::snapshot::overview::Overview;
-use crate::task::Phase;
-use crate::words::clip;
+use crate::run::overview::Overview;
+use crate::run::snapshot::PartialState;
+use crate::support::words::clip;
+use crate::tasks::Phase;
 
 /// One for each thing that is the matter with the run, and one for each job that needs a person.
 pub fn annotations(state: &PartialState) -> String {

@@ -5,11 +5,11 @@ use std::path::Path;
 use super::doc::{Block, Doc, Table, Tone};
 use super::units;
 use crate::git;
-use crate::snapshot::retention::Pruned;
-use crate::snapshot::summary::SnapshotSummary;
-use crate::task::RunState;
-use crate::words::{clip, count};
-use crate::workflow::retention::PrunedWork;
+use crate::run::snapshot::retention::Pruned;
+use crate::run::snapshot::summary::SnapshotSummary;
+use crate::session::retention::PrunedWork;
+use crate::support::words::{clip, count};
+use crate::tasks::RunState;
 
 pub fn list(snapshots: &[SnapshotSummary], is_filtered: bool) -> Doc<'_> {
     let mut doc = Doc::plain();

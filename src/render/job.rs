@@ -3,11 +3,11 @@
 use super::doc::Item;
 use super::{clean, units};
 use crate::git;
-use crate::snapshot::PartialState;
-use crate::snapshot::notes::SnapshotNote;
-use crate::snapshot::overview::{Link, LinkKind, Overview};
-use crate::task::{Code, CodeState, Job, Phase, Task};
-use crate::words::{count, some_of, without_colour};
+use crate::run::overview::{Link, LinkKind, Overview};
+use crate::run::snapshot::PartialState;
+use crate::run::snapshot::notes::SnapshotNote;
+use crate::support::words::{count, some_of, without_colour};
+use crate::tasks::{Code, CodeState, Job, Phase, Task};
 
 const LINES_IN_A_LIST: usize = 3;
 const MOST_WAITS: usize = 5;

@@ -6,12 +6,12 @@ use anyhow::Context;
 use askama::Template;
 
 use super::{clean, job, night, units};
-use crate::error::{Error, Result};
-use crate::snapshot::PartialState;
-use crate::snapshot::overview::Overview;
-use crate::task::continuation::split_title;
-use crate::task::{Job, Phase, Task};
-use crate::words::{clip, without_colour};
+use crate::run::overview::Overview;
+use crate::run::snapshot::PartialState;
+use crate::support::error::{Error, Result};
+use crate::support::words::{clip, without_colour};
+use crate::tasks::continuation::split_title;
+use crate::tasks::{Job, Phase, Task};
 
 const LONGEST_MESSAGE: usize = 300;
 const LONGEST_TEXT: usize = 2000;

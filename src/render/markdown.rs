@@ -2,7 +2,7 @@
 
 use super::doc::{Block, Caps, Doc, Item};
 use super::{clean, units};
-use crate::words::clip;
+use crate::support::words::clip;
 
 /// GitHub takes 65,536 characters in a comment.
 const COMMENT_BUDGET: usize = 60_000;

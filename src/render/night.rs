@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use super::doc::{ASIDE, Block, Caps, DONE, Doc, IN_FLIGHT, Item, NEXT, TROUBLE, Tone};
 use super::{job, snapshot, units};
-use crate::snapshot::PartialState;
-use crate::snapshot::gate::Condition;
-use crate::snapshot::night::Night;
-use crate::snapshot::overview::Overview;
-use crate::snapshot::summary::Counts;
-use crate::task::{CodeState, Group, Job, Phase};
-use crate::words::{count, sentence, some_of};
+use crate::run::gate::Condition;
+use crate::run::overview::Overview;
+use crate::run::snapshot::PartialState;
+use crate::run::snapshot::night::Night;
+use crate::run::snapshot::summary::Counts;
+use crate::support::words::{count, sentence, some_of};
+use crate::tasks::{CodeState, Group, Job, Phase};
 
 /// A fact at the top of the summary and of the report.
 pub struct Fact {

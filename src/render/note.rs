@@ -5,16 +5,14 @@ use chrono::TimeDelta;
 use super::doc::{Block, Doc, IN_FLIGHT, Item, Items, NEXT, Tone};
 use super::{units, work};
 use crate::git;
-use crate::note::Freshness;
-use crate::note::NoteText;
-use crate::note::TakeoverStep;
-use crate::words::{count, quoted};
-use crate::workflow::accept::Accepted;
-use crate::workflow::inbox::{Inbox, OthersTask, ReadyTask, ReadyTasks};
-use crate::workflow::notice::{NoticeKind, TakeoverNotice};
-use crate::workflow::read::{NoteLog, NoteView, TaskWithNote};
-use crate::workflow::save::SaveReceipt;
-use crate::workflow::takeover::Takeover;
+use crate::notes::accept::Accepted;
+use crate::notes::inbox::{Inbox, OthersTask, ReadyTask, ReadyTasks};
+use crate::notes::notice::{NoticeKind, TakeoverNotice};
+use crate::notes::read::{NoteLog, NoteView, TaskWithNote};
+use crate::notes::records::{Freshness, NoteText, TakeoverStep};
+use crate::notes::save::SaveReceipt;
+use crate::notes::takeover::Takeover;
+use crate::support::words::{count, quoted};
 
 pub fn shown(task: &TaskWithNote) -> Doc<'_> {
     let mut doc = Doc::plain();

@@ -10,9 +10,9 @@ use std::path::Path;
 use super::clean;
 use super::doc::{Doc, Item, NEXT, Tone};
 use crate::git;
-use crate::snapshot::plan::{Plan, Step};
-use crate::words::{count, some_of};
-use crate::workflow::archive::Restored;
+use crate::run::archive::Restored;
+use crate::run::plan::{Plan, Step};
+use crate::support::words::{count, some_of};
 
 /// A stage for each job, since only stages can depend on each other.
 pub fn yaml(plan: &Plan) -> String {

@@ -7,9 +7,9 @@ use chrono::Utc;
 use super::doc::{ASIDE, Block, Doc, Item, Items, TROUBLE, Tone};
 use super::{units, work};
 use crate::git::{self, branch_in_words};
-use crate::words::{client_name, quoted};
-use crate::workflow::turns::changes::GoneEdits;
-use crate::workflow::turns::recap::{SessionRecap, SessionState};
+use crate::session::changes::GoneEdits;
+use crate::session::recap::{SessionRecap, SessionState};
+use crate::support::words::{client_name, quoted};
 
 const MOST_PATHS: usize = 40;
 

@@ -5,11 +5,11 @@ use chrono::Utc;
 use super::doc::{ASIDE, Block, Doc, Item, TROUBLE, Tone};
 use super::{note, units, work};
 use crate::git::{self, Commit, branch_in_words};
-use crate::words::{count, quoted};
-use crate::work::choose::Reason;
-use crate::workflow::resume::{
+use crate::notes::resume::{
     FailedAttempt, Here, Resumed, ResumedState, ResumedWork, WorkSource, WorkState,
 };
+use crate::support::words::{count, quoted};
+use crate::work::choose::Reason;
 
 pub fn view(resumed: &Resumed) -> Doc<'_> {
     let mut doc = Doc::plain();

@@ -2,9 +2,9 @@
 
 use super::doc::{Block, Caps, Doc, Item, TROUBLE, Table, Tone};
 use super::units;
-use crate::snapshot::runs::{FlakyJob, RunSummary, Runs};
-use crate::snapshot::time_of;
-use crate::words::{clip, count};
+use crate::run::runs::{FlakyJob, RunSummary, Runs};
+use crate::run::snapshot::time_of;
+use crate::support::words::{clip, count};
 
 pub fn list(Runs { runs, flaky_jobs }: &Runs) -> Doc<'_> {
     let mut doc = Doc::plain();

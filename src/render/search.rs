@@ -4,8 +4,8 @@ use chrono::Utc;
 
 use super::doc::{Block, Doc, Tone};
 use super::units;
-use crate::words::{clip, count};
-use crate::workflow::search::SearchResult;
+use crate::notes::search::SearchResult;
+use crate::support::words::{clip, count};
 
 const LONGEST_TEXT: usize = 600;
 

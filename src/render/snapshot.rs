@@ -8,15 +8,15 @@ use chrono::{TimeDelta, Utc};
 
 use super::doc::{ASIDE, Block, Caps, DONE, Doc, IN_FLIGHT, Item, NEXT, TROUBLE, Tone};
 use super::{job, units};
-use crate::error::Error;
-use crate::snapshot::checkpoint::Outcome;
-use crate::snapshot::gate::Violation;
-use crate::snapshot::overview::{OpenQuestion, Overview};
-use crate::snapshot::summary::{Counts, is_stale};
-use crate::snapshot::{PartialState, time_of};
-use crate::task::{CodeState, Group, Job, Phase, Run, RunState};
-use crate::words::{count, sentence};
-use crate::workspace::Workspace;
+use crate::run::gate::Violation;
+use crate::run::overview::{OpenQuestion, Overview};
+use crate::run::snapshot::checkpoint::Outcome;
+use crate::run::snapshot::summary::{Counts, is_stale};
+use crate::run::snapshot::{PartialState, time_of};
+use crate::store::workspace::Workspace;
+use crate::support::error::Error;
+use crate::support::words::{count, sentence};
+use crate::tasks::{CodeState, Group, Job, Phase, Run, RunState};
 
 const MAX_NEXT_STEPS: usize = 5;
 

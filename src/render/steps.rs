@@ -5,9 +5,9 @@ use chrono::{DateTime, Utc};
 use super::doc::{ASIDE, Block, Doc, Item, Items, Tone};
 use super::units;
 use crate::git::short;
-use crate::words::{client_name, some_of};
-use crate::workflow::captures::{CaptureList, ListedCapture, ListedPrompt};
-use crate::workflow::step_summary::{StepKind, StepSummary, cause_in_words, on_one_line};
+use crate::session::captures::{CaptureList, ListedCapture, ListedPrompt};
+use crate::session::step_summary::{StepKind, StepSummary, cause_in_words, on_one_line};
+use crate::support::words::{client_name, some_of};
 
 pub fn list(list: &CaptureList) -> Doc<'_> {
     let mut doc = Doc::plain();

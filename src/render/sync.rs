@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::doc::{ASIDE, Doc, Item, TROUBLE, Tone};
 use super::{units, work};
 use crate::git::branch_in_words;
+use crate::support::words::{count, some_of};
 use crate::sync::exchange::{LostTask, Synced, Tally};
-use crate::words::{count, some_of};
 
 const MOST_NAMED: usize = 100;
 

@@ -4,16 +4,16 @@ use chrono::TimeDelta;
 
 use super::doc::{ASIDE, Block, Doc, Item, Items, NEXT, TROUBLE, Table, Tone};
 use super::{job, note, units, work};
-use crate::snapshot::job::JobRow;
-use crate::snapshot::overview::Link;
-use crate::snapshot::time_of;
-use crate::task::Group;
-use crate::words::{capitalised, clip, without_colour};
-use crate::workflow::add::Added;
-use crate::workflow::correct::Corrected;
-use crate::workflow::finish::Finished;
-use crate::workflow::story::{Attempt, JobStory};
-use crate::workflow::waiting::NamedTask;
+use crate::notes::add::Added;
+use crate::notes::correct::Corrected;
+use crate::notes::finish::Finished;
+use crate::notes::waiting::NamedTask;
+use crate::run::overview::Link;
+use crate::run::snapshot::job::JobRow;
+use crate::run::snapshot::time_of;
+use crate::run::story::{Attempt, JobStory};
+use crate::support::words::{capitalised, clip, without_colour};
+use crate::tasks::Group;
 
 pub fn list<'a>(rows: &[JobRow<'_>], is_filtered: bool) -> Doc<'a> {
     let mut doc = Doc::plain();

@@ -3,10 +3,10 @@
 use chrono::{DateTime, Local, Utc};
 
 use crate::git;
-use crate::snapshot::PartialState;
-use crate::snapshot::summary::SnapshotSummary;
-use crate::words::count;
-pub use crate::words::{age, span};
+use crate::run::snapshot::PartialState;
+use crate::run::snapshot::summary::SnapshotSummary;
+use crate::support::words::count;
+pub use crate::support::words::{age, span};
 
 pub fn local_time(time: DateTime<Utc>) -> String {
     time.with_timezone(&Local)

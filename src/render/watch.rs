@@ -9,13 +9,13 @@ use serde::Serialize;
 use super::doc::Item;
 use super::snapshot::run_line;
 use super::{clean, diff, units};
-use crate::snapshot::PartialState;
-use crate::snapshot::checkpoint::Outcome;
-use crate::snapshot::diff::Change;
-use crate::snapshot::summary::Counts;
-use crate::snapshot::watch::News;
-use crate::task::Run;
-use crate::words::clip;
+use crate::run::diff::Change;
+use crate::run::snapshot::PartialState;
+use crate::run::snapshot::checkpoint::Outcome;
+use crate::run::snapshot::summary::Counts;
+use crate::run::watch::News;
+use crate::support::words::clip;
+use crate::tasks::Run;
 
 const LONGEST_TEXT: usize = 300;
 

@@ -2,9 +2,9 @@
 
 use super::doc::{ASIDE, Block, Doc, Item, Items, Tone};
 use crate::git;
-use crate::words::{count, quoted, some_of};
+use crate::notes::read::CaptureView;
+use crate::support::words::{count, quoted, some_of};
 use crate::work::{CaptureSummary, LeftOut};
-use crate::workflow::read::CaptureView;
 
 const MOST_NAMED: usize = 20;
 const MOST_WRITTEN: usize = 30;

@@ -14,7 +14,7 @@ use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::util::{pool::Pool, syntax};
 use regex_automata::{Input, MatchKind, PatternSet};
 
-use crate::words::without_colour;
+use crate::support::words::without_colour;
 pub use names::is_file_of_secrets;
 use shapes::{SHAPES, Shape, is_harmless, suspect_lines};
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::{Client, FileOutcome, Goal, Setup, program};
-use crate::error::Result;
 use crate::project::{Project, Source};
+use crate::support::error::Result;
 use crate::work::log;
 
 /// What was found, which is an error if it is not in order.

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::formats::Content;
 use super::{Client, Edit, Goal};
 use crate::git::program::GitProgram;
-use crate::git_folder;
+use crate::support::git_folder;
 
 pub const FILE: &str = ".gitignore";
 

@@ -13,11 +13,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde::Serialize;
 
-use crate::atomic;
-use crate::error::{Error, Result};
 use crate::git::program::GitProgram;
 use crate::project::Project;
-use crate::workspace::is_home;
+use crate::store::workspace::is_home;
+use crate::support::atomic;
+use crate::support::error::{Error, Result};
 use clients::Choices;
 pub use clients::Client;
 use formats::Content;

@@ -45,7 +45,7 @@ fn help_of(program: &Path) -> io::Result<String> {
         child.wait()?;
     }
     output.rewind()?;
-    io::read_to_string(output.take(crate::input::MIB as u64))
+    io::read_to_string(output.take(crate::support::input::MIB as u64))
 }
 
 fn is_executable(place: &Path) -> bool {

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::place::Place;
 use super::{NOTES, Store, TASKS};
-use crate::ids::TASK_KEY_PREFIX;
-use crate::input::{self, MAX_DOCUMENT};
-use crate::{atomic, folder, record};
+use crate::support::ids::TASK_KEY_PREFIX;
+use crate::support::input::{self, MAX_DOCUMENT};
+use crate::support::{atomic, folder, record};
 
 /// A file system's clock may lag the system's by up to this many seconds.
 const CLOCK_LAG: f64 = 0.05;

@@ -8,6 +8,7 @@ mod copy;
 mod moved;
 mod place;
 mod private;
+pub mod workspace;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -15,12 +16,12 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use crate::error::{Error, Result, Warnings};
-use crate::input::{self, MAX_DOCUMENT};
-use crate::workspace::{GIT_STORE, NESTED_PROJECTS, Workspace};
-use crate::{atomic, folder, git_folder};
+use crate::support::error::{Error, Result, Warnings};
+use crate::support::input::{self, MAX_DOCUMENT};
+use crate::support::{atomic, folder, git_folder};
 pub use copy::FolderTimes;
 use place::Place;
+use workspace::{GIT_STORE, NESTED_PROJECTS, Workspace};
 
 pub const NOTES: &str = "notes";
 pub const TASKS: &str = "tasks";

@@ -7,8 +7,8 @@ use percent_encoding::percent_decode_str;
 
 use super::Store;
 use super::place::Place;
-use crate::words::quoted;
-use crate::{atomic, folder};
+use crate::support::words::quoted;
+use crate::support::{atomic, folder};
 
 /// For a nested project that has nothing in the git folder yet. If one of its records is among those of a project
 /// whose folder is gone, it is that project, and gets a copy of all that project's files.

@@ -7,9 +7,9 @@ use anyhow::Context;
 use serde::Serialize;
 
 use super::NOTES;
-use crate::atomic;
-use crate::error::Result;
-use crate::workspace::GIT_STORE;
+use super::workspace::GIT_STORE;
+use crate::support::atomic;
+use crate::support::error::Result;
 
 /// A spare place is in this folder of its worktree.
 const SPARE: &str = ".sdd/sandbox";

@@ -12,8 +12,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Store;
-use crate::error::Result;
-use crate::{atomic, folder, lock};
+use crate::support::error::Result;
+use crate::support::{atomic, folder, lock};
 
 /// An update takes a moment, so a process that holds its lock for longer has been stopped.
 const UPDATE_PATIENCE: Duration = Duration::from_secs(5);

@@ -10,8 +10,8 @@ use chrono::Utc;
 use super::git::{self, PATIENCE};
 use crate::git::program::GitProgram;
 use crate::git::{CommitId, is_commit_id};
-use crate::input::MIB;
-use crate::record;
+use crate::support::input::MIB;
+use crate::support::record;
 
 pub struct Bundle {
     git: GitProgram,

@@ -11,8 +11,8 @@ use chrono::Utc;
 
 use crate::git::program::{GitCall, GitProgram};
 use crate::git::{Checkout, CommitId, OUR_ADDRESS, Ref, committer_address, is_commit_id};
-use crate::input::MIB;
-use crate::record::{new_id, short_digest};
+use crate::support::input::MIB;
+use crate::support::record::{new_id, short_digest};
 use crate::work::kept::{REFS, RefName};
 
 const RECORDS: &str = "refs/sdd/records";

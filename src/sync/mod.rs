@@ -1,9 +1,11 @@
-//! Exchanges records with the places where checkouts meet: the server, a git remote, and a bundle.
+//! Carries records and work to other machines, through a git remote or a bundle.
 
+pub mod auto_sync;
 pub mod bundle;
+pub mod by_hand;
 pub mod exchange;
 mod git;
-mod plan;
 pub mod records;
 pub mod shallow;
-pub mod share;
+pub mod sharing;
+pub mod take;

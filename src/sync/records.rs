@@ -6,14 +6,14 @@ use anyhow::Context;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::{Error, Result};
 use crate::git::Paths;
-use crate::ids;
-use crate::input::MIB;
-use crate::note::{Revision, TakeoverEvent, TakeoverStep};
+use crate::notes::records::{Revision, TakeoverEvent, TakeoverStep};
 use crate::project::Project;
-use crate::record::{self, is_id};
-use crate::tracker::ListRecord;
+use crate::support::error::{Error, Result};
+use crate::support::ids;
+use crate::support::input::MIB;
+use crate::support::record::{self, is_id};
+use crate::tasks::tracker::ListRecord;
 use crate::work::CaptureSummary;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::track::{Progress, Track};
 use super::vector::{CaptureMark, VersionVector};
 use crate::git::{Branch, CommitId, Position, TreeId, TreePath};
-use crate::ids;
 use crate::secrets::Secrets;
+use crate::support::ids;
 
 pub const FORMAT_VERSION: u32 = 3;
 /// This starts the line of a capture's message that has its facts.

@@ -10,8 +10,10 @@ use super::privacy::Privacy;
 use super::screen::{Screen, Verdict};
 use super::{files, kept, repair};
 use crate::git::path::SUBMODULE;
-use crate::git::{Checkout, Differences, NewCommit, OUR_ADDRESS, Paths, TreePath};
-use crate::git::{CommitId, Ref, committer_address};
+use crate::git::{
+    Checkout, CommitId, Differences, NewCommit, OUR_ADDRESS, Paths, Ref, TreePath,
+    committer_address,
+};
 use crate::secrets::Secrets;
 
 pub(super) const IGNORED: &str = "git ignores it, or once did";

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::git::path::mode_of;
 use crate::git::{Checkout, GitStatus, TreePath};
-use crate::record::short_digest;
+use crate::support::record::short_digest;
 
 pub struct Fingerprint {
     pub digest: String,

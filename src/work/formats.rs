@@ -10,7 +10,7 @@ use super::capture::{Capture, Cause, FACTS, FORMAT_VERSION, Facts};
 use super::track::Progress;
 use super::vector::VersionVector;
 use crate::git::{Checkout, CommitId, CommitObject, OUR_ADDRESS, is_commit_id, short};
-use crate::ids::TASK_KEY_PREFIX;
+use crate::support::ids::TASK_KEY_PREFIX;
 
 const EARLIER_TREES: &str = "Goes-on-from:";
 

@@ -16,10 +16,12 @@ use super::memory::{self, Memory};
 use super::on_disk::{OnDisk, Stamp, file_among_folders};
 use super::replaced;
 use super::write::Write;
-use crate::atomic;
 use crate::git::path::STAGING;
-use crate::git::{Checkout, Differences, HeadMove, IndexReset, Paths, Position, ScratchIndex};
-use crate::git::{Stash, TreeId, TreePath};
+use crate::git::{
+    Checkout, Differences, HeadMove, IndexReset, Paths, Position, ScratchIndex, Stash, TreeId,
+    TreePath,
+};
+use crate::support::atomic;
 
 const JOURNAL: &str = "sdd-journal";
 const NEW: &str = "new";

@@ -6,7 +6,7 @@ use super::kept;
 use super::recorder::{Recorder, WorkRef};
 use super::track::{HeldHere, LastState, Track};
 use crate::git::Stash;
-use crate::record::short_digest;
+use crate::support::record::short_digest;
 
 pub struct NewCapture {
     pub cause: Cause,

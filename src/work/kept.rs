@@ -6,8 +6,8 @@ use super::capture::{Capture, TRACK_DIGITS};
 use super::formats;
 use super::summary::CaptureSummary;
 use crate::git::{Checkout, Ref};
-use crate::ids;
-use crate::record::is_id;
+use crate::support::ids;
+use crate::support::record::is_id;
 
 pub const REFS: &str = "refs/sdd/work";
 /// `TASK/TRACK` in here is the last copy that was made of a track's work. Its log has the earlier ones.

@@ -4,7 +4,7 @@ use chrono::Utc;
 
 use super::capture::Capture;
 use crate::git::{Checkout, CommitId, Ref};
-use crate::input::MIB;
+use crate::support::input::MIB;
 
 const LOGS: &str = "refs/sdd/auto";
 /// Each ref here keeps what one step has dropped. Its name starts with the time of that.

@@ -19,9 +19,9 @@ use super::known_refs::KnownRefs;
 use super::steps::calls::OpenCalls;
 use super::steps::{Step, Watched};
 use super::track::{Track, is_state_job};
-use crate::error::Warnings;
 use crate::git::{Checkout, CommitId, Differences, Paths, Position, TreePath};
-use crate::{atomic, record};
+use crate::support::error::Warnings;
+use crate::support::{atomic, record};
 
 const MEMORY: &str = "sdd-captures";
 const MOST_TRACKS: usize = 100;

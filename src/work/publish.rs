@@ -7,8 +7,8 @@ use super::commit_screen::Finding;
 use super::door::{Door, Leaving, Occasion};
 use super::kept;
 use crate::git::{Checkout, CommitId, Paths, Ref};
-use crate::record::short_digest;
 use crate::secrets::Secrets;
+use crate::support::record::short_digest;
 
 /// Bernstein pushes branches of these names for one task, and they may be gone tomorrow.
 const SHORT_LIVED: [&str; 3] = ["/agent/", "/bernstein/", "/salvage/"];

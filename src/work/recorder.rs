@@ -14,10 +14,10 @@ use super::screen::Screen;
 use super::steps::{Change, OwnWrite, SessionTurn, store};
 use super::track::Track;
 use super::{journal, log, repair};
-use crate::error::Warnings;
 use crate::git::{self, Checkout, CommitId, GitStatus, NewCommit, Paths, Ref, Stash};
-use crate::lock;
 use crate::secrets::Secrets;
+use crate::support::error::Warnings;
+use crate::support::lock;
 
 pub const UNFINISHED_WRITE: &str = "a command was cut off while it wrote files here: run it again, or take its changes back with `sdd undo`";
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::git::path::names;
 use crate::git::{Branch, CommitId, Paths, short};
-use crate::words::some_of;
+use crate::support::words::some_of;
 
 const MOST_NAMED: usize = 20;
 

@@ -12,8 +12,8 @@ use super::recorder::Recorder;
 use super::track::{HeldHere, Progress, STATE_JOB, Track, is_state_job};
 use super::{keep, log, memory};
 use crate::git::{Branch, Checkout, NewCommit, Ref, committer_address};
-use crate::ids::TASK_KEY_PREFIX;
-use crate::record::short_digest;
+use crate::support::ids::TASK_KEY_PREFIX;
+use crate::support::record::short_digest;
 
 /// The job of the user's states on `branch`.
 pub fn job_of(checkout: &Checkout, branch: Option<&Branch>) -> HeldHere {

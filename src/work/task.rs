@@ -10,8 +10,8 @@ use super::placement;
 use super::recorder::Recorder;
 use super::start::track_of;
 use super::track::{HeldHere, Progress, Track};
-use crate::error::Warnings;
 use crate::git::{Branch, Checkout, CommitId};
+use crate::support::error::Warnings;
 
 /// Where an agent is in its turn, as far as the caller knows.
 #[derive(Clone, Copy, PartialEq)]

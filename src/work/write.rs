@@ -17,9 +17,11 @@ use super::summary::LeftOut;
 use super::task::{self, Turn};
 use super::track::HeldHere;
 use crate::git::path::{SUBMODULE, names};
-use crate::git::{Checkout, Difference, Differences, HeadMove, IndexReset};
-use crate::git::{CommitId, Paths, Stash, TreeId, TreePath};
-use crate::words::some_of;
+use crate::git::{
+    Checkout, CommitId, Difference, Differences, HeadMove, IndexReset, Paths, Stash, TreeId,
+    TreePath,
+};
+use crate::support::words::some_of;
 
 const A_SUBMODULE: &str = "it is a submodule, which `git submodule update` brings up to date";
 const NOT_CHECKED_OUT: &str = "it is a deletion outside this sparse checkout";

@@ -189,7 +189,10 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
 fn imports_point_down_the_documented_layout() {
     let rows = matches(
         r"(?m)^\| ((?:`[a-z_]+`(?:, )?)+) \|",
-        &read("docs/development.md"),
+        read("docs/development.md")
+            .split("| Command |")
+            .next()
+            .unwrap(),
     );
     let row_of = |module: &str| {
         rows.iter()
@@ -209,7 +212,7 @@ fn imports_point_down_the_documented_layout() {
             .filter(|other| *other != module)
         {
             assert!(
-                row_of(other).is_none_or(|below| below > row),
+                row_of(other).is_none_or(|below| below >= row),
                 "{} imports {other}",
                 file.display()
             );

@@ -2,7 +2,7 @@
 
 use chrono::{Local, Offset, Timelike};
 
-use crate::snapshot::time_of;
+use crate::run::snapshot::time_of;
 
 const MOST_TICKS: f64 = 6.0;
 const MINUTE: f64 = 60.0;

@@ -1,11 +1,10 @@
 //! Jobs done against all jobs, over time.
 
 use super::axis::Axis;
-use crate::snapshot::report::Report;
-use crate::snapshot::summary::Counts;
-use crate::task::Job;
-use crate::task::Phase;
-use crate::words::count;
+use crate::run::report::Report;
+use crate::run::snapshot::summary::Counts;
+use crate::support::words::count;
+use crate::tasks::{Job, Phase};
 
 /// More than a chart has room for.
 const MOST_POINTS: usize = 500;

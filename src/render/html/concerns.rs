@@ -5,13 +5,12 @@ use std::collections::HashSet;
 use super::jobs::Heading;
 use super::{Look, text};
 use crate::render::{job, night};
-use crate::snapshot::PartialState;
-use crate::snapshot::overview::Overview;
-use crate::snapshot::report::Report;
-use crate::snapshot::store;
-use crate::snapshot::summary::Counts;
-use crate::task::{CodeState, Group, Job, Phase, RunState};
-use crate::words::{count, some_of, without_colour};
+use crate::run::overview::Overview;
+use crate::run::report::Report;
+use crate::run::snapshot::summary::Counts;
+use crate::run::snapshot::{PartialState, store};
+use crate::support::words::{count, some_of, without_colour};
+use crate::tasks::{CodeState, Group, Job, Phase, RunState};
 
 pub struct Concern {
     pub heading: Heading,

@@ -6,10 +6,10 @@ use super::{Look, line};
 use crate::render::doc::Tone;
 use crate::render::night::{self, Fact};
 use crate::render::{clean, snapshot, units};
-use crate::snapshot::PartialState;
-use crate::snapshot::summary::Counts;
-use crate::task::{CodeState, Job, Phase, RunState};
-use crate::words::count;
+use crate::run::snapshot::PartialState;
+use crate::run::snapshot::summary::Counts;
+use crate::support::words::count;
+use crate::tasks::{CodeState, Job, Phase, RunState};
 
 pub fn goal(state: &PartialState) -> String {
     if state.goal.trim().is_empty() {

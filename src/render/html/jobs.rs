@@ -1,15 +1,16 @@
 //! Jobs as the report lists them: one by one, and as a chain.
 
 use super::{Look, line, text};
-use crate::error::Result;
-use crate::note::Revision;
+use crate::notes::records::Revision;
 use crate::render::{job, task, units};
-use crate::snapshot::job::JobRow;
-use crate::snapshot::overview::Overview;
-use crate::snapshot::report::Report;
-use crate::snapshot::{PartialState, chain};
-use crate::task::{CodeState, Job, Task};
-use crate::words::{count, without_colour};
+use crate::run::chain;
+use crate::run::overview::Overview;
+use crate::run::report::Report;
+use crate::run::snapshot::PartialState;
+use crate::run::snapshot::job::JobRow;
+use crate::support::error::Result;
+use crate::support::words::{count, without_colour};
+use crate::tasks::{CodeState, Job, Task};
 
 const LONGEST_TEXT: usize = 2000;
 const MOST_ENTRIES: usize = 20;

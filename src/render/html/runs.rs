@@ -7,8 +7,8 @@ use chrono::{DateTime, Local};
 use super::axis::Axis;
 use super::{Look, left_out, line};
 use crate::render::units;
-use crate::snapshot::runs::{JobResult, Outcome, RunSummary, job_histories};
-use crate::snapshot::time_of;
+use crate::run::runs::{JobResult, Outcome, RunSummary, job_histories};
+use crate::run::snapshot::time_of;
 
 /// This many columns fit on a printed page.
 const MOST_RUNS: usize = 21;

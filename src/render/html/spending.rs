@@ -2,8 +2,8 @@
 
 use super::{left_out, line};
 use crate::render::units;
-use crate::snapshot::overview::Overview;
-use crate::task::Job;
+use crate::run::overview::Overview;
+use crate::tasks::Job;
 
 pub struct Spending {
     pub title: String,

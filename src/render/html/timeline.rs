@@ -5,10 +5,9 @@ use std::collections::HashSet;
 use super::axis::Axis;
 use super::{Look, left_out, line};
 use crate::render::units;
-use crate::snapshot::{PartialState, time_of};
-use crate::task::Job;
-use crate::task::{Phase, Task};
-use crate::words::count;
+use crate::run::snapshot::{PartialState, time_of};
+use crate::support::words::count;
+use crate::tasks::{Job, Phase, Task};
 
 const MOST_LANES: usize = 40;
 const MOST_BARS: usize = 1000;

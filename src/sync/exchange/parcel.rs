@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::{
     GitExchange, HeldBack, KnownCaptures, SentWork, Synced, Tally, held_back_error, states,
 };
-use crate::error::{Error, Result};
 use crate::git::path::names;
 use crate::git::{CommitId, Paths, Ref};
 use crate::project::{Project, Source};
+use crate::support::error::{Error, Result};
 use crate::sync::git::RemoteRefs;
 use crate::sync::records::{self, RecordKind};
-use crate::task::Detail;
+use crate::tasks::Detail;
 use crate::work::choose::is_superseded;
 use crate::work::commit_screen::{Finding, ScreenedCommits};
 use crate::work::door::{Door, Leaving};

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use percent_encoding::percent_decode_str;
 
-use crate::workspace::{NESTED_PROJECTS, Workspace};
+use crate::store::workspace::{NESTED_PROJECTS, Workspace};
 
 /// The remote's records as one project sees them. Each map gives the id of a record's content by its path in a store.
 #[derive(Default)]

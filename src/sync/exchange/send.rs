@@ -2,10 +2,10 @@
 
 use super::parcel::Parcel;
 use super::{GitExchange, HeldBack, Synced, Tally};
-use crate::advice::Advice;
-use crate::error::{Error, Result};
+use crate::support::advice::Advice;
+use crate::support::error::{Error, Result};
+use crate::support::words::some_of;
 use crate::sync::git::{PushFailure, RemoteRefs};
-use crate::words::some_of;
 use crate::work::kept::RefName;
 
 impl GitExchange<'_> {

@@ -1,8 +1,8 @@
 //! The states of checkouts, on a remote. Only its own checkout ever sends one, and only its own person fetches it.
 
 use super::{GitExchange, KnownCaptures};
-use crate::error::Result;
 use crate::git::Ref;
+use crate::support::error::Result;
 use crate::sync::git::RemoteRefs;
 use crate::work::Capture;
 use crate::work::kept::{COPIES, RefName};

@@ -5,7 +5,7 @@ use std::fs;
 
 use crate::git::path::{FILE, LINK, mode_of};
 use crate::git::{ChangedFile, Checkout, TreePath, short};
-use crate::input::MIB;
+use crate::support::input::MIB;
 use crate::work::screen::Screen;
 
 const LARGEST_FILE: u64 = 10 * MIB as u64;

@@ -9,9 +9,11 @@ use std::io::ErrorKind;
 use super::capture::{Capture, LeftOutFile};
 use super::memory::LastCapture;
 use super::screen::Screen;
-use crate::git::{CONFLICT_RESOLUTION, ScratchIndex, StagedFile, TreeEntry, TreeId, TreePath};
-use crate::git::{Checkout, CommitId, Difference, Differences, GitStatus, Paths, Position};
-use crate::record::short_digest;
+use crate::git::{
+    CONFLICT_RESOLUTION, Checkout, CommitId, Difference, Differences, GitStatus, Paths, Position,
+    ScratchIndex, StagedFile, TreeEntry, TreeId, TreePath,
+};
+use crate::support::record::short_digest;
 use admit::{Admitted, FileFilter};
 
 const MOST_REMEMBERED: usize = 100;

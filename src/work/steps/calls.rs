@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Author, SessionTurn};
 use crate::git::{Paths, TreePath};
-use crate::process::ProcessId;
+use crate::support::process::ProcessId;
 
 /// Clients give up on a command by then. One that is older gets the changes up to the next capture, and no more.
 const LONGEST_CALL: TimeDelta = TimeDelta::minutes(10);

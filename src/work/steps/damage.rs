@@ -7,7 +7,7 @@ use super::calls::Call;
 use super::select::Steps;
 use crate::git::path::names;
 use crate::git::{BranchMove, Checkout, CommitId, Differences, TreeId, short};
-use crate::words::{clip, count, some_of};
+use crate::support::words::{clip, count, some_of};
 use crate::work::capture::Capture;
 use crate::work::recorder::Recorder;
 use crate::work::undo::Plan;

@@ -5,7 +5,7 @@ use super::calls::{Call, Caller, Tool};
 use super::damage::{self, Damage};
 use crate::git::path::names;
 use crate::git::{Branch, GitStatus, Position};
-use crate::record::short_digest;
+use crate::support::record::short_digest;
 use crate::work::capture::Cause;
 use crate::work::files::Files;
 use crate::work::fingerprint::{Fingerprint, stamp_of};

@@ -10,8 +10,8 @@ use anyhow::Context;
 
 use super::Step;
 use super::select::Steps;
-use crate::atomic;
 use crate::git::Checkout;
+use crate::support::atomic;
 use crate::work::log::MOST_CAPTURES;
 use crate::work::memory::Memory;
 use crate::work::recorder::Recorder;

@@ -16,7 +16,7 @@ pub use super::write::Present;
 use super::write::{self, Write, Written};
 use crate::git::path::names;
 use crate::git::{BranchMove, Checkout, CommitId, HeadMove, Stash};
-use crate::words::some_of;
+use crate::support::words::some_of;
 
 #[derive(Default)]
 pub struct Reversal {

@@ -8,7 +8,7 @@ use crate::git::path::names;
 use crate::git::{
     Branch, BranchMove, Checkout, CommitId, HeadMove, Paths, Position, Stash, TreeId, short,
 };
-use crate::words::some_of;
+use crate::support::words::some_of;
 use crate::work::capture::{Capture, Cause};
 use crate::work::recorder::Recorder;
 use crate::work::refusal::Refusal;

@@ -1,0 +1,378 @@
+//! What the operations share when they capture a checkout's files or write them.
+
+use std::path::{Component, Path, PathBuf};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use super::caller;
+use super::lineage::Lineage;
+use super::open::Workflow;
+use super::rules::TaskAccess;
+use crate::git::{Branch, Checkout, GitStatus, TreePath, branch_in_words};
+use crate::project::Project;
+use crate::support::advice::Advice;
+use crate::support::error::{Error, Result};
+use crate::support::words::{quoted, some_of};
+use crate::tasks::{HeldTask, Task};
+use crate::work::task::{self, Placed, Turn};
+use crate::work::{
+    self, Capture, CaptureSummary, Cause, HeldHere, Recorder, Refusal, Unfinished, Written, start,
+};
+
+/// Files may have changed since a scan that began longer ago than this.
+const STALE_AFTER: Duration = Duration::from_secs(1);
+/// Git takes no shorter start of an id.
+const SHORTEST_ID: usize = 4;
+
+/// A missing capture is never a reason for a note or a hand-over to fail.
+pub struct Captured {
+    /// The error says why there is none.
+    pub summary: Result<CaptureSummary, String>,
+    /// The task is on this other branch, which has commits that no capture has.
+    pub branch_ahead: Option<Branch>,
+}
+
+/// Captures the files as the task's work, if they are that.
+pub fn capture(
+    workflow: &Workflow<'_>,
+    access: &TaskAccess,
+    cause: Cause,
+    status: Option<GitStatus>,
+) -> Captured {
+    let project = workflow.project;
+    let held = held_here(workflow, access.task());
+    let mut branch_ahead = None;
+    let attempt = || {
+        let checkout = checkout(project)?;
+        let mut recorder = Recorder::open(
+            &checkout,
+            &access.agent,
+            &project.secrets,
+            &project.warnings,
+        )?;
+        recorder.turn = caller::calling_turn(project);
+        let files = recorder.files(status)?;
+        let mut turn = Turn::Unknown;
+        if cause == Cause::HandOver {
+            turn = Turn::Ended;
+            warn_of_unseen_branches(project, &recorder, &held.task_id)?;
+        }
+        match task::capture(
+            &mut recorder,
+            std::slice::from_ref(&held),
+            &files,
+            cause,
+            turn,
+        )?
+        .pop()
+        {
+            Some(Placed::Here {
+                capture: Some(capture),
+                ..
+            }) => Ok(CaptureSummary::of(&capture, &files)),
+            Some(Placed::Elsewhere(branch)) => {
+                if task::has_uncaptured_commits(&recorder, &held.task_id)? {
+                    branch_ahead.clone_from(&branch);
+                }
+                anyhow::bail!(is_elsewhere(&held.task_id, branch.as_deref()))
+            }
+            Some(Placed::Unfinished(unfinished)) => anyhow::bail!(is_unfinished(&unfinished)),
+            _ => anyhow::bail!("no capture was due"),
+        }
+    };
+    let summary = attempt()
+        .map(|summary| project.secrets.redacted_record(summary))
+        .map_err(|error| project.secrets.redacted(format!("{error:#}")));
+    Captured {
+        summary,
+        branch_ahead,
+    }
+}
+
+/// Says that the changes here are not a task's work, in the same words for a note, a sync and an agent.
+pub fn is_elsewhere(task_id: &str, branch: Option<&str>) -> String {
+    format!(
+        "task {task_id} is on {}, so the changes here are not its work; `sdd accept {}` moves it here",
+        branch_in_words(branch),
+        quoted(task_id)
+    )
+}
+
+pub fn is_unfinished(unfinished: &Unfinished) -> String {
+    let what = match unfinished {
+        Unfinished::Operation(name) => name,
+        Unfinished::Write => "write of sdd's",
+    };
+    format!("a {what} is unfinished, so the task's work stays as it was before that")
+}
+
+fn warn_of_unseen_branches(
+    project: &Project,
+    recorder: &Recorder<'_>,
+    task_id: &str,
+) -> anyhow::Result<()> {
+    let branches = task::unseen_branches(recorder, task_id)?;
+    if !branches.is_empty() {
+        project.warnings.add(format!(
+            "the commits on {} are not handed over; if they are this task's, switch to that branch, accept the task and save a note",
+            some_of(&branches, 5)
+        ));
+    }
+    Ok(())
+}
+
+pub fn held_here(workflow: &Workflow<'_>, task: &Task) -> HeldHere {
+    let notes = workflow.notes.task(&task.id);
+    let latest_notes_claim = || Some(notes.ranks().ok()?.last()?.claimed_at_ms);
+    let claim = task.claimed_at_ms().or_else(latest_notes_claim);
+    HeldHere {
+        task_id: task.id.clone(),
+        claimed_at_ms: claim.unwrap_or(0),
+        ..HeldHere::default()
+    }
+}
+
+/// As [`held_here`], for an agent that accepts or resumes the task.
+pub fn taken_here(
+    workflow: &Workflow<'_>,
+    task: &Task,
+    lineage: &Lineage,
+    is_newly_claimed: bool,
+) -> HeldHere {
+    HeldHere {
+        earlier_tasks: lineage.certain_ids().split_off(1),
+        is_newly_claimed,
+        ..held_here(workflow, task)
+    }
+}
+
+/// Puts the task on the branch that HEAD is on. With `is_about_edits`, the edits that are here were made for it.
+pub fn take_up(project: &Project, agent: &str, held: &HeldHere, is_about_edits: bool) {
+    tell_checkout(project, agent, |recorder| {
+        let files = recorder.files(None)?;
+        let left = start::take_up(recorder, held, &files)?;
+        if let Some(left) = &left {
+            let here = branch_in_words(files.position.branch.as_deref());
+            let id = &held.task_id;
+            project.warnings.add(format!(
+                "task {id} has moved from the branch {left} to {here}"
+            ));
+        }
+        let has_edits = is_about_edits && !files.changes.is_empty();
+        if has_edits {
+            start::adopt_edits(recorder, &held.task_id);
+        }
+        if has_edits || (left.is_some() && !held.is_newly_claimed) {
+            task::capture(
+                recorder,
+                std::slice::from_ref(held),
+                &files,
+                Cause::Hook,
+                Turn::Unknown,
+            )?;
+        }
+        Ok(())
+    });
+}
+
+/// If a task that is done is reopened, its work must not be older than its end. One that was never captured stays so.
+pub fn capture_end(project: &Project, agent: &str, held: &HeldHere) {
+    tell_checkout(project, agent, |recorder| {
+        if task::was_captured(recorder, &held.task_id) {
+            let files = recorder.files(None)?;
+            task::capture(
+                recorder,
+                std::slice::from_ref(held),
+                &files,
+                Cause::Hook,
+                Turn::Ended,
+            )?;
+        }
+        Ok(())
+    });
+}
+
+/// A checkout that cannot be written to has no captures either, and each save there says so.
+fn tell_checkout(
+    project: &Project,
+    agent: &str,
+    tell: impl FnOnce(&mut Recorder<'_>) -> anyhow::Result<()>,
+) {
+    let writable = project
+        .checkout()
+        .filter(|it| it.require_writable().is_ok());
+    let Some(checkout) = writable else { return };
+    let told = Recorder::open(&checkout, agent, &project.secrets, &project.warnings)
+        .and_then(|mut recorder| tell(&mut recorder));
+    if let Err(error) = told {
+        let warning = format!(
+            "this checkout could not record where the task's work starts or ends: {error:#}"
+        );
+        project.warnings.add(warning);
+    }
+}
+
+pub fn checkout(project: &Project) -> Result<Checkout> {
+    let checkout = project.checkout();
+    checkout.ok_or_else(|| Error::invalid("this is no git checkout"))
+}
+
+/// The capture whose id is `typed`, or starts with it.
+pub fn named_capture(checkout: &Checkout, typed: &str) -> Result<Capture> {
+    if typed.len() < SHORTEST_ID || !typed.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        let why = format!(
+            "a capture is named by at least {SHORTEST_ID} digits of its id, and not by `{typed}`"
+        );
+        return Err(Error::invalid(why).advise(Advice::FindCapture));
+    }
+    match checkout.commit_of(typed)? {
+        Some(commit) => Ok(Capture::read(checkout, &commit)?),
+        None => {
+            let why =
+                format!("no capture here has an id that starts with {typed}, or more than one has");
+            Err(Error::other(why).advise(Advice::FindCapture))
+        }
+    }
+}
+
+/// Lets the files at `paths` pass the screen as they are now. Returns those of the paths that name nothing.
+pub fn allow<'a>(project: &Project, paths: &'a [PathBuf]) -> Result<Vec<&'a PathBuf>> {
+    let mut absent = Vec::new();
+    for typed in paths {
+        let checkout = checkout(project)?;
+        let path = tree_path(&project.workspace.cwd, checkout.top(), typed)?;
+        if !work::allow(&checkout, &path, &typed.to_string_lossy())? {
+            absent.push(typed);
+        }
+    }
+    Ok(absent)
+}
+
+/// The error of a write other than `resume`. `what` says what was not done.
+pub fn write_error(error: anyhow::Error, what: &str) -> Error {
+    let refusal = match error.downcast::<Refusal>() {
+        Ok(refusal) => refusal,
+        Err(error) => return Error::from(error).context(what),
+    };
+    let error = Error::refused(format!("{what}, since {refusal}"));
+    match refusal {
+        Refusal::Uncaptured(files) => error.advise(Advice::MoveAway(files)),
+        Refusal::Staged(files) => error.advise(Advice::Unstage(files)),
+        Refusal::Operation(name) | Refusal::Began(name) => error.advise(Advice::EndOperation(name)),
+        Refusal::Detached(head) => error.advise(Advice::KeepOnBranch(head.to_string())),
+        _ => error,
+    }
+}
+
+/// A checkout whose files a command means to change. Where the git folder may only be read, the command can still
+/// find that nothing needs to change.
+pub struct Writer {
+    pub checkout: Checkout,
+    pub dry_run: bool,
+    why_read_only: Option<String>,
+}
+
+impl Writer {
+    pub fn new(mut checkout: Checkout, dry_run: bool) -> anyhow::Result<Self> {
+        let why_read_only = checkout.require_writable().err();
+        if why_read_only.is_some() {
+            checkout = checkout.with_scratch_objects()?;
+        }
+        Ok(Self {
+            checkout,
+            dry_run,
+            why_read_only: why_read_only.map(|error| format!("{error:#}")),
+        })
+    }
+
+    pub fn recorder<'a>(
+        &'a self,
+        project: &'a Project,
+        agent: &'a str,
+    ) -> anyhow::Result<Recorder<'a>> {
+        let Project {
+            secrets, warnings, ..
+        } = project;
+        let mut recorder = if self.dry_run || self.why_read_only.is_some() {
+            Recorder::for_looking(&self.checkout, agent, secrets, warnings)?
+        } else {
+            Recorder::open(&self.checkout, agent, secrets, warnings)?
+        };
+        recorder.turn = caller::calling_turn(project);
+        Ok(recorder)
+    }
+
+    /// Fails if `written` tells of changes that were asked for and could only be worked out.
+    pub fn require_done(&self, written: &Written, moves_head: bool) -> anyhow::Result<()> {
+        let has_changes = moves_head || !written.files.is_empty();
+        match &self.why_read_only {
+            Some(why) if has_changes && !self.dry_run => {
+                anyhow::bail!("no file is changed without a capture first, and sdd {why}")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A `git status` that runs in the background, while the tracker is asked.
+pub struct StatusScan {
+    started: Instant,
+    thread: JoinHandle<Option<GitStatus>>,
+}
+
+impl StatusScan {
+    pub fn start(checkout: Checkout) -> Option<Self> {
+        let scan = move || GitStatus::of(&checkout).ok();
+        Some(Self {
+            started: Instant::now(),
+            thread: std::thread::Builder::new().spawn(scan).ok()?,
+        })
+    }
+
+    /// Returns `None` if the scan failed or is stale. The capture then scans again, and reports any error.
+    pub fn finish(self) -> Option<GitStatus> {
+        if self.started.elapsed() > STALE_AFTER {
+            return None;
+        }
+        self.thread.join().ok()?
+    }
+}
+
+/// The file may not exist, so the path is worked out from its names alone.
+pub fn tree_path(cwd: &Path, top: &Path, given: &Path) -> Result<TreePath> {
+    let whole = match given.strip_prefix(":/") {
+        Ok(from_top) => top.join(from_top),
+        Err(_) => cwd.join(given),
+    };
+    let mut plain = PathBuf::new();
+    for part in whole.components() {
+        match part {
+            Component::ParentDir => drop(plain.pop()),
+            part => plain.push(part),
+        }
+    }
+    let is_outside = || Error::invalid(format!("{} is outside this checkout", given.display()));
+    TreePath::of(&plain, top).ok_or_else(is_outside)
+}
+
+/// Those of the `held` tasks that a capture by `session` may count for. On the branch of a task that nobody else is at
+/// work on, the files are that task's.
+pub fn to_capture(
+    workflow: &Workflow<'_>,
+    session: Option<&caller::ClientSession>,
+    held: &[HeldTask],
+) -> Vec<HeldHere> {
+    let own = session.and_then(caller::ClientSession::task_id);
+    let mut tasks: Vec<HeldHere> = Vec::new();
+    for HeldTask { task, .. } in held {
+        tasks.push(HeldHere {
+            is_sessions_own: own == Some(&task.id),
+            ..held_here(workflow, task)
+        });
+    }
+    if let Some(session) = session.filter(|_| tasks.iter().any(|task| !task.is_sessions_own)) {
+        let taken = caller::taken_by_others(workflow.project, &session.id);
+        tasks.retain(|task| task.is_sessions_own || !taken.contains(&task.task_id));
+    }
+    tasks
+}

@@ -1,0 +1,124 @@
+//! Captures the edits that no hook or note has seen, before a sync sends the work.
+
+use super::open::{Need, Workflow};
+use super::{agent, caller, capturing};
+use crate::git::{GitStatus, Ref, branch_in_words};
+use crate::project::{Project, Source};
+use crate::support::error::Result;
+use crate::support::git_folder;
+use crate::tasks::tracker::Search;
+use crate::work::task::{self, Placed, Turn};
+use crate::work::{self, Cause, HeldHere, Recorder};
+
+#[derive(Default)]
+pub struct LatestFiles {
+    pub has_edits_of_no_task: bool,
+    /// The captures that a dry run has made, and that nothing keeps.
+    pub unkept: Vec<Ref>,
+}
+
+/// `named` is the agent that the caller has named, if any.
+pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Result<LatestFiles> {
+    let Project {
+        secrets, warnings, ..
+    } = project;
+    let Some(checkout) = project.checkout() else {
+        return Ok(LatestFiles::default());
+    };
+    let status = GitStatus::of(&checkout)?;
+    let mut agent = String::new();
+    let mut held = Vec::new();
+    if project.source() != Source::DefaultPort {
+        agent = agent::or_checkout(named, project)?;
+        held = held_by(project, &agent)?;
+    }
+    if held.is_empty() {
+        let mut looker = Recorder::for_looking(&checkout, &agent, secrets, warnings)?;
+        return Ok(LatestFiles {
+            has_edits_of_no_task: !status.is_clean() && !looker.has_handed_over()?,
+            ..LatestFiles::default()
+        });
+    }
+
+    let open = if dry_run {
+        Recorder::for_looking
+    } else {
+        Recorder::open
+    };
+    let mut recorder = open(&checkout, &agent, secrets, warnings)?;
+    let files = recorder.files(Some(status))?;
+    let placed = task::capture(&mut recorder, &held, &files, Cause::Hook, Turn::Unknown)?;
+    let is_work = placed.iter().any(|it| !matches!(it, Placed::Elsewhere(_)));
+    let is_unpushed = |head| {
+        Ok::<_, anyhow::Error>(checkout.count_beyond(head, &["--max-count=1", "--remotes"])? > 0)
+    };
+    let has_changes_to_tell_of = placed.iter().any(|it| matches!(it, Placed::Elsewhere(_)))
+        && (!files.changes.is_empty() || files.head().map_or(Ok(false), is_unpushed)?);
+    for (HeldHere { task_id, .. }, placed) in held.iter().zip(&placed) {
+        match placed {
+            Placed::Here {
+                has_moved: false, ..
+            } => {}
+            Placed::Here { .. } => {
+                let here = branch_in_words(files.position.branch.as_deref());
+                warnings.add(format!("task {task_id} has come along to {here}"));
+            }
+            Placed::Unfinished(unfinished) => warnings.add(capturing::is_unfinished(unfinished)),
+            Placed::Elsewhere(Some(branch))
+                if task::has_uncaptured_commits(&recorder, task_id)? =>
+            {
+                warnings.add(format!(
+                    "the latest commits on {branch} are not in the work of task {task_id}; switch to that branch, and sync there"
+                ));
+            }
+            Placed::Elsewhere(_) => {}
+        }
+        if let (Placed::Elsewhere(branch), true) = (placed, has_changes_to_tell_of) {
+            warnings.add(capturing::is_elsewhere(task_id, branch.as_deref()));
+        }
+    }
+    Ok(LatestFiles {
+        has_edits_of_no_task: !is_work && !files.changes.is_empty(),
+        unkept: recorder.unkept,
+    })
+}
+
+/// Each checkout is an agent of its own, and a sync sends the work of them all.
+pub fn capture_other_worktrees(project: &Project, dry_run: bool) -> Result<Vec<Ref>> {
+    let mut unkept = Vec::new();
+    let common = git_folder::common(project.workspace.checkout());
+    let Some(common) = common.filter(|_| project.source() != Source::DefaultPort) else {
+        return Ok(unkept);
+    };
+    let linked = git_folder::linked_worktrees(&common).into_iter();
+    let mut folders: Vec<_> = linked.map(|worktree| worktree.top).collect();
+    folders.extend(common.parent().map(ToOwned::to_owned));
+    for folder in folders {
+        if let Some(top) = project.workspace.other_checkout_at(&folder) {
+            let there = project.seen_from(&top)?;
+            // An agent that the orchestrator spawned may be in the middle of a step, and its work is read where it lies.
+            let is_spawned = there.workspace.agent().is_some();
+            if !is_spawned && !work::own_tracks(&capturing::checkout(&there)?)?.is_empty() {
+                let agent = agent::named_or_own(None, &there)?;
+                unkept.extend(capture(&there, Some(agent), dry_run)?.unkept);
+            }
+        }
+    }
+    for agent in agent::of_removed_worktrees(project) {
+        for HeldHere { task_id, .. } in held_by(project, &agent)? {
+            project.warnings.add(format!(
+                "the worktree of task {task_id} has been removed, so any commits since its last capture are not sent; \
+                 to send them, switch to its branch, and run `sdd resume {task_id} && sdd sync`"
+            ));
+        }
+    }
+    Ok(unkept)
+}
+
+pub fn held_by(project: &Project, agent: &str) -> Result<Vec<HeldHere>> {
+    let (workflow, held) = Workflow::open_or_remember(project, Need::AtOnce, |workflow| {
+        workflow.held_by(agent, Search::Quick)
+    })?;
+    let session = caller::calling_session(project);
+    Ok(capturing::to_capture(&workflow, session.as_ref(), &held))
+}

@@ -1,0 +1,132 @@
+//! The content of the files that a note lists. Nothing outside the checkout is ever read.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::git::Git;
+use crate::store::workspace::Workspace;
+use crate::support::input::MIB;
+use crate::support::record::hex;
+use crate::work::CaptureSummary;
+
+const LARGEST_HASHED: u64 = 64 * MIB as u64;
+
+/// A touched file at the time of a save.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Fingerprint")]
+pub struct TouchedFile {
+    /// The path as the note lists it.
+    pub listed: String,
+    /// The path from the top of the checkout. It is null for a file that is outside, a folder, unreadable, over 64 MiB or kept out of the capture.
+    pub path: Option<String>,
+    /// The hash of the content, with CRLF read as LF. It is null if there was no such file.
+    pub sha256: Option<String>,
+    /// It differed from the file in HEAD.
+    pub uncommitted: bool,
+}
+
+#[derive(PartialEq)]
+pub enum FileContent {
+    Hash(String),
+    Absent,
+    Unchecked,
+}
+
+impl TouchedFile {
+    pub fn take(listed: &str, workspace: &Workspace, git: &Git) -> Self {
+        let top = workspace.checkout();
+        // An agent in a subfolder may name a file from there, or from the top.
+        let from_here = workspace.cwd.join(listed);
+        let path = inside(
+            top,
+            &if from_here.exists() {
+                from_here
+            } else {
+                top.join(listed)
+            },
+        );
+        let content = path
+            .as_deref()
+            .map_or(FileContent::Unchecked, |path| content(top, path));
+        let path = path.filter(|_| content != FileContent::Unchecked);
+        let sha256 = if let FileContent::Hash(hash) = content {
+            Some(hash)
+        } else {
+            None
+        };
+        let differs = |path: &str| {
+            git.file_at(&git.head().sha, path)
+                .map(|bytes| content_hash(&bytes))
+                != sha256
+        };
+        let uncommitted = git.is_present() && path.as_deref().is_some_and(differs);
+        Self {
+            listed: listed.to_owned(),
+            path,
+            sha256,
+            uncommitted,
+        }
+    }
+
+    /// A note leaves the machine, and a short secret can be guessed from its hash.
+    pub fn unless_kept_out_of(mut self, capture: Option<&CaptureSummary>) -> Self {
+        let is_kept_out = |(capture, path): (&CaptureSummary, &String)| {
+            let is_whole_list = capture.files.len() == capture.file_count;
+            capture.left_out.iter().any(|file| file.path == *path)
+                || (is_whole_list && !capture.files.contains(path) && self.uncommitted)
+        };
+        if self.sha256.is_some() && capture.zip(self.path.as_ref()).is_some_and(is_kept_out) {
+            (self.path, self.sha256) = (None, None);
+        }
+        self
+    }
+}
+
+/// What is at `path` in the checkout now. The path may come from a foreign note.
+pub fn content(top: &Path, path: &str) -> FileContent {
+    let Some(path) = inside(top, &top.join(path)).map(|path| top.join(path)) else {
+        return FileContent::Unchecked;
+    };
+    match fs::metadata(&path) {
+        Ok(file) if file.is_file() && file.len() <= LARGEST_HASHED => fs::read(path)
+            .map_or(FileContent::Unchecked, |bytes| {
+                FileContent::Hash(content_hash(&bytes))
+            }),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => FileContent::Absent,
+        _ => FileContent::Unchecked,
+    }
+}
+
+/// Returns `path` relative to `top`, with `/` between names, if it is still inside once links are followed.
+fn inside(top: &Path, path: &Path) -> Option<String> {
+    // The file, and folders above it, may have been deleted.
+    let real: PathBuf = path.ancestors().find_map(|existing| {
+        let rest = path.strip_prefix(existing).ok()?;
+        Some(dunce::canonicalize(existing).ok()?.join(rest))
+    })?;
+    let names = real
+        .strip_prefix(top)
+        .ok()?
+        .components()
+        .map(|part| match part {
+            Component::Normal(name) => name.to_str(),
+            _ => None,
+        });
+    Some(names.collect::<Option<Vec<_>>>()?.join("/"))
+}
+
+/// Line endings do not count, since git may change them from one checkout to another.
+fn content_hash(bytes: &[u8]) -> String {
+    let mut hasher = Sha256::new();
+    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+        match line.strip_suffix(b"\r\n") {
+            Some(text) => hasher.update([text, b"\n"].concat()),
+            None => hasher.update(line),
+        }
+    }
+    hex(&hasher.finalize())
+}

@@ -1,0 +1,86 @@
+//! Whether a note still holds in this checkout.
+
+use std::path::Path;
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::files::{FileContent, TouchedFile, content};
+use super::revision::Revision;
+use crate::git::Distance;
+use crate::store::workspace::Workspace;
+
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+pub struct Freshness {
+    pub age_seconds: i64,
+    /// Commits here that the note's commit lacks; null if git cannot tell.
+    pub commits_since: Option<usize>,
+    /// The note was written on a commit that is not in this checkout's history.
+    pub commit_missing: bool,
+    /// Touched files whose content here is not what it was.
+    pub changed_files: Vec<String>,
+    /// Touched files that this checkout does not have.
+    pub missing_files: Vec<String>,
+    /// Files with uncommitted changes when the note was saved, whether or not it lists them.
+    pub uncommitted_files: Vec<String>,
+    /// Touched paths that were not compared, such as those outside the checkout.
+    pub unchecked_files: Vec<String>,
+}
+
+impl Freshness {
+    pub fn of(
+        revision: &Revision,
+        workspace: &Workspace,
+        distance: Option<Distance>,
+        now: DateTime<Utc>,
+    ) -> Self {
+        let mut freshness = Self {
+            age_seconds: (now - revision.saved_at).num_seconds(),
+            commits_since: distance.map(|distance| distance.behind),
+            commit_missing: !revision.git_sha.is_empty()
+                && !distance.is_some_and(|distance| distance.is_ancestor),
+            ..Self::default()
+        };
+        for file in &revision.files {
+            freshness.compare(file, workspace.checkout());
+        }
+        if let Some(capture) = &revision.work {
+            let is_listed = |path: &&String| {
+                revision
+                    .files
+                    .iter()
+                    .any(|file| file.uncommitted && file.path.as_ref() == Some(path))
+            };
+            let changed = capture
+                .files
+                .iter()
+                .chain(capture.left_out.iter().map(|file| &file.path));
+            freshness
+                .uncommitted_files
+                .extend(changed.filter(|path| !is_listed(path)).cloned());
+        }
+        freshness
+    }
+
+    fn compare(&mut self, file: &TouchedFile, top: &Path) {
+        let listed = file.listed.clone();
+        if file.uncommitted {
+            self.uncommitted_files.push(listed.clone());
+        }
+        let then = file
+            .sha256
+            .clone()
+            .map_or(FileContent::Absent, FileContent::Hash);
+        match file
+            .path
+            .as_deref()
+            .map_or(FileContent::Unchecked, |path| content(top, path))
+        {
+            now if now == then => {}
+            FileContent::Hash(_) => self.changed_files.push(listed),
+            FileContent::Absent => self.missing_files.push(listed),
+            FileContent::Unchecked => self.unchecked_files.push(listed),
+        }
+    }
+}

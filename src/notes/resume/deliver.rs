@@ -1,0 +1,141 @@
+//! Brings one capture into this checkout, as the work of a task or as a checkout's state.
+
+use std::cell::Cell;
+
+use serde::Serialize;
+
+use super::work::ResumedWork;
+use super::{ResumeOptions, report};
+use crate::notes::capturing::{self, Writer};
+use crate::notes::job_work::{FoundWork, WorkSource};
+use crate::notes::latest;
+use crate::project::{Project, Source};
+use crate::support::error::{Error, Result};
+use crate::work::choose::Reason;
+use crate::work::resume::{self, Resuming, Route};
+use crate::work::{Capture, HeldHere, Recorder, Refusal, state};
+
+/// A refusal or a failure comes beside the result, since the rest of the brief is still worth having.
+#[derive(Default)]
+pub struct Brought {
+    pub work: ResumedWork,
+    /// The files in which the latest note had an edit that is gone.
+    pub gone_files: Vec<String>,
+    pub error: Option<Error>,
+}
+
+#[derive(Serialize)]
+pub struct ResumedState {
+    /// Nothing was changed; the rest says what would be.
+    pub dry_run: bool,
+    /// The machine that the state is from.
+    pub machine: String,
+    pub work: ResumedWork,
+}
+
+pub struct Delivery<'a> {
+    pub project: &'a Project,
+    pub task: &'a HeldHere,
+    pub agent: &'a str,
+    pub options: &'a ResumeOptions,
+    pub route: Route,
+    /// Makes the task the agent's, and gives the time of its claim.
+    pub claim: &'a dyn Fn() -> Result<u64>,
+}
+
+/// What else is known of the job whose work is delivered.
+#[derive(Default)]
+pub struct JobFacts<'a> {
+    pub is_named: bool,
+    pub hand_overs: u32,
+    pub noted: Option<&'a Capture>,
+}
+
+pub fn resume_state(
+    project: &Project,
+    agent: &str,
+    state: &Capture,
+    options: &ResumeOptions,
+) -> Result<(ResumedState, Option<Error>)> {
+    let writer = Writer::new(capturing::checkout(project)?, options.dry_run)?;
+    let delivery = Delivery {
+        project,
+        task: &state::job_of(&writer.checkout, state.branch()),
+        agent,
+        options,
+        route: super::route(project, options)?,
+        claim: &|| Ok(0),
+    };
+    let found = FoundWork {
+        capture: state.clone(),
+        place: WorkSource::Capture,
+    };
+    let work = report::describe(&found, Reason::Only);
+    let recorder = writer.recorder(project, agent)?;
+    let mut brought = delivery.deliver(&writer, recorder, &found, JobFacts::default(), work)?;
+    project.secrets.redact_all(&mut brought.work);
+    let resumed = ResumedState {
+        dry_run: options.dry_run,
+        machine: project
+            .secrets
+            .redacted(state.recap().map_or("", |it| &it.machine)),
+        work: brought.work,
+    };
+    Ok((resumed, brought.error))
+}
+
+impl Delivery<'_> {
+    /// `work` has what is known of `found` so far.
+    pub fn deliver(
+        &self,
+        writer: &Writer,
+        mut recorder: Recorder<'_>,
+        found: &FoundWork,
+        job: JobFacts<'_>,
+        mut work: ResumedWork,
+    ) -> anyhow::Result<Brought> {
+        let checkout = &writer.checkout;
+        let mut other_tasks = match self.project.source() {
+            Source::DefaultPort if found.capture.recap().is_some() => Vec::new(),
+            _ => latest::held_by(self.project, self.agent)?,
+        };
+        other_tasks.retain(|other| other.task_id != self.task.task_id);
+        let resuming = Resuming {
+            task: self.task,
+            other_tasks: &other_tasks,
+            work: &found.capture,
+            route: &self.route,
+            is_named: job.is_named,
+            hand_overs: job.hand_overs,
+            noted: job.noted,
+        };
+        let was_claimed = Cell::new(false);
+        let claim = || {
+            was_claimed.set(true);
+            Ok((self.claim)()?)
+        };
+        let arrival = match resume::resume(&mut recorder, &resuming, claim) {
+            Ok(arrival) => arrival,
+            Err(error) => {
+                let error =
+                    report::refused(self, checkout, &error.downcast::<Refusal>()?, &mut work)?;
+                return Ok(Brought {
+                    work,
+                    error: Some(error),
+                    ..Brought::default()
+                });
+            }
+        };
+        writer.require_done(&arrival.written, arrival.head_move.is_some())?;
+        if !was_claimed.get() {
+            (self.claim)()?;
+        }
+        let gone_files = arrival.gone.clone();
+        report::arrived(self, checkout, found, arrival, &mut work);
+        Ok(Brought {
+            work,
+            gone_files,
+            error: None,
+        })
+    }
+}

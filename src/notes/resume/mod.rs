@@ -1,0 +1,315 @@
+//! Goes on with a task: takes it, brings its unfinished edits, and gives all that is known of it.
+
+mod bring;
+mod deliver;
+mod report;
+mod work;
+
+use std::cell::OnceCell;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::capturing::{checkout, held_here, named_capture, taken_here};
+use super::inbox::{self, Inbox};
+use super::open::{Need, Workflow};
+use super::read::{self, TaskWithNote};
+use super::rules::TaskAccess;
+use super::{accept, agent, caller, takeover, waiting};
+use crate::git::{Commit, GitStatus};
+use crate::project::Project;
+use crate::support::advice::Advice;
+use crate::support::error::{Error, Result};
+use crate::support::words::{some_of, without_colour};
+use crate::tasks::Phase;
+use crate::tasks::tracker::Search;
+use crate::work::resume::Route;
+use bring::Bringer;
+use deliver::{Brought, Delivery};
+
+pub use super::job_work::WorkSource;
+pub use deliver::{ResumedState, resume_state};
+pub use work::{Here, ResumedWork, WorkState};
+
+const MOST_COMMITS: usize = 10;
+/// In the audit this stands where the person who approved a takeover would.
+const FOR_REMOVED_WORKTREE: &str = "sdd, for a removed worktree";
+
+#[derive(Default)]
+pub struct ResumeOptions {
+    pub dry_run: bool,
+    /// The id of the capture to bring in place of the task's current one, or its start.
+    pub capture: Option<String>,
+    /// The caller has asked for this in so many words. Otherwise HEAD goes to the work's branch wherever it may.
+    pub route: Option<Route>,
+    /// The person who approves that the task is taken from its holder.
+    pub approver: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Resumed {
+    /// Nothing was claimed or changed; the rest says what would be.
+    pub dry_run: bool,
+    /// False if the agent held the task already, or did not get it.
+    pub newly_claimed: bool,
+    /// False if the work was refused, and the task has stayed as it was.
+    pub is_held: bool,
+    #[serde(flatten)]
+    pub task: TaskWithNote,
+    /// The earlier attempts that failed, latest first.
+    pub failed_attempts: Vec<FailedAttempt>,
+    /// The latest commits here that came after the note.
+    pub commits_since_note: Vec<Commit>,
+    pub work: ResumedWork,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct FailedAttempt {
+    pub task_id: String,
+    pub reason: Option<String>,
+}
+
+/// `typed` is an id or its start, and `None` stands for the one task in the agent's inbox. If the work could not be
+/// brought, the task is not claimed, and the error comes with all else that is known of it.
+pub fn resume(
+    project: &Project,
+    agent: &str,
+    typed: Option<&str>,
+    options: &ResumeOptions,
+) -> Result<(Resumed, Option<Error>)> {
+    let dry_run = options.dry_run;
+    let named = match &options.capture {
+        Some(typed) => Some(named_capture(&checkout(project)?, typed)?),
+        None => None,
+    };
+    let route = route(project, options)?;
+    let typed = match typed {
+        Some(typed) => typed.to_owned(),
+        None => only_task(project, agent)?,
+    };
+    let (workflow, access) = open(project, agent, &typed)?;
+    let approver = approver_for(project, &access, options);
+    let needs_claim = approver.is_some() || access.may_accept()?;
+    if dry_run {
+        waiting::require_ready(&workflow, access.task())?;
+    }
+    let taken = OnceCell::new();
+    let claim = || {
+        let mut access = access.clone();
+        let mut reopened = None;
+        if let Some(approver) = approver.filter(|_| !dry_run) {
+            takeover::at_once(project, &access, approver)?;
+            let (workflow, moved) = open(project, agent, &typed)?;
+            (reopened, access) = (Some(workflow), moved);
+        }
+        if !dry_run {
+            accept::take(reopened.as_ref().unwrap_or(&workflow), &mut access)?;
+        }
+        Ok(held_here(&workflow, taken.get_or_init(|| access).task()).claimed_at_ms)
+    };
+
+    let lineage = read::fetch(&workflow, access.task())?;
+    // The work comes first, so that the note is compared with the files as they have become.
+    let bringer = Bringer {
+        workflow: &workflow,
+        lineage: &lineage,
+        named,
+        delivery: Delivery {
+            project: workflow.project,
+            task: &taken_here(&workflow, access.task(), &lineage, needs_claim),
+            agent,
+            options,
+            route,
+            claim: &claim,
+        },
+    };
+    let Brought {
+        work,
+        gone_files,
+        error,
+    } = bringer.bring()?;
+    let newly_claimed = needs_claim && taken.get().is_some();
+    let is_held = !needs_claim || newly_claimed;
+    let access = taken.get().unwrap_or(&access);
+    let mut task = read::assemble(&workflow, &lineage, Some(&access.held))?;
+    // Bringing the work has compared the lines of the files, which tells more than the note's reader can.
+    if let Some(noted) = task.note.as_mut().and_then(|note| note.work.as_mut()) {
+        let redacted = |path: String| project.secrets.redacted(path);
+        noted.gone_files = gone_files.into_iter().map(redacted).collect();
+    }
+    // A task that was reopened may itself have failed before.
+    let reopened =
+        Some(access.task()).filter(|task| task.reason.is_some() && task.phase() != Phase::Blocked);
+    let failed = reopened.into_iter().chain(
+        lineage
+            .attempts
+            .iter()
+            .filter(|task| task.phase() == Phase::Failed),
+    );
+    let failed_attempts = failed
+        .map(|task| FailedAttempt {
+            task_id: task.id.clone(),
+            reason: task.reason.as_deref().map(without_colour),
+        })
+        .collect();
+    let commits_since_note = commits_since_note(project, &task);
+    Ok((
+        Resumed {
+            dry_run,
+            newly_claimed,
+            is_held,
+            task,
+            failed_attempts,
+            commits_since_note,
+            work,
+        },
+        error,
+    ))
+}
+
+fn route(project: &Project, options: &ResumeOptions) -> Result<Route> {
+    match (&options.route, project.workspace.agent()) {
+        (None | Some(Route::Stay), Some(_)) => Ok(Route::Stay),
+        (route, None) => Ok(route.clone().unwrap_or(Route::Switch)),
+        (Some(_), Some(_)) => {
+            let why = "this worktree must stay on its branch, since Bernstein merges only that one";
+            Err(Error::refused(why).hint("without that option, the work arrives as edits"))
+        }
+    }
+}
+
+/// Resumes the first task of an agent that the orchestrator has just spawned, and takes it out of its `inbox`. This is
+/// the one case in which a hook writes files, so nothing is done unless that agent's worktree is clean.
+pub fn for_new_agent(
+    project: &Project,
+    inbox: &mut Inbox,
+) -> Result<Option<(Resumed, Option<Error>)>> {
+    let is_spawned_here = project.workspace.agent().is_some();
+    let Some(checkout) = project.checkout().filter(|_| is_spawned_here) else {
+        return Ok(None);
+    };
+    if inbox.tasks.is_empty() || !GitStatus::of_watched_files(&checkout)?.is_clean() {
+        return Ok(None);
+    }
+    let task_id = inbox.tasks.remove(0).task.task_id;
+    let options = ResumeOptions::default();
+    resume(project, &inbox.agent, Some(&task_id), &options).map(Some)
+}
+
+/// A run's server goes when the run does, so without a server the way out may be a new run.
+fn open<'a>(project: &'a Project, agent: &str, typed: &str) -> Result<(Workflow<'a>, TaskAccess)> {
+    let had_a_run = project.workspace.runtime("spawner.pid").exists();
+    let without_server = |error: Error| {
+        if had_a_run {
+            error.advise(Advice::PlanNewRun)
+        } else {
+            error
+        }
+    };
+    let need = Need::ToWork {
+        agent,
+        typed: Some(typed),
+    };
+    let (workflow, access) = match Workflow::open_or_remember(project, need, |workflow| {
+        workflow.look_up(typed, agent)
+    }) {
+        Err(error) if error.is_outage() => return Err(without_server(error)),
+        opened => opened?,
+    };
+    if let Some(outage) = workflow.fetch_failure.get() {
+        project
+            .warnings
+            .add(format!("this goes by what the checkout knows: {outage}"));
+        access.may_accept().map_err(without_server)?;
+    }
+    Ok((workflow, access))
+}
+
+/// The task that the agent holds, or else the one that it held until a restart reopened it.
+fn only_task(project: &Project, agent: &str) -> Result<String> {
+    let (inbox, outage) = inbox::gather(project, agent, Search::Quick)?;
+    let (reopened, held): (Vec<_>, Vec<_>) = inbox.tasks.iter().partition(|entry| entry.reopened);
+    let candidates = if held.is_empty() { reopened } else { held };
+    let candidates = caller::of_caller(project, candidates, |entry| &entry.task.task_id)?;
+    let mut ids: Vec<String> = candidates
+        .into_iter()
+        .map(|entry| entry.task.task_id.clone())
+        .collect();
+    if ids.len() > 1 {
+        return Err(Error::invalid(format!(
+            "{agent} has more than one task: {}",
+            some_of(&ids, 10)
+        ))
+        .advise(Advice::NameTask));
+    }
+    if let Some(id) = ids.pop() {
+        return Ok(id);
+    }
+    if let Some(outage) = outage {
+        return Err(outage);
+    }
+    let removed = agent::of_removed_worktrees(project);
+    let mut left = inbox::others_tasks(&Workflow::open(project)?)?;
+    left.retain(|task| removed.contains(&task.holder));
+    match &left[..] {
+        [only] => Ok(only.task_id.clone()),
+        _ => Err(holds_none(&inbox)),
+    }
+}
+
+/// Who approves that the task leaves its holder, if it is to. For a removed worktree nobody is left to ask.
+fn approver_for<'a>(
+    project: &Project,
+    access: &TaskAccess,
+    options: &'a ResumeOptions,
+) -> Option<&'a str> {
+    let is_anothers = access.task().phase() == Phase::InFlight && !access.is_holder();
+    if let Some(person) = &options.approver {
+        return (is_anothers || access.awaits_approval).then_some(person);
+    }
+    let holder = access.held.holder_name().filter(|_| is_anothers);
+    let is_removed = holder.is_some_and(|it| agent::of_removed_worktrees(project).contains(it));
+    is_removed.then_some(FOR_REMOVED_WORKTREE)
+}
+
+fn holds_none(inbox: &Inbox) -> Error {
+    let ready = inbox.ready.as_ref().map_or(&[][..], |ready| &ready.tasks);
+    let line = |id: &str, title: &str| format!("\n- {id} {}", title.replace('\n', " "));
+    let none = format!("{} holds no task", inbox.agent);
+    if let Some(first) = ready.first() {
+        let lines: String = ready
+            .iter()
+            .map(|it| line(&it.task_id, &it.title))
+            .collect();
+        let error = Error::refused(format!("{none}. These are ready:{lines}"));
+        return error.advise(Advice::Resume(first.task_id.clone()));
+    }
+    let Some(first) = inbox.held_by_others.first() else {
+        return Error::refused(none).advise(Advice::FindTask);
+    };
+    let others = inbox.held_by_others.iter();
+    let lines: String = others
+        .map(|it| format!("{} ({})", line(&it.task_id, &it.title), it.holder))
+        .collect();
+    let error = Error::refused(format!("{none}. Others hold these:{lines}"));
+    error.advise(Advice::Take(first.task_id.clone()))
+}
+
+fn commits_since_note(project: &Project, task: &TaskWithNote) -> Vec<Commit> {
+    let Some(note) = task
+        .note
+        .as_ref()
+        .filter(|note| note.freshness.commits_since > Some(0))
+    else {
+        return Vec::new();
+    };
+    let git = project.git();
+    let mut commits = git
+        .commits_between(&note.git_sha, &git.head().sha)
+        .unwrap_or_default();
+    commits.truncate(MOST_COMMITS);
+    for commit in &mut commits {
+        project.secrets.redact(&mut commit.subject);
+    }
+    commits
+}

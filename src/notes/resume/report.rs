@@ -1,0 +1,296 @@
+//! Puts into words what has come of a job's work, what has not, and the way out of a refusal.
+
+use super::MOST_COMMITS;
+use super::deliver::Delivery;
+use super::work::{Here, MissingBase, ResumedWork, WorkState};
+use crate::git::{Branch, Checkout, GitStatus, Ref, short};
+use crate::notes::job_work::{FoundWork, WorkSource};
+use crate::support::advice::Advice;
+use crate::support::error::Error;
+use crate::support::words::{count, some_of};
+use crate::work::choose::Reason;
+use crate::work::resume::{Arrival, Manner, Route};
+use crate::work::{Capture, Cause, LeftOut, OtherTasksEdit, Refusal, is_state_job, log};
+
+/// These make an agent's client or a shell run commands, so whoever wrote them can run code here.
+const RUN_COMMANDS: [&str; 9] = [
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/config.toml",
+    ".codex/hooks.json",
+    ".cursor/hooks.json",
+    ".cursor/mcp.json",
+    ".gemini/settings.json",
+    ".mcp.json",
+    ".envrc",
+];
+
+pub fn describe(FoundWork { capture, place }: &FoundWork, reason: Reason) -> ResumedWork {
+    let caveats = capture.facts.work.as_ref().map(|work| &work.caveats);
+    let unfinished = caveats.and_then(|caveats| caveats.unfinished.clone());
+    ResumedWork {
+        commit: Some(capture.commit.to_string()),
+        found_in: Some(*place),
+        reason: Some(reason),
+        agent: Some(capture.agent.clone()),
+        captured_at: chrono::DateTime::from_timestamp(capture.made_at, 0),
+        branch: capture.branch().map(ToString::to_string),
+        skipped: capture.facts.left_out.iter().map(Into::into).collect(),
+        operation: unfinished.or(capture.facts.operation.clone()),
+        ..ResumedWork::default()
+    }
+}
+
+/// The files are written, so nothing here may fail the command.
+pub fn arrived(
+    delivery: &Delivery<'_>,
+    checkout: &Checkout,
+    found: &FoundWork,
+    arrival: Arrival,
+    work: &mut ResumedWork,
+) {
+    let project = delivery.project;
+    let capture = &found.capture;
+    let is_own = arrival.manner == Manner::Own;
+    work.not_brought = left_at_the_givers(capture);
+    work.caution = caution(found).filter(|_| !is_own);
+    if let Err(error) = follow_remotes(delivery, checkout, capture, &arrival, work) {
+        let warning = format!("the branch could not be compared with the remote's: {error:#}");
+        project.warnings.add(warning);
+    }
+    if !is_own && let Some(its_head) = capture.head() {
+        let before = arrival
+            .head_move
+            .as_ref()
+            .map_or(&arrival.position, |it| &it.from);
+        let before = before.head.as_deref().unwrap_or_default();
+        work.commits = delivery
+            .project
+            .git()
+            .commits_between(before, its_head)
+            .unwrap_or_default();
+        work.commits.truncate(MOST_COMMITS);
+    }
+
+    let is_at_work = arrival.position.head.as_ref() == capture.head();
+    work.here = Some(Here {
+        branch: arrival.position.branch.as_ref().map(ToString::to_string),
+        head: arrival.position.head.as_ref().map(ToString::to_string),
+        branch_is_in: match &arrival.manner {
+            Manner::AsEdits(worktree) => worktree.clone(),
+            _ => None,
+        },
+        commits_kept: if is_at_work {
+            0
+        } else {
+            arrival.further_commits
+        },
+        commits_replaced: if is_at_work {
+            arrival.further_commits
+        } else {
+            0
+        },
+        old_tip: (arrival.head_move.as_ref())
+            .and_then(|it| Some(it.branches.first()?.old.as_ref()?.to_string())),
+    });
+    work.switched = arrival.head_move.is_some();
+    work.as_edits = matches!(arrival.manner, Manner::AsEdits(_));
+    let is_spawned = project.workspace.agent().is_some();
+    work.could_switch = work.as_edits
+        && delivery.route == Route::Stay
+        && !is_spawned
+        && capture.branch().is_some()
+        && capture.facts.position != arrival.position;
+
+    let written = arrival.written;
+    let is_unnamed = |file: &LeftOut| work.skipped.iter().all(|it| it.path != file.path);
+    let skipped: Vec<_> = written.skipped.into_iter().filter(is_unnamed).collect();
+    if is_own {
+        work.skipped.clear();
+    }
+    work.skipped.extend(skipped);
+    if written.files.is_empty() && !work.switched {
+        work.state = WorkState::AlreadyHere;
+        work.files = arrival.own_changes;
+        work.commits.clear();
+        return;
+    }
+    work.state = WorkState::Restored;
+    work.files = written.files;
+    work.removed = written.removed;
+    work.own_edits = arrival.own_changes;
+    if found.place == WorkSource::Capture && !is_own {
+        warn_of_commands(delivery, checkout, capture, work);
+    }
+}
+
+pub fn refused(
+    delivery: &Delivery<'_>,
+    checkout: &Checkout,
+    refusal: &Refusal,
+    work: &mut ResumedWork,
+) -> anyhow::Result<Error> {
+    work.state = WorkState::Conflict;
+    work.files = refusal.files().to_vec();
+    let commit = work.commit.clone().unwrap_or_default();
+    let status = GitStatus::of_watched_files(checkout)?;
+    let stash = Advice::Stash {
+        spares_records: status.has_untracked_records,
+    };
+    let stash = Some(stash).filter(|_| !status.is_clean());
+    // Bernstein merges only the branch that it gave to a spawned agent.
+    let is_spawned = delivery.project.workspace.agent().is_some();
+    let name = work.branch.as_deref().unwrap_or("work").replace('/', "-");
+    let is_state = is_state_job(&delivery.task.task_id);
+    let on_new_branch = Advice::ResumeOnBranch {
+        task_id: Some(delivery.task.task_id.clone()).filter(|_| !is_state),
+        branch: format!("{name}-{}", short(&commit)),
+        capture: (is_state || delivery.options.capture.is_some()).then(|| short(&commit)),
+        take: delivery.options.approver.is_some(),
+    };
+    let ways_out = match refusal {
+        Refusal::Edits(_) | Refusal::Staged(_) => Vec::from_iter(stash),
+        Refusal::OtherTask(task_id, files) => {
+            let edit = |path: &String| OtherTasksEdit {
+                path: path.clone(),
+                task_id: task_id.clone(),
+            };
+            work.of_other_tasks = files.iter().map(edit).collect();
+            Vec::from_iter(stash)
+        }
+        Refusal::Uncaptured(files) => vec![Advice::MoveAway(files.clone())],
+        Refusal::Operation(name) => vec![Advice::EndOperation(name.clone())],
+        Refusal::Detached(head) => vec![Advice::KeepOnBranch(head.to_string())],
+        Refusal::Behind(branch, start) => {
+            work.missing_base = Some(MissingBase {
+                commit: start.to_string(),
+                branch: Some(branch.to_string()),
+            });
+            let on_new_branch = Some(on_new_branch).filter(|_| !is_spawned);
+            let merge = Advice::MergeBase(start.to_string());
+            on_new_branch.into_iter().chain([merge]).collect()
+        }
+        Refusal::Commits(_) | Refusal::EarlierWork if is_spawned => stash
+            .into_iter()
+            .chain([Advice::MergeByHand(commit)])
+            .collect(),
+        Refusal::NoCommit | Refusal::Began(_) | Refusal::Unnamed(_) | Refusal::Other(_) => {
+            Vec::new()
+        }
+        Refusal::Commits(_)
+        | Refusal::EarlierWork
+        | Refusal::Diverged(_)
+        | Refusal::BranchName(_) => {
+            vec![on_new_branch]
+        }
+    };
+    let error = Error::refused(format!("the work was not brought, since {refusal}"));
+    Ok(ways_out.into_iter().fold(error, Error::advise))
+}
+
+/// What the checkout that made the capture had beside it.
+fn left_at_the_givers(capture: &Capture) -> Vec<String> {
+    let agent = &capture.agent;
+    let caveats = capture.facts.work.clone().unwrap_or_default().caveats;
+    let mut lines = Vec::new();
+    let unnamed = (capture.facts.left_out_count).saturating_sub(capture.facts.left_out.len());
+    if unnamed > 0 {
+        let files = count(unnamed, "changed file");
+        lines.push(format!(
+            "{files} that {agent} kept back. `sdd sync` says why there."
+        ));
+    }
+    for stash in &caveats.stashes {
+        lines.push(format!("A stash that {agent} made: {stash}"));
+    }
+    if let Some(operation) = &caveats.unfinished {
+        lines.push(format!(
+            "A {operation} that {agent} had begun. The work is from before it, and nothing that was done since has come."
+        ));
+    }
+    if let Some(operation) = &capture.facts.operation {
+        lines.push(format!(
+            "The rest of a {operation}, so the files may have conflict markers."
+        ));
+    }
+    for branch in &caveats.earlier_branches {
+        lines.push(format!(
+            "The commits on {branch}, where {agent} had this task before."
+        ));
+    }
+    lines
+}
+
+/// Only a hand-over shows that no later capture was made, or was held back.
+fn caution(FoundWork { capture, place }: &FoundWork) -> Option<String> {
+    let work = capture.facts.work.as_ref();
+    let state = match capture.facts.cause {
+        _ if *place != WorkSource::Capture => return None,
+        _ if work.is_some_and(|work| work.caveats.is_mid_turn) => "was in the middle of a turn",
+        _ if capture.recap().is_some() => "last synced",
+        Cause::HandOver | Cause::Archive => return None,
+        _ => "still had the task",
+    };
+    let agent = &capture.agent;
+    Some(format!(
+        "{agent} {state} then. What it did later, or could not send, is not here."
+    ))
+}
+
+/// Gives a new branch its upstream, as `git switch` would, and names what the remotes have beyond the work.
+fn follow_remotes(
+    delivery: &Delivery<'_>,
+    checkout: &Checkout,
+    capture: &Capture,
+    arrival: &Arrival,
+    work: &mut ResumedWork,
+) -> anyhow::Result<()> {
+    let (Some(branch), Some(its_head)) = (capture.branch(), capture.head()) else {
+        return Ok(());
+    };
+    let on_remotes = checkout.on_remotes(branch)?;
+    let mut known = vec![&**its_head];
+    known.extend(arrival.position.head.as_deref());
+    for Ref { name, commit } in &on_remotes {
+        let further = checkout.count_beyond(commit, &known)?;
+        if further > 0 {
+            let commits = count(further, "commit");
+            work.not_brought
+                .push(format!("{commits} that {name} has beyond the work."));
+        }
+    }
+    let moved = arrival
+        .head_move
+        .as_ref()
+        .and_then(|it| it.branches.first());
+    let is_new = |branch: &Branch| moved.is_some_and(|it| it.name == *branch && it.old.is_none());
+    if let [upstream] = &on_remotes[..]
+        && is_new(branch)
+        && !delivery.options.dry_run
+    {
+        checkout.set_upstream(branch, &upstream.name)?;
+    }
+    Ok(())
+}
+
+fn warn_of_commands(
+    delivery: &Delivery<'_>,
+    checkout: &Checkout,
+    capture: &Capture,
+    work: &ResumedWork,
+) {
+    let runs_commands = |path: &&String| {
+        let from_root = format!("/{}", path.to_lowercase());
+        let is_such = |name: &&str| from_root.ends_with(&format!("/{name}"));
+        RUN_COMMANDS.iter().any(is_such) && !work.removed.contains(path)
+    };
+    let files: Vec<&String> = work.files.iter().filter(runs_commands).collect();
+    let was_made_here =
+        || log::logged(checkout, usize::MAX).is_ok_and(|own| own.contains(&capture.commit));
+    if !files.is_empty() && !was_made_here() {
+        delivery.project.warnings.add(format!(
+            "this work from another clone has {}; such files make programs run commands, so read them first",
+            some_of(&files, 10)
+        ));
+    }
+}

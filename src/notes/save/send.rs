@@ -1,0 +1,137 @@
+//! Writes a revision in step with the server's, and sends it there if the server will take it.
+
+use super::write::{Draft, WrittenRevision};
+use crate::notes::records::Revision;
+use crate::notes::rules::TaskAccess;
+use crate::notes::share::{self, NoteExchange, PushOutcome, PushStop};
+use crate::support::error::Result;
+use crate::tasks::tracker::NoteSharing;
+
+pub struct SavedRevision {
+    pub written: WrittenRevision,
+    pub local_only_reason: Option<String>,
+    pub sent_earlier: usize,
+}
+
+pub fn write_and_share(draft: &mut Draft<'_>) -> Result<SavedRevision> {
+    let workflow = draft.workflow;
+    let why_not = match workflow.tracker.note_sharing() {
+        NoteSharing::Never(why) => why.to_owned(),
+        NoteSharing::Later(why) => kept_local(&draft.access, &why),
+        NoteSharing::Now(server) => {
+            let exchange = NoteExchange::new(&workflow.notes, server.impatient());
+            let pulled = exchange.pull_if_needed(&draft.access.task().id);
+            check_later_claim(draft)?;
+            match pulled {
+                Ok(()) if draft.access.is_claimant() => return write_and_send(draft, &exchange),
+                Ok(()) => IN_ORCHESTRATORS_NAME.to_owned(),
+                Err(error) => kept_local(&draft.access, &error.to_string()),
+            }
+        }
+    };
+    Ok(SavedRevision {
+        written: draft.write()?,
+        local_only_reason: Some(why_not),
+        sent_earlier: 0,
+    })
+}
+
+const IN_ORCHESTRATORS_NAME: &str =
+    "the claim is in the orchestrator's name, and the server takes notes only from the claimant";
+
+/// A note under a later claim means that the task has just moved, or that the server's clock was put back. If the
+/// agent still holds the task it is the clock, and the new revision must not rank below that note.
+fn check_later_claim(draft: &mut Draft<'_>) -> Result<()> {
+    let task = draft.access.task();
+    let latest = draft.workflow.notes.task(&task.id).latest()?;
+    let latest_claim = latest.map(|latest| latest.claimed_at_ms);
+    let is_outranked = task
+        .claimed_at_ms()
+        .is_some_and(|claim| Some(claim) < latest_claim);
+    if is_outranked && let Ok(again) = draft.workflow.look_up(&task.id, &draft.access.agent) {
+        again.may_save()?;
+        draft.access = again;
+        draft.claim_floor = latest_claim;
+    }
+    Ok(())
+}
+
+fn write_and_send(draft: &Draft<'_>, exchange: &NoteExchange<'_>) -> Result<SavedRevision> {
+    let agent = &draft.access.agent;
+    let task = draft.access.task();
+    let mut written = draft.write()?;
+    let mut outcome = exchange.push(agent, &task.id, written.send_lock.take());
+    let mut sent_earlier = outcome
+        .sent
+        .iter()
+        .filter(|id| **id != written.revision.id)
+        .count();
+    // The same agent may have saved from another checkout, unseen. This note is the later one, so it is written again on top.
+    if outcome.has_missed_some
+        && missed_a_rival(exchange, &written.revision)
+        && let Ok(again) = draft.write()
+    {
+        written = again;
+        outcome = exchange.push(agent, &task.id, written.send_lock.take());
+    }
+
+    for (id, why) in &outcome.rejected {
+        if *id != written.revision.id {
+            exchange.warn_of_stuck_note(&task.id, why);
+        }
+    }
+    share::set_owed(
+        &draft.workflow.project.store,
+        agent,
+        &task.id,
+        outcome.stopped.is_some(),
+    );
+    if outcome.stopped.is_none() {
+        sent_earlier += exchange.push_pending(agent);
+        draft.workflow.tracker.changes()?.keep_run_going(task);
+    }
+    let local_only_reason = why_not_sent(&draft.access, &outcome, &written.revision.id);
+    Ok(SavedRevision {
+        written,
+        local_only_reason,
+        sent_earlier,
+    })
+}
+
+/// Pulls, and tells whether that brought a revision under the same claim which `ours` should have come after.
+fn missed_a_rival(exchange: &NoteExchange<'_>, ours: &Revision) -> bool {
+    let fetched = exchange
+        .pull(&ours.task_id)
+        .unwrap_or_default()
+        .unwrap_or_default();
+    fetched
+        .iter()
+        .any(|rank| rank.claimed_at_ms == ours.claimed_at_ms && rank.sequence >= ours.sequence)
+}
+
+fn why_not_sent(
+    access: &TaskAccess,
+    outcome: &PushOutcome,
+    revision_id: &String,
+) -> Option<String> {
+    if outcome.sent.contains(revision_id) {
+        return None;
+    }
+    if let Some((_, why)) = outcome.rejected.iter().find(|(id, _)| id == revision_id) {
+        return Some(format!("{why}, and will never take it"));
+    }
+    let why = match &outcome.stopped {
+        Some(PushStop::NotTheClaimant(why)) => why.clone(),
+        Some(PushStop::Failed(error)) => error.to_string(),
+        None => "it could not be read back".to_owned(),
+    };
+    Some(kept_local(access, &why))
+}
+
+fn kept_local(access: &TaskAccess, why: &str) -> String {
+    if access.is_claimant() {
+        format!("{why}; a later save sends it")
+    } else {
+        IN_ORCHESTRATORS_NAME.to_owned()
+    }
+}

@@ -1,0 +1,134 @@
+//! Turns a payload into the next revision of a task.
+
+use std::path::PathBuf;
+
+use chrono::{SubsecRound, Utc};
+
+use crate::notes::lineage::Lineage;
+use crate::notes::open::Workflow;
+use crate::notes::records::{NoteText, Payload, Revision, TouchedFile};
+use crate::notes::rules::TaskAccess;
+use crate::notes::share::{self, SendLock};
+use crate::support::error::{Error, Result};
+use crate::support::record::{self, FORMAT_VERSION};
+use crate::tasks::tracker::NoteSharing;
+use crate::work::CaptureSummary;
+
+/// A note that has passed the rules, and is about to become a revision.
+pub struct Draft<'a> {
+    pub workflow: &'a Workflow<'a>,
+    pub access: TaskAccess,
+    pub payload: &'a Payload,
+    pub capture: Option<CaptureSummary>,
+    /// The revision ranks under the task's claim, or under this one if that is later.
+    pub claim_floor: Option<u64>,
+}
+
+pub struct WrittenRevision {
+    pub revision: Revision,
+    pub path: PathBuf,
+    /// What the previous note had and this one lacks.
+    pub dropped: NoteText,
+    /// This keeps a parallel save from sending the revision first.
+    pub send_lock: Option<SendLock>,
+}
+
+impl Draft<'_> {
+    pub fn write(&self) -> Result<WrittenRevision> {
+        let project = self.workflow.project;
+        let task = self.access.task();
+        let notes = self.workflow.notes.task(&task.id);
+        // Finding an inherited note may take requests, and the lock is never held over a request.
+        let inherited = if notes.ranks()?.is_empty() {
+            self.inherited_note()?
+        } else {
+            None
+        };
+        let git = project.git();
+
+        let _lock = notes.lock_for_writing(project.settings().connection.timeout)?;
+        self.access.require_no_takeover(&notes.events()?)?;
+        let latest = notes.latest()?;
+        let latest_claim = latest.as_ref().map(|latest| latest.claimed_at_ms);
+        let previous = latest
+            .or(inherited)
+            .map(|previous| previous.checkpoint)
+            .unwrap_or_default();
+        let text = self.text_after(&previous)?;
+        let sequences = notes.ranks()?.into_iter().map(|rank| rank.sequence);
+        let last_sequence = sequences.max().unwrap_or(0);
+        let now = Utc::now().trunc_subsecs(3);
+        let head = git.head();
+        let revision = project.secrets.redacted_record(Revision {
+            format_version: FORMAT_VERSION,
+            id: record::new_id(now),
+            task_id: task.id.clone(),
+            task_title: task.title.clone(),
+            author: self.access.agent.clone(),
+            saved_at: now,
+            claimed_at_ms: task
+                .claimed_at_ms()
+                .max(self.claim_floor)
+                .or(latest_claim)
+                .unwrap_or(0),
+            sequence: last_sequence.saturating_add(1),
+            git_sha: head.sha,
+            git_branch: head.branch,
+            files: text
+                .files_touched
+                .iter()
+                .map(|listed| TouchedFile::take(listed, &project.workspace, &git))
+                .map(|file| file.unless_kept_out_of(self.capture.as_ref()))
+                .collect(),
+            checkpoint: text,
+            work: self.capture.clone(),
+        });
+
+        let send_lock = match self.workflow.exchange() {
+            Some(exchange) => exchange.lock_for_sending(&revision.id)?,
+            None => None,
+        };
+        if self.access.is_claimant()
+            && !matches!(self.workflow.tracker.note_sharing(), NoteSharing::Never(_))
+        {
+            share::set_owed(&project.store, &self.access.agent, &task.id, true);
+        }
+        Ok(WrittenRevision {
+            path: notes.add_revision(&revision)?,
+            dropped: previous.drops(&revision.checkpoint),
+            revision,
+            send_lock,
+        })
+    }
+
+    fn text_after(&self, previous: &NoteText) -> Result<NoteText> {
+        if !self.payload.amend {
+            return Ok(self.payload.checkpoint.clone());
+        }
+        let text = previous.clone().amended(&self.payload.checkpoint);
+        if text.progress.is_empty() {
+            let error = Error::invalid(format!(
+                "task {} has no note to amend, and `progress` is blank",
+                self.access.task().id
+            ));
+            return Err(error.hint("say what is done and what is not"));
+        }
+        text.check(&self.workflow.project.secrets)?;
+        Ok(text)
+    }
+
+    /// The note of an earlier attempt. Trouble with the server in finding it is no reason to lose the new note.
+    fn inherited_note(&self) -> Result<Option<Revision>> {
+        let Ok(lineage) = Lineage::of(self.workflow, self.access.task()) else {
+            return Ok(None);
+        };
+        let earlier = lineage.ids().split_off(1);
+        // An amendment builds on that note, so the server is asked for a later one.
+        if self.payload.amend
+            && let Some(exchange) = self.workflow.exchange()
+        {
+            let _ = exchange.pull_each(&earlier);
+        }
+        self.workflow.notes.first_latest(earlier)
+    }
+}

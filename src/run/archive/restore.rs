@@ -1,0 +1,218 @@
+//! Takes an archive into a checkout, and plans the rest of its run.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::{ArchivedWork, CONTENTS, Contents};
+use crate::git::{Checkout, CommitId, GitStatus, Ref, is_commit_id, short};
+use crate::notes::capturing;
+use crate::project::Project;
+use crate::run::earlier;
+use crate::run::plan::{self, Plan};
+use crate::run::snapshot::PartialState;
+use crate::run::snapshot::store::{self, StoredSnapshot};
+use crate::support::advice::Advice;
+use crate::support::error::{Error, Result};
+use crate::support::{folder, record};
+use crate::sync::bundle::Bundle;
+use crate::sync::records::{self, RecordKind};
+use crate::sync::shallow;
+use crate::work::kept::RefName;
+use crate::work::{Capture, Recorder, Refusal, merge_run};
+
+#[derive(Serialize)]
+pub struct Restored {
+    #[serde(serialize_with = "folder::serialize_path")]
+    pub archive: PathBuf,
+    /// The tip of the run's branch, which HEAD has now.
+    pub commit: String,
+    /// It is false if HEAD had that commit already.
+    pub merged: bool,
+    /// The files that the merge changed.
+    pub files: Vec<String>,
+    pub notes: usize,
+    pub work: Vec<ArchivedWork>,
+}
+
+/// An archive whose objects are in the repository, and whose files have been checked.
+struct Archive {
+    contents: Contents,
+    /// Each has its path and its text.
+    notes: Vec<(String, String)>,
+}
+
+/// The plan has no jobs if the run left none. Each step can be repeated, so a second call finishes one that was cut off.
+pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
+    let snapshot = store::find(project, reference)?;
+    let file = snapshot.path.clone();
+    let plan = |state: &mut PartialState| plan::of_state(project, state, Some(&file));
+    let (restored, state, plan) = take_in(project, snapshot, None, plan)?;
+    plan::warn_of_code(project, &state);
+    plan.remember_open_jobs(project, &state)?;
+    Ok((restored, plan))
+}
+
+/// Returns the state of `snapshot` as it stands here too. Nothing is changed before `plan` has succeeded.
+/// A `later_tip` of the run's branch is merged in place of the archive's.
+pub fn take_in(
+    project: &Project,
+    snapshot: StoredSnapshot,
+    later_tip: Option<CommitId>,
+    plan: impl FnOnce(&mut PartialState) -> Result<Plan>,
+) -> Result<(Restored, PartialState, Plan)> {
+    let checkout = capturing::checkout(project)?;
+    let path = find_archive(&snapshot)?;
+    let unchanged = |error: Error| {
+        error.context(format!(
+            "nothing was changed, since {} cannot be restored",
+            project.workspace.shorten(&path).display()
+        ))
+    };
+    let Archive { contents, notes } =
+        open(project, &checkout, &path, &snapshot.state).map_err(unchanged)?;
+    let mut state = snapshot.state;
+    let mut tip = CommitId::parse(&contents.commit)?;
+    if let Some(later) = later_tip {
+        earlier::give_up_removed_code(&checkout, &mut state, &later)?;
+        tip = later;
+    }
+    let work = Vec::from_iter(contents.work.iter().map(|it| (&*it.task_id, &*it.commit)));
+    earlier::settle(&checkout, &mut state, Some(tip.clone()), &work)?;
+    earlier::give_up_pending_code(&mut state);
+    let plan = plan(&mut state)?;
+
+    let head_before = checkout.commit_of("HEAD")?;
+    let files = merge(project, &checkout, &tip, contents.branch.as_deref())?;
+    let mut kept = Vec::new();
+    for work in &contents.work {
+        kept.push(Ref {
+            name: work.reference.clone(),
+            commit: CommitId::parse(&work.commit)?,
+        });
+    }
+    checkout.set_refs(&kept)?;
+    for (path, text) in &notes {
+        project.store.receive(path, text)?;
+    }
+    let restored = Restored {
+        archive: path,
+        merged: checkout.commit_of("HEAD")? != head_before,
+        commit: contents.commit,
+        files,
+        notes: notes.len(),
+        work: contents.work,
+    };
+    Ok((restored, state, plan))
+}
+
+fn find_archive(snapshot: &StoredSnapshot) -> Result<PathBuf> {
+    let path = store::archive_beside(&snapshot.path);
+    if path.is_file() {
+        return Ok(path);
+    }
+    let mut error = Error::other(format!("there is nothing to restore, since {} is missing", path.display()))
+        .hint("`sdd checkpoint --with-work --output FOLDER/` writes it; without --restore you get the plan alone");
+    let others = store::files_beside(&snapshot.path)?;
+    if let Some(other) = others
+        .iter()
+        .rfind(|other| store::archive_beside(other).is_file())
+    {
+        error = error.hint(format!(
+            "{} has one, but may lack jobs that finished later",
+            other.display()
+        ));
+    }
+    Err(error)
+}
+
+fn open(
+    project: &Project,
+    checkout: &Checkout,
+    path: &Path,
+    state: &PartialState,
+) -> Result<Archive> {
+    let bundle = Bundle::at(path, checkout.top())?;
+    let needed = bundle.prerequisites()?;
+    shallow::deepen_to(checkout, None, &needed)?;
+    for commit in &needed {
+        if !checkout.has_commit(commit)? {
+            let why = format!(
+                "it goes on from commit {}, which this repository lacks",
+                short(commit)
+            );
+            return Err(
+                Error::other(why).hint("fetch the branch that the run started from, and try again")
+            );
+        }
+    }
+    let damaged = |why: String| Error::other(format!("it is damaged: {why}"));
+    let mut notes = bundle
+        .take_in()
+        .map_err(|error| damaged(format!("{error:#}")))?;
+    let listing = notes.iter().position(|(path, _)| path == CONTENTS);
+    let (_, listing) =
+        notes.remove(listing.ok_or_else(|| damaged(format!("it has no {CONTENTS}")))?);
+    let contents: Contents = record::parse(&listing)?;
+    if contents.snapshot != state.timestamp {
+        return Err(Error::other("it belongs to another snapshot"));
+    }
+    if !is_commit_id(&contents.commit) {
+        return Err(damaged("it names no commit".to_owned()));
+    }
+    for work in &contents.work {
+        if !RefName(&work.reference).is_valid() {
+            return Err(damaged(format!(
+                "{} is not the ref of a capture",
+                work.reference
+            )));
+        }
+        Capture::read(checkout, &work.commit)?;
+    }
+    for (path, text) in &notes {
+        let kind =
+            records::check(project, path, text).map_err(|why| damaged(format!("{path}: {why}")))?;
+        if kind != RecordKind::Note {
+            return Err(damaged(format!("{path} is no note")));
+        }
+    }
+    let head = checkout.commit_of("HEAD")?;
+    if checkout
+        .merge_base(&CommitId::parse(&contents.commit)?, head.as_slice())?
+        .is_none()
+    {
+        return Err(Error::other("its commits share no history with HEAD"));
+    }
+    Ok(Archive { contents, notes })
+}
+
+/// Merges the `tip` of a run's `branch`, and returns the files that it changed.
+pub fn merge(
+    project: &Project,
+    checkout: &Checkout,
+    tip: &CommitId,
+    branch: Option<&str>,
+) -> Result<Vec<String>> {
+    let mut message = "Merge the finished jobs of an earlier run".to_owned();
+    if let Some(branch) = branch {
+        message += &format!("\n\nThey were on the branch {branch}.");
+    }
+    let mut recorder = Recorder::open(checkout, "sdd", &project.secrets, &project.warnings)?;
+    recorder.turn = crate::notes::caller::calling_turn(project);
+    let error = match merge_run::merge(&mut recorder, tip, &message) {
+        Ok(written) => {
+            let files = written.files.into_iter();
+            return Ok(files.map(|path| project.secrets.redacted(path)).collect());
+        }
+        Err(error) => error,
+    };
+    let way_out = match error.downcast_ref() {
+        Some(Refusal::Commits(_)) => Some(Advice::MergeRun(tip.to_string())),
+        Some(Refusal::Edits(_)) => Some(Advice::Stash {
+            spares_records: GitStatus::of_watched_files(checkout)?.has_untracked_records,
+        }),
+        _ => None,
+    };
+    let error = capturing::write_error(error, "the run's code was not merged");
+    Err(way_out.into_iter().fold(error, Error::advise))
+}

@@ -1,0 +1,201 @@
+//! What a run takes over from the one that it goes on from.
+//!
+//! A job of the earlier run that no task of the new one goes on from is carried along as it was. So what was open stays
+//! open, until git shows that a person has settled it.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::snapshot::record::EarlierRuns;
+use super::snapshot::{PartialState, store};
+use crate::git::{Checkout, CommitId};
+use crate::project::Project;
+use crate::support::atomic;
+use crate::support::error::Result;
+use crate::support::input::{self, MAX_DOCUMENT};
+use crate::tasks::{CodeState, Job, JobIndex, Phase, Task, jobs};
+use crate::work::{Capture, merge_run};
+
+const FILE: &str = "sdd-earlier-run.json";
+
+/// What `plan` leaves for the snapshots of the run that it has planned.
+#[derive(Serialize, Deserialize)]
+struct Remembered {
+    /// The earlier tasks that the plan goes on from.
+    planned: HashSet<String>,
+    state: PartialState,
+}
+
+/// Whether a job that is called done still waits for a person.
+pub fn is_open(task: &Task) -> bool {
+    task.code_state().is_unmerged() || task.was_auto_completed()
+}
+
+/// Keeps the open jobs of `state` for the run that goes on from its `planned` tasks.
+pub fn remember(project: &Project, state: &PartialState, planned: HashSet<String>) -> Result<()> {
+    let mut state = state.clone();
+    retain_jobs(&mut state, |job| is_open(job.task));
+    if state.tasks.iter().flatten().next().is_none() {
+        return forget(project);
+    }
+    let path = project.workspace.runtime(FILE);
+    Ok(atomic::replace(&path, &Remembered { planned, state })?)
+}
+
+pub fn forget(project: &Project) -> Result<()> {
+    store::remove(&project.workspace.runtime(FILE))
+}
+
+pub fn is_remembered(project: &Project) -> bool {
+    project.workspace.runtime(FILE).exists()
+}
+
+/// The run that `tasks` go on from, if it has left jobs open. They must have their descriptions.
+pub fn of_run(project: &Project, tasks: &[Task]) -> Result<Option<PartialState>> {
+    if !is_remembered(project) {
+        return Ok(None);
+    }
+    let path = project.workspace.runtime(FILE);
+    let Remembered { planned, state } = input::json(&input::read(&path, MAX_DOCUMENT)?)
+        .map_err(|error| anyhow::anyhow!("{} is corrupt: {error}", path.display()))?;
+    let mut earlier_ids = tasks.iter().flat_map(Task::planned_from);
+    Ok(earlier_ids.any(|id| planned.contains(id)).then_some(state))
+}
+
+/// Adds the jobs of `earlier` that none of `tasks` goes on from.
+pub fn carry(earlier: &PartialState, tasks: &mut Vec<Task>) -> EarlierRuns {
+    let mut successors = HashMap::new();
+    for task in tasks.iter() {
+        let ids = task.planned_from().into_iter();
+        successors.extend(ids.map(|id| (id.to_owned(), task.id.clone())));
+    }
+    let mut left = earlier.clone();
+    retain_jobs(&mut left, |job| {
+        job.attempts().all(|it| !successors.contains_key(&it.id))
+    });
+    let index = JobIndex::of(earlier.tasks.as_deref().unwrap_or_default());
+    for mut task in left.tasks.into_iter().flatten() {
+        for id in &mut task.depends_on {
+            let successor = index.get(id).and_then(|it| successors.get(&it.task.id));
+            *id = successor.unwrap_or(id).clone();
+        }
+        // Its times and its cost are not this run's.
+        (task.claimed_at, task.completed_at, task.cost_usd) = (None, None, None);
+        task.holder_alive = task.holder_alive.and(Some(false));
+        task.is_carried = true;
+        tasks.push(task);
+    }
+    earlier.runs_so_far()
+}
+
+pub fn retain_jobs(state: &mut PartialState, keep: impl Fn(&Job<'_>) -> bool) {
+    let Some(tasks) = &mut state.tasks else {
+        return;
+    };
+    let kept = jobs(tasks).into_iter().filter(keep);
+    let kept = kept.flat_map(|job| Vec::from_iter(job.attempts().map(|it| it.id.clone())));
+    let kept: HashSet<String> = kept.collect();
+    tasks.retain(|task| kept.contains(&task.id));
+}
+
+/// Closes the open jobs that git shows to be settled. Code is, once HEAD, a default branch or `run_tip` has it. A dead
+/// agent's draft is, once a default branch has it. `archived` has the id of a task and a capture of its work.
+pub fn settle(
+    checkout: &Checkout,
+    state: &mut PartialState,
+    run_tip: Option<CommitId>,
+    archived: &[(&str, &str)],
+) -> anyhow::Result<()> {
+    let tasks = state.tasks.iter_mut().flatten();
+    let open = Vec::from_iter(tasks.filter(|it| it.phase() == Phase::Done && is_open(it)));
+    if open.is_empty() {
+        return Ok(());
+    }
+    let defaults = Vec::from_iter(checkout.default_branches()?.into_iter().map(|it| it.1));
+    let mut homes = defaults.clone();
+    homes.extend(checkout.commit_of("HEAD")?.into_iter().chain(run_tip));
+    for task in open {
+        let is_draft = task.was_auto_completed();
+        let Some(code) = &mut task.code else { continue };
+        if code.state.is_unmerged() {
+            let work = archived.iter().filter(|(id, _)| *id == task.id);
+            let work = Vec::from_iter(work.map(|(_, commit)| *commit));
+            let has_files = code.file_count > Some(0);
+            let mut is_merged = match code.commit.as_deref() {
+                _ if !work.is_empty() => true,
+                Some(commit) => has_files && is_in(checkout, commit, &homes)?,
+                None => false,
+            };
+            for commit in work {
+                is_merged &= Capture::read(checkout, commit)?.facts.left_out_count == 0
+                    && is_in(checkout, commit, &homes)?;
+            }
+            if is_merged {
+                (code.state, code.location, code.commit) = (CodeState::Merged, None, None);
+                task.reason.take_if(|_| code.failed_check.is_none());
+            }
+        }
+        // A squash of the whole branch may have changed the draft's own lines again.
+        for commit in code.commit.iter().chain([&state.git_sha]) {
+            if is_draft && code.state == CodeState::Merged && is_in(checkout, commit, &defaults)? {
+                let summary = "Its agent died, and a person has merged what it left.";
+                task.result_summary = Some(summary.to_owned());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Takes up again the merged jobs that a person has taken out of the run's branch, whose `tip` that is now.
+pub fn give_up_removed_code(
+    checkout: &Checkout,
+    state: &mut PartialState,
+    tip: &CommitId,
+) -> anyhow::Result<()> {
+    let tips = std::slice::from_ref(tip);
+    if is_in(checkout, &state.git_sha, tips)? {
+        return Ok(());
+    }
+    for task in state.tasks.iter_mut().flatten() {
+        if let Some(code) = task
+            .code
+            .as_mut()
+            .filter(|it| it.state == CodeState::Merged)
+            && !is_in(checkout, code.commit.as_deref().unwrap_or_default(), tips)?
+        {
+            (code.state, code.commit) = (CodeState::Lost, None);
+            task.reason =
+                Some("It was merged, but the run's branch was rewritten without that.".to_owned());
+        }
+    }
+    Ok(())
+}
+
+fn is_in(checkout: &Checkout, commit: &str, tips: &[CommitId]) -> anyhow::Result<bool> {
+    let is_id = crate::git::is_commit_id(commit);
+    let found = is_id.then(|| checkout.commit_of(commit)).transpose()?;
+    let Some(commit) = found.flatten() else {
+        return Ok(false);
+    };
+    for tip in tips {
+        if checkout.is_ancestor(&commit, tip)? || merge_run::has_had_copy(checkout, tip, &commit)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// No orchestrator here is going to merge the code that was still waiting, so those jobs must be taken up again.
+pub fn give_up_pending_code(state: &mut PartialState) {
+    for task in state.tasks.iter_mut().flatten() {
+        if let Some(code) = task
+            .code
+            .as_mut()
+            .filter(|it| it.state == CodeState::Pending)
+        {
+            code.state = CodeState::Lost;
+            task.reason = Some("It was done, but its run was stopped before the merge.".to_owned());
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Looks back over the snapshots of a project or of a folder, with a row for each or for each run.
+
+use std::path::Path;
+
+use chrono::{DateTime, Utc};
+
+use super::runs::{self, RunSummary};
+use super::snapshot::index::Index;
+use super::snapshot::store::{self, StoredSnapshot};
+use super::snapshot::summary::SnapshotSummary;
+use super::snapshot::{PartialState, artifacts, time_of};
+use crate::project::Project;
+use crate::support::error::Result;
+
+/// The rows of the `last` readable snapshots that were taken at or after `since`, oldest first.
+pub fn briefs(
+    project: &Project,
+    last: Option<usize>,
+    since: Option<DateTime<Utc>>,
+) -> Result<Vec<SnapshotSummary>> {
+    look_back(project, |newest_first| {
+        select(newest_first, SnapshotSummary::time, last, since)
+    })
+}
+
+/// As [`briefs`], for the snapshots under a folder of downloaded artifacts.
+pub fn briefs_under(
+    project: &Project,
+    folder: &Path,
+    last: Option<usize>,
+    since: Option<DateTime<Utc>>,
+) -> Result<Vec<SnapshotSummary>> {
+    let files = artifacts::snapshot_files(folder, &project.warnings)?;
+    let newest_first = files
+        .into_iter()
+        .rev()
+        .filter_map(|path| StoredSnapshot::load_or_warn(project, path));
+    let briefs = newest_first.map(|snapshot| SnapshotSummary::of(&snapshot, &project.secrets));
+    Ok(select(briefs, SnapshotSummary::time, last, since))
+}
+
+/// The runs of the snapshots under `folder`, or else of the project's own.
+pub fn runs(
+    project: &Project,
+    folder: Option<&Path>,
+    last: Option<usize>,
+    since: Option<DateTime<Utc>>,
+) -> Result<Vec<RunSummary>> {
+    let files = match folder {
+        Some(folder) => artifacts::snapshot_files(folder, &project.warnings)?,
+        None => store::files(project)?,
+    };
+    let newest_first = runs::newest_first(project, &files).into_iter();
+    Ok(select(newest_first, |run| run.last.time(), last, since))
+}
+
+/// The last snapshots of the last two runs under `folder`. Of a single run they are the first and the last.
+pub fn last_two_under(project: &Project, folder: &Path) -> Result<[StoredSnapshot; 2]> {
+    let [old, new] = match &runs(project, Some(folder), Some(2), None)?[..] {
+        [old, new] => [old.last.path.clone(), new.last.path.clone()],
+        [only] if only.snapshot_count > 1 => [only.first_path.clone(), only.last.path.clone()],
+        fewer => return Err(store::too_few(folder, fewer.len())),
+    };
+    let old = StoredSnapshot::load(old)?.redacted(project);
+    let new = StoredSnapshot::load(new)?.redacted(project);
+    Ok([old, new])
+}
+
+/// Returns the rows oldest first.
+fn select<T>(
+    newest_first: impl Iterator<Item = T>,
+    time_of: impl Fn(&T) -> DateTime<Utc>,
+    last: Option<usize>,
+    since: Option<DateTime<Utc>>,
+) -> Vec<T> {
+    let recent = newest_first.filter(|row| since.is_none_or(|since| time_of(row) >= since));
+    let mut rows: Vec<T> = recent.take(last.unwrap_or(usize::MAX)).collect();
+    rows.reverse();
+    rows
+}
+
+/// Where things stood at `time`: the last snapshot until then, or else what the times in the first one after tell.
+pub fn find_at(project: &Project, time: DateTime<Utc>) -> Result<StoredSnapshot> {
+    let mut oldest = None;
+    let found = look_back(project, |newest_first| {
+        newest_first
+            .inspect(|brief| oldest = Some(brief.path.clone()))
+            .find(|brief| brief.time() <= time)
+    })?;
+    let path = oldest.ok_or_else(|| store::too_few(&project.workspace.sessions(), 0))?;
+    let mut snapshot = StoredSnapshot::load(path)?.redacted(project);
+    if found.is_none() {
+        let warning = "no snapshot is that old, so the comparison goes by the times of the tasks in the oldest";
+        project.warnings.add(warning);
+        snapshot.state = as_at(snapshot.state, time);
+    }
+    Ok(snapshot)
+}
+
+/// Takes back each claim and each end that came after `time`.
+fn as_at(mut state: PartialState, time: DateTime<Utc>) -> PartialState {
+    let Some(mut tasks) = state.tasks.take() else {
+        return state;
+    };
+    let is_later = |at: Option<f64>| at.is_some_and(|at| time_of(at) > time);
+    for task in &mut tasks {
+        let status = match (is_later(task.claimed_at), is_later(task.completed_at)) {
+            (false, false) => continue,
+            (false, true) if task.claimed_at.is_some() => "claimed",
+            _ => "open",
+        };
+        (task.status, task.reserved) = (status.to_owned().into(), false);
+    }
+    // Nothing tells what had been spent or committed by then.
+    let heading = PartialState {
+        goal: state.goal,
+        ..PartialState::default()
+    };
+    heading.with_tasks(tasks, time)
+}
+
+/// A snapshot that the index lacks is read only when `look` reaches it.
+fn look_back<T>(
+    project: &Project,
+    look: impl FnOnce(&mut dyn Iterator<Item = SnapshotSummary>) -> T,
+) -> Result<T> {
+    let files = store::files(project)?;
+    let mut index = Index::open(project);
+    let seen = look(&mut files.iter().rev().filter_map(|path| index.brief(path)));
+    index.save(&files);
+    Ok(seen)
+}

@@ -1,0 +1,246 @@
+//! Takes over from the night before: its code, its unfinished work, and a plan of the rest.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::plan_file::PlanFile;
+use crate::git::{Branch, Checkout, CommitId, is_commit_id, short};
+use crate::notes::capturing;
+use crate::project::Project;
+use crate::run::gate::{Condition, Gate};
+use crate::run::plan::{self, Plan};
+use crate::run::snapshot::night::Night;
+use crate::run::snapshot::store::{self, StoredSnapshot};
+use crate::run::snapshot::{PartialState, artifacts};
+use crate::run::{archive, earlier};
+use crate::support::advice::Advice;
+use crate::support::error::{Error, Result};
+use crate::support::words::some_of;
+use crate::sync::shallow;
+use crate::tasks::continuation::split_title;
+use crate::tasks::{CodeState, Job, Phase, Task, jobs};
+
+pub struct NightBefore {
+    pub snapshot: StoredSnapshot,
+    /// It was green, and has left nothing but pull requests.
+    pub is_over: bool,
+}
+
+/// The last snapshot in `folder` of a run that has started, unless that has left nothing to go on from.
+pub fn find(project: &Project, folder: Option<&Path>) -> Result<Option<NightBefore>> {
+    let Some(folder) = folder else {
+        return Ok(None);
+    };
+    let path = project.workspace.resolve(folder);
+    let files = path
+        .exists()
+        .then(|| artifacts::snapshot_files(&path, &project.warnings));
+    for file in files.transpose()?.into_iter().flatten().rev() {
+        let snapshot = StoredSnapshot::load(file)?.redacted(project);
+        let state = &snapshot.state;
+        let is_green = match &state.night {
+            Some(night) if !night.has_started => continue,
+            Some(night) => night.is_green(),
+            None => {
+                let gates = Condition::OF_A_NIGHT.into_iter();
+                let gates = Vec::from_iter(gates.filter(|gate| *gate != Condition::Unpushed));
+                let gate = Gate::new(project, &gates, None)?;
+                gate.check(state, &project.warnings).is_empty()
+            }
+        };
+        let jobs = jobs(state.tasks.as_deref().unwrap_or_default());
+        let is_over = is_green && !jobs.iter().any(Job::is_unfinished);
+        let has_open_jobs = jobs.iter().any(|job| earlier::is_open(job.task));
+        let had_no_task = state.tasks.as_ref().is_some_and(Vec::is_empty);
+        let matters = !had_no_task && (!is_over || has_open_jobs);
+        return Ok(matters.then_some(NightBefore { snapshot, is_over }));
+    }
+    let warning = format!(
+        "{} has no run to go on from, so this one starts afresh",
+        folder.display()
+    );
+    project.warnings.add(warning);
+    Ok(None)
+}
+
+/// Returns the earlier jobs as they stand here, and the plan of those that are unfinished and of the new steps in `file`.
+pub fn take_over(
+    project: &Project,
+    before: StoredSnapshot,
+    file: Option<&PlanFile>,
+    night: &mut Night,
+) -> Result<(PartialState, Plan)> {
+    if !before.state.details {
+        let why = format!("{} has no descriptions of its jobs", before.path.display());
+        return Err(Error::invalid(why).advise(Advice::KeepDetails));
+    }
+    let path = before.path.clone();
+    let mut plan = |state: &mut PartialState| {
+        give_up_unseen_code(state);
+        let earlier_steps = state.night.clone().unwrap_or_default().steps;
+        let Some(file) = file else {
+            night.steps = earlier_steps;
+            return plan::of_state(project, state, Some(&path));
+        };
+        night.dropped_steps = earlier_steps;
+        night.dropped_steps.retain(|it| !night.steps.contains(it));
+        drop_jobs(project, state, &night.dropped_steps);
+        with_new_steps(project, state, file, &path)
+    };
+    let checkout = capturing::checkout(project)?;
+    let pushed = pushed_branch(project, &checkout, &before.state)?;
+    let (state, plan) = if store::archive_beside(&path).exists() {
+        let (_, state, plan) = archive::take_in(project, before, pushed, plan)?;
+        (state, plan)
+    } else {
+        let mut state = before.state;
+        let tip = match pushed {
+            Some(tip) => {
+                earlier::give_up_removed_code(&checkout, &mut state, &tip).map(|()| Some(tip))?
+            }
+            None => tip_of_run(&checkout, &state)?,
+        };
+        earlier::settle(&checkout, &mut state, tip.clone(), &[])?;
+        earlier::give_up_pending_code(&mut state);
+        let plan = plan(&mut state)?;
+        if let Some(tip) = tip {
+            archive::merge(project, &checkout, &tip, state.git_branch.as_deref())?;
+        }
+        (state, plan)
+    };
+    plan.remember_open_jobs(project, &state)?;
+    Ok((state, plan))
+}
+
+/// People review and mend a night's branch on `origin`, so one that got there is taken as it stands now.
+fn pushed_branch(
+    project: &Project,
+    checkout: &Checkout,
+    state: &PartialState,
+) -> Result<Option<CommitId>> {
+    let is_pushed = state
+        .night
+        .as_ref()
+        .is_some_and(|it| it.is_pushed == Some(true));
+    let Some(branch) = super::branch::of_run(state).filter(|_| is_pushed) else {
+        return Ok(None);
+    };
+    match checkout.fetch_from_origin(&branch) {
+        Ok(tip) => {
+            shallow::deepen_to(checkout, None, &[tip.to_string()])?;
+            Ok(Some(tip))
+        }
+        Err(error) => {
+            let warning = format!("this goes on from {branch} as its night left it: {error:#}");
+            project.warnings.add(warning);
+            Ok(None)
+        }
+    }
+}
+
+/// With no archive, the code of the finished jobs must be in this repository or on `origin`. There may be none.
+fn tip_of_run(checkout: &Checkout, state: &PartialState) -> Result<Option<CommitId>> {
+    let merged = state.tasks.iter().flatten();
+    let merged = Vec::from_iter(merged.filter(|task| task.code_state() == CodeState::Merged));
+    if merged.is_empty() {
+        return Ok(None);
+    }
+    // HEAD was read a moment before the tasks, so a merge may be later than it.
+    let merges = merged
+        .iter()
+        .filter_map(|task| task.code.as_ref()?.commit.clone());
+    let mut needed = Vec::from_iter(merges.chain([state.git_sha.clone()]));
+    needed.retain(|id| is_commit_id(id));
+    let mut fetched = Ok(());
+    if let Some(branch) = &state.git_branch
+        && checkout.those_here(&needed)?.len() < needed.len()
+    {
+        fetched = checkout.fetch_from_origin(&Branch::new(branch)).map(drop);
+    }
+    let mut tip = None;
+    for id in &needed {
+        let Some(commit) = checkout.commit_of(id)? else {
+            let why = fetched.err().map(|error| format!(" ({error:#})"));
+            return Err(Error::other(format!(
+                "the finished jobs of the run before are in commit {}, which is neither here nor on origin{}",
+                short(id),
+                why.unwrap_or_default()
+            ))
+            .hint("a run with --with-work takes its commits along"));
+        };
+        let is_later = tip.as_ref().map(|tip| checkout.is_ancestor(tip, &commit));
+        if is_later.transpose()? != Some(false) {
+            tip = Some(commit);
+        }
+    }
+    shallow::deepen_to(checkout, None, &needed)?;
+    Ok(tip)
+}
+
+/// Nothing will ever prove those jobs, so they are taken up again.
+fn give_up_unseen_code(state: &mut PartialState) {
+    let verdict = state
+        .night
+        .iter()
+        .flat_map(|it| it.verdict.iter().flatten());
+    let unseen = verdict.filter(|it| it.condition == Condition::Unseen);
+    let unseen = Vec::from_iter(unseen.flat_map(|it| &it.jobs).map(|job| &job.id));
+    for task in state.tasks.iter_mut().flatten() {
+        if task.code_state() == CodeState::Unknown
+            && (task.code.is_some() || unseen.contains(&&task.id))
+        {
+            task.code.get_or_insert_default().state = CodeState::Lost;
+            task.reason =
+                Some("It was done, but nothing showed what became of its code.".to_owned());
+        }
+    }
+}
+
+/// To take a step out of the plan is how a person gives up its job.
+fn drop_jobs(project: &Project, state: &mut PartialState, titles: &[String]) {
+    if titles.is_empty() {
+        return;
+    }
+    let names = some_of(titles, 10);
+    (project.warnings).add(format!("the plan no longer has these steps: {names}"));
+    earlier::retain_jobs(state, |job| {
+        let is_dropped = |task: &Task| titles.iter().any(|it| it == split_title(&task.title).0);
+        (job.phase == Phase::Done && !earlier::is_open(job.task)) || !job.attempts().any(is_dropped)
+    });
+}
+
+/// A step is new if no job has its title. It is planned as if it had been an open task.
+fn with_new_steps(
+    project: &Project,
+    state: &PartialState,
+    file: &PlanFile,
+    snapshot: &Path,
+) -> Result<Plan> {
+    let mut state = state.clone();
+    let tasks = state.tasks.get_or_insert_default();
+    let title = |task: &Task| split_title(&task.title).0.to_owned();
+    let mut places = HashMap::<_, _>::from_iter(tasks.iter().map(title).zip(0..));
+    let known = tasks.len();
+    for step in &file.steps {
+        let place = *places.entry(step.title.clone()).or_insert(tasks.len());
+        if place == tasks.len() {
+            tasks.push(Task {
+                depends_on: Vec::new(),
+                ..step.clone()
+            });
+        }
+        for other in step.depends_on.iter().filter_map(|it| places.get(it)) {
+            if place.max(*other) >= known {
+                let id = tasks[*other].id.clone();
+                tasks[place].depends_on.push(id);
+            }
+        }
+    }
+    let mut plan = plan::of_state(project, &state, Some(snapshot))?;
+    for new in state.tasks.iter().flatten().skip(known) {
+        for step in plan.jobs.iter_mut().filter(|it| it.task_id == new.id) {
+            step.description = new.description.clone().unwrap_or_default();
+        }
+    }
+    Ok(plan)
+}

@@ -1,0 +1,179 @@
+//! How the jobs of a snapshot stand to each other: what waits on what, and which note goes with which.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+use super::snapshot::PartialState;
+use super::snapshot::notes::SnapshotNote;
+use crate::tasks::queue::{FinishedWork, Wait, urgency};
+use crate::tasks::{Group, Job, JobIndex, Phase};
+
+pub struct Overview<'a> {
+    pub state: &'a PartialState,
+    pub index: JobIndex<'a>,
+    progress: FinishedWork<'a>,
+    notes: HashMap<&'a str, &'a SnapshotNote>,
+    /// The unfinished parts of each task that has any.
+    parts: HashMap<&'a str, Vec<&'a str>>,
+}
+
+/// One side of a wait: a job, or finished work in a repository.
+#[derive(Debug, Serialize)]
+pub struct Link<'a> {
+    pub kind: LinkKind,
+    /// Null for a repository.
+    pub task_id: Option<&'a str>,
+    /// Or the repository's name. Null for an id that no task has.
+    pub title: Option<&'a str>,
+    pub state: Option<&'a str>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkKind {
+    Dependency,
+    Files,
+    Part,
+    Repository,
+}
+
+/// A question that a note leaves open.
+pub struct OpenQuestion<'a> {
+    pub text: &'a str,
+    pub asked_in: &'a SnapshotNote,
+}
+
+impl<'a> Overview<'a> {
+    pub fn of(state: &'a PartialState) -> Self {
+        let tasks = state.tasks.as_deref().unwrap_or_default();
+        let index = JobIndex::of(tasks);
+        let mut parts: HashMap<&str, Vec<&str>> = HashMap::new();
+        for job in index.jobs.iter().filter(|job| job.is_unfinished()) {
+            if let Some(parent) = job.parent_id() {
+                parts.entry(parent).or_default().push(&job.task.id);
+            }
+        }
+        let notes = state
+            .notes
+            .iter()
+            .map(|carried| (&*carried.task_id, carried))
+            .collect();
+        Self {
+            state,
+            index,
+            progress: FinishedWork::of(tasks),
+            notes,
+            parts,
+        }
+    }
+
+    /// Where `index.jobs` has the jobs of `group`, in the order that they are shown.
+    pub fn positions_in(&self, group: Group) -> Vec<usize> {
+        let jobs = &self.index.jobs;
+        let mut positions: Vec<usize> = (0..jobs.len())
+            .filter(|at| jobs[*at].group() == group)
+            .collect();
+        match group {
+            // As `next_steps` has them: a retry queues from when it was created, not its job.
+            Group::Next => positions.sort_by_cached_key(|at| {
+                let job = &jobs[*at];
+                (!self.is_ready(job), urgency(job.task), job.position)
+            }),
+            // A failure is usually the cause of the blocked jobs, so it must not fall behind a cap.
+            Group::Attention => positions.sort_by_key(|at| {
+                !matches!(
+                    jobs[*at].phase,
+                    Phase::Failed | Phase::Lost | Phase::InFlight
+                )
+            }),
+            _ => {}
+        }
+        positions
+    }
+
+    pub fn note_of(&self, job: &Job<'_>) -> Option<&'a SnapshotNote> {
+        self.notes.get(&*job.task.id).copied()
+    }
+
+    pub fn is_ready(&self, job: &Job<'_>) -> bool {
+        job.phase == Phase::Open && self.progress.waits_of(job.task).is_empty()
+    }
+
+    pub fn waits_of(&self, job: &Job<'a>) -> Vec<Link<'a>> {
+        let link = |wait| match wait {
+            Wait::Task(id) => self.link(LinkKind::Dependency, id),
+            Wait::Files(id) => self.link(LinkKind::Files, id),
+            Wait::Repository(name) => Link {
+                kind: LinkKind::Repository,
+                task_id: None,
+                title: Some(name),
+                state: None,
+            },
+        };
+        match job.phase {
+            Phase::Open | Phase::Blocked | Phase::AwaitsApproval => self
+                .progress
+                .waits_of(job.task)
+                .into_iter()
+                .map(link)
+                .collect(),
+            Phase::Delegated => self
+                .parts
+                .get(&*job.task.id)
+                .into_iter()
+                .flatten()
+                .map(|id| self.link(LinkKind::Part, id))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The jobs that wait on `job`.
+    pub fn held_up_by(&self, job: &Job<'a>) -> Vec<Link<'a>> {
+        let waiting = |other: &Job<'a>| {
+            let wait = self
+                .waits_of(other)
+                .into_iter()
+                .find(|wait| wait.task_id == Some(&job.task.id))?;
+            Some(self.link(wait.kind, &other.task.id))
+        };
+        self.index.jobs.iter().filter_map(waiting).collect()
+    }
+
+    /// Each once, though the parts of a split job all carry its note.
+    pub fn open_questions(&self) -> Vec<OpenQuestion<'a>> {
+        let mut seen = HashSet::new();
+        let unfinished = self.index.jobs.iter().filter(|job| job.is_unfinished());
+        let notes = unfinished
+            .filter_map(|job| self.note_of(job))
+            .filter(|carried| seen.insert(&carried.note.id));
+        let questions = |asked_in: &'a SnapshotNote| {
+            asked_in
+                .note
+                .checkpoint
+                .open_questions
+                .iter()
+                .map(move |text| OpenQuestion { text, asked_in })
+        };
+        notes.flat_map(questions).collect()
+    }
+
+    /// A dependency names one attempt, but it is the whole job that is waited on.
+    fn link(&self, kind: LinkKind, task_id: &'a str) -> Link<'a> {
+        match self.index.get(task_id) {
+            Some(job) => Link {
+                kind,
+                task_id: Some(&job.task.id),
+                title: Some(&job.task.title),
+                state: Some(job.state()),
+            },
+            None => Link {
+                kind,
+                task_id: Some(task_id),
+                title: None,
+                state: None,
+            },
+        }
+    }
+}

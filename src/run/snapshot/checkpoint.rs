@@ -1,0 +1,107 @@
+//! The steps of a checkpoint: take a snapshot, save it, copy it, and judge it.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::store::{self, StoredSnapshot};
+use super::{PartialState, SnapshotOptions, take};
+use crate::project::Project;
+use crate::run::gate::{Condition, Gate, Violation};
+use crate::support::error::Result;
+use crate::support::folder;
+
+#[derive(Clone, Default)]
+pub struct Request {
+    pub contents: SnapshotOptions,
+    /// Where a second copy goes.
+    pub output: Option<PathBuf>,
+    pub skip_unchanged: bool,
+    pub fail_on: Vec<Condition>,
+    /// The snapshot that `regressed` compares with, in place of the latest.
+    pub baseline: Option<String>,
+}
+
+/// As JSON it is still a snapshot. A key is there if its option was given.
+#[derive(Serialize)]
+pub struct Outcome {
+    #[serde(flatten)]
+    pub snapshot: StoredSnapshot,
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "folder::serialize_optional_path"
+    )]
+    pub output: Option<PathBuf>,
+    /// The git bundle beside that copy.
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "folder::serialize_optional_path"
+    )]
+    pub archive: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub violations: Option<Vec<Violation>>,
+}
+
+pub fn run(project: &Project, request: &Request) -> Result<Outcome> {
+    let gate = Gate::new(project, &request.fail_on, request.baseline.as_deref())?;
+    conclude(
+        project,
+        request,
+        Some(&gate),
+        take(project, &request.contents)?,
+    )
+}
+
+/// Saves a snapshot that was just taken, whatever the verdict of `gate`.
+pub fn conclude(
+    project: &Project,
+    request: &Request,
+    gate: Option<&Gate>,
+    state: PartialState,
+) -> Result<Outcome> {
+    let violations = gate
+        .filter(|_| !request.fail_on.is_empty())
+        .map(|gate| gate.check(&state, &project.warnings));
+    let latest = if request.skip_unchanged {
+        store::newest_first(project)?.next()
+    } else {
+        None
+    };
+    if let Some(snapshot) = latest.filter(|latest| latest.state.still_stands(&state)) {
+        return Ok(Outcome {
+            snapshot,
+            output: None,
+            archive: None,
+            skipped: Some(true),
+            violations,
+        });
+    }
+    let snapshot = store::save(project, state)?;
+    let output = request
+        .output
+        .as_deref()
+        .map(|target| copy(project, &snapshot, target))
+        .transpose()?;
+    Ok(Outcome {
+        snapshot,
+        output,
+        archive: None,
+        skipped: request.skip_unchanged.then_some(false),
+        violations,
+    })
+}
+
+fn copy(
+    Project { workspace, .. }: &Project,
+    snapshot: &StoredSnapshot,
+    target: &Path,
+) -> Result<PathBuf> {
+    store::export(snapshot, &workspace.resolve(target)).map_err(|error| {
+        error.hint(format!(
+            "the snapshot itself is saved, at {}",
+            workspace.shorten(&snapshot.path).display()
+        ))
+    })
+}

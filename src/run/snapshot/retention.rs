@@ -1,0 +1,79 @@
+//! Which snapshots to keep.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::Serialize;
+
+use super::store;
+use super::summary::SnapshotSummary;
+use crate::project::Project;
+use crate::run::history;
+use crate::support::atomic;
+use crate::support::error::Result;
+
+#[derive(Serialize)]
+pub struct Pruned {
+    pub dry_run: bool,
+    pub removed: Vec<SnapshotSummary>,
+    pub kept: Vec<SnapshotSummary>,
+    /// How many unfinished files of killed processes went too.
+    pub drafts_removed: usize,
+}
+
+/// The rules add up: a snapshot stays if either keeps it.
+pub struct Retention {
+    last: usize,
+    within: TimeDelta,
+}
+
+impl Retention {
+    pub const KEEP_ALL: Self = Self {
+        last: usize::MAX,
+        within: TimeDelta::zero(),
+    };
+
+    /// `None` without a rule. Zero is none, so that an unset shell variable cannot wipe the history.
+    pub fn new(last: Option<usize>, within: Option<TimeDelta>) -> Option<Self> {
+        let last = last.unwrap_or(0);
+        let within = within.unwrap_or_default();
+        (last > 0 || !within.is_zero()).then_some(Self { last, within })
+    }
+
+    pub fn apply(&self, project: &Project, dry_run: bool) -> Result<Pruned> {
+        let (kept, removed) = self.split(history::briefs(project, None, None)?, Utc::now());
+        let mut drafts = Vec::new();
+        for folder in project.store.locations("") {
+            drafts.extend(atomic::abandoned_drafts(
+                &folder,
+                &project.workspace.worktrees(),
+            ));
+        }
+        if !dry_run {
+            removed
+                .iter()
+                .map(|snapshot| &snapshot.path)
+                .chain(&drafts)
+                .try_for_each(|path| store::remove(path))?;
+        }
+        Ok(Pruned {
+            dry_run,
+            removed,
+            kept,
+            drafts_removed: drafts.len(),
+        })
+    }
+
+    /// Parts `snapshots`, which are oldest first, into those to keep and those to remove.
+    fn split(
+        &self,
+        mut snapshots: Vec<SnapshotSummary>,
+        now: DateTime<Utc>,
+    ) -> (Vec<SnapshotSummary>, Vec<SnapshotSummary>) {
+        let newest = snapshots.split_off(snapshots.len().saturating_sub(self.last));
+        let is_recent = |snapshot: &SnapshotSummary| {
+            !self.within.is_zero() && now - snapshot.time() <= self.within
+        };
+        let (mut kept, removed): (Vec<_>, Vec<_>) = snapshots.into_iter().partition(is_recent);
+        kept.extend(newest);
+        (kept, removed)
+    }
+}

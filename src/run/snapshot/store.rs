@@ -1,0 +1,239 @@
+//! The snapshot files of a project, in `.sdd/sessions/`.
+
+use std::path::{Path, PathBuf, is_separator};
+
+use anyhow::Context;
+use chrono::Utc;
+use serde::Serialize;
+
+use super::name::{ENDING, SnapshotName};
+use super::{PartialState, artifacts};
+use crate::project::Project;
+use crate::support::advice::Advice;
+use crate::support::error::{Error, Result};
+use crate::support::words::count;
+use crate::support::{atomic, folder, input};
+
+/// Clocks that differ by less than this many seconds are not worth a warning.
+const ORDINARY_SKEW: u64 = 60;
+
+/// A snapshot and its file. As JSON it is still a snapshot, with one key more.
+#[derive(Serialize)]
+pub struct StoredSnapshot {
+    #[serde(serialize_with = "folder::serialize_path")]
+    pub path: PathBuf,
+    #[serde(flatten)]
+    pub state: PartialState,
+}
+
+impl StoredSnapshot {
+    pub fn load(path: PathBuf) -> Result<Self> {
+        Ok(Self {
+            state: PartialState::load(&path)?,
+            path,
+        })
+    }
+
+    /// One of many: a file that cannot be read is a warning.
+    pub fn load_or_warn(project: &Project, path: PathBuf) -> Option<Self> {
+        Self::load(path)
+            .inspect_err(|error| project.warnings.add(format!("skipped: {error}")))
+            .ok()
+    }
+
+    pub fn id(&self) -> String {
+        id_of(&self.path)
+    }
+
+    pub fn redacted(mut self, project: &Project) -> Self {
+        project.secrets.redact_all(&mut self.state);
+        self
+    }
+}
+
+/// What `list` prints, and other commands take.
+pub fn id_of(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.strip_suffix(ENDING).unwrap_or(&name).to_owned()
+}
+
+pub fn save(project: &Project, state: PartialState) -> Result<StoredSnapshot> {
+    let state = state.into_stored();
+    let sessions = project.workspace.sessions();
+    let path = save_into(&sessions, &state)?;
+    warn_of_a_wrong_clock(project, &path);
+    Ok(StoredSnapshot { path, state })
+}
+
+fn save_into(folder: &Path, state: &PartialState) -> Result<PathBuf> {
+    Ok(atomic::create(folder, names_for(folder, state), state)?)
+}
+
+/// Where `state` is to go in a folder that has no other writer.
+pub fn next_path(folder: &Path, state: &PartialState) -> Result<PathBuf> {
+    let mut paths = names_for(folder, state).map(|name| folder.join(name));
+    Ok(paths
+        .find(|path| !path.exists())
+        .context("every file name is taken")?)
+}
+
+fn names_for(folder: &Path, state: &PartialState) -> impl Iterator<Item = String> {
+    // If the folder cannot be listed, writing to it fails with the better message.
+    let latest = named_files(folder)
+        .unwrap_or_default()
+        .pop()
+        .map(|(name, _)| name);
+    let names = SnapshotName::candidates(state.time().timestamp().unsigned_abs(), latest, now());
+    names.map(|name| name.to_string())
+}
+
+/// Writes a copy to `target`: into it if it is a folder or ends like one, and else in its place.
+pub fn export(snapshot: &StoredSnapshot, target: &Path) -> Result<PathBuf> {
+    if !target.is_dir() && !target.to_string_lossy().ends_with(is_separator) {
+        atomic::replace(target, &snapshot.state)?;
+        return Ok(target.to_owned());
+    }
+    if dunce::canonicalize(target).ok().as_deref() == snapshot.path.parent() {
+        return Ok(snapshot.path.clone());
+    }
+    save_into(target, &snapshot.state)
+}
+
+/// Where the archive of the snapshot in `file` is, if it has one.
+pub fn archive_beside(file: &Path) -> PathBuf {
+    let id = id_of(file);
+    let stem = id.strip_suffix(".json").unwrap_or(&id);
+    file.with_file_name(format!("{stem}-work.bundle"))
+}
+
+/// The project's snapshot files, in the order of writing.
+pub fn files(project: &Project) -> Result<Vec<PathBuf>> {
+    let files: Vec<PathBuf> = named_files(&project.workspace.sessions())?
+        .into_iter()
+        .map(|(_, path)| path)
+        .collect();
+    if let Some(latest) = files.last() {
+        warn_of_a_wrong_clock(project, latest);
+    }
+    Ok(files)
+}
+
+/// The other snapshot files in the folder of `file`.
+pub fn files_beside(file: &Path) -> Result<Vec<PathBuf>> {
+    let folder = file.parent().filter(|_| !input::is_stdin(file));
+    let files = folder.map(named_files).transpose()?.unwrap_or_default();
+    Ok(files
+        .into_iter()
+        .map(|(_, path)| path)
+        .filter(|path| path != file)
+        .collect())
+}
+
+fn named_files(folder: &Path) -> Result<Vec<(SnapshotName, PathBuf)>> {
+    let mut names: Vec<_> = folder::names(folder)?
+        .into_iter()
+        .filter_map(|file| Some((SnapshotName::of_file(&file)?, file)))
+        .collect();
+    names.sort();
+    Ok(names
+        .into_iter()
+        .map(|(name, file)| (name, folder.join(file)))
+        .collect())
+}
+
+fn warn_of_a_wrong_clock(project: &Project, latest: &Path) {
+    let name = latest
+        .file_name()
+        .and_then(|name| SnapshotName::of_file(name.to_str()?));
+    if let Some(SnapshotName { place, .. }) =
+        name.filter(|name| name.place > now().min(name.second) + ORDINARY_SKEW)
+    {
+        project.warnings.add(format!(
+            "snapshot {place} was dated by a clock that was ahead of this one; the latest is the one written last, {}",
+            id_of(latest)
+        ));
+    }
+}
+
+fn now() -> u64 {
+    Utc::now().timestamp().unsigned_abs()
+}
+
+/// The project's snapshots, each read only when it is reached.
+pub fn newest_first(project: &Project) -> Result<impl Iterator<Item = StoredSnapshot>> {
+    Ok(files(project)?
+        .into_iter()
+        .rev()
+        .filter_map(|path| StoredSnapshot::load_or_warn(project, path)))
+}
+
+/// Opens `latest`, `latest~N`, an id, a file or the latest in a folder, for showing.
+pub fn find(project: &Project, reference: &str) -> Result<StoredSnapshot> {
+    let by_id = project
+        .workspace
+        .sessions()
+        .join(format!("{reference}{ENDING}"));
+    let by_path = project.workspace.resolve(reference.as_ref());
+    let snapshot = if reference == "latest" {
+        nth_newest(project, 0)?
+    } else if let Some(back) = reference.strip_prefix("latest~") {
+        let not_a_number = |_| {
+            Error::invalid(format!(
+                "`{reference}` needs a number after the ~, as in latest~1"
+            ))
+        };
+        nth_newest(project, back.parse().map_err(not_a_number)?)?
+    } else if !reference.contains(is_separator) && by_id.exists() {
+        StoredSnapshot::load(by_id)?
+    } else if by_path.is_dir() {
+        StoredSnapshot::load(latest_in(project, &by_path)?)?
+    } else if by_path.exists() || input::is_stdin(&by_path) {
+        StoredSnapshot::load(by_path)?
+    } else {
+        return Err(Error::other(format!("there is no snapshot `{reference}`"))
+            .advise(Advice::NameSnapshot));
+    };
+    Ok(snapshot.redacted(project))
+}
+
+/// The folder that `reference` names, unless it means one of the project's own snapshots.
+pub fn folder_named(project: &Project, reference: &str) -> Option<PathBuf> {
+    let path = project.workspace.resolve(reference.as_ref());
+    (reference != "latest" && path.is_dir()).then_some(path)
+}
+
+pub fn has_own_snapshots(folder: &Path) -> Result<bool> {
+    Ok(!named_files(folder)?.is_empty())
+}
+
+/// A folder that has no snapshot of its own is taken for one of downloaded artifacts.
+fn latest_in(project: &Project, folder: &Path) -> Result<PathBuf> {
+    let latest = match named_files(folder)?.pop() {
+        Some((_, path)) => Some(path),
+        None => artifacts::snapshot_files(folder, &project.warnings)?.pop(),
+    };
+    latest.ok_or_else(|| too_few(folder, 0))
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    match std::fs::remove_file(path) {
+        // Another prune got there first.
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        removal => Ok(removal.with_context(|| format!("cannot remove {}", path.display()))?),
+    }
+}
+
+fn nth_newest(project: &Project, back: usize) -> Result<StoredSnapshot> {
+    let mut seen = 0;
+    let found = newest_first(project)?.inspect(|_| seen += 1).nth(back);
+    found.ok_or_else(|| too_few(&project.workspace.sessions(), seen))
+}
+
+pub fn too_few(folder: &Path, snapshots: usize) -> Error {
+    let have = if snapshots == 0 {
+        "no snapshot".to_owned()
+    } else {
+        format!("only {}", count(snapshots, "snapshot"))
+    };
+    Error::other(format!("{} has {have}", folder.display())).advise(Advice::TakeSnapshot)
+}

@@ -1,0 +1,282 @@
+//! Takes the caller's last action back, or brings back what an undo took.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::revert::{EarlierHead, Reverted};
+use super::step_summary::StepSummary;
+use crate::git::{Checkout, CommitId, short};
+use crate::notes::capturing::{self, Writer, write_error};
+use crate::project::Project;
+use crate::support::advice::Advice;
+use crate::support::error::{Error, Result};
+use crate::work::steps::select::{Selection, Steps, is_callers};
+use crate::work::steps::{Step, store};
+use crate::work::undo::{self, Reversal};
+use crate::work::{self, Cause, Refusal, Written};
+
+/// This file names an undo from just before it counts until it has been reported. One that is killed in between and
+/// run again must not take back a second step.
+const UNREPORTED: &str = "sdd-unreported";
+
+#[derive(Debug, PartialEq)]
+pub enum Request {
+    Last,
+    Turn,
+    /// The id of the capture that ended the step, or its start.
+    Named(String),
+    Redo,
+}
+
+pub fn reverse(
+    project: &Project,
+    agent: &str,
+    request: &Request,
+    dry_run: bool,
+) -> Result<Reverted> {
+    let writer = Writer::new(capturing::checkout(project)?, dry_run)?;
+    let checkout = &writer.checkout;
+    let named = match request {
+        Request::Named(typed) => Some(capturing::named_capture(checkout, typed)?),
+        _ => None,
+    };
+    let mut recorder = writer.recorder(project, agent)?;
+    let session = recorder.turn.as_ref().map(|turn| turn.session.clone());
+    let mut cause = if *request == Request::Redo {
+        Cause::Redo
+    } else {
+        Cause::Undo
+    };
+    // Another command that was cut off is the last action, and it has just been taken back.
+    if let Some((_, files)) =
+        work::recover(&recorder)?.filter(|(cut_off, _)| *cut_off != cause && named.is_none())
+    {
+        let put_back = Reverted {
+            files,
+            ..Reverted::default()
+        };
+        return Ok(project.secrets.redacted_record(put_back));
+    }
+
+    let now = undo::catch_up(&mut recorder)?;
+    let mut all = store::all(&recorder)?;
+    if let Some(capture) = named
+        .as_ref()
+        .filter(|it| Steps::new(&all).named(&it.commit).is_none())
+    {
+        all.splice(..0, undo::unrecorded_step(checkout, capture)?);
+    }
+    let steps = Steps::new(&all);
+    let receipt = |capture: &CommitId| format!("{capture} {session:?} {request:?}");
+    let unreported = fs::read_to_string(unreported_file(checkout)).ok();
+    if let Some(done) = all
+        .last()
+        .filter(|it| unreported == Some(receipt(&it.after)))
+    {
+        let reversal = Reversal {
+            written: Written::between(checkout, &done.before, &done.after)?,
+            ..Reversal::default()
+        };
+        let cause = done.cause().unwrap_or(cause);
+        let reverted = report(request, &steps.reversed_by(done), cause, reversal, dry_run);
+        return Ok(project.secrets.redacted_record(reverted));
+    }
+
+    let named = named.map(|capture| capture.commit);
+    let step = choose(project, &steps, request, named.as_ref(), session.as_deref())?;
+    let mut elsewhere = Vec::new();
+    if let Some(session) = step
+        .session()
+        .filter(|_| matches!(request, Request::Last | Request::Turn))
+    {
+        elsewhere = store::last_elsewhere(&recorder, session)?;
+    }
+    if let Some((top, later)) = elsewhere.iter().find(|(_, other)| other.at > step.at) {
+        let later = project.secrets.redacted(StepSummary::of(later).in_words());
+        let why = format!("the last action is in the worktree {top}: {later}");
+        return Err(Error::refused(why).advise(Advice::UndoIn(top.clone())));
+    }
+    let selection = match request {
+        Request::Turn => steps.turn_of(step),
+        _ => steps.action_of(step),
+    };
+    if step.cause() == Some(Cause::Undo) {
+        cause = Cause::Redo;
+    }
+    let actions = match step.reverses() {
+        [] => selection.steps.clone(),
+        _ => steps.reversed_by(step),
+    };
+    let note_down = |capture: &CommitId| {
+        fs::write(unreported_file(checkout), receipt(capture))
+            .context("cannot write to the git folder")
+    };
+    let reversal = undo::reverse(
+        &mut recorder,
+        &now,
+        &selection,
+        (cause, named.is_some()),
+        note_down,
+    );
+    let reversal = reversal.map_err(|error| {
+        let told = project.secrets.redacted_record(report(
+            request,
+            &actions,
+            cause,
+            Reversal::default(),
+            dry_run,
+        ));
+        let verb = if told.is_redo { "bring" } else { "take" };
+        refused(
+            error,
+            &format!("cannot {verb} back {}", told.subject()),
+            request,
+            &selection,
+        )
+    })?;
+    writer.require_done(&reversal.written, true)?;
+    let mut reverted = report(request, &actions, cause, reversal, dry_run);
+    elsewhere.retain(|(_, other)| *request == Request::Turn && other.turn() == step.turn());
+    let of_turn = elsewhere
+        .iter()
+        .map(|(top, _)| format!("That turn also has steps in the worktree {top}."));
+    reverted.stays.extend(of_turn);
+    reverted.commit = Some(step.after.to_string());
+    reverted.cause = Some(work::Capture::read(checkout, &step.after)?.facts.cause);
+    Ok(project.secrets.redacted_record(reverted))
+}
+
+/// Says that the user has been told of the last undo or redo, so that the next one goes further.
+pub fn mark_reported(project: &Project) {
+    let file = project.checkout().map(|it| unreported_file(&it));
+    if let Some(Err(error)) = file.map(fs::remove_file)
+        && error.kind() != ErrorKind::NotFound
+    {
+        project.warnings.add(format!(
+            "the same command will only report this again, since the git folder cannot be written: {error}"
+        ));
+    }
+}
+
+fn choose<'a>(
+    project: &Project,
+    steps: &Steps<'a>,
+    request: &Request,
+    named: Option<&CommitId>,
+    session: Option<&str>,
+) -> Result<&'a Step> {
+    let nothing = |why: &str| Error::other(format!("there is nothing to undo: {why}"));
+    if let Some(capture) = named {
+        return match steps.named(capture) {
+            Some(step) if steps.is_taken_back(step) => {
+                Err(nothing("that step has been taken back"))
+            }
+            Some(step) => Ok(step),
+            None => Err(nothing("no step ended in that capture").advise(Advice::FindCapture)),
+        };
+    }
+    if *request == Request::Redo {
+        let why = "there is nothing to redo: no undo has come since the last action";
+        return steps
+            .to_redo(session)
+            .ok_or_else(|| Error::other(why).advise(Advice::FindCapture));
+    }
+    let is_meant = |step: &Step| {
+        is_callers(step, session) && (*request != Request::Turn || step.turn().is_some())
+    };
+    steps.last(is_meant).ok_or_else(|| {
+        let error = nothing(match session {
+            Some(_) => "no change of this session is left",
+            None if *request == Request::Turn => "no change of an agent's turn is left",
+            None => "no change of an agent or of sdd is left",
+        });
+        error.advise(match steps.last(|_| true).map(StepSummary::of) {
+            Some(last) => Advice::UndoAnothers(
+                short(&last.capture),
+                project.secrets.redacted(last.in_words()),
+            ),
+            None => Advice::FindCapture,
+        })
+    })
+}
+
+fn refused(
+    error: anyhow::Error,
+    what: &str,
+    request: &Request,
+    selection: &Selection<'_>,
+) -> Error {
+    let mut steps = selection.spans.iter().copied().flatten();
+    let ends = steps.clone().next().zip(steps.next_back());
+    let advice = match (error.downcast_ref(), ends) {
+        (Some(Refusal::Unnamed(_)), _) if *request == Request::Turn => Some(Advice::FindCapture),
+        (Some(Refusal::Unnamed(_)), Some((_, last))) => {
+            Some(Advice::UndoByName(short(&last.after)))
+        }
+        (Some(Refusal::Other(_)), Some((first, last))) => Some(Advice::CompareCaptures(
+            first.before.to_string(),
+            last.after.to_string(),
+        )),
+        _ => None,
+    };
+    advice
+        .into_iter()
+        .fold(write_error(error, what), Error::advise)
+}
+
+fn report(
+    request: &Request,
+    actions: &[&Step],
+    cause: Cause,
+    reversal: Reversal,
+    dry_run: bool,
+) -> Reverted {
+    let mut steps: Vec<StepSummary> = actions.iter().map(|step| StepSummary::of(step)).collect();
+    // A call that has several steps is told of once, by its last.
+    steps.reverse();
+    steps.dedup_by_key(|step| step.at);
+    steps.reverse();
+    let moved = reversal.head_move.as_ref();
+    let mut refs = Vec::new();
+    for branch in moved.iter().flat_map(|moved| &moved.branches) {
+        let is_heads = moved.is_some_and(|it| it.to.branch.as_ref() == Some(&branch.name));
+        refs.extend(match (&branch.old, &branch.new) {
+            (_, None) => Some(format!("branch {}: removed", branch.name)),
+            (None, Some(tip)) => Some(format!(
+                "branch {}: made again, at {}",
+                branch.name,
+                short(tip)
+            )),
+            (_, Some(tip)) => {
+                (!is_heads).then(|| format!("branch {}: back at {}", branch.name, short(tip)))
+            }
+        });
+    }
+    if let Some([before, after]) = &reversal.stashes {
+        for (one, other, news) in [(after, before, "made again"), (before, after, "removed")] {
+            let stashes = one.iter().filter(|stash| !other.contains(stash));
+            refs.extend(stashes.map(|stash| format!("stash \"{}\": {news}", stash.subject)));
+        }
+    }
+    let head = moved.filter(|it| it.from != it.to).map(|it| &it.to);
+    Reverted {
+        commit: steps.last().map(|step| step.capture.clone()),
+        is_redo: cause == Cause::Redo,
+        is_turn: *request == Request::Turn,
+        steps,
+        earlier_head: head.map(|position| EarlierHead {
+            commit: position.head.clone().unwrap_or_default().to_string(),
+            branch: position.branch.as_ref().map(ToString::to_string),
+        }),
+        refs,
+        stays: reversal.stays,
+        ..Reverted::of(reversal.written, dry_run)
+    }
+}
+
+fn unreported_file(checkout: &Checkout) -> PathBuf {
+    checkout.git_folder().join(UNREPORTED)
+}

@@ -1,0 +1,50 @@
+//! Syncs this checkout by hand, with its files captured first.
+
+use std::path::PathBuf;
+
+use super::exchange::{SyncOptions, Synced};
+use super::{auto_sync, sharing};
+use crate::notes::capturing;
+use crate::notes::latest::{self, LatestFiles};
+use crate::project::Project;
+use crate::session::failure;
+use crate::support::error::{Error, Result};
+use crate::work::door::Occasion;
+
+/// `named` is the agent that the caller has named, if any. The files in `allowed` pass the screen.
+pub fn by_hand(
+    project: &Project,
+    named: Option<String>,
+    allowed: &[PathBuf],
+    options: SyncOptions<'_>,
+) -> Result<(Synced, Option<Error>)> {
+    if let Some(absent) = capturing::allow(project, allowed)?.first() {
+        let why = format!("there is no file or commit {} to allow", absent.display());
+        return Err(Error::invalid(why));
+    }
+    let dry_run = options.occasion == Occasion::DryRun;
+    let mut here = LatestFiles::default();
+    if !options.pull_only {
+        let not_sent = |error| format!("the latest edits are not sent: {error}");
+        match latest::capture(project, named, dry_run) {
+            Ok(latest) => here = latest,
+            Err(error) => project.warnings.add(not_sent(error)),
+        }
+        match latest::capture_other_worktrees(project, dry_run) {
+            Ok(unkept) => here.unkept.extend(unkept),
+            Err(error) => project.warnings.add(not_sent(error)),
+        }
+    }
+    let automatic = auto_sync::remote(project);
+    let options = SyncOptions {
+        remote: options.remote.or(automatic.as_deref()),
+        unkept: &here.unkept,
+        ..options
+    };
+    let (mut synced, error) = sharing::sync(project, options)?;
+    synced.has_edits_of_no_task = here.has_edits_of_no_task && !synced.sessions;
+    if error.is_none() && !options.pull_only && !dry_run {
+        failure::clear_sync(project);
+    }
+    Ok((synced, error))
+}

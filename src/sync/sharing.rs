@@ -1,0 +1,101 @@
+//! Has a sync carry each checkout's state and its recap, to the remotes for which the user has asked for that.
+
+use std::collections::BTreeSet;
+
+use super::exchange::{self, SyncOptions, Synced};
+use crate::git::{self, OUR_ADDRESS, Ref};
+use crate::notes::{agent, capturing};
+use crate::project::Project;
+use crate::session::travel;
+use crate::support::advice::Advice;
+use crate::support::atomic;
+use crate::support::error::{Error, Result};
+use crate::support::record::short_digest;
+use crate::work::door::Occasion;
+use crate::work::task::{self, Turn};
+use crate::work::{Cause, Recorder, state};
+
+/// It has a digest of each remote's URL. A name could come to stand for another place, and a URL can have a secret.
+const SETTING: &str = ".local/session-remotes.json";
+
+fn chosen_remotes(project: &Project) -> BTreeSet<String> {
+    project.store.read_private(SETTING).unwrap_or_default()
+}
+
+pub fn turn(project: &Project, remote: Option<&str>, is_on: bool) -> Result<()> {
+    let checkout = capturing::checkout(project)?;
+    if is_on && git::committer_address(checkout.top()) == OUR_ADDRESS {
+        let why = "sessions are known as yours by git's user.email, and that is not set";
+        return Err(
+            Error::refused(why).hint("set it with `git config --global user.email ADDRESS`")
+        );
+    }
+    let url = short_digest(&exchange::url_of(&checkout, remote)?);
+    let mut remotes = chosen_remotes(project);
+    if !is_on && !remotes.is_empty() && !remotes.contains(&url) {
+        let why = "sessions are on for another remote, and not for this one";
+        return Err(Error::refused(why).advise(Advice::NameRemote));
+    }
+    remotes.retain(|it| *it != url);
+    remotes.extend(is_on.then_some(url));
+    (project.store).write_private(SETTING, |file| atomic::replace(file, &remotes))
+}
+
+/// As [`exchange::sync`], with the states if they are to go to that remote.
+pub fn sync(project: &Project, options: SyncOptions<'_>) -> Result<(Synced, Option<Error>)> {
+    let remotes = chosen_remotes(project);
+    let is_on = !remotes.is_empty() && {
+        let url = exchange::url_of(&capturing::checkout(project)?, options.remote)?;
+        remotes.contains(&short_digest(&url))
+    };
+    let states = match is_on && !options.pull_only {
+        true => states(project, options.occasion),
+        false => Ok(Vec::new()),
+    };
+    let options = SyncOptions {
+        states: states.as_deref().ok(),
+        ..options
+    };
+    let (synced, error) = exchange::sync(project, &options)?;
+    let unsent = states
+        .err()
+        .map(|it| it.context("the sessions were not sent"));
+    let synced = Synced {
+        sessions: is_on,
+        ..synced
+    };
+    Ok((synced, error.or(unsent)))
+}
+
+/// In the background a state is what the hooks have last captured, since an agent may be in the middle of a step.
+fn states(project: &Project, occasion: Occasion) -> Result<Vec<Ref>> {
+    let here = capturing::checkout(project)?;
+    let mut states = Vec::new();
+    for checkout in here.other_worktrees()?.iter().chain([&here]) {
+        let project = &project.seen_from(checkout.top())?;
+        if project.workspace.agent().is_some() {
+            continue;
+        }
+        let agent = agent::named_or_own(None, project)?;
+        let open = match occasion {
+            Occasion::DryRun => Recorder::for_looking,
+            _ => Recorder::open,
+        };
+        let recap = travel::pack(project)?;
+        let mut recorder = open(checkout, &agent, &project.secrets, &project.warnings)?;
+        let is_here = checkout.top() == here.top();
+        if occasion != Occasion::Unasked && (is_here || !recap.sessions.is_empty()) {
+            let files = recorder.files(None)?;
+            task::capture(&mut recorder, &[], &files, Cause::Hook, Turn::Unknown)?;
+        }
+        if let Some(operation) = checkout
+            .operation()
+            .filter(|_| occasion != Occasion::Unasked)
+        {
+            let top = checkout.top().display();
+            project.warnings.add(format!("a {operation} is unfinished in {top}, so nothing that was done there since it began is sent"));
+        }
+        states.extend(state::keep(&mut recorder, recap, is_here)?);
+    }
+    Ok(states)
+}

@@ -1,0 +1,130 @@
+//! The requests that change a task, one each. The server checks none of them against who holds it.
+
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::client::{Retry, Server};
+use crate::support::error::{Error, Result};
+use crate::support::input;
+use crate::tasks::tracker::bernstein::wire::TenantTask;
+use crate::tasks::tracker::{NewTask, Verdict};
+
+impl Server {
+    pub fn claim(&self, id: &str, agent: &str) -> Result<Verdict> {
+        #[derive(Deserialize)]
+        struct Batch {
+            claimed: Vec<String>,
+        }
+        // A batch claim names the agent twice, which tells it from an orchestrator's claim on any machine.
+        let batch = json!({ "task_ids": [id], "agent_id": agent, "claimed_by_session": agent });
+        let reply = self.send(
+            self.post(&["tasks", "claim-batch"], &[], &batch),
+            Retry::IfUnseen,
+        )?;
+        if !reply
+            .parse("a claim", input::json::<Batch>)?
+            .claimed
+            .is_empty()
+        {
+            return Ok(Verdict::Done);
+        }
+        // A batch claim that fails gives no reason, so the plain claim is asked for one.
+        self.transition(id, "claim", &[("claimed_by_session", agent)], &json!({}))
+    }
+
+    pub fn release(&self, id: &str, reason: &str) -> Result<Verdict> {
+        self.transition(id, "release", &[], &json!({ "reason": reason }))
+    }
+
+    pub fn block(&self, id: &str, reason: &str) -> Result<Verdict> {
+        self.transition(id, "block", &[], &json!({ "reason": reason }))
+    }
+
+    /// The server fails a task whose summary is blank.
+    pub fn complete(&self, id: &str, summary: &str) -> Result<Verdict> {
+        self.transition(id, "complete", &[], &json!({ "result_summary": summary }))
+    }
+
+    pub fn fail(&self, id: &str, reason: &str) -> Result<Verdict> {
+        self.transition(id, "fail", &[], &json!({ "reason": reason }))
+    }
+
+    /// The server cancels the parts of the task too.
+    pub fn cancel(&self, id: &str, reason: &str) -> Result<Verdict> {
+        self.transition(id, "cancel", &[], &json!({ "reason": reason }))
+    }
+
+    /// The server sets the priority to 0.
+    pub fn reopen(&self, id: &str, reason: &str) -> Result<Verdict> {
+        self.transition(id, "reopen", &[], &json!({ "reason": reason }))
+    }
+
+    /// Returns the new task's id.
+    pub fn create(&self, task: &NewTask) -> Result<String> {
+        let NewTask {
+            title,
+            description,
+            priority,
+            depends_on,
+        } = task;
+        let mut body =
+            json!({ "title": title, "description": description, "depends_on": depends_on });
+        if let Some(priority) = priority {
+            body["priority"] = json!(priority);
+        }
+        let reply = self.send(self.post(&["tasks"], &[], &body), Retry::IfUnseen)?;
+        // A quota is answered as a rate limit is, but waiting does not help.
+        if let Some(why) = reply
+            .detail()
+            .filter(|detail| reply.status == 429 && detail.contains("max_tasks"))
+        {
+            return Err(Error::refused(format!(
+                "the server takes no more tasks: {why}"
+            )));
+        }
+        if matches!(reply.status.as_u16(), 400 | 409 | 422) {
+            let why = reply.detail().unwrap_or_else(|| reply.status.to_string());
+            return Err(Error::invalid(format!(
+                "the server does not take this task: {why}"
+            )));
+        }
+        Ok(reply.parse("a task", input::json::<TenantTask>)?.task.id)
+    }
+
+    /// Opens a blocked task, which `release` refuses, and sets its priority to 0.
+    pub fn force_open(&self, id: &str) -> Result<Verdict> {
+        self.transition(id, "force-claim", &[], &json!({}))
+    }
+
+    pub fn set_priority(&self, id: &str, priority: i64) -> Result<()> {
+        let request = self.with_body(
+            Method::PATCH,
+            &["tasks", id],
+            &[],
+            &json!({ "priority": priority }),
+        );
+        self.send(request, Retry::Transient)?.ok().map(drop)
+    }
+
+    fn transition(
+        &self,
+        id: &str,
+        verb: &str,
+        query: &[(&str, &str)],
+        body: &serde_json::Value,
+    ) -> Result<Verdict> {
+        let reply = self.send(
+            self.post(&["tasks", id, verb], query, body),
+            Retry::IfUnseen,
+        )?;
+        if reply.status == 409 {
+            return Ok(Verdict::Declined(
+                reply
+                    .detail()
+                    .unwrap_or_else(|| "the task is in another state".to_owned()),
+            ));
+        }
+        reply.ok().map(|_| Verdict::Done)
+    }
+}

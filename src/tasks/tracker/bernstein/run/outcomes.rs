@@ -1,0 +1,316 @@
+//! Finds out what each agent's attempt came to: whether its code was merged, or how it ended.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use super::agent_files::Decisions;
+use super::branch::{Ref, RunBranch};
+use super::salvage::Salvage;
+use super::{RunFiles, RunLog, RunTraces, strays};
+use crate::git;
+use crate::support::error::Warnings;
+use crate::support::words::sentence;
+use crate::tasks::{Code, CodeState, Phase, Run, RunState, Task};
+
+/// Each takes a file to be read, so only this many of the latest failures get their last lines.
+const MOST_FAILURES: usize = 200;
+
+/// Git is asked about the run's branch while the tasks are listed.
+pub struct BranchInquiry(Option<JoinHandle<Option<RunBranch>>>);
+
+impl BranchInquiry {
+    pub fn start(files: &RunFiles, traces: &RunTraces) -> Self {
+        let top = files.top().to_owned();
+        let log = traces.log.clone().filter(|log| !log.spawns.is_empty());
+        let ask = |log: Arc<RunLog>| {
+            std::thread::Builder::new().spawn(move || RunBranch::read(&top, &log))
+        };
+        Self(log.and_then(|log| ask(log).ok()))
+    }
+}
+
+struct Evidence<'a> {
+    files: &'a RunFiles,
+    log: &'a RunLog,
+    /// With no such branch in git, nothing is proved.
+    branch: Option<&'a RunBranch>,
+    strays: HashMap<String, Vec<Ref>>,
+    patches: HashMap<String, PathBuf>,
+    worktrees: HashSet<String>,
+    is_running: bool,
+    failed_merges: OnceCell<HashSet<String>>,
+    awaiting_review: OnceCell<HashSet<String>>,
+    decisions: OnceCell<Decisions>,
+}
+
+/// `log` is that of the run of these `tasks`.
+pub fn add_to(
+    tasks: &mut [Task],
+    run: &mut Run,
+    files: &RunFiles,
+    log: Arc<RunLog>,
+    inquiry: BranchInquiry,
+    warnings: &Warnings,
+) {
+    let spawns = log.spawns.len();
+    let log = files.with_unlogged_spawns(files.with_earlier_logs(log, tasks), tasks);
+    let mut branch = match inquiry.0 {
+        Some(answer) if log.spawns.len() == spawns => answer.join().unwrap_or_default(),
+        _ if log.spawns.is_empty() => None,
+        _ => RunBranch::read(files.top(), &log),
+    };
+    run.git_branch.clone_from(&log.git_branch);
+    run.start_sha.clone_from(&log.git_sha);
+    run.started_at = log.started_at;
+
+    let spawns = log.spawns.iter().map(|(id, agent)| (&**id, &**agent));
+    let last_agents: HashMap<&str, &str> = spawns.collect();
+    // The orchestrator merges nothing for an agent that took the task itself.
+    let agent_of = |task: &Task| {
+        let agent = last_agents.get(&*task.id).copied();
+        agent.filter(|_| !task.claim.is_an_agents_own())
+    };
+    let done = tasks.iter().filter(|task| task.phase() == Phase::Done);
+    let done = Vec::from_iter(done.filter_map(|task| Some((task, agent_of(task)?))));
+    let strays = branch
+        .as_ref()
+        .map(|it| strays::by_task(files, &log, it, &done));
+    let strays = strays.transpose().unwrap_or_else(|error| {
+        warnings.add(format!(
+            "where the agents' code is cannot be told: {error:#}"
+        ));
+        branch = None;
+        None
+    });
+    let evidence = Evidence {
+        files,
+        log: &log,
+        branch: branch.as_ref(),
+        strays: strays.unwrap_or_default(),
+        patches: HashMap::from_iter(files.salvage_folders()),
+        worktrees: files.agents_with_worktrees(),
+        is_running: run.state == RunState::Running,
+        failed_merges: OnceCell::new(),
+        awaiting_review: OnceCell::new(),
+        decisions: OnceCell::new(),
+    };
+    let mut failures = 0;
+    for task in tasks.iter_mut().rev() {
+        let Some(agent) = agent_of(task) else {
+            continue;
+        };
+        let has_failed = task.phase() == Phase::Failed;
+        if task.phase() == Phase::Done {
+            let mut code = evidence.code_of(&task.id, agent);
+            code.model = log.models.get(agent).cloned();
+            code.failed_check = log.unmet_signals.get(&task.id).cloned();
+            task.reason = evidence
+                .why_undone(&task.id, agent, &code)
+                .or(task.reason.take());
+            task.code = Some(Box::new(code));
+        } else if has_failed && let Some(cause) = evidence.cause(&task.id, agent) {
+            let reason = task.reason.take().map(|reason| format!("\n{reason}"));
+            task.reason = Some(cause + &reason.unwrap_or_default());
+        }
+        if (has_failed || task.was_auto_completed()) && failures < MOST_FAILURES {
+            failures += 1;
+            task.last_lines = files.last_lines_of(agent);
+            task.left_edits = has_failed.then(|| evidence.has_left_edits(agent)).flatten();
+        }
+    }
+}
+
+impl Evidence<'_> {
+    /// The log says where to look. The code counts as merged only if git has none of it anywhere else.
+    fn code_of(&self, task_id: &str, agent: &str) -> Code {
+        let merge = self.log.merges.get(agent);
+        let is_still_to_be_judged =
+            self.is_running && merge.is_none() && !self.log.judged.contains(task_id);
+        let branch = self.branch;
+        let pushed = branch.and_then(|branch| branch.pushed_for(task_id));
+        let own = pushed.or(branch.and_then(|branch| branch.left_by(agent)));
+        let strays = self.strays.get(task_id).into_iter().flatten();
+        let lacks_of = |left: &Ref| branch.map(|it| it.lacks_of(&left.commit));
+        let is_lacking = |left: &&Ref| lacks_of(left).is_some_and(|files| !files.is_empty());
+        let lacking = strays.chain(own).find(is_lacking);
+        let left = lacking.or(own);
+        let unmerged = |state| Code {
+            commit: left.map(|left| left.commit.clone()),
+            location: left.map(|left| left.name.clone()),
+            ..with_files(state, left.and_then(lacks_of))
+        };
+        let has_failed = || self.failed_merges().contains(task_id);
+        let is_on_own_branch = own.is_none_or(|own| own.name.starts_with("refs/heads/agent/"));
+
+        if merge.is_none() && self.awaits_review(task_id) {
+            return unmerged(CodeState::HeldForReview);
+        } else if is_still_to_be_judged && is_on_own_branch && !has_failed() {
+            return unmerged(CodeState::Pending);
+        } else if lacking.is_some() && self.strays.contains_key(task_id) {
+            return unmerged(CodeState::Lost);
+        } else if lacking.is_some() {
+            return self.left_unmerged(task_id, pushed.is_some(), unmerged(CodeState::Lost));
+        } else if let Some(code) = self.uncommitted(agent) {
+            return code;
+        }
+        match (merge, branch) {
+            (Some(Some(commit)), Some(branch)) => merged_as(branch, commit),
+            (Some(None), Some(_)) => with_files(CodeState::NothingToMerge, None),
+            _ if own.is_some_and(|own| self.was_merged_by_hand(own)) => Code {
+                commit: own.map(|own| own.commit.clone()),
+                ..with_files(CodeState::Merged, None)
+            },
+            (None, _) if own.is_none() && has_failed() => unmerged(CodeState::Lost),
+            _ => Code::default(),
+        }
+    }
+
+    /// Why a job that is called done is not: the cause, where its code is, and the check that it failed.
+    fn why_undone(&self, task_id: &str, agent: &str, code: &Code) -> Option<String> {
+        let mut sentences = Vec::new();
+        if code.state == CodeState::Lost {
+            let strays = self.strays.get(task_id).into_iter().flatten();
+            let strays = Vec::from_iter(strays.map(|it| it.name.trim_start_matches("refs/heads/")));
+            let on_stray = || {
+                format!(
+                    "An agent committed on {}, which Bernstein does not merge.",
+                    strays.join(" and ")
+                )
+            };
+            sentences.extend((!strays.is_empty()).then(on_stray));
+            sentences.extend(self.cause(task_id, agent));
+            sentences.push(where_lost(code));
+        }
+        let check = code.failed_check.as_ref();
+        sentences.extend(check.map(|signals| format!("It failed its check: {signals}.")));
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+
+    fn cause(&self, task_id: &str, agent: &str) -> Option<String> {
+        let causes = &self.decisions().causes;
+        Some(sentence(causes.get(agent).or(causes.get(task_id))?))
+    }
+
+    /// The log knows best whether a pull request was opened. A clone of one branch keeps no ref of what was pushed.
+    fn left_unmerged(&self, task_id: &str, was_pushed: bool, mut code: Code) -> Code {
+        match self.decisions().pull_requests.get(task_id) {
+            Some(Some(url)) => {
+                code.state = CodeState::PullRequest;
+                code.location = Some(url.clone());
+            }
+            None if was_pushed => code.state = CodeState::PullRequest,
+            _ => {}
+        }
+        code
+    }
+
+    /// The orchestrator commits what an agent left uncommitted only when it comes to merge that, and may fail to.
+    fn uncommitted(&self, agent: &str) -> Option<Code> {
+        let worktree = self
+            .worktrees
+            .get(agent)
+            .map(|it| self.files.worktree_of(it));
+        let is_on_branch = |patch: &PathBuf| {
+            let versions = Salvage::read(patch).and_then(|salvage| salvage.versions());
+            let versions = versions.ok().zip(self.branch);
+            versions.is_some_and(|(ids, branch)| ids.iter().all(|id| branch.has_version(id)))
+        };
+        let patch = self.patches.get(agent).filter(|it| !is_on_branch(it));
+        let folder = worktree
+            .filter(|it| has_edits(it) == Some(true))
+            .or(patch.cloned())?;
+        let location = folder.strip_prefix(self.files.top()).unwrap_or(&folder);
+        Some(Code {
+            location: Some(location.display().to_string()),
+            ..with_files(CodeState::Lost, None)
+        })
+    }
+
+    /// An agent's own branch starts on the run's, so being part of that tells nothing of it.
+    fn was_merged_by_hand(&self, left: &Ref) -> bool {
+        let branch = self.branch;
+        !left.name.starts_with("refs/heads/agent/")
+            && branch.is_some_and(|branch| branch.is_new(&left.commit))
+    }
+
+    fn has_left_edits(&self, agent: &str) -> Option<bool> {
+        let branch = self.branch?;
+        let left = branch.left_by(agent);
+        let has_commits = left.is_some_and(|left| !branch.lacks_of(&left.commit).is_empty());
+        Some(has_commits || has_edits(&self.files.worktree_of(agent))?)
+    }
+
+    fn awaits_review(&self, task_id: &str) -> bool {
+        let awaiting = self
+            .awaiting_review
+            .get_or_init(|| self.files.awaiting_review());
+        awaiting.contains(task_id)
+    }
+
+    fn decisions(&self) -> &Decisions {
+        self.decisions.get_or_init(|| self.files.decisions())
+    }
+
+    fn failed_merges(&self) -> &HashSet<String> {
+        self.failed_merges
+            .get_or_init(|| self.files.failed_merges())
+    }
+}
+
+/// A branch that was reset has lost the merge. One that was rewritten or deleted may have it in another form.
+fn merged_as(branch: &RunBranch, commit: &str) -> Code {
+    let own = branch.files_of(commit);
+    let mut lacking = branch.lacks_of(commit);
+    lacking.retain(|path| own.iter().flatten().any(|own| own == path));
+    let state = if branch.exists && lacking.iter().any(|path| !branch.has_changed(path)) {
+        CodeState::Lost
+    } else if own.is_none() || !lacking.is_empty() || branch.embeds_a_repository(commit) {
+        CodeState::Unknown
+    } else {
+        CodeState::Merged
+    };
+    let commit = match state {
+        CodeState::Merged => branch.copy_of(commit),
+        _ => commit,
+    };
+    Code {
+        commit: Some(commit.to_owned()),
+        ..with_files(state, own)
+    }
+}
+
+fn has_edits(worktree: &Path) -> Option<bool> {
+    if worktree.join(".git").exists() {
+        git::has_uncommitted_changes(worktree)
+    } else {
+        Some(false)
+    }
+}
+
+fn with_files(state: CodeState, files: Option<Vec<&str>>) -> Code {
+    let mut code = Code {
+        state,
+        ..Code::default()
+    };
+    if let Some(files) = files {
+        code.set_files(&files);
+    }
+    code
+}
+
+fn where_lost(code: &Code) -> String {
+    let commit = code.commit.as_deref().map(git::short);
+    match (&code.location, commit) {
+        (Some(location), Some(commit)) => {
+            format!("Never merged. Its commits are on {location} ({commit}).")
+        }
+        (Some(folder), None) => format!("Never merged. Its edits are in {folder}."),
+        (None, Some(commit)) => format!("The run's branch no longer has its merge, {commit}."),
+        (None, None) => {
+            "Its last attempt was not merged, and no commit of that is on record.".to_owned()
+        }
+    }
+}

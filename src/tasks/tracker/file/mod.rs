@@ -1,0 +1,164 @@
+//! Tasks from a file: Bernstein's journal, or a saved reply of `/tasks`.
+
+mod contents;
+mod journal;
+mod reply;
+mod tenants;
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+
+use super::bernstein::roster::{Roster, RosterEntry};
+use super::bernstein::run::{RunFiles, RunTraces};
+use super::bernstein::session;
+use super::pulse::Pulse;
+use super::session::Session;
+use super::{Listing, NoteSharing, Search, TaskSample, Tracker};
+use crate::store::workspace::Workspace;
+use crate::support::error::{Error, Result, Warnings};
+use crate::support::input;
+use crate::tasks::{Detail, HeldTask, Task};
+use contents::Filter;
+
+pub struct FileTracker {
+    /// The file as the user named it, with `-` for standard input. `None` stands for the project's own journal.
+    named: Option<PathBuf>,
+    tenant: Option<String>,
+    workspace: Workspace,
+    warnings: Warnings,
+    /// The file is read once, when the first task is asked for, since it may be a pipe.
+    tasks: OnceCell<Result<IndexMap<String, Task>>>,
+    roster: OnceCell<Roster>,
+}
+
+impl FileTracker {
+    pub fn new(
+        named: Option<PathBuf>,
+        tenant: Option<String>,
+        workspace: Workspace,
+        warnings: Warnings,
+    ) -> Self {
+        Self {
+            named,
+            tenant,
+            workspace,
+            warnings,
+            tasks: OnceCell::new(),
+            roster: OnceCell::new(),
+        }
+    }
+
+    fn path(&self) -> PathBuf {
+        match &self.named {
+            Some(path) => self.workspace.resolve(path),
+            None => self.workspace.journal(),
+        }
+    }
+
+    fn tasks(&self) -> Result<&IndexMap<String, Task>> {
+        let tasks = self.tasks.get_or_init(|| {
+            let mut tasks = self.list(Detail::Full)?.tasks;
+            // Only snapshots and plans need these, and they list the tasks themselves.
+            tasks
+                .iter_mut()
+                .for_each(|task| task.agent_settings.clear());
+            Ok(tasks
+                .into_iter()
+                .map(|task| (task.id.clone(), task))
+                .collect())
+        });
+        tasks.as_ref().map_err(Error::clone)
+    }
+
+    /// Only a journal in its usual place has its run's files beside it. Beside any other file they may be another run's.
+    fn run_files(&self) -> Option<RunFiles> {
+        let path = self.path();
+        let folder = path.parent()?.parent()?;
+        path.ends_with("runtime/tasks.jsonl")
+            .then(|| RunFiles(folder.to_owned()))
+    }
+}
+
+impl Tracker for FileTracker {
+    fn list(&self, detail: Detail) -> Result<Listing> {
+        let path = self.path();
+        let filter = Filter {
+            tenant: self.tenant.as_deref(),
+            detail,
+        };
+        let contents = match self.named {
+            Some(_) => contents::read(&path, filter, &self.warnings)?,
+            None => contents::read_journal(&path, filter, &self.warnings)?,
+        };
+        let kind = if contents.is_journal {
+            "journal"
+        } else {
+            "reply"
+        };
+        let location = input::name(self.workspace.shorten(self.named.as_ref().unwrap_or(&path)));
+        let mut listing = Listing::of_tenant(contents.rows, kind, location);
+        listing.origin.torn_lines = contents.torn_lines;
+        listing.written_at = contents.written_at;
+        Ok(listing)
+    }
+
+    fn session(&self, detail: Detail) -> Result<Session> {
+        let Self {
+            workspace,
+            warnings,
+            ..
+        } = self;
+        let Some(files) = self.run_files() else {
+            let listing = self.list(detail)?;
+            let agents = RosterEntry::read_all(&workspace.runtime("agents.json"), warnings);
+            return Ok(session::assemble(
+                listing,
+                RunTraces::default(),
+                None,
+                agents,
+                workspace,
+            ));
+        };
+        let (listing, traces, branch) =
+            session::list_with_traces(&files, warnings, || self.list(detail))?;
+        Ok(session::of_local_run(
+            listing, traces, branch, &files, workspace, warnings,
+        ))
+    }
+
+    fn sample(&self, _search: Search) -> Result<TaskSample> {
+        Ok(TaskSample {
+            tasks: self.tasks()?.values().cloned().collect(),
+            is_whole: true,
+        })
+    }
+
+    fn get(&self, id: &str) -> Result<Option<Task>> {
+        Ok(self.tasks()?.get(id).cloned())
+    }
+
+    fn holder_of(&self, task: Task, _likely: &[&str]) -> Result<HeldTask> {
+        let roster = self
+            .roster
+            .get_or_init(|| Roster::local(&self.workspace, &self.warnings));
+        Ok(roster.with_holder(task))
+    }
+
+    fn has_runs(&self) -> bool {
+        self.tasks().is_ok_and(|tasks| !tasks.is_empty())
+    }
+
+    fn note_sharing(&self) -> NoteSharing<'_> {
+        NoteSharing::Later("no server was asked".to_owned())
+    }
+
+    fn pulse(&self, _run_is_local: bool) -> Result<Pulse> {
+        let pulse = self
+            .run_files()
+            .map(|files| Pulse::of_run(&files))
+            .unwrap_or_default();
+        Ok(pulse.with_files([self.path()]))
+    }
+}
