@@ -518,6 +518,6 @@ fn a_token_file_is_read_again_for_each_call() {
 fn the_one_version_that_demands_batches_is_not_offered() {
     let hello = json!({"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
     let request = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello});
-    let reply = Run::fed(&mut Sandbox::new().command("mcp"), &format!("{request}\n")).json();
+    let reply = Run::fed(&mut Sandbox::new().command("mcp"), format!("{request}\n")).json();
     assert_eq!(reply["result"]["protocolVersion"], "2024-11-05");
 }

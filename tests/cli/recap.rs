@@ -224,7 +224,7 @@ fn a_session_above_the_repository_or_in_a_second_root_is_captured_where_it_works
         let call = |event| {
             let mut command = project.command(&format!("hook {client} {event}"));
             command.current_dir(above).env("CLAUDE_PROJECT_DIR", above);
-            Run::fed(&mut command, &input.to_string()).ok();
+            Run::fed(&mut command, input.to_string()).ok();
         };
         call("shell");
         project.write("refunds", "One");
@@ -239,7 +239,7 @@ fn the_hooks_drain_their_input_without_sdd_and_the_closing_one_gets_time() {
     let project = Sandbox::using("");
     project.shell("sdd setup codex; sdd setup claude").ok();
     let hook = |file, event: &str| {
-        read_json(&project.root.join(file))["hooks"][event][0]["hooks"][0].take()
+        read_json(project.root.join(file))["hooks"][event][0]["hooks"][0].take()
     };
     let command = hook(".codex/hooks.json", "PostToolUse")["command"].take();
     project
