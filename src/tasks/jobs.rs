@@ -1,6 +1,6 @@
 //! Groups attempts into jobs. A retry is a new task, but people count it as the same job.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::convert::Infallible;
 
 use indexmap::IndexSet;
@@ -215,32 +215,40 @@ fn follow_splits(jobs: &mut [Job<'_>]) {
 fn block_circles(jobs: &mut [Job<'_>]) {
     let is_waiting = |job: &Job<'_>| job.phase == Phase::Open && !job.task.depends_on.is_empty();
     let waiting = Vec::from_iter((0..jobs.len()).filter(|at| is_waiting(&jobs[*at])));
-    let ids = |at: &usize| Vec::from_iter(jobs[*at].attempts().map(|task| (&*task.id, *at)));
-    let place_of: HashMap<&str, usize> = waiting.iter().flat_map(ids).collect();
-    let mut unmet: HashMap<usize, usize> = HashMap::new();
-    let mut waiters: HashMap<usize, Vec<usize>> = HashMap::new();
-    for at in &waiting {
-        for other in jobs[*at]
-            .task
-            .depends_on
-            .iter()
-            .filter_map(|id| place_of.get(&**id))
-        {
-            *unmet.entry(*at).or_default() += 1;
-            waiters.entry(*other).or_default().push(*at);
+    let mut place_of = HashMap::new();
+    for (place, at) in waiting.iter().enumerate() {
+        place_of.extend(jobs[*at].attempts().map(|task| (&*task.id, place)));
+    }
+    let waits_of = |at: &usize| {
+        let ids = jobs[*at].task.depends_on.iter();
+        ids.filter_map(|id| place_of.get(&**id).copied()).collect()
+    };
+    let free = HashSet::<usize>::from_iter(sorted(&Vec::from_iter(waiting.iter().map(waits_of))));
+    for (place, at) in waiting.into_iter().enumerate() {
+        if !free.contains(&place) {
+            jobs[at].phase = Phase::Blocked;
         }
     }
-    let mut free = Vec::from_iter(waiting.into_iter().filter(|at| !unmet.contains_key(at)));
-    while let Some(at) = free.pop() {
-        for waiter in waiters.remove(&at).unwrap_or_default() {
-            let left = unmet.entry(waiter).or_insert(1);
-            *left -= 1;
-            free.extend((*left == 0).then_some(waiter));
+}
+
+/// Keeps the given order wherever it can. What is in a circle, or waits on one, is left out.
+pub fn sorted(waits: &[BTreeSet<usize>]) -> Vec<usize> {
+    let mut waiting_on = vec![Vec::new(); waits.len()];
+    waits
+        .iter()
+        .enumerate()
+        .for_each(|(at, others)| others.iter().for_each(|other| waiting_on[*other].push(at)));
+    let mut unmet: Vec<usize> = waits.iter().map(BTreeSet::len).collect();
+    let mut ready: BTreeSet<usize> = (0..waits.len()).filter(|at| unmet[*at] == 0).collect();
+    let mut sequence = Vec::new();
+    while let Some(next) = ready.pop_first() {
+        sequence.push(next);
+        for at in &waiting_on[next] {
+            unmet[*at] -= 1;
+            ready.extend((unmet[*at] == 0).then_some(at));
         }
     }
-    for (at, _) in unmet.into_iter().filter(|(_, left)| *left > 0) {
-        jobs[at].phase = Phase::Blocked;
-    }
+    sequence
 }
 
 /// Jobs, found by the id of any of their attempts.

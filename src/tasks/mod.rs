@@ -13,7 +13,7 @@ pub mod tracker;
 
 pub use code::{Code, CodeState};
 pub use holder::{HeldTask, Holder};
-pub use jobs::{Group, Job, JobIndex, jobs};
+pub use jobs::{Group, Job, JobIndex, jobs, sorted};
 pub use run::{Run, RunState};
 pub use status::{Phase, Status};
 

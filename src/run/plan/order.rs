@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::support::error::{Error, Result, Warnings};
 use crate::support::words::some_of;
-use crate::tasks::{Job, JobIndex, Phase};
+use crate::tasks::{Job, JobIndex, Phase, sorted};
 
 pub struct PlacedJob<'i, 'a> {
     pub job: &'i Job<'a>,
@@ -86,24 +86,4 @@ pub fn order<'i, 'a>(
             after: waits[*at].iter().map(|other| position[other]).collect(),
         })
         .collect())
-}
-
-/// Keeps the given order wherever it can. What is in a circle, or waits on one, is left out.
-fn sorted(waits: &[BTreeSet<usize>]) -> Vec<usize> {
-    let mut waiting_on = vec![Vec::new(); waits.len()];
-    waits
-        .iter()
-        .enumerate()
-        .for_each(|(at, others)| others.iter().for_each(|other| waiting_on[*other].push(at)));
-    let mut unmet: Vec<usize> = waits.iter().map(BTreeSet::len).collect();
-    let mut ready: BTreeSet<usize> = (0..waits.len()).filter(|at| unmet[*at] == 0).collect();
-    let mut sequence = Vec::new();
-    while let Some(next) = ready.pop_first() {
-        sequence.push(next);
-        for at in &waiting_on[next] {
-            unmet[*at] -= 1;
-            ready.extend((unmet[*at] == 0).then_some(at));
-        }
-    }
-    sequence
 }
