@@ -125,6 +125,26 @@ fn a_merge_that_a_rebase_has_replaced_counts_only_if_the_branch_still_got_its_co
 }
 
 #[test]
+fn what_is_kept_of_a_long_branch_hides_no_later_merge_and_no_reset() {
+    let project = run_of(NO_PROCESS, &[task("a", "done"), task("b", "done")]);
+    project
+        .shell("for n in $(seq 100); do git commit -q --allow-empty -m $n; done")
+        .ok();
+    merge(&project, "a");
+    let states = || ["a", "b"].map(|id| job(&project, id)["code"]["state"].take());
+    assert_eq!(states(), ["merged", "lost"]);
+    assert!(
+        project
+            .read(".sdd/runtime/sdd-run-commits")
+            .contains("a.txt")
+    );
+    merge(&project, "b");
+    assert_eq!(states(), ["merged", "merged"]);
+    project.git("reset -q --hard HEAD~2");
+    assert_eq!(states(), ["lost", "lost"]);
+}
+
+#[test]
 fn a_merge_that_embeds_a_repository_proves_nothing() {
     let project = run_of(NO_PROCESS, &[task("a", "done")]);
     project

@@ -1,9 +1,12 @@
 //! What the run's branch has, and what agents left beside it. Two calls of git tell that for any number of jobs.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
 
-use super::RunLog;
+use indexmap::IndexSet;
+
+use super::commits::{self, Commits};
+use super::{RunFiles, RunLog};
 use crate::git::is_commit_id;
 use crate::git::program::GitProgram;
 
@@ -20,10 +23,11 @@ const PUSHED_FOR_REVIEW: &str = "/bernstein/task-";
 #[derive(Default)]
 pub struct RunBranch {
     /// The commits since the run began, of the branch and of all that was left beside it.
-    commits: HashMap<String, CommitChanges>,
-    on_branch: HashSet<String>,
-    /// Each content that the branch has given to a file since the run began, by the file's path and the content's id.
-    versions: HashMap<String, HashMap<String, Version>>,
+    commits: Commits,
+    /// The line of first parents comes first, from the tip down.
+    on_branch: IndexSet<String>,
+    /// These are needed only where some code is beside the branch.
+    versions: OnceCell<Versions>,
     left_by_agent: HashMap<String, Ref>,
     pushed_for_task: HashMap<String, Ref>,
     /// The local branches that have had a commit since the run began, and are neither its own nor the orchestrator's.
@@ -32,16 +36,8 @@ pub struct RunBranch {
     pub exists: bool,
 }
 
-#[derive(Default)]
-struct CommitChanges {
-    /// It is in Unix seconds.
-    time: f64,
-    parents: Vec<String>,
-    /// Each path that differs from the first parent, with the id of its content.
-    files: Vec<(String, String)>,
-    /// It adds a repository that is no submodule, and so has none of the files in that.
-    embeds_a_repository: bool,
-}
+/// Each content that the branch has given to a file since the run began, by the file's path and the content's id.
+type Versions = HashMap<String, HashMap<String, Version>>;
 
 struct Version {
     commit: String,
@@ -56,10 +52,10 @@ pub struct Ref {
 }
 
 impl RunBranch {
-    /// Returns `None` if `top` is no checkout that has the commit which the run began on.
-    pub fn read(top: &Path, log: &RunLog) -> Option<Self> {
+    /// Returns `None` if the `files` are in no checkout that has the commit which the run began on.
+    pub fn read(files: &RunFiles, log: &RunLog) -> Option<Self> {
         let start = log.git_sha.as_deref().filter(|id| is_commit_id(id))?;
-        let git = GitProgram::new(top);
+        let git = GitProgram::new(files.top());
         let own_ref = format!("refs/heads/{}", log.git_branch.as_deref()?);
         let pushed = format!("refs/remotes/*{PUSHED_FOR_REVIEW}*");
         let format = "--format=%(refname) %(objectname) %(committerdate:unix)";
@@ -98,7 +94,7 @@ impl RunBranch {
             .chain(&branch.others);
         let merges = log.merges.values().flatten().filter(|id| is_commit_id(id));
         let tips = beside.map(|left| &left.commit).chain(merges);
-        branch.commits = commits_since(&git, start, tips.chain([&tip]).map(String::as_str))?;
+        branch.commits = commits::since(files, start, &tip, tips.map(String::as_str))?;
         branch.follow(&tip);
         Some(branch)
     }
@@ -122,12 +118,12 @@ impl RunBranch {
     }
 
     pub fn has_changed(&self, path: &str) -> bool {
-        self.versions.contains_key(path)
+        self.versions().contains_key(path)
     }
 
     /// Whether the branch has given some file a content whose id starts so.
     pub fn has_version(&self, id: &str) -> bool {
-        self.versions
+        self.versions()
             .values()
             .flat_map(HashMap::keys)
             .any(|it| it.starts_with(id))
@@ -137,7 +133,7 @@ impl RunBranch {
     pub fn copy_of<'a>(&'a self, commit: &'a str) -> &'a str {
         let changes = self.commits.get(commit).filter(|_| !self.has(commit));
         let mut files = changes.into_iter().flat_map(|it| &it.files);
-        let copy = files.find_map(|(path, content)| self.versions.get(path)?.get(content));
+        let copy = files.find_map(|(path, content)| self.versions().get(path)?.get(content));
         copy.map_or(commit, |version| &version.commit)
     }
 
@@ -171,7 +167,7 @@ impl RunBranch {
             }
         }
         latest.retain(|path, (content, time)| {
-            let version = self.versions.get(*path).and_then(|it| it.get(*content));
+            let version = self.versions().get(*path).and_then(|it| it.get(*content));
             version.is_none_or(|version| version.time < *time)
         });
         latest.into_keys().collect()
@@ -213,74 +209,35 @@ impl RunBranch {
     }
 
     fn follow(&mut self, tip: &str) {
-        // The first parents come first, so the first version of a file that is seen is that of the tip.
         let mut unvisited = vec![tip];
         while let Some(id) = unvisited.pop() {
             if let Some(commit) = self.commits.get(id)
                 && self.on_branch.insert(id.to_owned())
             {
                 unvisited.extend(commit.parents.iter().rev().map(String::as_str));
-                for (path, content) in &commit.files {
-                    let versions = self.versions.entry(path.clone()).or_default();
+            }
+        }
+    }
+
+    fn versions(&self) -> &Versions {
+        self.versions.get_or_init(|| {
+            let mut all = Versions::new();
+            for id in &self.on_branch {
+                let changes = &self.commits[id];
+                for (path, content) in &changes.files {
+                    let versions = all.entry(path.clone()).or_default();
                     let time = if versions.is_empty() {
                         f64::MAX
                     } else {
-                        commit.time
+                        changes.time
                     };
-                    let commit = id.to_owned();
+                    let commit = id.clone();
                     versions
                         .entry(content.clone())
                         .or_insert(Version { commit, time });
                 }
             }
-        }
+            all
+        })
     }
-}
-
-/// `start` comes before `--ignore-missing`, so that git fails if it lacks that one.
-fn commits_since<'a>(
-    git: &GitProgram,
-    start: &str,
-    tips: impl Iterator<Item = &'a str>,
-) -> Option<HashMap<String, CommitChanges>> {
-    let input: String = tips.map(|tip| format!("{tip}\n")).collect();
-    let since = format!("^{start}");
-    let range = ["log", &since, "--ignore-missing", "--stdin"];
-    let form = [
-        "--format=%H %ct %P",
-        "--no-show-signature",
-        "--raw",
-        "-z",
-        "--no-abbrev",
-    ];
-    let changes = [
-        "--no-renames",
-        "--no-relative",
-        "--diff-merges=first-parent",
-    ];
-    let call = git.call(&[&range[..], &form, &changes].concat());
-    let output = call.input(input.into_bytes()).text().ok()?;
-
-    let mut commits: Vec<(String, CommitChanges)> = Vec::new();
-    let mut records = output.split('\0').map(str::trim);
-    while let Some(record) = records.next() {
-        let mut fields = record.split(' ').map(str::to_owned);
-        if record.starts_with(':') {
-            let (_, commit) = commits.last_mut()?;
-            let path = records.next()?.to_owned();
-            // Git lists this file before the folders that it names.
-            let is_declared = || commit.files.iter().any(|(path, _)| path == ".gitmodules");
-            commit.embeds_a_repository |= record.starts_with(":000000 160000") && !is_declared();
-            commit.files.push((path, fields.nth(3)?));
-        } else if !record.is_empty() {
-            let id = fields.next()?;
-            let changes = CommitChanges {
-                time: fields.next()?.parse().ok()?,
-                parents: fields.collect(),
-                ..CommitChanges::default()
-            };
-            commits.push((id, changes));
-        }
-    }
-    Some(commits.into_iter().collect())
 }

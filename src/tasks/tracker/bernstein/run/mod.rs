@@ -2,6 +2,7 @@
 
 mod agent_files;
 mod branch;
+mod commits;
 mod files;
 pub mod outcomes;
 pub mod salvage;

@@ -23,10 +23,10 @@ pub struct BranchInquiry(Option<JoinHandle<Option<RunBranch>>>);
 
 impl BranchInquiry {
     pub fn start(files: &RunFiles, traces: &RunTraces) -> Self {
-        let top = files.top().to_owned();
+        let files = RunFiles(files.0.clone());
         let log = traces.log.clone().filter(|log| !log.spawns.is_empty());
         let ask = |log: Arc<RunLog>| {
-            std::thread::Builder::new().spawn(move || RunBranch::read(&top, &log))
+            std::thread::Builder::new().spawn(move || RunBranch::read(&files, &log))
         };
         Self(log.and_then(|log| ask(log).ok()))
     }
@@ -60,7 +60,7 @@ pub fn add_to(
     let mut branch = match inquiry.0 {
         Some(answer) if log.spawns.len() == spawns => answer.join().unwrap_or_default(),
         _ if log.spawns.is_empty() => None,
-        _ => RunBranch::read(files.top(), &log),
+        _ => RunBranch::read(files, &log),
     };
     run.git_branch.clone_from(&log.git_branch);
     run.start_sha.clone_from(&log.git_sha);
