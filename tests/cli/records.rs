@@ -342,7 +342,10 @@ fn a_released_project_is_made_safe_by_its_first_command_and_resumes() {
         .ok()
         .says("Received  nothing")
         .says("Sent      1 capture");
-    project.sdd("setup claude --check").ok();
+    project.sdd("setup claude --check").fails(1, "not in order");
+    project
+        .shell("sdd setup claude; sdd setup claude --check")
+        .ok();
 }
 
 #[test]
