@@ -111,9 +111,11 @@ fn as_at(mut state: PartialState, time: DateTime<Utc>) -> PartialState {
         };
         (task.status, task.reserved) = (status.to_owned().into(), false);
     }
-    // Nothing tells what had been spent or committed by then.
+    // Nothing tells what had been spent by then. The commits are told from this snapshot on.
     let heading = PartialState {
         goal: state.goal,
+        git_sha: state.git_sha,
+        git_branch: state.git_branch,
         ..PartialState::default()
     };
     heading.with_tasks(tasks, time)

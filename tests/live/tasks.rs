@@ -83,11 +83,12 @@ fn a_new_project_says_that_it_has_no_tasks_yet() {
     isolation::isolated(|| {
         let project = Sandbox::using("");
         project.sdd("setup claude").ok();
+        for line in ["status", "resume"] {
+            project.sdd(line).ok().says("There is no task here");
+        }
         for line in [
-            "status",
             "inbox",
             "task list",
-            "resume",
             "note show",
             "checkpoint",
             "note save --progress Words",
