@@ -103,10 +103,10 @@ fn a_death_leaves_its_last_lines_and_a_draft_is_marked_auto_completed() {
     isolated(|| {
         let say = r#"echo '{"type": "assistant", "message": {"content": [{"type": "text", "text": "refused by staging-db"}]}}' > /proc/$PPID/fd/1"#;
         let dying = format!("sleep 9; echo half >> README.md; {say}; false");
-        let draft = format!("{COMMIT}; false");
+        // Bernstein compares whole seconds, and so overlooks a commit from the second in which it spawned the agent.
+        let draft = format!("sleep 9; {COMMIT}; false");
         let run = prepare(&[("Dying", &dying), ("Draft", &draft)], json!({}));
         let _cli = run.start(RUN);
-        // An agent that dies very early is taken for one that could not start, and its job is retried.
         let status = run.wait_for_status(|status| {
             let mut tasks = status["tasks"].as_array().into_iter().flatten();
             job(status, "Dying")["status"] == "failed"
