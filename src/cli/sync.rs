@@ -5,10 +5,12 @@ use anyhow::Context;
 
 use super::options::{self, SourceArgs};
 use super::ui::Ui;
+use crate::notes::capturing;
 use crate::project::Project;
 use crate::render;
 use crate::support::error::Result;
 use crate::sync::exchange::{SyncOptions, Synced};
+use crate::sync::remote::GitRemote;
 use crate::sync::{auto_sync, by_hand, sharing};
 use crate::work::door::Occasion;
 
@@ -63,32 +65,31 @@ enum Auto {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
-        let remote = self.remote.clone().or(auto_sync::remote(&project));
-        if let Some(setting) = &self.sessions {
-            sharing::turn(&project, remote.as_deref(), setting == "on")?;
-        }
+        let name = self.remote.or(auto_sync::remote(&project));
         match self.auto {
-            Some(Auto::Off) if self.sessions.is_some() => auto_sync::turn_off(&project)?,
-            Some(Auto::Off) => {
-                auto_sync::turn_off(&project)?;
-                let off = serde_json::json!({"auto": false});
-                return ui.show(&off, render::sync::auto_is_off);
-            }
+            Some(Auto::Off) => auto_sync::turn_off(&project)?,
             Some(auto @ (Auto::Now | Auto::Soon)) => {
                 auto_sync::run(&project, auto == Auto::Now);
                 return Ok(());
             }
             Some(Auto::On) | None => {}
         }
+        if self.auto == Some(Auto::Off) && self.sessions.is_none() {
+            let off = serde_json::json!({"auto": false});
+            return ui.show(&off, render::sync::auto_is_off);
+        }
+        let mut remote = GitRemote::open(&capturing::checkout(&project)?, name.as_deref())?;
+        remote.skips_hook = self.no_verify;
+        if let Some(setting) = &self.sessions {
+            sharing::turn(&project, &remote, setting == "on")?;
+        }
         let options = SyncOptions {
-            remote: remote.as_deref(),
             pull_only: self.pull,
             occasion: if self.dry_run {
                 Occasion::DryRun
             } else {
                 Occasion::Asked
             },
-            no_verify: self.no_verify,
             ..SyncOptions::default()
         };
         if self.sessions.as_deref() == Some("on") {
@@ -98,10 +99,9 @@ impl Args {
         }
         let named = options::named_agent(None, &project)?;
         // With no spinner, since git may ask for a password.
-        let (synced, error) = by_hand::by_hand(&project, named, &self.allow, options)?;
+        let (synced, error) = by_hand::by_hand(&project, &remote, named, &self.allow, options)?;
         if self.auto == Some(Auto::On) && error.is_none() {
-            let remote = self.remote.unwrap_or(synced.remote.clone());
-            auto_sync::turn_on(&project, remote)?;
+            auto_sync::turn_on(&project, remote.name)?;
         } else if self.auto == Some(Auto::On) {
             let warning = "--auto on takes effect only after a sync that succeeds";
             project.warnings.add(warning);

@@ -6,7 +6,7 @@
 use anyhow::Context;
 use chrono::Utc;
 
-use super::{Checkout, CommitId, Differences, OUR_ADDRESS, TreeEntry, TreeId};
+use super::{Checkout, CommitId, Differences, OUR_ADDRESS, TreeEntry, TreeId, committer_address};
 
 /// A commit must be made on some ref. This one is reset before git writes it.
 const UNKEPT: &str = "refs/sdd/unkept";
@@ -91,6 +91,30 @@ impl Checkout {
         text.extend(commit.parent.map(|parent| format!("parent {parent}\n")));
         text += &format!("{}\n{}", commit.signatures(time), commit.message);
         CommitId::parse(&self.store("commit", text.as_bytes())?)
+    }
+
+    /// Makes a commit, on no ref, of these `files`, each a plain path and its text. It also has the files of `base`, and
+    /// keeps the commits that are `carried`.
+    pub fn commit_texts(
+        &self,
+        base: Option<&str>,
+        carried: &[&str],
+        files: &[(String, String)],
+    ) -> anyhow::Result<CommitId> {
+        let commit = NewCommit {
+            agent: "sdd",
+            address: Some(committer_address(self.top())),
+            ..NewCommit::default()
+        };
+        let mut script = format!("commit {UNKEPT}\nmark :1\n");
+        script += &commit.signatures(Utc::now().timestamp());
+        script += "data 12\nAdd records\n";
+        script.extend(base.map(|base| format!("from {base}\n")));
+        script.extend(carried.iter().map(|commit| format!("merge {commit}\n")));
+        for (path, text) in files {
+            script += &format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len());
+        }
+        CommitId::parse(&self.run_import(script + &format!("\nget-mark :1\nreset {UNKEPT}\n\n"))?)
     }
 
     /// Makes `reference` keep these commits and blobs from git's garbage collection.

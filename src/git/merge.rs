@@ -40,14 +40,11 @@ impl Checkout {
 
     /// Merges two commits from the history that they share.
     pub fn merge_commits(&self, ours: &CommitId, theirs: &CommitId) -> anyhow::Result<Merged> {
-        let drivers = self.git(&[
-            "config",
-            "--name-only",
-            "--get-regexp",
-            r"^merge\..*\.driver$",
-        ]);
-        let drivers = drivers.text_if_any()?.unwrap_or_default();
-        let drivers = drivers.lines().chain(["merge.union.driver"]);
+        let drivers = self.settings(r"^merge\..*\.driver$")?;
+        let drivers = drivers
+            .keys()
+            .map(String::as_str)
+            .chain(["merge.union.driver"]);
         let mut settings: Vec<String> = drivers.map(|it| format!("{it}={PLAIN_DRIVER}")).collect();
         settings.push("merge.directoryRenames=false".to_owned());
         let mut args: Vec<&str> = settings.iter().flat_map(|it| ["-c", it]).collect();

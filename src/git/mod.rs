@@ -17,6 +17,7 @@ mod patch;
 pub mod path;
 pub mod program;
 mod refs;
+mod settings;
 mod stashes;
 mod status;
 mod trees;

@@ -1,8 +1,11 @@
 //! Reads and writes single objects.
 
+use std::collections::BTreeMap;
+
 use anyhow::Context;
 
 use super::{Checkout, CommitId, TreeId};
+use crate::support::input::MIB;
 
 pub struct GitObject {
     pub id: String,
@@ -60,6 +63,24 @@ impl Checkout {
             let lacking = || format!("this repository lacks the object {id}");
             batch.content_in_parts(size.with_context(lacking)?, take)
         })
+    }
+
+    /// Gives `None` for a blob that is over 1 MiB, or is not UTF-8.
+    pub fn short_text(&self, id: &str) -> anyhow::Result<Option<String>> {
+        let mut start = None;
+        self.read_in_parts(id, |part| _ = start.get_or_insert_with(|| part.to_vec()))?;
+        let whole = start.filter(|bytes| bytes.len() <= MIB);
+        Ok(whole.and_then(|bytes| String::from_utf8(bytes).ok()))
+    }
+
+    /// The id of the content of each plain file in `commit`, by its path.
+    pub fn plain_files_of(&self, commit: &str) -> anyhow::Result<BTreeMap<String, String>> {
+        let files = self.git(&["ls-tree", "-r", "-z", commit]).text()?;
+        let plain = |line: &str| {
+            let (id, path) = line.strip_prefix("100644 blob ")?.split_once('\t')?;
+            Some((path.to_owned(), id.to_owned()))
+        };
+        Ok(files.split('\0').filter_map(plain).collect())
     }
 
     pub fn commit(&self, name: &str) -> anyhow::Result<Option<CommitObject>> {

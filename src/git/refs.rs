@@ -224,6 +224,9 @@ impl Checkout {
     }
 
     fn update_refs(&self, refs: &[Ref], command: fn(&Ref) -> String) -> anyhow::Result<()> {
+        if refs.is_empty() {
+            return Ok(());
+        }
         let script: String = refs.iter().map(command).collect();
         let update = self.git(&["update-ref", "--no-deref", "--create-reflog", "--stdin"]);
         update.input(script.into_bytes()).bytes().map(drop)

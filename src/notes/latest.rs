@@ -35,7 +35,7 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
     if held.is_empty() {
         let mut looker = Recorder::for_looking(&checkout, &agent, secrets, warnings)?;
         return Ok(LatestFiles {
-            has_edits_of_no_task: !status.is_clean() && !looker.has_handed_over()?,
+            has_edits_of_no_task: !status.is_clean() && !looker.has_handed_over(status)?,
             ..LatestFiles::default()
         });
     }

@@ -8,6 +8,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::exchange::SyncOptions;
+use super::remote::GitRemote;
 use super::sharing;
 use crate::notes::capturing;
 use crate::project::Project;
@@ -130,12 +131,8 @@ fn push(project: &Project) -> Result<()> {
     };
     let pusher = project.refreshed();
     let pushing = std::thread::Builder::new().spawn(move || {
-        let options = SyncOptions {
-            remote: Some(&remote),
-            in_background: true,
-            ..SyncOptions::default()
-        };
-        let (_, error) = sharing::sync(&pusher, options)?;
+        let remote = GitRemote::open(&capturing::checkout(&pusher)?, Some(&remote))?;
+        let (_, error) = sharing::sync(&pusher, &remote.without_hooks(), SyncOptions::default())?;
         error.map_or(Ok(()), Err)
     });
     let pushing = pushing.context("cannot start a thread")?;

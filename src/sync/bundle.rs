@@ -7,25 +7,30 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use chrono::Utc;
 
-use super::git::{self, PATIENCE};
+use super::remote::PATIENCE;
 use crate::git::program::GitProgram;
-use crate::git::{CommitId, is_commit_id};
+use crate::git::{Checkout, CommitId, is_commit_id};
 use crate::support::input::MIB;
 use crate::support::record;
 
-pub struct Bundle {
+pub struct Bundle<'a> {
+    checkout: &'a Checkout,
     git: GitProgram,
     path: PathBuf,
 }
 
-impl Bundle {
-    pub fn at(path: &Path, top: &Path) -> anyhow::Result<Self> {
+impl<'a> Bundle<'a> {
+    pub fn at(path: &Path, checkout: &'a Checkout) -> anyhow::Result<Self> {
         let git = GitProgram {
             patience: PATIENCE,
-            ..GitProgram::new(top)
+            ..GitProgram::new(checkout.top())
         };
         let path = std::path::absolute(path)?;
-        Ok(Self { git, path })
+        Ok(Self {
+            checkout,
+            git,
+            path,
+        })
     }
 
     /// Writes the `files` and the history of the `commits`, as far back as the commits that every reader `has`.
@@ -35,12 +40,10 @@ impl Bundle {
         commits: &[&str],
         has: &[CommitId],
     ) -> anyhow::Result<()> {
-        let commit = git::commit_files(&self.git, commits, Some("deleteall"), files)?;
+        let commit = self.checkout.commit_texts(None, commits, files)?;
         // Git bundles only what a ref names.
         let reference = format!("refs/sdd/archive/{}", record::new_id(Utc::now()));
-        self.git
-            .call(&["update-ref", &reference, &commit])
-            .bytes()?;
+        self.checkout.set_ref(&reference, &commit)?;
         let excluded: Vec<String> = has.iter().map(|commit| format!("^{commit}")).collect();
         let create = self.git.call(&["bundle", "create", "--quiet"]);
         let written = create
@@ -48,8 +51,7 @@ impl Bundle {
             .arg(&reference)
             .args(&excluded)
             .bytes();
-        let removed = self.git.call(&["update-ref", "-d", &reference]).bytes();
-        written.and(removed).map(drop)
+        written.and(self.checkout.remove_ref(&reference))
     }
 
     /// The commits that a repository must have before it can take the bundle in.
@@ -81,12 +83,11 @@ impl Bundle {
         let walk = ["rev-list", "--objects", "--quiet", commit, "--not", "--all"];
         self.git.call(&walk).bytes()?;
 
-        let files = git::files_of(&self.git, commit)?;
-        let ids: Vec<&str> = files.values().map(String::as_str).collect();
         let mut texts = Vec::new();
-        for (path, text) in files.keys().zip(git::read_texts(&self.git, &ids)?) {
+        for (path, id) in self.checkout.plain_files_of(commit)? {
+            let text = self.checkout.short_text(&id)?;
             let text = text.with_context(|| format!("its {path} is over 1 MiB, or not UTF-8"))?;
-            texts.push((path.clone(), text));
+            texts.push((path, text));
         }
         Ok(texts)
     }

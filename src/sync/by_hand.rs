@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::exchange::{SyncOptions, Synced};
-use super::{auto_sync, sharing};
+use super::remote::GitRemote;
+use super::sharing;
 use crate::notes::capturing;
 use crate::notes::latest::{self, LatestFiles};
 use crate::project::Project;
@@ -14,6 +15,7 @@ use crate::work::door::Occasion;
 /// `named` is the agent that the caller has named, if any. The files in `allowed` pass the screen.
 pub fn by_hand(
     project: &Project,
+    remote: &GitRemote,
     named: Option<String>,
     allowed: &[PathBuf],
     options: SyncOptions<'_>,
@@ -35,13 +37,11 @@ pub fn by_hand(
             Err(error) => project.warnings.add(not_sent(error)),
         }
     }
-    let automatic = auto_sync::remote(project);
     let options = SyncOptions {
-        remote: options.remote.or(automatic.as_deref()),
         unkept: &here.unkept,
         ..options
     };
-    let (mut synced, error) = sharing::sync(project, options)?;
+    let (mut synced, error) = sharing::sync(project, remote, options)?;
     synced.has_edits_of_no_task = here.has_edits_of_no_task && !synced.sessions;
     if error.is_none() && !options.pull_only && !dry_run {
         failure::clear_sync(project);

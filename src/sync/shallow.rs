@@ -1,6 +1,6 @@
 //! Gives a shallow clone the history that some commits need.
 
-use super::git::GitRemote;
+use super::remote::GitRemote;
 use crate::git::Checkout;
 
 /// Each fetch goes this many commits further back. The last one fetches all that are left.
@@ -29,7 +29,7 @@ pub fn deepen_to(
         if unrelated.is_empty() || !checkout.is_shallow() {
             break;
         }
-        if let Some(remote) = GitRemote::open(checkout.top(), remote)? {
+        if let Some(remote) = GitRemote::find(checkout, remote)? {
             remote.deepen(step)?;
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::exchange::{self, SyncOptions, Synced};
+use super::remote::GitRemote;
 use crate::git::{self, OUR_ADDRESS, Ref};
 use crate::notes::{agent, capturing};
 use crate::project::Project;
@@ -22,15 +23,14 @@ fn chosen_remotes(project: &Project) -> BTreeSet<String> {
     project.store.read_private(SETTING).unwrap_or_default()
 }
 
-pub fn turn(project: &Project, remote: Option<&str>, is_on: bool) -> Result<()> {
-    let checkout = capturing::checkout(project)?;
-    if is_on && git::committer_address(checkout.top()) == OUR_ADDRESS {
+pub fn turn(project: &Project, remote: &GitRemote, is_on: bool) -> Result<()> {
+    if is_on && git::committer_address(remote.checkout.top()) == OUR_ADDRESS {
         let why = "sessions are known as yours by git's user.email, and that is not set";
         return Err(
             Error::refused(why).hint("set it with `git config --global user.email ADDRESS`")
         );
     }
-    let url = short_digest(&exchange::url_of(&checkout, remote)?);
+    let url = short_digest(&remote.url);
     let mut remotes = chosen_remotes(project);
     if !is_on && !remotes.is_empty() && !remotes.contains(&url) {
         let why = "sessions are on for another remote, and not for this one";
@@ -42,12 +42,12 @@ pub fn turn(project: &Project, remote: Option<&str>, is_on: bool) -> Result<()> 
 }
 
 /// As [`exchange::sync`], with the states if they are to go to that remote.
-pub fn sync(project: &Project, options: SyncOptions<'_>) -> Result<(Synced, Option<Error>)> {
-    let remotes = chosen_remotes(project);
-    let is_on = !remotes.is_empty() && {
-        let url = exchange::url_of(&capturing::checkout(project)?, options.remote)?;
-        remotes.contains(&short_digest(&url))
-    };
+pub fn sync(
+    project: &Project,
+    remote: &GitRemote,
+    options: SyncOptions<'_>,
+) -> Result<(Synced, Option<Error>)> {
+    let is_on = chosen_remotes(project).contains(&short_digest(&remote.url));
     let states = match is_on && !options.pull_only {
         true => states(project, options.occasion),
         false => Ok(Vec::new()),
@@ -56,7 +56,7 @@ pub fn sync(project: &Project, options: SyncOptions<'_>) -> Result<(Synced, Opti
         states: states.as_deref().ok(),
         ..options
     };
-    let (synced, error) = exchange::sync(project, &options)?;
+    let (synced, error) = exchange::sync(project, remote, &options)?;
     let unsent = states
         .err()
         .map(|it| it.context("the sessions were not sent"));

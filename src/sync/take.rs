@@ -2,7 +2,8 @@
 
 use chrono::{DateTime, Utc};
 
-use super::exchange::{self, SyncOptions};
+use super::exchange::SyncOptions;
+use super::remote::GitRemote;
 use super::{auto_sync, sharing};
 use crate::git::{self, Checkout, OUR_ADDRESS, short};
 use crate::notes::open::Workflow;
@@ -52,32 +53,28 @@ pub fn take(
 ) -> Result<Taken> {
     answerer.require_person()?;
     let checkout = capturing::checkout(project)?;
-    let remote = match auto_sync::remote(project) {
-        Some(remote) => Some(remote),
-        None => exchange::default_remote(&checkout)?,
-    };
-    let sync = |pull_only| {
+    let remote = GitRemote::find(&checkout, auto_sync::remote(project).as_deref())?;
+    let sync = |remote, pull_only| {
         let options = SyncOptions {
-            remote: remote.as_deref(),
             pull_only,
             ..SyncOptions::default()
         };
-        let (_, error) = sharing::sync(&project.refreshed(), options)?;
+        let (_, error) = sharing::sync(&project.refreshed(), remote, options)?;
         error.map_or(Ok(()), Err)
     };
     // A repository with no remote has nothing to fetch, and its worktrees share their work.
     if let Some(remote) = &remote {
-        if let Err(error) = exchange::fetch_branches(&checkout, remote) {
+        if let Err(error) = remote.fetch_branches() {
             let warning = format!(
                 "the remote's branches may have gone on, and could not be fetched: {error:#}"
             );
             project.warnings.add(warning);
         }
-        sync(true).map_err(|error: Error| error.context("nothing was taken"))?;
+        sync(remote, true).map_err(|error: Error| error.context("nothing was taken"))?;
     }
 
     let project = &project.refreshed();
-    let shown_remote = remote.as_ref().map(|name| project.secrets.redacted(name));
+    let shown_remote = remote.as_ref().map(|it| project.secrets.redacted(&it.name));
     let states = state::received(&checkout)?;
     if let Some(remote) = &shown_remote
         && project.source() == Source::DefaultPort
@@ -113,9 +110,9 @@ pub fn take(
         }
     }
     if is_done
-        && remote.is_some()
+        && let Some(remote) = &remote
         && matches!(arrival, Arrival::Task(_))
-        && let Err(error) = sync(false)
+        && let Err(error) = sync(remote, false)
     {
         project.warnings.add(format!(
             "the remote may not know of the new holder, so run `sdd sync`: {error}"

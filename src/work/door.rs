@@ -144,9 +144,6 @@ impl<'a> Door<'a> {
 
     /// Keeps the copies before they leave, since work that goes on from one may come back.
     pub fn keep_copies(&self) -> anyhow::Result<()> {
-        if self.copies.is_empty() {
-            return Ok(());
-        }
         let checkout = self.screen.checkout;
         repair::remove_stale_locks(checkout, self.copies.keys().map(String::as_str))?;
         let copies = self.copies.clone().into_iter();

@@ -94,7 +94,7 @@ pub fn expire_older_than(
     };
     let mut keepers = checkout.refs(&[DROPPED])?;
     keepers.retain(|keeper| made_at(&keeper.name) < Some(oldest_kept));
-    if !dry_run && !keepers.is_empty() {
+    if !dry_run {
         checkout.remove_refs(&keepers)?;
     }
     Ok(dropped)

@@ -130,12 +130,12 @@ impl<'a> Recorder<'a> {
     }
 
     /// Whether a task was handed back with the very files that are here.
-    pub fn has_handed_over(&mut self) -> anyhow::Result<bool> {
+    pub fn has_handed_over(&mut self, status: GitStatus) -> anyhow::Result<bool> {
         let is_hand_over = |last: Capture| last.facts.cause == Cause::HandOver;
         if !self.last_capture()?.is_some_and(is_hand_over) {
             return Ok(false);
         }
-        let files = self.files(None)?;
+        let files = self.files(Some(status))?;
         Ok(self
             .memory
             .last

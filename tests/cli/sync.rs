@@ -344,5 +344,5 @@ fn a_remote_that_is_missing_odd_or_a_mirror_is_a_clear_error() {
     assert_eq!(project.git("-C ../mirror.git for-each-ref"), "");
     Sandbox::without_git()
         .sdd("sync")
-        .fails(2, "only a git checkout");
+        .fails(2, "no git checkout");
 }

@@ -80,7 +80,7 @@ fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {
     files.push((CONTENTS.to_owned(), listing));
     let mut parents = vec![&*contents.commit];
     parents.extend(contents.work.iter().map(|work| &*work.commit));
-    Ok(Bundle::at(path, checkout.top())?.write(&files, &parents, &commits.published)?)
+    Ok(Bundle::at(path, &checkout)?.write(&files, &parents, &commits.published)?)
 }
 
 /// A session with no orchestrator has its commits on HEAD.

@@ -132,7 +132,7 @@ fn open(
     path: &Path,
     state: &PartialState,
 ) -> Result<Archive> {
-    let bundle = Bundle::at(path, checkout.top())?;
+    let bundle = Bundle::at(path, checkout)?;
     let needed = bundle.prerequisites()?;
     shallow::deepen_to(checkout, None, &needed)?;
     for commit in &needed {

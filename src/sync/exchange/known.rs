@@ -1,28 +1,34 @@
 //! Tells which of a remote's captures are no news to this repository.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::git::{Checkout, Ref};
 use crate::work::Capture;
-use crate::work::kept::{COPIES, RefName};
+use crate::work::kept::{COPIES, REFS, RefName};
 
-/// For each task and track, the highest order that a capture here has, or a copy that was made here.
 #[derive(Default)]
 pub struct KnownCaptures {
+    /// The refs of the work that is here, and those of the last copies that were made of it.
+    pub kept: Vec<Ref>,
+    pub copies: Vec<Ref>,
+    /// For each task and track, the highest order that one of those has.
     orders: HashMap<(String, String), u64>,
-    copied: HashSet<(String, String)>,
 }
 
 impl KnownCaptures {
-    pub fn read(checkout: &Checkout, kept: &[Ref]) -> anyhow::Result<Self> {
+    /// The `unkept` captures count as if they had their refs.
+    pub fn read(checkout: &Checkout, unkept: &[Ref]) -> anyhow::Result<Self> {
         let mut known = Self::default();
-        for name in kept.iter().map(|it| RefName(&it.name)) {
-            known.add(name, name.order());
-        }
-        for Ref { name, commit } in checkout.refs(&[COPIES])? {
-            let edition = Capture::find(checkout, &commit)?.and_then(|it| it.facts.edition);
-            known.add(RefName(&name), edition.unwrap_or(0));
-            known.copied.insert(track_of(RefName(&name)));
+        for found in checkout.refs(&[REFS, COPIES])?.iter().chain(unkept) {
+            let name = RefName(&found.name);
+            if name.is_valid() {
+                known.add(name, name.order());
+                known.kept.push(found.clone());
+            } else if found.name.starts_with(COPIES) {
+                let copy = Capture::find(checkout, &found.commit)?;
+                known.add(name, copy.and_then(|it| it.facts.edition).unwrap_or(0));
+                known.copies.push(found.clone());
+            }
         }
         Ok(known)
     }
@@ -35,7 +41,8 @@ impl KnownCaptures {
     }
 
     pub fn was_sent_from_here(&self, name: &str) -> bool {
-        self.copied.contains(&track_of(RefName(name)))
+        let is_its = |copy: &Ref| track_of(RefName(&copy.name)) == track_of(RefName(name));
+        self.copies.iter().any(is_its)
     }
 
     fn add(&mut self, name: RefName<'_>, order: u64) {

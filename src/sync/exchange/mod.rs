@@ -14,8 +14,8 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::git::{GitRemote, RemoteRefs};
 use super::records::{self, RecordKind};
+use super::remote::{GitRemote, RemoteRefs};
 use super::shallow;
 use crate::git::{Checkout, Ref};
 use crate::project::Project;
@@ -27,7 +27,7 @@ use crate::tasks::tracker::Tracker;
 use crate::tasks::{Phase, Task};
 use crate::work::commit_screen::Finding;
 use crate::work::door::Occasion;
-use crate::work::kept::{self, RefName};
+use crate::work::kept::RefName;
 use crate::work::{LeftOut, state};
 use known::KnownCaptures;
 use projects::RemoteRecords;
@@ -37,12 +37,8 @@ const MOST_ROUNDS: u32 = 20;
 
 #[derive(Clone, Copy, Default)]
 pub struct SyncOptions<'a> {
-    pub remote: Option<&'a str>,
     pub pull_only: bool,
     pub occasion: Occasion,
-    pub no_verify: bool,
-    /// Someone may be at work in the checkout, so none of the user's hooks runs.
-    pub in_background: bool,
     /// The captures that a real sync would have made first.
     pub unkept: &'a [Ref],
     /// The states that the remote is to have from this clone. With `None` it keeps those that it has.
@@ -123,26 +119,21 @@ struct GitExchange<'a> {
     project: &'a Project,
     options: &'a SyncOptions<'a>,
     prefix: String,
-    checkout: Checkout,
-    remote: GitRemote,
+    checkout: &'a Checkout,
+    remote: &'a GitRemote,
     /// Why some of the remote's captures did not arrive.
     fetch_failure: OnceCell<Error>,
 }
 
 /// If a push fails, the error comes with what was done until then.
-pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Option<Error>)> {
-    let Some(mut checkout) = project.checkout() else {
-        return Err(Error::invalid("only a git checkout can be synced"));
-    };
-    let mut remote = open_remote(&checkout, options.remote)?;
-    if !options.pull_only && remote.is_mirror() {
+pub fn sync(
+    project: &Project,
+    remote: &GitRemote,
+    options: &SyncOptions<'_>,
+) -> Result<(Synced, Option<Error>)> {
+    if !options.pull_only && remote.is_mirror {
         let why = "git would force every ref onto a mirror; name the remote by its URL";
         return Err(Error::other(why));
-    }
-    remote.skips_hook = options.no_verify;
-    if options.in_background {
-        remote.run_no_hooks();
-        checkout = checkout.without_hooks();
     }
     let mut synced = Synced {
         dry_run: options.occasion == Occasion::DryRun,
@@ -153,7 +144,7 @@ pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Opt
         project,
         options,
         prefix: projects::prefix(&project.workspace),
-        checkout,
+        checkout: &remote.checkout,
         remote,
         fetch_failure: OnceCell::new(),
     };
@@ -163,8 +154,7 @@ pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Opt
     let refs = exchange.remote.list()?;
     let mut failure = None;
     if synced.dry_run {
-        let there = exchange.records_there(&refs)?;
-        synced.other_projects = exchange.other_projects(&there);
+        let there = exchange.records_there(&refs, &records::paths(project)?, &mut synced)?;
         let parcel = exchange.parcel(&refs, &there.own.into_keys().collect(), &mut synced)?;
         parcel.report(&mut synced);
         failure = parcel.held_back_error();
@@ -178,28 +168,6 @@ pub fn sync(project: &Project, options: &SyncOptions<'_>) -> Result<(Synced, Opt
     let fetch_failure = exchange.fetch_failure.into_inner();
     let fetch_failure = fetch_failure.map(|error| error.context("not every capture has arrived"));
     Ok((synced, failure.or(fetch_failure)))
-}
-
-fn open_remote(checkout: &Checkout, name: Option<&str>) -> Result<GitRemote> {
-    let none = || {
-        Error::invalid("this checkout has no one remote to sync with").advise(Advice::NameRemote)
-    };
-    GitRemote::open(checkout.top(), name)?.ok_or_else(none)
-}
-
-/// Where a sync with that remote pushes to.
-pub fn url_of(checkout: &Checkout, remote: Option<&str>) -> Result<String> {
-    Ok(open_remote(checkout, remote)?.url)
-}
-
-pub fn default_remote(checkout: &Checkout) -> Result<Option<String>> {
-    Ok(GitRemote::open(checkout.top(), None)?.map(|remote| remote.name))
-}
-
-/// A sync fetches no branch.
-pub fn fetch_branches(checkout: &Checkout, remote: &str) -> anyhow::Result<()> {
-    let remote = GitRemote::open(checkout.top(), Some(remote))?;
-    remote.map_or(Ok(()), |remote| remote.fetch_branches())
 }
 
 /// Names what keeps some commits from leaving, and both ways out.
@@ -235,7 +203,7 @@ impl GitExchange<'_> {
             std::thread::sleep(Duration::from_millis(pause.into()));
             // If the remote has not moved, it has refused some part.
             let mut later = self.remote.list()?;
-            if later == refs {
+            if !later.were_synced_since(&refs) {
                 let (failure, records) = self.push_in_parts(&refs, &parcel, synced)?;
                 later = self.remote.list()?;
                 if failure.is_none() || later.records == records {
@@ -249,25 +217,22 @@ impl GitExchange<'_> {
 
     /// Returns the paths of the remote's records. Captures come first, so that no note is here without its capture.
     fn pull(&self, refs: &RemoteRefs, synced: &mut Synced) -> Result<BTreeSet<String>> {
-        let received = &mut synced.received;
         // A lock that a killed sync has left on one capture's ref must not keep any note from leaving.
         match self.pull_captures(refs) {
-            Ok(captures) => received.captures.extend(captures),
+            Ok(captures) => synced.received.captures.extend(captures),
             Err(error) => _ = self.fetch_failure.set(error),
         }
 
         let here = records::paths(self.project)?;
-        let there = self.records_there(refs)?;
-        synced.other_projects = self.other_projects(&there);
+        let there = self.records_there(refs, &here, synced)?;
         self.track(refs.records.as_deref());
         let mut missing = there.from_earlier_release;
         missing.extend(there.own.clone());
         // A record that cannot be read here is taken again.
         let is_whole = |path: &str| self.project.store.is_intact(path, record::parse::<Value>);
         missing.retain(|path, _| !here.contains(path) || !is_whole(path));
-        let blob_ids: Vec<&str> = missing.values().map(String::as_str).collect();
-        for (path, text) in missing.keys().zip(self.remote.read(&blob_ids)?) {
-            let Some(text) = text else {
+        for (path, id) in &missing {
+            let Some(text) = self.checkout.short_text(id)? else {
                 self.project.warnings.add(format!(
                     "skipped the remote's {path}: it is over 1 MiB, or not UTF-8"
                 ));
@@ -277,7 +242,7 @@ impl GitExchange<'_> {
                 Ok(kind) => {
                     // The text is kept as it is, so that the keys of a later sdd survive.
                     self.project.store.receive(path, &text)?;
-                    received.count(kind);
+                    synced.received.count(kind);
                 }
                 Err(why) => self
                     .project
@@ -290,11 +255,10 @@ impl GitExchange<'_> {
 
     /// Returns the refs that have arrived.
     fn pull_captures(&self, refs: &RemoteRefs) -> Result<Vec<String>> {
-        let kept = self.captures()?;
-        let known = KnownCaptures::read(&self.checkout, &kept)?;
-        self.drop_old_states(&kept, refs)?;
+        let known = KnownCaptures::read(self.checkout, &[])?;
+        self.drop_old_states(&known, refs)?;
         let mut wanted: Vec<&str> = refs.captures.keys().map(String::as_str).collect();
-        let users_keys = LazyCell::new(|| state::users_keys(&self.checkout));
+        let users_keys = LazyCell::new(|| state::users_keys(self.checkout));
         let is_users = |name: &str| {
             RefName(name).key().starts_with(&*users_keys)
                 && !state::has_expired(RefName(name).order())
@@ -306,19 +270,17 @@ impl GitExchange<'_> {
         // Another clone may have removed a ref since the listing, and then its successor is there.
         if let Err(error) = self.remote.fetch_captures(refs, &wanted) {
             let later = self.remote.list()?;
-            if later == *refs {
+            if !later.were_synced_since(refs) {
                 return Err(error.into());
             }
             return self.pull_captures(&later);
         }
 
-        let mut arrived = self.captures()?;
-        arrived.retain(|kept| wanted.binary_search(&&*kept.name).is_ok());
-        let commits: Vec<String> = arrived.iter().map(|kept| kept.commit.to_string()).collect();
-        if let Err(error) = shallow::deepen_to(&self.checkout, Some(&self.remote.name), &commits) {
+        let commits = Vec::from_iter(wanted.iter().map(|name| refs.captures[*name].clone()));
+        if let Err(error) = shallow::deepen_to(self.checkout, Some(&self.remote.name), &commits) {
             self.project.warnings.add(format!("{error:#}"));
         }
-        Ok(arrived.into_iter().map(|kept| kept.name).collect())
+        Ok(wanted.into_iter().map(str::to_owned).collect())
     }
 
     /// The ref only saves time, so a failure to move it is no reason to stop.
@@ -328,23 +290,16 @@ impl GitExchange<'_> {
         }
     }
 
-    fn records_there(&self, refs: &RemoteRefs) -> Result<RemoteRecords> {
-        let here = records::paths(self.project)?;
-        let files = self.remote.records(refs)?;
-        Ok(RemoteRecords::sort(files, &self.prefix, &here))
-    }
-
-    fn other_projects(&self, there: &RemoteRecords) -> Vec<String> {
-        let folders = there.other_projects.iter();
-        folders
-            .map(|folder| self.project.secrets.redacted(folder))
-            .collect()
-    }
-
-    fn captures(&self) -> Result<Vec<Ref>> {
-        let mut refs = kept::refs(&self.checkout, None)?;
-        refs.retain(|kept| RefName(&kept.name).is_valid());
-        Ok(refs)
+    fn records_there(
+        &self,
+        refs: &RemoteRefs,
+        here: &BTreeSet<String>,
+        synced: &mut Synced,
+    ) -> Result<RemoteRecords> {
+        let there = RemoteRecords::sort(self.remote.records(refs)?, &self.prefix, here);
+        let shown = |folder| self.project.secrets.redacted(folder);
+        synced.other_projects = there.other_projects.iter().map(shown).collect();
+        Ok(there)
     }
 
     fn lost_tasks(&self, held_before: Vec<Task>) -> Result<Vec<LostTask>> {

@@ -11,8 +11,8 @@ use crate::git::path::names;
 use crate::git::{CommitId, Paths, Ref};
 use crate::project::{Project, Source};
 use crate::support::error::{Error, Result};
-use crate::sync::git::RemoteRefs;
 use crate::sync::records::{self, RecordKind};
+use crate::sync::remote::RemoteRefs;
 use crate::tasks::Detail;
 use crate::work::choose::is_superseded;
 use crate::work::commit_screen::{Finding, ScreenedCommits};
@@ -42,9 +42,10 @@ pub struct OutgoingCapture {
 /// Fills a parcel, one task after another.
 struct Packer<'a> {
     exchange: &'a GitExchange<'a>,
+    refs: &'a RemoteRefs,
     door: Door<'a>,
     own_tracks: BTreeSet<String>,
-    /// The commits that the remote has. It is asked for those only if something is to be sent.
+    /// The commits that the remote has. They are looked up only if something is to be sent.
     published: Option<Vec<CommitId>>,
     screened: HashMap<CommitId, ScreenedCommits>,
     /// The uncommitted files of the work that the remote has or gets.
@@ -60,9 +61,9 @@ impl GitExchange<'_> {
         there: &BTreeSet<String>,
         synced: &mut Synced,
     ) -> Result<Parcel> {
-        let here = [&self.captures()?[..], self.options.unkept].concat();
+        let known = KnownCaptures::read(self.checkout, self.options.unkept)?;
         let mut tasks: BTreeMap<&str, (Vec<Ref>, BTreeMap<&str, &str>)> = BTreeMap::new();
-        for kept in here.iter().filter(|it| !is_state(&it.name)) {
+        for kept in known.kept.iter().filter(|it| !is_state(&it.name)) {
             let (here, _) = tasks.entry(RefName(&kept.name).key()).or_default();
             here.push(kept.clone());
         }
@@ -85,8 +86,9 @@ impl GitExchange<'_> {
 
         let mut packer = Packer {
             exchange: self,
-            door: Door::open(&self.checkout, &self.project.secrets, self.options.occasion)?,
-            own_tracks: work::own_tracks(&self.checkout)?,
+            refs,
+            door: Door::open(self.checkout, &self.project.secrets, self.options.occasion)?,
+            own_tracks: work::own_tracks(self.checkout)?,
             published: None,
             screened: HashMap::new(),
             files: Paths::new(),
@@ -97,7 +99,6 @@ impl GitExchange<'_> {
         } else {
             self.ended_jobs()
         };
-        let known = KnownCaptures::read(&self.checkout, &here)?;
         (synced.held_back, synced.stays, synced.left_out_count) = Default::default();
         for (key, (here, mut there)) in tasks {
             if !ended.contains(key) {
@@ -216,17 +217,14 @@ impl Packer<'_> {
         synced: &mut Synced,
     ) -> Result<bool> {
         let GitExchange {
-            checkout,
-            remote,
-            project,
-            ..
+            remote, project, ..
         } = self.exchange;
         let copy = &leaving.copy;
         let head = copy.head().cloned().unwrap_or_default();
         if copy.head().is_some() && !self.screened.contains_key(&head) {
             let published = match &mut self.published {
                 Some(published) => published,
-                unknown => unknown.insert(remote.published(checkout)?),
+                unknown => unknown.insert(remote.published(self.refs)?),
             };
             let mut screened = self.door.screen_commits(&head, published)?;
             if screened.count > 0 && work.facts.edition.is_none() {

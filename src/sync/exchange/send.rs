@@ -5,7 +5,7 @@ use super::{GitExchange, HeldBack, Synced, Tally};
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::words::some_of;
-use crate::sync::git::{PushFailure, RemoteRefs};
+use crate::sync::remote::{PushFailure, RemoteRefs};
 use crate::work::kept::RefName;
 
 impl GitExchange<'_> {
@@ -15,7 +15,10 @@ impl GitExchange<'_> {
         refs: &RemoteRefs,
         parcel: &Parcel,
     ) -> Result<Result<(), PushFailure>> {
-        let commit = || (self.remote).commit_records(refs.records.as_deref(), &parcel.records);
+        let commit = || {
+            self.checkout
+                .commit_texts(refs.records.as_deref(), &[], &parcel.records)
+        };
         let commit = (!parcel.records.is_empty()).then(commit).transpose()?;
         let captures = Vec::from_iter(parcel.captures.iter().map(|it| &it.reference));
         let pushed = (self.remote).push(commit.as_deref(), &captures, &parcel.removed);
@@ -69,10 +72,10 @@ impl GitExchange<'_> {
         sent: &mut Tally,
     ) -> Result<Option<Error>> {
         let mut push = |records: &[(String, String)]| -> Result<Option<String>> {
-            let commit = self.remote.commit_records(tip.as_deref(), records)?;
+            let commit = self.checkout.commit_texts(tip.as_deref(), &[], records)?;
             let refusal = self.remote.push(Some(&commit), &[], &[]).err();
             if refusal.is_none() {
-                *tip = Some(commit);
+                *tip = Some(commit.to_string());
             }
             Ok(refusal.map(|it| it.why))
         };

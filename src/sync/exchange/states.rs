@@ -1,27 +1,19 @@
 //! The states of checkouts, on a remote. Only its own checkout ever sends one, and only its own person fetches it.
 
 use super::{GitExchange, KnownCaptures};
-use crate::git::Ref;
 use crate::support::error::Result;
-use crate::sync::git::RemoteRefs;
+use crate::sync::remote::RemoteRefs;
 use crate::work::Capture;
 use crate::work::kept::{COPIES, RefName};
 use crate::work::state::{has_expired, is_state};
 
 impl GitExchange<'_> {
     /// Removes the states here that have expired, and those from elsewhere that the remote no longer has.
-    pub(super) fn drop_old_states(&self, kept: &[Ref], there: &RemoteRefs) -> Result<()> {
+    pub(super) fn drop_old_states(&self, known: &KnownCaptures, there: &RemoteRefs) -> Result<()> {
         let mut old = Vec::new();
-        let states = Vec::from_iter(kept.iter().filter(|it| is_state(&it.name)));
-        if states.is_empty() {
-            return Ok(());
-        }
-        let copies = self.checkout.refs(&[COPIES])?;
-        for state in states
-            .into_iter()
-            .chain(copies.iter().filter(|it| is_state(&it.name)))
-        {
-            let facts = Capture::find(&self.checkout, &state.commit)?
+        let here = known.kept.iter().chain(&known.copies);
+        for state in here.filter(|it| is_state(&it.name)) {
+            let facts = Capture::find(self.checkout, &state.commit)?
                 .unwrap_or_default()
                 .facts;
             let is_withdrawn = facts.edition.is_some()

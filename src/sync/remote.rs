@@ -2,21 +2,20 @@
 //!
 //! The records are the files of one ref, whose commits only ever add some. Each capture has a ref of its own.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use chrono::Utc;
 
-use crate::git::program::{GitCall, GitProgram};
-use crate::git::{Checkout, CommitId, OUR_ADDRESS, Ref, committer_address, is_commit_id};
-use crate::support::input::MIB;
+use crate::git::program::GitProgram;
+use crate::git::{Checkout, CommitId, Ref, is_commit_id};
+use crate::support::advice::Advice;
+use crate::support::error::Error;
 use crate::support::record::{new_id, short_digest};
 use crate::work::kept::{REFS, RefName};
 
 const RECORDS: &str = "refs/sdd/records";
-const LARGEST_RECORD: usize = MIB;
 /// This is time enough to type a password, and to send a large first capture.
 pub const PATIENCE: Duration = Duration::from_secs(600);
 /// This many refs fit on a command line of every system.
@@ -24,13 +23,18 @@ const REFS_AT_ONCE: usize = 100;
 
 pub struct GitRemote {
     git: GitProgram,
+    pub checkout: Checkout,
     /// A remote's name, a URL or a path.
     pub name: String,
     /// It is the name too, unless pushes go to another URL. What was pushed must be read from there.
     pushed_to: String,
     /// Where pushes go.
     pub url: String,
+    /// Git would force every ref onto it.
+    pub is_mirror: bool,
     pub skips_hook: bool,
+    /// The names of all the checkout's remotes.
+    all: BTreeSet<String>,
 }
 
 pub struct PushFailure {
@@ -49,55 +53,67 @@ impl From<anyhow::Error> for PushFailure {
 }
 
 /// The remote's refs at one moment.
-#[derive(PartialEq)]
+#[derive(Default)]
 pub struct RemoteRefs {
     pub records: Option<String>,
     /// Each name has its commit.
     pub captures: BTreeMap<String, String>,
+    branches: BTreeMap<String, String>,
+}
+
+impl RemoteRefs {
+    /// Whether a sync has changed the remote since `earlier`. Pushes of branches do not count.
+    pub fn were_synced_since(&self, earlier: &Self) -> bool {
+        self.records != earlier.records || self.captures != earlier.captures
+    }
 }
 
 impl GitRemote {
+    /// As [`Self::find`], for a caller that cannot do without one.
+    pub fn open(checkout: &Checkout, name: Option<&str>) -> Result<Self, Error> {
+        let none = || Error::invalid("this checkout has no one remote to sync with");
+        Self::find(checkout, name)?.ok_or_else(|| none().advise(Advice::NameRemote))
+    }
+
     /// With no `name` it is where `git push` would go, or else the only remote.
-    pub fn open(top: &Path, name: Option<&str>) -> anyhow::Result<Option<Self>> {
-        let git = GitProgram {
-            patience: PATIENCE,
-            may_prompt: true,
-            ..GitProgram::new(top)
+    pub fn find(checkout: &Checkout, name: Option<&str>) -> anyhow::Result<Option<Self>> {
+        let remotes = checkout.remotes()?;
+        let settings = checkout.settings(r"^(branch|remote)\.")?;
+        let all: BTreeSet<String> = remotes.keys().cloned().collect();
+        let name = match name {
+            Some(name) => Some(name.to_owned()),
+            None => push_remote(checkout.branch()?.as_deref(), &settings, &all),
         };
-        let remotes = git.call(&["remote"]).text()?;
-        let remotes: Vec<&str> = remotes.lines().collect();
-        let Some(name) = name.map(str::to_owned).or(push_remote(&git, &remotes)?) else {
-            return Ok(None);
-        };
-        let (mut pushed_to, mut push_url) = (name.clone(), name.clone());
-        if remotes.contains(&&*name) {
-            let url = |options: &[&str]| {
-                let args = [&["remote", "get-url"], options, &["--", &name]].concat();
-                git.call(&args).text()
-            };
-            let push_urls = url(&["--push", "--all"])?;
-            ensure!(
-                push_urls.lines().count() == 1,
-                "{name} pushes to several URLs; name one of them"
-            );
-            push_url.clone_from(&push_urls);
-            if push_urls != url(&[])? {
-                pushed_to = push_urls;
-            }
-        }
+        let Some(name) = name else { return Ok(None) };
+        let urls = remotes.get(&name).cloned().unwrap_or_default();
+        ensure!(
+            urls.push.len() <= 1,
+            "{name} pushes to several URLs; name one of them"
+        );
+        let mirror = settings.get(&format!("remote.{name}.mirror"));
+        let other_url = urls.push.first().filter(|url| **url != urls.fetch);
         Ok(Some(Self {
-            git,
-            name,
-            pushed_to,
-            url: push_url,
+            git: GitProgram {
+                patience: PATIENCE,
+                may_prompt: true,
+                ..GitProgram::new(checkout.top())
+            },
+            checkout: checkout.clone(),
+            pushed_to: other_url.unwrap_or(&name).clone(),
+            url: urls.push.first().unwrap_or(&name).clone(),
+            is_mirror: mirror.is_some_and(|it| git2::Config::parse_bool(it) == Ok(true)),
             skips_hook: false,
+            name,
+            all,
         }))
     }
 
     /// For a sync that runs while someone works in the checkout.
-    pub fn run_no_hooks(&mut self) {
+    pub fn without_hooks(mut self) -> Self {
         self.git.runs_hooks = false;
         self.skips_hook = true;
+        self.checkout = self.checkout.without_hooks();
+        self
     }
 
     /// Sends the content of the LFS files in `captures`, unless the `pre-push` hook is there to do that.
@@ -113,19 +129,17 @@ impl GitRemote {
         Ok(())
     }
 
-    /// The commits here that the remote has. If a branch there is at a commit that `checkout` lacks, it is taken to have
+    /// The commits here that the remote has. If a branch there is at a commit that this clone lacks, it is taken to have
     /// gone on from where git last saw it.
-    pub fn published(&self, checkout: &Checkout) -> anyhow::Result<Vec<CommitId>> {
-        let patterns = ["refs/heads/*", "refs/sdd/work/*"];
-        let lines = self.ask(&["ls-remote", "--refs"], &patterns).text()?;
+    pub fn published(&self, there: &RemoteRefs) -> anyhow::Result<Vec<CommitId>> {
         let mut published = Vec::new();
-        for (id, name) in lines.lines().filter_map(|line| line.split_once('\t')) {
+        for (name, id) in there.branches.iter().chain(&there.captures) {
             let branch = name
                 .strip_prefix("refs/heads/")
                 .filter(|_| self.pushed_to == self.name);
             let tracked = branch.map(|branch| format!("refs/remotes/{}/{branch}", self.name));
-            published.extend(match checkout.commit_of(id)? {
-                None => tracked.map_or(Ok(None), |it| checkout.commit_of(&it))?,
+            published.extend(match self.checkout.commit_of(id)? {
+                None => tracked.map_or(Ok(None), |it| self.checkout.commit_of(&it))?,
                 here => here,
             });
         }
@@ -134,33 +148,34 @@ impl GitRemote {
 
     /// Fetches from this remote if it has a name, and from `origin`. A stale ref would say that a remote has what it lacks.
     pub fn fetch_branches(&self) -> anyhow::Result<()> {
-        let remotes = self.git.call(&["remote"]).text()?;
-        for remote in remotes
-            .lines()
-            .filter(|it| [&*self.name, "origin"].contains(it))
-        {
-            self.git
-                .call(&["fetch", "--quiet", "--prune", "--end-of-options", remote])
-                .bytes()?;
+        for remote in &self.all {
+            if [&*self.name, "origin"].contains(&&**remote) {
+                let fetch = ["fetch", "--quiet", "--prune", "--end-of-options", remote];
+                self.git.call(&fetch).bytes()?;
+            }
         }
         Ok(())
     }
 
     pub fn list(&self) -> anyhow::Result<RemoteRefs> {
-        let lines = self.ask(&["ls-remote", "--refs"], &["refs/sdd/*"]).text()?;
-        let refs = lines
-            .lines()
-            .filter_map(|line| line.split_once('\t'))
-            .filter(|(id, _)| is_commit_id(id));
-        let (records, others): (Vec<_>, Vec<_>) = refs.partition(|(_, name)| *name == RECORDS);
-        let records = records.first().map(|(id, _)| (*id).to_owned());
-        Ok(RemoteRefs {
-            records,
-            captures: (others.into_iter())
-                .filter(|(_, name)| RefName(name).is_valid())
-                .map(|(id, name)| (name.to_owned(), id.to_owned()))
-                .collect(),
-        })
+        let list = ["ls-remote", "--refs", "--end-of-options", &self.pushed_to];
+        let lines = self
+            .git
+            .call(&list)
+            .args(&["refs/sdd/*", "refs/heads/*"])
+            .text()?;
+        let mut refs = RemoteRefs::default();
+        for (id, name) in lines.lines().filter_map(|line| line.split_once('\t')) {
+            ensure!(is_commit_id(id), "the remote has listed a malformed id");
+            if name == RECORDS {
+                refs.records = Some(id.to_owned());
+            } else if RefName(name).is_valid() {
+                refs.captures.insert(name.to_owned(), id.to_owned());
+            } else if name.starts_with("refs/heads/") {
+                refs.branches.insert(name.to_owned(), id.to_owned());
+            }
+        }
+        Ok(refs)
     }
 
     /// The id of each record's content, by its path.
@@ -168,24 +183,10 @@ impl GitRemote {
         let Some(commit) = &there.records else {
             return Ok(BTreeMap::new());
         };
-        let tracked = ["rev-parse", "--verify", "-q", &self.tracking_ref()];
-        if self.git.call(&tracked).text_if_any()?.as_ref() != Some(commit) {
+        if !self.is_tracking(commit)? {
             self.fetch(&self.pushed_to, &[], &[RECORDS])?;
         }
-        files_of(&self.git, commit)
-    }
-
-    pub fn read(&self, ids: &[&str]) -> anyhow::Result<Vec<Option<String>>> {
-        read_texts(&self.git, ids)
-    }
-
-    /// Makes the commit that adds `records`, each a plain path and its text, to those of `parent`.
-    pub fn commit_records(
-        &self,
-        parent: Option<&str>,
-        records: &[(String, String)],
-    ) -> anyhow::Result<String> {
-        commit_files(&self.git, parent.as_slice(), None, records)
+        self.checkout.plain_files_of(commit)
     }
 
     /// Fetches those of the captures `there` that have these `names`.
@@ -237,13 +238,6 @@ impl GitRemote {
     fn update_refs(&self, script: String) -> anyhow::Result<()> {
         let update = self.git.call(&["update-ref", "--stdin"]);
         update.input(script.into_bytes()).bytes().map(drop)
-    }
-
-    /// Git would force every ref onto a mirror.
-    pub fn is_mirror(&self) -> bool {
-        let key = format!("remote.{}.mirror", self.name);
-        let mirror = self.git.call(&["config", "--type=bool", &key]).text();
-        mirror.is_ok_and(|mirror| mirror == "true")
     }
 
     /// Fetches this many more commits behind those that a shallow clone has.
@@ -319,15 +313,16 @@ impl GitRemote {
         !self.skips_hook && path.text().is_ok_and(|it| self.git.top.join(it).is_file())
     }
 
-    fn ask(&self, command: &[&str], refs: &[&str]) -> GitCall {
-        self.git
-            .call(&[command, &["--end-of-options", &self.pushed_to], refs].concat())
-    }
-
     /// Keeps the remote's commit of records in a ref, so that the next fetch gets only what is new.
     pub fn track(&self, commit: &str) -> anyhow::Result<()> {
-        let update = ["update-ref", &self.tracking_ref(), commit];
-        self.git.call(&update).bytes().map(drop)
+        if !self.is_tracking(commit)? {
+            (self.checkout).set_ref(&self.tracking_ref(), &CommitId::parse(commit)?)?;
+        }
+        Ok(())
+    }
+
+    fn is_tracking(&self, commit: &str) -> anyhow::Result<bool> {
+        Ok(self.checkout.commit_of(&self.tracking_ref())?.as_deref() == Some(commit))
     }
 
     fn tracking_ref(&self) -> String {
@@ -340,89 +335,21 @@ fn copy_of(capture: &str, folder: &str) -> String {
 }
 
 /// The settings are tried in the order that `git push` has. One that names a URL counts as it does there.
-fn push_remote(git: &GitProgram, remotes: &[&str]) -> anyhow::Result<Option<String>> {
-    let branch = git.call(&["symbolic-ref", "--short", "-q", "HEAD"]);
-    let branch = branch.text_if_any()?.unwrap_or_default();
-    for key in [
-        format!("branch.{branch}.pushRemote"),
-        "remote.pushDefault".to_owned(),
+fn push_remote(
+    branch: Option<&str>,
+    settings: &BTreeMap<String, String>,
+    remotes: &BTreeSet<String>,
+) -> Option<String> {
+    let branch = branch.unwrap_or_default();
+    let keys = [
+        format!("branch.{branch}.pushremote"),
+        "remote.pushdefault".to_owned(),
         format!("branch.{branch}.remote"),
-    ] {
-        let name = git.call(&["config", &key]).text_if_any()?;
-        // A dot stands for this repository.
-        if let Some(name) = name.filter(|name| name != ".") {
-            return Ok(Some(name));
-        }
-    }
-    Ok(match remotes {
-        [only] => Some((*only).to_owned()),
-        _ => remotes.contains(&"origin").then(|| "origin".to_owned()),
-    })
-}
-
-/// The id of the content of each plain file in `commit`, by its path.
-pub fn files_of(git: &GitProgram, commit: &str) -> anyhow::Result<BTreeMap<String, String>> {
-    let files = git.call(&["ls-tree", "-r", "-z", commit]).text()?;
-    let plain = files
-        .split('\0')
-        .filter_map(|line| line.strip_prefix("100644 blob ")?.split_once('\t'));
-    Ok(plain
-        .map(|(id, path)| (path.to_owned(), id.to_owned()))
-        .collect())
-}
-
-/// Reads these blobs. One that is too large or is not text comes back as `None`.
-pub fn read_texts(git: &GitProgram, ids: &[&str]) -> anyhow::Result<Vec<Option<String>>> {
-    let ask = |option, ids: &[&str]| {
-        let lines: String = ids.iter().flat_map(|id| [*id, "\n"]).collect();
-        git.call(&["cat-file", option]).input(lines.into())
-    };
-    let sizes = ask("--batch-check=%(objectsize)", ids).text()?;
-    let sizes: Vec<Option<usize>> = sizes
-        .lines()
-        .map(|size| size.parse().ok().filter(|size| *size <= LARGEST_RECORD))
-        .collect();
-    let small: Vec<&str> = ids
+    ];
+    // A dot stands for this repository.
+    let named = keys
         .iter()
-        .zip(&sizes)
-        .filter(|(_, size)| size.is_some())
-        .map(|(id, _)| *id)
-        .collect();
-    let contents = ask("--batch=-", &small).bytes()?;
-    // Each is the line `-`, the content, and a line break.
-    let mut rest = &contents[..];
-    let mut next = |size: usize| {
-        let (whole, after) = rest.split_at_checked(size + 3)?;
-        rest = after;
-        String::from_utf8(whole[2..size + 2].to_vec()).ok()
-    };
-    Ok(sizes.into_iter().map(|size| next(size?)).collect())
-}
-
-/// Makes a commit, on no ref, of the first parent's files and `files`. `start` is a command of `git fast-import` that
-/// comes before them.
-pub fn commit_files(
-    git: &GitProgram,
-    parents: &[&str],
-    start: Option<&str>,
-    files: &[(String, String)],
-) -> anyhow::Result<String> {
-    let now = Utc::now().timestamp();
-    let address = committer_address(&git.top);
-    let mut script = "commit refs/sdd/unkept\nmark :1\n".to_owned();
-    script += &format!("author sdd <{OUR_ADDRESS}> {now} +0000\n");
-    script += &format!("committer sdd <{address}> {now} +0000\ndata 12\nAdd records\n");
-    for (place, parent) in parents.iter().enumerate() {
-        let command = if place == 0 { "from" } else { "merge" };
-        script += &format!("{command} {parent}\n");
-    }
-    script.extend(start.map(|command| format!("{command}\n")));
-    for (path, text) in files {
-        script += &format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len());
-    }
-    script += "\nget-mark :1\nreset refs/sdd/unkept\n\ndone\n";
-    let import = git.call(&["fast-import", "--quiet", "--done"]);
-    let commit = import.input(script.into_bytes()).text()?;
-    ensure!(is_commit_id(&commit), "git did not name the commit");
-    Ok(commit)
+        .find_map(|key| settings.get(key).filter(|it| *it != "."));
+    let only = remotes.first().filter(|_| remotes.len() == 1);
+    named.or(only).or(remotes.get("origin")).cloned()
 }
