@@ -289,7 +289,8 @@ impl Project {
     pub fn explain(&self, mut error: Error) -> Error {
         if self.has_no_tasks_yet(&error) {
             let message = "no tasks yet: this project has no local list, and no Bernstein server answers at its default port";
-            return error.reworded(message, [Advice::StartLocalList, Advice::FetchTasks]);
+            let fetch = Advice::run("to fetch the tasks of another clone, run {}", "sdd sync");
+            return error.reworded(message, [Advice::StartLocalList, fetch]);
         }
         let is_unanswered = error.kind() == ErrorKind::Server;
         if is_unanswered && self.workspace.journal().exists() {

@@ -10,6 +10,7 @@ use crate::run::archive;
 use crate::run::gate::{Condition, Violation};
 use crate::run::snapshot::checkpoint::{self, Outcome, Request};
 use crate::run::snapshot::{Details, SnapshotOptions};
+use crate::support::advice::Advice;
 use crate::support::error::{Error, ErrorKind, Result};
 use crate::support::input;
 use crate::support::words::{clip, count};
@@ -175,6 +176,8 @@ pub fn verdict(outcome: &Outcome) -> Result<()> {
             message += &format!("\n- … and {} more", jobs.len() - MAX_NAMED);
         }
     }
-    Err(Error::new(ErrorKind::Gate, message)
-        .hint("the snapshot is saved; `sdd show --all` lists every job"))
+    Err(Error::new(ErrorKind::Gate, message).advise(Advice::run(
+        "the snapshot is saved; {} lists every job",
+        "sdd show --all",
+    )))
 }

@@ -1,4 +1,5 @@
 use super::advice;
+use super::given::GivenOptions;
 use super::options::CallerArgs;
 use super::ui::Ui;
 use crate::mcp;
@@ -27,6 +28,8 @@ impl Args {
             ));
         }
         let (project, agent) = self.caller.open_named(ui)?;
-        mcp::serve(project, agent, advice::word)
+        mcp::serve(project, agent, |it| {
+            advice::word(it, &GivenOptions::default())
+        })
     }
 }

@@ -6,8 +6,8 @@ mod audit;
 mod checkpoint;
 mod completions;
 mod diff;
+mod given;
 mod help;
-mod hints;
 mod hook;
 mod inbox;
 mod list;
@@ -40,7 +40,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::secrets::Secrets;
 use crate::support::error::{Error, Result};
-use hints::GivenOptions;
+use given::GivenOptions;
 use ui::Ui;
 
 /// Record where work by AI agents stands, and pick it up again

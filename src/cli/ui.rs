@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::advice;
-use super::hints::GivenOptions;
+use super::given::GivenOptions;
 use super::options::{CallerArgs, Format, General, SourceArgs, is_dumb_terminal, named_agent};
 use crate::notes::{agent, caller};
 use crate::project::Project;
@@ -185,11 +185,7 @@ impl Ui {
             Some(project) => outcome.map_err(|error| project.explain(error)),
             None => outcome,
         };
-        let word = |advice: &_| match advice {
-            Advice::ReadJournal => (self.given.again_offline())
-                .map(|command| format!("`{command}` {}", advice::word(advice))),
-            _ => Some(self.given.add_within(&advice::word(advice))),
-        };
+        let word = |advice: &_| advice::word(advice, &self.given);
         let error = outcome
             .err()
             .map(|error| error.presented(word, &self.secrets));

@@ -27,12 +27,12 @@ const PATCH_SERIES: &str = "patch series";
 /// A `git stash pop` or a `git merge --squash` that meets a conflict leaves no sign of itself but in the index.
 pub const CONFLICT_RESOLUTION: &str = "conflict resolution";
 
-/// The arguments with which git gives up `operation`.
+/// The command with which git gives up `operation`.
 pub fn way_to_abort(operation: &str) -> String {
     match operation {
-        PATCH_SERIES => "am --abort".to_owned(),
-        CONFLICT_RESOLUTION => "reset --merge".to_owned(),
-        _ => format!("{operation} --abort"),
+        PATCH_SERIES => "git am --abort".to_owned(),
+        CONFLICT_RESOLUTION => "git reset --merge".to_owned(),
+        _ => format!("git {operation} --abort"),
     }
 }
 

@@ -36,7 +36,7 @@ const LONGEST_WARNING: usize = 240;
 pub fn serve(
     project: Project,
     agent: Option<String>,
-    for_owner: fn(&Advice) -> String,
+    for_owner: fn(&Advice) -> Option<String>,
 ) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
@@ -65,7 +65,7 @@ pub fn serve(
 struct AgentConnection {
     project: Project,
     agent: Option<String>,
-    for_owner: fn(&Advice) -> String,
+    for_owner: fn(&Advice) -> Option<String>,
 }
 
 struct ToolServer(Arc<AgentConnection>);

@@ -223,14 +223,14 @@ pub fn named_capture(checkout: &Checkout, typed: &str) -> Result<Capture> {
         let why = format!(
             "a capture is named by at least {SHORTEST_ID} digits of its id, and not by `{typed}`"
         );
-        return Err(Error::invalid(why).advise(Advice::FindCapture));
+        return Err(Error::invalid(why).advise(find_capture()));
     }
     match checkout.commit_of(typed)? {
         Some(commit) => Ok(Capture::read(checkout, &commit)?),
         None => {
             let why =
                 format!("no capture here has an id that starts with {typed}, or more than one has");
-            Err(Error::other(why).advise(Advice::FindCapture))
+            Err(Error::other(why).advise(find_capture()))
         }
     }
 }
@@ -254,14 +254,11 @@ pub fn write_error(error: anyhow::Error, what: &str) -> Error {
         Ok(refusal) => refusal,
         Err(error) => return Error::from(error).context(what),
     };
-    let error = Error::refused(format!("{what}, since {refusal}"));
-    match refusal {
-        Refusal::Uncaptured(files) => error.advise(Advice::MoveAway(files)),
-        Refusal::Staged(files) => error.advise(Advice::Unstage(files)),
-        Refusal::Operation(name) | Refusal::Began(name) => error.advise(Advice::EndOperation(name)),
-        Refusal::Detached(head) => error.advise(Advice::KeepOnBranch(head.to_string())),
-        _ => error,
-    }
+    Error::refused(format!("{what}, since {refusal}")).advise(refusal.way_out())
+}
+
+pub fn find_capture() -> Advice {
+    Advice::run("{} shows the captures", "sdd work list")
 }
 
 /// A checkout whose files a command means to change. Where the git folder may only be read, the command can still

@@ -7,6 +7,7 @@ use super::open::Workflow;
 use super::rules::check_text;
 use super::{caller, capturing, waiting};
 use crate::project::Project;
+use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::words::quoted;
 use crate::tasks::Phase;
@@ -66,12 +67,10 @@ pub fn finish(
         let error = Error::refused(format!(
             "task {id} is still yours, since no capture has its latest commits on {branch}"
         ));
-        let stay = format!(
-            "if its work is on this branch, run `sdd accept {}` first",
-            quoted(id)
-        );
+        let accept = format!("sdd accept {}", quoted(id));
+        let stay = Advice::run("if its work is on this branch, run {} first", accept);
         let go = "switch to that branch and try again, or leave them out with `--no-work`";
-        return Err(error.hint(go).hint(stay));
+        return Err(error.hint(go).advise(stay));
     }
     let captured = captured.map(|captured| captured.summary);
 

@@ -6,6 +6,7 @@ use super::records::{Revision, TakeoverEvent, TakeoverStep};
 use crate::secrets::Secrets;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
+use crate::support::words::quoted;
 use crate::tasks::tracker::Correction;
 use crate::tasks::{HeldTask, Phase, Task};
 
@@ -159,7 +160,8 @@ impl TaskAccess {
     }
 
     fn reopen(&self) -> Advice {
-        Advice::Reopen(self.task().id.clone())
+        let reopen = format!("sdd task reopen {}", quoted(&self.task().id));
+        Advice::run("to take this task up again, reopen it: {}", reopen)
     }
 
     fn is_claim_of(&self, event: &TakeoverEvent) -> bool {

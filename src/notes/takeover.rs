@@ -17,6 +17,7 @@ use crate::project::Project;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::ids;
+use crate::support::words::quoted;
 use crate::tasks::Task;
 use crate::tasks::tracker::Verdict;
 
@@ -56,7 +57,8 @@ impl Answerer<'_> {
         let error = Error::refused(format!(
             "only a person answers a takeover request, and you are acting as the agent {agent}"
         ));
-        Err(error.advise(Advice::AnswerAsAPerson))
+        let hint = "ask the owner to run this in a terminal of their own, without --agent or SDD_AGENT and outside an agent's worktree";
+        Err(error.hint(hint))
     }
 }
 
@@ -125,7 +127,7 @@ pub fn approve(
     let (request, _lock) = lock_request(project, typed, answerer)?;
     let workflow = Workflow::open(project)?;
     let mut access = move_claim(&workflow, &request)?;
-    let again = || Advice::ApproveAgain(request.task_id.clone());
+    let again = || approve_again(&request);
     workflow
         .protect(&mut access)
         .map_err(|error| error.advise(again()))?;
@@ -190,7 +192,7 @@ fn move_claim(workflow: &Workflow<'_>, request: &TakeoverEvent) -> Result<TaskAc
     let outcome = changes.give(before.task(), agent);
 
     // Only the server knows how far that got, since a reply can be lost after its request took effect.
-    let again = Advice::ApproveAgain(task_id.clone());
+    let again = approve_again(request);
     let after = workflow.look_up(task_id, agent).map_err(|error| {
         let states = format!("task {task_id} may be with its holder, open, or with {agent}");
         error
@@ -265,14 +267,14 @@ fn lock_request(
         let error = Error::refused(format!(
             "no such takeover request is open for task {task_id}; it may have been answered already"
         ));
-        return Err(error.advise(Advice::ListTakeovers));
+        return Err(error.advise(list_requests()));
     };
     if let Some(other) = requests.iter().find(|other| other.agent != request.agent) {
         let error = Error::invalid(format!(
             "both {} and {} have asked for task {task_id}",
             other.agent, request.agent
         ));
-        return Err(error.advise(Advice::NameAsker));
+        return Err(error.hint("say whose request you mean with --for AGENT"));
     }
     Ok((request, lock))
 }
@@ -292,7 +294,23 @@ fn only_requested_task(project: &Project, answerer: &Answerer<'_>) -> Result<Str
         }
     }
     let only = candidate::at_most_one(&tasks, "with an open takeover request")?;
-    only.ok_or_else(|| {
-        Error::refused("no such takeover request is open").advise(Advice::ListTakeovers)
-    })
+    only.ok_or_else(|| Error::refused("no such takeover request is open").advise(list_requests()))
+}
+
+/// The way out where the task is another's.
+pub fn by_a_person(task_id: &str) -> Advice {
+    let take = format!("sdd resume {} --take", quoted(task_id));
+    Advice::run("a person can take one over, as in {}", take)
+}
+
+fn approve_again(request: &TakeoverEvent) -> Advice {
+    let approve = format!("sdd takeover approve {}", quoted(&request.task_id));
+    Advice::run(
+        "run {} again; it goes on from whatever state the task is in",
+        approve,
+    )
+}
+
+fn list_requests() -> Advice {
+    Advice::run("{} shows the open requests", "sdd takeover list")
 }

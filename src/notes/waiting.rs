@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::open::Workflow;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
-use crate::support::words::{clip, some_of};
+use crate::support::words::{clip, quoted, some_of};
 use crate::tasks::queue::{FinishedWork, Wait};
 use crate::tasks::{JobIndex, Phase, Task};
 
@@ -43,9 +43,9 @@ pub(super) fn require_ready(workflow: &Workflow<'_>, task: &Task) -> Result<()> 
         "task {} cannot be taken yet: it waits on a task that is not done: {blockers}",
         task.id
     ));
-    Err(error
-        .advise(Advice::FindReadyTask)
-        .advise(Advice::Cancel(task.id.clone())))
+    let cancel = format!("sdd task cancel {}", quoted(&task.id));
+    let cancel = Advice::run("if the task is a mistake, cancel it: {}", cancel);
+    Err(error.advise(Advice::FindReadyTask).advise(cancel))
 }
 
 /// The unfinished jobs that wait on any attempt of the job of `task_id`.

@@ -9,10 +9,11 @@ use anyhow::Context;
 use super::revert::{EarlierHead, Reverted};
 use super::step_summary::StepSummary;
 use crate::git::{Checkout, CommitId, short};
-use crate::notes::capturing::{self, Writer, write_error};
+use crate::notes::capturing::{self, Writer, find_capture, write_error};
 use crate::project::Project;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
+use crate::support::words::quoted;
 use crate::work::steps::select::{Selection, Steps, is_callers};
 use crate::work::steps::{Step, store};
 use crate::work::undo::{self, Reversal};
@@ -97,7 +98,8 @@ pub fn reverse(
     if let Some((top, later)) = elsewhere.iter().find(|(_, other)| other.at > step.at) {
         let later = project.secrets.redacted(StepSummary::of(later).in_words());
         let why = format!("the last action is in the worktree {top}: {later}");
-        return Err(Error::refused(why).advise(Advice::UndoIn(top.clone())));
+        let there = format!("sdd undo -C {}", quoted(top));
+        return Err(Error::refused(why).advise(Advice::run("{} takes that back", there)));
     }
     let selection = match request {
         Request::Turn => steps.turn_of(step),
@@ -175,14 +177,14 @@ fn choose<'a>(
                 Err(nothing("that step has been taken back"))
             }
             Some(step) => Ok(step),
-            None => Err(nothing("no step ended in that capture").advise(Advice::FindCapture)),
+            None => Err(nothing("no step ended in that capture").advise(find_capture())),
         };
     }
     if *request == Request::Redo {
         let why = "there is nothing to redo: no undo has come since the last action";
         return steps
             .to_redo(session)
-            .ok_or_else(|| Error::other(why).advise(Advice::FindCapture));
+            .ok_or_else(|| Error::other(why).advise(find_capture()));
     }
     let is_meant = |step: &Step| {
         is_callers(step, session) && (*request != Request::Turn || step.turn().is_some())
@@ -194,11 +196,12 @@ fn choose<'a>(
             None => "no change of an agent or of sdd is left",
         });
         error.advise(match steps.last(|_| true).map(StepSummary::of) {
-            Some(last) => Advice::UndoAnothers(
-                short(&last.capture),
-                project.secrets.redacted(last.in_words()),
-            ),
-            None => Advice::FindCapture,
+            Some(last) => {
+                let step = project.secrets.redacted_record(last);
+                let undo = format!("sdd undo {}", short(&step.capture));
+                Advice::run(&format!("{{}} takes back {}", step.in_words()), undo)
+            }
+            None => find_capture(),
         })
     })
 }
@@ -212,19 +215,28 @@ fn refused(
     let mut steps = selection.spans.iter().copied().flatten();
     let ends = steps.clone().next().zip(steps.next_back());
     let advice = match (error.downcast_ref(), ends) {
-        (Some(Refusal::Unnamed(_)), _) if *request == Request::Turn => Some(Advice::FindCapture),
+        (Some(Refusal::Unnamed(_)), _) if *request == Request::Turn => Some(find_capture()),
         (Some(Refusal::Unnamed(_)), Some((_, last))) => {
-            Some(Advice::UndoByName(short(&last.after)))
+            let words = "{} takes back what it can of that step all the same";
+            Some(Advice::run(
+                words,
+                format!("sdd undo {}", short(&last.after)),
+            ))
         }
-        (Some(Refusal::Other(_)), Some((first, last))) => Some(Advice::CompareCaptures(
-            first.before.to_string(),
-            last.after.to_string(),
-        )),
+        (Some(Refusal::Other(_)), Some((first, last))) => {
+            let diff = format!(
+                "sdd work diff {} {}",
+                short(&first.before),
+                short(&last.after)
+            );
+            Some(Advice::run(
+                "to take it back by hand, see what that step did: {}",
+                diff,
+            ))
+        }
         _ => None,
     };
-    advice
-        .into_iter()
-        .fold(write_error(error, what), Error::advise)
+    write_error(error, what).advise(advice)
 }
 
 fn report(

@@ -99,8 +99,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn advise(mut self, advice: Advice) -> Self {
-        self.advice.push(advice);
+    pub(crate) fn advise(mut self, advice: impl Into<Option<Advice>>) -> Self {
+        self.advice.extend(advice.into());
         self
     }
 

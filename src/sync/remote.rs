@@ -72,7 +72,7 @@ impl GitRemote {
     /// As [`Self::find`], for a caller that cannot do without one.
     pub fn open(checkout: &Checkout, name: Option<&str>) -> Result<Self, Error> {
         let none = || Error::invalid("this checkout has no one remote to sync with");
-        Self::find(checkout, name)?.ok_or_else(|| none().advise(Advice::NameRemote))
+        Self::find(checkout, name)?.ok_or_else(|| none().advise(name_one()))
     }
 
     /// With no `name` it is where `git push` would go, or else the only remote.
@@ -328,6 +328,10 @@ impl GitRemote {
     fn tracking_ref(&self) -> String {
         format!("refs/sdd/remotes/{}", short_digest(&self.name))
     }
+}
+
+pub fn name_one() -> Advice {
+    Advice::run("name one, by its name or URL: {}", "sdd sync REMOTE")
 }
 
 fn copy_of(capture: &str, folder: &str) -> String {

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::exchange::{self, SyncOptions, Synced};
-use super::remote::GitRemote;
+use super::remote::{self, GitRemote};
 use crate::git::{self, OUR_ADDRESS, Ref};
 use crate::notes::{agent, capturing};
 use crate::project::Project;
 use crate::session::travel;
-use crate::support::advice::Advice;
 use crate::support::atomic;
 use crate::support::error::{Error, Result};
 use crate::support::record::short_digest;
@@ -34,7 +33,7 @@ pub fn turn(project: &Project, remote: &GitRemote, is_on: bool) -> Result<()> {
     let mut remotes = chosen_remotes(project);
     if !is_on && !remotes.is_empty() && !remotes.contains(&url) {
         let why = "sessions are on for another remote, and not for this one";
-        return Err(Error::refused(why).advise(Advice::NameRemote));
+        return Err(Error::refused(why).advise(remote::name_one()));
     }
     remotes.retain(|it| *it != url);
     remotes.extend(is_on.then_some(url));

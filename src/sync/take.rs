@@ -8,7 +8,7 @@ use super::{auto_sync, sharing};
 use crate::git::{self, Checkout, OUR_ADDRESS, short};
 use crate::notes::open::Workflow;
 use crate::notes::resume::{self, ResumeOptions, Resumed, ResumedState, ResumedWork};
-use crate::notes::takeover::Answerer;
+use crate::notes::takeover::{self, Answerer};
 use crate::notes::{agent, candidate, capturing};
 use crate::project::{Project, Source};
 use crate::session::travel;
@@ -190,7 +190,11 @@ fn choose<'a>(
                 Some(branch) => crate::support::words::quoted(branch),
                 None => format!("--capture {}", short(&first.commit)),
             };
-            Err(Error::invalid(why).advise(Advice::TakeOne(name)))
+            let take = format!("sdd resume --take {name}");
+            Err(Error::invalid(why).advise(Advice::run(
+                "name a task, a branch or a capture, as in {}",
+                take,
+            )))
         }
     }
 }
@@ -262,7 +266,7 @@ fn only_task(by_phase: [Tasks; 2]) -> Result<String> {
             let why = format!(
                 "no task is known to be yours, by git's user.email, and another's is taken only by its id:{listed}"
             );
-            return Err(Error::refused(why).advise(Advice::Take(first.id.clone())));
+            return Err(Error::refused(why).advise(takeover::by_a_person(&first.id)));
         }
     }
     Err(Error::other("there is no task to take").advise(Advice::FindTask))

@@ -2,9 +2,14 @@
 
 use std::fmt;
 
+use indexmap::IndexSet;
+
 use super::capture::Capture;
 use super::door::{Door, IGNORED};
 use crate::git::{Checkout, CommitId, CommitObject, Differences, Paths, TreePath, short};
+use crate::support::advice::Advice;
+use crate::support::error::Error;
+use crate::support::words::{quoted, some_of};
 
 #[derive(Default)]
 pub struct ScreenedCommits {
@@ -22,12 +27,23 @@ pub struct Finding {
     pub why: String,
 }
 
-impl Finding {
-    /// What to give to `--allow`.
-    pub fn name(&self) -> String {
-        let path = self.path.as_ref();
-        path.map_or_else(|| short(&self.commit), |path| format!(":/{path}"))
-    }
+/// Names what keeps some commits from leaving, and both ways out. Gives `None` if nothing does.
+pub fn held_back_error(findings: &[Finding]) -> Option<Error> {
+    let oldest = short(&findings.first()?.commit);
+    let flag = |finding: &Finding| match &finding.path {
+        Some(path) => format!("--allow={}", quoted(&format!(":/{path}"))),
+        None => format!("--allow={}", short(&finding.commit)),
+    };
+    let flags = Vec::from_iter(IndexSet::<String>::from_iter(findings.iter().map(flag))).join(" ");
+    let allow = Advice::run("if that may leave, run this again with {}", flags);
+    let rewrite =
+        format!("if not, take it out of commit {oldest} and those after it, as with {{}}");
+    let rewrite = Advice::run(&rewrite, "git rebase -i");
+    Some(
+        Error::other(some_of(findings, 10))
+            .advise(allow)
+            .advise(rewrite),
+    )
 }
 
 impl fmt::Display for Finding {

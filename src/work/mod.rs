@@ -53,7 +53,7 @@ pub use memory::{own_tracks, was_noted_here};
 pub use privacy::allow;
 pub use publish::Unpublished;
 pub use recorder::{Recorder, UNFINISHED_WRITE};
-pub use refusal::Refusal;
+pub use refusal::{Refusal, stash_advice};
 pub use summary::{CaptureSummary, LeftOut, OtherTasksEdit};
 pub use track::{HeldHere, is_state_job};
 pub use write::{Written, recover};

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use crate::git::path::names;
-use crate::git::{Branch, CommitId, Paths, short};
-use crate::support::words::some_of;
+use crate::git::{Branch, CommitId, GitStatus, Paths, short, way_to_abort};
+use crate::support::advice::Advice;
+use crate::support::words::{quoted, some_of};
 
 const MOST_NAMED: usize = 20;
 
@@ -48,6 +49,34 @@ impl Refusal {
         Err(refusal(names(paths)))
     }
 
+    /// What to do about it, where that is the same for every command.
+    pub fn way_out(&self) -> Option<Advice> {
+        let from_top = |file| quoted(&format!(":(top,literal){file}"));
+        let files = Vec::from_iter(self.files().iter().take(100).map(from_top)).join(" ");
+        let (words, command) = match self {
+            Self::Uncaptured(_) => (
+                "move it away, or stash it with",
+                format!("git stash --all -- {files}"),
+            ),
+            Self::Staged(_) => (
+                "if you do not need that, run",
+                format!("git reset -q -- {files}"),
+            ),
+            Self::Operation(name) | Self::Began(name) => {
+                ("finish it, or give it up with", way_to_abort(name))
+            }
+            Self::Detached(head) => (
+                "keep them with",
+                format!("git branch kept-{0} {0}", short(head)),
+            ),
+            _ => return None,
+        };
+        Some(Advice::run(
+            &format!("{words} {{}}, and try again"),
+            command,
+        ))
+    }
+
     /// The files that it is about.
     pub fn files(&self) -> &[String] {
         match self {
@@ -59,6 +88,16 @@ impl Refusal {
             _ => &[],
         }
     }
+}
+
+/// The way out where edits are in the way, if there are any. The stash must not take the files in `.sdd/` along.
+pub fn stash_advice(status: &GitStatus) -> Option<Advice> {
+    let stash = match status.has_untracked_records {
+        true => "git stash -u -- :/ ':(top,exclude,glob)**/.sdd/**'",
+        false => "git stash -u",
+    };
+    (!status.is_clean())
+        .then(|| Advice::run("set the edits here aside with {}, and try again", stash))
 }
 
 impl fmt::Display for Refusal {

@@ -201,7 +201,9 @@ fn open<'a>(project: &'a Project, agent: &str, typed: &str) -> Result<(Workflow<
     let had_a_run = project.workspace.runtime("spawner.pid").exists();
     let without_server = |error: Error| {
         if had_a_run {
-            error.advise(Advice::PlanNewRun)
+            let words =
+                "if the run is over, {} writes the plan for a new one, whose tasks can be resumed";
+            error.advise(Advice::run(words, "sdd plan"))
         } else {
             error
         }
@@ -292,7 +294,7 @@ fn holds_none(inbox: &Inbox) -> Error {
         .map(|it| format!("{} ({})", line(&it.task_id, &it.title), it.holder))
         .collect();
     let error = Error::refused(format!("{none}. Others hold these:{lines}"));
-    error.advise(Advice::Take(first.task_id.clone()))
+    error.advise(takeover::by_a_person(&first.task_id))
 }
 
 fn commits_since_note(project: &Project, task: &TaskWithNote) -> Vec<Commit> {

@@ -7,10 +7,12 @@ use crate::git::{Branch, Checkout, GitStatus, Ref, short};
 use crate::notes::job_work::{FoundWork, WorkSource};
 use crate::support::advice::Advice;
 use crate::support::error::Error;
-use crate::support::words::{count, some_of};
+use crate::support::words::{count, quoted, some_of};
 use crate::work::choose::Reason;
 use crate::work::resume::{Arrival, Manner, Route};
-use crate::work::{Capture, Cause, LeftOut, OtherTasksEdit, Refusal, is_state_job, log};
+use crate::work::{
+    Capture, Cause, LeftOut, OtherTasksEdit, Refusal, is_state_job, log, stash_advice,
+};
 
 /// These make an agent's client or a shell run commands, so whoever wrote them can run code here.
 const RUN_COMMANDS: [&str; 9] = [
@@ -133,59 +135,66 @@ pub fn refused(
     work.state = WorkState::Conflict;
     work.files = refusal.files().to_vec();
     let commit = work.commit.clone().unwrap_or_default();
-    let status = GitStatus::of_watched_files(checkout)?;
-    let stash = Advice::Stash {
-        spares_records: status.has_untracked_records,
-    };
-    let stash = Some(stash).filter(|_| !status.is_clean());
+    let stash = stash_advice(&GitStatus::of_watched_files(checkout)?);
     // Bernstein merges only the branch that it gave to a spawned agent.
     let is_spawned = delivery.project.workspace.agent().is_some();
-    let name = work.branch.as_deref().unwrap_or("work").replace('/', "-");
-    let is_state = is_state_job(&delivery.task.task_id);
-    let on_new_branch = Advice::ResumeOnBranch {
-        task_id: Some(delivery.task.task_id.clone()).filter(|_| !is_state),
-        branch: format!("{name}-{}", short(&commit)),
-        capture: (is_state || delivery.options.capture.is_some()).then(|| short(&commit)),
-        take: delivery.options.approver.is_some(),
-    };
-    let ways_out = match refusal {
-        Refusal::Edits(_) | Refusal::Staged(_) => Vec::from_iter(stash),
+    let on_new_branch = on_new_branch(delivery, work.branch.as_deref(), &short(&commit));
+    let error = Error::refused(format!("the work was not brought, since {refusal}"));
+    Ok(match refusal {
+        Refusal::Edits(_) | Refusal::Staged(_) => error.advise(stash),
         Refusal::OtherTask(task_id, files) => {
             let edit = |path: &String| OtherTasksEdit {
                 path: path.clone(),
                 task_id: task_id.clone(),
             };
             work.of_other_tasks = files.iter().map(edit).collect();
-            Vec::from_iter(stash)
+            error.advise(stash)
         }
-        Refusal::Uncaptured(files) => vec![Advice::MoveAway(files.clone())],
-        Refusal::Operation(name) => vec![Advice::EndOperation(name.clone())],
-        Refusal::Detached(head) => vec![Advice::KeepOnBranch(head.to_string())],
         Refusal::Behind(branch, start) => {
             work.missing_base = Some(MissingBase {
                 commit: start.to_string(),
                 branch: Some(branch.to_string()),
             });
-            let on_new_branch = Some(on_new_branch).filter(|_| !is_spawned);
-            let merge = Advice::MergeBase(start.to_string());
-            on_new_branch.into_iter().chain([merge]).collect()
+            let words =
+                "take in the commits that the work starts from with {}, and then resume again";
+            let merge = Advice::run(words, format!("git merge --no-edit {start}"));
+            error
+                .advise((!is_spawned).then_some(on_new_branch))
+                .advise(merge)
         }
-        Refusal::Commits(_) | Refusal::EarlierWork if is_spawned => stash
-            .into_iter()
-            .chain([Advice::MergeByHand(commit)])
-            .collect(),
-        Refusal::NoCommit | Refusal::Began(_) | Refusal::Unnamed(_) | Refusal::Other(_) => {
-            Vec::new()
+        Refusal::Commits(_) | Refusal::EarlierWork if is_spawned => {
+            let words =
+                "merge it yourself: run {}, settle any conflict, and save a note before you commit";
+            error
+                .advise(stash)
+                .advise(Advice::run(words, format!("git merge --squash {commit}")))
         }
         Refusal::Commits(_)
         | Refusal::EarlierWork
         | Refusal::Diverged(_)
-        | Refusal::BranchName(_) => {
-            vec![on_new_branch]
-        }
-    };
-    let error = Error::refused(format!("the work was not brought, since {refusal}"));
-    Ok(ways_out.into_iter().fold(error, Error::advise))
+        | Refusal::BranchName(_) => error.advise(on_new_branch),
+        _ => error.advise(refusal.way_out()),
+    })
+}
+
+/// The `resume` that was refused, with a new branch. A checkout's state has no task, and is named by its capture.
+fn on_new_branch(delivery: &Delivery<'_>, branch: Option<&str>, capture: &str) -> Advice {
+    let is_state = is_state_job(&delivery.task.task_id);
+    let mut command = "sdd resume".to_owned();
+    if !is_state {
+        command += &format!(" {}", quoted(&delivery.task.task_id));
+    }
+    if delivery.options.approver.is_some() {
+        command += " --take";
+    }
+    if is_state || delivery.options.capture.is_some() {
+        command += &format!(" --capture {capture}");
+    }
+    let name = format!("{}-{capture}", branch.unwrap_or("work").replace('/', "-"));
+    Advice::run(
+        "{} gives the work on a new branch",
+        format!("{command} --branch {}", quoted(&name)),
+    )
 }
 
 /// What the checkout that made the capture had beside it.

@@ -18,10 +18,10 @@ use crate::support::ids;
 use crate::support::record::FORMAT_VERSION;
 use crate::support::words::some_of;
 use crate::sync::bundle::Bundle;
-use crate::sync::exchange::held_back_error;
 use crate::sync::records;
 use crate::tasks::tracker::bernstein::spawns::spawns_for;
 use crate::tasks::{Job, JobIndex, Phase, Task};
+use crate::work::commit_screen::held_back_error;
 use crate::work::kept::{self, RefName};
 use crate::work::{Capture, Unpublished};
 
@@ -43,9 +43,8 @@ pub fn pack(
 fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {
     let checkout = capturing::checkout(project)?;
     let (mut commits, branch) = commits_of_run(project, &checkout, state)?;
-    let findings = commits.screen()?;
-    if !findings.is_empty() {
-        return Err(held_back_error(&findings)
+    if let Some(error) = held_back_error(&commits.screen()?) {
+        return Err(error
             .context("the run's branch may not go into an archive")
             .hint("Bernstein pushes each merge, so change any secret in that commit"));
     }

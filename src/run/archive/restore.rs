@@ -207,12 +207,15 @@ pub fn merge(
         Err(error) => error,
     };
     let way_out = match error.downcast_ref() {
-        Some(Refusal::Commits(_)) => Some(Advice::MergeRun(tip.to_string())),
-        Some(Refusal::Edits(_)) => Some(Advice::Stash {
-            spares_records: GitStatus::of_watched_files(checkout)?.has_untracked_records,
-        }),
+        Some(Refusal::Commits(_)) => {
+            let words = "run {}, settle the conflicts and commit, and then try again";
+            Some(Advice::run(words, format!("git merge --no-edit {tip}")))
+        }
+        Some(Refusal::Edits(_)) => {
+            crate::work::stash_advice(&GitStatus::of_watched_files(checkout)?)
+        }
         _ => None,
     };
     let error = capturing::write_error(error, "the run's code was not merged");
-    Err(way_out.into_iter().fold(error, Error::advise))
+    Err(error.advise(way_out))
 }

@@ -10,9 +10,11 @@ use anyhow::Context;
 use super::bernstein;
 use crate::notes::capturing;
 use crate::project::Project;
+use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::{git_folder, lock};
 use crate::tasks::tracker::bernstein::run::RunFiles;
+use crate::work::Refusal;
 
 /// With these Bernstein stops its server once the tasks are done, which can be before the last merge.
 const WAITING: [&str; 3] = ["--wait", "--quiet", "-q"];
@@ -44,7 +46,8 @@ pub fn lock(project: &Project) -> Result<File> {
         .and_then(|()| lock::acquire(&path, Duration::ZERO))
         .with_context(|| format!("cannot lock {}", path.display()))?;
     lock.ok_or_else(|| {
-        Error::refused("another `sdd run` is going in this project").hint("`sdd watch` follows it")
+        Error::refused("another `sdd run` is going in this project")
+            .advise(Advice::run("{} follows it", "sdd watch"))
     })
 }
 
@@ -59,9 +62,7 @@ pub fn before_start(project: &Project, plan: Option<&Path>) -> Result<()> {
     }
     if let Some(operation) = checkout.operation() {
         let why = format!("git is in the middle of a {operation}");
-        return Err(
-            Error::refused(why).advise(crate::support::advice::Advice::EndOperation(operation))
-        );
+        return Err(Error::refused(why).advise(Refusal::Operation(operation).way_out()));
     }
     if !checkout.has_identity()? {
         let why = "git has no name and address to commit under, so every merge would fail";

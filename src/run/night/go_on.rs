@@ -13,7 +13,6 @@ use crate::run::snapshot::night::Night;
 use crate::run::snapshot::store::{self, StoredSnapshot};
 use crate::run::snapshot::{PartialState, artifacts};
 use crate::run::{archive, earlier};
-use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::words::some_of;
 use crate::sync::shallow;
@@ -72,7 +71,7 @@ pub fn take_over(
 ) -> Result<(PartialState, Plan)> {
     if !before.state.details {
         let why = format!("{} has no descriptions of its jobs", before.path.display());
-        return Err(Error::invalid(why).advise(Advice::KeepDetails));
+        return Err(Error::invalid(why).advise(plan::keep_details()));
     }
     let path = before.path.clone();
     let mut plan = |state: &mut PartialState| {

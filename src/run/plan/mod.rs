@@ -274,7 +274,7 @@ fn detailed_snapshot(project: &Project, reference: &str) -> Result<StoredSnapsho
         return Err(Error::invalid(
             "that snapshot has no descriptions, so its jobs cannot be given to anyone",
         )
-        .advise(Advice::KeepDetails));
+        .advise(keep_details()));
     }
     Ok(snapshot)
 }
@@ -322,4 +322,10 @@ fn as_text(note: &NoteText) -> String {
     lists.fold(note.progress.clone(), |text, (heading, entries)| {
         format!("{text}\n\n{heading}:\n- {}", entries.join("\n- "))
     })
+}
+
+/// The way out where a snapshot lacks what a plan needs.
+pub fn keep_details() -> Advice {
+    let words = "plan from the server or the journal, or from a snapshot of {}";
+    Advice::run(words, "sdd checkpoint --details")
 }

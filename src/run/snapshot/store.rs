@@ -190,8 +190,9 @@ pub fn find(project: &Project, reference: &str) -> Result<StoredSnapshot> {
     } else if by_path.exists() || input::is_stdin(&by_path) {
         StoredSnapshot::load(by_path)?
     } else {
+        let forms = "give latest, latest~N, an id from {}, or the path of a snapshot file";
         return Err(Error::other(format!("there is no snapshot `{reference}`"))
-            .advise(Advice::NameSnapshot));
+            .advise(Advice::run(forms, "sdd list")));
     };
     Ok(snapshot.redacted(project))
 }
@@ -235,5 +236,6 @@ pub fn too_few(folder: &Path, snapshots: usize) -> Error {
     } else {
         format!("only {}", count(snapshots, "snapshot"))
     };
-    Error::other(format!("{} has {have}", folder.display())).advise(Advice::TakeSnapshot)
+    Error::other(format!("{} has {have}", folder.display()))
+        .advise(Advice::run("take one with {}", "sdd checkpoint"))
 }

@@ -10,7 +10,6 @@ use std::cell::{LazyCell, OnceCell};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -22,10 +21,9 @@ use crate::project::Project;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::record;
-use crate::support::words::{clip, some_of};
+use crate::support::words::clip;
 use crate::tasks::tracker::Tracker;
 use crate::tasks::{Phase, Task};
-use crate::work::commit_screen::Finding;
 use crate::work::door::Occasion;
 use crate::work::kept::RefName;
 use crate::work::{LeftOut, state};
@@ -170,16 +168,6 @@ pub fn sync(
     Ok((synced, failure.or(fetch_failure)))
 }
 
-/// Names what keeps some commits from leaving, and both ways out.
-pub fn held_back_error(findings: &[Finding]) -> Error {
-    let names: IndexSet<String> = findings.iter().map(Finding::name).collect();
-    let lines: Vec<String> = findings.iter().map(ToString::to_string).collect();
-    let first = findings.first().map(|it| it.commit.to_string());
-    Error::other(some_of(&lines, 10))
-        .advise(Advice::Allow(Vec::from_iter(names)))
-        .advise(Advice::RewriteCommit(first.unwrap_or_default()))
-}
-
 impl GitExchange<'_> {
     /// Tries again for as long as other clones are quicker. Returns why the remote lacks something, if it does.
     fn pull_and_push(&self, mut refs: RemoteRefs, synced: &mut Synced) -> Result<Option<Error>> {
@@ -194,8 +182,9 @@ impl GitExchange<'_> {
                     return Ok(parcel.held_back_error());
                 }
                 Err(failure) if failure.is_by_hook => {
-                    let error = Error::other(failure.why);
-                    return Ok(Some(error.advise(Advice::SkipPushHook)));
+                    let words = "your pre-push hook has refused; to push without it, use {}";
+                    let skip = Advice::run(words, "sdd sync --no-verify");
+                    return Ok(Some(Error::other(failure.why).advise(skip)));
                 }
                 Err(_) => {}
             }

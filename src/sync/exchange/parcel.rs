@@ -4,9 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{
-    GitExchange, HeldBack, KnownCaptures, SentWork, Synced, Tally, held_back_error, states,
-};
+use super::{GitExchange, HeldBack, KnownCaptures, SentWork, Synced, Tally, states};
 use crate::git::path::names;
 use crate::git::{CommitId, Paths, Ref};
 use crate::project::{Project, Source};
@@ -15,7 +13,7 @@ use crate::sync::records::{self, RecordKind};
 use crate::sync::remote::RemoteRefs;
 use crate::tasks::Detail;
 use crate::work::choose::is_superseded;
-use crate::work::commit_screen::{Finding, ScreenedCommits};
+use crate::work::commit_screen::{Finding, ScreenedCommits, held_back_error};
 use crate::work::door::{Door, Leaving};
 use crate::work::kept::{self, RefName};
 use crate::work::state::is_state;
@@ -287,7 +285,7 @@ impl Parcel {
     }
 
     pub fn held_back_error(&self) -> Option<Error> {
-        (!self.findings.is_empty()).then(|| held_back_error(&self.findings))
+        held_back_error(&self.findings)
     }
 
     /// Fills in `synced` for a parcel that has arrived whole.

@@ -93,7 +93,11 @@ impl GitExchange<'_> {
             }
             // A remote that refuses even a commit with nothing new takes no record at all.
             if part == all && push(&[])?.is_some() {
-                return Ok(Some(Error::other(why).advise(Advice::OnlyPull)));
+                let pull = Advice::run(
+                    "where the remote may only be read, use {}",
+                    "sdd sync --pull",
+                );
+                return Ok(Some(Error::other(why).advise(pull)));
             }
             let middle = part.start.midpoint(part.end);
             parts.extend([middle..part.end, part.start..middle]);

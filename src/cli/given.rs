@@ -72,16 +72,6 @@ impl GivenOptions {
         shlex::try_join(words.iter().map(String::as_str)).ok()
     }
 
-    /// Completes each command that stands between backticks.
-    pub fn add_within(&self, text: &str) -> String {
-        let complete = |(place, part): (usize, &str)| match place % 2 {
-            0 => part.to_owned(),
-            _ => self.add_to(part),
-        };
-        let parts: Vec<String> = text.split('`').enumerate().map(complete).collect();
-        parts.join("`")
-    }
-
     pub fn add_to(&self, line: &str) -> String {
         let dir = self.dir.as_ref().map(|dir| format!("-C {dir}"));
         match (line.split_once(' '), &self.root, dir) {
