@@ -5,6 +5,7 @@ use super::ui::Ui;
 use crate::notes::records::{NoteText, Payload, UnsavedNote};
 use crate::notes::{agent, read, save, search};
 use crate::render;
+use crate::secrets::Texts;
 use crate::support::error::{Error, Result};
 use crate::support::input::{self, MIB};
 
@@ -123,7 +124,8 @@ impl Save {
             next_steps: self.next,
             open_questions: self.question,
         };
-        let mut piped: Vec<&mut String> = note.texts_mut().filter(|text| *text == "-").collect();
+        let mut piped = Vec::new();
+        note.each_text(&mut |text| piped.extend((text == "-").then_some(text)));
         let piped_files = [&self.input, &self.caller.source.from]
             .into_iter()
             .flatten()

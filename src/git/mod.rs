@@ -28,6 +28,7 @@ use git2::{ErrorCode, Oid, Repository};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::secrets::texts;
 use crate::support::error::Warnings;
 pub use checkout::{CONFLICT_RESOLUTION, Checkout, Position, way_to_abort};
 pub use head::{BranchMove, HeadMove, IndexReset};
@@ -58,6 +59,8 @@ pub struct Commit {
     pub sha: String,
     pub subject: String,
 }
+
+texts!(Commit { sha, subject } beside {});
 
 /// How far a commit is from HEAD.
 #[derive(Clone, Copy)]

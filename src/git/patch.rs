@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::path::records;
 use super::{Checkout, TreeId, TreePath};
+use crate::secrets::texts;
 
 #[derive(Serialize)]
 pub struct ChangedPath {
@@ -14,6 +15,8 @@ pub struct ChangedPath {
     pub lines_added: Option<u64>,
     pub lines_removed: Option<u64>,
 }
+
+texts!(ChangedPath { path } beside { change, lines_added, lines_removed });
 
 impl Checkout {
     pub fn changed_paths(&self, old: &TreeId, new: &TreeId) -> anyhow::Result<Vec<ChangedPath>> {

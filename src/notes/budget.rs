@@ -167,9 +167,9 @@ impl HasNotes for Resumed {
         let reasons = failures.filter_map(|failure| failure.reason.as_mut());
         let commits = self.commits_since_note.iter_mut();
         let subjects = commits.map(|commit| &mut commit.subject);
-        for text in reasons.chain(subjects).chain(work.texts_mut()) {
-            *text = clip(text, characters);
-        }
+        let mut cut = |text: &mut String| *text = clip(text, characters);
+        reasons.chain(subjects).for_each(&mut cut);
+        work.each_text(&mut cut);
     }
 }
 

@@ -9,6 +9,7 @@ use super::diff::Changes;
 use super::snapshot::notes::with_own_note;
 use super::snapshot::{PartialState, store};
 use crate::project::Project;
+use crate::secrets::texts;
 use crate::support::error::{Result, Warnings};
 use crate::support::words::count;
 use crate::tasks::{CodeState, Job, JobIndex, Phase, RunState};
@@ -82,11 +83,15 @@ pub struct Violation {
     pub jobs: Vec<Offender>,
 }
 
+texts!(Violation { reason, jobs } beside { condition });
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Offender {
     pub id: String,
     pub title: String,
 }
+
+texts!(Offender { id, title } beside {});
 
 pub struct Gate {
     conditions: BTreeSet<Condition>,

@@ -3,6 +3,7 @@
 
 mod names;
 mod shapes;
+mod texts;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -17,6 +18,8 @@ use regex_automata::{Input, MatchKind, PatternSet};
 use crate::support::words::without_colour;
 pub use names::is_file_of_secrets;
 use shapes::{SHAPES, Shape, is_harmless, suspect_lines};
+pub use texts::Texts;
+pub(crate) use texts::texts;
 
 const REDACTED: &str = "[REDACTED]";
 
@@ -25,12 +28,6 @@ const MARKER: &str = "gitleaks:allow";
 
 /// A shorter credential is an ordinary word as often as not, so text is not searched for it.
 const MIN_KNOWN_LENGTH: usize = 6;
-
-/// A record whose texts may have come from anywhere.
-pub trait Texts {
-    /// Every one, ids too.
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String>;
-}
 
 /// Credentials are ASCII, and ASCII classes compile in a fraction of the time of Unicode ones.
 fn ascii(shape: &Shape) -> String {
@@ -158,10 +155,9 @@ impl Secrets {
 
     /// Replaces every secret in `record`, and returns the kinds that it found.
     pub fn redact_all(&self, record: &mut impl Texts) -> BTreeSet<&'static str> {
-        record
-            .texts_mut()
-            .filter_map(|text| self.redact(text))
-            .collect()
+        let mut kinds = BTreeSet::new();
+        record.each_text(&mut |text| kinds.extend(self.redact(text)));
+        kinds
     }
 
     pub fn redacted_record<T: Texts>(&self, mut record: T) -> T {

@@ -11,6 +11,7 @@ use crate::notes::capturing::{self, Writer};
 use crate::notes::open::Workflow;
 use crate::notes::{caller, read};
 use crate::project::Project;
+use crate::secrets::texts;
 use crate::support::error::{Error, Result};
 use crate::support::ids;
 use crate::work::kept::{self, RefName};
@@ -59,6 +60,10 @@ pub struct ListedCapture {
     pub step: Option<ListedStep>,
 }
 
+texts!(ListedCapture {
+    commit, agent, task_id, branch, head, base, previous, operation, files, left_out, step
+} beside { made_at, cause, file_count });
+
 #[derive(Serialize)]
 pub struct ListedStep {
     #[serde(flatten)]
@@ -67,6 +72,8 @@ pub struct ListedStep {
     /// What it did to branches and stashes, and what it pushed.
     pub refs: Vec<String>,
 }
+
+texts!(ListedStep { summary, refs } beside { is_taken_back });
 
 #[derive(Serialize)]
 pub struct Comparison {
@@ -123,16 +130,13 @@ pub fn list(project: &Project, typed: Option<&str>, last: usize) -> Result<Captu
     let describe = |capture: &Capture| {
         let files = compare::changed_in_step(&checkout, capture)?;
         let step = steps.named(&capture.commit).map(|step| ListedStep {
-            summary: project.secrets.redacted_record(StepSummary::of(step)),
+            summary: StepSummary::of(step),
             is_taken_back: steps.is_taken_back(step),
-            refs: refs_in_words(step)
-                .map(|it| project.secrets.redacted(it))
-                .collect(),
+            refs: refs_in_words(step).collect(),
         });
-        Ok(ListedCapture {
-            step,
-            ..listed(project, capture, files)
-        })
+        Ok(project
+            .secrets
+            .redacted_record(listed(capture, files, step)))
     };
     let captures: Vec<ListedCapture> = captures.iter().map(describe).collect::<Result<_>>()?;
     let other_prompts = match typed {
@@ -211,15 +215,11 @@ pub fn diff(
     };
 
     let secrets = &project.secrets;
-    let mut files = checkout.changed_paths(&start, &end.tree)?;
-    for file in &mut files {
-        secrets.redact(&mut file.path);
-    }
     let mut comparison = Comparison {
         old: old_id,
         new: (old.is_none() || new.is_some()).then(|| end.commit.to_string()),
-        files,
-        left_out: left_out(project, &end),
+        files: secrets.redacted_record(checkout.changed_paths(&start, &end.tree)?),
+        left_out: secrets.redacted_record(left_out(&end)),
         patch: None,
         exact_patch: Vec::new(),
     };
@@ -237,37 +237,31 @@ pub fn diff(
     Ok(comparison)
 }
 
-fn listed(project: &Project, capture: &Capture, files: Vec<String>) -> ListedCapture {
-    let redacted = |text: &str| project.secrets.redacted(text);
-    let facts = &capture.facts;
+fn listed(capture: &Capture, mut files: Vec<String>, step: Option<ListedStep>) -> ListedCapture {
+    let file_count = files.len();
+    files.truncate(MOST_FILES);
     ListedCapture {
-        left_out: left_out(project, capture),
-        base: None,
-        step: None,
-        made_at: DateTime::from_timestamp(capture.made_at, 0).unwrap_or_default(),
         commit: capture.commit.to_string(),
-        cause: facts.cause,
-        agent: redacted(&capture.agent),
+        made_at: DateTime::from_timestamp(capture.made_at, 0).unwrap_or_default(),
+        cause: capture.facts.cause,
+        agent: capture.agent.clone(),
         task_id: capture
             .task_id()
             .filter(|id| !is_state_job(id))
-            .map(redacted),
-        branch: facts.position.branch.as_deref().map(redacted),
+            .map(str::to_owned),
+        branch: capture.branch().map(ToString::to_string),
         head: capture.head().map(ToString::to_string),
-        previous: facts.previous.as_ref().map(ToString::to_string),
-        operation: facts.operation.as_deref().map(redacted),
-        file_count: files.len(),
-        files: files
-            .iter()
-            .take(MOST_FILES)
-            .map(|it| redacted(it))
-            .collect(),
+        base: None,
+        previous: capture.facts.previous.as_ref().map(ToString::to_string),
+        operation: capture.facts.operation.clone(),
+        files,
+        file_count,
+        left_out: left_out(capture),
+        step,
     }
 }
 
-fn left_out(project: &Project, capture: &Capture) -> Vec<LeftOut> {
+fn left_out(capture: &Capture) -> Vec<LeftOut> {
     let files = capture.facts.left_out.iter().take(MOST_FILES);
-    files
-        .map(|file| project.secrets.redacted_record(file.into()))
-        .collect()
+    files.map(LeftOut::from).collect()
 }

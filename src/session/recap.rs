@@ -116,9 +116,7 @@ impl BranchRecap {
         let mut commits = commits.unwrap_or_default();
         let commit_count = commits.len();
         commits.truncate(MOST_COMMITS);
-        for commit in &mut commits {
-            project.secrets.redact(&mut commit.subject);
-        }
+        project.secrets.redact_all(&mut commits);
         Ok(Self {
             name: branch.map(|name| project.secrets.redacted(&*name)),
             commits,

@@ -8,7 +8,7 @@ use super::step_summary::{StepSummary, on_one_line};
 use crate::git::{self, TreePath};
 use crate::notes::capturing::{self, Writer, tree_path, write_error};
 use crate::project::Project;
-use crate::secrets::Texts;
+use crate::secrets::texts;
 use crate::support::error::Result;
 use crate::support::words::{age, client_name, count};
 use crate::work::{Cause, LeftOut, Written, restore};
@@ -36,29 +36,17 @@ pub struct Reverted {
     pub stays: Vec<String>,
 }
 
+texts!(Reverted {
+    commit, files, removed, skipped, earlier_head, steps, refs, stays
+} beside { dry_run, cause, is_redo, is_turn });
+
 #[derive(Serialize)]
 pub struct EarlierHead {
     pub commit: String,
     pub branch: Option<String>,
 }
 
-impl Texts for Reverted {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let skipped = self.skipped.iter_mut().flat_map(Texts::texts_mut);
-        let branch = self
-            .earlier_head
-            .iter_mut()
-            .flat_map(|head| &mut head.branch);
-        let files = self.files.iter_mut().chain(&mut self.removed);
-        let steps = self.steps.iter_mut().flat_map(Texts::texts_mut);
-        let others = self.refs.iter_mut().chain(&mut self.stays);
-        files
-            .chain(skipped)
-            .chain(branch)
-            .chain(steps)
-            .chain(others)
-    }
-}
+texts!(EarlierHead { commit, branch } beside {});
 
 impl Reverted {
     pub(super) fn of(written: Written, dry_run: bool) -> Self {

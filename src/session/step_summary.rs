@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use crate::git::path::names;
-use crate::secrets::Texts;
+use crate::secrets::texts;
 use crate::support::words::{age, client_name, clip, some_of};
 use crate::work::Cause;
 use crate::work::steps::{Author, Step};
@@ -27,6 +27,10 @@ pub struct StepSummary {
     pub prompted_at: Option<DateTime<Utc>>,
     pub has_ended: bool,
 }
+
+texts!(StepSummary {
+    capture, command, edited, client, prompt
+} beside { at, kind, prompted_at, has_ended });
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -86,13 +90,6 @@ impl StepSummary {
 
     pub fn short_command(&self) -> String {
         on_one_line(self.command.as_deref().unwrap_or_default(), LONGEST_COMMAND)
-    }
-}
-
-impl Texts for StepSummary {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let texts = self.command.iter_mut().chain(&mut self.prompt);
-        texts.chain(&mut self.edited).chain(&mut self.client)
     }
 }
 

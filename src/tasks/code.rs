@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::secrets::Texts;
+use crate::secrets::texts;
 
 const MOST_FILES: usize = 100;
 
@@ -30,6 +30,8 @@ pub struct Code {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failed_check: Option<String>,
 }
+
+texts!(Code { commit, location, files, model, failed_check } beside { state, file_count });
 
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -77,17 +79,5 @@ impl CodeState {
     /// Whether the run's branch is known to lack the code.
     pub fn is_unmerged(self) -> bool {
         !matches!(self, Self::Merged | Self::NothingToMerge | Self::Unknown)
-    }
-}
-
-impl Texts for Code {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let names = [
-            &mut self.commit,
-            &mut self.location,
-            &mut self.model,
-            &mut self.failed_check,
-        ];
-        names.into_iter().flatten().chain(&mut self.files)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Task;
 use super::run::RunState;
-use crate::secrets::Texts;
+use crate::secrets::{Texts, texts};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Holder {
@@ -48,6 +48,14 @@ impl Holder {
     }
 }
 
+impl Texts for Holder {
+    fn each_text<'a>(&'a mut self, visit: &mut impl FnMut(&'a mut String)) {
+        let (Self::Claimant(name) | Self::Spawned { agent: name, .. } | Self::Orchestrator(name)) =
+            self;
+        visit(name);
+    }
+}
+
 /// A task, with who holds it.
 #[derive(Debug, Clone)]
 pub struct HeldTask {
@@ -55,6 +63,8 @@ pub struct HeldTask {
     /// It is `None` if nobody holds the task, or if the tracker will not say who does.
     pub holder: Option<Holder>,
 }
+
+texts!(HeldTask { task, holder } beside {});
 
 impl HeldTask {
     /// A direct claim can look like the orchestrator's, so the name on the claim always counts too.
@@ -75,17 +85,5 @@ impl HeldTask {
 
     pub fn holder_name(&self) -> Option<&str> {
         self.holder.as_ref().map(Holder::name)
-    }
-}
-
-impl Texts for HeldTask {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let name = self.holder.as_mut().map(|holder| {
-            let (Holder::Claimant(name)
-            | Holder::Spawned { agent: name, .. }
-            | Holder::Orchestrator(name)) = holder;
-            name
-        });
-        self.task.texts_mut().chain(name)
     }
 }

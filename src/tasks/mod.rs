@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::secrets::Texts;
+use crate::secrets::texts;
 
 /// The most tasks that the server puts in one reply.
 pub const SERVER_PAGE_CAP: usize = 500;
@@ -94,6 +94,15 @@ pub struct Task {
     pub is_carried: bool,
 }
 
+texts!(Task {
+    id, title, description, status, role, repo, owned_files, completion_signals, agent_settings,
+    depends_on, depends_on_repo, parent_task_id, retry_of, original_task_id, claim, reason,
+    result_summary, holder, shares_files_with, code, last_lines
+} beside {
+    reserved, priority, claimed_at, completed_at, holder_alive, cost_usd, is_under_way, left_edits,
+    is_carried
+});
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Signal {
     /// Such as `path_exists` or `test_passes`.
@@ -101,6 +110,8 @@ pub struct Signal {
     pub kind: String,
     pub value: String,
 }
+
+texts!(Signal { kind, value } beside {});
 
 /// How much of each task to read.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -117,6 +128,8 @@ pub struct Claim {
     pub session: Option<String>,
     pub assigned_agent: Option<String>,
 }
+
+texts!(Claim { session, assigned_agent } beside {});
 
 impl Claim {
     /// `sdd accept` gives both names, and the orchestrator only one.
@@ -204,51 +217,6 @@ impl Task {
     pub fn set_claimed_at_ms(&mut self, milliseconds: u64) {
         // Half a millisecond is added, so that rounding down gives the same number of milliseconds back.
         self.claimed_at = (milliseconds > 0).then(|| (milliseconds as f64 + 0.5) / 1000.0);
-    }
-}
-
-impl Texts for Task {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let words = [
-            &mut self.reason,
-            &mut self.result_summary,
-            &mut self.description,
-            &mut self.role,
-        ];
-        let names = [
-            &mut self.holder,
-            &mut self.repo,
-            &mut self.depends_on_repo,
-            &mut self.claim.session,
-            &mut self.claim.assigned_agent,
-        ];
-        let links = [
-            &mut self.parent_task_id,
-            &mut self.retry_of,
-            &mut self.original_task_id,
-        ];
-        let lists = [
-            &mut self.depends_on,
-            &mut self.shares_files_with,
-            &mut self.owned_files,
-            &mut self.last_lines,
-        ];
-        let signals = self
-            .completion_signals
-            .iter_mut()
-            .flat_map(|signal| [&mut signal.kind, &mut signal.value]);
-        let optional = words
-            .into_iter()
-            .chain(names)
-            .chain(links)
-            .flatten()
-            .chain(self.status.unknown_name_mut());
-        optional
-            .chain(lists.into_iter().flatten())
-            .chain(signals)
-            .chain(self.agent_settings.values_mut())
-            .chain(self.code.iter_mut().flat_map(|code| code.texts_mut()))
-            .chain([&mut self.id, &mut self.title])
     }
 }
 

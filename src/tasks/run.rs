@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::secrets::Texts;
+use crate::secrets::texts;
 
 /// A run of Bernstein's orchestrator.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -43,19 +43,9 @@ pub struct Run {
     pub(crate) is_local: bool,
 }
 
-impl Texts for Run {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        [
-            &mut self.id,
-            &mut self.outcome,
-            &mut self.cause,
-            &mut self.git_branch,
-            &mut self.start_sha,
-        ]
-        .into_iter()
-        .flatten()
-    }
-}
+texts!(Run {
+    id, outcome, cause, git_branch, start_sha
+} beside { state, last_activity, cannot_go_on, started_at, may_restart, is_local });
 
 /// Whether a run goes on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::secrets::Texts;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Phase {
     AwaitsApproval,
@@ -76,9 +78,13 @@ impl Status {
     pub fn phase(&self) -> Phase {
         self.phase
     }
+}
 
-    pub fn unknown_name_mut(&mut self) -> Option<&mut String> {
-        (self.phase == Phase::Unknown).then(|| self.name.to_mut())
+impl Texts for Status {
+    fn each_text<'a>(&'a mut self, visit: &mut impl FnMut(&'a mut String)) {
+        if self.phase == Phase::Unknown {
+            visit(self.name.to_mut());
+        }
     }
 }
 

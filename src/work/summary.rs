@@ -7,7 +7,7 @@ use super::capture::{Capture, LeftOutFile};
 use super::files::Files;
 use crate::git::path::names;
 use crate::git::{Paths, TreePath};
-use crate::secrets::Texts;
+use crate::secrets::texts;
 
 /// A summary must fit in a note, so its lists are short.
 const MOST_LISTED: usize = 100;
@@ -42,12 +42,18 @@ pub struct CaptureSummary {
     pub operation: Option<String>,
 }
 
+texts!(CaptureSummary {
+    commit, files, left_out, conflicted_files, ignored, of_other_tasks, operation
+} beside { order, file_count, left_out_count });
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct OtherTasksEdit {
     pub path: String,
     pub task_id: String,
 }
+
+texts!(OtherTasksEdit { path, task_id } beside {});
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -58,6 +64,8 @@ pub struct LeftOut {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_older: bool,
 }
+
+texts!(LeftOut { path, reason } beside { is_older });
 
 impl CaptureSummary {
     pub fn of(capture: &Capture, files: &Files) -> Self {
@@ -93,24 +101,5 @@ impl From<&LeftOutFile> for LeftOut {
             reason: file.reason.clone(),
             is_older: file.is_older,
         }
-    }
-}
-
-impl Texts for LeftOut {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        [&mut self.path, &mut self.reason].into_iter()
-    }
-}
-
-impl Texts for CaptureSummary {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let left_out = self.left_out.iter_mut().flat_map(Texts::texts_mut);
-        self.files
-            .iter_mut()
-            .chain(&mut self.conflicted_files)
-            .chain(&mut self.ignored)
-            .chain(self.of_other_tasks.iter_mut().map(|edit| &mut edit.path))
-            .chain(left_out)
-            .chain([&mut self.commit])
     }
 }

@@ -6,7 +6,7 @@ use chrono::{DateTime, SubsecRound, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::secrets::Texts;
+use crate::secrets::texts;
 use crate::support::record::{FORMAT_VERSION, new_id};
 use crate::tasks::HeldTask;
 
@@ -44,6 +44,10 @@ pub struct TakeoverEvent {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub made_in: Option<String>,
 }
+
+texts!(TakeoverEvent {
+    id, task_id, agent, by, holder, revision, closes, made_in
+} beside { format_version, kind, at, claimed_at_ms });
 
 impl TakeoverEvent {
     pub fn request(
@@ -91,23 +95,6 @@ impl TakeoverEvent {
             closes: Some(self.id.clone()),
             ..self.clone()
         }
-    }
-}
-
-impl Texts for TakeoverEvent {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let optional = [
-            &mut self.holder,
-            &mut self.revision,
-            &mut self.closes,
-            &mut self.made_in,
-        ];
-        optional.into_iter().flatten().chain([
-            &mut self.id,
-            &mut self.task_id,
-            &mut self.agent,
-            &mut self.by,
-        ])
     }
 }
 

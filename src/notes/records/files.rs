@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::git::Git;
+use crate::secrets::texts;
 use crate::store::workspace::Workspace;
 use crate::support::input::MIB;
 use crate::support::record::hex;
@@ -28,6 +29,8 @@ pub struct TouchedFile {
     /// It differed from the file in HEAD.
     pub uncommitted: bool,
 }
+
+texts!(TouchedFile { listed, path, sha256 } beside { uncommitted });
 
 #[derive(PartialEq)]
 pub enum FileContent {

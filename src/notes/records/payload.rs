@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::secrets::Secrets;
+use crate::secrets::{Secrets, texts};
 use crate::support::error::{Error, Result};
 use crate::support::{fields, ids};
 
@@ -55,6 +55,8 @@ pub struct NoteText {
     #[serde(default)]
     pub open_questions: Vec<String>,
 }
+
+texts!(NoteText { progress, decisions, files_touched, next_steps, open_questions } beside {});
 
 impl Payload {
     /// With `amend` it is an amendment, whatever the text says.
@@ -192,16 +194,6 @@ impl NoteText {
             next_steps: lost(&self.next_steps, &next.next_steps),
             open_questions: lost(&self.open_questions, &next.open_questions),
         }
-    }
-
-    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let lists = [
-            &mut self.decisions,
-            &mut self.files_touched,
-            &mut self.next_steps,
-            &mut self.open_questions,
-        ];
-        lists.into_iter().flatten().chain([&mut self.progress])
     }
 
     /// Each text of the note, with the name of its field.

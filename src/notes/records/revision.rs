@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::files::TouchedFile;
 use super::payload::NoteText;
 use crate::git;
-use crate::secrets::{Secrets, Texts};
+use crate::secrets::{Secrets, texts};
 use crate::support::error::{Error, Result};
 use crate::support::ids;
 use crate::support::input::MIB;
@@ -41,6 +41,10 @@ pub struct Revision {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub work: Option<CaptureSummary>,
 }
+
+texts!(Revision {
+    id, task_id, task_title, author, git_sha, git_branch, files, checkpoint, work
+} beside { format_version, saved_at, claimed_at_ms, sequence });
 
 /// Revisions sort by claim, then by sequence, and only then by id, which starts with the author's
 /// clock. So every machine finds the same latest one, and a wrong clock cannot bury a later note.
@@ -133,30 +137,5 @@ impl Revision {
             "it holds a secret",
         )?;
         Ok(revision)
-    }
-}
-
-impl Texts for Revision {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let files = self.files.iter_mut().flat_map(|file| {
-            file.path
-                .iter_mut()
-                .chain(&mut file.sha256)
-                .chain([&mut file.listed])
-        });
-        let names = [
-            &mut self.id,
-            &mut self.task_id,
-            &mut self.task_title,
-            &mut self.author,
-            &mut self.git_sha,
-        ];
-        let work = self.work.iter_mut().flat_map(CaptureSummary::texts_mut);
-        self.checkpoint
-            .texts_mut()
-            .chain(files)
-            .chain(work)
-            .chain(names)
-            .chain(&mut self.git_branch)
     }
 }

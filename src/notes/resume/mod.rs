@@ -134,8 +134,7 @@ pub fn resume(
     let mut task = read::assemble(&workflow, &lineage, Some(&access.held))?;
     // Bringing the work has compared the lines of the files, which tells more than the note's reader can.
     if let Some(noted) = task.note.as_mut().and_then(|note| note.work.as_mut()) {
-        let redacted = |path: String| project.secrets.redacted(path);
-        noted.gone_files = gone_files.into_iter().map(redacted).collect();
+        noted.gone_files = project.secrets.redacted_record(gone_files);
     }
     // A task that was reopened may itself have failed before.
     let reopened =
@@ -310,8 +309,5 @@ fn commits_since_note(project: &Project, task: &TaskWithNote) -> Vec<Commit> {
         .commits_between(&note.git_sha, &git.head().sha)
         .unwrap_or_default();
     commits.truncate(MOST_COMMITS);
-    for commit in &mut commits {
-        project.secrets.redact(&mut commit.subject);
-    }
-    commits
+    project.secrets.redacted_record(commits)
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::WorkSource;
 use crate::git::Commit;
-use crate::secrets::Texts;
+use crate::secrets::texts;
 use crate::work::choose::Reason;
 use crate::work::{Capture, LeftOut, OtherTasksEdit};
 
@@ -78,6 +78,13 @@ pub struct ResumedWork {
     pub could_switch: bool,
 }
 
+texts!(ResumedWork {
+    commit, agent, branch, files, removed, own_edits, skipped, caution, not_brought, commits,
+    missing_base, operation, before_operation, of_other_tasks, other_work, here
+} beside {
+    state, found_in, reason, captured_at, is_later_than_note, switched, as_edits, could_switch
+});
+
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Here {
     pub branch: Option<String>,
@@ -91,6 +98,8 @@ pub struct Here {
     pub old_tip: Option<String>,
 }
 
+texts!(Here { branch, head, branch_is_in, old_tip } beside { commits_kept, commits_replaced });
+
 /// The work is built on this commit of a default branch, which this checkout lacks.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct MissingBase {
@@ -98,11 +107,15 @@ pub struct MissingBase {
     pub branch: Option<String>,
 }
 
+texts!(MissingBase { commit, branch } beside {});
+
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct OtherWork {
     pub commit: String,
     pub agent: String,
 }
+
+texts!(OtherWork { commit, agent } beside {});
 
 impl OtherWork {
     pub fn of(capture: &Capture) -> Self {
@@ -110,38 +123,5 @@ impl OtherWork {
             commit: capture.commit.to_string(),
             agent: capture.agent.clone(),
         }
-    }
-}
-
-impl Texts for ResumedWork {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let skipped = self.skipped.iter_mut().flat_map(Texts::texts_mut);
-        let of_other_tasks = self
-            .of_other_tasks
-            .iter_mut()
-            .flat_map(|edit| [&mut edit.path, &mut edit.task_id]);
-        let here = self.here.iter_mut();
-        let here = here.flat_map(|here| here.branch.iter_mut().chain(&mut here.branch_is_in));
-        let subjects = self.commits.iter_mut().map(|commit| &mut commit.subject);
-        self.files
-            .iter_mut()
-            .chain(&mut self.removed)
-            .chain(&mut self.own_edits)
-            .chain(skipped)
-            .chain(&mut self.not_brought)
-            .chain(&mut self.caution)
-            .chain(here)
-            .chain(of_other_tasks)
-            .chain(subjects)
-            .chain(self.other_work.iter_mut().map(|other| &mut other.agent))
-            .chain(
-                self.missing_base
-                    .iter_mut()
-                    .flat_map(|base| &mut base.branch),
-            )
-            .chain(&mut self.commit)
-            .chain(&mut self.agent)
-            .chain(&mut self.branch)
-            .chain(&mut self.operation)
     }
 }

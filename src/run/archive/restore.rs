@@ -200,10 +200,7 @@ pub fn merge(
     let mut recorder = Recorder::open(checkout, "sdd", &project.secrets, &project.warnings)?;
     recorder.turn = crate::notes::caller::calling_turn(project);
     let error = match merge_run::merge(&mut recorder, tip, &message) {
-        Ok(written) => {
-            let files = written.files.into_iter();
-            return Ok(files.map(|path| project.secrets.redacted(path)).collect());
-        }
+        Ok(written) => return Ok(project.secrets.redacted_record(written.files)),
         Err(error) => error,
     };
     let way_out = match error.downcast_ref() {

@@ -29,9 +29,7 @@ impl Diff {
         let mut commits = project
             .git()
             .commits_between(&old.state.git_sha, &new.state.git_sha);
-        for commit in commits.iter_mut().flatten() {
-            project.secrets.redact(&mut commit.subject);
-        }
+        project.secrets.redact_all(&mut commits);
         let changes = Changes::between(&old.state, &new.state);
         Self {
             old: SnapshotSummary::of(old, &project.secrets),

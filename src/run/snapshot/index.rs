@@ -103,7 +103,7 @@ impl<'a> Index<'a> {
                 first_task_id: row.first_task_id.clone(),
                 ..row.brief.clone()
             };
-            return Some(brief.redacted(&self.project.secrets));
+            return Some(self.project.secrets.redacted_record(brief));
         }
         let brief = SnapshotSummary::of(
             &StoredSnapshot::load_or_warn(self.project, path.to_owned())?,

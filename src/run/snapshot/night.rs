@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::run::gate::Violation;
-use crate::secrets::Texts;
+use crate::secrets::texts;
 
 /// One run of `sdd run`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -38,6 +38,10 @@ pub struct Night {
     pub site: Option<String>,
 }
 
+texts!(Night {
+    verdict, steps, dropped_steps, push_error, archive_error, site
+} beside { has_started, changes, is_pushed });
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct BranchChanges {
     pub files: usize,
@@ -57,22 +61,5 @@ impl Night {
             .as_ref()
             .filter(|_| self.is_pushed == Some(true))?;
         Some(format!("{site}/{kind}/{name}"))
-    }
-}
-
-impl Texts for Night {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let verdict = self.verdict.iter_mut().flatten().flat_map(|violation| {
-            let jobs = violation.jobs.iter_mut();
-            let jobs = jobs.flat_map(|job| [&mut job.id, &mut job.title]);
-            jobs.chain(&mut violation.reason)
-        });
-        let texts = [
-            &mut self.push_error,
-            &mut self.archive_error,
-            &mut self.site,
-        ];
-        let steps = self.steps.iter_mut().chain(&mut self.dropped_steps);
-        texts.into_iter().flatten().chain(steps).chain(verdict)
     }
 }

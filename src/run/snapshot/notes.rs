@@ -7,6 +7,7 @@ use crate::git::{Paths, TreePath};
 use crate::notes::records::{NoteStore, Revision};
 use crate::notes::share::NoteExchange;
 use crate::project::Project;
+use crate::secrets::texts;
 use crate::support::error::{Result, Warnings};
 use crate::support::ids;
 use crate::tasks::{JobIndex, Phase, Task};
@@ -22,6 +23,8 @@ pub struct SnapshotNote {
     pub inherited: bool,
     pub note: Revision,
 }
+
+texts!(SnapshotNote { task_id, note } beside { inherited });
 
 /// Fetches the notes of the jobs in flight. A failure fails the snapshot, which would lack them.
 pub fn pull(exchange: &NoteExchange<'_>, tasks: &[Task], warnings: &Warnings) -> Result<()> {

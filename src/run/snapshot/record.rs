@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::night::Night;
 use super::notes::SnapshotNote;
-use crate::secrets::Texts;
+use crate::secrets::texts;
 use crate::support::error::{Error, Result};
 use crate::support::input::{self, MAX_DOCUMENT, MIB};
 use crate::tasks::queue::queue;
@@ -82,6 +82,13 @@ pub struct PartialState {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) notes: Vec<SnapshotNote>,
 }
+
+texts!(PartialState {
+    goal, completed_task_ids, in_flight_task_ids, next_steps, git_sha, git_branch, run, night,
+    source, ready_task_ids, tasks, notes
+} beside {
+    timestamp, cost_spent, format_version, cost_known, cost_partial, earlier_runs, details
+});
 
 /// Several runs, each of which went on from the one before.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -305,35 +312,6 @@ fn task_still_stands(before: &Task, later: &Task) -> bool {
             claim: before.claim.clone(),
             ..known
         }
-}
-
-impl Texts for PartialState {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let source = self
-            .source
-            .iter_mut()
-            .flat_map(|source| [&mut source.kind, &mut source.location]);
-        let heading = source
-            .chain(self.run.iter_mut().flat_map(Run::texts_mut))
-            .chain(self.night.iter_mut().flat_map(Night::texts_mut))
-            .chain(&mut self.git_branch);
-        let lists = [
-            &mut self.completed_task_ids,
-            &mut self.in_flight_task_ids,
-            &mut self.next_steps,
-        ];
-        let lists = lists.into_iter().chain(&mut self.ready_task_ids).flatten();
-        let tasks = self.tasks.iter_mut().flatten().flat_map(Task::texts_mut);
-        let notes = self
-            .notes
-            .iter_mut()
-            .flat_map(|carried| carried.note.texts_mut().chain([&mut carried.task_id]));
-        heading
-            .chain([&mut self.goal, &mut self.git_sha])
-            .chain(lists)
-            .chain(tasks)
-            .chain(notes)
-    }
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::store::StoredSnapshot;
 use super::{PartialState, time_of};
-use crate::secrets::{Secrets, Texts};
+use crate::secrets::{Secrets, texts};
 use crate::support::folder;
 use crate::tasks::{Group, Job, Run, jobs};
 
@@ -86,6 +86,12 @@ pub struct SnapshotSummary {
     pub first_task_id: Option<String>,
 }
 
+texts!(SnapshotSummary {
+    goal, git_sha, git_branch, run
+} beside {
+    id, path, timestamp, cost_spent, cost_known, cost_partial, counts, complete, first_task_id
+});
+
 impl SnapshotSummary {
     pub fn of(snapshot: &StoredSnapshot, secrets: &Secrets) -> Self {
         let state = &snapshot.state;
@@ -104,25 +110,10 @@ impl SnapshotSummary {
             complete: state.tasks.is_some(),
             first_task_id: state.own_tasks().next().map(|task| task.id.clone()),
         };
-        brief.redacted(secrets)
-    }
-
-    pub fn redacted(mut self, secrets: &Secrets) -> Self {
-        secrets.redact_all(&mut self);
-        self
+        secrets.redacted_record(brief)
     }
 
     pub fn time(&self) -> DateTime<Utc> {
         time_of(self.timestamp)
-    }
-}
-
-impl Texts for SnapshotSummary {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        self.run
-            .iter_mut()
-            .flat_map(Run::texts_mut)
-            .chain(&mut self.git_branch)
-            .chain([&mut self.goal, &mut self.git_sha])
     }
 }

@@ -18,6 +18,7 @@ use super::remote::{GitRemote, RemoteRefs};
 use super::shallow;
 use crate::git::{Checkout, Ref};
 use crate::project::Project;
+use crate::secrets::texts;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::record;
@@ -72,6 +73,10 @@ pub struct Synced {
     pub sessions: bool,
 }
 
+texts!(Synced {
+    remote, received, sent, work, lost_tasks, other_projects, removed, held_back, left_out, stays
+} beside { dry_run, has_edits_of_no_task, left_out_count, auto, sessions });
+
 #[derive(Clone, Serialize)]
 pub struct SentWork {
     pub task_id: String,
@@ -87,12 +92,16 @@ pub struct SentWork {
     pub new_files: Vec<String>,
 }
 
+texts!(SentWork { task_id, commit, branch, files, new_files } beside { is_state, commits });
+
 /// A capture that has a secret behind it, or that the remote refused.
 #[derive(Serialize)]
 pub struct HeldBack {
     pub capture: String,
     pub reason: String,
 }
+
+texts!(HeldBack { capture, reason } beside {});
 
 #[derive(Default, Serialize)]
 pub struct Tally {
@@ -103,6 +112,8 @@ pub struct Tally {
     pub captures: Vec<String>,
 }
 
+texts!(Tally { captures } beside { notes, takeover_events, task_records });
+
 #[derive(Serialize)]
 pub struct LostTask {
     pub task_id: String,
@@ -112,6 +123,8 @@ pub struct LostTask {
     /// Who has it now, or ended it.
     pub holder: Option<String>,
 }
+
+texts!(LostTask { task_id, title, agent, status, holder } beside {});
 
 struct GitExchange<'a> {
     project: &'a Project,
@@ -135,7 +148,7 @@ pub fn sync(
     }
     let mut synced = Synced {
         dry_run: options.occasion == Occasion::DryRun,
-        remote: project.secrets.redacted(&remote.name),
+        remote: remote.name.clone(),
         ..Synced::default()
     };
     let exchange = GitExchange {
@@ -165,7 +178,10 @@ pub fn sync(
     let failure = failure.map(|error| error.context("not all could be sent, and it stays here"));
     let fetch_failure = exchange.fetch_failure.into_inner();
     let fetch_failure = fetch_failure.map(|error| error.context("not every capture has arrived"));
-    Ok((synced, failure.or(fetch_failure)))
+    Ok((
+        project.secrets.redacted_record(synced),
+        failure.or(fetch_failure),
+    ))
 }
 
 impl GitExchange<'_> {
@@ -286,8 +302,7 @@ impl GitExchange<'_> {
         synced: &mut Synced,
     ) -> Result<RemoteRecords> {
         let there = RemoteRecords::sort(self.remote.records(refs)?, &self.prefix, here);
-        let shown = |folder| self.project.secrets.redacted(folder);
-        synced.other_projects = there.other_projects.iter().map(shown).collect();
+        synced.other_projects = there.other_projects.iter().cloned().collect();
         Ok(there)
     }
 

@@ -214,15 +214,12 @@ impl Packer<'_> {
         leaving: &Leaving,
         synced: &mut Synced,
     ) -> Result<bool> {
-        let GitExchange {
-            remote, project, ..
-        } = self.exchange;
         let copy = &leaving.copy;
         let head = copy.head().cloned().unwrap_or_default();
         if copy.head().is_some() && !self.screened.contains_key(&head) {
             let published = match &mut self.published {
                 Some(published) => published,
-                unknown => unknown.insert(remote.published(self.refs)?),
+                unknown => unknown.insert(self.exchange.remote.published(self.refs)?),
             };
             let mut screened = self.door.screen_commits(&head, published)?;
             if screened.count > 0 && work.facts.edition.is_none() {
@@ -232,28 +229,26 @@ impl Packer<'_> {
             self.screened.insert(head.clone(), screened);
         }
         let screened = self.screened.entry(head).or_default();
-        let redacted = |text: String| project.secrets.redacted(text);
         if let Some(finding) = screened.findings.first() {
             synced.held_back.push(HeldBack {
                 capture: name.to_owned(),
-                reason: redacted(finding.to_string()),
+                reason: finding.to_string(),
             });
             return Ok(false);
         }
-        let shown = |paths: &Paths| names(paths).into_iter().map(redacted).collect();
         self.parcel.captures.push(OutgoingCapture {
             reference: Ref {
                 name: name.to_owned(),
                 commit: copy.commit.clone(),
             },
             contents: SentWork {
-                task_id: redacted(copy.task_id().unwrap_or_default().to_owned()),
+                task_id: copy.task_id().unwrap_or_default().to_owned(),
                 is_state: copy.recap().is_some(),
                 commit: copy.commit.to_string(),
                 branch: copy.branch().map(ToString::to_string),
                 commits: screened.count,
-                files: shown(&leaving.files),
-                new_files: shown(&leaving.new_files),
+                files: names(&leaving.files),
+                new_files: names(&leaving.new_files),
             },
             has_lfs: !screened.in_lfs.is_empty() || !leaving.in_lfs.is_empty(),
         });
@@ -262,9 +257,7 @@ impl Packer<'_> {
 
     /// Several tasks on one branch have the same files, and each is told of once.
     fn note_what_stays(&self, work: &Capture, leaving: &Leaving, synced: &mut Synced) {
-        let secrets = &self.exchange.project.secrets;
-        let stays = leaving.stays.iter();
-        let mut stays = Vec::from_iter(stays.map(|it| secrets.redacted_record(LeftOut::from(it))));
+        let mut stays = Vec::from_iter(leaving.stays.iter().map(LeftOut::from));
         stays.retain(|file| !synced.stays.contains(file));
         if work.facts.edition.is_none() && !stays.is_empty() {
             let told_before = leaving.stays.len() - stays.len();

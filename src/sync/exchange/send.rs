@@ -47,7 +47,7 @@ impl GitExchange<'_> {
                     failure = Some(Error::other(format!("{name}: {why}")));
                     synced.held_back.push(HeldBack {
                         capture: name.clone(),
-                        reason: self.project.secrets.redacted(why),
+                        reason: why,
                     });
                 }
             }

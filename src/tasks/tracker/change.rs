@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::secrets::texts;
 use crate::support::error::Result;
 use crate::tasks::{HeldTask, Task};
 
@@ -87,6 +88,8 @@ pub struct TaskEdit {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub priority: Option<i64>,
 }
+
+texts!(TaskEdit { title, description } beside { priority });
 
 impl Correction {
     pub fn past_tense(&self) -> &'static str {

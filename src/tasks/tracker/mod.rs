@@ -20,6 +20,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Detail, HeldTask, Task};
+use crate::secrets::texts;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::words::count;
@@ -157,6 +158,8 @@ pub struct Origin {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub torn_lines: Vec<usize>,
 }
+
+texts!(Origin { kind, location } beside { torn_lines });
 
 impl Listing {
     fn new(tasks: Vec<Task>, kind: &str, location: String) -> Self {

@@ -3,7 +3,7 @@
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::secrets::{Secrets, Texts};
+use crate::secrets::{Secrets, texts};
 use crate::store::TASKS;
 use crate::support::error::{Error, Result};
 use crate::support::input::MIB;
@@ -64,6 +64,10 @@ pub struct ListRecord {
     pub undoes: Vec<String>,
 }
 
+texts!(ListRecord {
+    id, task_id, agent, address, report, task, edit, undoes
+} beside { format_version, kind, at, claimed_at_ms });
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TaskDefinition {
     pub title: String,
@@ -74,6 +78,8 @@ pub struct TaskDefinition {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retries: Vec<String>,
 }
+
+texts!(TaskDefinition { title, description, depends_on, retries } beside { priority });
 
 /// What a record's file name says, which is enough to find a task's state without opening the others.
 #[derive(Debug, Clone, PartialEq)]
@@ -189,25 +195,6 @@ impl ListRecord {
                 words::some_of(&Vec::from_iter(kinds), 2)
             )))
         }
-    }
-}
-
-impl Texts for ListRecord {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let task = self.task.iter_mut().flat_map(|task| {
-            [&mut task.title, &mut task.description]
-                .into_iter()
-                .chain(&mut task.depends_on)
-                .chain(&mut task.retries)
-        });
-        let edit = self
-            .edit
-            .iter_mut()
-            .flat_map(|edit| edit.title.iter_mut().chain(&mut edit.description));
-        task.chain(edit)
-            .chain(&mut self.agent)
-            .chain(&mut self.report)
-            .chain(&mut self.undoes)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::secrets::{Secrets, Texts};
+use crate::secrets::{Secrets, texts};
 use crate::store::Store;
 use crate::support::ids::{self, TASK_KEY_PREFIX};
 use crate::tasks::{HeldTask, Holder, Task};
@@ -28,6 +28,8 @@ pub struct Memo {
     pub was_released: bool,
 }
 
+texts!(Memo { last_seen } beside { agents, is_over, was_released });
+
 /// What the tracker last said of a task.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LastSeenTask {
@@ -45,6 +47,10 @@ pub struct LastSeenTask {
     /// The claim was in the holder's own name.
     is_claimant: bool,
 }
+
+texts!(LastSeenTask {
+    task_id, title, description, retry_of, status, holder
+} beside { reserved, claimed_at, is_claimant });
 
 impl Memos {
     pub fn new(store: Store, secrets: Secrets) -> Self {
@@ -138,15 +144,5 @@ impl LastSeenTask {
             ..Task::default()
         };
         HeldTask { task, holder }
-    }
-}
-
-impl Texts for Memo {
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        self.last_seen.iter_mut().flat_map(|seen| {
-            let optional = [&mut seen.holder, &mut seen.description, &mut seen.retry_of];
-            let required = [&mut seen.task_id, &mut seen.title, &mut seen.status];
-            optional.into_iter().flatten().chain(required)
-        })
     }
 }
