@@ -44,10 +44,12 @@ impl Sandbox {
     }
 
     pub fn using(url: &str) -> Self {
-        Self {
-            url: url.to_owned(),
-            ..Self::new()
-        }
+        Self::new().with_url(url)
+    }
+
+    pub fn with_url(self, url: &str) -> Self {
+        let url = url.to_owned();
+        Self { url, ..self }
     }
 
     /// A project with no Bernstein, and a local list that keeps it from the default port. Returns the task on that too.

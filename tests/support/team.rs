@@ -1,5 +1,7 @@
 //! The clones `a`, `b` and `c` of one remote, which share a local list with one task.
 
+use std::sync::LazyLock;
+
 use serde_json::Value;
 
 use super::{Run, Sandbox};
@@ -36,13 +38,33 @@ pub struct Team {
 }
 
 impl Team {
-    /// `a` has accepted the task.
+    /// `a` has accepted the task. The clones are made once, and each test gets a copy of them.
     pub fn new() -> Self {
-        Self::after("true")
+        static PACKED: LazyLock<(Vec<u8>, String)> = LazyLock::new(|| {
+            let Team { sandbox, task } = Team::cloned_after("true");
+            let tar = sandbox.program("tar").args(["-cC..", "."]).output();
+            (tar.unwrap().stdout, task)
+        });
+        let (packed, task) = &*PACKED;
+        let sandbox = Sandbox::without_git().with_url("");
+        Run::fed(sandbox.program("tar").arg("-xC.."), packed).ok();
+        let team = Self {
+            sandbox,
+            task: task.clone(),
+        };
+        let move_origin = r#"sed -i "s|url = .*|url = $HOME/origin.git|" ../[abc]/.git/config"#;
+        team.ok("a", &format!("{move_origin}; sdd accept $T"));
+        team
     }
 
-    /// The maintainer runs `script` before anyone clones.
+    /// As [`Self::new`], but the maintainer runs `script` before anyone clones.
     pub fn after(script: &str) -> Self {
+        let team = Self::cloned_after(script);
+        team.ok("a", "sdd accept $T");
+        team
+    }
+
+    fn cloned_after(script: &str) -> Self {
         let (sandbox, task) = Sandbox::with_local_task("Refunds");
         sandbox.write("lines", LINES);
         sandbox.write("old", "Old\n");
@@ -58,7 +80,6 @@ impl Team {
             for name in a b c; do git clone -q ../origin.git ../$name; sdd sync -C ../$name; done"
             ),
         );
-        team.ok("a", "sdd accept $T");
         team
     }
 
