@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use anyhow::{Context, bail};
 
-use super::program::{GitCall, complaint};
+use super::program::{GitCall, complaint, spawn};
 use crate::support::input::MIB;
 
 const PART: usize = 2 * MIB;
@@ -26,8 +26,7 @@ impl Batch {
         let (mut command, name) = (call.command, call.name);
         let errors = tempfile::tempfile().context("cannot make a temporary file")?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        let spawned = command.stderr(errors.try_clone()?).spawn();
-        let mut child = spawned.context("cannot run the `git` program")?;
+        let mut child = spawn(command.stderr(errors.try_clone()?))?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (questions, answers) = pipes.context("cannot talk to the `git` program")?;
         Ok(Self {

@@ -145,10 +145,7 @@ impl GitCall {
             .stdin(input.try_clone()?)
             .stdout(output.try_clone()?)
             .stderr(errors.try_clone()?);
-        let mut child = self
-            .command
-            .spawn()
-            .context("cannot run the `git` program")?;
+        let mut child = spawn(&mut self.command)?;
         let Some(status) = wait(&mut child, self.patience)? else {
             bail!(
                 "`{name}` did not end within {} s",
@@ -162,6 +159,16 @@ impl GitCall {
             complaint: complaint(name, status, errors)?,
         })
     }
+}
+
+/// The system gives the same error for a program that is missing and for a checkout that has just been removed.
+pub(super) fn spawn(command: &mut Command) -> anyhow::Result<Child> {
+    command
+        .spawn()
+        .with_context(|| match command.get_current_dir() {
+            Some(top) if !top.exists() => format!("the checkout {} is gone", top.display()),
+            _ => "cannot run the `git` program".to_owned(),
+        })
 }
 
 /// What to say of a call that has failed, given the file of its `errors`.
