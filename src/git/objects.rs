@@ -1,10 +1,12 @@
 //! Reads and writes single objects.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Context;
 
 use super::{Checkout, CommitId, TreeId};
+use crate::support::folder;
 use crate::support::input::MIB;
 
 pub struct GitObject {
@@ -113,6 +115,28 @@ impl Checkout {
     pub fn those_here(&self, names: &[String]) -> anyhow::Result<Vec<CommitId>> {
         let found = names.iter().map(|name| self.commit_of(name).transpose());
         found.flatten().collect()
+    }
+
+    /// The objects of any kind that were written one by one since `time`, in Unix seconds, and have not been packed yet.
+    pub fn objects_written_since(&self, time: f64) -> anyhow::Result<Vec<CommitId>> {
+        let is_new = |path: &Path| {
+            let written_at = path.metadata().and_then(|it| it.modified());
+            folder::unix_seconds(written_at) >= Some(time.floor())
+        };
+        let objects = self.common_folder().join("objects");
+        let mut ids = Vec::new();
+        for start in folder::names(&objects)? {
+            let inner = objects.join(&start);
+            if start.len() == 2 && is_new(&inner) {
+                let names = folder::names(&inner)?
+                    .into_iter()
+                    .filter(|it| is_new(&inner.join(it)));
+                ids.extend(
+                    names.filter_map(|rest| CommitId::parse(&format!("{start}{rest}")).ok()),
+                );
+            }
+        }
+        Ok(ids)
     }
 
     /// With no commit this is the empty tree.

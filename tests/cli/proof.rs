@@ -18,8 +18,11 @@ fn planned(project: &Sandbox) -> Vec<String> {
         .collect()
 }
 
+/// The agent has made no commit on its branch.
 fn merge_nothing(project: &Sandbox, id: &str) {
     project.git(&format!("branch -D agent/qa-{id}"));
+    project.git("reflog expire --expire-unreachable=now HEAD");
+    project.git("prune");
     project
         .log_event(json!({"event": "task_merged", "task_id": id, "agent_id": format!("qa-{id}")}));
 }
@@ -83,10 +86,61 @@ fn a_branch_that_an_agent_named_itself_is_lost_and_one_of_the_users_is_not() {
             project
                 .sdd("status --offline")
                 .ok()
-                .says("An agent committed on fix");
+                .says("An agent left work on fix");
             assert_eq!(archived_files(&project), "fix.txt");
             project.git("merge -q fix");
             assert_eq!(job(&project, "a")["code"]["state"], "nothing_to_merge");
+        }
+    }
+}
+
+#[test]
+fn work_that_an_agent_left_on_no_branch_is_lost_and_what_it_amended_or_took_back_is_not() {
+    let commit = "echo Fix > fix.txt; git add fix.txt; git commit -qm Fix";
+    let (detached, stashed) = (
+        format!("git switch -qd; {commit}"),
+        "echo Fix > fix.txt; git stash -qu",
+    );
+    let other = "echo Other > other.txt; git add other.txt; git commit -qm Other";
+    for (script, state) in [
+        (detached.clone(), "lost"),
+        (stashed.to_owned(), "lost"),
+        (format!("{stashed}; git stash clear"), "lost"),
+        (format!("{other}; {detached}"), "lost"),
+        (format!("{other}; {stashed}; git stash clear"), "lost"),
+        (format!("{stashed}; {other}"), "lost"),
+        (
+            format!(
+                "{stashed}; git stash pop -q; echo More >> fix.txt; git add -A; git commit -qm Fix"
+            ),
+            "merged",
+        ),
+        (
+            format!("{commit}; echo More >> fix.txt; git commit -qa --amend -m Fix"),
+            "merged",
+        ),
+        (
+            format!("cd ../../..; {stashed}; {detached}; git switch -q main"),
+            "nothing_to_merge",
+        ),
+    ] {
+        let project = run_of(NO_PROCESS, &[task("a", "done"), task("b", "done")]);
+        merge_nothing(&project, "a");
+        let worktree = ".sdd/worktrees/qa-a";
+        project
+            .shell(&format!("git worktree add -qb agent/qa-a {worktree}; (cd {worktree}; {script}); git worktree remove {worktree}"))
+            .ok();
+        if project.git("rev-list main..agent/qa-a").is_empty() {
+            project.git("branch -D agent/qa-a");
+        } else {
+            merge(&project, "a");
+        }
+        merge(&project, "b");
+        let states = ["a", "b"].map(|id| job(&project, id)["code"]["state"].take());
+        assert_eq!(states, [state, "merged"], "{script}");
+        if state == "lost" {
+            assert_eq!(planned(&project), ["a"]);
+            assert_eq!(archived_files(&project), "fix.txt", "{script}");
         }
     }
 }

@@ -223,8 +223,9 @@ fn code_on_a_branch_of_an_agents_own_or_only_in_a_patch_is_lost_and_archived() {
             format!("{COMMIT}; {more}; {LINGER}"),
             format!("echo Rejected >> README.md; echo New > new.txt; {LINGER}"),
             format!("{COMMIT}; {LINGER}"),
+            format!("echo Stashed > stashed.txt; git stash -qu -- stashed.txt; {LINGER}"),
         ];
-        let titles = ["Switched", "Half", "Rejected", "Good"];
+        let titles = ["Switched", "Half", "Rejected", "Good", "Stashed"];
         let steps = Vec::from_iter(titles.into_iter().zip(scripts.iter().map(|it| &**it)));
         let run = prepare(&steps, json!({"merge_strategy": "direct"}));
         let project = &run.project;
@@ -237,7 +238,7 @@ fn code_on_a_branch_of_an_agents_own_or_only_in_a_patch_is_lost_and_archived() {
         let code = |title| &job(&status, title)["code"];
         assert_eq!(
             titles.map(|it| &code(it)["state"]),
-            ["lost", "lost", "lost", "merged"],
+            ["lost", "lost", "lost", "merged", "lost"],
             "{status}"
         );
         assert_eq!(code("Switched")["location"], "refs/heads/fix");
@@ -245,7 +246,7 @@ fn code_on_a_branch_of_an_agents_own_or_only_in_a_patch_is_lost_and_archived() {
 
         project
             .sdd("checkpoint --offline --with-work --output ../night/ --fail-on unfinished")
-            .fails(6, "unfinished: 3 jobs");
+            .fails(6, "unfinished: 4 jobs");
         project.git("clone -q --no-local --single-branch -b main . ../fresh");
         let plan = project.json("plan -C ../fresh ../night --restore --output ../rest.yaml");
         let files_of = |title| {
@@ -256,6 +257,7 @@ fn code_on_a_branch_of_an_agents_own_or_only_in_a_patch_is_lost_and_archived() {
         };
         assert!(files_of("Switched").starts_with("work-"));
         assert_eq!(files_of("Half"), "more");
+        assert_eq!(files_of("Stashed"), "stashed.txt");
         assert_eq!(files_of("Rejected"), "README.md\nnew.txt");
     });
 }

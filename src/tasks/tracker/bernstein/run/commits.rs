@@ -13,48 +13,123 @@ const KEPT: &str = "sdd-run-commits";
 /// Git lists fewer commits than this in about the time that it takes to start.
 const WORTH_KEEPING: usize = 100;
 
-pub type Commits = HashMap<String, CommitChanges>;
-
+/// A run may have tens of thousands, so they stay as git has listed them, and each is read when it is asked for.
 #[derive(Default)]
-pub struct CommitChanges {
-    /// It is in Unix seconds.
-    pub time: f64,
-    pub parents: Vec<String>,
-    /// Each path that differs from the first parent, with the id of its content.
-    pub files: Vec<(String, String)>,
-    /// It adds a repository that is no submodule, and so has none of the files in that.
-    pub embeds_a_repository: bool,
+pub struct Commits {
+    listing: String,
+    /// Where each starts in the listing, by the first digits of its id.
+    places: HashMap<u64, usize>,
 }
 
-/// The commits from `start` up to the run's `tip` and the `others`. Returns `None` if git lacks `start`.
-pub fn since<'a>(
-    files: &RunFiles,
-    start: &str,
-    tip: &'a str,
-    others: impl Iterator<Item = &'a str>,
-) -> Option<Commits> {
-    // The file has the start and the tip of its day on a line, and then all that git has listed.
-    let kept = fs::read_to_string(files.runtime(KEPT)).unwrap_or_default();
-    let kept = kept
-        .strip_prefix(start)
-        .and_then(|it| it.trim_start().split_once('\n'));
-    let kept = kept.and_then(|(tip, listing)| Some((tip, listing, parse(listing)?)));
-    let (kept_tip, kept_listing, mut commits) = kept.unwrap_or((start, "", Commits::new()));
+#[derive(Clone, Copy)]
+pub struct CommitChanges<'a> {
+    pub id: &'a str,
+    /// Where it is in the listing.
+    pub place: usize,
+    /// It is in Unix seconds.
+    pub time: f64,
+    parents: &'a str,
+    /// The rest of the listing, which starts with its changes.
+    rest: &'a str,
+}
 
-    let unknown = others.chain([tip]).filter(|id| !commits.contains_key(*id));
-    let unknown: String = unknown.map(|id| format!("{id}\n")).collect();
-    if unknown.is_empty() {
-        return Some(commits);
+impl Commits {
+    /// The commits from `start` up to the run's `tip` and the `others`. Returns `None` if git lacks `start`.
+    pub fn since<'a>(
+        files: &RunFiles,
+        start: &str,
+        tip: &'a str,
+        others: impl Iterator<Item = &'a str>,
+    ) -> Option<Self> {
+        // The file has the start and the tip of its day on a line, and then all that git has listed.
+        let mut kept = fs::read_to_string(files.runtime(KEPT)).unwrap_or_default();
+        let heading: String = kept.drain(..kept.find('\n').unwrap_or(0)).collect();
+        let kept_tip = heading.strip_prefix(start).map(str::trim);
+        let mut commits = Self::default();
+        if kept_tip.is_some() {
+            commits.listing = kept;
+            commits.index_from(0);
+        }
+
+        let unknown = others.chain([tip]).filter(|id| commits.get(id).is_none());
+        let unknown: String = unknown.map(|id| format!("{id}\n")).collect();
+        if unknown.is_empty() {
+            return Some(commits);
+        }
+        let git = GitProgram::new(files.top());
+        let more = list(&git, start, kept_tip.unwrap_or(start), unknown)?;
+        let (end, known) = (commits.listing.len(), commits.places.len());
+        commits.listing.extend(["\0", &more]);
+        commits.index_from(end);
+        if commits.places.len() - known >= WORTH_KEEPING {
+            // If it cannot be written, the next command only asks git for more.
+            let text = format!("{start} {tip}\n{}", commits.listing.trim_start());
+            let _ = atomic::replace_text(&files.runtime(KEPT), &text);
+        }
+        Some(commits)
     }
-    let listing = list(&GitProgram::new(files.top()), start, kept_tip, unknown)?;
-    let new = parse(&listing)?;
-    if new.len() >= WORTH_KEEPING {
-        // If it cannot be written, the next command only asks git for more.
-        let text = format!("{start} {tip}\n{kept_listing}\0{listing}");
-        let _ = atomic::replace_text(&files.runtime(KEPT), &text);
+
+    pub fn get(&self, id: &str) -> Option<CommitChanges<'_>> {
+        self.at(*self.places.get(&key_of(id)?)?)
+            .filter(|it| it.id == id)
     }
-    commits.extend(new);
-    Some(commits)
+
+    pub fn at(&self, place: usize) -> Option<CommitChanges<'_>> {
+        let (heading, rest) = self.listing[place..].split_once('\0')?;
+        let mut fields = heading.trim().splitn(3, ' ');
+        Some(CommitChanges {
+            id: fields.next()?,
+            time: fields.next()?.parse().ok()?,
+            parents: fields.next().unwrap_or_default(),
+            place,
+            rest,
+        })
+    }
+
+    /// A record is the heading of a commit, or a change, which a path follows.
+    fn index_from(&mut self, mut place: usize) {
+        let mut is_path = false;
+        for record in self.listing[place..].split('\0') {
+            if !is_path && let Some(key) = key_of(record.trim_start()) {
+                self.places.insert(key, place);
+            }
+            is_path = !is_path && record.trim_start().starts_with(':');
+            place += record.len() + 1;
+        }
+    }
+}
+
+impl<'a> CommitChanges<'a> {
+    pub fn parents(self) -> impl DoubleEndedIterator<Item = &'a str> {
+        self.parents.split_whitespace()
+    }
+
+    /// Each path that differs from the first parent, with the id of its content.
+    pub fn files(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        (self.changes()).filter_map(|(change, path)| Some((path, change.split(' ').nth(3)?)))
+    }
+
+    /// Whether it adds a repository that is no submodule, and so has none of the files in that.
+    pub fn embeds_a_repository(self) -> bool {
+        self.changes()
+            .any(|(change, _)| change.starts_with("000000 160000"))
+            && self.files().all(|(path, _)| path != ".gitmodules")
+    }
+
+    fn changes(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let mut records = self.rest.split('\0');
+        std::iter::from_fn(move || {
+            records
+                .next()?
+                .trim_start()
+                .strip_prefix(':')
+                .zip(records.next())
+        })
+    }
+}
+
+fn key_of(id: &str) -> Option<u64> {
+    u64::from_str_radix(id.get(..16)?, 16).ok()
 }
 
 /// `start` comes before `--ignore-missing`, so that git fails if it lacks that one.
@@ -75,32 +150,4 @@ fn list(git: &GitProgram, start: &str, known: &str, tips: String) -> Option<Stri
     ];
     let call = git.call(&[&range[..], &form, &changes].concat());
     call.input(tips.into_bytes()).text().ok()
-}
-
-fn parse(listing: &str) -> Option<Commits> {
-    let mut commits = Commits::new();
-    let mut records = listing.split('\0').map(str::trim).peekable();
-    while let Some(record) = records.next() {
-        if record.is_empty() {
-            continue;
-        }
-        let mut fields = record.split(' ');
-        let id = fields.next()?.to_owned();
-        let mut commit = CommitChanges {
-            time: fields.next()?.parse().ok()?,
-            parents: fields.map(str::to_owned).collect(),
-            ..CommitChanges::default()
-        };
-        while let Some(change) = records.next_if(|it| it.starts_with(':')) {
-            // Git lists this file before the folders that it names.
-            let is_declared = || commit.files.iter().any(|(path, _)| path == ".gitmodules");
-            commit.embeds_a_repository |= change.starts_with(":000000 160000") && !is_declared();
-            let content = change.split(' ').nth(3)?.to_owned();
-            commit.files.push((records.next()?.to_owned(), content));
-        }
-        commit.parents.shrink_to_fit();
-        commit.files.shrink_to_fit();
-        commits.insert(id, commit);
-    }
-    Some(commits)
 }

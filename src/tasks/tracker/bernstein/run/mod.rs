@@ -7,6 +7,7 @@ mod files;
 pub mod outcomes;
 pub mod salvage;
 mod strays;
+mod unreached;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use super::agent_files::Decisions;
-use super::branch::{Ref, RunBranch};
+use super::branch::RunBranch;
 use super::salvage::Salvage;
 use super::{RunFiles, RunLog, RunTraces, strays};
-use crate::git;
+use crate::git::{self, Ref};
 use crate::support::error::Warnings;
 use crate::support::words::sentence;
 use crate::tasks::{Code, CodeState, Phase, Run, RunState, Task};
@@ -138,7 +138,7 @@ impl Evidence<'_> {
         let lacking = strays.chain(own).find(is_lacking);
         let left = lacking.or(own);
         let unmerged = |state| Code {
-            commit: left.map(|left| left.commit.clone()),
+            commit: left.map(|left| left.commit.to_string()),
             location: left.map(|left| left.name.clone()),
             ..with_files(state, left.and_then(lacks_of))
         };
@@ -160,7 +160,7 @@ impl Evidence<'_> {
             (Some(Some(commit)), Some(branch)) => merged_as(branch, commit),
             (Some(None), Some(_)) => with_files(CodeState::NothingToMerge, None),
             _ if own.is_some_and(|own| self.was_merged_by_hand(own)) => Code {
-                commit: own.map(|own| own.commit.clone()),
+                commit: own.map(|own| own.commit.to_string()),
                 ..with_files(CodeState::Merged, None)
             },
             (None, _) if own.is_none() && has_failed() => unmerged(CodeState::Lost),
@@ -176,7 +176,7 @@ impl Evidence<'_> {
             let strays = Vec::from_iter(strays.map(|it| it.name.trim_start_matches("refs/heads/")));
             let on_stray = || {
                 format!(
-                    "An agent committed on {}, which Bernstein does not merge.",
+                    "An agent left work on {}, which Bernstein does not merge.",
                     strays.join(" and ")
                 )
             };

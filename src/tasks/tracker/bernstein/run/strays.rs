@@ -1,66 +1,88 @@
-//! Finds the commits that agents made on branches of their own naming, which the orchestrator never merges.
+//! Finds the commits that agents made on branches of their own naming or on none, which the orchestrator never merges.
 //!
-//! Nothing but their times ties those to a task. So each such branch is put down to the done jobs that were in flight
-//! then, and that are the likeliest to have made it.
+//! Nothing but their times ties those to a task. So each is put down to the done jobs that were in flight then, and that
+//! are the likeliest to have made it.
 
 use std::collections::{HashMap, HashSet};
 
-use super::branch::{Ref, RunBranch};
+use super::branch::RunBranch;
 use super::{RunFiles, RunLog};
-use crate::git::Checkout;
+use crate::git::{Checkout, Ref};
 use crate::tasks::Task;
 
 /// Git's times are whole seconds.
 const SLACK: f64 = 2.0;
 
-/// Gives the branches by the id of their task. `done` has the done tasks, each with its agent.
+/// How likely an agent is to have made some commits, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Likelihood {
+    MergedOtherCode,
+    MergedNothing,
+    /// They go on from the last commit that it has had merged.
+    MadeItsStart,
+}
+
+/// Gives the places by the id of their task. `done` has the done tasks, each with its agent.
 pub fn by_task(
     files: &RunFiles,
     log: &RunLog,
     branch: &RunBranch,
     done: &[(&Task, &str)],
 ) -> anyhow::Result<HashMap<String, Vec<Ref>>> {
-    let mut others = branch.others.clone();
-    others.retain(|other| !branch.lacks_of(&other.commit).is_empty());
+    let others = branch.others.iter().map(|other| (other, None));
+    let unreached = branch.unreached.iter().map(|it| (&it.left, Some(it)));
+    let mut places = Vec::from_iter(others.chain(unreached));
+    places.retain(|(left, _)| !branch.lacks_of(&left.commit).is_empty());
     let mut strays: HashMap<String, Vec<Ref>> = HashMap::new();
-    if others.is_empty() {
+    if places.is_empty() {
         return Ok(strays);
     }
-    let by_agents = commits_by_agents(files)?;
-    for other in others {
-        let (own, fork) = branch.commits_beside(&other.commit);
-        let own = own.into_iter().filter(|(id, _)| by_agents.contains(*id));
-        let times = Vec::from_iter(own.map(|(_, time)| time));
-        let was_in_flight = |(task, _): &&(&Task, &str)| {
+    let checkout = Checkout::new(files.top());
+    let on_branches = checkout.committed_in_log("--branches")?;
+    let by_user = commits_by_user(&checkout, files)?;
+    for (left, unreached) in places {
+        let (mut own, fork) = branch.commits_beside(&left.commit);
+        own.retain(|(id, _)| {
+            (unreached.is_some() || on_branches.contains(*id)) && !by_user.contains(*id)
+        });
+        let was_in_flight = |task: &Task| {
             let began = task.claimed_at.or(log.started_at).unwrap_or(0.0) - SLACK;
             let ended = task.completed_at.unwrap_or(f64::MAX) + SLACK;
-            times.iter().any(|time| (began..ended).contains(time))
+            own.iter().any(|(_, time)| (began..ended).contains(time))
         };
-        // The likeliest has made the commit that the branch forks from, or else has merged nothing.
-        let unlikelihood = |(_, agent): &(&Task, &str)| {
-            let merge = log.merges.get(*agent).and_then(Option::as_deref);
-            let is_forked = merge.is_some_and(|merge| branch.was_merged_by(merge, fork));
-            (!is_forked, merge.is_some())
-        };
-        let candidates = done.iter().filter(was_in_flight);
-        let least = candidates.clone().map(unlikelihood).min();
-        for (task, _) in candidates.filter(|it| Some(unlikelihood(it)) == least) {
+        let mut suspects = Vec::new();
+        for (task, agent) in done.iter().filter(|(task, _)| was_in_flight(task)) {
+            let merge = log.merges.get(*agent);
+            let likelihood = match merge {
+                Some(Some(merge)) if branch.was_merged_by(merge, fork) => Likelihood::MadeItsStart,
+                Some(Some(_)) => Likelihood::MergedOtherCode,
+                _ => Likelihood::MergedNothing,
+            };
+            // Every amend and every stash that is taken back leaves a commit on no branch, beside the code that was merged.
+            let is_possible = unreached.is_none_or(|it| {
+                it.agent.as_ref().is_none_or(|own| own == agent)
+                    && (it.is_stashed
+                        || (merge.is_some() && likelihood > Likelihood::MergedOtherCode))
+            });
+            suspects.extend(is_possible.then_some((task, likelihood)));
+        }
+        let highest = suspects.iter().map(|(_, likelihood)| *likelihood).max();
+        for (task, _) in suspects.iter().filter(|(_, it)| Some(*it) == highest) {
             strays
                 .entry(task.id.clone())
                 .or_default()
-                .push(other.clone());
+                .push(left.clone());
         }
     }
     Ok(strays)
 }
 
-/// The commits that were made in this repository, and in none of the user's own checkouts.
-fn commits_by_agents(files: &RunFiles) -> anyhow::Result<HashSet<String>> {
-    let checkout = Checkout::new(files.top());
-    let mut commits = checkout.committed_in_log("--branches")?;
-    for users in checkout.other_worktrees()?.iter().chain([&checkout]) {
+/// The commits that were made in the user's own checkouts.
+fn commits_by_user(checkout: &Checkout, files: &RunFiles) -> anyhow::Result<HashSet<String>> {
+    let mut commits = HashSet::new();
+    for users in checkout.other_worktrees()?.iter().chain([checkout]) {
         if !users.top().starts_with(files.0.join("worktrees")) {
-            commits = &commits - &users.committed_in_log("HEAD")?;
+            commits.extend(users.committed_in_log("HEAD")?);
         }
     }
     Ok(commits)
