@@ -15,8 +15,8 @@ use crate::secrets::texts;
 use crate::support::error::{Error, Result};
 use crate::support::ids;
 use crate::work::kept::{self, RefName};
+use crate::work::steps::Step;
 use crate::work::steps::select::Steps;
-use crate::work::steps::{Step, store};
 use crate::work::{Capture, Cause, LeftOut, Recorder, compare, is_state_job, log, state};
 
 const MOST_FILES: usize = 100;
@@ -125,7 +125,7 @@ pub fn list(project: &Project, typed: Option<&str>, last: usize) -> Result<Captu
     captures.truncate(last);
 
     let recorder = Recorder::for_looking(&checkout, "sdd", &project.secrets, &project.warnings)?;
-    let all_steps = store::all(&recorder)?;
+    let all_steps = recorder.steps()?;
     let steps = Steps::new(&all_steps);
     let describe = |capture: &Capture| {
         let files = compare::changed_in_step(&checkout, capture)?;

@@ -63,7 +63,7 @@ pub fn reverse(
     }
 
     let now = undo::catch_up(&mut recorder)?;
-    let mut all = store::all(&recorder)?;
+    let mut all = recorder.steps()?;
     if let Some(capture) = named
         .as_ref()
         .filter(|it| Steps::new(&all).named(&it.commit).is_none())
@@ -93,7 +93,7 @@ pub fn reverse(
         .session()
         .filter(|_| matches!(request, Request::Last | Request::Turn))
     {
-        elsewhere = store::last_elsewhere(&recorder, session)?;
+        elsewhere = store::last_elsewhere(checkout, session, &project.warnings)?;
     }
     if let Some((top, later)) = elsewhere.iter().find(|(_, other)| other.at > step.at) {
         let later = project.secrets.redacted(StepSummary::of(later).in_words());

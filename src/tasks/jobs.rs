@@ -26,6 +26,16 @@ pub enum Group {
     Other,
 }
 
+impl Group {
+    pub(crate) const BY_URGENCY: [Self; 5] = [
+        Self::Attention,
+        Self::InFlight,
+        Self::Next,
+        Self::Other,
+        Self::Done,
+    ];
+}
+
 #[derive(Debug, Clone)]
 pub struct Job<'a> {
     /// The attempt that speaks for the job, which is nearly always the last.

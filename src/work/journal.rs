@@ -14,12 +14,12 @@ use serde::{Deserialize, Serialize};
 use super::capture::Cause;
 use super::memory::{self, Memory};
 use super::on_disk::{OnDisk, Stamp, file_among_folders};
-use super::replaced;
-use super::write::Write;
+use super::replaced::{self, Replaced};
+use super::track::HeldHere;
 use crate::git::path::STAGING;
 use crate::git::{
-    Checkout, Differences, HeadMove, IndexReset, Paths, Position, ScratchIndex, Stash, TreeId,
-    TreePath,
+    Checkout, CommitId, Differences, HeadMove, IndexReset, Paths, Position, ScratchIndex, Stash,
+    TreeId, TreePath,
 };
 use crate::support::atomic;
 
@@ -27,6 +27,38 @@ const JOURNAL: &str = "sdd-journal";
 const NEW: &str = "new";
 const OLD: &str = "old";
 const ATTRIBUTES: &[u8] = b".gitattributes";
+
+/// What a checkout is to be like afterwards.
+pub struct Write<'a> {
+    pub cause: Cause,
+    pub tree: &'a TreeId,
+    pub head_move: Option<&'a HeadMove>,
+    /// The stashes as they are, and as they are to be.
+    pub stashes: Option<&'a [Vec<Stash>; 2]>,
+    /// What is staged of a file stays staged even if the file is written.
+    pub keeps_index: bool,
+    /// The tasks that the capture before the write counts for.
+    pub held: &'a [HeldHere],
+    /// The steps that it takes back, and the files that those replaced.
+    pub reverses: &'a [CommitId],
+    pub replaced: &'a [&'a Replaced],
+}
+
+impl<'a> Write<'a> {
+    /// A write of files alone.
+    pub fn of(cause: Cause, tree: &'a TreeId) -> Self {
+        Self {
+            cause,
+            tree,
+            head_move: None,
+            stashes: None,
+            keeps_index: false,
+            held: &[],
+            reverses: &[],
+            replaced: &[],
+        }
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Journal {

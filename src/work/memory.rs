@@ -12,14 +12,14 @@ use chrono::Utc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::capture::{Capture, Cause, FORMAT_VERSION, TRACK_DIGITS};
-use super::files::Files;
+use super::capture::{FORMAT_VERSION, TRACK_DIGITS};
+use super::files::{Files, LastCapture};
 use super::formats;
 use super::known_refs::KnownRefs;
 use super::steps::calls::OpenCalls;
 use super::steps::{Step, Watched};
 use super::track::{Track, is_state_job};
-use crate::git::{Checkout, CommitId, Differences, Paths, Position, TreePath};
+use crate::git::Checkout;
 use crate::support::error::Warnings;
 use crate::support::{atomic, record};
 
@@ -49,22 +49,6 @@ pub struct Memory {
     pub since_expiry: SinceExpiry,
     /// The id in the journal of the last write that was finished.
     pub last_write: String,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct LastCapture {
-    pub commit: CommitId,
-    pub order: u64,
-    pub position: Position,
-    pub operation: Option<String>,
-    /// How it differs from its HEAD.
-    pub changes: Differences,
-    /// The first of the files that were left out when the checkout was last read.
-    #[serde(default)]
-    pub left_out: Vec<TreePath>,
-    /// Those of its changes that came with a `resume`.
-    #[serde(default)]
-    pub received: Paths,
 }
 
 /// What has been added to the log since it was last cut down.
@@ -168,24 +152,6 @@ impl Memory {
         let mut older: Value = serde_json::from_slice(bytes)?;
         formats::upgrade_memory(&mut older);
         serde_json::from_value(older)
-    }
-}
-
-impl LastCapture {
-    pub fn after(before: Option<&Self>, capture: &Capture, files: &Files) -> Self {
-        let is_received = |path: &&TreePath| match before {
-            Some(before) if before.changes.contains_key(path) => before.received.contains(path),
-            _ => capture.facts.cause == Cause::Resume,
-        };
-        Self {
-            commit: capture.commit.clone(),
-            order: capture.facts.order,
-            position: files.position.clone(),
-            operation: capture.facts.operation.clone(),
-            changes: files.changes.clone(),
-            left_out: Vec::new(),
-            received: files.changes.keys().filter(is_received).cloned().collect(),
-        }
     }
 }
 

@@ -3,9 +3,10 @@
 use anyhow::Context;
 
 use super::capture::Cause;
+use super::journal::Write;
 use super::recorder::Recorder;
 use super::refusal::Refusal;
-use super::write::{self, Present, Write, Written};
+use super::write::{self, Present, Written};
 use crate::git::{Checkout, CommitId, HeadMove};
 
 /// Looking for a copy takes a merge for each commit that touches the same files.

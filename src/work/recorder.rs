@@ -7,11 +7,12 @@ use anyhow::Context;
 use chrono::Utc;
 
 use super::capture::{Capture, Cause, FORMAT_VERSION, Facts};
-use super::files::{Files, Unfinished};
-use super::memory::{LastCapture, Memory, SinceExpiry};
+use super::files::{Files, LastCapture, Unfinished};
+use super::memory::{Memory, SinceExpiry};
 use super::privacy::{self, Privacy};
 use super::screen::Screen;
-use super::steps::{Change, OwnWrite, SessionTurn, store};
+use super::steps::change::{self, Change};
+use super::steps::{Author, OwnWrite, SessionTurn, Step, store};
 use super::track::Track;
 use super::{journal, log, repair};
 use crate::git::{self, Checkout, CommitId, GitStatus, NewCommit, Paths, Ref, Stash};
@@ -159,7 +160,7 @@ impl<'a> Recorder<'a> {
         if matches!(files.unfinished, Some(Unfinished::Write)) {
             return self.store(files, self.facts(files, cause), None).map(drop);
         }
-        let change = Change::read(self, files)?;
+        let change = self.read_change(files)?;
         let is_the_same = |last: &&LastCapture| files.are_those_of(last) && change.is_empty();
         let is_known = match self.memory.last.as_ref().filter(is_the_same) {
             Some(last) => {
@@ -213,9 +214,15 @@ impl<'a> Recorder<'a> {
         Ok(capture.commit)
     }
 
+    /// The oldest comes first.
+    pub fn steps(&self) -> anyhow::Result<Vec<Step>> {
+        store::all(self.checkout, &self.memory, self.warnings)
+    }
+
     /// Forgets the steps before `oldest_kept`, with their commands and prompts.
     pub fn forget_steps(&mut self, oldest_kept: i64) -> anyhow::Result<()> {
-        store::file_away(self, oldest_kept)?;
+        let steps = self.steps()?;
+        store::file_away(self.checkout, &mut self.memory, steps, oldest_kept)?;
         self.save()
     }
 
@@ -279,8 +286,20 @@ impl<'a> Recorder<'a> {
 
     /// Ends a step in `capture`, and makes it the one that the next step starts from.
     pub(super) fn remember(&mut self, capture: &Capture, files: &Files) -> anyhow::Result<()> {
-        let change = Change::read(self, files)?;
+        let change = self.read_change(files)?;
         self.go_on_from(capture, files, change)
+    }
+
+    fn read_change(&mut self, files: &Files) -> anyhow::Result<Change> {
+        let orders = self.memory.tracks.iter().map(|track| track.last.order);
+        let order = orders.fold(self.next_order(), u64::max);
+        Change::read(
+            self.checkout,
+            &mut self.memory,
+            files,
+            order,
+            self.own_write.is_some(),
+        )
     }
 
     fn go_on_from(
@@ -289,9 +308,16 @@ impl<'a> Recorder<'a> {
         files: &Files,
         change: Change,
     ) -> anyhow::Result<()> {
-        change.record(self, capture, files)?;
-        let last = LastCapture::after(self.memory.last.as_ref(), capture, files);
-        self.memory.last = Some(last);
+        let by_hand = match (capture.facts.cause, &self.turn) {
+            (Cause::Note, None) => Author::Note,
+            _ => Author::Hand,
+        };
+        let step = change.into_step(&self.memory, capture, files, self.own_write.take(), by_hand);
+        if let Some(step) = step.as_ref().filter(|_| !self.is_only_looking()) {
+            change::keep_dropped(self.checkout, &self.memory, step, capture)?;
+        }
+        self.memory.steps.extend(step);
+        self.memory.last = Some(files.as_last(capture, self.memory.last.as_ref()));
         self.memory.note_left_out(files);
         self.has_captured = true;
         Ok(())

@@ -9,7 +9,7 @@ use anyhow::Context;
 use super::capture::Capture;
 use super::files::Files;
 use super::log;
-use super::memory::{LastCapture, Memory};
+use super::memory::Memory;
 use crate::git::{Checkout, CommitId};
 
 /// Git holds the lock of a ref for an instant, so one that lasts this long has lost its process.
@@ -76,8 +76,7 @@ pub fn after_collection(checkout: &Checkout, memory: &mut Memory) -> anyhow::Res
         .is_some()
         && let Some(latest) = Capture::read_all(checkout, whole.last())?.pop()
     {
-        let files = Files::of(checkout, &latest)?;
-        memory.last = Some(LastCapture::after(None, &latest, &files));
+        memory.last = Some(Files::of(checkout, &latest)?.as_last(&latest, None));
     }
     for track in &mut memory.tracks {
         let Some(mark) = track.had.latest.get(&track.id) else {

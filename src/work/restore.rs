@@ -3,9 +3,10 @@
 use anyhow::ensure;
 
 use super::capture::{Capture, Cause};
+use super::journal::Write;
 use super::on_disk::Stamp;
 use super::recorder::Recorder;
-use super::write::{self, Present, Write, Written};
+use super::write::{self, Present, Written};
 use crate::git::{Checkout, Paths, TreeId, TreePath};
 
 pub(super) const WAS_LEFT_OUT: &str = "it was left out of a capture, so it stays as it is";

@@ -7,19 +7,17 @@ use anyhow::{Context, ensure};
 
 use super::capture::Cause;
 use super::files::Files;
-use super::journal::{self, Journal};
+use super::journal::{self, Journal, Write};
 use super::on_disk::{self, OnDisk};
 use super::recorder::Recorder;
 use super::refusal::Refusal;
-use super::replaced::{self, Replaced};
+use super::replaced;
 use super::steps::OwnWrite;
 use super::summary::LeftOut;
 use super::task::{self, Turn};
-use super::track::HeldHere;
 use crate::git::path::{SUBMODULE, names};
 use crate::git::{
-    Checkout, CommitId, Difference, Differences, HeadMove, IndexReset, Paths, Stash, TreeId,
-    TreePath,
+    Checkout, CommitId, Difference, Differences, HeadMove, IndexReset, Paths, TreeId, TreePath,
 };
 use crate::support::words::some_of;
 
@@ -32,21 +30,6 @@ pub struct Present {
     pub tree: TreeId,
 }
 
-pub struct Write<'a> {
-    pub cause: Cause,
-    pub tree: &'a TreeId,
-    pub head_move: Option<&'a HeadMove>,
-    /// The stashes as they are, and as they are to be.
-    pub stashes: Option<&'a [Vec<Stash>; 2]>,
-    /// What is staged of a file stays staged even if the file is written.
-    pub keeps_index: bool,
-    /// The tasks that the capture before the write counts for.
-    pub held: &'a [HeldHere],
-    /// The steps that it takes back, and the files that those replaced.
-    pub reverses: &'a [CommitId],
-    pub replaced: &'a [&'a Replaced],
-}
-
 /// For a recorder that only looks, this is what would be written.
 #[derive(Default)]
 pub struct Written {
@@ -54,22 +37,6 @@ pub struct Written {
     pub files: Vec<String>,
     pub removed: Vec<String>,
     pub skipped: Vec<LeftOut>,
-}
-
-impl<'a> Write<'a> {
-    /// A write of files alone.
-    pub fn of(cause: Cause, tree: &'a TreeId) -> Self {
-        Self {
-            cause,
-            tree,
-            head_move: None,
-            stashes: None,
-            keeps_index: false,
-            held: &[],
-            reverses: &[],
-            replaced: &[],
-        }
-    }
 }
 
 impl Present {

@@ -1,7 +1,8 @@
 //! Chooses a job's current work, brings it into this checkout, and tells what became of that.
 
-use super::deliver::{Brought, Delivery, JobFacts};
+use super::deliver::{Brought, JobFacts};
 use super::report;
+use super::request::Delivery;
 use super::work::{OtherWork, ResumedWork, WorkState};
 use crate::git::Checkout;
 use crate::notes::capturing::{self, Writer};

@@ -4,16 +4,17 @@ use std::cell::Cell;
 
 use serde::Serialize;
 
+use super::report;
+use super::request::{Delivery, ResumeOptions, route};
 use super::work::ResumedWork;
-use super::{ResumeOptions, report};
 use crate::notes::capturing::{self, Writer};
 use crate::notes::job_work::{FoundWork, WorkSource};
 use crate::notes::latest;
 use crate::project::{Project, Source};
 use crate::support::error::{Error, Result};
 use crate::work::choose::Reason;
-use crate::work::resume::{self, Resuming, Route};
-use crate::work::{Capture, HeldHere, Recorder, Refusal, state};
+use crate::work::resume::{self, Resuming};
+use crate::work::{Capture, Recorder, Refusal, state};
 
 /// A refusal or a failure comes beside the result, since the rest of the brief is still worth having.
 #[derive(Default)]
@@ -31,16 +32,6 @@ pub struct ResumedState {
     /// The machine that the state is from.
     pub machine: String,
     pub work: ResumedWork,
-}
-
-pub struct Delivery<'a> {
-    pub project: &'a Project,
-    pub task: &'a HeldHere,
-    pub agent: &'a str,
-    pub options: &'a ResumeOptions,
-    pub route: Route,
-    /// Makes the task the agent's, and gives the time of its claim.
-    pub claim: &'a dyn Fn() -> Result<u64>,
 }
 
 /// What else is known of the job whose work is delivered.
@@ -63,7 +54,7 @@ pub fn resume_state(
         task: &state::job_of(&writer.checkout, state.branch()),
         agent,
         options,
-        route: super::route(project, options)?,
+        route: route(project, options)?,
         claim: &|| Ok(0),
     };
     let found = FoundWork {

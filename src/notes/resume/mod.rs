@@ -3,6 +3,7 @@
 mod bring;
 mod deliver;
 mod report;
+mod request;
 mod work;
 
 use std::cell::OnceCell;
@@ -23,28 +24,18 @@ use crate::support::error::{Error, Result};
 use crate::support::words::{some_of, without_colour};
 use crate::tasks::Phase;
 use crate::tasks::tracker::Search;
-use crate::work::resume::Route;
 use bring::Bringer;
-use deliver::{Brought, Delivery};
+use deliver::Brought;
+use request::{Delivery, route};
 
 pub use super::job_work::WorkSource;
 pub use deliver::{ResumedState, resume_state};
+pub use request::ResumeOptions;
 pub use work::{Here, ResumedWork, WorkState};
 
 const MOST_COMMITS: usize = 10;
 /// In the audit this stands where the person who approved a takeover would.
 const FOR_REMOVED_WORKTREE: &str = "sdd, for a removed worktree";
-
-#[derive(Default)]
-pub struct ResumeOptions {
-    pub dry_run: bool,
-    /// The id of the capture to bring in place of the task's current one, or its start.
-    pub capture: Option<String>,
-    /// The caller has asked for this in so many words. Otherwise HEAD goes to the work's branch wherever it may.
-    pub route: Option<Route>,
-    /// The person who approves that the task is taken from its holder.
-    pub approver: Option<String>,
-}
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Resumed {
@@ -164,17 +155,6 @@ pub fn resume(
         },
         error,
     ))
-}
-
-fn route(project: &Project, options: &ResumeOptions) -> Result<Route> {
-    match (&options.route, project.workspace.agent()) {
-        (None | Some(Route::Stay), Some(_)) => Ok(Route::Stay),
-        (route, None) => Ok(route.clone().unwrap_or(Route::Switch)),
-        (Some(_), Some(_)) => {
-            let why = "this worktree must stay on its branch, since Bernstein merges only that one";
-            Err(Error::refused(why).hint("without that option, the work arrives as edits"))
-        }
-    }
 }
 
 /// Resumes the first task of an agent that the orchestrator has just spawned, and takes it out of its `inbox`. This is

@@ -1,7 +1,7 @@
 //! Puts into words what has come of a job's work, what has not, and the way out of a refusal.
 
 use super::MOST_COMMITS;
-use super::deliver::Delivery;
+use super::request::Delivery;
 use super::work::{Here, MissingBase, ResumedWork, WorkState};
 use crate::git::{Branch, Checkout, GitStatus, Ref, short};
 use crate::notes::job_work::{FoundWork, WorkSource};

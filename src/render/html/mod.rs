@@ -166,14 +166,7 @@ impl ReportPage {
         let (spending, spending_left_out) = spending(&overview, MOST_COSTS);
         let (look, outcome) = header::outcome(state, counts);
         let (chain, chain_caption) = jobs::chain(&overview, MOST_IN_CHAIN).unwrap_or_default();
-        let groups = [
-            Group::Attention,
-            Group::InFlight,
-            Group::Next,
-            Group::Other,
-            Group::Done,
-        ];
-        let in_order = groups
+        let in_order = Group::BY_URGENCY
             .into_iter()
             .flat_map(|group| overview.positions_in(group));
         Ok(Self {

@@ -96,14 +96,7 @@ pub fn rows<'a>(state: &'a PartialState, selection: &Selection) -> Vec<JobRow<'a
         };
         is_wanted && (!selection.only_ready || overview.is_ready(job))
     };
-    let groups = [
-        Group::Attention,
-        Group::InFlight,
-        Group::Next,
-        Group::Other,
-        Group::Done,
-    ];
-    let jobs = groups
+    let jobs = Group::BY_URGENCY
         .into_iter()
         .flat_map(|group| overview.positions_in(group))
         .map(|at| &overview.index.jobs[at]);

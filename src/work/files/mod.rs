@@ -1,13 +1,13 @@
 //! Reads a checkout's files into git, as changes to HEAD.
 
 mod admit;
+mod last;
 mod unseen;
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 
-use super::capture::{Capture, LeftOutFile};
-use super::memory::LastCapture;
+use super::capture::{Capture, Cause, LeftOutFile};
 use super::screen::Screen;
 use crate::git::{
     CONFLICT_RESOLUTION, Checkout, CommitId, Difference, Differences, GitStatus, Paths, Position,
@@ -15,6 +15,7 @@ use crate::git::{
 };
 use crate::support::record::short_digest;
 use admit::{Admitted, FileFilter};
+pub use last::LastCapture;
 
 const MOST_REMEMBERED: usize = 100;
 pub const IGNORED: &str = "git ignores it in that checkout";
@@ -123,6 +124,23 @@ impl Files {
             return String::new();
         }
         short_digest(&format!("{edits:?}"))
+    }
+
+    /// What to remember of `capture`, which has these files and follows the one `before`.
+    pub(super) fn as_last(&self, capture: &Capture, before: Option<&LastCapture>) -> LastCapture {
+        let is_received = |path: &&TreePath| match before {
+            Some(before) if before.changes.contains_key(path) => before.received.contains(path),
+            _ => capture.facts.cause == Cause::Resume,
+        };
+        LastCapture {
+            commit: capture.commit.clone(),
+            order: capture.facts.order,
+            position: self.position.clone(),
+            operation: capture.facts.operation.clone(),
+            changes: self.changes.clone(),
+            left_out: Vec::new(),
+            received: self.changes.keys().filter(is_received).cloned().collect(),
+        }
     }
 
     pub(super) fn are_those_of(&self, last: &LastCapture) -> bool {

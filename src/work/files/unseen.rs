@@ -1,10 +1,9 @@
 //! Absent is not deleted. This carries over from the last capture what the files on disk cannot tell.
 
-use super::{Files, IGNORED, is_on_disk};
+use super::{Files, IGNORED, LastCapture, is_on_disk};
 use crate::git::path::FILE;
 use crate::git::{Checkout, Difference, GitStatus, Paths, TreeEntry};
 use crate::work::capture::LeftOutFile;
-use crate::work::memory::LastCapture;
 
 impl Files {
     /// A file that is on disk and cannot be taken must not look deleted or reverted.

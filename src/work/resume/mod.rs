@@ -8,12 +8,13 @@ pub use plan::Route;
 
 use super::capture::{Capture, Cause, Caveats};
 use super::files::Files;
+use super::journal::Write;
 use super::keep::{self, NewCapture};
 use super::recorder::Recorder;
 use super::refusal::Refusal;
 use super::task::{self, Turn};
 use super::track::{HeldHere, Progress, Track, is_state_job};
-use super::write::{self, Present, Write, Written};
+use super::write::{self, Present, Written};
 use super::{compare, placement, start};
 use crate::git::path::names;
 use crate::git::{Branch, Checkout, HeadMove, Paths, Position};

@@ -1,29 +1,17 @@
 //! Finds what has changed since a checkout's last capture, and records that as a step.
 
-use std::collections::BTreeMap;
-
 use chrono::Utc;
-use serde::{Deserialize, Serialize};
 
-use super::{Author, Step};
-use crate::git::{Paths, TreePath};
-use crate::work::capture::{Capture, Cause};
+use super::{Author, OwnWrite, Step};
+use crate::git::{Checkout, Paths, TreePath};
+use crate::work::capture::Capture;
 use crate::work::files::Files;
 use crate::work::fingerprint::stamp_of;
 use crate::work::known_refs::RefChanges;
 use crate::work::log;
-use crate::work::recorder::Recorder;
+use crate::work::memory::Memory;
 
 const MOST_WATCHED: usize = 1000;
-
-/// The first of the files that the last capture lacks. A change to one can be told, though not taken back.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Watched {
-    /// Each has its stamp.
-    left_out: BTreeMap<TreePath, String>,
-    ignored: Paths,
-}
 
 /// What has changed that two captures do not show.
 pub struct Change {
@@ -34,13 +22,15 @@ pub struct Change {
 
 impl Change {
     /// Afterwards the checkout's memory has the refs and the watched files as they are.
-    pub fn read(recorder: &mut Recorder<'_>, files: &Files) -> anyhow::Result<Self> {
-        let checkout = recorder.checkout;
-        let orders = recorder.memory.tracks.iter().map(|track| track.last.order);
-        let order = orders.fold(recorder.next_order(), u64::max);
-        let memory = &mut recorder.memory;
+    pub fn read(
+        checkout: &Checkout,
+        memory: &mut Memory,
+        files: &Files,
+        order: u64,
+        is_own_write: bool,
+    ) -> anyhow::Result<Self> {
         let mut refs = memory.refs.refresh(checkout, order)?;
-        if checkout.has_other_worktrees() && recorder.own_write.is_none() {
+        if checkout.has_other_worktrees() && !is_own_write {
             let before = memory.last.iter().flat_map(|last| &last.position.branch);
             refs.keep_those_of(&before.chain(&files.position.branch).collect());
         }
@@ -90,32 +80,26 @@ impl Change {
         self.refs.is_empty() && self.left_out.is_empty() && self.removed_ignored.is_empty()
     }
 
-    /// Adds the step from the last capture to `capture`, if there is one. An undo is a step even if it changed nothing.
-    pub fn record(
+    /// The step from the last capture to `capture`, if there is one. An undo is a step even if it changed nothing.
+    pub fn into_step(
         self,
-        recorder: &mut Recorder<'_>,
+        memory: &Memory,
         capture: &Capture,
         files: &Files,
-    ) -> anyhow::Result<()> {
-        let own_write = recorder.own_write.take();
-        let memory = &recorder.memory;
+        own_write: Option<OwnWrite>,
+        by_hand: Author,
+    ) -> Option<Step> {
         let is_due =
             |last: &&_| own_write.is_some() || !self.is_empty() || !files.are_those_of(last);
-        let Some(last) = memory.last.as_ref().filter(is_due) else {
-            return Ok(());
-        };
+        let last = memory.last.as_ref().filter(is_due)?;
         let mut paths = files.edits_since(last);
         paths.extend(self.left_out.iter().cloned());
         let is_only_files =
             last.position == files.position && self.refs.is_empty() && !paths.is_empty();
-        let by_hand = match (capture.facts.cause, &recorder.turn) {
-            (Cause::Note, None) => Author::Note,
-            _ => Author::Hand,
-        };
         let by_tool = || memory.calls.author_of(is_only_files.then_some(&paths));
         let is_edit = |path| files.changes.get(path).is_some_and(|it| it.new.is_some());
         let mut former_edits = last.changes.iter().filter(|(_, it)| it.new.is_some());
-        let step = Step {
+        Some(Step {
             before: last.commit.clone(),
             after: capture.commit.clone(),
             at: Utc::now(),
@@ -129,20 +113,23 @@ impl Change {
             ends_operation: last.operation.is_some() && files.operation().is_none(),
             begins_operation: last.operation.is_none() && files.operation().is_some(),
             ends_edits: former_edits.any(|(path, _)| !is_edit(path)),
-        };
-
-        // The capture before the step keeps the commit that HEAD was at.
-        let is_unkept = |commit: &&_| last.position.head.as_ref() != Some(*commit);
-        let commits: Vec<_> = step.refs.former_commits().filter(is_unkept).collect();
-        let replaced = step
-            .own_write()
-            .into_iter()
-            .flat_map(|write| &write.replaced);
-        let blobs: Vec<&str> = replaced.filter_map(|file| file.raw.as_deref()).collect();
-        if !recorder.is_only_looking() {
-            log::keep_dropped(recorder.checkout, &memory.id, capture, &commits, &blobs)?;
-        }
-        recorder.memory.steps.push(step);
-        Ok(())
+        })
     }
+}
+
+/// Keeps what `step` has dropped from git's garbage collection. The capture before it keeps the commit that HEAD was at.
+pub fn keep_dropped(
+    checkout: &Checkout,
+    memory: &Memory,
+    step: &Step,
+    capture: &Capture,
+) -> anyhow::Result<()> {
+    let head = memory
+        .last
+        .as_ref()
+        .and_then(|last| last.position.head.as_ref());
+    let commits = Vec::from_iter(step.refs.former_commits().filter(|it| Some(*it) != head));
+    let replaced = step.own_write().into_iter().flat_map(|it| &it.replaced);
+    let blobs = Vec::from_iter(replaced.filter_map(|file| file.raw.as_deref()));
+    log::keep_dropped(checkout, &memory.id, capture, &commits, &blobs)
 }

@@ -4,11 +4,13 @@
 //! record the index, tags, git's settings, or the content of files that git ignores.
 
 pub mod calls;
-mod change;
+pub(super) mod change;
 pub mod damage;
 pub mod hook;
 pub mod select;
 pub mod store;
+
+use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -16,9 +18,8 @@ use serde::{Deserialize, Serialize};
 use super::capture::Cause;
 use super::known_refs::RefChanges;
 use super::replaced::Replaced;
-use crate::git::{CommitId, Paths};
+use crate::git::{CommitId, Paths, TreePath};
 use calls::Call;
-pub(super) use change::{Change, Watched};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Step {
@@ -65,6 +66,15 @@ pub struct OwnWrite {
     /// An undo names the steps that it took back, and a redo names that undo.
     pub reverses: Vec<CommitId>,
     pub replaced: Vec<Replaced>,
+}
+
+/// The first of the files that the last capture lacks. A change to one can be told, though not taken back.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Watched {
+    /// Each has its stamp.
+    left_out: BTreeMap<TreePath, String>,
+    ignored: Paths,
 }
 
 /// One turn of one client's session.

@@ -12,26 +12,24 @@ use super::Step;
 use super::select::Steps;
 use crate::git::Checkout;
 use crate::support::atomic;
+use crate::support::error::Warnings;
 use crate::work::log::MOST_CAPTURES;
 use crate::work::memory::Memory;
-use crate::work::recorder::Recorder;
 
 const FILE: &str = "sdd-steps";
 /// So many stay in the memory, where the hook that ends a call looks for its earlier steps.
 const RECENT: usize = 20;
 
 /// The oldest comes first.
-pub fn all(recorder: &Recorder<'_>) -> anyhow::Result<Vec<Step>> {
-    let recent = &recorder.memory.steps;
-    let path = recorder.checkout.git_folder().join(FILE);
+pub fn all(checkout: &Checkout, memory: &Memory, warnings: &Warnings) -> anyhow::Result<Vec<Step>> {
+    let recent = &memory.steps;
+    let path = checkout.git_folder().join(FILE);
     let mut steps: Vec<Step> = match fs::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
         read => {
             let bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
             serde_json::from_slice(&bytes).unwrap_or_else(|_| {
-                recorder
-                    .warnings
-                    .add("the record of this checkout's older steps is damaged");
+                warnings.add("the record of this checkout's older steps is damaged");
                 Vec::new()
             })
         }
@@ -47,12 +45,13 @@ pub fn all(recorder: &Recorder<'_>) -> anyhow::Result<Vec<Step>> {
 
 /// The last step of `session` that stands in each other worktree, with the top of that.
 pub fn last_elsewhere(
-    recorder: &Recorder<'_>,
+    checkout: &Checkout,
     session: &str,
+    warnings: &Warnings,
 ) -> anyhow::Result<Vec<(String, Step)>> {
     let mut found = Vec::new();
-    for other in recorder.checkout.other_worktrees()? {
-        let steps = Memory::read(&other, recorder.warnings)?.steps;
+    for other in checkout.other_worktrees()? {
+        let steps = Memory::read(&other, warnings)?.steps;
         let last = Steps::new(&steps).last(|step| step.session() == Some(session));
         found.extend(last.map(|step| (other.top().display().to_string(), step.clone())));
     }
@@ -61,10 +60,11 @@ pub fn last_elsewhere(
 
 /// Drops the steps that were made before `oldest_kept` or are too many. The caller saves the memory.
 pub(in crate::work) fn file_away(
-    recorder: &mut Recorder<'_>,
+    checkout: &Checkout,
+    memory: &mut Memory,
+    mut steps: Vec<Step>,
     oldest_kept: i64,
 ) -> anyhow::Result<()> {
-    let mut steps = all(recorder)?;
     let too_old = steps
         .iter()
         .take_while(|it| it.at.timestamp() < oldest_kept)
@@ -78,10 +78,6 @@ pub(in crate::work) fn file_away(
             .unwrap_or(0);
     }
     steps.drain(..too_old.max(too_many));
-    write(recorder.checkout, &mut recorder.memory, steps)
-}
-
-fn write(checkout: &Checkout, memory: &mut Memory, mut steps: Vec<Step>) -> anyhow::Result<()> {
     atomic::replace_text(
         &checkout.git_folder().join(FILE),
         &serde_json::to_string(&steps)?,

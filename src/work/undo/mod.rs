@@ -5,6 +5,7 @@ mod plan;
 pub(super) use plan::Plan;
 
 use super::capture::{Capture, Cause};
+use super::journal::Write;
 use super::recorder::Recorder;
 use super::refusal::Refusal;
 use super::restore::WAS_LEFT_OUT;
@@ -13,7 +14,7 @@ use super::steps::{Author, OwnWrite, Step};
 use super::task::{self, Turn};
 use super::track::{Progress, Track};
 pub use super::write::Present;
-use super::write::{self, Write, Written};
+use super::write::{self, Written};
 use crate::git::path::names;
 use crate::git::{BranchMove, Checkout, CommitId, HeadMove, Stash};
 use crate::support::words::some_of;
