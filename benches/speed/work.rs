@@ -54,13 +54,14 @@ pub fn medians<const N: usize>(costs: [Vec<Cost>; N]) -> [f64; N] {
 
 fn beside_jj(files: usize, branches: usize, jj: &str) {
     let ours = with_a_task(files);
+    let saving = with_a_task(files);
     let elsewhere = with_a_task(files);
     elsewhere.write("begun", "The task has begun, and so stays on its branch\n");
     elsewhere
         .shell("git branch other; sdd note save --progress Words; git switch -q other")
         .ok();
     let theirs = repository(files);
-    for project in [&ours, &elsewhere, &theirs] {
+    for project in [&ours, &saving, &elsewhere, &theirs] {
         let create = "sed 's|.*|create refs/heads/old-& HEAD|' | git update-ref --stdin";
         project
             .shell(&format!("seq {branches} | {create}; git pack-refs --all"))
@@ -73,7 +74,7 @@ fn beside_jj(files: usize, branches: usize, jj: &str) {
         (&ours, &STATUS),
         (&ours, &HOOK),
         (&elsewhere, &HOOK),
-        (&ours, &SAVE),
+        (&saving, &SAVE),
     ];
     for edited in [1, 0, 25] {
         let mut costs = [const { Vec::new() }; 5];

@@ -133,13 +133,13 @@ impl Command {
 
 /// Runs the process's command line.
 pub fn run_cli() -> ExitCode {
-    // The patterns compile while the command starts. Without the thread, they do so when they are first needed.
-    let _ = std::thread::Builder::new().spawn(Secrets::prepare);
     let args: Vec<_> = std::env::args_os().collect();
     let is_hook = args.get(1).is_some_and(|command| command == "hook");
     let mut command = if is_hook {
         only_hook()
     } else {
+        // The patterns compile while the command starts, or else when they are first needed. Most hooks never need them.
+        let _ = std::thread::Builder::new().spawn(Secrets::prepare);
         help::grouped(Cli::command())
     };
     let parsed = command
