@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
 use super::path::{names, parse_mode, records};
 use super::refs::stamp;
 use super::{Branch, Checkout, CommitId, Position, TreeEntry, TreePath};
+use crate::support::threads::both;
 
 const UNMARKED_INDEX: &str = "sdd-unmarked-index";
 
@@ -62,15 +63,11 @@ impl ChangedFile {
 
 impl GitStatus {
     pub fn of(checkout: &Checkout) -> anyhow::Result<Self> {
-        std::thread::scope(|scope| {
-            let unwatched = std::thread::Builder::new()
-                .spawn_scoped(scope, || unwatched(checkout))
-                .context("cannot start a thread")?;
-            let mut status = Self::of_watched_files(checkout)?;
-            let failed = |_| anyhow::anyhow!("the index could not be listed");
-            status.unwatched = unwatched.join().map_err(failed)??;
-            Ok(status)
-        })
+        let watched = || Self::of_watched_files(checkout);
+        let (status, unwatched) = both(watched, || unwatched(checkout))?;
+        let mut status = status?;
+        status.unwatched = unwatched?;
+        Ok(status)
     }
 
     pub fn is_clean(&self) -> bool {

@@ -54,12 +54,13 @@ static EACH_SHAPE: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() };
 /// The shapes that `text` may have.
 fn shapes_in(text: &str) -> PatternSet {
     let suspects = suspect_lines(text);
-    let mut hits = PatternSet::new(SHAPES.len());
-    if !suspects.is_empty() {
-        ANY_SHAPE
-            .try_which_overlapping_matches(&mut CACHES.get(), &Input::new(&suspects), &mut hits)
-            .expect("the search is not set up to give up");
+    if suspects.is_empty() {
+        return PatternSet::new(0);
     }
+    let mut hits = PatternSet::new(SHAPES.len());
+    ANY_SHAPE
+        .try_which_overlapping_matches(&mut CACHES.get(), &Input::new(&suspects), &mut hits)
+        .expect("the search is not set up to give up");
     hits
 }
 

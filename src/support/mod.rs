@@ -11,4 +11,5 @@ pub mod input;
 pub mod lock;
 pub mod process;
 pub mod record;
+pub mod threads;
 pub mod words;

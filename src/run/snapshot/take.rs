@@ -11,6 +11,7 @@ use crate::project::Project;
 use crate::run::earlier;
 use crate::secrets::Secrets;
 use crate::support::error::Result;
+use crate::support::threads::both;
 use crate::support::words::{clip, some_of, without_colour};
 use crate::tasks::tracker::Session;
 use crate::tasks::{Detail, Job, JobIndex, RunState, Task, jobs};
@@ -47,19 +48,12 @@ pub fn take(project: &Project, contents: &SnapshotOptions) -> Result<PartialStat
     } else {
         Detail::Full
     };
-    let (session, head) = std::thread::scope(|scope| {
-        // Local work fits into the time that the server takes to answer.
-        let head = scope.spawn(|| {
-            Secrets::prepare();
-            project.git().head()
-        });
-        let session = tracker.session(detail);
-        (
-            session,
-            head.join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        )
-    });
+    // Local work fits into the time that the server takes to answer.
+    let read_head = || {
+        Secrets::prepare();
+        project.git().head()
+    };
+    let (session, head) = both(|| tracker.session(detail), read_head)?;
     let session = session?;
     if contents.pull_notes
         && let Some(exchange) = NoteExchange::open(&project.notes(), &*tracker)
@@ -93,7 +87,7 @@ pub fn record(
     let mut notes = notes::carry(&store, &mut tasks)?;
     notes::drop_private_names(project, &mut notes);
     keep_details(&mut tasks, contents.details);
-    redact(project, &mut tasks);
+    redact(project, &mut tasks)?;
     for task in &mut tasks {
         task.last_lines = task
             .last_lines
@@ -126,18 +120,28 @@ pub fn record(
 }
 
 /// Takes the secrets out of `tasks`, with one warning for each kind found.
-fn redact(project: &Project, tasks: &mut [Task]) {
-    let mut found: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for task in tasks {
-        for kind in project.secrets.redact_all(task) {
-            found.entry(kind).or_default().push(task.id.clone());
+fn redact(project: &Project, tasks: &mut [Task]) -> Result<()> {
+    let secrets = &project.secrets;
+    let redact_each = |tasks: &mut [Task]| {
+        let mut found = Vec::new();
+        for task in tasks {
+            let kinds = secrets.redact_all(task);
+            found.extend(kinds.into_iter().map(|kind| (kind, task.id.clone())));
         }
+        found
+    };
+    let (first, second) = tasks.split_at_mut(tasks.len() / 2);
+    let (first, second) = both(|| redact_each(first), || redact_each(second))?;
+    let mut found: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for (kind, id) in first.into_iter().chain(second) {
+        found.entry(kind).or_default().push(id);
     }
     for (kind, ids) in found {
         project
             .warnings
             .add(format!("redacted {kind} in task {}", some_of(&ids, 5)));
     }
+    Ok(())
 }
 
 /// A log is cut only once it has been redacted, since part of a secret would not be known for one.

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::io::{BufRead, Read};
 
-use anyhow::Context;
 use serde::Deserialize;
 
 use super::BernsteinTracker;
@@ -13,8 +12,9 @@ use super::roster::{Roster, RosterEntry};
 use super::run::outcomes::{self, BranchInquiry};
 use super::run::{RunFiles, RunTraces};
 use crate::store::workspace::Workspace;
-use crate::support::error::{Error, Result, Warnings};
+use crate::support::error::{Result, Warnings};
 use crate::support::input::{self, MIB};
+use crate::support::threads::both;
 use crate::tasks::queue::{self, QueuedTask};
 use crate::tasks::tracker::{Listing, Session, Tracker};
 use crate::tasks::{Detail, Phase, RunState, Task};
@@ -66,19 +66,13 @@ pub fn list_with_traces(
     list: impl FnOnce() -> Result<Listing>,
 ) -> Result<(Listing, RunTraces, BranchInquiry)> {
     let moment = files.moment(warnings);
-    std::thread::scope(|scope| {
-        let read = || {
-            let traces = files.traces_as_of(moment, warnings);
-            let branch = BranchInquiry::start(files, &traces);
-            (traces, branch)
-        };
-        let reading = std::thread::Builder::new().spawn_scoped(scope, read);
-        let reading = reading.context("cannot start a thread")?;
-        let listing = list()?;
-        let failed = |_| Error::other("the run's files could not be read");
-        let (traces, branch) = reading.join().map_err(failed)?;
-        Ok((listing, traces, branch))
-    })
+    let read = || {
+        let traces = files.traces_as_of(moment, warnings);
+        let branch = BranchInquiry::start(files, &traces);
+        (traces, branch)
+    };
+    let (listing, (traces, branch)) = both(list, read)?;
+    Ok((listing?, traces, branch))
 }
 
 /// Reads the session of a run whose files are on this machine.

@@ -23,12 +23,10 @@ pub struct Commits {
 
 #[derive(Clone, Copy)]
 pub struct CommitChanges<'a> {
-    pub id: &'a str,
     /// Where it is in the listing.
     pub place: usize,
-    /// It is in Unix seconds.
-    pub time: f64,
-    parents: &'a str,
+    /// Its id, its time and its parents.
+    heading: &'a str,
     /// The rest of the listing, which starts with its changes.
     rest: &'a str,
 }
@@ -51,7 +49,9 @@ impl Commits {
             commits.index_from(0);
         }
 
-        let unknown = others.chain([tip]).filter(|id| commits.get(id).is_none());
+        let unknown = others
+            .chain([tip])
+            .filter(|id| commits.place_of(id).is_none());
         let unknown: String = unknown.map(|id| format!("{id}\n")).collect();
         if unknown.is_empty() {
             return Some(commits);
@@ -70,20 +70,21 @@ impl Commits {
     }
 
     pub fn get(&self, id: &str) -> Option<CommitChanges<'_>> {
-        self.at(*self.places.get(&key_of(id)?)?)
-            .filter(|it| it.id == id)
+        Some(self.at(self.place_of(id)?))
     }
 
-    pub fn at(&self, place: usize) -> Option<CommitChanges<'_>> {
-        let (heading, rest) = self.listing[place..].split_once('\0')?;
-        let mut fields = heading.trim().splitn(3, ' ');
-        Some(CommitChanges {
-            id: fields.next()?,
-            time: fields.next()?.parse().ok()?,
-            parents: fields.next().unwrap_or_default(),
+    pub fn at(&self, place: usize) -> CommitChanges<'_> {
+        let (heading, rest) = self.listing[place..].split_once('\0').unwrap_or_default();
+        CommitChanges {
             place,
+            heading: heading.trim_ascii(),
             rest,
-        })
+        }
+    }
+
+    fn place_of(&self, id: &str) -> Option<usize> {
+        let place = *self.places.get(&key_of(id)?)?;
+        (self.listing[place..].trim_ascii_start().starts_with(id)).then_some(place)
     }
 
     /// A record is the heading of a commit, or a change, which a path follows.
@@ -100,8 +101,19 @@ impl Commits {
 }
 
 impl<'a> CommitChanges<'a> {
+    pub fn id(self) -> &'a str {
+        self.heading.split(' ').next().unwrap_or_default()
+    }
+
+    /// It is in Unix seconds.
+    pub fn time(self) -> f64 {
+        let time = self.heading.split(' ').nth(1);
+        time.and_then(|time| time.parse().ok()).unwrap_or(f64::MAX)
+    }
+
     pub fn parents(self) -> impl DoubleEndedIterator<Item = &'a str> {
-        self.parents.split_whitespace()
+        let parents = self.heading.splitn(3, ' ').nth(2);
+        parents.into_iter().flat_map(|ids| ids.split(' '))
     }
 
     /// Each path that differs from the first parent, with the id of its content.

@@ -4,6 +4,7 @@ mod agent_files;
 mod branch;
 mod commits;
 mod files;
+mod on_branch;
 pub mod outcomes;
 pub mod salvage;
 mod strays;

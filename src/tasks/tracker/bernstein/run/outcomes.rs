@@ -8,9 +8,9 @@ use std::thread::JoinHandle;
 
 use super::agent_files::Decisions;
 use super::branch::RunBranch;
-use super::salvage::Salvage;
+use super::on_branch::Left;
 use super::{RunFiles, RunLog, RunTraces, strays};
-use crate::git::{self, Ref};
+use crate::git;
 use crate::support::error::Warnings;
 use crate::support::words::sentence;
 use crate::tasks::{Code, CodeState, Phase, Run, RunState, Task};
@@ -19,7 +19,7 @@ use crate::tasks::{Code, CodeState, Phase, Run, RunState, Task};
 const MOST_FAILURES: usize = 200;
 
 /// Git is asked about the run's branch while the tasks are listed.
-pub struct BranchInquiry(Option<JoinHandle<Option<RunBranch>>>);
+pub struct BranchInquiry(Option<JoinHandle<Option<anyhow::Result<RunBranch>>>>);
 
 impl BranchInquiry {
     pub fn start(files: &RunFiles, traces: &RunTraces) -> Self {
@@ -37,7 +37,7 @@ struct Evidence<'a> {
     log: &'a RunLog,
     /// With no such branch in git, nothing is proved.
     branch: Option<&'a RunBranch>,
-    strays: HashMap<String, Vec<Ref>>,
+    strays: HashMap<String, Vec<&'a Left>>,
     patches: HashMap<String, PathBuf>,
     worktrees: HashSet<String>,
     is_running: bool,
@@ -57,11 +57,21 @@ pub fn add_to(
 ) {
     let spawns = log.spawns.len();
     let log = files.with_unlogged_spawns(files.with_earlier_logs(log, tasks), tasks);
-    let mut branch = match inquiry.0 {
+    let branch = match inquiry.0 {
         Some(answer) if log.spawns.len() == spawns => answer.join().unwrap_or_default(),
         _ if log.spawns.is_empty() => None,
         _ => RunBranch::read(files, &log),
     };
+    let warn = |error| {
+        warnings.add(format!(
+            "where the agents' code is cannot be told: {error:#}"
+        ))
+    };
+    let mut branch = branch.and_then(|branch| branch.map_err(warn).ok());
+    let merges = branch
+        .as_mut()
+        .map(|it| std::mem::take(&mut it.merge_of_task));
+    let mut merges = merges.unwrap_or_default();
     run.git_branch.clone_from(&log.git_branch);
     run.start_sha.clone_from(&log.git_sha);
     run.started_at = log.started_at;
@@ -74,17 +84,8 @@ pub fn add_to(
         agent.filter(|_| !task.claim.is_an_agents_own())
     };
     let done = tasks.iter().filter(|task| task.phase() == Phase::Done);
-    let done = Vec::from_iter(done.filter_map(|task| Some((task, agent_of(task)?))));
-    let strays = branch
-        .as_ref()
-        .map(|it| strays::by_task(files, &log, it, &done));
-    let strays = strays.transpose().unwrap_or_else(|error| {
-        warnings.add(format!(
-            "where the agents' code is cannot be told: {error:#}"
-        ));
-        branch = None;
-        None
-    });
+    let done = done.filter_map(|task| Some((task, agent_of(task)?)));
+    let strays = (branch.as_ref()).map(|it| strays::by_task(&it.strays, &log, done));
     let evidence = Evidence {
         files,
         log: &log,
@@ -104,13 +105,13 @@ pub fn add_to(
         };
         let has_failed = task.phase() == Phase::Failed;
         if task.phase() == Phase::Done {
-            let mut code = evidence.code_of(&task.id, agent);
+            let mut code = evidence.code_of(&task.id, agent, merges.remove(&task.id));
             code.model = log.models.get(agent).cloned();
             code.failed_check = log.unmet_signals.get(&task.id).cloned();
             task.reason = evidence
                 .why_undone(&task.id, agent, &code)
                 .or(task.reason.take());
-            task.code = Some(Box::new(code));
+            task.code = Some(code);
         } else if has_failed && let Some(cause) = evidence.cause(&task.id, agent) {
             let reason = task.reason.take().map(|reason| format!("\n{reason}"));
             task.reason = Some(cause + &reason.unwrap_or_default());
@@ -125,47 +126,44 @@ pub fn add_to(
 
 impl Evidence<'_> {
     /// The log says where to look. The code counts as merged only if git has none of it anywhere else.
-    fn code_of(&self, task_id: &str, agent: &str) -> Code {
+    fn code_of(&self, task_id: &str, agent: &str, merged: Option<Box<Code>>) -> Box<Code> {
         let merge = self.log.merges.get(agent);
         let is_still_to_be_judged =
             self.is_running && merge.is_none() && !self.log.judged.contains(task_id);
-        let branch = self.branch;
-        let pushed = branch.and_then(|branch| branch.pushed_for(task_id));
-        let own = pushed.or(branch.and_then(|branch| branch.left_by(agent)));
-        let strays = self.strays.get(task_id).into_iter().flatten();
-        let lacks_of = |left: &Ref| branch.map(|it| it.lacks_of(&left.commit));
-        let is_lacking = |left: &&Ref| lacks_of(left).is_some_and(|files| !files.is_empty());
-        let lacking = strays.chain(own).find(is_lacking);
-        let left = lacking.or(own);
-        let unmerged = |state| Code {
-            commit: left.map(|left| left.commit.to_string()),
-            location: left.map(|left| left.name.clone()),
-            ..with_files(state, left.and_then(lacks_of))
-        };
+        let pushed = self.branch.and_then(|it| it.pushed_for_task.get(task_id));
+        let own = pushed.or(self.branch.and_then(|it| it.left_by_agent.get(agent)));
+        let strays = self.strays.get(task_id).into_iter().flatten().copied();
+        let lacking = strays.chain(own).find(|left| !left.lacking.is_empty());
+        let unmerged = |state| code_at(state, lacking.or(own));
         let has_failed = || self.failed_merges().contains(task_id);
-        let is_on_own_branch = own.is_none_or(|own| own.name.starts_with("refs/heads/agent/"));
+        let is_agents_branch = |left: &Left| left.name.starts_with("refs/heads/agent/");
 
-        if merge.is_none() && self.awaits_review(task_id) {
-            return unmerged(CodeState::HeldForReview);
-        } else if is_still_to_be_judged && is_on_own_branch && !has_failed() {
-            return unmerged(CodeState::Pending);
-        } else if lacking.is_some() && self.strays.contains_key(task_id) {
-            return unmerged(CodeState::Lost);
+        let code = if merge.is_none() && self.awaits_review(task_id) {
+            unmerged(CodeState::HeldForReview)
+        } else if is_still_to_be_judged && own.is_none_or(is_agents_branch) && !has_failed() {
+            unmerged(CodeState::Pending)
+        } else if self.strays.contains_key(task_id) {
+            unmerged(CodeState::Lost)
         } else if lacking.is_some() {
-            return self.left_unmerged(task_id, pushed.is_some(), unmerged(CodeState::Lost));
+            self.left_unmerged(task_id, pushed.is_some(), unmerged(CodeState::Lost))
         } else if let Some(code) = self.uncommitted(agent) {
-            return code;
-        }
-        match (merge, branch) {
-            (Some(Some(commit)), Some(branch)) => merged_as(branch, commit),
-            (Some(None), Some(_)) => with_files(CodeState::NothingToMerge, None),
-            _ if own.is_some_and(|own| self.was_merged_by_hand(own)) => Code {
-                commit: own.map(|own| own.commit.to_string()),
-                ..with_files(CodeState::Merged, None)
-            },
-            (None, _) if own.is_none() && has_failed() => unmerged(CodeState::Lost),
-            _ => Code::default(),
-        }
+            code
+        } else if let Some(merged) = merged {
+            return merged;
+        } else if merge.is_some() && self.branch.is_some() {
+            code_at(CodeState::NothingToMerge, None)
+        } else if let Some(own) = own.filter(|own| own.is_new && !is_agents_branch(own)) {
+            // A person has merged it. An agent's own branch starts on the run's, so being part of that tells nothing.
+            Code {
+                commit: Some(own.commit.clone()),
+                ..code_at(CodeState::Merged, None)
+            }
+        } else if merge.is_none() && own.is_none() && has_failed() {
+            unmerged(CodeState::Lost)
+        } else {
+            Code::default()
+        };
+        Box::new(code)
     }
 
     /// Why a job that is called done is not: the cause, where its code is, and the check that it failed.
@@ -213,33 +211,24 @@ impl Evidence<'_> {
             .worktrees
             .get(agent)
             .map(|it| self.files.worktree_of(it));
-        let is_on_branch = |patch: &PathBuf| {
-            let versions = Salvage::read(patch).and_then(|salvage| salvage.versions());
-            let versions = versions.ok().zip(self.branch);
-            versions.is_some_and(|(ids, branch)| ids.iter().all(|id| branch.has_version(id)))
+        let is_on_branch = |patch| {
+            self.branch
+                .is_some_and(|it| it.merged_patches.contains(patch))
         };
-        let patch = self.patches.get(agent).filter(|it| !is_on_branch(it));
+        let patch = self.patches.get(agent).filter(|it| !is_on_branch(*it));
         let folder = worktree
             .filter(|it| has_edits(it) == Some(true))
             .or(patch.cloned())?;
         let location = folder.strip_prefix(self.files.top()).unwrap_or(&folder);
         Some(Code {
             location: Some(location.display().to_string()),
-            ..with_files(CodeState::Lost, None)
+            ..code_at(CodeState::Lost, None)
         })
     }
 
-    /// An agent's own branch starts on the run's, so being part of that tells nothing of it.
-    fn was_merged_by_hand(&self, left: &Ref) -> bool {
-        let branch = self.branch;
-        !left.name.starts_with("refs/heads/agent/")
-            && branch.is_some_and(|branch| branch.is_new(&left.commit))
-    }
-
     fn has_left_edits(&self, agent: &str) -> Option<bool> {
-        let branch = self.branch?;
-        let left = branch.left_by(agent);
-        let has_commits = left.is_some_and(|left| !branch.lacks_of(&left.commit).is_empty());
+        let left = self.branch?.left_by_agent.get(agent);
+        let has_commits = left.is_some_and(|left| !left.lacking.is_empty());
         Some(has_commits || has_edits(&self.files.worktree_of(agent))?)
     }
 
@@ -260,28 +249,6 @@ impl Evidence<'_> {
     }
 }
 
-/// A branch that was reset has lost the merge. One that was rewritten or deleted may have it in another form.
-fn merged_as(branch: &RunBranch, commit: &str) -> Code {
-    let own = branch.files_of(commit);
-    let mut lacking = branch.lacks_of(commit);
-    lacking.retain(|path| own.iter().flatten().any(|own| own == path));
-    let state = if branch.exists && lacking.iter().any(|path| !branch.has_changed(path)) {
-        CodeState::Lost
-    } else if own.is_none() || !lacking.is_empty() || branch.embeds_a_repository(commit) {
-        CodeState::Unknown
-    } else {
-        CodeState::Merged
-    };
-    let commit = match state {
-        CodeState::Merged => branch.copy_of(commit),
-        _ => commit,
-    };
-    Code {
-        commit: Some(commit.to_owned()),
-        ..with_files(state, own)
-    }
-}
-
 fn has_edits(worktree: &Path) -> Option<bool> {
     if worktree.join(".git").exists() {
         git::has_uncommitted_changes(worktree)
@@ -290,13 +257,15 @@ fn has_edits(worktree: &Path) -> Option<bool> {
     }
 }
 
-fn with_files(state: CodeState, files: Option<Vec<&str>>) -> Code {
+fn code_at(state: CodeState, left: Option<&Left>) -> Code {
     let mut code = Code {
         state,
         ..Code::default()
     };
-    if let Some(files) = files {
-        code.set_files(&files);
+    if let Some(left) = left {
+        code.commit = Some(left.commit.clone());
+        code.location = Some(left.name.clone());
+        code.set_files(&left.lacking);
     }
     code
 }

@@ -5,13 +5,24 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::branch::RunBranch;
+use super::on_branch::{Left, OnBranch};
+use super::unreached::Unreached;
 use super::{RunFiles, RunLog};
 use crate::git::{Checkout, Ref};
 use crate::tasks::Task;
 
 /// Git's times are whole seconds.
 const SLACK: f64 = 2.0;
+
+pub struct Stray {
+    left: Left,
+    /// When those of its commits were made that are not the user's.
+    times: Vec<f64>,
+    /// The agents whose last merged commit it goes on from.
+    goes_on_from: Vec<String>,
+    /// It is there if the commits are on no branch.
+    unreached: Option<Unreached>,
+}
 
 /// How likely an agent is to have made some commits, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,44 +33,72 @@ enum Likelihood {
     MadeItsStart,
 }
 
-/// Gives the places by the id of their task. `done` has the done tasks, each with its agent.
-pub fn by_task(
+/// Those of the `other_branches` and the `unreached` commits that have code which the run's `branch` lacks.
+pub fn find(
     files: &RunFiles,
     log: &RunLog,
-    branch: &RunBranch,
-    done: &[(&Task, &str)],
-) -> anyhow::Result<HashMap<String, Vec<Ref>>> {
-    let others = branch.others.iter().map(|other| (other, None));
-    let unreached = branch.unreached.iter().map(|it| (&it.left, Some(it)));
+    branch: &OnBranch,
+    other_branches: Vec<Ref>,
+    unreached: Vec<Unreached>,
+) -> anyhow::Result<Vec<Stray>> {
+    let others = other_branches.iter().map(|it| (branch.left(it), None));
+    let unreached = (unreached.into_iter()).map(|it| (branch.left(&it.left), Some(it)));
     let mut places = Vec::from_iter(others.chain(unreached));
-    places.retain(|(left, _)| !branch.lacks_of(&left.commit).is_empty());
-    let mut strays: HashMap<String, Vec<Ref>> = HashMap::new();
+    places.retain(|(left, _)| !left.lacking.is_empty());
     if places.is_empty() {
-        return Ok(strays);
+        return Ok(Vec::new());
     }
     let checkout = Checkout::new(files.top());
     let on_branches = checkout.committed_in_log("--branches")?;
     let by_user = commits_by_user(&checkout, files)?;
+    let mut agents_by_tip: HashMap<&str, Vec<String>> = HashMap::new();
+    for (agent, merge) in &log.merges {
+        let merge = merge.as_ref().and_then(|id| branch.commits.get(id));
+        for tip in merge.iter().flat_map(|merge| merge.parents().skip(1)) {
+            agents_by_tip.entry(tip).or_default().push(agent.clone());
+        }
+    }
+    let mut strays = Vec::new();
     for (left, unreached) in places {
-        let (mut own, fork) = branch.commits_beside(&left.commit);
-        own.retain(|(id, _)| {
-            (unreached.is_some() || on_branches.contains(*id)) && !by_user.contains(*id)
+        let mut own = Vec::from_iter(branch.beside(&left.commit));
+        let fork = own.last().and_then(|first| first.parents().next());
+        own.retain(|it| {
+            (unreached.is_some() || on_branches.contains(it.id())) && !by_user.contains(it.id())
         });
+        let goes_on_from = fork.and_then(|fork| agents_by_tip.get(fork));
+        strays.push(Stray {
+            left,
+            times: own.iter().map(|commit| commit.time()).collect(),
+            goes_on_from: goes_on_from.cloned().unwrap_or_default(),
+            unreached,
+        });
+    }
+    Ok(strays)
+}
+
+/// Gives the places by the id of their task. `done` has the done tasks, each with its agent.
+pub fn by_task<'a, 't>(
+    strays: &'a [Stray],
+    log: &RunLog,
+    done: impl Iterator<Item = (&'t Task, &'t str)> + Clone,
+) -> HashMap<String, Vec<&'a Left>> {
+    let mut by_task: HashMap<String, Vec<&Left>> = HashMap::new();
+    for stray in strays {
         let was_in_flight = |task: &Task| {
             let began = task.claimed_at.or(log.started_at).unwrap_or(0.0) - SLACK;
             let ended = task.completed_at.unwrap_or(f64::MAX) + SLACK;
-            own.iter().any(|(_, time)| (began..ended).contains(time))
+            stray.times.iter().any(|time| (began..ended).contains(time))
         };
         let mut suspects = Vec::new();
-        for (task, agent) in done.iter().filter(|(task, _)| was_in_flight(task)) {
-            let merge = log.merges.get(*agent);
+        for (task, agent) in done.clone().filter(|(task, _)| was_in_flight(task)) {
+            let merge = log.merges.get(agent);
             let likelihood = match merge {
-                Some(Some(merge)) if branch.was_merged_by(merge, fork) => Likelihood::MadeItsStart,
+                _ if stray.goes_on_from.iter().any(|it| it == agent) => Likelihood::MadeItsStart,
                 Some(Some(_)) => Likelihood::MergedOtherCode,
                 _ => Likelihood::MergedNothing,
             };
             // Every amend and every stash that is taken back leaves a commit on no branch, beside the code that was merged.
-            let is_possible = unreached.is_none_or(|it| {
+            let is_possible = stray.unreached.as_ref().is_none_or(|it| {
                 it.agent.as_ref().is_none_or(|own| own == agent)
                     && (it.is_stashed
                         || (merge.is_some() && likelihood > Likelihood::MergedOtherCode))
@@ -68,13 +107,11 @@ pub fn by_task(
         }
         let highest = suspects.iter().map(|(_, likelihood)| *likelihood).max();
         for (task, _) in suspects.iter().filter(|(_, it)| Some(*it) == highest) {
-            strays
-                .entry(task.id.clone())
-                .or_default()
-                .push(left.clone());
+            let places = by_task.entry(task.id.clone()).or_default();
+            places.push(&stray.left);
         }
     }
-    Ok(strays)
+    by_task
 }
 
 /// The commits that were made in the user's own checkouts.
