@@ -77,16 +77,14 @@ pub fn undone(undone: &Reverted) -> Doc<'_> {
     }
     if undone.steps.len() > 1 || undone.is_turn {
         doc.list("Steps", ASIDE, &undone.steps, |step| {
-            item(steps::action(step))
+            Item::of(steps::action(step))
         });
     }
     add_files(&mut doc, undone);
     doc.list("Branches and stashes", ASIDE, &undone.refs, |it| {
-        item(it.clone())
+        Item::of(it)
     });
-    doc.list("Not taken back", TROUBLE, &undone.stays, |it| {
-        item(it.clone())
-    });
+    doc.list("Not taken back", TROUBLE, &undone.stays, |it| Item::of(it));
     if !undone.dry_run && !undone.is_redo && !undone.steps.is_empty() && !changes_nothing {
         doc.command("To have it again", "sdd redo", Tone::Quiet);
     }
@@ -103,21 +101,12 @@ fn add_files<'a>(doc: &mut Doc<'a>, reverted: &'a Reverted) {
     );
 }
 
-fn item(text: String) -> Item {
-    Item {
-        text,
-        ..Item::default()
-    }
-}
-
 fn counted(file: &ChangedPath) -> Item {
     let lines = match (file.lines_added, file.lines_removed) {
         (Some(added), Some(removed)) => format!("+{added} -{removed}"),
         _ => "binary".to_owned(),
     };
-    Item {
-        text: file.path.clone(),
-        facts: vec![file.change.to_owned(), lines],
-        ..Item::default()
-    }
+    Item::of(&file.path)
+        .fact(file.change.to_owned())
+        .fact(lines)
 }

@@ -101,11 +101,7 @@ pub fn view(diff: &Diff, caps: Caps) -> Doc<'_> {
         "Commits",
         ASIDE,
         commits,
-        |commit: &Commit| Item {
-            text: units::title(&commit.subject),
-            facts: vec![git::short(&commit.sha)],
-            ..Item::default()
-        },
+        |commit: &Commit| Item::of(units::title(&commit.subject)).fact(git::short(&commit.sha)),
     );
 
     if !(old.complete && new.complete) {

@@ -54,20 +54,37 @@ pub struct Item {
     pub url: Option<String>,
 }
 
+impl Item {
+    pub fn of(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn fact(mut self, fact: impl Into<String>) -> Self {
+        self.facts.push(fact.into());
+        self
+    }
+
+    pub fn detail(mut self, detail: impl Into<String>) -> Self {
+        self.details.push(detail.into());
+        self
+    }
+
+    pub fn marked(mut self, marker: impl Into<String>, tone: Tone) -> Self {
+        (self.marker, self.tone) = (marker.into(), tone);
+        self
+    }
+}
+
 /// A list whose items are made as they are drawn, so that a huge one is never held whole.
 pub struct Items<'a> {
     count: usize,
     make: Box<dyn Fn(usize) -> Item + 'a>,
 }
 
-impl<'a> Items<'a> {
-    pub fn new(count: usize, make: impl Fn(usize) -> Item + 'a) -> Self {
-        Self {
-            count,
-            make: Box::new(make),
-        }
-    }
-
+impl Items<'_> {
     pub fn iter(&self) -> impl Iterator<Item = Item> {
         (0..self.count).map(&self.make)
     }
@@ -167,6 +184,29 @@ impl<'a> Doc<'a> {
         self.blocks.push(Block::Text(text.into(), tone));
     }
 
+    pub fn title(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Title(text.into()));
+    }
+
+    pub fn heading(&mut self, text: impl Into<String>, tone: Tone) {
+        self.blocks.push(Block::Heading(text.into(), tone));
+    }
+
+    pub fn quote(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Quote(text.into()));
+    }
+
+    /// Adds the first `shown` of `total` items, and says how many that leaves out.
+    pub fn items(&mut self, shown: usize, total: usize, make: impl Fn(usize) -> Item + 'a) {
+        self.blocks.push(Block::Items(Items {
+            count: shown,
+            make: Box::new(make),
+        }));
+        if total > shown {
+            self.blocks.push(Block::More(total - shown));
+        }
+    }
+
     pub fn command(&mut self, intro: impl Into<String>, command: impl Into<String>, tone: Tone) {
         self.blocks.push(Block::Command {
             intro: intro.into(),
@@ -204,17 +244,8 @@ impl<'a> Doc<'a> {
         if length == 0 {
             return;
         }
-        self.blocks
-            .push(Block::Heading(format!("{heading} ({length})"), tone));
-        let make = move |at: usize| Item {
-            marker: marker.to_owned(),
-            tone,
-            ..item(&entries.as_ref()[at])
-        };
-        self.blocks
-            .push(Block::Items(Items::new(length.min(shown), make)));
-        if length > shown {
-            self.blocks.push(Block::More(length - shown));
-        }
+        self.heading(format!("{heading} ({length})"), tone);
+        let make = move |at: usize| item(&entries.as_ref()[at]).marked(marker, tone);
+        self.items(length.min(shown), length, make);
     }
 }

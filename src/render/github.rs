@@ -4,17 +4,13 @@ use super::{clean, job, night, units};
 use crate::run::overview::Overview;
 use crate::run::snapshot::PartialState;
 use crate::support::words::clip;
-use crate::tasks::Phase;
 
 /// One for each thing that is the matter with the run, and one for each job that needs a person.
 pub fn annotations(state: &PartialState) -> String {
     let overview = Overview::of(state);
     let of_job = |at: usize| {
         let job = &overview.index.jobs[at];
-        let mut why = match job.phase {
-            Phase::Done => job::doubts(job, state),
-            _ => job::item(job, &overview).details,
-        };
+        let mut why = job::why(job, &overview);
         why.extend(why.is_empty().then(|| format!("It is {}.", job.state())));
         annotation(&units::title(&job.task.title), &why)
     };

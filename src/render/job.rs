@@ -79,6 +79,14 @@ fn details<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Vec<String> {
         .collect()
 }
 
+/// Why a job needs a person, or has not been done.
+pub fn why<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Vec<String> {
+    match job.phase {
+        Phase::Done => doubts(job, overview.state),
+        _ => details(job, overview),
+    }
+}
+
 /// Why a job that is done may not be what it seems.
 pub fn doubts(job: &Job<'_>, state: &PartialState) -> Vec<String> {
     let task = job.task;

@@ -90,10 +90,7 @@ fn case<'a>(
     overview: &Overview<'a>,
     state: &PartialState,
 ) -> Case {
-    let mut why = match job.phase {
-        Phase::Done => job::doubts(job, state),
-        _ => job::item(job, overview).details,
-    };
+    let mut why = job::why(job, overview);
     if job.phase != Phase::Done && (why.is_empty() || !is_troubled) {
         why.insert(0, format!("It is {}.", job.state()));
     }

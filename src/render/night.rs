@@ -11,7 +11,7 @@ use crate::run::snapshot::PartialState;
 use crate::run::snapshot::night::Night;
 use crate::run::snapshot::summary::Counts;
 use crate::support::words::{count, sentence, some_of};
-use crate::tasks::{CodeState, Group, Job, Phase};
+use crate::tasks::{CodeState, Group, Job};
 
 /// A fact at the top of the summary and of the report.
 pub struct Fact {
@@ -73,9 +73,7 @@ pub fn summary(state: &PartialState, caps: Caps) -> Doc<'_> {
 
 fn item<'a>(job: &Job<'a>, overview: &Overview<'a>, state: &PartialState) -> Item {
     let mut item = job::item(job, overview);
-    if job.phase == Phase::Done {
-        item.details = job::doubts(job, state);
-    }
+    item.details = job::why(job, overview);
     if let Some(code) = job.task.code.as_deref() {
         match code.state {
             CodeState::Merged => item
@@ -183,7 +181,7 @@ pub fn facts(state: &PartialState, night: &Night) -> Vec<Fact> {
         fact("Branch", branch, page),
         fact("Cost", Some(units::cost_of_runs(state)), None),
         fact(
-            "Dropped, with any merged code left in",
+            "Steps gone from the plan",
             Some(some_of(&night.dropped_steps, 20)),
             None,
         ),

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::doc::{Block, Doc, IN_FLIGHT, Item, Items, NEXT, Tone};
+use super::doc::{Doc, IN_FLIGHT, Item, NEXT, Tone};
 use super::{units, work};
 use crate::git;
 use crate::notes::accept::Accepted;
@@ -181,11 +181,7 @@ fn add_way_to_the_edits(
 }
 
 fn add_ready<'a>(doc: &mut Doc<'a>, ReadyTasks { tasks, has_more }: &'a ReadyTasks) {
-    let item = |task: &ReadyTask| Item {
-        text: units::title(&task.title),
-        facts: vec![task.task_id.clone()],
-        ..Item::default()
-    };
+    let item = |task: &ReadyTask| Item::of(units::title(&task.title)).fact(&task.task_id);
     doc.list("Ready to start", NEXT, tasks, item);
     if !tasks.is_empty() {
         doc.command("To take one", "sdd resume TASK", Tone::Plain);
@@ -200,10 +196,10 @@ fn add_ready<'a>(doc: &mut Doc<'a>, ReadyTasks { tasks, has_more }: &'a ReadyTas
 }
 
 fn add_others_tasks<'a>(doc: &mut Doc<'a>, tasks: &'a [OthersTask]) {
-    let item = |task: &OthersTask| Item {
-        text: units::title(&task.title),
-        facts: vec![task.task_id.clone(), task.holder.clone()],
-        ..Item::default()
+    let item = |task: &OthersTask| {
+        Item::of(units::title(&task.title))
+            .fact(&task.task_id)
+            .fact(&task.holder)
     };
     doc.list("Held by others", IN_FLIGHT, tasks, item);
     if let Some(first) = tasks.first() {
@@ -256,10 +252,10 @@ pub fn log(log: &NoteLog) -> Doc<'_> {
         } else {
             String::new()
         };
-        doc.blocks.push(Block::Title(format!(
+        doc.title(format!(
             "Note {} by {}{origin}",
             revision.sequence, revision.author
-        )));
+        ));
         doc.field("Saved", units::local_time(revision.saved_at));
         doc.field(
             "Git",
@@ -335,11 +331,11 @@ pub(super) fn add_task_with<'a>(
     task: &'a TaskWithNote,
     add_more: impl FnOnce(&mut Doc<'a>),
 ) {
-    doc.blocks.push(Block::Title(format!(
+    doc.title(format!(
         "Task {}: {}",
         task.task_id,
         units::title(&task.title)
-    )));
+    ));
     let holder = task
         .holder
         .as_ref()
@@ -370,15 +366,12 @@ pub(super) fn add_task_with<'a>(
     }
     let with_fields = doc.blocks.len();
     if let Some(description) = &task.description {
-        doc.blocks.extend([
-            Block::Heading("Description".to_owned(), Tone::Plain),
-            Block::Quote(description.clone()),
-        ]);
+        doc.heading("Description", Tone::Plain);
+        doc.quote(description);
     }
     add_more(doc);
     if task.note.is_some() && doc.blocks.len() > with_fields {
-        doc.blocks
-            .push(Block::Heading("Latest note".to_owned(), Tone::Plain));
+        doc.heading("Latest note", Tone::Plain);
     }
     if let Some(view) = &task.note {
         add_view(doc, view);
@@ -478,9 +471,8 @@ fn add_note<'a>(doc: &mut Doc<'a>, note: &'a NoteText) {
     add_items(doc, ("Next steps", Tone::Next), &note.next_steps, |at| {
         format!("{}.", at + 1)
     });
-    doc.blocks
-        .push(Block::Heading("Progress".to_owned(), Tone::Good));
-    doc.blocks.push(Block::Quote(note.progress.clone()));
+    doc.heading("Progress", Tone::Good);
+    doc.quote(&note.progress);
     add_list(doc, ("Open questions", Tone::Busy), &note.open_questions);
     add_list(doc, ("Decisions", Tone::Plain), &note.decisions);
     add_list(doc, ("Files touched", Tone::Plain), &note.files_touched);
@@ -497,15 +489,8 @@ fn add_items<'a>(
     marker: fn(usize) -> String,
 ) {
     if !texts.is_empty() {
-        let item = move |at: usize| Item {
-            marker: marker(at),
-            tone,
-            text: texts[at].clone(),
-            ..Item::default()
-        };
-        doc.blocks.extend([
-            Block::Heading(heading.to_owned(), tone),
-            Block::Items(Items::new(texts.len(), item)),
-        ]);
+        let item = move |at: usize| Item::of(texts[at].clone()).marked(marker(at), tone);
+        doc.heading(heading, tone);
+        doc.items(texts.len(), texts.len(), item);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::Utc;
 
-use super::doc::{ASIDE, Block, Doc, Item, Items, TROUBLE, Tone};
+use super::doc::{ASIDE, Doc, Item, TROUBLE, Tone};
 use super::{units, work};
 use crate::git::{self, branch_in_words};
 use crate::session::changes::GoneEdits;
@@ -66,7 +66,7 @@ pub fn add<'a>(doc: &mut Doc<'a>, sessions: &'a [SessionRecap]) {
 
 fn quote(doc: &mut Doc<'_>, intro: &str, words: &str) {
     doc.text(intro, Tone::Quiet);
-    doc.blocks.push(Block::Quote(words.to_owned()));
+    doc.quote(words.to_owned());
 }
 
 fn add_heading(doc: &mut Doc<'_>, story: &[SessionRecap]) {
@@ -91,7 +91,7 @@ fn add_heading(doc: &mut Doc<'_>, story: &[SessionRecap]) {
             Tone::Plain,
         ),
     };
-    doc.blocks.push(Block::Heading(heading, tone));
+    doc.heading(heading, tone);
 
     let mut facts = vec!["This is what the hooks recorded, and not a note.".to_owned()];
     if session.state != SessionState::Own {
@@ -145,13 +145,8 @@ fn add_branch<'a>(doc: &mut Doc<'a>, session: &'a SessionRecap) {
 }
 
 fn add_list(doc: &mut Doc<'_>, heading: String, tone: Tone, shown: Vec<String>, count: usize) {
-    let more = count.saturating_sub(shown.len());
-    doc.blocks.push(Block::Heading(heading, tone));
-    doc.blocks
-        .push(Block::Items(Items::new(shown.len(), move |at| {
-            item(&shown[at])
-        })));
-    doc.blocks.extend((more > 0).then_some(Block::More(more)));
+    doc.heading(heading, tone);
+    doc.items(shown.len(), count, move |at| item(&shown[at]));
 }
 
 fn add_changes(doc: &mut Doc<'_>, story: &[SessionRecap]) {
@@ -236,10 +231,5 @@ pub fn restore_command(capture: &str, files: &[String]) -> String {
 }
 
 fn item(text: &str) -> Item {
-    Item {
-        marker: ASIDE.0.to_owned(),
-        tone: ASIDE.1,
-        text: text.to_owned(),
-        ..Item::default()
-    }
+    Item::of(text.to_owned()).marked(ASIDE.0, ASIDE.1)
 }

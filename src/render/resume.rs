@@ -2,7 +2,7 @@
 
 use chrono::Utc;
 
-use super::doc::{ASIDE, Block, Doc, Item, TROUBLE, Tone};
+use super::doc::{ASIDE, Doc, Item, TROUBLE, Tone};
 use super::{note, units, work};
 use crate::git::{self, Commit, branch_in_words};
 use crate::notes::resume::{
@@ -62,7 +62,7 @@ pub fn state(resumed: &ResumedState) -> Doc<'_> {
 /// `command` is the one that has brought it.
 fn add_work<'a>(doc: &mut Doc<'a>, work: &'a ResumedWork, dry_run: bool, command: &str) {
     let (news, tone, heading) = outcome(work, dry_run);
-    doc.blocks.push(Block::Heading("Work".to_owned(), tone));
+    doc.heading("Work", tone);
     if let Some(here) = &work.here {
         doc.text(position(here, work, dry_run), Tone::Plain);
     }
@@ -89,10 +89,7 @@ fn add_work<'a>(doc: &mut Doc<'a>, work: &'a ResumedWork, dry_run: bool, command
     work::add_written(doc, own, &work.own_edits, &[]);
     let skipped = work.skipped.iter().map(work::with_reason);
     let missing: Vec<String> = work.not_brought.iter().cloned().chain(skipped).collect();
-    doc.list("Did not come", TROUBLE, missing, |text| Item {
-        text: text.clone(),
-        ..Item::default()
-    });
+    doc.list("Did not come", TROUBLE, missing, |text| Item::of(text));
     add_commands(doc, work, dry_run, command);
 }
 
@@ -255,20 +252,15 @@ fn add_commands(doc: &mut Doc<'_>, work: &ResumedWork, dry_run: bool, resume: &s
 }
 
 fn failure(FailedAttempt { task_id, reason }: &FailedAttempt) -> Item {
-    Item {
-        text: reason
+    Item::of(
+        reason
             .as_deref()
             .unwrap_or("No reason was given.")
             .to_owned(),
-        facts: vec![task_id.clone()],
-        ..Item::default()
-    }
+    )
+    .fact(task_id)
 }
 
 fn commit(commit: &Commit) -> Item {
-    Item {
-        text: commit.subject.clone(),
-        facts: vec![git::short(&commit.sha)],
-        ..Item::default()
-    }
+    Item::of(&commit.subject).fact(git::short(&commit.sha))
 }

@@ -22,11 +22,7 @@ pub fn list(Runs { runs, flaky_jobs }: &Runs) -> Doc<'_> {
     let cause = |run: &RunSummary| Some((run.last.id.clone(), run.last.run.clone()?.cause?));
     let causes = Vec::from_iter(runs.iter().filter_map(cause));
     doc.list("Runs that stopped short", TROUBLE, causes, |(id, cause)| {
-        Item {
-            text: id.clone(),
-            details: vec![cause.clone()],
-            ..Item::default()
-        }
+        Item::of(id).detail(cause)
     });
     let shown = Caps::Page.shown(flaky_jobs.len());
     doc.list_first(
@@ -34,11 +30,7 @@ pub fn list(Runs { runs, flaky_jobs }: &Runs) -> Doc<'_> {
         "Jobs that fail now and then",
         TROUBLE,
         flaky_jobs,
-        |job| Item {
-            text: units::title(&job.title),
-            facts: vec![how_often(job)],
-            ..Item::default()
-        },
+        |job| Item::of(units::title(&job.title)).fact(how_often(job)),
     );
     doc
 }

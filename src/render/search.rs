@@ -2,7 +2,7 @@
 
 use chrono::Utc;
 
-use super::doc::{Block, Doc, Tone};
+use super::doc::{Doc, Tone};
 use super::units;
 use crate::notes::search::SearchResult;
 use crate::support::words::{clip, count};
@@ -27,11 +27,11 @@ pub fn view(found: &SearchResult) -> Doc<'_> {
         } else {
             "; not in the latest note"
         };
-        doc.blocks.push(Block::Title(format!(
+        doc.title(format!(
             "Task {}: {}",
             entry.task_id,
             units::title(&entry.title)
-        )));
+        ));
         doc.field(
             what,
             format!(
@@ -40,8 +40,7 @@ pub fn view(found: &SearchResult) -> Doc<'_> {
                 units::age(Utc::now() - entry.saved_at)
             ),
         );
-        doc.blocks
-            .push(Block::Quote(clip(&entry.text, LONGEST_TEXT)));
+        doc.quote(clip(&entry.text, LONGEST_TEXT));
     }
     if found.matches_left_out > 0 {
         doc.text(

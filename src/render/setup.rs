@@ -1,6 +1,6 @@
 //! What a set-up changed, and what a check of one found.
 
-use super::doc::{Block, DONE, Doc, Item, Items, TROUBLE, Tone};
+use super::doc::{DONE, Doc, Item, TROUBLE, Tone};
 use crate::setup::check::{Check, Checked};
 use crate::setup::{FileChange, FileOutcome, SetupOutcome};
 
@@ -33,15 +33,9 @@ pub fn checked(checked: &Checked) -> Doc<'_> {
             finding,
         } = &checked.checks[at];
         let (marker, tone) = if *ok { DONE } else { TROUBLE };
-        Item {
-            marker: marker.to_owned(),
-            tone,
-            text: format!("{subject}: {finding}"),
-            ..Item::default()
-        }
+        Item::of(format!("{subject}: {finding}")).marked(marker, tone)
     };
-    doc.blocks
-        .push(Block::Items(Items::new(checked.checks.len(), item)));
+    doc.items(checked.checks.len(), checked.checks.len(), item);
     doc.text(format!("Not checked: {}", checked.step_left), Tone::Quiet);
     doc
 }

@@ -157,12 +157,10 @@ fn add_verdict<'a>(doc: &mut Doc<'a>, violations: &'a [Violation]) {
     {
         let heading = format!("Gate failed: {}", condition.name());
         if jobs.is_empty() {
-            doc.blocks.push(Block::Heading(heading.clone(), Tone::Bad));
+            doc.heading(&heading, Tone::Bad);
         }
-        doc.list(&heading, TROUBLE, jobs, |job| Item {
-            text: units::title(&job.title),
-            facts: vec![job.id.clone()],
-            ..Item::default()
+        doc.list(&heading, TROUBLE, jobs, |job| {
+            Item::of(units::title(&job.title)).fact(&job.id)
         });
         doc.blocks.extend(
             reason
@@ -327,10 +325,7 @@ fn add_ids<'a>(doc: &mut Doc<'a>, state: &'a PartialState) {
         total,
         noun: "listed task",
     });
-    let item = |text: &String| Item {
-        text: units::title(text),
-        ..Item::default()
-    };
+    let item = |text: &String| Item::of(units::title(text));
     doc.list("Done", DONE, &state.completed_task_ids, item);
     doc.list("In flight", IN_FLIGHT, &state.in_flight_task_ids, item);
     doc.list_first(

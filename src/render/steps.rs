@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::doc::{ASIDE, Block, Doc, Item, Items, Tone};
+use super::doc::{ASIDE, Doc, Item, Tone};
 use super::units;
 use crate::git::short;
 use crate::session::captures::{CaptureList, ListedCapture, ListedPrompt};
@@ -30,14 +30,10 @@ pub fn list(list: &CaptureList) -> Doc<'_> {
         match step.and_then(|it| Some((it.client.as_ref()?, it.prompted_at?, it.prompt.as_ref()?)))
         {
             Some((client, at, prompt)) => add_prompt(&mut doc, client, at, prompt),
-            None => doc.blocks.push(Block::Heading(
-                units::local_time(first.made_at),
-                Tone::Quiet,
-            )),
+            None => doc.heading(units::local_time(first.made_at), Tone::Quiet),
         }
         let row = move |at: usize| row(&captures[captures.len() - 1 - at]);
-        doc.blocks
-            .push(Block::Items(Items::new(captures.len(), row)));
+        doc.items(captures.len(), captures.len(), row);
     }
     others.for_each(|it| add_prompt(&mut doc, &it.client, it.at, &it.prompt));
     doc
@@ -80,7 +76,7 @@ fn prompted_at(capture: &ListedCapture) -> Option<DateTime<Utc>> {
 fn add_prompt(doc: &mut Doc<'_>, client: &str, at: DateTime<Utc>, prompt: &str) {
     let (time, client) = (units::local_time(at), client_name(client));
     let heading = format!("{time}, to {client}: \"{}\"", on_one_line(prompt, 100));
-    doc.blocks.push(Block::Heading(heading, Tone::Plain));
+    doc.heading(heading, Tone::Plain);
 }
 
 fn row(capture: &ListedCapture) -> Item {

@@ -50,15 +50,10 @@ pub fn view(synced: &Synced) -> Doc<'_> {
         "New files, which are in no commit",
         ASIDE,
         new_files,
-        |path| Item {
-            text: (*path).clone(),
-            ..Item::default()
-        },
+        |path| Item::of((*path).clone()),
     );
-    doc.list("Held back", TROUBLE, &synced.held_back, |held| Item {
-        text: held.capture.clone(),
-        details: vec![held.reason.clone()],
-        ..Item::default()
+    doc.list("Held back", TROUBLE, &synced.held_back, |held| {
+        Item::of(&held.capture).detail(&held.reason)
     });
     let stays = &synced.stays[..synced.stays.len().min(MOST_NAMED)];
     let heading = format!("Not sent ({})", count(synced.left_out_count, "file"));

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::doc::{ASIDE, Block, Doc, Item, Items, NEXT, TROUBLE, Table, Tone};
+use super::doc::{ASIDE, Block, Doc, Item, NEXT, TROUBLE, Table, Tone};
 use super::{job, note, units, work};
 use crate::notes::add::Added;
 use crate::notes::correct::Corrected;
@@ -48,11 +48,7 @@ pub fn list<'a>(rows: &[JobRow<'_>], is_filtered: bool) -> Doc<'a> {
 pub fn story<'a>(story: &'a JobStory<'a>) -> Doc<'a> {
     let mut doc = Doc::plain();
     let job = &story.job;
-    doc.blocks.push(Block::Title(format!(
-        "Task {}: {}",
-        job.task_id,
-        units::title(job.title)
-    )));
+    doc.title(format!("Task {}: {}", job.task_id, units::title(job.title)));
     doc.toned_field(
         "State",
         state(job),
@@ -74,36 +70,23 @@ pub fn story<'a>(story: &'a JobStory<'a>) -> Doc<'a> {
     doc.field("Cost", job.cost_usd.map(units::dollars).unwrap_or_default());
     doc.field("Owns", story.owned_files.join(", "));
     if let Some(description) = story.description {
-        doc.blocks.extend([
-            Block::Heading("Description".to_owned(), Tone::Plain),
-            Block::Quote(description.to_owned()),
-        ]);
+        doc.heading("Description", Tone::Plain);
+        doc.quote(description);
     }
     doc.list("Done when", ASIDE, story.completion_signals, |signal| {
-        Item {
-            text: format!("{}: {}", signal.kind, signal.value),
-            ..Item::default()
-        }
+        Item::of(format!("{}: {}", signal.kind, signal.value))
     });
-    doc.blocks.push(Block::Heading(
-        format!("Attempts ({})", story.attempts.len()),
-        Tone::Plain,
-    ));
-    doc.blocks
-        .push(Block::Items(Items::new(story.attempts.len(), |at| {
-            attempt(at + 1, &story.attempts[at])
-        })));
+    doc.heading(format!("Attempts ({})", story.attempts.len()), Tone::Plain);
+    doc.items(story.attempts.len(), story.attempts.len(), |at| {
+        attempt(at + 1, &story.attempts[at])
+    });
     if let Some(code) = &job.code {
-        doc.list("Files", ASIDE, &code.files, |path: &String| Item {
-            text: path.clone(),
-            ..Item::default()
-        });
+        doc.list("Files", ASIDE, &code.files, |path: &String| Item::of(path));
     }
     doc.list("Waits on", NEXT, &job.waits_on, link);
     doc.list("Holds up", NEXT, &story.holds_up, link);
     if let Some(view) = &story.note {
-        doc.blocks
-            .push(Block::Heading("Latest note".to_owned(), Tone::Plain));
+        doc.heading("Latest note", Tone::Plain);
         note::add_view(&mut doc, view);
     }
     doc
@@ -173,11 +156,7 @@ pub fn corrected(corrected: &Corrected) -> Doc<'_> {
         corrected.work.as_ref(),
         corrected.no_work_reason.as_deref(),
     );
-    let item = |task: &NamedTask| Item {
-        text: units::title(&task.title),
-        facts: vec![task.task_id.clone()],
-        ..Item::default()
-    };
+    let item = |task: &NamedTask| Item::of(units::title(&task.title)).fact(&task.task_id);
     doc.list(
         "Cannot start without it",
         TROUBLE,

@@ -1,6 +1,6 @@
 //! Captured work, in a receipt and beside a note.
 
-use super::doc::{ASIDE, Block, Doc, Item, Items, Tone};
+use super::doc::{ASIDE, Doc, Item, Tone};
 use crate::git;
 use crate::notes::read::CaptureView;
 use crate::support::words::{count, quoted, some_of};
@@ -88,16 +88,9 @@ pub fn add_files<'a>(doc: &mut Doc<'a>, heading: &str, files: &'a [LeftOut], tot
     if files.is_empty() {
         return;
     }
-    let item = |at: usize| Item {
-        marker: "-".to_owned(),
-        text: with_reason(&files[at]),
-        ..Item::default()
-    };
-    doc.blocks
-        .push(Block::Heading(heading.to_owned(), Tone::Bad));
-    doc.blocks.push(Block::Items(Items::new(files.len(), item)));
-    doc.blocks
-        .extend((total > files.len()).then(|| Block::More(total - files.len())));
+    let item = |at: usize| Item::of(with_reason(&files[at])).marked("-", Tone::Plain);
+    doc.heading(heading.to_owned(), Tone::Bad);
+    doc.items(files.len(), total, item);
 }
 
 pub fn with_reason(

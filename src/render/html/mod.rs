@@ -43,41 +43,21 @@ pub struct Look {
 }
 
 impl Look {
-    const DONE: Self = Self {
-        class: "done",
-        sign: "✓",
-        name: "done",
-    };
-    const IN_FLIGHT: Self = Self {
-        class: "busy",
-        sign: "●",
-        name: "in flight",
-    };
-    const NEXT: Self = Self {
-        class: "next",
-        sign: "→",
-        name: "to do",
-    };
-    const TROUBLE: Self = Self {
-        class: "bad",
-        sign: "!",
-        name: "needing attention",
-    };
-    const RETRIED: Self = Self {
-        class: "busy",
-        sign: "↻",
-        name: "done after a retry",
-    };
-    const QUESTION: Self = Self {
-        class: "busy",
-        sign: "?",
-        name: "asked",
-    };
-    const OTHER: Self = Self {
-        class: "other",
-        sign: "–",
-        name: "other",
-    };
+    const DONE: Self = Self::new("done", "✓", "done");
+    const IN_FLIGHT: Self = Self::new("busy", "●", "in flight");
+    const NEXT: Self = Self::new("next", "→", "to do");
+    const TROUBLE: Self = Self::new("bad", "!", "needing attention");
+    const RETRIED: Self = Self::new("busy", "↻", "done after a retry");
+    const QUESTION: Self = Self::new("busy", "?", "asked");
+    const OTHER: Self = Self::new("other", "–", "other");
+
+    const fn new(class: &'static str, sign: &'static str, name: &'static str) -> Self {
+        Self { class, sign, name }
+    }
+
+    fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
 
     fn of_group(group: Group) -> Self {
         match group {
@@ -92,18 +72,9 @@ impl Look {
     fn of_attempt(task: &Task) -> Self {
         match task.phase() {
             Phase::Done => Self::DONE,
-            Phase::InFlight => Self {
-                name: "not ended",
-                ..Self::IN_FLIGHT
-            },
-            Phase::Failed => Self {
-                name: "failed",
-                ..Self::TROUBLE
-            },
-            _ => Self {
-                name: "stopped",
-                ..Self::OTHER
-            },
+            Phase::InFlight => Self::IN_FLIGHT.named("not ended"),
+            Phase::Failed => Self::TROUBLE.named("failed"),
+            _ => Self::OTHER.named("stopped"),
         }
     }
 }

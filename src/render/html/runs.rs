@@ -135,14 +135,13 @@ fn columns(runs: &[RunSummary]) -> Vec<RunColumn> {
 }
 
 fn look_of(result: JobResult) -> Look {
-    let named = |look: Look, name| Look { name, ..look };
     match result {
         JobResult::Done => Look::DONE,
         JobResult::Retried => Look::RETRIED,
-        JobResult::Failed => named(Look::TROUBLE, "failed or lost"),
-        JobResult::Unfinished => named(Look::IN_FLIGHT, "unfinished"),
-        JobResult::NotBegun => named(Look::NEXT, "not begun"),
-        JobResult::Cancelled => named(Look::OTHER, "cancelled"),
+        JobResult::Failed => Look::TROUBLE.named("failed or lost"),
+        JobResult::Unfinished => Look::IN_FLIGHT.named("unfinished"),
+        JobResult::NotBegun => Look::NEXT.named("not begun"),
+        JobResult::Cancelled => Look::OTHER.named("cancelled"),
     }
 }
 
