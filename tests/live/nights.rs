@@ -165,6 +165,29 @@ fn gitlabs_recipe_is_red_if_its_push_is_refused() {
 }
 
 #[test]
+fn a_night_whose_terminal_closes_is_stopped_and_saved() {
+    isolated(|| {
+        let route = format!(
+            r#"echo loose > route; echo > "$SHARED/half"; {}"#,
+            until_told("never")
+        );
+        let runner = Runner::new(stages(&[&["route"]]), json!({"route": [route]}));
+        runner.ok("git config user.name test; git config user.email test@example.com");
+        let run = "exec sdd run plan.yaml --output night --with-work";
+        let terminal = format!("exec script -qc '{run}' /dev/null < /dev/null");
+        let terminal = Background::start(runner.shell(&terminal));
+        runner.0.wait_for_file("half");
+        runner.ok(&format!("kill -KILL {}", terminal.pid()));
+        let summary = || runner.read("night/summary.md");
+        wait_until(|| summary().starts_with("## Red"), summary);
+        assert!(summary().contains("The run was stopped"), "{}", summary());
+        let bundle = "git fetch -q night/*-work.bundle 'refs/*:refs/archived/*'";
+        let saved = runner.ok(&format!("{bundle}; git log -p --glob=refs/archived"));
+        assert!(saved.contains("+loose"), "{saved}");
+    });
+}
+
+#[test]
 fn a_night_that_is_stopped_goes_on_with_its_edits_and_the_plan_as_it_is_by_then() {
     isolated(|| {
         let route = format!(
