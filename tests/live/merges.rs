@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::column;
 use crate::support::isolation::isolated;
 use crate::support::orchestrator::{COMMIT, LINGER, Orchestrator, until_told};
 
@@ -259,5 +260,26 @@ fn code_on_a_branch_of_an_agents_own_or_only_in_a_patch_is_lost_and_archived() {
         assert_eq!(files_of("Half"), "more");
         assert_eq!(files_of("Stashed"), "stashed.txt");
         assert_eq!(files_of("Rejected"), "README.md\nnew.txt");
+    });
+}
+
+#[test]
+fn a_new_folder_that_a_hook_keeps_out_of_git_is_lost_and_planned() {
+    isolated(|| {
+        let folder = format!("mkdir folder; echo New > folder/new.txt; {LINGER}");
+        let steps = [("Folder", &*folder), ("Idle", LINGER)];
+        let run = prepare(&steps, json!({"merge_strategy": "direct"}));
+        let project = &run.project;
+        project.write(".git/hooks/pre-commit", "#!/bin/sh\nfalse\n");
+        let _cli = run.start(&format!("chmod +x .git/hooks/pre-commit; {RUN}"));
+        let status = run.wait_for_status(has_ended);
+        let states = ["Folder", "Idle"].map(|title| &job(&status, title)["code"]["state"]);
+        assert_eq!(states, ["lost", "nothing_to_merge"], "{status}");
+        project
+            .sdd("checkpoint --offline --with-work --output ../night/ --fail-on unfinished")
+            .fails(6, "unfinished: 1 job")
+            .says("Its edits could not be committed");
+        let plan = project.json("plan ../night");
+        assert_eq!(column(&plan["jobs"], "title"), ["Folder"]);
     });
 }

@@ -114,7 +114,9 @@ impl LeftBehind<'_> {
         let Some((_, folder)) = folders.iter().rfind(|(agent, _)| agent == self.agent) else {
             return Ok(None);
         };
-        let Salvage { patch, new_files } = Salvage::read(folder)?;
+        let Salvage {
+            patch, new_files, ..
+        } = Salvage::read(folder)?;
         let index = ScratchIndex::with(checkout, std::iter::empty())?;
         let newest = tip.map_or("HEAD", |tip| &tip.commit);
         for back in 0..MOST_TRIED {

@@ -9,6 +9,7 @@ use std::thread::JoinHandle;
 use super::agent_files::Decisions;
 use super::branch::RunBranch;
 use super::on_branch::Left;
+use super::salvage::Salvage;
 use super::{RunFiles, RunLog, RunTraces, strays};
 use crate::git;
 use crate::support::error::Warnings;
@@ -148,6 +149,8 @@ impl Evidence<'_> {
             self.left_unmerged(task_id, pushed.is_some(), unmerged(CodeState::Lost))
         } else if let Some(code) = self.uncommitted(agent) {
             code
+        } else if self.has_lost_a_folder(agent) {
+            code_at(CodeState::Lost, None)
         } else if let Some(merged) = merged {
             return merged;
         } else if merge.is_some() && self.branch.is_some() {
@@ -180,7 +183,14 @@ impl Evidence<'_> {
             };
             sentences.extend((!strays.is_empty()).then(on_stray));
             sentences.extend(self.cause(task_id, agent));
-            sentences.push(where_lost(code));
+            sentences.push(
+                if self.has_lost_a_folder(agent) && code.location.is_none() {
+                    "Its edits could not be committed, and Bernstein has deleted their new folder."
+                        .to_owned()
+                } else {
+                    where_lost(code)
+                },
+            );
         }
         let check = code.failed_check.as_ref();
         sentences.extend(check.map(|signals| format!("It failed its check: {signals}.")));
@@ -224,6 +234,13 @@ impl Evidence<'_> {
             location: Some(location.display().to_string()),
             ..code_at(CodeState::Lost, None)
         })
+    }
+
+    fn has_lost_a_folder(&self, agent: &str) -> bool {
+        let left = self.branch.and_then(|it| it.left_by_agent.get(agent));
+        let is_blank = |patch: &PathBuf| Salvage::read(patch).is_ok_and(|it| it.is_blank);
+        self.patches.get(agent).is_some_and(is_blank)
+            && left.is_none_or(|left| !left.name.starts_with("refs/heads/salvage/"))
     }
 
     fn has_left_edits(&self, agent: &str) -> Option<bool> {

@@ -21,6 +21,8 @@ pub struct Salvage {
     /// What `git diff HEAD` printed.
     pub patch: Vec<u8>,
     pub new_files: Vec<(TreePath, Vec<u8>)>,
+    /// A patch is written only if there are edits, and leaves out new folders. So one with nothing in it stands for those.
+    pub is_blank: bool,
 }
 
 #[derive(Deserialize)]
@@ -50,6 +52,8 @@ impl Salvage {
         let unreadable = || format!("cannot read the patch in {}", folder.display());
         let listing = input::read(&folder.join("untracked.json"), MAX_DOCUMENT)?;
         let untracked: UntrackedFiles = input::json(&listing).with_context(unreadable)?;
+        let patch = fs::read(folder.join("diff.patch")).with_context(unreadable)?;
+        let is_blank = patch.is_empty() && untracked.files.is_empty();
         let mut new_files = Vec::new();
         for UntrackedFile { path, base64 } in untracked.files {
             if !NOT_THE_AGENTS.iter().any(|start| path.starts_with(start)) {
@@ -57,8 +61,11 @@ impl Salvage {
                 new_files.push((TreePath(path.into_bytes()), content));
             }
         }
-        let patch = fs::read(folder.join("diff.patch")).with_context(unreadable)?;
-        Ok(Self { patch, new_files })
+        Ok(Self {
+            patch,
+            new_files,
+            is_blank,
+        })
     }
 
     /// The ids of the contents that it gives to files. Those in a patch are cut short.
