@@ -14,7 +14,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(listing: Listing, roster: &Roster, run: Run, cost: Option<Cost>) -> Self {
+    pub fn new(listing: Listing, roster: &Roster<'_>, run: Run, cost: Option<Cost>) -> Self {
         let Listing {
             mut tasks, origin, ..
         } = listing;

@@ -185,12 +185,12 @@ impl BernsteinTracker {
         self.workspace.runtime("agents.json").exists()
     }
 
-    fn local_roster(&self) -> &Roster {
+    fn local_roster(&self) -> &Roster<'_> {
         self.local_roster
             .get_or_init(|| Roster::local(&self.workspace, &self.warnings))
     }
 
-    fn servers_roster(&self) -> Result<&Roster> {
+    fn servers_roster(&self) -> Result<&Roster<'_>> {
         if let Some(roster) = self.servers_roster.get() {
             return Ok(roster);
         }

@@ -3,7 +3,7 @@
 use super::roster::Roster;
 use crate::tasks::{HeldTask, Holder, Task};
 
-impl Roster {
+impl Roster<'_> {
     /// Finds who holds `task`, or held it when it ended. Returns `None` if nobody does or nothing tells.
     pub fn holder_of(&self, task: &Task) -> Option<Holder> {
         if !task.can_be_held() && !task.has_ended() {

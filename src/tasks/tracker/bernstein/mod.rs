@@ -37,8 +37,8 @@ pub struct BernsteinTracker {
     memos: Memos,
     warnings: Warnings,
     has_orchestrator: OnceCell<bool>,
-    local_roster: OnceCell<Roster>,
-    servers_roster: OnceCell<Roster>,
+    local_roster: OnceCell<Roster<'static>>,
+    servers_roster: OnceCell<Roster<'static>>,
 }
 
 impl BernsteinTracker {

@@ -74,26 +74,27 @@ impl RosterEntry {
 
 /// The agents that the orchestrator spawned, by task.
 #[derive(Debug, Default)]
-pub struct Roster {
+pub struct Roster<'log> {
     ids: HashSet<String>,
+    /// The latest agent that the run's log names, and the roster does not.
+    logged_for: HashMap<&'log str, &'log str>,
     /// The latest agent that is not known to be dead, else the latest, and whether it lives.
     agent_of: HashMap<String, (String, Option<bool>)>,
     /// The latest agent that only its worktree tells of, and when that was set up, in Unix seconds.
     newcomer_of: HashMap<String, (String, f64)>,
 }
 
-impl Roster {
+impl<'log> Roster<'log> {
     /// The run's log fills in for a roster that was deleted when the run ended.
-    pub fn new(agents: &[RosterEntry], log: Option<&RunLog>, run: RunState) -> Self {
+    pub fn new(agents: &[RosterEntry], log: Option<&'log RunLog>, run: RunState) -> Self {
         let mut roster = Self {
             ids: agents.iter().map(|agent| agent.id.clone()).collect(),
+            logged_for: HashMap::with_capacity(log.map_or(0, |log| log.spawns.len())),
             ..Self::default()
         };
         for (task_id, agent) in log.iter().flat_map(|log| &log.spawns) {
             if !roster.ids.contains(agent) {
-                roster
-                    .agent_of
-                    .insert(task_id.clone(), (agent.clone(), None));
+                roster.logged_for.insert(task_id, agent);
             }
         }
         for agent in agents {
@@ -157,7 +158,8 @@ impl Roster {
         let listed = self
             .agent_of
             .get(&task.id)
-            .map(|(agent, is_alive)| (&**agent, *is_alive));
+            .map(|(agent, is_alive)| (&**agent, *is_alive))
+            .or_else(|| Some((*self.logged_for.get(&*task.id)?, None)));
         // A worktree that is older than the claim is left from an agent before.
         let is_current = |(_, set_up_at): &&(String, f64)| {
             task.claimed_at

@@ -30,7 +30,7 @@ pub struct FileTracker {
     warnings: Warnings,
     /// The file is read once, when the first task is asked for, since it may be a pipe.
     tasks: OnceCell<Result<IndexMap<String, Task>>>,
-    roster: OnceCell<Roster>,
+    roster: OnceCell<Roster<'static>>,
 }
 
 impl FileTracker {

@@ -63,7 +63,7 @@ impl Server {
         let filter = status
             .map(|status| format!("(status: \"{status}\")"))
             .unwrap_or_default();
-        let rows = self.graphql(&filter, "id status claimed_by_session claimed_at")?;
+        let rows = self.graphql(&filter, "id status claimed_by_session claimed_at", 0)?;
         // It may have changed hands in between.
         let is_same_claim =
             |row: &TenantTask| row.task.id == task.id && row.task.claimed_at == task.claimed_at;

@@ -89,7 +89,7 @@ impl Server {
         } else {
             ""
         };
-        let mut rows = self.graphql("", &format!("{OUTLINE_FIELDS} {more}"))?;
+        let mut rows = self.graphql("", &format!("{OUTLINE_FIELDS} {more}"), total)?;
         // Older servers answer with every tenant's tasks.
         rows.retain(|row| row.tenant == *tenant);
         let is_same = |(a, b): (&TenantTask, &TenantTask)| {
@@ -100,10 +100,15 @@ impl Server {
     }
 
     /// `None` for any trouble: agent tokens and read-only servers have no GraphQL.
-    pub(super) fn graphql(&self, filter: &str, fields: &str) -> Option<Vec<TenantTask>> {
+    pub(super) fn graphql(
+        &self,
+        filter: &str,
+        fields: &str,
+        expected: usize,
+    ) -> Option<Vec<TenantTask>> {
         let query = format!("{{ tasks{filter} {{ {fields} }} }}");
         let request = self.post(&["graphql"], &[], &json!({ "query": query }));
-        rows::read(self.hurried().stream(request)?, rows::WINDOW)
+        rows::read(self.hurried().stream(request)?, expected, rows::WINDOW)
     }
 
     /// Reads on from the first page, until the list is as long as the server last said.

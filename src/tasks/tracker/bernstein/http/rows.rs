@@ -19,8 +19,8 @@ struct GraphQlReply {
     data: Page,
 }
 
-/// Gives `None` for anything but a whole and valid list.
-pub fn read(mut reply: impl Read, least_growth: usize) -> Option<Vec<TenantTask>> {
+/// Gives `None` for anything but a whole and valid list. Room is made for the `expected` number of rows at once.
+pub fn read(mut reply: impl Read, expected: usize, least_growth: usize) -> Option<Vec<TenantTask>> {
     let mut grow = |window: &mut Vec<u8>| {
         let more = least_growth.max(window.len()) as u64;
         let read = reply.by_ref().take(more).read_to_end(window);
@@ -31,7 +31,7 @@ pub fn read(mut reply: impl Read, least_growth: usize) -> Option<Vec<TenantTask>
     let mut at = window.iter().position(|byte| *byte == b'[')? + 1;
     let mut around_rows = window[..at].to_vec();
 
-    let mut rows = Vec::new();
+    let mut rows = Vec::with_capacity(expected.min(MAX_TASKS));
     while rows.len() <= MAX_TASKS {
         let rest = window[at..].trim_ascii_start();
         if rest.starts_with(b"]") {
@@ -69,7 +69,7 @@ mod tests {
     #[test]
     fn the_window_may_end_anywhere() {
         for growth in 20..REPLY.len() + 2 {
-            let rows = read(REPLY.as_bytes(), growth).unwrap_or_else(|| panic!("{growth}"));
+            let rows = read(REPLY.as_bytes(), 2, growth).unwrap_or_else(|| panic!("{growth}"));
             let [first, second] = &rows[..] else {
                 panic!("{rows:?}")
             };
@@ -82,9 +82,9 @@ mod tests {
     #[test]
     fn a_reply_that_is_cut_short_or_has_errors_gives_no_list() {
         for end in 0..REPLY.len() {
-            assert!(read(&REPLY.as_bytes()[..end], 32).is_none(), "{end}");
+            assert!(read(&REPLY.as_bytes()[..end], 2, 32).is_none(), "{end}");
         }
         let with_errors = REPLY.replace("]}}", r#"]}, "errors": []}"#);
-        assert!(read(with_errors.as_bytes(), WINDOW).is_none());
+        assert!(read(with_errors.as_bytes(), 2, WINDOW).is_none());
     }
 }

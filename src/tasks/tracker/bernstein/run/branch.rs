@@ -24,8 +24,8 @@ const PUSHED_FOR_REVIEW: &str = "/bernstein/task-";
 
 /// None of this depends on the tasks, so it is worked out while they are listed.
 pub struct RunBranch {
-    /// What became of the merge of each task's last agent.
-    pub merge_of_task: HashMap<String, Box<Code>>,
+    /// For each spawn in the log, what became of its agent's merge.
+    pub merges: Vec<Option<Box<Code>>>,
     pub left_by_agent: HashMap<String, Left>,
     pub pushed_for_task: HashMap<String, Left>,
     pub strays: Vec<Stray>,
@@ -67,28 +67,19 @@ impl RunBranch {
         let left = |refs: HashMap<String, Ref>| {
             HashMap::from_iter(refs.into_iter().map(|(of, it)| (of, branch.left(&it))))
         };
+        let merge_of = |(_, agent): &(String, String)| {
+            let merge = log.merges.get(agent)?.as_ref()?;
+            Some(Box::new(branch.code_of_merge(merge, refs.own.is_some())))
+        };
         let strays = strays::find(files, log, &branch, refs.others, unreached);
         Some(strays.map(|strays| Self {
-            merge_of_task: merges_by_task(log, &branch, refs.own.is_some()),
+            merges: log.spawns.iter().map(merge_of).collect(),
             left_by_agent: left(refs.left_by_agent),
             pushed_for_task: left(refs.pushed_for_task),
             strays,
             merged_patches: merged_patches(files, &branch),
         }))
     }
-}
-
-fn merges_by_task(log: &RunLog, branch: &OnBranch, exists: bool) -> HashMap<String, Box<Code>> {
-    let mut merges = HashMap::with_capacity(log.merges.len());
-    for (task_id, agent) in &log.spawns {
-        if let Some(Some(merge)) = log.merges.get(agent) {
-            let code = branch.code_of_merge(merge, exists);
-            merges.insert(task_id.clone(), Box::new(code));
-        } else {
-            merges.remove(task_id);
-        }
-    }
-    merges
 }
 
 fn merged_patches(files: &RunFiles, branch: &OnBranch) -> HashSet<PathBuf> {

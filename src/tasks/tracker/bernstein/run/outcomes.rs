@@ -69,23 +69,21 @@ pub fn add_to(
         ))
     };
     let mut branch = branch.and_then(|branch| branch.map_err(warn).ok());
-    let merges = branch
-        .as_mut()
-        .map(|it| std::mem::take(&mut it.merge_of_task));
+    let merges = branch.as_mut().map(|it| std::mem::take(&mut it.merges));
     let mut merges = merges.unwrap_or_default();
     run.git_branch.clone_from(&log.git_branch);
     run.start_sha.clone_from(&log.git_sha);
     run.started_at = log.started_at;
 
-    let spawns = log.spawns.iter().map(|(id, agent)| (&**id, &**agent));
-    let last_agents: HashMap<&str, &str> = spawns.collect();
+    let spawned = log.spawns.iter().map(|(task_id, _)| &**task_id);
+    let last_spawns: HashMap<&str, usize> = spawned.zip(0..).collect();
     // The orchestrator merges nothing for an agent that took the task itself.
-    let agent_of = |task: &Task| {
-        let agent = last_agents.get(&*task.id).copied();
-        agent.filter(|_| !task.claim.is_an_agents_own())
+    let spawn_of = |task: &Task| {
+        let at = *last_spawns.get(&*task.id)?;
+        (!task.claim.is_an_agents_own()).then(|| (at, &*log.spawns[at].1))
     };
     let done = tasks.iter().filter(|task| task.phase() == Phase::Done);
-    let done = done.filter_map(|task| Some((task, agent_of(task)?)));
+    let done = done.filter_map(|task| Some((task, spawn_of(task)?.1)));
     let strays = (branch.as_ref()).map(|it| strays::by_task(&it.strays, &log, done));
     let evidence = Evidence {
         files,
@@ -101,12 +99,13 @@ pub fn add_to(
     };
     let mut failures = 0;
     for task in tasks.iter_mut().rev() {
-        let Some(agent) = agent_of(task) else {
+        let Some((spawn, agent)) = spawn_of(task) else {
             continue;
         };
         let has_failed = task.phase() == Phase::Failed;
         if task.phase() == Phase::Done {
-            let mut code = evidence.code_of(&task.id, agent, merges.remove(&task.id));
+            let merged = merges.get_mut(spawn).and_then(Option::take);
+            let mut code = evidence.code_of(&task.id, agent, merged);
             code.model = log.models.get(agent).cloned();
             code.failed_check = log.unmet_signals.get(&task.id).cloned();
             task.reason = evidence
