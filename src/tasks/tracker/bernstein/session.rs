@@ -9,8 +9,7 @@ use super::BernsteinTracker;
 use super::cost::{self, Cost};
 use super::http::Server;
 use super::roster::{Roster, RosterEntry};
-use super::run::outcomes::{self, BranchInquiry};
-use super::run::{RunFiles, RunTraces};
+use super::run::{RunBranch, RunFiles, RunTraces, outcomes};
 use crate::store::workspace::Workspace;
 use crate::support::error::{Result, Warnings};
 use crate::support::input::{self, MIB};
@@ -58,17 +57,20 @@ pub fn of_server(tracker: &BernsteinTracker, detail: Detail) -> Result<Session> 
     Ok(assemble(listing, traces, cost, agents, workspace))
 }
 
-/// Reads the run's files while `list` reads the tasks. The traces are those of a moment before the listing, so that a
+/// Reads the run's files and its branch while `list` reads the tasks. The traces are those of a moment before the listing, so that a
 /// run which is seen to be over has made no later change to the tasks.
 pub fn list_with_traces(
     files: &RunFiles,
     warnings: &Warnings,
     list: impl FnOnce() -> Result<Listing>,
-) -> Result<(Listing, RunTraces, BranchInquiry)> {
+) -> Result<(Listing, RunTraces, Option<anyhow::Result<RunBranch>>)> {
     let moment = files.moment(warnings);
     let read = || {
         let traces = files.traces_as_of(moment, warnings);
-        let branch = BranchInquiry::start(files, &traces);
+        let branch = traces
+            .log
+            .as_ref()
+            .and_then(|log| RunBranch::read(files, log));
         (traces, branch)
     };
     let (listing, (traces, branch)) = both(list, read)?;
@@ -79,7 +81,7 @@ pub fn list_with_traces(
 pub fn of_local_run(
     listing: Listing,
     traces: RunTraces,
-    branch: BranchInquiry,
+    branch: Option<anyhow::Result<RunBranch>>,
     files: &RunFiles,
     workspace: &Workspace,
     warnings: &Warnings,

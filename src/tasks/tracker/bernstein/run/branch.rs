@@ -45,8 +45,9 @@ struct RunRefs {
 }
 
 impl RunBranch {
-    /// Returns `None` if the `files` are in no checkout that has the commit which the run began on.
+    /// Returns `None` if the run has had no agent, or the `files` are in no checkout that has the commit which the run began on.
     pub fn read(files: &RunFiles, log: &RunLog) -> Option<anyhow::Result<Self>> {
+        log.spawns.first()?;
         let start = log.git_sha.as_deref().filter(|id| is_commit_id(id))?;
         let git = GitProgram::new(files.top());
         let refs = RunRefs::read(&git, log)?;

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use crate::tasks::queue::queue;
 use crate::tasks::{Phase, Run, RunState, Task};
 
+pub use branch::RunBranch;
 pub use files::RunFiles;
 
 /// What the orchestrator's log of events says about its run.

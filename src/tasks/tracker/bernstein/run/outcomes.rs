@@ -4,13 +4,12 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread::JoinHandle;
 
 use super::agent_files::Decisions;
 use super::branch::RunBranch;
 use super::on_branch::Left;
 use super::salvage::Salvage;
-use super::{RunFiles, RunLog, RunTraces, strays};
+use super::{RunFiles, RunLog, strays};
 use crate::git;
 use crate::support::error::Warnings;
 use crate::support::words::sentence;
@@ -18,20 +17,6 @@ use crate::tasks::{Code, CodeState, Phase, Run, RunState, Task};
 
 /// Each takes a file to be read, so only this many of the latest failures get their last lines.
 const MOST_FAILURES: usize = 200;
-
-/// Git is asked about the run's branch while the tasks are listed.
-pub struct BranchInquiry(Option<JoinHandle<Option<anyhow::Result<RunBranch>>>>);
-
-impl BranchInquiry {
-    pub fn start(files: &RunFiles, traces: &RunTraces) -> Self {
-        let files = RunFiles(files.0.clone());
-        let log = traces.log.clone().filter(|log| !log.spawns.is_empty());
-        let ask = |log: Arc<RunLog>| {
-            std::thread::Builder::new().spawn(move || RunBranch::read(&files, &log))
-        };
-        Self(log.and_then(|log| ask(log).ok()))
-    }
-}
 
 struct Evidence<'a> {
     files: &'a RunFiles,
@@ -47,22 +32,20 @@ struct Evidence<'a> {
     decisions: OnceCell<Decisions>,
 }
 
-/// `log` is that of the run of these `tasks`.
+/// `log` is that of the run of these `tasks`, and `branch` has been read for it.
 pub fn add_to(
     tasks: &mut [Task],
     run: &mut Run,
     files: &RunFiles,
     log: Arc<RunLog>,
-    inquiry: BranchInquiry,
+    mut branch: Option<anyhow::Result<RunBranch>>,
     warnings: &Warnings,
 ) {
     let spawns = log.spawns.len();
     let log = files.with_unlogged_spawns(files.with_earlier_logs(log, tasks), tasks);
-    let branch = match inquiry.0 {
-        Some(answer) if log.spawns.len() == spawns => answer.join().unwrap_or_default(),
-        _ if log.spawns.is_empty() => None,
-        _ => RunBranch::read(files, &log),
-    };
+    if log.spawns.len() != spawns {
+        branch = RunBranch::read(files, &log);
+    }
     let warn = |error| {
         warnings.add(format!(
             "where the agents' code is cannot be told: {error:#}"
