@@ -14,7 +14,7 @@ use crate::project::{Project, Source};
 use crate::session::travel;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
-use crate::support::words::{age, clip};
+use crate::support::words::{age, clip, quoted};
 use crate::tasks::{JobIndex, Phase, Task, prefix};
 use crate::work::{Capture, Recorder, kept, state};
 
@@ -167,10 +167,23 @@ fn choose<'a>(
     }
     // What this checkout has had is offered again only if there is nothing else.
     let looker = Recorder::for_looking(checkout, agent, &project.secrets, &project.warnings)?;
-    let is_new = |state: &&Capture| !state::has_had(&looker, state);
+    let mut new = Vec::new();
+    for state in &named {
+        new.extend(state::as_had(&looker, state)?.is_none().then_some(*state));
+    }
     let has_open_task = typed.is_none() && !open.own.is_empty();
-    if named.iter().any(is_new) || !in_flight.own.is_empty() || has_open_task {
-        named.retain(is_new);
+    if !new.is_empty() || !in_flight.own.is_empty() || has_open_task {
+        named = new;
+    } else if let [only] = named[..]
+        && let Some(branch) = only
+            .branch()
+            .filter(|_| typed.is_none() && options.capture.is_none())
+        && !state::is_here(&looker, only)?
+    {
+        let why =
+            format!("there is nothing new to take: this checkout has had the work on {branch}");
+        let back = format!("sdd resume --take {}", quoted(branch));
+        return Err(Error::other(why).advise(Advice::run("to go back to it, run {}", back)));
     }
     match (&named[..], &in_flight.own[..]) {
         ([], _) => only_task([in_flight, open]).map(Choice::Task),
@@ -187,7 +200,7 @@ fn choose<'a>(
                 .count()
                 == 1;
             let name = match first.branch().filter(|_| is_alone && typed.is_none()) {
-                Some(branch) => crate::support::words::quoted(branch),
+                Some(branch) => quoted(branch),
                 None => format!("--capture {}", short(&first.commit)),
             };
             let take = format!("sdd resume --take {name}");

@@ -10,6 +10,7 @@ use super::files::Files;
 use super::kept::{self, RefName};
 use super::recorder::Recorder;
 use super::track::{HeldHere, Progress, STATE_JOB, Track, is_state_job};
+use super::vector::VersionVector;
 use super::{keep, log, memory};
 use crate::git::{Branch, Checkout, NewCommit, Ref, committer_address};
 use crate::support::ids::TASK_KEY_PREFIX;
@@ -47,7 +48,7 @@ pub fn has_expired(order: u64) -> bool {
 }
 
 /// Makes the checkout's last capture its state, and returns the ref of that. It reads no file, and there is no state
-/// if there is nothing that a clone of the remote would lack. `may_be_old` says that somebody is still at work here.
+/// if it replaces no other and has nothing that a clone of the remote would lack. `may_be_old` says that somebody is still at work here.
 pub fn keep(
     recorder: &mut Recorder<'_>,
     recap: Recap,
@@ -65,7 +66,10 @@ pub fn keep(
     let unfinished = last.facts.operation.clone();
     let at_rest = at_rest(checkout, last)?;
     let files = Files::of(checkout, &at_rest)?;
-    if recap.sessions.is_empty() && files.changes.is_empty() {
+    let mut track = track_on(recorder, at_rest.branch());
+    go_on_from_last_branch(recorder, &mut track, &files)?;
+    let replaces_another = track.had.latest.keys().any(|id| *id != track.id);
+    if recap.sessions.is_empty() && files.changes.is_empty() && !replaces_another {
         let unpushed = files
             .head()
             .map(|head| checkout.count_beyond(head, &["--max-count=1", "--remotes"]));
@@ -74,8 +78,6 @@ pub fn keep(
         }
     }
 
-    let mut track = track_on(recorder, at_rest.branch());
-    go_on_from_last_branch(recorder, &mut track, &files)?;
     recorder.stashes = recorder.memory.refs.stashes_now(checkout)?;
     let mut caveats = keep::caveats(recorder, &track);
     caveats.unfinished = unfinished;
@@ -213,17 +215,31 @@ pub fn received(checkout: &Checkout) -> anyhow::Result<Vec<Capture>> {
     Ok(states)
 }
 
-pub fn has_had(recorder: &Recorder<'_>, state: &Capture) -> bool {
+/// All the states that this checkout has made or been given, on any branch.
+pub fn all_had(recorder: &Recorder<'_>) -> VersionVector {
+    let mut had = VersionVector::default();
+    tracks(recorder).for_each(|track| had.absorb(&track.had));
+    had
+}
+
+/// The state that this checkout has had, if `state` is that one or adds only words of its recap to it.
+pub fn as_had(recorder: &Recorder<'_>, state: &Capture) -> anyhow::Result<Option<Capture>> {
+    let (had, vector) = (all_had(recorder), state.vector());
+    if had.includes(&vector) {
+        return Ok(Some(state.clone()));
+    }
+    let last_shared = had.shared_with(&vector).into_iter().next();
+    let last_shared = Capture::read_all(recorder.checkout, last_shared.map(|mark| &mark.commit))?;
+    let is_alike =
+        |it: &Capture| it.tree == state.tree && it.facts.position == state.facts.position;
+    Ok(last_shared.into_iter().find(is_alike))
+}
+
+/// Whether HEAD is on the branch that `state` is on in this checkout.
+pub fn is_here(recorder: &Recorder<'_>, state: &Capture) -> anyhow::Result<bool> {
     let track = recorder.memory.track(state.task_id().unwrap_or_default());
-    let own = state.vector();
-    let mark = own.latest.get_key_value(state.track());
-    track.zip(mark).is_some_and(|(track, (id, mark))| {
-        track
-            .had
-            .latest
-            .get(id)
-            .is_some_and(|had| had.order >= mark.order)
-    })
+    let branch = recorder.checkout.branch()?;
+    Ok(track.is_some_and(|track| track.branch == branch))
 }
 
 /// Records that the files of `state` have come here as the work of a task.

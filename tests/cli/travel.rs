@@ -319,3 +319,40 @@ fn a_rebase_that_has_stopped_leaves_the_state_before_it() {
         .says("A rebase was unfinished on the other machine");
     assert_eq!(on(&project, "c", STATE).ok().stdout, before);
 }
+
+#[test]
+fn a_state_that_has_gained_only_words_brings_no_edit_back() {
+    for (waiting, working) in [("project", "b"), ("b", "project")] {
+        let project = killed_at_work();
+        project.sdd("sync --sessions on").ok();
+        on(&project, "b", "sdd resume --take; sdd sync --sessions on").ok();
+        on(&project, working, "rm refunds; echo Own > own; sdd sync").ok();
+        let mut session = Session::start(&project, "claude");
+        session.go_to(&format!("../{waiting}"));
+        session.prompt("What is left?").stop("The check");
+        on(&project, waiting, "sdd sync").ok();
+
+        let before = on(&project, working, STATE).ok().stdout;
+        on(&project, working, "sdd resume --take")
+            .ok()
+            .says("No file was written");
+        assert_eq!(on(&project, working, STATE).ok().stdout, before);
+    }
+}
+
+#[test]
+fn a_state_that_was_taken_and_finished_is_not_brought_again() {
+    let project = killed_at_work();
+    project.sdd("sync --sessions on").ok();
+    let finish = "sdd resume --take; git add -A; git commit -qm Refunds; git switch -q main
+        git merge -q feature; git push -q; git branch -qd feature; sdd sync --sessions on";
+    on(&project, "b", finish).ok();
+    let before = on(&project, "b", STATE).ok().stdout;
+    on(&project, "b", "sdd resume --take").fails(1, "nothing new to take");
+    for clone in ["c", "project"] {
+        on(&project, clone, "sdd resume --take").ok();
+    }
+    for clone in ["b", "c", "project"] {
+        assert_eq!(on(&project, clone, STATE).ok().stdout, before, "{clone}");
+    }
+}

@@ -57,12 +57,12 @@ pub fn resume_state(
         route: route(project, options)?,
         claim: &|| Ok(0),
     };
+    let recorder = writer.recorder(project, agent)?;
     let found = FoundWork {
-        capture: state.clone(),
+        capture: state::as_had(&recorder, state)?.unwrap_or_else(|| state.clone()),
         place: WorkSource::Capture,
     };
     let work = report::describe(&found, Reason::Only);
-    let recorder = writer.recorder(project, agent)?;
     let mut brought = delivery.deliver(&writer, recorder, &found, JobFacts::default(), work)?;
     project.secrets.redact_all(&mut brought.work);
     let resumed = ResumedState {

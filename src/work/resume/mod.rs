@@ -15,7 +15,7 @@ use super::refusal::Refusal;
 use super::task::{self, Turn};
 use super::track::{HeldHere, Progress, Track, is_state_job};
 use super::write::{self, Present, Written};
-use super::{compare, placement, start};
+use super::{compare, placement, start, state};
 use crate::git::path::names;
 use crate::git::{Branch, Checkout, HeadMove, Paths, Position};
 use plan::Plan;
@@ -249,11 +249,8 @@ fn handed_over(
 ) -> anyhow::Result<Option<Capture>> {
     let (checkout, vector) = (recorder.checkout, resuming.work.vector());
     let mut had = track.had.clone();
-    // A checkout's state has a track for each branch, and may go on from that of another.
-    for other in &recorder.memory.tracks {
-        if is_state_job(&track.task_id) && is_state_job(&other.task_id) {
-            had.absorb(&other.had);
-        }
+    if is_state_job(&track.task_id) {
+        had.absorb(&state::all_had(recorder));
     }
     let mut marks = had.shared_with(&vector);
     if resuming.is_named {
