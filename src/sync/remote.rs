@@ -13,6 +13,7 @@ use crate::git::{Checkout, CommitId, Ref, is_commit_id};
 use crate::support::advice::Advice;
 use crate::support::error::Error;
 use crate::support::record::{new_id, short_digest};
+use crate::support::words::some_of;
 use crate::work::kept::{REFS, RefName};
 
 const RECORDS: &str = "refs/sdd/records";
@@ -159,11 +160,16 @@ impl GitRemote {
 
     pub fn list(&self) -> anyhow::Result<RemoteRefs> {
         let list = ["ls-remote", "--refs", "--end-of-options", &self.pushed_to];
-        let lines = self
-            .git
-            .call(&list)
-            .args(&["refs/sdd/*", "refs/heads/*"])
-            .text()?;
+        let call = self.git.call(&list).args(&["refs/sdd/*", "refs/heads/*"]);
+        let mut lines = call.text();
+        if !self.all.contains(&self.name) && !self.name.contains(['/', ':']) {
+            let names = some_of(&Vec::from_iter(&self.all), 10);
+            let name = &self.name;
+            lines = lines.with_context(|| {
+                format!("{name} is none of this clone's remotes, which are: {names}")
+            });
+        }
+        let lines = lines?;
         let mut refs = RemoteRefs::default();
         for (id, name) in lines.lines().filter_map(|line| line.split_once('\t')) {
             ensure!(is_commit_id(id), "the remote has listed a malformed id");

@@ -1,6 +1,6 @@
 //! Has a sync carry each checkout's state and its recap, to the remotes for which the user has asked for that.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::exchange::{self, SyncOptions, Synced};
 use super::remote::{self, GitRemote};
@@ -8,17 +8,20 @@ use crate::git::{self, OUR_ADDRESS, Ref};
 use crate::notes::{agent, capturing};
 use crate::project::Project;
 use crate::session::travel;
+use crate::support::advice::Advice;
 use crate::support::atomic;
 use crate::support::error::{Error, Result};
 use crate::support::record::short_digest;
+use crate::support::words::quoted;
 use crate::work::door::Occasion;
 use crate::work::task::{self, Turn};
 use crate::work::{Cause, Recorder, state};
 
-/// It has a digest of each remote's URL. A name could come to stand for another place, and a URL can have a secret.
+/// It has a digest of each remote's URL, by a digest of its name. A name could come to stand for another place, and
+/// either can have a secret.
 const SETTING: &str = ".local/session-remotes.json";
 
-fn chosen_remotes(project: &Project) -> BTreeSet<String> {
+fn chosen_remotes(project: &Project) -> BTreeMap<String, String> {
     project.store.read_private(SETTING).unwrap_or_default()
 }
 
@@ -29,14 +32,15 @@ pub fn turn(project: &Project, remote: &GitRemote, is_on: bool) -> Result<()> {
             Error::refused(why).hint("set it with `git config --global user.email ADDRESS`")
         );
     }
-    let url = short_digest(&remote.url);
+    let (name, url) = (short_digest(&remote.name), short_digest(&remote.url));
     let mut remotes = chosen_remotes(project);
-    if !is_on && !remotes.is_empty() && !remotes.contains(&url) {
+    let chosen = remotes.len();
+    remotes.retain(|its_name, its_url| *its_name != name && *its_url != url);
+    if !is_on && chosen > 0 && remotes.len() == chosen {
         let why = "sessions are on for another remote, and not for this one";
         return Err(Error::refused(why).advise(remote::name_one()));
     }
-    remotes.retain(|it| *it != url);
-    remotes.extend(is_on.then_some(url));
+    remotes.extend(is_on.then_some((name, url)));
     (project.store).write_private(SETTING, |file| atomic::replace(file, &remotes))
 }
 
@@ -46,10 +50,18 @@ pub fn sync(
     remote: &GitRemote,
     options: SyncOptions<'_>,
 ) -> Result<(Synced, Option<Error>)> {
-    let is_on = chosen_remotes(project).contains(&short_digest(&remote.url));
-    let states = match is_on && !options.pull_only {
-        true => states(project, options.occasion),
-        false => Ok(Vec::new()),
+    let (chosen, url) = (chosen_remotes(project), short_digest(&remote.url));
+    let is_on = chosen.values().any(|it| *it == url);
+    let states = if options.pull_only {
+        Ok(Vec::new())
+    } else if is_on {
+        states(project, options.occasion)
+    } else if chosen.contains_key(&short_digest(&remote.name)) {
+        let why = "they were turned on when this remote had another URL";
+        let turn_on = format!("sdd sync {} --sessions on", quoted(&remote.name));
+        Err(Error::other(why).advise(Advice::run("run {}, or the same with off", turn_on)))
+    } else {
+        Ok(Vec::new())
     };
     let options = SyncOptions {
         states: states.as_deref().ok(),

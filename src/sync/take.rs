@@ -59,9 +59,10 @@ pub fn take(
             pull_only,
             ..SyncOptions::default()
         };
-        let (_, error) = sharing::sync(&project.refreshed(), remote, options)?;
-        error.map_or(Ok(()), Err)
+        let (synced, error) = sharing::sync(&project.refreshed(), remote, options)?;
+        error.map_or(Ok(synced), Err)
     };
+    let mut was_in_use = false;
     // A repository with no remote has nothing to fetch, and its worktrees share their work.
     if let Some(remote) = &remote {
         if let Err(error) = remote.fetch_branches() {
@@ -70,7 +71,8 @@ pub fn take(
             );
             project.warnings.add(warning);
         }
-        sync(remote, true).map_err(|error: Error| error.context("nothing was taken"))?;
+        let pulled = sync(remote, true).map_err(|error: Error| error.context("nothing was taken"));
+        was_in_use = pulled?.was_in_use;
     }
 
     let project = &project.refreshed();
@@ -109,14 +111,19 @@ pub fn take(
             state::note_as_had(&mut recorder, state)?;
         }
     }
-    if is_done
-        && let Some(remote) = &remote
+    if let Some(remote) = remote.as_ref().filter(|_| is_done)
         && matches!(arrival, Arrival::Task(_))
-        && let Err(error) = sync(remote, false)
     {
-        project.warnings.add(format!(
-            "the remote may not know of the new holder, so run `sdd sync`: {error}"
-        ));
+        // Work that has come by another remote must not go to one that nobody has chosen for it.
+        if !was_in_use {
+            project
+                .warnings
+                .add("no remote was told of the new holder, so run `sdd sync REMOTE`");
+        } else if let Err(error) = sync(remote, false) {
+            project.warnings.add(format!(
+                "the remote may not know of the new holder, so run `sdd sync`: {error}"
+            ));
+        }
     }
     Ok(Taken {
         arrival,

@@ -559,3 +559,20 @@ fn a_commit_that_the_remote_has_dropped_is_the_takers_own() {
     team.run("b", "unset SDD_AGENT; sdd resume --take")
         .fails(5, "commits of its own");
 }
+
+#[test]
+fn a_take_sends_nothing_to_a_remote_that_nobody_has_synced_with() {
+    let team = Team::new();
+    team.ok("a", &format!("{WORK}; sdd sync"));
+    let public = "git clone -q --bare ../project ../public.git; git remote rename origin private
+        git remote add origin ../public.git; git branch -q --unset-upstream; sdd sync private";
+    person(&team, "b", &format!("{public}; sdd resume --take"))
+        .ok()
+        .warns("no remote was told");
+    assert_eq!(team.view("b"), team.view("a"));
+    assert_eq!(team.ok("b", "git ls-remote origin 'refs/sdd/*'").stdout, "");
+    team.run("b", "sdd sync absent").fails(
+        1,
+        "absent is none of this clone's remotes, which are: origin, private",
+    );
+}

@@ -122,7 +122,13 @@ fn no_word_leaves_unasked_or_to_another_remote_and_off_takes_them_away() {
         .ok();
     project.shell(ON_REMOTE).ok().says(WORDS[0]);
     on(&project, "b", "sdd sync; sdd sync ../other.git").ok();
-    project.shell("git remote set-url origin ../other.git; sdd sync; git remote set-url origin ../origin.git").ok();
+    for url in ["../other.git", "../origin.git/"] {
+        project
+            .shell(&format!("git remote set-url origin {url}; sdd sync"))
+            .fails(1, "when this remote had another URL");
+    }
+    assert_eq!(refs_on_remote(&project), 2);
+    project.git("remote set-url origin ../origin.git");
     lacks_words(&ON_REMOTE.replace("origin.git", "other.git"));
 
     project

@@ -71,11 +71,14 @@ pub struct Synced {
     pub auto: bool,
     /// Its syncs with this remote carry each checkout's state and recap.
     pub sessions: bool,
+    /// Some clone had sent something to this remote before.
+    #[serde(skip)]
+    pub was_in_use: bool,
 }
 
 texts!(Synced {
     remote, received, sent, work, lost_tasks, other_projects, removed, held_back, left_out, stays
-} beside { dry_run, has_edits_of_no_task, left_out_count, auto, sessions });
+} beside { dry_run, has_edits_of_no_task, left_out_count, auto, sessions, was_in_use });
 
 #[derive(Clone, Serialize)]
 pub struct SentWork {
@@ -163,6 +166,7 @@ pub fn sync(
     let held_before = project.local_list().in_flight().unwrap_or_default();
 
     let refs = exchange.remote.list()?;
+    synced.was_in_use = refs.were_synced_since(&RemoteRefs::default());
     let mut failure = None;
     if synced.dry_run {
         let there = exchange.records_there(&refs, &records::paths(project)?, &mut synced)?;
