@@ -43,7 +43,7 @@ pub struct Args {
 /// The options of every command that saves snapshots.
 #[derive(clap::Args)]
 pub struct SnapshotArgs {
-    /// What the session is for
+    /// What the run is for
     #[arg(
         long,
         value_name = "TEXT",

@@ -6,9 +6,7 @@ use crate::support::error::Result;
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  sdd completions bash > ~/.local/share/bash-completion/completions/sdd"
-)]
+#[command(after_help = "Example:\n  source <(sdd completions bash)")]
 pub struct Args {
     /// The shell to complete for
     shell: Shell,

@@ -54,7 +54,7 @@ pub struct Save {
     /// Keep the latest note and add to it
     #[arg(long)]
     amend: bool,
-    /// Do not capture the checkout's files with the note
+    /// Do not capture the checkout's files with this note; hooks and syncs still do
     #[arg(long)]
     no_work: bool,
     /// Read {"task_id": ..., "checkpoint": {...}} from this file; - is standard input

@@ -45,7 +45,7 @@ impl Args {
         let rules = Retention::new(self.keep_last, self.keep_within)
             .or(keep_work.map(|_| Retention::KEEP_ALL))
             .ok_or_else(|| {
-                Error::invalid("prune needs a rule that keeps something, so zero does not count").hint(
+                Error::invalid("prune needs a rule that keeps something").hint(
                     "add --keep-last N, --keep-within 14d or both for snapshots, and --keep-work 30d for captured work",
                 )
             })?;

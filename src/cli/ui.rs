@@ -112,7 +112,7 @@ impl Ui {
                 let mut doc = render::recap::view(sessions);
                 if sessions.is_empty() {
                     doc.text(
-                        "There is no task here, and no session has left anything open.",
+                        "There is no task here, and no session has left anything open. `sdd resume --take` looks on the remote.",
                         Default::default(),
                     );
                 }

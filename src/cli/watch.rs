@@ -22,7 +22,7 @@ const ARCHIVE_AGE: Duration = Duration::from_secs(60);
 
 /// Follow a run until it ends or dies, saving a snapshot whenever a job moves
 ///
-/// A terminal gets a live panel, and anything else a line for each change. The gates judge the last snapshot.
+/// A terminal gets a live panel, and anything else a line for each change. --fail-on is checked on the last snapshot.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  sdd watch\n  sdd watch --fail-on died,empty,unfinished | tee run.log"

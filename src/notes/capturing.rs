@@ -221,7 +221,7 @@ pub fn checkout(project: &Project) -> Result<Checkout> {
 pub fn named_capture(checkout: &Checkout, typed: &str) -> Result<Capture> {
     if typed.len() < SHORTEST_ID || !typed.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         let why = format!(
-            "a capture is named by at least {SHORTEST_ID} digits of its id, and not by `{typed}`"
+            "a capture is named by at least {SHORTEST_ID} digits of its id, and `{typed}` is not that"
         );
         return Err(Error::invalid(why).advise(find_capture()));
     }

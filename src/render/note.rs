@@ -293,9 +293,7 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
             .unwrap_or_default();
         let (news, tone) = match takeover.kind {
             TakeoverStep::Requested => (
-                format!(
-                    "{agent} asks to take over task {id}{from}.\nIts owner answers with: sdd takeover approve|deny {id}"
-                ),
+                format!("{agent} asks to take over task {id}{from}."),
                 Tone::Busy,
             ),
             TakeoverStep::Approved => (
@@ -308,6 +306,11 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
             ),
         };
         doc.text(news, tone);
+        if takeover.kind == TakeoverStep::Requested {
+            let answer = |verb| format!("sdd takeover {verb} {}", quoted(id));
+            doc.command("A person approves with", answer("approve"), tone);
+            doc.command("Or denies with", answer("deny"), tone);
+        }
         if *note_changed {
             doc.text("The note below was saved after the request.", Tone::Busy);
         }
@@ -461,7 +464,7 @@ fn add_freshness(doc: &mut Doc<'_>, view: &NoteView) {
         let sha = git::short(&view.git_sha);
         doc.toned_field(
             "Warning",
-            format!("this checkout lacks commit {sha}, which the note was written on"),
+            format!("HEAD here lacks commit {sha}, which the note was written on"),
             Tone::Bad,
         );
     }

@@ -59,7 +59,7 @@ pub fn view(synced: &Synced) -> Doc<'_> {
     let heading = format!("Not sent ({})", count(synced.left_out_count, "file"));
     work::add_files(&mut doc, &heading, stays, synced.stays.len());
     if !stays.is_empty() {
-        let way = "A file that git ignored leaves once you add it to git, and one that looks like a secret with --allow PATH.";
+        let way = "To send a file that git ignored, add it to git. To send one that looks like a secret, use --allow PATH.";
         doc.text(way, Tone::Quiet);
     }
     if synced.has_edits_of_no_task {
@@ -69,7 +69,7 @@ pub fn view(synced: &Synced) -> Doc<'_> {
     }
     if synced.auto {
         doc.text(
-            "The hooks of this clone push in the background.",
+            "Your clients' hooks, from `sdd setup`, push in the background.",
             Tone::Quiet,
         );
     }

@@ -74,7 +74,7 @@ impl StepSummary {
         let who = self.client.as_deref().map(client_name);
         let what = match self.kind {
             StepKind::Hand => return format!("the changes by hand that were captured {when}"),
-            StepKind::Note => return format!("the changes that a note saved {when}"),
+            StepKind::Note => return format!("the changes up to the note that was saved {when}"),
             StepKind::Edit => format!("the edit of {}", some_of(&self.edited, 3)),
             StepKind::Command | StepKind::Sdd => format!("`{}`", self.short_command()),
         };
@@ -101,7 +101,7 @@ pub fn cause_in_words(cause: Cause) -> &'static str {
     match cause {
         Cause::Note => "a note",
         Cause::HandOver => "a hand-over",
-        Cause::Hook => "the files as a hook found them",
+        Cause::Hook => "the files as they were found",
         Cause::BeforeTask => "before a task",
         Cause::BeforeWrite => "before a write",
         Cause::Resume => "sdd resume",

@@ -192,7 +192,7 @@ fn a_squash_loses_the_commit_but_not_the_files() {
         .sdd("note show t --offline")
         .ok()
         .says("as they were")
-        .says("this checkout lacks commit");
+        .says("HEAD here lacks commit");
 }
 
 #[test]

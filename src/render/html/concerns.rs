@@ -57,8 +57,8 @@ pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<C
         });
     let requests = report.requests.iter().filter_map(|request| {
         let words = format!(
-            "{} asks to take this over. Its owner answers with: sdd takeover approve|deny {}",
-            request.agent, request.task_id
+            "{} asks to take this over. A person answers with `sdd takeover approve {id}` or `sdd takeover deny {id}`.",
+            request.agent, id = request.task_id
         );
         Some((overview.index.get(&request.task_id)?, Look::QUESTION, words))
     });

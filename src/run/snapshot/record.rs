@@ -23,7 +23,7 @@ const FORMAT_VERSION: u64 = 1;
 pub struct PartialState {
     /// When the snapshot was taken, in Unix seconds.
     pub timestamp: f64,
-    /// What the session is for; may be empty.
+    /// What the run is for; may be empty.
     #[serde(default, deserialize_with = "null_as_default")]
     pub goal: String,
     /// Tasks that are done or closed, in creation order.
