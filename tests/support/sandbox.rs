@@ -86,8 +86,12 @@ impl Sandbox {
 
     /// `program`, with nothing of the caller's environment but the PATH.
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
         let path = std::env::var_os("PATH").unwrap();
+        // With a bare name and a changed PATH, Rust forks this whole process, which is far slower than spawning.
+        let found = std::env::split_paths(&path)
+            .map(|folder| folder.join(&program))
+            .find(|file| file.is_file());
+        let mut command = Command::new(found.as_deref().unwrap_or(program.as_ref()));
         let path = [Path::new(SDD).parent().unwrap().to_owned()]
             .into_iter()
             .chain(std::env::split_paths(&path));
