@@ -2,7 +2,7 @@
 //! `docs/secrets.md` has the method and the figures.
 
 // The modules are private to the library, and only a part of each is used here.
-#[allow(dead_code, unused_imports)]
+#[allow(dead_code, unused_imports, unused_macros)]
 #[path = "../src/secrets/mod.rs"]
 mod secrets;
 #[allow(dead_code)]
