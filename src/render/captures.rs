@@ -106,7 +106,5 @@ fn counted(file: &ChangedPath) -> Item {
         (Some(added), Some(removed)) => format!("+{added} -{removed}"),
         _ => "binary".to_owned(),
     };
-    Item::of(&file.path)
-        .fact(file.change.to_owned())
-        .fact(lines)
+    Item::of(&file.path).fact(file.change).fact(lines)
 }

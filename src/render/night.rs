@@ -11,7 +11,7 @@ use crate::run::snapshot::PartialState;
 use crate::run::snapshot::night::Night;
 use crate::run::snapshot::summary::Counts;
 use crate::support::words::{count, sentence, some_of};
-use crate::tasks::{CodeState, Group, Job};
+use crate::tasks::{CodeState, Group, Job, Phase};
 
 /// A fact at the top of the summary and of the report.
 pub struct Fact {
@@ -73,7 +73,9 @@ pub fn summary(state: &PartialState, caps: Caps) -> Doc<'_> {
 
 fn item<'a>(job: &Job<'a>, overview: &Overview<'a>, state: &PartialState) -> Item {
     let mut item = job::item(job, overview);
-    item.details = job::why(job, overview);
+    if job.phase == Phase::Done {
+        item.details = job::doubts(job, state);
+    }
     if let Some(code) = job.task.code.as_deref() {
         match code.state {
             CodeState::Merged => item

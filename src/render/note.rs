@@ -492,7 +492,7 @@ fn add_items<'a>(
     marker: fn(usize) -> String,
 ) {
     if !texts.is_empty() {
-        let item = move |at: usize| Item::of(texts[at].clone()).marked(marker(at), tone);
+        let item = move |at: usize| Item::of(&texts[at]).marked(marker(at), tone);
         doc.heading(heading, tone);
         doc.items(texts.len(), texts.len(), item);
     }

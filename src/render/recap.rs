@@ -66,7 +66,7 @@ pub fn add<'a>(doc: &mut Doc<'a>, sessions: &'a [SessionRecap]) {
 
 fn quote(doc: &mut Doc<'_>, intro: &str, words: &str) {
     doc.text(intro, Tone::Quiet);
-    doc.quote(words.to_owned());
+    doc.quote(words);
 }
 
 fn add_heading(doc: &mut Doc<'_>, story: &[SessionRecap]) {
@@ -231,5 +231,5 @@ pub fn restore_command(capture: &str, files: &[String]) -> String {
 }
 
 fn item(text: &str) -> Item {
-    Item::of(text.to_owned()).marked(ASIDE.0, ASIDE.1)
+    Item::of(text).marked(ASIDE.0, ASIDE.1)
 }

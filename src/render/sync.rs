@@ -50,7 +50,7 @@ pub fn view(synced: &Synced) -> Doc<'_> {
         "New files, which are in no commit",
         ASIDE,
         new_files,
-        |path| Item::of((*path).clone()),
+        |path| Item::of(*path),
     );
     doc.list("Held back", TROUBLE, &synced.held_back, |held| {
         Item::of(&held.capture).detail(&held.reason)

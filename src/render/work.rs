@@ -89,7 +89,7 @@ pub fn add_files<'a>(doc: &mut Doc<'a>, heading: &str, files: &'a [LeftOut], tot
         return;
     }
     let item = |at: usize| Item::of(with_reason(&files[at])).marked("-", Tone::Plain);
-    doc.heading(heading.to_owned(), Tone::Bad);
+    doc.heading(heading, Tone::Bad);
     doc.items(files.len(), total, item);
 }
 
