@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Context;
 use tempfile::TempDir;
 
 use super::batch::Batch;
+use super::library::Library;
 use super::program::{GitCall, GitProgram};
 use super::{Branch, CommitId};
 use crate::support::git_folder;
@@ -44,6 +45,7 @@ pub struct Checkout {
     runs_hooks: bool,
     /// The batches that have been started, by their arguments.
     batches: Arc<Mutex<HashMap<String, Batch>>>,
+    library: Arc<OnceLock<Option<Library>>>,
 }
 
 /// Where HEAD is.
@@ -62,6 +64,7 @@ impl Checkout {
             scratch_objects: None,
             runs_hooks: true,
             batches: Arc::default(),
+            library: Arc::default(),
         }
     }
 
@@ -70,6 +73,7 @@ impl Checkout {
         Self {
             top: top.to_owned(),
             batches: Arc::default(),
+            library: Arc::default(),
             ..self.clone()
         }
     }
@@ -120,6 +124,12 @@ impl Checkout {
             .with_context(|| format!("cannot write to {}", folder.display()))
     }
 
+    /// Gives `None` where only the program will do. It alone knows of scratch objects.
+    pub(super) fn library(&self) -> Option<&Library> {
+        let library = self.library.get_or_init(|| Library::open(&self.top).ok());
+        library.as_ref().filter(|_| self.scratch_objects.is_none())
+    }
+
     pub(super) fn git(&self, args: &[&str]) -> GitCall {
         let program = GitProgram {
             runs_hooks: self.runs_hooks,
@@ -153,8 +163,8 @@ impl Checkout {
     }
 
     pub fn branch(&self) -> anyhow::Result<Option<Branch>> {
-        let reference = self.git(&["symbolic-ref", "-q", "HEAD"]).text_if_any()?;
-        let branch = reference.and_then(|it| Branch::of_reference(it.trim_end()));
+        let reference = self.target_of("HEAD")?;
+        let branch = reference.and_then(|it| Branch::of_reference(&it));
         Ok(branch.or_else(|| being_rebased(&self.git_folder())))
     }
 

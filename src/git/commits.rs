@@ -32,6 +32,14 @@ impl Checkout {
         call.text_if_any()?.map(CommitId::try_from).transpose()
     }
 
+    /// The commits that `new` has and `old` lacks, newest first.
+    pub fn commits_between(&self, old: &CommitId, new: &CommitId) -> anyhow::Result<Vec<CommitId>> {
+        match self.library() {
+            Some(library) => library.commits_between(old, new),
+            None => ids(&self.git(&["rev-list", new, "--not", old, "--"]).text()?),
+        }
+    }
+
     /// Counts the commits up to `tip` that none of the `known` has. These are ids, or options such as `--remotes`.
     pub fn count_beyond(&self, tip: &CommitId, known: &[&str]) -> anyhow::Result<usize> {
         if known.contains(&&**tip) {

@@ -1,12 +1,9 @@
-//! Writes a commit and its refs in one step.
-//!
-//! `git fast-import` builds it from the changed files alone. That needs no index, so it costs the same in a repository
-//! of any size, and works in a sparse checkout and in the middle of a merge.
+//! Writes commits with no index, so that one costs the same in a repository of any size.
 
-use anyhow::Context;
 use chrono::Utc;
 
-use super::{Checkout, CommitId, Differences, OUR_ADDRESS, TreeEntry, TreeId, committer_address};
+use super::library::Library;
+use super::{Checkout, CommitId, OUR_ADDRESS, TreeId};
 
 /// A commit must be made on some ref. This one is reset before git writes it.
 const UNKEPT: &str = "refs/sdd/unkept";
@@ -22,10 +19,6 @@ pub struct NewCommit<'a> {
     /// The committer's address, in place of ours.
     pub address: Option<String>,
     pub message: &'a str,
-    /// These refs are to point to it, and each gets an entry in its reflog.
-    pub kept_by: &'a [String],
-    /// This ref goes once those are there.
-    pub replaces: Option<&'a str>,
 }
 
 impl NewCommit<'_> {
@@ -38,46 +31,7 @@ impl NewCommit<'_> {
 }
 
 impl Checkout {
-    /// Makes the commit from its parent's files and the `changes`.
-    pub fn import(
-        &self,
-        commit: &NewCommit<'_>,
-        changes: &Differences,
-    ) -> anyhow::Result<(CommitId, TreeId)> {
-        let message = commit.message;
-        let mut script = format!("commit {UNKEPT}\nmark :1\n");
-        script += &commit.signatures(Utc::now().timestamp());
-        script += &format!("data {}\n{message}\n", message.len());
-        script.extend(commit.parent.map(|parent| format!("from {parent}\n")));
-        // A deletion must come before a file takes the place of its folder.
-        for (path, _) in changes.iter().filter(|(_, change)| change.new.is_none()) {
-            script += &format!("D {}\n", path.quoted());
-        }
-        for (path, change) in changes {
-            if let Some(TreeEntry { mode, id }) = &change.new {
-                script += &format!("M {mode:o} {id} {}\n", path.quoted());
-            }
-        }
-        script += &format!("\nget-mark :1\nls :1 \"\"\nreset {UNKEPT}\n\n");
-        for reference in commit.kept_by {
-            script += &format!("reset {reference}\nfrom :1\n\n");
-        }
-        // Git writes refs in no order, and the new ones must be there first. A deletion is spelled as an id of zeros,
-        // whose length only the parent tells.
-        if let Some((replaced, parent)) = commit.replaces.zip(commit.parent) {
-            let nothing = "0".repeat(parent.len());
-            script += &format!("checkpoint\n\nreset {replaced}\nfrom {nothing}\n\n");
-        }
-        let output = self.run_import(script)?;
-        let words: Vec<&str> = output.split_whitespace().collect();
-        let (id, tree) = (words.first().zip(words.get(3))).context("git named no commit")?;
-        if let Some(replaced) = commit.replaces.filter(|_| commit.parent.is_none()) {
-            self.remove_ref(replaced)?;
-        }
-        Ok((CommitId::parse(id)?, TreeId::parse(tree)?))
-    }
-
-    /// Makes the commit alone, and on no ref. Many of these need only one process. `time` is in Unix seconds.
+    /// Makes the commit on no ref. `time` is in Unix seconds.
     pub fn write_commit(
         &self,
         commit: &NewCommit<'_>,
@@ -90,6 +44,23 @@ impl Checkout {
         CommitId::parse(&self.store("commit", text.as_bytes())?)
     }
 
+    /// The address that the user commits under, since some remotes take only commits by whoever pushes them.
+    pub fn committer_address(&self) -> String {
+        let by_program = || {
+            let user = [
+                "-c",
+                "user.useConfigOnly=true",
+                "var",
+                "GIT_COMMITTER_IDENT",
+            ];
+            let user = self.git(&user).text().ok()?;
+            user.split(['<', '>']).nth(1).map(str::to_owned)
+        };
+        let address = (self.library()).map_or_else(by_program, Library::committer_address);
+        let is_usable = |it: &String| !it.is_empty() && !it.contains(char::is_control);
+        address.filter(is_usable).unwrap_or(OUR_ADDRESS.to_owned())
+    }
+
     /// Makes a commit, on no ref, of these `files`, each a plain path and its text. It also has the files of `base`, and
     /// keeps the commits that are `carried`.
     pub fn commit_texts(
@@ -100,7 +71,7 @@ impl Checkout {
     ) -> anyhow::Result<CommitId> {
         let commit = NewCommit {
             agent: "sdd",
-            address: Some(committer_address(self.top())),
+            address: Some(self.committer_address()),
             ..NewCommit::default()
         };
         let mut script = format!("commit {UNKEPT}\nmark :1\n");

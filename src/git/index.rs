@@ -136,6 +136,12 @@ impl Checkout {
 
     /// The id of a file's very bytes, with no filter or rule for line ends.
     pub fn raw_id(&self, path: &TreePath) -> anyhow::Result<String> {
+        if self.library().is_some() {
+            let id = git2::Oid::hash_file(git2::ObjectType::Blob, path.under(self.top()));
+            return Ok(id
+                .with_context(|| format!("cannot read {path}"))?
+                .to_string());
+        }
         let hash = ["hash-object", "--no-filters", "--stdin-paths"];
         let line = path.quoted() + "\n";
         self.with_batch(&hash, |batch| batch.ask(line.as_bytes()))

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use super::{Checkout, CommitId, TreeId};
+use super::{Checkout, CommitId, TreeId, is_commit_id};
 use crate::support::folder;
 use crate::support::input::MIB;
 
@@ -33,6 +33,12 @@ pub struct Signature {
 impl Checkout {
     /// `name` is an id, or anything else that git takes for an object.
     pub fn object(&self, name: &str) -> anyhow::Result<Option<GitObject>> {
+        // What the library lacks, the program may fetch into a partial clone.
+        if let Some(library) = self.library().filter(|_| is_commit_id(name))
+            && let Ok(object) = library.object(name)
+        {
+            return Ok(Some(object));
+        }
         if name.contains('\n') {
             return Ok(None);
         }
@@ -86,7 +92,11 @@ impl Checkout {
     }
 
     pub fn commit(&self, name: &str) -> anyhow::Result<Option<CommitObject>> {
-        let Some(object) = self.object(&format!("{name}^{{commit}}"))? else {
+        let found = match self.library().map(|library| library.commit(name)) {
+            Some(Ok(found)) => found,
+            _ => self.object(&format!("{name}^{{commit}}"))?,
+        };
+        let Some(object) = found else {
             return Ok(None);
         };
         let text = String::from_utf8_lossy(&object.content);
@@ -150,6 +160,9 @@ impl Checkout {
 
     /// Writes an object of this `kind`, and returns its id.
     pub(super) fn store(&self, kind: &str, content: &[u8]) -> anyhow::Result<String> {
+        if let Some(library) = self.library().filter(|it| it.may_write) {
+            return library.store(kind, content);
+        }
         let file = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
         std::fs::write(&file, content).context("cannot write a temporary file")?;
         let line = [file.path().as_os_str().as_encoded_bytes(), b"\n"].concat();

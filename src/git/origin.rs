@@ -20,8 +20,8 @@ impl Checkout {
 
     /// Does nothing unless git is in the middle of merging one of the `refs`.
     pub fn give_up_merge_of(&self, refs: &str) -> anyhow::Result<()> {
-        if self.operation().as_deref() == Some("merge")
-            && !self.refs(&["--points-at=MERGE_HEAD", refs])?.is_empty()
+        if let Some(merged) = self.commit_of("MERGE_HEAD")?
+            && self.refs(&[refs])?.iter().any(|it| it.commit == merged)
         {
             self.git(&["merge", "--abort"]).bytes()?;
         }

@@ -11,8 +11,10 @@ use super::{Branch, Checkout, CommitId};
 use crate::support::git_folder;
 use crate::support::record::short_digest;
 
+const REMOTES: &str = "refs/remotes/";
 /// A command line has room for this many entries of a reflog on every system.
 const ENTRIES_PER_CALL: usize = 500;
+const UPDATE_REFS: [&str; 4] = ["update-ref", "--no-deref", "--create-reflog", "--stdin"];
 
 #[derive(Clone)]
 pub struct Ref {
@@ -21,9 +23,29 @@ pub struct Ref {
 }
 
 impl Checkout {
-    /// The refs that the patterns and options of `git for-each-ref` select, by name.
-    pub fn refs(&self, selection: &[impl AsRef<str>]) -> anyhow::Result<Vec<Ref>> {
-        self.listed_refs("%(refname)", selection)
+    /// The refs that these patterns of `git for-each-ref` select, by name.
+    pub fn refs(&self, patterns: &[impl AsRef<str>]) -> anyhow::Result<Vec<Ref>> {
+        let patterns = Vec::from_iter(patterns.iter().map(AsRef::as_ref));
+        if let Some(library) = self.library() {
+            return library.refs(&patterns);
+        }
+        let listing = self.git(&["for-each-ref", "--format=%(objectname) %(refname)"]);
+        let parse = |line: &str| {
+            let (commit, name) = line.split_once(' ').unwrap_or_default();
+            Ok(Ref {
+                name: name.to_owned(),
+                commit: CommitId::parse(commit)?,
+            })
+        };
+        listing.args(&patterns).text()?.lines().map(parse).collect()
+    }
+
+    /// The ref that `reference` leads to, if it is symbolic.
+    pub(super) fn target_of(&self, reference: &str) -> anyhow::Result<Option<String>> {
+        match self.library() {
+            Some(library) => library.target_of(reference),
+            None => self.git(&["symbolic-ref", "-q", reference]).text_if_any(),
+        }
     }
 
     pub fn tip_of(&self, branch: &Branch) -> anyhow::Result<Option<CommitId>> {
@@ -41,21 +63,24 @@ impl Checkout {
 
     /// What stands for `branch` on each remote, under a name such as `origin/main`.
     pub fn on_remotes(&self, branch: &Branch) -> anyhow::Result<Vec<Ref>> {
-        let pattern = format!("refs/remotes/*/{branch}");
-        self.listed_refs("%(refname:lstrip=2)", &[pattern])
+        let mut refs = self.refs(&[format!("{REMOTES}*/{branch}")])?;
+        for found in &mut refs {
+            found.name.drain(..REMOTES.len());
+        }
+        Ok(refs)
     }
 
     /// The default branch of each remote, or with no remote the local one. A remote that was added by hand has no
     /// `HEAD` to tell which that is, so `main` and `master` come next.
     pub fn default_branches(&self) -> anyhow::Result<Vec<(Branch, CommitId)>> {
-        let target = "%(if)%(symref)%(then)%(symref)%(else)%(refname)%(end)";
-        let remote = ["HEAD", "main", "master"].map(|name| format!("refs/remotes/*/{name}"));
+        let remote = ["HEAD", "main", "master"].map(|name| format!("{REMOTES}*/{name}"));
         let local = ["main", "master"].map(|name| format!("refs/heads/{name}"));
         let mut of_remotes = BTreeMap::new();
         let mut own = None;
         // The refs come sorted by name, which is the order of preference too.
-        for Ref { name, commit } in self.listed_refs(target, &[&remote[..], &local].concat())? {
-            let on_remote = name.strip_prefix("refs/remotes/");
+        for Ref { name, commit } in self.refs(&[&remote[..], &local].concat())? {
+            let name = self.target_of(&name)?.unwrap_or(name);
+            let on_remote = name.strip_prefix(REMOTES);
             match on_remote.and_then(|name| name.split_once('/')) {
                 Some((remote, name)) => {
                     let default = (Branch::new(name), commit);
@@ -158,6 +183,23 @@ impl Checkout {
         self.update_refs(refs, |it| format!("update {} {}\n", it.name, it.commit))
     }
 
+    /// Points the `refs` to `commit`, each with an entry in its log, and only then removes the one that they replace.
+    pub fn keep_under(
+        &self,
+        commit: &CommitId,
+        refs: &[String],
+        replaced: Option<&str>,
+    ) -> anyhow::Result<()> {
+        let updates = refs.iter().map(|name| format!("update {name} {commit}\n"));
+        let mut script = format!("start\n{}commit\n", String::from_iter(updates));
+        script.extend(replaced.map(|name| format!("start\ndelete {name}\ncommit\n")));
+        let ended = self.git(&UPDATE_REFS).input(script.into_bytes()).run()?;
+        // A removal fails while another git has locked the packed refs. The ref then stays, as an earlier capture.
+        let is_kept = String::from_utf8_lossy(&ended.output).contains("commit: ok");
+        anyhow::ensure!(is_kept, ended.complaint);
+        Ok(())
+    }
+
     /// Git frees their space in a later garbage collection.
     pub fn remove_refs(&self, refs: &[Ref]) -> anyhow::Result<()> {
         self.update_refs(refs, |it| format!("delete {} {}\n", it.name, it.commit))
@@ -209,26 +251,12 @@ impl Checkout {
         Ok(())
     }
 
-    fn listed_refs(&self, name: &str, selection: &[impl AsRef<str>]) -> anyhow::Result<Vec<Ref>> {
-        let format = format!("--format=%(objectname) {name}");
-        let selection: Vec<&str> = selection.iter().map(AsRef::as_ref).collect();
-        let listing = self.git(&["for-each-ref", &format]).args(&selection);
-        let parse = |line: &str| {
-            let (commit, name) = line.split_once(' ').unwrap_or_default();
-            Ok(Ref {
-                name: name.to_owned(),
-                commit: CommitId::parse(commit)?,
-            })
-        };
-        listing.text()?.lines().map(parse).collect()
-    }
-
     fn update_refs(&self, refs: &[Ref], command: fn(&Ref) -> String) -> anyhow::Result<()> {
         if refs.is_empty() {
             return Ok(());
         }
         let script: String = refs.iter().map(command).collect();
-        let update = self.git(&["update-ref", "--no-deref", "--create-reflog", "--stdin"]);
+        let update = self.git(&UPDATE_REFS);
         update.input(script.into_bytes()).bytes().map(drop)
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::path::{SUBMODULE, parse_mode};
+use super::path::parse_mode;
 use super::{Checkout, TreeEntry, TreeId, TreePath};
 
 const FOLDER: u32 = 0o40000;
@@ -149,18 +149,25 @@ impl Checkout {
     }
 
     fn write_folder(&self, folder: &Folder) -> anyhow::Result<String> {
-        let mut listing = Vec::new();
-        for (name, TreeEntry { mode, id }) in folder {
-            let kind = match *mode {
-                FOLDER => "tree",
-                SUBMODULE => "commit",
-                _ => "blob",
-            };
-            listing.extend([format!("{mode:o} {kind} {id}\t").as_bytes(), name, b"\0"].concat());
+        // Git sorts a folder as if its name ended in a slash.
+        let mut entries = Vec::from_iter(folder);
+        entries.sort_by_cached_key(|(name, entry)| match entry.mode {
+            FOLDER => [name, &b"/"[..]].concat(),
+            _ => name.to_vec(),
+        });
+        let mut tree = Vec::new();
+        for (name, TreeEntry { mode, id }) in entries {
+            tree.extend(
+                [
+                    format!("{mode:o} ").as_bytes(),
+                    name,
+                    b"\0",
+                    &hex::decode(id)?,
+                ]
+                .concat(),
+            );
         }
-        listing.push(0);
-        let mktree = ["mktree", "-z", "--missing", "--batch"];
-        self.with_batch(&mktree, |batch| batch.ask(&listing))
+        self.store("tree", &tree)
     }
 }
 

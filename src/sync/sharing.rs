@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::exchange::{self, SyncOptions, Synced};
 use super::remote::{self, GitRemote};
-use crate::git::{self, OUR_ADDRESS, Ref};
+use crate::git::{OUR_ADDRESS, Ref};
 use crate::notes::{agent, capturing};
 use crate::project::Project;
 use crate::session::travel;
@@ -26,7 +26,7 @@ fn chosen_remotes(project: &Project) -> BTreeMap<String, String> {
 }
 
 pub fn turn(project: &Project, remote: &GitRemote, is_on: bool) -> Result<()> {
-    if is_on && git::committer_address(remote.checkout.top()) == OUR_ADDRESS {
+    if is_on && remote.checkout.committer_address() == OUR_ADDRESS {
         let why = "sessions are known as yours by git's user.email, and that is not set";
         return Err(
             Error::refused(why).hint("set it with `git config --global user.email ADDRESS`")

@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use super::exchange::SyncOptions;
 use super::remote::GitRemote;
 use super::{auto_sync, sharing};
-use crate::git::{self, Checkout, OUR_ADDRESS, short};
+use crate::git::{Checkout, OUR_ADDRESS, short};
 use crate::notes::open::Workflow;
 use crate::notes::resume::{self, ResumeOptions, Resumed, ResumedState, ResumedWork};
 use crate::notes::takeover::{self, Answerer};
@@ -250,7 +250,7 @@ fn is_source_of(state: &Capture, work: &ResumedWork) -> bool {
 fn tasks_of_user(workflow: &Workflow<'_>, checkout: &Checkout, agent: &str) -> Result<[Tasks; 2]> {
     let tasks = workflow.all_tasks()?;
     let index = JobIndex::of(&tasks);
-    let user = git::committer_address(checkout.top());
+    let user = checkout.committer_address();
     let mut found: [Tasks; 2] = Default::default();
     for (phase, tasks) in [Phase::InFlight, Phase::Open].into_iter().zip(&mut found) {
         for job in index.jobs.iter().filter(|job| job.phase == phase) {

@@ -10,10 +10,7 @@ use super::privacy::Privacy;
 use super::screen::{Screen, Verdict};
 use super::{files, kept, repair};
 use crate::git::path::SUBMODULE;
-use crate::git::{
-    Checkout, CommitId, Differences, NewCommit, OUR_ADDRESS, Paths, Ref, TreePath,
-    committer_address,
-};
+use crate::git::{Checkout, CommitId, Differences, NewCommit, OUR_ADDRESS, Paths, Ref, TreePath};
 use crate::secrets::Secrets;
 
 pub(super) const IGNORED: &str = "git ignores it, or once did";
@@ -268,9 +265,8 @@ impl<'a> Door<'a> {
         let commit = NewCommit {
             parent,
             agent: &work.agent,
-            address: address.or_else(|| Some(committer_address(checkout.top()))),
+            address: address.or_else(|| Some(checkout.committer_address())),
             message: &facts.message(&work.agent, secrets)?,
-            ..NewCommit::default()
         };
         Capture::read(
             checkout,

@@ -3,7 +3,7 @@
 use super::files::Files;
 use super::memory::Memory;
 use super::track::{Away, BranchFacts, EarlierBranch, Progress, Track};
-use crate::git::{Branch, Checkout, committer_address};
+use crate::git::{Branch, Checkout};
 
 /// All that the decision depends on.
 #[derive(Debug, Clone, Copy, Default)]
@@ -140,7 +140,7 @@ fn read_facts(
         && !tip
             .committer
             .address
-            .eq_ignore_ascii_case(&committer_address(checkout.top()))
+            .eq_ignore_ascii_case(&checkout.committer_address())
     {
         let merged: Vec<&str> = defaults.iter().map(|(_, tip)| &**tip).collect();
         facts.is_somebody_elses = checkout.count_beyond(head, &merged)? > 0;

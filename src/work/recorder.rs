@@ -15,7 +15,7 @@ use super::steps::change::{self, Change};
 use super::steps::{Author, OwnWrite, SessionTurn, Step, store};
 use super::track::Track;
 use super::{journal, log, repair};
-use crate::git::{self, Checkout, CommitId, GitStatus, NewCommit, Paths, Ref, Stash};
+use crate::git::{Checkout, CommitId, GitStatus, NewCommit, Paths, Ref, Stash};
 use crate::secrets::Secrets;
 use crate::support::error::Warnings;
 use crate::support::lock;
@@ -146,7 +146,7 @@ impl<'a> Recorder<'a> {
 
     pub(super) fn look_at(&self, files: &Files) -> anyhow::Result<Capture> {
         let facts = self.facts(files, Cause::Unknown);
-        self.commit(files, facts, NewCommit::default())
+        self.commit(files, facts, None)
     }
 
     pub(super) fn last_capture(&self) -> anyhow::Result<Option<Capture>> {
@@ -257,7 +257,7 @@ impl<'a> Recorder<'a> {
         work_ref: Option<&WorkRef>,
     ) -> anyhow::Result<Capture> {
         if self.is_only_looking() {
-            let capture = self.commit(files, facts, NewCommit::default())?;
+            let capture = self.commit(files, facts, None)?;
             self.unkept.extend(work_ref.map(|it| Ref {
                 name: it.name.clone(),
                 commit: capture.commit.clone(),
@@ -271,14 +271,11 @@ impl<'a> Recorder<'a> {
         kept_by.extend(work_ref.map(|it| it.name.clone()));
         let replaces = work_ref.and_then(|it| it.replaces.as_deref());
         repair::remove_stale_locks(self.checkout, replaces.into_iter().chain([&*kept_by[0]]))?;
-        let commit = NewCommit {
-            // A sync may push a task's work, and some remotes take only commits by whoever pushes them.
-            address: work_ref.map(|_| git::committer_address(self.checkout.top())),
-            kept_by: &kept_by,
-            replaces,
-            ..NewCommit::default()
-        };
-        let capture = self.commit(files, facts, commit)?;
+        // A sync may push a task's work, and some remotes take only commits by whoever pushes them.
+        let address = work_ref.map(|_| self.checkout.committer_address());
+        let capture = self.commit(files, facts, address)?;
+        self.checkout
+            .keep_under(&capture.commit, &kept_by, replaces)?;
         self.memory.since_expiry.captures += 1;
         self.memory.since_expiry.bytes += files.new_bytes;
         Ok(capture)
@@ -350,21 +347,26 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
-    fn commit(&self, files: &Files, facts: Facts, new: NewCommit<'_>) -> anyhow::Result<Capture> {
+    fn commit(
+        &self,
+        files: &Files,
+        facts: Facts,
+        address: Option<String>,
+    ) -> anyhow::Result<Capture> {
         let new = NewCommit {
             parent: files.head(),
             agent: self.agent,
+            address,
             message: &facts.message(self.agent, self.secrets)?,
-            ..new
         };
-        let (commit, tree) = self.checkout.import(&new, &files.changes)?;
+        let (tree, made_at) = (files.tree(self.checkout)?, Utc::now().timestamp());
         Ok(Capture {
-            commit,
+            commit: self.checkout.write_commit(&new, &tree, made_at)?,
             tree,
             agent: self.agent.to_owned(),
             address: new.address.unwrap_or_default(),
             is_capture: true,
-            made_at: Utc::now().timestamp(),
+            made_at,
             facts,
         })
     }

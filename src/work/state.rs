@@ -12,7 +12,7 @@ use super::recorder::Recorder;
 use super::track::{HeldHere, Progress, STATE_JOB, Track, is_state_job};
 use super::vector::VersionVector;
 use super::{keep, log, memory};
-use crate::git::{Branch, Checkout, NewCommit, Ref, committer_address};
+use crate::git::{Branch, Checkout, NewCommit, Ref};
 use crate::support::ids::TASK_KEY_PREFIX;
 use crate::support::record::short_digest;
 
@@ -28,7 +28,7 @@ pub fn job_of(checkout: &Checkout, branch: Option<&Branch>) -> HeldHere {
 
 /// How the id of each of those jobs starts.
 fn users_jobs(checkout: &Checkout) -> String {
-    let person = short_digest(&committer_address(checkout.top()).to_lowercase());
+    let person = short_digest(&checkout.committer_address().to_lowercase());
     format!("{STATE_JOB}{person:.12}-")
 }
 
@@ -117,9 +117,8 @@ pub fn keep(
     let commit = NewCommit {
         parent: files.head(),
         agent: &agent,
-        address: Some(committer_address(checkout.top())),
+        address: Some(checkout.committer_address()),
         message: &facts.message(&agent, recorder.secrets)?,
-        ..NewCommit::default()
     };
     let state = Ref {
         name: kept::name_for(&track.task_id, 0, facts.order, &track.id),
@@ -201,7 +200,7 @@ fn track_on(recorder: &Recorder<'_>, branch: Option<&Branch>) -> Track {
 /// The user's states that have come from elsewhere, and that no other of those goes on from. The latest comes first.
 pub fn received(checkout: &Checkout) -> anyhow::Result<Vec<Capture>> {
     let refs = checkout.refs(&[format!("{}/{}*/*", kept::REFS, users_keys(checkout))])?;
-    let user = committer_address(checkout.top());
+    let user = checkout.committer_address();
     let mut states = kept::last_of_each_track(checkout, &refs)?;
     states.retain(|it| it.facts.edition.is_some() && it.address.eq_ignore_ascii_case(&user));
     let vectors = Vec::from_iter(states.iter().map(Capture::vector));

@@ -77,7 +77,10 @@ impl TaskChanges for LocalList {
             }
             let claimed_at_ms = now_or_after(history.last_claim());
             self.write(&ListRecord {
-                address: self.git_top.as_deref().map(crate::git::committer_address),
+                address: self
+                    .git_top
+                    .as_deref()
+                    .map(|top| crate::git::Checkout::new(top).committer_address()),
                 ..ListRecord::new(&task.id, ListEvent::Claimed, claimed_at_ms, Some(agent))
             })
         })

@@ -1,0 +1,106 @@
+//! Reads refs and objects, and writes objects, inside this process. Each of these would otherwise be a call of git.
+//!
+//! libgit2 cannot open reftable and SHA-256 repositories, so every caller has the `git` program to turn to.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::Context;
+use git2::{ErrorCode, ObjectType, Oid, Repository};
+
+use super::objects::GitObject;
+use super::{CommitId, Ref};
+
+pub struct Library {
+    repository: Mutex<Repository>,
+    /// Only the program gives new objects the permissions that a repository of several users needs.
+    pub may_write: bool,
+}
+
+impl Library {
+    pub fn open(top: &Path) -> Result<Self, git2::Error> {
+        let repository = Repository::open(top)?;
+        let sharing = repository.config()?.get_string("core.sharedRepository");
+        Ok(Self {
+            repository: Mutex::new(repository),
+            may_write: sharing.is_err(),
+        })
+    }
+
+    pub fn object(&self, id: &str) -> Result<GitObject, git2::Error> {
+        let repository = self.repository();
+        let content = repository.odb()?.read(Oid::from_str(id)?)?.data().to_vec();
+        let id = id.to_owned();
+        Ok(GitObject { id, content })
+    }
+
+    /// `name` is anything that git takes for a commit.
+    pub fn commit(&self, name: &str) -> Result<Option<GitObject>, git2::Error> {
+        let repository = self.repository();
+        let found = repository.revparse_single(name);
+        let id = match found.and_then(|it| it.peel(ObjectType::Commit)) {
+            Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
+            commit => commit?.id(),
+        };
+        let content = repository.odb()?.read(id)?.data().to_vec();
+        let id = id.to_string();
+        Ok(Some(GitObject { id, content }))
+    }
+
+    pub fn store(&self, kind: &str, content: &[u8]) -> anyhow::Result<String> {
+        let kind = ObjectType::from_str(kind).context("git has no such kind of object")?;
+        let written = self.repository().odb()?.write(kind, content);
+        Ok(written
+            .context("cannot write to the git folder")?
+            .to_string())
+    }
+
+    pub fn commits_between(&self, old: &str, new: &str) -> anyhow::Result<Vec<CommitId>> {
+        let repository = self.repository();
+        let mut walk = repository.revwalk()?;
+        walk.push_range(&format!("{old}..{new}"))?;
+        walk.map(|id| CommitId::parse(&id?.to_string())).collect()
+    }
+
+    /// Selects and sorts as `git for-each-ref` does: a plain name stands for all under it too, and a wildcard for no slash.
+    pub fn refs(&self, patterns: &[&str]) -> anyhow::Result<Vec<Ref>> {
+        let repository = self.repository();
+        let mut refs = BTreeMap::new();
+        for pattern in patterns {
+            let is_plain = !pattern.contains(['*', '?']);
+            let glob = format!("{pattern}{}", if is_plain { "*" } else { "" });
+            for found in repository.references_glob(&glob)? {
+                let found = found?;
+                let name = String::from_utf8_lossy(found.name_bytes()).into_owned();
+                let is_selected = match is_plain {
+                    true => Path::new(&name).starts_with(pattern),
+                    false => name.matches('/').count() == pattern.matches('/').count(),
+                };
+                // Git too passes over a symbolic ref that leads nowhere.
+                let commit = found.target().or_else(|| found.resolve().ok()?.target());
+                if let Some(commit) = commit.filter(|_| is_selected) {
+                    refs.insert(name, CommitId::parse(&commit.to_string())?);
+                }
+            }
+        }
+        let refs = refs.into_iter();
+        Ok(refs.map(|(name, commit)| Ref { name, commit }).collect())
+    }
+
+    pub fn target_of(&self, reference: &str) -> anyhow::Result<Option<String>> {
+        let repository = self.repository();
+        let found = repository.find_reference(reference)?;
+        let target = found.symbolic_target_bytes();
+        Ok(target.map(|name| String::from_utf8_lossy(name).into_owned()))
+    }
+
+    pub fn committer_address(&self) -> Option<String> {
+        let user = self.repository().committer_from_env().ok()?;
+        Some(String::from_utf8_lossy(user.email_bytes()).into_owned())
+    }
+
+    fn repository(&self) -> MutexGuard<'_, Repository> {
+        (self.repository.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
+}
