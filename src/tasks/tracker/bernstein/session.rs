@@ -63,14 +63,14 @@ pub fn list_with_traces(
     files: &RunFiles,
     warnings: &Warnings,
     list: impl FnOnce() -> Result<Listing>,
-) -> Result<(Listing, RunTraces, Option<anyhow::Result<RunBranch>>)> {
+) -> Result<(Listing, RunTraces, anyhow::Result<Option<RunBranch>>)> {
     let moment = files.moment(warnings);
     let read = || {
         let traces = files.traces_as_of(moment, warnings);
         let branch = traces
             .log
             .as_ref()
-            .and_then(|log| RunBranch::read(files, log));
+            .map_or(Ok(None), |log| RunBranch::read(files, log));
         (traces, branch)
     };
     let (listing, (traces, branch)) = both(list, read)?;
@@ -81,7 +81,7 @@ pub fn list_with_traces(
 pub fn of_local_run(
     listing: Listing,
     traces: RunTraces,
-    branch: Option<anyhow::Result<RunBranch>>,
+    branch: anyhow::Result<Option<RunBranch>>,
     files: &RunFiles,
     workspace: &Workspace,
     warnings: &Warnings,

@@ -1,15 +1,14 @@
 //! What the run's branch has, and what agents left beside it. A few calls of git tell that for any number of jobs.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 
 use super::commits::Commits;
 use super::on_branch::{Left, OnBranch};
-use super::salvage::Salvage;
+use super::salvage::{self, LeftPatch};
 use super::strays::{self, Stray};
 use super::{RunFiles, RunLog, unreached};
-use crate::git::program::GitProgram;
-use crate::git::{CommitId, Ref, is_commit_id};
+use crate::git::{Branch, Checkout, Ref, is_commit_id};
+use crate::support::git_folder;
 use crate::tasks::Code;
 
 /// An agent's work is on its own branch first, and on one of the other two once its worktree is cleared away. Of an
@@ -29,8 +28,8 @@ pub struct RunBranch {
     pub left_by_agent: HashMap<String, Left>,
     pub pushed_for_task: HashMap<String, Left>,
     pub strays: Vec<Stray>,
-    /// The folders of the patches whose every edit the branch has.
-    pub merged_patches: HashSet<PathBuf>,
+    /// The patch of each agent, unless the branch has its every edit.
+    pub patches: HashMap<String, LeftPatch>,
 }
 
 /// The refs that may have the run's code.
@@ -46,15 +45,22 @@ struct RunRefs {
 
 impl RunBranch {
     /// Returns `None` if the run has had no agent, or the `files` are in no checkout that has the commit which the run began on.
-    pub fn read(files: &RunFiles, log: &RunLog) -> Option<anyhow::Result<Self>> {
-        log.spawns.first()?;
-        let start = log.git_sha.as_deref().filter(|id| is_commit_id(id))?;
-        let git = GitProgram::new(files.top());
-        let refs = RunRefs::read(&git, log)?;
+    pub fn read(files: &RunFiles, log: &RunLog) -> anyhow::Result<Option<Self>> {
+        let checkout = git_folder::top_of(files.top()).map(Checkout::new);
+        let start = log.git_sha.as_deref().filter(|id| is_commit_id(id));
+        let (Some(checkout), Some(start), Some(name)) = (checkout, start, &log.git_branch) else {
+            return Ok(None);
+        };
+        if log.spawns.is_empty() || !checkout.has_commit(start)? {
+            return Ok(None);
+        }
+        let refs = RunRefs::read(&checkout, log, &Branch::new(name))?;
         // A branch that is gone was renamed, or merged and deleted, so HEAD is where its commits can be.
-        let own_tip = refs.own.as_ref().map(|it| it.commit.to_string());
-        let tip = own_tip.or_else(|| git.call(&["rev-parse", "HEAD"]).text().ok())?;
-        let unreached = unreached::since(files, log.started_at.unwrap_or(0.0)).ok()?;
+        let own_tip = refs.own.as_ref().map(|it| it.commit.clone());
+        let Some(tip) = own_tip.or(checkout.commit_of("HEAD")?) else {
+            return Ok(None);
+        };
+        let unreached = unreached::since(&checkout, log.started_at.unwrap_or(0.0))?;
         let beside = (refs.left_by_agent.values())
             .chain(refs.pushed_for_task.values())
             .chain(&refs.others)
@@ -72,47 +78,27 @@ impl RunBranch {
             let merge = log.merges.get(agent)?.as_ref()?;
             Some(Box::new(branch.code_of_merge(merge, refs.own.is_some())))
         };
-        let strays = strays::find(files, log, &branch, refs.others, unreached);
-        Some(strays.map(|strays| Self {
+        Ok(Some(Self {
             merges: log.spawns.iter().map(merge_of).collect(),
+            strays: strays::find(&checkout, files, log, &branch, refs.others, unreached)?,
             left_by_agent: left(refs.left_by_agent),
             pushed_for_task: left(refs.pushed_for_task),
-            strays,
-            merged_patches: merged_patches(files, &branch),
+            patches: salvage::left_beside(&branch, files),
         }))
     }
 }
 
-fn merged_patches(files: &RunFiles, branch: &OnBranch) -> HashSet<PathBuf> {
-    let is_merged = |folder: &PathBuf| {
-        let versions = Salvage::read(folder).and_then(|salvage| salvage.versions());
-        versions.is_ok_and(|ids| ids.iter().all(|id| branch.has_version(id)))
-    };
-    let folders = files.salvage_folders().into_iter();
-    folders.map(|(_, it)| it).filter(is_merged).collect()
-}
-
 impl RunRefs {
-    fn read(git: &GitProgram, log: &RunLog) -> Option<Self> {
-        let own_name = format!("refs/heads/{}", log.git_branch.as_deref()?);
+    fn read(checkout: &Checkout, log: &RunLog, own: &Branch) -> anyhow::Result<Self> {
         let pushed = format!("refs/remotes/*{PUSHED_FOR_REVIEW}*");
-        let format = "--format=%(refname) %(objectname) %(committerdate:unix)";
-        let folders = ["refs/heads/", "refs/graveyard/", &pushed];
-        let listing = git.call(&[&["for-each-ref", format][..], &folders].concat());
-
+        let began = log.started_at.unwrap_or(0.0) as i64;
         let task_ids: HashSet<&str> = log.spawns.iter().map(|(id, _)| &**id).collect();
         let mut refs = Self::default();
         let mut of_agents = Vec::new();
-        for line in listing.text().ok()?.lines() {
-            let [name, commit, time] = line.split(' ').collect::<Vec<_>>()[..] else {
-                continue;
-            };
-            let found = Ref {
-                name: name.to_owned(),
-                commit: CommitId::parse(commit).ok()?,
-            };
+        for found in checkout.refs(&["refs/heads", "refs/graveyard", &pushed])? {
+            let name = &found.name;
             let folder = LEFT_BY_AGENT.iter().position(|it| name.starts_with(it));
-            if name == own_name {
+            if *name == own.reference() {
                 refs.own = Some(found);
             } else if let Some((_, task_id)) = name.split_once(PUSHED_FOR_REVIEW) {
                 if task_ids.contains(task_id) {
@@ -120,7 +106,8 @@ impl RunRefs {
                 }
             } else if let Some(folder) = folder {
                 of_agents.push((folder, found));
-            } else if time.parse().ok() >= log.started_at.map(f64::floor) {
+            } else if (checkout.commit(&found.commit)?).is_some_and(|it| it.committer.time >= began)
+            {
                 refs.others.push(found);
             }
         }
@@ -134,6 +121,6 @@ impl RunRefs {
                 refs.left_by_agent.insert((*agent).to_owned(), left);
             }
         }
-        Some(refs)
+        Ok(refs)
     }
 }

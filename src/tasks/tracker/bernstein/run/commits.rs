@@ -32,13 +32,13 @@ pub struct CommitChanges<'a> {
 }
 
 impl Commits {
-    /// The commits from `start` up to the run's `tip` and the `others`. Returns `None` if git lacks `start`.
+    /// The commits from `start` up to the run's `tip` and the `others`.
     pub fn since<'a>(
         files: &RunFiles,
         start: &str,
         tip: &'a str,
         others: impl Iterator<Item = &'a str>,
-    ) -> Option<Self> {
+    ) -> anyhow::Result<Self> {
         // The file has the start and the tip of its day on a line, and then all that git has listed.
         let mut kept = fs::read_to_string(files.runtime(KEPT)).unwrap_or_default();
         let heading: String = kept.drain(..kept.find('\n').unwrap_or(0)).collect();
@@ -54,7 +54,7 @@ impl Commits {
             .filter(|id| commits.place_of(id).is_none());
         let unknown: String = unknown.map(|id| format!("{id}\n")).collect();
         if unknown.is_empty() {
-            return Some(commits);
+            return Ok(commits);
         }
         let git = GitProgram::new(files.top());
         let more = list(&git, start, kept_tip.unwrap_or(start), unknown)?;
@@ -66,7 +66,7 @@ impl Commits {
             let text = format!("{start} {tip}\n{}", commits.listing.trim_start());
             let _ = atomic::replace_text(&files.runtime(KEPT), &text);
         }
-        Some(commits)
+        Ok(commits)
     }
 
     pub fn get(&self, id: &str) -> Option<CommitChanges<'_>> {
@@ -144,8 +144,7 @@ fn key_of(id: &str) -> Option<u64> {
     u64::from_str_radix(id.get(..16)?, 16).ok()
 }
 
-/// `start` comes before `--ignore-missing`, so that git fails if it lacks that one.
-fn list(git: &GitProgram, start: &str, known: &str, tips: String) -> Option<String> {
+fn list(git: &GitProgram, start: &str, known: &str, tips: String) -> anyhow::Result<String> {
     let (start, known) = (format!("^{start}"), format!("^{known}"));
     let range = ["log", &start, "--ignore-missing", &known, "--stdin"];
     let form = [
@@ -161,5 +160,5 @@ fn list(git: &GitProgram, start: &str, known: &str, tips: String) -> Option<Stri
         "--diff-merges=first-parent",
     ];
     let call = git.call(&[&range[..], &form, &changes].concat());
-    call.input(tips.into_bytes()).text().ok()
+    call.input(tips.into_bytes()).text()
 }

@@ -2,13 +2,13 @@
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::agent_files::Decisions;
 use super::branch::RunBranch;
 use super::on_branch::Left;
-use super::salvage::Salvage;
+use super::salvage::LeftPatch;
 use super::{RunFiles, RunLog, strays};
 use crate::git;
 use crate::support::error::Warnings;
@@ -24,7 +24,6 @@ struct Evidence<'a> {
     /// With no such branch in git, nothing is proved.
     branch: Option<&'a RunBranch>,
     strays: HashMap<String, Vec<&'a Left>>,
-    patches: HashMap<String, PathBuf>,
     worktrees: HashSet<String>,
     is_running: bool,
     failed_merges: OnceCell<HashSet<String>>,
@@ -38,7 +37,7 @@ pub fn add_to(
     run: &mut Run,
     files: &RunFiles,
     log: Arc<RunLog>,
-    mut branch: Option<anyhow::Result<RunBranch>>,
+    mut branch: anyhow::Result<Option<RunBranch>>,
     warnings: &Warnings,
 ) {
     let spawns = log.spawns.len();
@@ -51,7 +50,7 @@ pub fn add_to(
             "where the agents' code is cannot be told: {error:#}"
         ))
     };
-    let mut branch = branch.and_then(|branch| branch.map_err(warn).ok());
+    let mut branch = branch.map_err(warn).unwrap_or_default();
     let merges = branch.as_mut().map(|it| std::mem::take(&mut it.merges));
     let mut merges = merges.unwrap_or_default();
     run.git_branch.clone_from(&log.git_branch);
@@ -73,7 +72,6 @@ pub fn add_to(
         log: &log,
         branch: branch.as_ref(),
         strays: strays.unwrap_or_default(),
-        patches: HashMap::from_iter(files.salvage_folders()),
         worktrees: files.agents_with_worktrees(),
         is_running: run.state == RunState::Running,
         failed_merges: OnceCell::new(),
@@ -131,8 +129,6 @@ impl Evidence<'_> {
             self.left_unmerged(task_id, pushed.is_some(), unmerged(CodeState::Lost))
         } else if let Some(code) = self.uncommitted(agent) {
             code
-        } else if self.has_lost_a_folder(agent) {
-            code_at(CodeState::Lost, None)
         } else if let Some(merged) = merged {
             return merged;
         } else if merge.is_some() && self.branch.is_some() {
@@ -165,14 +161,7 @@ impl Evidence<'_> {
             };
             sentences.extend((!strays.is_empty()).then(on_stray));
             sentences.extend(self.cause(task_id, agent));
-            sentences.push(
-                if self.has_lost_a_folder(agent) && code.location.is_none() {
-                    "Its edits could not be committed, and Bernstein has deleted their new folder."
-                        .to_owned()
-                } else {
-                    where_lost(code)
-                },
-            );
+            sentences.push(where_lost(code, self.patch_of(agent)));
         }
         let check = code.failed_check.as_ref();
         sentences.extend(check.map(|signals| format!("It failed its check: {signals}.")));
@@ -203,14 +192,13 @@ impl Evidence<'_> {
             .worktrees
             .get(agent)
             .map(|it| self.files.worktree_of(it));
-        let is_on_branch = |patch| {
-            self.branch
-                .is_some_and(|it| it.merged_patches.contains(patch))
+        let folder = match worktree.filter(|it| has_edits(it) == Some(true)) {
+            Some(worktree) => worktree,
+            None => match self.patch_of(agent)? {
+                LeftPatch::In(folder) => folder.clone(),
+                LeftPatch::Blank => return Some(code_at(CodeState::Lost, None)),
+            },
         };
-        let patch = self.patches.get(agent).filter(|it| !is_on_branch(*it));
-        let folder = worktree
-            .filter(|it| has_edits(it) == Some(true))
-            .or(patch.cloned())?;
         let location = folder.strip_prefix(self.files.top()).unwrap_or(&folder);
         Some(Code {
             location: Some(location.display().to_string()),
@@ -218,11 +206,12 @@ impl Evidence<'_> {
         })
     }
 
-    fn has_lost_a_folder(&self, agent: &str) -> bool {
-        let left = self.branch.and_then(|it| it.left_by_agent.get(agent));
-        let is_blank = |patch: &PathBuf| Salvage::read(patch).is_ok_and(|it| it.is_blank);
-        self.patches.get(agent).is_some_and(is_blank)
-            && left.is_none_or(|left| !left.name.starts_with("refs/heads/salvage/"))
+    /// What a blank patch stands for is on the agent's salvage branch, if that could be made.
+    fn patch_of(&self, agent: &str) -> Option<&LeftPatch> {
+        let left = self.branch?.left_by_agent.get(agent);
+        let is_salvaged = left.is_some_and(|it| it.name.starts_with("refs/heads/salvage/"));
+        let patch = self.branch?.patches.get(agent);
+        patch.filter(|it| !(is_salvaged && matches!(it, LeftPatch::Blank)))
     }
 
     fn has_left_edits(&self, agent: &str) -> Option<bool> {
@@ -269,13 +258,17 @@ fn code_at(state: CodeState, left: Option<&Left>) -> Code {
     code
 }
 
-fn where_lost(code: &Code) -> String {
+fn where_lost(code: &Code, patch: Option<&LeftPatch>) -> String {
     let commit = code.commit.as_deref().map(git::short);
     match (&code.location, commit) {
         (Some(location), Some(commit)) => {
             format!("Never merged. Its commits are on {location} ({commit}).")
         }
         (Some(folder), None) => format!("Never merged. Its edits are in {folder}."),
+        (None, _) if patch.is_some() => {
+            "Its edits could not be committed, and Bernstein has deleted their new folder."
+                .to_owned()
+        }
         (None, Some(commit)) => format!("The run's branch no longer has its merge, {commit}."),
         (None, None) => {
             "Its last attempt was not merged, and no commit of that is on record.".to_owned()

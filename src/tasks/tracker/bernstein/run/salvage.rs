@@ -2,6 +2,7 @@
 //!
 //! It is the only copy if those could not be committed, as when a git hook rejects them.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 
@@ -10,6 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
 use super::RunFiles;
+use super::on_branch::OnBranch;
 use crate::git::TreePath;
 use crate::support::folder;
 use crate::support::input::{self, MAX_DOCUMENT};
@@ -22,7 +24,29 @@ pub struct Salvage {
     pub patch: Vec<u8>,
     pub new_files: Vec<(TreePath, Vec<u8>)>,
     /// A patch is written only if there are edits, and leaves out new folders. So one with nothing in it stands for those.
-    pub is_blank: bool,
+    is_blank: bool,
+}
+
+/// A patch that stands for edits which the run's branch lacks.
+pub enum LeftPatch {
+    In(PathBuf),
+    /// The edits were only new folders, which no patch has.
+    Blank,
+}
+
+/// Gives such patches by their agent. One that cannot be read may have anything.
+pub(super) fn left_beside(branch: &OnBranch, files: &RunFiles) -> HashMap<String, LeftPatch> {
+    let is_merged = |salvage: &Salvage| {
+        let versions = salvage.versions();
+        versions.is_ok_and(|ids| ids.iter().all(|id| branch.has_version(id)))
+    };
+    let left = |(agent, folder): (String, PathBuf)| match Salvage::read(&folder) {
+        Ok(salvage) if salvage.is_blank => Some((agent, LeftPatch::Blank)),
+        Ok(salvage) if is_merged(&salvage) => None,
+        _ => Some((agent, LeftPatch::In(folder))),
+    };
+    let latest = HashMap::<_, _>::from_iter(files.salvage_folders());
+    latest.into_iter().filter_map(left).collect()
 }
 
 #[derive(Deserialize)]
@@ -69,7 +93,7 @@ impl Salvage {
     }
 
     /// The ids of the contents that it gives to files. Those in a patch are cut short.
-    pub fn versions(&self) -> anyhow::Result<Vec<String>> {
+    fn versions(&self) -> anyhow::Result<Vec<String>> {
         let patch = String::from_utf8_lossy(&self.patch);
         let ids = patch.lines().filter_map(|line| line.strip_prefix("index "));
         let new_ids = ids.filter_map(|ids| ids.split_once("..")?.1.split(' ').next());

@@ -35,6 +35,7 @@ enum Likelihood {
 
 /// Those of the `other_branches` and the `unreached` commits that have code which the run's `branch` lacks.
 pub fn find(
+    checkout: &Checkout,
     files: &RunFiles,
     log: &RunLog,
     branch: &OnBranch,
@@ -48,9 +49,8 @@ pub fn find(
     if places.is_empty() {
         return Ok(Vec::new());
     }
-    let checkout = Checkout::new(files.top());
     let on_branches = checkout.committed_in_log("--branches")?;
-    let by_user = commits_by_user(&checkout, files)?;
+    let by_user = commits_by_user(checkout, files)?;
     let mut agents_by_tip: HashMap<&str, Vec<String>> = HashMap::new();
     for (agent, merge) in &log.merges {
         let merge = merge.as_ref().and_then(|id| branch.commits.get(id));

@@ -5,7 +5,6 @@
 
 use std::collections::HashSet;
 
-use super::RunFiles;
 use crate::git::{Checkout, CommitId, CommitObject, NewCommit, OUR_ADDRESS, Ref, Stash};
 
 /// With these, git leaves out the commits that a ref of the user's or of the orchestrator's has.
@@ -21,8 +20,7 @@ pub struct Unreached {
 }
 
 /// The last commit of each such line that was made since `time`, in Unix seconds.
-pub fn since(files: &RunFiles, time: f64) -> anyhow::Result<Vec<Unreached>> {
-    let checkout = &Checkout::new(files.top());
+pub fn since(checkout: &Checkout, time: f64) -> anyhow::Result<Vec<Unreached>> {
     let written = checkout.objects_written_since(time)?;
     let mut commits = Vec::new();
     for id in checkout.commits_beyond(&Vec::from_iter(&written), &KEEPERS)? {
@@ -32,6 +30,10 @@ pub fn since(files: &RunFiles, time: f64) -> anyhow::Result<Vec<Unreached>> {
                 .filter(|it| it.author.address != OUR_ADDRESS),
         );
     }
+    if commits.is_empty() {
+        return Ok(Vec::new());
+    }
+    let stashes = checkout.stashes()?;
     let parents: HashSet<&CommitId> = commits.iter().flat_map(|it| &it.parents).collect();
     let mut found = Vec::new();
     for tip in commits.iter().filter(|it| !parents.contains(&it.id)) {
@@ -43,7 +45,7 @@ pub fn since(files: &RunFiles, time: f64) -> anyhow::Result<Vec<Unreached>> {
                 is_stashed: false,
             });
         } else if let Some(agent) = agent_of_stash(&tip.message) {
-            found.push(stashed(checkout, tip, agent)?);
+            found.push(stashed(checkout, tip, agent, &stashes)?);
         }
     }
     Ok(found)
@@ -57,7 +59,12 @@ fn agent_of_stash(subject: &str) -> Option<&str> {
 }
 
 /// A stash has its untracked files in a commit apart, so one commit is made of all that it has.
-fn stashed(checkout: &Checkout, tip: &CommitObject, agent: &str) -> anyhow::Result<Unreached> {
+fn stashed(
+    checkout: &Checkout,
+    tip: &CommitObject,
+    agent: &str,
+    listed: &[Stash],
+) -> anyhow::Result<Unreached> {
     let stash = Stash {
         commit: tip.id.clone(),
         subject: tip.message.trim_end().to_owned(),
@@ -76,6 +83,6 @@ fn stashed(checkout: &Checkout, tip: &CommitObject, agent: &str) -> anyhow::Resu
             commit: checkout.write_commit(&whole, &tree, tip.committer.time)?,
         },
         agent: Some(agent.to_owned()),
-        is_stashed: checkout.stashes()?.contains(&stash),
+        is_stashed: listed.contains(&stash),
     })
 }
