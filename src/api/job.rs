@@ -61,7 +61,7 @@ impl PartialState {
             Job {
                 task_id: row.task_id.to_owned(),
                 title: row.title.to_owned(),
-                description: job.task.description.clone(),
+                description: job.task.extras.description.clone(),
                 status: row.status.to_owned(),
                 group: row.group,
                 attempt: row.attempt,

@@ -97,7 +97,7 @@ pub fn correct(
         status: now.status.to_string(),
         task_id: now.id,
         title: now.title,
-        description: now.description,
+        description: now.extras.unpack().description,
         priority: now.priority,
         work: captured.clone().and_then(Result::ok),
         no_work_reason: captured.and_then(Result::err),

@@ -141,7 +141,7 @@ fn namesakes(
         .collect();
     let has_same_description = |job: &&Job<'_>| {
         job.attempts()
-            .any(|attempt| attempt.description == task.description)
+            .any(|attempt| attempt.extras.description == task.extras.description)
     };
     if unfinished.iter().any(has_same_description) {
         unfinished.retain(has_same_description);

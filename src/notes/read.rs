@@ -220,10 +220,10 @@ pub(super) fn assemble(
         .as_ref()
         .is_some_and(|note| note.inherited_from.is_none());
     shown.title = task.title.clone();
-    shown.description = task.description.clone();
+    shown.description = task.extras.description.clone();
     // A plan copies the note into the description, and a reader who gets the note itself needs no copy.
     if shown.note.is_some()
-        && let Some(text) = &task.description
+        && let Some(text) = &task.extras.description
     {
         shown.description = Some(Description::parse(text).without_note.to_owned());
     }

@@ -96,7 +96,7 @@ pub fn doubts(job: &Job<'_>, state: &PartialState) -> Vec<String> {
             "Bernstein marked it done after its agent was gone, so its work may be only a draft."
                 .to_owned(),
         );
-        doubts.extend(ending(&task.last_lines, None, LINES_IN_A_LIST));
+        doubts.extend(ending(&task.extras.last_lines, None, LINES_IN_A_LIST));
     }
     let is_local = state.source.as_ref().is_some_and(|it| it.kind == "local");
     match task.code.as_deref().map(|it| (it.state, it)) {
@@ -159,7 +159,13 @@ pub fn ending(lines: &[String], left_edits: Option<bool>, most: usize) -> Vec<St
 
 /// As [`ending`], for the job's last failure and in brief.
 pub fn last_ending(job: &Job<'_>) -> Vec<String> {
-    let brief = |failed: &Task| ending(&failed.last_lines, failed.left_edits, LINES_IN_A_LIST);
+    let brief = |failed: &Task| {
+        ending(
+            &failed.extras.last_lines,
+            failed.left_edits,
+            LINES_IN_A_LIST,
+        )
+    };
     job.last_failure().map(brief).unwrap_or_default()
 }
 

@@ -107,7 +107,7 @@ fn case<'a>(
     };
     let failure = |task: &&Task| {
         let reason = task.reason.as_deref().unwrap_or("No reason was given.");
-        let words = [vec![without_colour(reason)], task.last_lines.clone()].concat();
+        let words = [vec![without_colour(reason)], task.extras.last_lines.clone()].concat();
         (task.phase() == Phase::Failed).then(|| remark(element, &words))
     };
     let took = |task: &Task| Some((task.completed_at? - task.claimed_at?).max(0.0));
@@ -120,7 +120,9 @@ fn case<'a>(
             .filter_map(took)
             .fold(0.0, |sum, it| sum + it),
         earlier_failures: job.others.iter().filter_map(failure).collect(),
-        output: text(&Vec::from_iter(output.chain(job.task.last_lines.clone()))),
+        output: text(&Vec::from_iter(
+            output.chain(job.task.extras.last_lines.clone()),
+        )),
         result,
     }
 }

@@ -88,7 +88,7 @@ pub fn story<'a>(
         reason: task.reason.as_deref(),
         result_summary: task.result_summary.as_deref(),
         cost_usd: task.cost_usd,
-        last_lines: &task.last_lines,
+        last_lines: &task.extras.last_lines,
         left_edits: task.left_edits,
     };
     let earlier = overview
@@ -126,9 +126,11 @@ pub fn story<'a>(
     }
     Ok(JobStory {
         job: row,
-        description: job.attempts().find_map(|task| task.description.as_deref()),
-        owned_files: &job.task.owned_files,
-        completion_signals: &job.task.completion_signals,
+        description: job
+            .attempts()
+            .find_map(|task| task.extras.description.as_deref()),
+        owned_files: &job.task.extras.owned_files,
+        completion_signals: &job.task.extras.completion_signals,
         attempts: tasks.iter().filter(is_of_job).map(attempt).collect(),
         holds_up: overview.held_up_by(job),
         note,

@@ -117,7 +117,7 @@ impl<'a> Job<'a> {
 
     pub fn parent_id(&self) -> Option<&'a str> {
         self.attempts()
-            .find_map(|task| task.parent_task_id.as_deref())
+            .find_map(|task| task.extras.parent_task_id.as_deref())
     }
 }
 
@@ -442,9 +442,11 @@ mod tests {
 
     #[test]
     fn a_split_job_stands_as_its_parts_do() {
-        let part = |id: &str, status: &str, of: &str| Task {
-            parent_task_id: Some(of.to_owned()),
-            ..task(id, status)
+        let part = |id: &str, status: &str, of: &str| {
+            let mut part = task(id, status);
+            part.extras
+                .edit(|it| it.parent_task_id = Some(of.to_owned()));
+            part
         };
         for (last, expected) in [
             ("done", Phase::Done),

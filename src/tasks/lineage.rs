@@ -53,10 +53,15 @@ pub fn predecessors<T: Borrow<Task>, E>(
 /// The ids that `task` names, each with whether it is its parent. The nearest comes last, to be visited first.
 fn links(task: &Task, follow: Follow) -> Vec<(String, bool)> {
     let parent = task
+        .extras
         .parent_task_id
         .iter()
         .filter(|_| follow == Follow::RetriesAndSplits);
-    let attempts = task.original_task_id.iter().chain(&task.retry_of);
+    let attempts = task
+        .extras
+        .original_task_id
+        .iter()
+        .chain(&task.extras.retry_of);
     parent
         .map(|id| (id.clone(), true))
         .chain(attempts.map(|id| (id.clone(), false)))

@@ -2,6 +2,7 @@
 
 mod code;
 pub mod continuation;
+mod extras;
 mod holder;
 mod jobs;
 pub mod lineage;
@@ -12,15 +13,11 @@ mod status;
 pub mod tracker;
 
 pub use code::{Code, CodeState};
+pub use extras::{Extras, PackedExtras, Signal};
 pub use holder::{HeldTask, Holder};
 pub use jobs::{Group, Job, JobIndex, jobs, sorted};
 pub use run::{Run, RunState};
 pub use status::{Phase, Status};
-
-use std::collections::BTreeMap;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use crate::secrets::texts;
 
@@ -41,30 +38,14 @@ pub const MAX_TASKS: usize = 1_000_000;
 pub struct Task {
     pub id: String,
     pub title: String,
-    pub description: Option<String>,
     pub status: Status,
     /// It is `blocked` only so that the orchestrator leaves it to its holder, and so counts as in flight.
     pub reserved: bool,
     /// The lowest number goes first.
     pub priority: Option<i64>,
     pub role: Option<String>,
-    pub repo: Option<String>,
-    /// The files that no other task may work on meanwhile.
-    pub owned_files: Vec<String>,
-    /// What must hold for the orchestrator to accept the task as done.
-    pub completion_signals: Vec<Signal>,
-    /// How its agent is to be chosen: `model`, `cli`, `effort`, `scope` and `complexity`, where they are not the usual.
-    pub agent_settings: BTreeMap<String, String>,
-
     pub depends_on: Vec<String>,
-    /// The repository that the dependencies must belong to.
-    pub depends_on_repo: Option<String>,
-    /// The task that this one is a part of.
-    pub parent_task_id: Option<String>,
-    /// The attempt before this one.
-    pub retry_of: Option<String>,
-    /// The first attempt.
-    pub original_task_id: Option<String>,
+    pub extras: PackedExtras,
 
     pub claim: Claim,
     /// These two are in Unix seconds, by the tracker's clock.
@@ -79,15 +60,11 @@ pub struct Task {
     /// The agent that holds the task, or held it when it ended.
     pub holder: Option<String>,
     pub holder_alive: Option<bool>,
-    /// The tasks in flight that own one of its files, and so keep it from starting.
-    pub shares_files_with: Vec<String>,
     pub cost_usd: Option<f64>,
     /// It is in flight, and has a note of its own or the status `in_progress`.
     pub is_under_way: bool,
     /// It is known only of a done task that the orchestrator spawned an agent for.
     pub code: Option<Box<Code>>,
-    /// The last that the agent of a failed or auto-completed task printed.
-    pub last_lines: Vec<String>,
     /// Whether the agent of a failed task left any changes.
     pub left_edits: Option<bool>,
     /// It is of an earlier run, which this one goes on from.
@@ -95,23 +72,11 @@ pub struct Task {
 }
 
 texts!(Task {
-    id, title, description, status, role, repo, owned_files, completion_signals, agent_settings,
-    depends_on, depends_on_repo, parent_task_id, retry_of, original_task_id, claim, reason,
-    result_summary, holder, shares_files_with, code, last_lines
+    id, title, status, role, depends_on, extras, claim, reason, result_summary, holder, code
 } beside {
     reserved, priority, claimed_at, completed_at, holder_alive, cost_usd, is_under_way, left_edits,
     is_carried
 });
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Signal {
-    /// Such as `path_exists` or `test_passes`.
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub value: String,
-}
-
-texts!(Signal { kind, value } beside {});
 
 /// How much of each task to read.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -184,7 +149,7 @@ impl Task {
 
     /// The earlier attempts that this task names.
     pub fn earlier_attempts(&self) -> impl Iterator<Item = &str> {
-        [&self.retry_of, &self.original_task_id]
+        [&self.extras.retry_of, &self.extras.original_task_id]
             .into_iter()
             .flatten()
             .map(String::as_str)
@@ -193,6 +158,7 @@ impl Task {
     /// The tasks of earlier runs that a plan has this one go on from, nearest first. Not all are known without its description.
     pub fn planned_from(&self) -> Vec<&str> {
         let described = self
+            .extras
             .description
             .as_deref()
             .map(|text| continuation::Description::parse(text).earlier_ids);
@@ -248,10 +214,12 @@ pub mod samples {
     }
 
     pub fn retry(id: &str, status: &str, of: &str) -> Task {
-        Task {
-            retry_of: Some(of.to_owned()),
-            ..task(id, status)
-        }
+        linked(task(id, status), Some(of.to_owned()), None)
+    }
+
+    pub fn linked(mut task: Task, retry_of: Option<String>, first: Option<String>) -> Task {
+        (task.extras).edit(|it| (it.retry_of, it.original_task_id) = (retry_of, first));
+        task
     }
 
     /// Tasks whose retry links point anywhere: forward, at themselves, in circles, at nothing.
@@ -261,10 +229,8 @@ pub mod samples {
         ]);
         let link = || prop::option::weighted(0.3, (0..14u8).prop_map(|n| n.to_string()));
         prop::collection::vec((status, link(), link()), 0..12).prop_map(|rows| {
-            let build = |(n, (status, retry_of, original_task_id)): (usize, _)| Task {
-                retry_of,
-                original_task_id,
-                ..task(&n.to_string(), status)
+            let build = |(n, (status, retry_of, original_task_id)): (usize, _)| {
+                linked(task(&n.to_string(), status), retry_of, original_task_id)
             };
             rows.into_iter().enumerate().map(build).collect()
         })

@@ -72,10 +72,12 @@ impl<'a> FinishedWork<'a> {
         }
         Self {
             finished,
-            finished_repos: done().filter_map(|task| task.repo.as_deref()).collect(),
+            finished_repos: done()
+                .filter_map(|task| task.extras.repo.as_deref())
+                .collect(),
             repo_of: tasks
                 .iter()
-                .filter_map(|task| Some((&*task.id, task.repo.as_deref()?)))
+                .filter_map(|task| Some((&*task.id, task.extras.repo.as_deref()?)))
                 .collect(),
         }
     }
@@ -91,12 +93,18 @@ impl<'a> FinishedWork<'a> {
             .filter(|id| !self.finished.contains(id.as_str()))
             .map(|id| Wait::Task(id));
         let repository = task
+            .extras
             .depends_on_repo
             .as_deref()
             .filter(|repo| !repo_fits(repo))
             .map(Wait::Repository);
         unmet
-            .chain(task.shares_files_with.iter().map(|id| Wait::Files(id)))
+            .chain(
+                task.extras
+                    .shares_files_with
+                    .iter()
+                    .map(|id| Wait::Files(id)),
+            )
             .chain(repository)
             .collect()
     }
@@ -110,16 +118,18 @@ pub fn find_shared_files(tasks: &mut [Task]) {
         .filter(|task| task.status.phase() == Phase::InFlight);
     let mut owner_of = HashMap::new();
     for task in in_flight {
-        for file in &task.owned_files {
+        for file in &task.extras.owned_files {
             owner_of.insert(file.clone(), task.id.clone());
         }
     }
     for task in tasks.iter_mut().filter(|task| task.phase() == Phase::Open) {
         let owners: BTreeSet<&String> = task
+            .extras
             .owned_files
             .iter()
             .filter_map(|file| owner_of.get(file))
             .collect();
-        task.shares_files_with = owners.into_iter().cloned().collect();
+        task.extras
+            .edit(|it| it.shares_files_with = owners.into_iter().cloned().collect());
     }
 }

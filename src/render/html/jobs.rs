@@ -83,7 +83,8 @@ impl JobEntry {
         entry.add(
             "Description",
             false,
-            job.attempts().find_map(|task| task.description.clone()),
+            job.attempts()
+                .find_map(|task| task.extras.description.clone()),
         );
         entry.add(
             "Result",
@@ -157,7 +158,7 @@ impl JobEntry {
 
 fn why_it_stopped(attempt: &Task) -> Option<String> {
     let reason = attempt.reason.as_deref().map(without_colour);
-    let ending = job::ending(&attempt.last_lines, attempt.left_edits, usize::MAX);
+    let ending = job::ending(&attempt.extras.last_lines, attempt.left_edits, usize::MAX);
     reason
         .into_iter()
         .chain(ending)

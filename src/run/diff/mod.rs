@@ -344,7 +344,7 @@ mod tests {
         #[test]
         fn what_is_claimed_from_bernsteins_files_is_true((old, new) in later()) {
             let unlinked = |tasks: Vec<Task>| -> Vec<Task> {
-                tasks.into_iter().map(|task| Task { retry_of: None, original_task_id: None, ..task }).collect()
+                tasks.into_iter().map(|task| crate::tasks::samples::linked(task, None, None)).collect()
             };
             let old = unlinked(old);
             let new = unlinked(new);

@@ -238,7 +238,7 @@ fn with_new_steps(
     let mut plan = plan::of_state(project, &state, Some(snapshot))?;
     for new in state.tasks.iter().flatten().skip(known) {
         for step in plan.jobs.iter_mut().filter(|it| it.task_id == new.id) {
-            step.description = new.description.clone().unwrap_or_default();
+            step.description = new.extras.description.clone().unwrap_or_default();
         }
     }
     Ok(plan)

@@ -218,7 +218,7 @@ impl Supervisor<'_> {
 
     fn keep_current(&mut self, state: PartialState) -> Result<()> {
         let is_new =
-            |task: &Task| task.description.is_some() && !self.served.contains_key(&task.id);
+            |task: &Task| task.extras.description.is_some() && !self.served.contains_key(&task.id);
         if state.own_tasks().any(is_new) && state.run_state() == RunState::Running {
             match snapshot::take(&self.project, &self.contents) {
                 Ok(served) => {
@@ -238,10 +238,13 @@ impl Supervisor<'_> {
     /// Adds what the journal does not have.
     fn completed(&self, mut state: PartialState) -> PartialState {
         let tasks = state.tasks.iter_mut().flatten();
-        for task in tasks.filter(|task| task.description.is_some()) {
+        for task in tasks.filter(|task| task.extras.description.is_some()) {
             if let Some(served) = self.served.get(&task.id) {
-                (task.completion_signals).clone_from(&served.completion_signals);
-                task.agent_settings.extend(served.agent_settings.clone());
+                task.extras.edit(|it| {
+                    it.completion_signals = served.extras.completion_signals.clone();
+                    it.agent_settings
+                        .extend(served.extras.agent_settings.clone());
+                });
             }
         }
         state.night = Some(self.night.clone());

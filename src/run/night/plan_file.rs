@@ -8,7 +8,7 @@ use yaml_rust2::{Yaml, YamlLoader};
 use crate::project::Project;
 use crate::support::error::{Error, Result};
 use crate::support::input::{self, MIB};
-use crate::tasks::{Signal, Task};
+use crate::tasks::{Extras, Signal, Task};
 
 const LARGEST: usize = 16 * MIB;
 
@@ -28,10 +28,9 @@ impl PlanFile {
             let before = before.iter().filter_map(|name| stages.get(name));
             let depends_on = Vec::from_iter(before.flatten().cloned());
             for step in list(&stage["steps"]) {
-                let mut task = task_of(step);
+                let mut task = task_of(step, stage);
                 task.id = format!("step-{}", steps.len() + 1);
                 task.depends_on.clone_from(&depends_on);
-                task.repo = text(&step["repo"]).or(text(&stage["repo"]));
                 // The titles are compared with those in a snapshot.
                 project.secrets.redact(&mut task.title);
                 let titles = stages.entry(text(&stage["name"]).unwrap_or_default());
@@ -65,21 +64,26 @@ fn load(path: &Path) -> Result<Yaml> {
     Ok(documents.into_iter().next().unwrap_or(Yaml::Null))
 }
 
-fn task_of(step: &Yaml) -> Task {
+fn task_of(step: &Yaml, stage: &Yaml) -> Task {
     let title = text(&step["title"]).or(text(&step["goal"]));
     let setting = |key: &str| Some((key.to_owned(), text(&step[key])?));
     let settings = ["model", "cli", "effort", "scope", "complexity"].map(setting);
-    Task {
+    let extras = Extras {
         description: text(&step["description"]).or(title.clone()),
-        title: title.unwrap_or_default(),
-        status: "open".to_owned().into(),
-        role: text(&step["role"]),
-        priority: step["priority"].as_i64(),
+        repo: text(&step["repo"]).or(text(&stage["repo"])),
         owned_files: texts(&step["files"]),
         completion_signals: list(&step["completion_signals"])
             .filter_map(signal)
             .collect(),
         agent_settings: settings.into_iter().flatten().collect(),
+        ..Extras::default()
+    };
+    Task {
+        title: title.unwrap_or_default(),
+        status: "open".to_owned().into(),
+        role: text(&step["role"]),
+        priority: step["priority"].as_i64(),
+        extras: extras.into(),
         ..Task::default()
     }
 }

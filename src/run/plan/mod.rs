@@ -160,7 +160,9 @@ pub fn of_state(project: &Project, state: &PartialState, file: Option<&Path>) ->
             .copied()
             .into_iter()
             .chain([first]);
-        let agent_settings = known.flat_map(|task| task.agent_settings.clone()).collect();
+        let agent_settings = known
+            .flat_map(|task| task.extras.agent_settings.clone())
+            .collect();
         Ok(Step {
             agent_settings,
             task_id: task.id.clone(),
@@ -173,14 +175,14 @@ pub fn of_state(project: &Project, state: &PartialState, file: Option<&Path>) ->
             ),
             role: task.role.clone(),
             priority: urgency(task).clamp(1, 5),
-            repo: task.repo.clone(),
+            repo: task.extras.repo.clone(),
             files: attempts()
-                .map(|attempt| &attempt.owned_files)
+                .map(|attempt| &attempt.extras.owned_files)
                 .find(|files| !files.is_empty())
                 .cloned()
                 .unwrap_or_default(),
             completion_signals: attempts()
-                .map(|attempt| &attempt.completion_signals)
+                .map(|attempt| &attempt.extras.completion_signals)
                 .find(|signals| !signals.is_empty())
                 .cloned()
                 .unwrap_or_default(),
@@ -292,7 +294,7 @@ fn first_description<'a>(job: &Job<'a>) -> Description<'a> {
     let oldest_first = job.others.iter().copied().chain([job.task]);
     Description::parse(
         oldest_first
-            .filter_map(|attempt| attempt.description.as_deref())
+            .filter_map(|attempt| attempt.extras.description.as_deref())
             .next()
             .unwrap_or_default(),
     )
@@ -302,10 +304,10 @@ fn why_it_stopped(job: &Job<'_>) -> Option<String> {
     let attempt = Some(job.task).filter(|task| task.reason.is_some());
     let attempt = attempt.or(job.earlier_failure())?;
     let mut why = without_colour(attempt.reason.as_deref()?);
-    if !attempt.last_lines.is_empty() {
+    if !attempt.extras.last_lines.is_empty() {
         why += &format!(
             "\nIts agent's last lines:\n{}",
-            attempt.last_lines.join("\n")
+            attempt.extras.last_lines.join("\n")
         );
     }
     Some(why)

@@ -289,21 +289,24 @@ fn task_still_stands(before: &Task, later: &Task) -> bool {
         known.holder = before.holder.clone();
     }
     known.claimed_at = later.claimed_at.or(before.claimed_at);
-    if later.description.is_none() {
-        known.description = before.description.clone();
-        known.owned_files = before.owned_files.clone();
-    }
-    if later.completion_signals.is_empty() {
-        known.completion_signals = before.completion_signals.clone();
-    }
-    let mut settings = before.agent_settings.clone();
-    settings.append(&mut known.agent_settings);
-    known.agent_settings = settings;
+    known.extras.edit(|known| {
+        let before = &before.extras;
+        if known.description.is_none() {
+            known.description = before.description.clone();
+            known.owned_files = before.owned_files.clone();
+        }
+        if known.completion_signals.is_empty() {
+            known.completion_signals = before.completion_signals.clone();
+        }
+        let mut settings = before.agent_settings.clone();
+        settings.append(&mut known.agent_settings);
+        known.agent_settings = settings;
+        if known.last_lines.is_empty() {
+            known.last_lines = before.last_lines.clone();
+        }
+    });
     if later.code.is_none() {
         known.code = before.code.clone();
-    }
-    if later.last_lines.is_empty() {
-        known.last_lines = before.last_lines.clone();
     }
     known.left_edits = later.left_edits.or(before.left_edits);
     *before

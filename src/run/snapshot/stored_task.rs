@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::tasks::{Claim, Code, Phase, Signal, Status, Task};
+use crate::tasks::{Claim, Code, Extras, Phase, Signal, Status, Task};
 
 /// One attempt at a job.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -100,11 +100,13 @@ impl From<Task> for StoredTask {
     fn from(task: Task) -> Self {
         let state =
             (task.phase() == Phase::InFlight).then(|| task.state(task.is_under_way).to_owned());
+        let auto_completed = task.was_auto_completed();
+        let extras = task.extras.unpack();
         Self {
             state,
-            auto_completed: task.was_auto_completed(),
+            auto_completed,
             code: task.code,
-            last_lines: task.last_lines,
+            last_lines: extras.last_lines,
             left_edits: task.left_edits,
             carried: task.is_carried,
             id: task.id,
@@ -113,12 +115,12 @@ impl From<Task> for StoredTask {
             reserved: task.reserved,
             priority: task.priority,
             depends_on: task.depends_on,
-            depends_on_repo: task.depends_on_repo,
-            repo: task.repo,
-            shares_files_with: task.shares_files_with,
-            parent_task_id: task.parent_task_id,
-            retry_of: task.retry_of,
-            original_task_id: task.original_task_id,
+            depends_on_repo: extras.depends_on_repo,
+            repo: extras.repo,
+            shares_files_with: extras.shares_files_with,
+            parent_task_id: extras.parent_task_id,
+            retry_of: extras.retry_of,
+            original_task_id: extras.original_task_id,
             reason: task.reason,
             result_summary: task.result_summary,
             role: task.role,
@@ -127,21 +129,34 @@ impl From<Task> for StoredTask {
             claimed_at: task.claimed_at,
             completed_at: task.completed_at,
             cost_usd: task.cost_usd,
-            description: task.description,
-            owned_files: task.owned_files,
-            completion_signals: task.completion_signals,
-            agent_settings: task.agent_settings,
+            description: extras.description,
+            owned_files: extras.owned_files,
+            completion_signals: extras.completion_signals,
+            agent_settings: extras.agent_settings,
         }
     }
 }
 
 impl From<StoredTask> for Task {
     fn from(stored: StoredTask) -> Self {
+        let extras = Extras {
+            description: stored.description,
+            repo: stored.repo,
+            owned_files: stored.owned_files,
+            completion_signals: stored.completion_signals,
+            agent_settings: stored.agent_settings,
+            depends_on_repo: stored.depends_on_repo,
+            parent_task_id: stored.parent_task_id,
+            retry_of: stored.retry_of,
+            original_task_id: stored.original_task_id,
+            shares_files_with: stored.shares_files_with,
+            last_lines: stored.last_lines,
+        };
         Self {
+            extras: extras.into(),
             is_under_way: stored.state.as_deref() == Some("working"),
             claim: Claim::default(),
             code: stored.code,
-            last_lines: stored.last_lines,
             left_edits: stored.left_edits,
             is_carried: stored.carried,
             id: stored.id,
@@ -150,12 +165,6 @@ impl From<StoredTask> for Task {
             reserved: stored.reserved,
             priority: stored.priority,
             depends_on: stored.depends_on,
-            depends_on_repo: stored.depends_on_repo,
-            repo: stored.repo,
-            shares_files_with: stored.shares_files_with,
-            parent_task_id: stored.parent_task_id,
-            retry_of: stored.retry_of,
-            original_task_id: stored.original_task_id,
             reason: stored.reason,
             result_summary: stored.result_summary,
             role: stored.role,
@@ -164,10 +173,6 @@ impl From<StoredTask> for Task {
             claimed_at: stored.claimed_at,
             completed_at: stored.completed_at,
             cost_usd: stored.cost_usd,
-            description: stored.description,
-            owned_files: stored.owned_files,
-            completion_signals: stored.completion_signals,
-            agent_settings: stored.agent_settings,
         }
     }
 }

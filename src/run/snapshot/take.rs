@@ -89,11 +89,13 @@ pub fn record(
     keep_details(&mut tasks, contents.details);
     redact(project, &mut tasks)?;
     for task in &mut tasks {
-        task.last_lines = task
-            .last_lines
-            .iter()
-            .flat_map(|log| last_lines(log))
-            .collect();
+        task.extras.edit(|it| {
+            it.last_lines = it
+                .last_lines
+                .iter()
+                .flat_map(|log| last_lines(log))
+                .collect()
+        });
     }
     let mut goal = contents.goal.clone();
     if let Some(kind) = project.secrets.redact(&mut goal) {
@@ -168,9 +170,11 @@ fn keep_details(tasks: &mut [Task], details: Details) {
         Details::OfEveryTask => return,
     };
     for task in tasks.iter_mut().filter(|task| !kept.contains(&task.id)) {
-        task.description = None;
-        task.owned_files = Vec::new();
-        task.completion_signals = Vec::new();
-        task.agent_settings.clear();
+        task.extras.edit(|it| {
+            it.description = None;
+            it.owned_files = Vec::new();
+            it.completion_signals = Vec::new();
+            it.agent_settings.clear();
+        });
     }
 }

@@ -27,7 +27,7 @@ impl TaskChanges for BernsteinTracker {
             if let Some(first) = self
                 .server
                 .task(id)?
-                .and_then(|attempt| attempt.original_task_id)
+                .and_then(|attempt| attempt.extras.unpack().original_task_id)
             {
                 *id = first;
             }

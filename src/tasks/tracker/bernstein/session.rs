@@ -203,7 +203,7 @@ fn was_restarted(traces: &RunTraces, tasks: &[Task]) -> bool {
 /// A task that waits on a middle attempt of a finished job is ready, but the server will never hand it out.
 fn warn_of_stranded_tasks(tasks: &[Task], warnings: &Warnings) {
     let done = || tasks.iter().filter(|task| task.phase() == Phase::Done);
-    if done().all(|task| task.retry_of == task.original_task_id) {
+    if done().all(|task| task.extras.retry_of == task.extras.original_task_id) {
         return;
     }
     let known_to_server: HashSet<&str> = done()

@@ -176,21 +176,22 @@ impl TaskRecord {
             self.priority.map(|priority| Some(priority.0)),
         );
         set(&mut task.depends_on, self.depends_on);
-        set(&mut task.depends_on_repo, self.depends_on_repo);
-        set(&mut task.repo, self.repo);
-        set(&mut task.parent_task_id, self.parent_task_id);
-        set(&mut task.owned_files, self.owned_files);
+        let mut extras = std::mem::take(&mut task.extras).unpack();
+        set(&mut extras.depends_on_repo, self.depends_on_repo);
+        set(&mut extras.repo, self.repo);
+        set(&mut extras.parent_task_id, self.parent_task_id);
+        set(&mut extras.owned_files, self.owned_files);
         if let Some(lineage) = self.metadata {
-            task.retry_of = lineage.retry_of;
-            task.original_task_id = lineage.original_task_id;
+            extras.retry_of = lineage.retry_of;
+            extras.original_task_id = lineage.original_task_id;
         }
         set(
-            &mut task.description,
+            &mut extras.description,
             self.description
                 .map(|text| Some(text).filter(|text| !text.is_empty())),
         );
         set(&mut task.role, self.role.map(Some));
-        set(&mut task.completion_signals, self.completion_signals);
+        set(&mut extras.completion_signals, self.completion_signals);
         for (name, value, usual) in [
             ("model", self.model, ""),
             ("cli", self.cli, ""),
@@ -199,11 +200,12 @@ impl TaskRecord {
             ("complexity", self.complexity, "medium"),
         ] {
             match value {
-                Some(value) if value == usual => task.agent_settings.remove(name),
-                Some(value) => task.agent_settings.insert(name.to_owned(), value),
+                Some(value) if value == usual => extras.agent_settings.remove(name),
+                Some(value) => extras.agent_settings.insert(name.to_owned(), value),
                 None => continue,
             };
         }
+        task.extras = extras.into();
         set(&mut task.claim.session, self.claimed_by_session);
         set(&mut task.claim.assigned_agent, self.assigned_agent);
         set(&mut task.claimed_at, self.claimed_at);

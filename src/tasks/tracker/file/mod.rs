@@ -61,9 +61,9 @@ impl FileTracker {
         let tasks = self.tasks.get_or_init(|| {
             let mut tasks = self.list(Detail::Full)?.tasks;
             // Only snapshots and plans need these, and they list the tasks themselves.
-            tasks
-                .iter_mut()
-                .for_each(|task| task.agent_settings.clear());
+            for task in &mut tasks {
+                task.extras.edit(|it| it.agent_settings.clear());
+            }
             Ok(tasks
                 .into_iter()
                 .map(|task| (task.id.clone(), task))

@@ -32,7 +32,7 @@ impl TaskChanges for LocalList {
         let mut description = new.description.clone();
         if description.is_empty() {
             description = before
-                .and_then(|task| task.description.clone())
+                .and_then(|task| task.extras.description.clone())
                 .unwrap_or_default();
         }
         let mut depends_on = new.depends_on.clone();

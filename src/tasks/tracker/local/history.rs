@@ -12,7 +12,7 @@ use super::record::{ListEvent, RecordName};
 use crate::store::{Store, TASKS};
 use crate::support::error::{Error, Result};
 use crate::tasks::tracker::{ListRecord, TaskEdit};
-use crate::tasks::{Claim, Task};
+use crate::tasks::{Claim, Extras, Task};
 
 /// The records of one task. They are sorted by their names, so that few files have to be opened.
 pub struct TaskHistory {
@@ -144,14 +144,18 @@ impl TaskHistory {
         let definition = added
             .task
             .ok_or_else(|| Error::other("a task lacks its first record"))?;
+        let extras = Extras {
+            description: Some(definition.description).filter(|text| !text.is_empty()),
+            retry_of: definition.retries.first().cloned(),
+            original_task_id: definition.retries.last().cloned(),
+            ..Extras::default()
+        };
         let mut task = Task {
             id: added.task_id,
             title: definition.title,
-            description: Some(definition.description).filter(|text| !text.is_empty()),
             priority: Some(definition.priority),
             depends_on: definition.depends_on,
-            retry_of: definition.retries.first().cloned(),
-            original_task_id: definition.retries.last().cloned(),
+            extras: extras.into(),
             status: "open".to_owned().into(),
             ..Task::default()
         };
@@ -195,7 +199,8 @@ fn apply_edit(task: &mut Task, edit: TaskEdit) {
         task.title = title;
     }
     if let Some(description) = edit.description {
-        task.description = Some(description).filter(|text| !text.is_empty());
+        task.extras
+            .edit(|it| it.description = Some(description).filter(|text| !text.is_empty()));
     }
     task.priority = edit.priority.or(task.priority);
 }

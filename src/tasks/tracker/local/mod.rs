@@ -141,7 +141,7 @@ impl Tracker for LocalList {
         };
         let (_, task) = history.load(&self.store)?;
         // Only the whole list can tell whether another attempt has made this one spare.
-        let may_have_others = task.retry_of.is_some() || history.has_failed();
+        let may_have_others = task.extras.retry_of.is_some() || history.has_failed();
         if may_have_others && matches!(task.phase(), Phase::Open | Phase::Failed) {
             return Ok(self.tasks()?.into_iter().find(|task| task.id == id));
         }

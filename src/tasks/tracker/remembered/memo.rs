@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::secrets::{Secrets, texts};
 use crate::store::Store;
 use crate::support::ids::{self, TASK_KEY_PREFIX};
-use crate::tasks::{HeldTask, Holder, Task};
+use crate::tasks::{Extras, HeldTask, Holder, Task};
 
 #[derive(Clone)]
 pub struct Memos {
@@ -114,8 +114,8 @@ impl LastSeenTask {
         Self {
             task_id: held.task.id.clone(),
             title: held.task.title.clone(),
-            description: held.task.description.clone(),
-            retry_of: held.task.retry_of.clone(),
+            description: held.task.extras.description.clone(),
+            retry_of: held.task.extras.retry_of.clone(),
             status: held.task.status.to_string(),
             reserved: held.task.reserved,
             claimed_at: held.task.claimed_at,
@@ -133,11 +133,15 @@ impl LastSeenTask {
             }),
             None => None,
         };
+        let extras = Extras {
+            description: self.description,
+            retry_of: self.retry_of,
+            ..Extras::default()
+        };
         let task = Task {
             id: self.task_id,
             title: self.title,
-            description: self.description,
-            retry_of: self.retry_of,
+            extras: extras.into(),
             status: self.status.into(),
             reserved: self.reserved,
             claimed_at: self.claimed_at,

@@ -64,8 +64,10 @@ impl Server {
         let mut page = reply.parse("a task list", Page::parse)?;
         if detail == Detail::Outline {
             for row in &mut page.tasks {
-                row.task.description = None;
-                row.task.agent_settings.clear();
+                row.task.extras.edit(|it| {
+                    it.description = None;
+                    it.agent_settings.clear();
+                });
             }
         }
         Ok(Page {

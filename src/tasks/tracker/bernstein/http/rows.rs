@@ -74,7 +74,7 @@ mod tests {
                 panic!("{rows:?}")
             };
             assert_eq!(first.task.title, "é é ]");
-            assert_eq!(second.task.retry_of.as_deref(), Some("a"));
+            assert_eq!(second.task.extras.retry_of.as_deref(), Some("a"));
             assert_eq!(second.task.claimed_at, Some(10.25));
         }
     }

@@ -99,7 +99,8 @@ pub fn add_to(
         }
         if (has_failed || task.was_auto_completed()) && failures < MOST_FAILURES {
             failures += 1;
-            task.last_lines = files.last_lines_of(agent);
+            task.extras
+                .edit(|it| it.last_lines = files.last_lines_of(agent));
             task.left_edits = has_failed.then(|| evidence.has_left_edits(agent)).flatten();
         }
     }
