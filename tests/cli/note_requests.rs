@@ -116,18 +116,10 @@ fn an_agents_past_does_not_add_to_its_inbox() {
 }
 
 #[test]
-fn a_long_history_is_not_downloaded_again_and_a_note_from_elsewhere_is_still_noticed() {
+fn a_save_builds_on_the_notes_from_elsewhere() {
     let server = StandIn::new(vec![held("t", "a")]);
     let (here, there) = (server.sandbox(), server.sandbox());
-    for n in 0..17 {
-        here.save("t", "a", &n.to_string()).ok();
-    }
-    let asked = requests(&server, &here, "note save t --agent a --progress Mine");
-    assert!(
-        !asked.contains(&"GET /tasks/t/artifacts".to_owned()),
-        "{asked:#?}"
-    );
-
+    here.save("t", "a", "Mine").ok();
     for decision in ["One", "Two"] {
         there
             .sdd(&format!(

@@ -160,7 +160,7 @@ fn a_save_that_is_killed_while_the_server_stalls_has_left_its_text() {
 }
 
 #[test]
-fn a_save_that_stalls_holds_up_no_other() {
+fn a_save_that_stalls_holds_up_another_for_half_its_timeout() {
     let is_slow = |request: &Request| request.body.contains("Stuck").then(stall);
     let server = StandIn::faulty(vec![held("t", "a")], move |request, _| is_slow(request));
     let project = server.sandbox();
@@ -177,24 +177,11 @@ fn a_save_that_stalls_holds_up_no_other() {
         || stuck.output(),
     );
     project
-        .save("t", "a", "Next")
+        .sdd("note save t --agent a --progress Next --timeout 4")
         .ok()
         .says("Saved note 2")
         .says("shared");
     assert!(stuck.is_running());
-
-    // Not even a process that was stopped while it had the lock.
-    let lock = std::fs::File::open(
-        project
-            .root
-            .join(".git/sdd/private/.local/task-t.write-lock"),
-    )
-    .unwrap();
-    lock.lock().unwrap();
-    project
-        .sdd("note save t --agent a --progress Last --timeout 1")
-        .ok()
-        .says("Saved note 3");
 }
 
 #[test]
@@ -238,7 +225,7 @@ fn with_no_server_the_inbox_has_what_the_checkout_knows_and_still_fails() {
 }
 
 #[test]
-fn a_note_that_can_never_be_sent_stops_no_other_and_is_reported_once() {
+fn a_note_that_can_never_be_sent_stops_no_other_and_is_reported_on_its_own_task() {
     let ids = ["gone", "large", "one", "two", "current"];
     let server = StandIn::faulty(ids.map(|id| held(id, "a")).to_vec(), |request, _| {
         (request.method == "POST" && request.path().contains("/large/"))
@@ -265,14 +252,11 @@ fn a_note_that_can_never_be_sent_stops_no_other_and_is_reported_once() {
         ["current", "one", "two"]
     );
     assert_eq!(project.save("current", "a", "Again").ok().stderr, "");
-    assert_eq!(
-        project
-            .save("large", "a", "Too large again")
-            .ok()
-            .says("will never take it")
-            .stderr,
-        ""
-    );
+    project
+        .save("large", "a", "Too large again")
+        .ok()
+        .says("will never take it")
+        .warns("task large stays in this checkout only");
 }
 
 #[test]

@@ -97,27 +97,3 @@ fn thirty_agents_read_behind_the_rate_limit_and_their_saves_go_through() {
             .says("shared through the server");
     }
 }
-
-#[test]
-fn a_save_on_a_long_history_downloads_none_of_it_and_a_note_from_elsewhere_is_noticed() {
-    let server = Bernstein::start();
-    let id = server.create("Add refunds", json!({}));
-    let [here, there] = [(); 2].map(|()| Sandbox::using(&server.proxy(&[], |_| None)));
-    here.sdd(&format!("accept {id} --agent a")).ok();
-    let bytes_of_a_save = |n: usize| {
-        server.proxied_bytes.store(0, Ordering::Relaxed);
-        here.save(&id, "a", &n.to_string()).ok().says("shared");
-        server.proxied_bytes.load(Ordering::Relaxed)
-    };
-    let bytes: Vec<usize> = (0..20).map(bytes_of_a_save).collect();
-    assert!(bytes[19] < bytes[0] * 3 / 2, "{bytes:?}");
-
-    ["Elsewhere", "Again"]
-        .iter()
-        .for_each(|progress| drop(there.save(&id, "a", progress).ok()));
-    here.save(&id, "a", "The last word").ok();
-    assert_eq!(
-        [here.progress(&id), there.progress(&id)],
-        ["The last word"; 2]
-    );
-}

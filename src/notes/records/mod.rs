@@ -12,6 +12,6 @@ pub use event::{TakeoverEvent, TakeoverStep, pending};
 pub use files::TouchedFile;
 pub use freshness::Freshness;
 pub use payload::{FIELDS, NoteText, Payload};
-pub use revision::{Rank, Revision};
+pub use revision::Revision;
 pub use store::{NoteStore, TaskNotes};
 pub use unsaved::UnsavedNote;

@@ -231,7 +231,8 @@ impl TaskNotes<'_> {
         Ok(())
     }
 
-    /// Lets saves number their revisions in turn. A save that goes on without it risks only two equal numbers.
+    /// Lets saves number and send their revisions in turn. One that goes on without it risks only two equal numbers, or
+    /// a second copy on the server.
     pub fn lock_for_writing(&self, patience: Duration) -> Result<Option<File>> {
         self.notes
             .store

@@ -1,7 +1,8 @@
 //! Writes a revision in step with the server's, and sends it there if the server will take it.
 
+use std::collections::HashSet;
+
 use super::write::{Draft, WrittenRevision};
-use crate::notes::records::Revision;
 use crate::notes::rules::TaskAccess;
 use crate::notes::share::{self, NoteExchange, PushOutcome, PushStop};
 use crate::support::error::Result;
@@ -15,16 +16,21 @@ pub struct SavedRevision {
 
 pub fn write_and_share(draft: &mut Draft<'_>) -> Result<SavedRevision> {
     let workflow = draft.workflow;
+    // If another save has stalled, the other half of the time is left for sending.
+    let patience = workflow.project.settings().connection.timeout / 2;
+    let _lock = (workflow.notes.task(&draft.access.task().id)).lock_for_writing(patience)?;
     let why_not = match workflow.tracker.note_sharing() {
         NoteSharing::Never(why) => why.to_owned(),
         NoteSharing::Later(why) => kept_local(&draft.access, &why),
         NoteSharing::Now(server) => {
             let exchange = NoteExchange::new(&workflow.notes, server.impatient());
-            let pulled = exchange.pull_if_needed(&draft.access.task().id);
+            let pulled = exchange.pull(&draft.access.task().id);
             check_later_claim(draft)?;
             match pulled {
-                Ok(()) if draft.access.is_claimant() => return write_and_send(draft, &exchange),
-                Ok(()) => IN_ORCHESTRATORS_NAME.to_owned(),
+                Ok(Some(there)) if draft.access.is_claimant() => {
+                    return write_and_send(draft, &exchange, &there);
+                }
+                Ok(_) => kept_local(&draft.access, "this server keeps no artifacts"),
                 Err(error) => kept_local(&draft.access, &error.to_string()),
             }
         }
@@ -35,9 +41,6 @@ pub fn write_and_share(draft: &mut Draft<'_>) -> Result<SavedRevision> {
         sent_earlier: 0,
     })
 }
-
-const IN_ORCHESTRATORS_NAME: &str =
-    "the claim is in the orchestrator's name, and the server takes notes only from the claimant";
 
 /// A note under a later claim means that the task has just moved, or that the server's clock was put back. If the
 /// agent still holds the task it is the clock, and the new revision must not rank below that note.
@@ -56,25 +59,20 @@ fn check_later_claim(draft: &mut Draft<'_>) -> Result<()> {
     Ok(())
 }
 
-fn write_and_send(draft: &Draft<'_>, exchange: &NoteExchange<'_>) -> Result<SavedRevision> {
+fn write_and_send(
+    draft: &Draft<'_>,
+    exchange: &NoteExchange<'_>,
+    there: &HashSet<String>,
+) -> Result<SavedRevision> {
     let agent = &draft.access.agent;
     let task = draft.access.task();
-    let mut written = draft.write()?;
-    let mut outcome = exchange.push(agent, &task.id, written.send_lock.take());
+    let written = draft.write()?;
+    let outcome = exchange.push(agent, &task.id, there);
     let mut sent_earlier = outcome
         .sent
         .iter()
         .filter(|id| **id != written.revision.id)
         .count();
-    // The same agent may have saved from another checkout, unseen. This note is the later one, so it is written again on top.
-    if outcome.has_missed_some
-        && missed_a_rival(exchange, &written.revision)
-        && let Ok(again) = draft.write()
-    {
-        written = again;
-        outcome = exchange.push(agent, &task.id, written.send_lock.take());
-    }
-
     for (id, why) in &outcome.rejected {
         if *id != written.revision.id {
             exchange.warn_of_stuck_note(&task.id, why);
@@ -96,17 +94,6 @@ fn write_and_send(draft: &Draft<'_>, exchange: &NoteExchange<'_>) -> Result<Save
         local_only_reason,
         sent_earlier,
     })
-}
-
-/// Pulls, and tells whether that brought a revision under the same claim which `ours` should have come after.
-fn missed_a_rival(exchange: &NoteExchange<'_>, ours: &Revision) -> bool {
-    let fetched = exchange
-        .pull(&ours.task_id)
-        .unwrap_or_default()
-        .unwrap_or_default();
-    fetched
-        .iter()
-        .any(|rank| rank.claimed_at_ms == ours.claimed_at_ms && rank.sequence >= ours.sequence)
 }
 
 fn why_not_sent(
@@ -132,6 +119,7 @@ fn kept_local(access: &TaskAccess, why: &str) -> String {
     if access.is_claimant() {
         format!("{why}; a later save sends it")
     } else {
-        IN_ORCHESTRATORS_NAME.to_owned()
+        "the claim is in the orchestrator's name, and the server takes notes only from the claimant"
+            .to_owned()
     }
 }

@@ -8,7 +8,7 @@ use crate::notes::lineage::Lineage;
 use crate::notes::open::Workflow;
 use crate::notes::records::{NoteText, Payload, Revision, TouchedFile};
 use crate::notes::rules::TaskAccess;
-use crate::notes::share::{self, SendLock};
+use crate::notes::share;
 use crate::support::error::{Error, Result};
 use crate::support::record::{self, FORMAT_VERSION};
 use crate::tasks::tracker::NoteSharing;
@@ -29,24 +29,20 @@ pub struct WrittenRevision {
     pub path: PathBuf,
     /// What the previous note had and this one lacks.
     pub dropped: NoteText,
-    /// This keeps a parallel save from sending the revision first.
-    pub send_lock: Option<SendLock>,
 }
 
 impl Draft<'_> {
+    /// The caller has the task's lock for writing.
     pub fn write(&self) -> Result<WrittenRevision> {
         let project = self.workflow.project;
         let task = self.access.task();
         let notes = self.workflow.notes.task(&task.id);
-        // Finding an inherited note may take requests, and the lock is never held over a request.
         let inherited = if notes.ranks()?.is_empty() {
             self.inherited_note()?
         } else {
             None
         };
         let git = project.git();
-
-        let _lock = notes.lock_for_writing(project.settings().connection.timeout)?;
         self.access.require_no_takeover(&notes.events()?)?;
         let latest = notes.latest()?;
         let latest_claim = latest.as_ref().map(|latest| latest.claimed_at_ms);
@@ -84,10 +80,6 @@ impl Draft<'_> {
             work: self.capture.clone(),
         });
 
-        let send_lock = match self.workflow.exchange() {
-            Some(exchange) => exchange.lock_for_sending(&revision.id)?,
-            None => None,
-        };
         if self.access.is_claimant()
             && !matches!(self.workflow.tracker.note_sharing(), NoteSharing::Never(_))
         {
@@ -97,7 +89,6 @@ impl Draft<'_> {
             path: notes.add_revision(&revision)?,
             dropped: previous.drops(&revision.checkpoint),
             revision,
-            send_lock,
         })
     }
 

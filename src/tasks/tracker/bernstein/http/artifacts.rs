@@ -10,8 +10,7 @@ use crate::support::input;
 /// What became of an artifact that reached the server.
 #[derive(Debug, PartialEq)]
 pub enum Delivery {
-    /// The server stored it as this version of its key, counted from 1.
-    Stored(Option<usize>),
+    Stored,
     /// The server will never take this one, for this reason.
     Rejected(String),
     /// The task is gone, or its claim is another's.
@@ -73,10 +72,7 @@ impl Server {
         Ok(match reply.status.as_u16() {
             413 | 422 => Delivery::Rejected(why()),
             403 | 404 => Delivery::NotTheClaimant(why()),
-            _ => {
-                let stored: Value = input::json(&reply.ok()?.body).unwrap_or_default();
-                Delivery::Stored(stored["version"].as_u64().map(|version| version as usize))
-            }
+            _ => reply.ok().map(|_| Delivery::Stored)?,
         })
     }
 }

@@ -1,21 +1,18 @@
 //! Exchanges the revisions of a task with the server, which keeps them as the task's artifacts.
+//!
+//! Each exchange lists what the server has, and moves the difference. A revision that arrives twice is read once.
 
-mod ledger;
-
-use std::collections::HashMap;
-use std::fs::{self, File};
-use std::path::PathBuf;
-use std::time::Duration;
+use std::collections::{HashMap, HashSet};
+use std::fs;
 
 use anyhow::Context;
 
-use super::records::{NoteStore, Rank, Revision};
+use super::records::{NoteStore, Revision};
 use crate::store::Store;
 use crate::support::error::{Error, Result};
-use crate::support::{ids, lock, record};
+use crate::support::{ids, record};
 use crate::tasks::tracker::bernstein::http::{Delivery, Server};
 use crate::tasks::tracker::{NoteSharing, Tracker};
-use ledger::Ledger;
 
 const ARTIFACT_KEY: &str = "checkpoint";
 
@@ -31,8 +28,6 @@ pub struct PushOutcome {
     pub sent: Vec<String>,
     /// The ids of the revisions that it will never take, each with the reason.
     pub rejected: Vec<(String, String)>,
-    /// The server has revisions that this checkout has not seen.
-    pub has_missed_some: bool,
     /// Why the rest was not sent.
     pub stopped: Option<PushStop>,
 }
@@ -41,19 +36,6 @@ pub enum PushStop {
     /// The task is gone or is another agent's, so this agent cannot send notes on it.
     NotTheClaimant(String),
     Failed(Error),
-}
-
-/// The right to send one revision, so that parallel saves do not each send it.
-pub struct SendLock {
-    revision_id: String,
-    path: PathBuf,
-    _lock: File,
-}
-
-impl Drop for SendLock {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-    }
 }
 
 impl<'a> NoteExchange<'a> {
@@ -77,35 +59,24 @@ impl<'a> NoteExchange<'a> {
         }
     }
 
-    /// Stores the server's revisions of a task, and returns those that are new here. Returns `None` if the server is
-    /// too old to keep any.
-    pub fn pull(&self, task_id: &str) -> Result<Option<Vec<Rank>>> {
+    /// Stores the server's revisions of a task, and returns their ids. Returns `None` if the server is too old to keep any.
+    pub fn pull(&self, task_id: &str) -> Result<Option<HashSet<String>>> {
         // Such an id cannot be put in a URL, so nothing can have been attached to its task.
         if ids::check_task(task_id).is_err() {
-            return Ok(Some(Vec::new()));
+            return Ok(Some(HashSet::new()));
         }
-        let before = self.ledger(task_id);
         let Some(bodies) = self.server.artifacts(task_id, ARTIFACT_KEY)? else {
             return Ok(None);
         };
-        let entries = bodies.len();
-        let mut there = self.valid_revisions(task_id, bodies);
-        let ledger = self.update_ledger(task_id, |ledger| {
-            ledger.note_listing(&before, there.keys().cloned(), entries);
-            ledger.clone()
-        });
-
         let notes = self.notes.task(task_id);
-        let mut intact = notes.ranks()?;
-        intact.retain(|rank| there.contains_key(&rank.id) && notes.is_intact(rank));
-        let mut fetched = Vec::new();
-        for id in ledger.to_fetch(&ids_of(&intact)) {
-            if let Some(revision) = there.remove(id) {
-                fetched.push(revision.rank());
+        let mut there = HashSet::new();
+        for (id, revision) in self.valid_revisions(task_id, bodies) {
+            if !notes.is_intact(&revision.rank()) {
                 notes.receive(revision)?;
             }
+            there.insert(id);
         }
-        Ok(Some(fetched))
+        Ok(Some(there))
     }
 
     pub fn pull_each(&self, task_ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
@@ -114,34 +85,26 @@ impl<'a> NoteExchange<'a> {
             .try_for_each(|id| self.pull(id.as_ref()).map(drop))
     }
 
-    /// Pulls before a write, unless the history is long and all of it is here already.
-    pub fn pull_if_needed(&self, task_id: &str) -> Result<()> {
-        let ranks = self.notes.task(task_id).ranks()?;
-        if self.ledger(task_id).needs_listing(&ids_of(&ranks)) && self.pull(task_id)?.is_none() {
-            return Err(Error::server("this server keeps no artifacts"));
-        }
-        Ok(())
-    }
-
-    /// Sends the revisions of a task that the server lacks, the latest first. `own` is one that the caller has locked.
-    pub fn push(&self, agent: &str, task_id: &str, own: Option<SendLock>) -> PushOutcome {
+    /// Sends the revisions of a task that are not `there`. The latest goes first, since that is the one that readers need.
+    pub fn push(&self, agent: &str, task_id: &str, there: &HashSet<String>) -> PushOutcome {
         let mut outcome = PushOutcome::default();
-        if let Err(error) = self.send_owed(agent, task_id, own, &mut outcome) {
+        if let Err(error) = self.send_owed(agent, task_id, there, &mut outcome) {
             outcome.stopped = Some(PushStop::Failed(error));
         }
         outcome
     }
 
     /// Sends what `agent` owes on any task, and returns how many revisions went. Trouble with one task does not stop
-    /// the others, and a revision that can never be sent is reported once.
+    /// the others.
     pub fn push_pending(&self, agent: &str) -> usize {
         let mut sent = 0;
         for reminder in self.notes.store.private_files(&owed_prefix(agent)) {
             let task_id = fs::read_to_string(reminder).unwrap_or_default();
-            if task_id.is_empty() || self.pull_if_needed(&task_id).is_err() {
+            let pulled = (!task_id.is_empty()).then(|| self.pull(&task_id));
+            let Some(Ok(Some(there))) = pulled else {
                 continue;
-            }
-            let outcome = self.push(agent, &task_id, None);
+            };
+            let outcome = self.push(agent, &task_id, &there);
             sent += outcome.sent.len();
             for (_, why) in &outcome.rejected {
                 self.warn_of_stuck_note(&task_id, why);
@@ -154,21 +117,6 @@ impl<'a> NoteExchange<'a> {
             set_owed(&self.notes.store, agent, &task_id, false);
         }
         sent
-    }
-
-    /// Returns `None` if another process is sending that revision.
-    pub fn lock_for_sending(&self, revision_id: &str) -> Result<Option<SendLock>> {
-        self.notes
-            .store
-            .write_private(&format!(".local/sending-{revision_id}"), |path| {
-                let lock = lock::acquire(path, Duration::ZERO)
-                    .with_context(|| format!("cannot write {}", path.display()))?;
-                Ok(lock.map(|lock| SendLock {
-                    revision_id: revision_id.to_owned(),
-                    path: path.to_owned(),
-                    _lock: lock,
-                }))
-            })
     }
 
     pub fn warn_of_stuck_note(&self, task_id: &str, why: &str) {
@@ -203,38 +151,19 @@ impl<'a> NoteExchange<'a> {
         &self,
         agent: &str,
         task_id: &str,
-        mut own: Option<SendLock>,
+        there: &HashSet<String>,
         outcome: &mut PushOutcome,
     ) -> Result<()> {
         let notes = self.notes.task(task_id);
         let ranks = notes.ranks()?;
-        let rank_of: HashMap<&str, &Rank> =
-            ranks.iter().map(|rank| (rank.id.as_str(), rank)).collect();
-        for id in self.ledger(task_id).to_send(&ids_of(&ranks)) {
-            let rank = rank_of[id];
-            let lock = match own.take_if(|lock| lock.revision_id == rank.id) {
-                Some(lock) => Some(lock),
-                None => self.lock_for_sending(&rank.id)?,
-            };
-            // Another process may be sending it, or may have sent it since the list was made.
-            if lock.is_none() || !self.ledger(task_id).is_owed(&rank.id) {
-                continue;
-            }
+        for rank in ranks.iter().rev().filter(|it| !there.contains(&it.id)) {
             let Some(revision) = notes.revision(rank) else {
                 continue;
             };
             let body = serde_json::to_string(&revision).context("cannot write JSON")?;
             match self.server.attach(task_id, ARTIFACT_KEY, agent, &body)? {
-                Delivery::Stored(number) => {
-                    let is_in_step =
-                        self.update_ledger(task_id, |ledger| ledger.note_sent(&rank.id, number));
-                    outcome.has_missed_some |= !is_in_step;
-                    outcome.sent.push(revision.id);
-                }
-                Delivery::Rejected(why) => {
-                    self.update_ledger(task_id, |ledger| ledger.note_rejected(&rank.id));
-                    outcome.rejected.push((revision.id, why));
-                }
+                Delivery::Stored => outcome.sent.push(revision.id),
+                Delivery::Rejected(why) => outcome.rejected.push((revision.id, why)),
                 Delivery::NotTheClaimant(why) => {
                     outcome.stopped = Some(PushStop::NotTheClaimant(why));
                     break;
@@ -242,19 +171,6 @@ impl<'a> NoteExchange<'a> {
             }
         }
         Ok(())
-    }
-
-    fn ledger(&self, task_id: &str) -> Ledger {
-        self.notes
-            .store
-            .read_private(&ledger_path(task_id))
-            .unwrap_or_default()
-    }
-
-    fn update_ledger<T>(&self, task_id: &str, change: impl Fn(&mut Ledger) -> T) -> T {
-        self.notes
-            .store
-            .update_private(&ledger_path(task_id), change)
     }
 }
 
@@ -271,12 +187,4 @@ pub fn set_owed(store: &Store, agent: &str, task_id: &str, is_owed: bool) {
 
 fn owed_prefix(agent: &str) -> String {
     format!(".owed-{}-", record::short_digest(agent))
-}
-
-fn ledger_path(task_id: &str) -> String {
-    format!(".local/ledger-{}.json", ids::task_key(task_id))
-}
-
-fn ids_of(ranks: &[Rank]) -> Vec<&str> {
-    ranks.iter().map(|rank| rank.id.as_str()).collect()
 }
