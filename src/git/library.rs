@@ -69,14 +69,15 @@ impl Library {
         let mut refs = BTreeMap::new();
         for pattern in patterns {
             let is_plain = !pattern.contains(['*', '?']);
-            let glob = format!("{pattern}{}", if is_plain { "*" } else { "" });
-            for found in repository.references_glob(&glob)? {
+            let name = pattern.trim_end_matches('/');
+            // libgit2 reads only the folder that comes before a glob's first wildcard.
+            let glob = format!("{name}{}", if is_plain { "/*" } else { "" });
+            let itself = repository.find_reference(name).ok().map(Ok);
+            for found in repository.references_glob(&glob)?.chain(itself) {
                 let found = found?;
                 let name = String::from_utf8_lossy(found.name_bytes()).into_owned();
-                let is_selected = match is_plain {
-                    true => Path::new(&name).starts_with(pattern),
-                    false => name.matches('/').count() == pattern.matches('/').count(),
-                };
+                let is_selected =
+                    is_plain || name.matches('/').count() == glob.matches('/').count();
                 // Git too passes over a symbolic ref that leads nowhere.
                 let commit = found.target().or_else(|| found.resolve().ok()?.target());
                 if let Some(commit) = commit.filter(|_| is_selected) {
@@ -102,5 +103,44 @@ impl Library {
 
     fn repository(&self) -> MutexGuard<'_, Repository> {
         (self.repository.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::git::Checkout;
+
+    #[test]
+    fn the_library_selects_the_refs_that_the_program_does() {
+        let folder = tempfile::tempdir().unwrap();
+        git2::Repository::init(folder.path()).unwrap();
+        let library = Checkout::new(folder.path());
+        let commit = library.wrap(&library.tree_of(None).unwrap(), None).unwrap();
+        let names = "heads/a heads/a-b heads/b/a headsets/a remotes/o/a remotes/o/b/a remotes/o/ab";
+        for name in names.split(' ') {
+            library.set_ref(&format!("refs/{name}"), &commit).unwrap();
+        }
+        let program = library.with_scratch_objects().unwrap();
+        for (pattern, count) in [
+            ("refs/heads", 3),
+            ("refs/heads/", 3),
+            ("refs/heads/a", 1),
+            ("refs/heads/b", 1),
+            ("refs/heads/c", 0),
+            ("refs/remotes/*/a", 1),
+            ("refs/remotes/*/a?", 1),
+            ("refs/remotes/*/b/a*", 1),
+        ] {
+            let [ours, gits] = [&library, &program].map(|checkout| {
+                Vec::from_iter(
+                    checkout
+                        .refs(&[pattern])
+                        .unwrap()
+                        .into_iter()
+                        .map(|it| it.name),
+                )
+            });
+            assert_eq!((&ours, ours.len()), (&gits, count), "{pattern}");
+        }
     }
 }
