@@ -146,6 +146,31 @@ fn work_that_an_agent_left_on_no_branch_is_lost_and_what_it_amended_or_took_back
 }
 
 #[test]
+fn a_project_in_a_subfolder_has_its_commits_on_no_branch_found_too() {
+    let project = run_of(NO_PROCESS, &[task("a", "done")]);
+    merge_nothing(&project, "a");
+    project
+        .shell(
+            "mkdir api; mv .sdd api; git worktree add -qd api/.sdd/worktrees/qa-a
+             (cd api/.sdd/worktrees/qa-a; echo Fix > fix.txt; git add fix.txt; git commit -qm Fix)
+             git worktree remove api/.sdd/worktrees/qa-a",
+        )
+        .ok();
+    assert_eq!(job(&project, "a -C api")["code"]["state"], "lost");
+}
+
+#[test]
+fn a_job_is_unseen_and_the_cause_is_named_if_git_fails() {
+    let project = run_of(NO_PROCESS, &[task("a", "done")]);
+    merge(&project, "a");
+    project.git("config log.diffMerges nonsense");
+    project
+        .sdd("checkpoint --offline --fail-on unseen")
+        .fails(6, "unseen: 1 job")
+        .warns("log.diffmerges");
+}
+
+#[test]
 fn a_branch_that_either_of_two_agents_may_have_made_keeps_both_jobs_open() {
     let project = run_of(NO_PROCESS, &[task("a", "done"), task("b", "done")]);
     merge_nothing(&project, "a");
