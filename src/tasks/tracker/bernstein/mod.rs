@@ -12,7 +12,7 @@ pub mod session;
 pub mod spawns;
 pub mod wire;
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use super::change::TaskChanges;
 use super::file::FileTracker;
@@ -36,9 +36,9 @@ pub struct BernsteinTracker {
     workspace: Workspace,
     memos: Memos,
     warnings: Warnings,
-    has_orchestrator: OnceCell<bool>,
-    local_roster: OnceCell<Roster<'static>>,
-    servers_roster: OnceCell<Roster<'static>>,
+    has_orchestrator: OnceLock<bool>,
+    local_roster: OnceLock<Roster<'static>>,
+    servers_roster: OnceLock<Roster<'static>>,
 }
 
 impl BernsteinTracker {
@@ -48,9 +48,9 @@ impl BernsteinTracker {
             workspace,
             memos,
             warnings,
-            has_orchestrator: OnceCell::new(),
-            local_roster: OnceCell::new(),
-            servers_roster: OnceCell::new(),
+            has_orchestrator: OnceLock::new(),
+            local_roster: OnceLock::new(),
+            servers_roster: OnceLock::new(),
         }
     }
 

@@ -62,7 +62,7 @@ pub fn of_server(tracker: &BernsteinTracker, detail: Detail) -> Result<Session> 
 pub fn list_with_traces(
     files: &RunFiles,
     warnings: &Warnings,
-    list: impl FnOnce() -> Result<Listing>,
+    list: impl FnOnce() -> Result<Listing> + Send,
 ) -> Result<(Listing, RunTraces, anyhow::Result<Option<RunBranch>>)> {
     let moment = files.moment(warnings);
     let read = || {
@@ -73,7 +73,8 @@ pub fn list_with_traces(
             .map_or(Ok(None), |log| RunBranch::read(files, log));
         (traces, branch)
     };
-    let (listing, (traces, branch)) = both(list, read)?;
+    // Each thread has a heap of its own. What is read here is soon freed, and this thread then has use for that room.
+    let ((traces, branch), listing) = both(read, list)?;
     Ok((listing?, traces, branch))
 }
 

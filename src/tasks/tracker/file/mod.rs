@@ -5,8 +5,8 @@ mod journal;
 mod reply;
 mod tenants;
 
-use std::cell::OnceCell;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 
@@ -29,8 +29,8 @@ pub struct FileTracker {
     workspace: Workspace,
     warnings: Warnings,
     /// The file is read once, when the first task is asked for, since it may be a pipe.
-    tasks: OnceCell<Result<IndexMap<String, Task>>>,
-    roster: OnceCell<Roster<'static>>,
+    tasks: OnceLock<Result<IndexMap<String, Task>>>,
+    roster: OnceLock<Roster<'static>>,
 }
 
 impl FileTracker {
@@ -45,8 +45,8 @@ impl FileTracker {
             tenant,
             workspace,
             warnings,
-            tasks: OnceCell::new(),
-            roster: OnceCell::new(),
+            tasks: OnceLock::new(),
+            roster: OnceLock::new(),
         }
     }
 
