@@ -56,7 +56,8 @@ impl Checkout {
             let user = self.git(&user).text().ok()?;
             user.split(['<', '>']).nth(1).map(str::to_owned)
         };
-        let address = (self.library()).map_or_else(by_program, Library::committer_address);
+        let library = self.library().filter(|it| it.has_all_settings);
+        let address = library.map_or_else(by_program, Library::committer_address);
         let is_usable = |it: &String| !it.is_empty() && !it.contains(char::is_control);
         address.filter(is_usable).unwrap_or(OUR_ADDRESS.to_owned())
     }

@@ -14,6 +14,8 @@ use super::{CommitId, Ref};
 
 pub struct Library {
     repository: Mutex<Repository>,
+    /// libgit2 reads git's usual files of settings, and not the variables that add to them or name others.
+    pub has_all_settings: bool,
     /// Only the program gives new objects the permissions that a repository of several users needs.
     pub may_write: bool,
 }
@@ -22,9 +24,12 @@ impl Library {
     pub fn open(top: &Path) -> Result<Self, git2::Error> {
         let repository = Repository::open(top)?;
         let sharing = repository.config()?.get_string("core.sharedRepository");
+        let mut variables = std::env::vars_os().map(|(name, _)| name.into_encoded_bytes());
+        let has_all_settings = !variables.any(|name| name.starts_with(b"GIT_CONFIG"));
         Ok(Self {
+            has_all_settings,
             repository: Mutex::new(repository),
-            may_write: sharing.is_err(),
+            may_write: has_all_settings && sharing.is_err(),
         })
     }
 

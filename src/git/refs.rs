@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::checkout::being_rebased;
 use super::commits::ids;
@@ -98,42 +98,38 @@ impl Checkout {
         self.common_folder().join("worktrees").exists()
     }
 
+    /// Git does not know where the main checkout is if its git folder is kept apart, so that one is left out.
     pub fn other_worktrees(&self) -> anyhow::Result<Vec<Checkout>> {
-        if !self.has_other_worktrees() {
-            return Ok(Vec::new());
-        }
-        let listing = self
-            .git(&["worktree", "list", "--porcelain", "-z"])
-            .bytes()?;
-        let tops = records(&listing).filter_map(|record| record.strip_prefix(b"worktree "));
-        let all = tops.map(|top| self.worktree(Path::new(&*String::from_utf8_lossy(top))));
-        Ok(all
-            .filter(|it| it.top() != self.top() && it.top().exists())
-            .collect())
+        let tops = self.worktrees()?.into_iter().map(|(top, _)| top);
+        let others = tops.filter(|top| top != self.top() && top.join(".git").exists());
+        Ok(others.map(|top| self.worktree(&top)).collect())
     }
 
     /// Where another worktree that still exists has `branch` checked out, or is rebasing it.
     pub fn worktree_with(&self, branch: &Branch) -> anyhow::Result<Option<String>> {
+        let mut all = self.worktrees()?.into_iter();
+        let found = all.find(|(top, its)| its.as_ref() == Some(branch) && top.exists());
+        Ok(found.map(|(top, _)| top.display().to_string()))
+    }
+
+    /// The top and the branch of each, if there are several. A bare repository is none.
+    fn worktrees(&self) -> anyhow::Result<Vec<(PathBuf, Option<Branch>)>> {
+        let mut all: Vec<(PathBuf, Option<Branch>)> = Vec::new();
         if !self.has_other_worktrees() {
-            return Ok(None);
+            return Ok(all);
         }
         let listing = self.git(&["worktree", "list", "--porcelain", "-z"]);
-        let mut worktree = String::new();
         for record in records(&listing.bytes()?).map(String::from_utf8_lossy) {
-            if let Some(path) = record.strip_prefix("worktree ") {
-                worktree = path.to_owned();
-                continue;
-            }
-            let top = Path::new(&worktree);
-            let has_branch = match &*record {
-                "detached" => being_rebased(&git_folder::own(top)).as_ref() == Some(branch),
-                _ => record.strip_prefix("branch ") == Some(&branch.reference()),
-            };
-            if has_branch && top.exists() {
-                return Ok(Some(worktree));
+            let (key, value) = record.split_once(' ').unwrap_or((&record, ""));
+            match (key, all.last_mut()) {
+                ("worktree", _) => all.push((value.into(), None)),
+                ("bare", _) => drop(all.pop()),
+                ("branch", Some((_, branch))) => *branch = Branch::of_reference(value),
+                ("detached", Some((top, branch))) => *branch = being_rebased(&git_folder::own(top)),
+                _ => {}
             }
         }
-        Ok(None)
+        Ok(all)
     }
 
     pub fn set_upstream(&self, branch: &Branch, upstream: &str) -> anyhow::Result<()> {

@@ -97,6 +97,12 @@ impl GitStatus {
         for record in records(&ended.output) {
             status.take(record);
         }
+        // After `git clone --no-checkout` git calls every file deleted, though nobody has deleted any.
+        ensure!(
+            checkout.git_folder().join("index").exists()
+                || !status.changes.values().any(ChangedFile::is_deletion),
+            "no files have been checked out here yet; `git checkout` does that"
+        );
         let warnings = ended.errors.split(|byte| *byte == b'\n');
         status.unreadable = warnings.filter_map(unreadable_folder).collect();
         for (path, change) in &status.changes {

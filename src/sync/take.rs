@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::exchange::SyncOptions;
+use super::exchange::{SyncOptions, Synced};
 use super::remote::GitRemote;
 use super::{auto_sync, sharing};
 use crate::git::{Checkout, OUR_ADDRESS, short};
@@ -62,7 +62,7 @@ pub fn take(
         let (synced, error) = sharing::sync(&project.refreshed(), remote, options)?;
         error.map_or(Ok(synced), Err)
     };
-    let mut was_in_use = false;
+    let mut pulled = Synced::default();
     // A repository with no remote has nothing to fetch, and its worktrees share their work.
     if let Some(remote) = &remote {
         if let Err(error) = remote.fetch_branches() {
@@ -71,8 +71,7 @@ pub fn take(
             );
             project.warnings.add(warning);
         }
-        let pulled = sync(remote, true).map_err(|error: Error| error.context("nothing was taken"));
-        was_in_use = pulled?.was_in_use;
+        pulled = sync(remote, true).map_err(|error: Error| error.context("nothing was taken"))?;
     }
 
     let project = &project.refreshed();
@@ -82,6 +81,14 @@ pub fn take(
         && project.source() == Source::DefaultPort
         && states.is_empty()
     {
+        if let Some(folder) = pulled.other_projects.first() {
+            let why = format!(
+                "{remote} has no task of this project, but has those of the project in {folder}"
+            );
+            let folder = quoted(&checkout.top().join(folder).to_string_lossy());
+            let take = format!("mkdir -p {folder}/.sdd && sdd -C {folder} resume --take");
+            return Err(Error::other(why).advise(Advice::run("run {}", take)));
+        }
         let why = format!(
             "neither {remote} nor this clone has any task, or any session of this user.email"
         );
@@ -115,7 +122,7 @@ pub fn take(
         && matches!(arrival, Arrival::Task(_))
     {
         // Work that has come by another remote must not go to one that nobody has chosen for it.
-        if !was_in_use {
+        if !pulled.was_in_use {
             project
                 .warnings
                 .add("no remote was told of the new holder, so run `sdd sync REMOTE`");

@@ -120,7 +120,7 @@ impl fmt::Display for Refusal {
             ),
             Self::Diverged(branch) => write!(
                 f,
-                "the branch {branch} here has commits of its own, which it would lose"
+                "the branch {branch} here would lose commits that neither the work nor a remote has"
             ),
             Self::Behind(branch, commit) => write!(
                 f,

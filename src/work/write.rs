@@ -1,6 +1,7 @@
 //! The one place that writes a checkout's files, for `resume`, `work restore`, `undo`, `redo` and `plan --restore`.
 
 use std::collections::HashSet;
+use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
@@ -21,7 +22,8 @@ use crate::git::{
 };
 use crate::support::words::some_of;
 
-const A_SUBMODULE: &str = "it is a submodule, which `git submodule update` brings up to date";
+const A_SUBMODULE: &str =
+    "it is a submodule, which `git submodule update --init` brings up to date";
 const NOT_CHECKED_OUT: &str = "it is a deletion outside this sparse checkout";
 
 /// The files as they are before a write, and their tree.
@@ -160,6 +162,7 @@ pub fn write(
                 replaced: replaced::keep(checkout, &changes, &disk)?,
             });
             journal.carry_out(checkout)?;
+            make_room_for(checkout, &submodules, write.tree)?;
             // The write counts as finished from the moment that the memory is saved with this.
             recorder.memory.last_write = journal.id;
         }
@@ -170,6 +173,19 @@ pub fn write(
     settle(recorder, outcome)?;
     warn_of_ignore_rules(recorder, &now.files, &after, &changes);
     Ok(written)
+}
+
+/// Without an empty folder for a submodule that `tree` has, git would take that for deleted.
+fn make_room_for(checkout: &Checkout, submodules: &Paths, tree: &TreeId) -> anyhow::Result<()> {
+    for path in submodules {
+        let place = path.under(checkout.top());
+        let is_free = place.symlink_metadata().is_err()
+            && on_disk::file_among_folders(path, checkout.top()).is_none();
+        if is_free && (checkout.entry_at(tree, path)?).is_some_and(|it| it.mode == SUBMODULE) {
+            fs::create_dir_all(place).with_context(|| format!("cannot make the folder {path}"))?;
+        }
+    }
+    Ok(())
 }
 
 /// Clears up after a write, and takes it back if it failed.

@@ -34,6 +34,7 @@ mod history;
 #[cfg(unix)]
 mod hooks;
 mod inbox;
+mod layouts;
 mod leaving;
 mod library;
 #[cfg(unix)]

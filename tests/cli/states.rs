@@ -121,7 +121,7 @@ fn each_refusal_changes_nothing_and_its_hint_leads_to_the_state() {
         ("echo Mine > new; echo new >> .git/info/exclude", "ignores"),
         (
             "git switch -qc feature; echo Mine > mine; commit",
-            "commits of its own",
+            "would lose commits",
         ),
         ("git branch feature/mine", "the name feature is taken"),
         (
@@ -370,7 +370,7 @@ fn a_take_that_is_refused_or_only_tried_leaves_the_task_with_its_holder() {
         .ok()
         .says("would be on the branch feature");
     let diverge = "git switch -qc feature; touch mine; commit; sdd resume --take";
-    let refused = person(&team, "b", diverge).fails(5, "commits of its own");
+    let refused = person(&team, "b", diverge).fails(5, "would lose commits");
     team.ok("b", "sdd sync; sdd audit").never_says("request");
     assert_eq!([holder(&team, "b"), holder(&team, "a")], ["a", "a"]);
     person(&team, "b", refused.stderr.split('`').nth(1).unwrap()).ok();
@@ -557,7 +557,7 @@ fn a_commit_that_the_remote_has_dropped_is_the_takers_own() {
     team.ok("b", "git switch -qc feat; touch mine; commit; git push -q origin feat; git -C ../origin.git branch -qD feat");
     team.ok("a", "git switch -qc feat; touch work; commit; sdd sync");
     team.run("b", "unset SDD_AGENT; sdd resume --take")
-        .fails(5, "commits of its own");
+        .fails(5, "would lose commits");
 }
 
 #[test]
