@@ -135,7 +135,9 @@ impl Checkout {
             runs_hooks: self.runs_hooks,
             ..GitProgram::new(&self.top)
         };
-        let call = program.call(args);
+        // A worktree that is being removed would otherwise be taken for a folder of the checkout around it.
+        let above = self.top.parent().unwrap_or(&self.top);
+        let call = program.call(args).env("GIT_CEILING_DIRECTORIES", above);
         match &self.scratch_objects {
             Some(objects) => call.env("GIT_OBJECT_DIRECTORY", objects.path()),
             None => call,

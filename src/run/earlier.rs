@@ -172,7 +172,8 @@ pub fn give_up_removed_code(
     Ok(())
 }
 
-fn is_in(checkout: &Checkout, commit: &str, tips: &[CommitId]) -> anyhow::Result<bool> {
+/// Whether one of the `tips` has `commit`, or has had a copy of it.
+pub fn is_in(checkout: &Checkout, commit: &str, tips: &[CommitId]) -> anyhow::Result<bool> {
     let is_id = crate::git::is_commit_id(commit);
     let found = is_id.then(|| checkout.commit_of(commit)).transpose()?;
     let Some(commit) = found.flatten() else {

@@ -107,7 +107,13 @@ pub fn look(recorder: &mut Recorder<'_>, task_id: &str) -> anyhow::Result<Option
         return Ok(None);
     }
     let mut capture = recorder.look_at(&files)?;
-    capture.go_on_from(task_id, track.unwrap_or_default().had);
+    let mut track = track.unwrap_or_default();
+    track.branch.clone_from(&files.position.branch);
+    let caveats = caveats(recorder, &track);
+    capture.go_on_from(task_id, track.had);
+    if let Some(work) = &mut capture.facts.work {
+        work.caveats = caveats;
+    }
     Ok(Some(capture))
 }
 

@@ -183,6 +183,66 @@ fn a_branch_that_either_of_two_agents_may_have_made_keeps_both_jobs_open() {
 }
 
 #[test]
+fn each_place_that_agents_left_code_in_is_the_work_of_some_job() {
+    let ids = ["a", "b", "c"];
+    let project = run_of(NO_PROCESS, &ids.map(|id| task(id, "done")));
+    ids.iter().for_each(|id| merge_nothing(&project, id));
+    project
+        .shell(
+            "leave() { git worktree add -qb agent/qa-$1 .sdd/worktrees/qa-$1; (cd .sdd/worktrees/qa-$1; echo $1 > left-$1; git add -A; eval \"$2\")
+                       git worktree remove .sdd/worktrees/qa-$1; git branch -D agent/qa-$1; }
+             leave a 'git stash -q'; leave b 'git switch -qc one; git commit -qm One'; leave c 'git switch -qc two; git commit -qm Two'",
+        )
+        .ok();
+    assert_eq!(
+        ids.map(|id| job(&project, id)["code"]["files"][0].take()),
+        ["left-a", "left-b", "left-c"]
+    );
+}
+
+#[test]
+fn a_lost_job_stays_lost_if_its_next_agent_merges_nothing() {
+    for (redone, state) in [("other.txt", "lost"), ("a.txt", "nothing_to_merge")] {
+        let project = run_of(NO_PROCESS, &[task("a", "done")]);
+        bury(&project, "a");
+        let description = project.json("plan --offline")["jobs"][0]["description"].take();
+
+        // The next run is on another machine, which has nothing of the first one's code.
+        project
+            .shell("git update-ref -d refs/graveyard/qa-a-20260301T090500Z")
+            .ok();
+        for id in ["again", "other"] {
+            project.log_event(
+                json!({"event": "task_claimed", "task_id": id, "agent_id": format!("qa-{id}")}),
+            );
+            project.git(&format!("branch agent/qa-{id}"));
+        }
+        merge_nothing(&project, "again");
+        project
+            .shell(&format!("git switch -q agent/qa-other; echo New > {redone}; git add -A; git commit -qm New; git switch -q main"))
+            .ok();
+        merge(&project, "other");
+        let again = with(task("again", "done"), json!({"description": description}));
+        let snapshot = project.snapshot_of(&[again, task("other", "done")]);
+        assert_eq!(snapshot["tasks"][0]["code"]["state"], state);
+    }
+}
+
+#[test]
+fn a_worktree_that_is_half_removed_takes_no_file_out_of_another_agents_work() {
+    let project = run_of(NO_PROCESS, &[task("a", "claimed")]);
+    project
+        .shell(
+            "git worktree add -q .sdd/worktrees/qa-a agent/qa-a; (cd .sdd/worktrees/qa-a; echo Try > try; git stash -qu; echo New > new)
+             git worktree add -qd .sdd/worktrees/qa-b; rm .sdd/worktrees/qa-b/.git",
+        )
+        .ok();
+    assert_eq!(archived_files(&project), "a.txt\nnew");
+    let capture = "git log -1 $(git for-each-ref --format='%(refname)' refs/sdd/work)";
+    project.shell(capture).ok().says("WIP on agent/qa-a");
+}
+
+#[test]
 fn a_merge_that_a_rebase_has_replaced_counts_only_if_the_branch_still_got_its_content() {
     let earlier = "export GIT_COMMITTER_DATE=2001-01-01T00:00:00Z; echo a > a.txt; git add a.txt; git commit -qm Same";
     for (script, state) in [

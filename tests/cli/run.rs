@@ -236,6 +236,17 @@ fn a_night_that_cannot_start_is_a_run_with_its_cause_and_hands_the_last_one_on()
 }
 
 #[test]
+fn a_subfolder_with_its_own_settings_is_where_bernstein_runs() {
+    let project = Sandbox::new();
+    project.write("api/bernstein.yaml", "goal: Refunds\n");
+    project
+        .sdd("run -C api absent.yaml --output night")
+        .fails(1, "api/absent.yaml");
+    assert!(!project.files("api/.sdd/sessions").is_empty());
+    assert!(!project.root.join(".sdd").exists());
+}
+
+#[test]
 fn what_would_waste_the_night_is_refused_and_the_folder_is_hidden_from_git() {
     let project = Sandbox::new();
     project

@@ -29,14 +29,20 @@ pub fn arguments(arguments: &[OsString]) -> Result<()> {
     Ok(())
 }
 
-/// A linked worktree shares the project of the main checkout, until it has a journal of its own.
+/// A linked worktree, or a subfolder with its own `bernstein.yaml`, is part of another project until it has a journal.
 pub fn of_this_checkout(project: &Project) -> Result<Project> {
-    let top = project.workspace.checkout();
-    if git_folder::top_of(&project.workspace.root) == project.workspace.git_top.as_deref() {
+    let workspace = &project.workspace;
+    let is_in_checkout = git_folder::top_of(&workspace.root) == workspace.git_top.as_deref();
+    let root = match is_in_checkout {
+        _ if workspace.cwd.join("bernstein.yaml").exists() => &workspace.cwd,
+        true => &workspace.root,
+        false => workspace.checkout(),
+    };
+    if root == workspace.root {
         return Ok(project.clone());
     }
-    crate::support::atomic::replace_text(&top.join(".sdd/runtime/tasks.jsonl"), "")?;
-    project.seen_from(top)
+    crate::support::atomic::replace_text(&root.join(".sdd/runtime/tasks.jsonl"), "")?;
+    project.seen_from(workspace.checkout())
 }
 
 /// A second night here must not even write its failure, since that may be into the folder of the first.

@@ -79,10 +79,10 @@ pub fn record(
         cost,
         ..
     } = session;
-    carried_work::mark_lost(project, &mut tasks, &run);
-    run.cannot_go_on = run.state == RunState::Running && JobIndex::of(&tasks).cannot_go_on();
     let remembered = earlier::of_run(project, &tasks)?;
     let earlier = contents.earlier.as_ref().or(remembered.as_ref());
+    carried_work::mark_lost(project, &mut tasks, &run, earlier);
+    run.cannot_go_on = run.state == RunState::Running && JobIndex::of(&tasks).cannot_go_on();
     let earlier_runs = earlier.map(|earlier| earlier::carry(earlier, &mut tasks));
     let mut notes = notes::carry(&store, &mut tasks)?;
     notes::drop_private_names(project, &mut notes);

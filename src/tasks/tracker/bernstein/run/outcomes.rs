@@ -153,7 +153,11 @@ impl Evidence<'_> {
         let mut sentences = Vec::new();
         if code.state == CodeState::Lost {
             let strays = self.strays.get(task_id).into_iter().flatten();
-            let strays = Vec::from_iter(strays.map(|it| it.name.trim_start_matches("refs/heads/")));
+            let name = |it: &&Left| match it.name.strip_prefix("refs/heads/") {
+                Some(branch) => branch.to_owned(),
+                None => format!("{} ({})", it.name, git::short(&it.commit)),
+            };
+            let strays = Vec::from_iter(strays.map(name));
             let on_stray = || {
                 format!(
                     "An agent left work on {}, which Bernstein does not merge.",

@@ -45,6 +45,8 @@ pub fn find(
     let others = other_branches.iter().map(|it| (branch.left(it), None));
     let unreached = (unreached.into_iter()).map(|it| (branch.left(&it.left), Some(it)));
     let mut places = Vec::from_iter(others.chain(unreached));
+    // What names its agent comes before what is only put down to one.
+    places.sort_by_key(|(_, it)| it.as_ref().is_none_or(|it| it.agent.is_none()));
     places.retain(|(left, _)| !left.lacking.is_empty());
     if places.is_empty() {
         return Ok(Vec::new());
@@ -76,13 +78,15 @@ pub fn find(
     Ok(strays)
 }
 
-/// Gives the places by the id of their task. `done` has the done tasks, each with its agent.
+/// Gives the places by the id of their task. `done` has the done tasks, each with its agent. A task's first place is
+/// archived as its work, so each place comes first for some task, as long as there are enough of those.
 pub fn by_task<'a, 't>(
     strays: &'a [Stray],
     log: &RunLog,
     done: impl Iterator<Item = (&'t Task, &'t str)> + Clone,
 ) -> HashMap<String, Vec<&'a Left>> {
     let mut by_task: HashMap<String, Vec<&Left>> = HashMap::new();
+    let mut with_own_place = HashSet::new();
     for stray in strays {
         let was_in_flight = |task: &Task| {
             let began = task.claimed_at.or(log.started_at).unwrap_or(0.0) - SLACK;
@@ -106,9 +110,12 @@ pub fn by_task<'a, 't>(
             suspects.extend(is_possible.then_some((task, likelihood)));
         }
         let highest = suspects.iter().map(|(_, likelihood)| *likelihood).max();
-        for (task, _) in suspects.iter().filter(|(_, it)| Some(*it) == highest) {
+        let mut is_given = false;
+        for (task, _) in suspects.into_iter().filter(|(_, it)| Some(*it) == highest) {
             let places = by_task.entry(task.id.clone()).or_default();
-            places.push(&stray.left);
+            let is_its_own = !is_given && with_own_place.insert(&task.id);
+            places.insert(if is_its_own { 0 } else { places.len() }, &stray.left);
+            is_given |= is_its_own;
         }
     }
     by_task
