@@ -34,19 +34,24 @@ fn there_and_back() {
     );
     println!("| Command | Git processes |\n|---|---|");
     let row = |name, count| println!("| {name} | {count} |");
-    row("`task release`", git_processes(&team, "a", "task release"));
-    row("`sync`", git_processes(&team, "a", "sync"));
+    let release = git_processes(&team, "a", "task release");
+    let sync = git_processes(&team, "a", "sync");
     act("b", "sdd sync");
-    row(
-        "`resume`, in a fresh clone",
-        git_processes(&team, "b", "resume $T"),
-    );
-    act("b", "commit; sed -i s/5/five/ lines; give");
+    let resume = git_processes(&team, "b", "resume $T");
+    act("b", "commit; sed -i s/5/five/ lines");
+    let release_again = git_processes(&team, "b", "task release");
+    act("b", "sdd sync");
     act("a", "sed -i s/9/nine/ lines; sdd sync");
+    let resume_again = git_processes(&team, "a", "resume $T");
+    row("`task release`", release);
+    row("`resume`, in a fresh clone", resume);
+    row("`task release` there", release_again);
+    row("`resume`, back in the first", resume_again);
     row(
-        "`resume`, back in the first",
-        git_processes(&team, "a", "resume $T"),
+        "Those four: a hand-over and back",
+        release + resume + release_again + resume_again,
     );
+    row("`sync`", sync);
     assert_eq!(
         team.read("a", "lines"),
         "one\n2\n3\n4\nfive\n6\n7\n8\nnine\n"
