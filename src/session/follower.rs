@@ -15,6 +15,7 @@ use crate::project::{Project, Source};
 use crate::support::error::Result;
 use crate::support::process;
 use crate::support::record::short_digest;
+use crate::support::threads::both;
 use crate::support::words::{clip, clip_middle, without_colour};
 use crate::tasks::tracker::Search;
 use crate::tasks::{HeldTask, Task};
@@ -204,14 +205,9 @@ impl<'a> Follower<'a> {
             Prompt::Clients => self.update(ClientSession::go_on_with_turn)?,
             Prompt::None => {}
         }
-        let status = GitStatus::of(&self.checkout)?;
+        let (own, status) = self.tasks_and_status()?;
         let files = Fingerprint::of(&self.checkout, &status);
-        let step = self.capture(
-            &self.own_tasks(Need::AtOnce)?,
-            status,
-            Moment::Between,
-            Turn::Within,
-        )?;
+        let step = self.capture(&own, status, Moment::Between, Turn::Within)?;
         self.update(|session| {
             session.has_ended = false;
             session.briefed = None;
@@ -226,13 +222,8 @@ impl<'a> Follower<'a> {
     /// What has changed since the session's last step is captured, and is not that session's doing.
     pub fn before_tool(&self, tool: Option<&ToolCall<'_>>) -> Result<()> {
         let moment = tool.map_or(Moment::Between, |tool| Moment::Before(self.tool(tool)));
-        let status = GitStatus::of(&self.checkout)?;
-        let step = self.capture(
-            &self.own_tasks(Need::AtOnce)?,
-            status,
-            moment,
-            Turn::Unknown,
-        )?;
+        let (own, status) = self.tasks_and_status()?;
+        let step = self.capture(&own, status, moment, Turn::Unknown)?;
         if !self.is_here() {
             return Ok(());
         }
@@ -252,9 +243,9 @@ impl<'a> Follower<'a> {
         is_heard: bool,
         may_remind: bool,
     ) -> Result<StepNews> {
-        let own = self.own_tasks(Need::AtOnce)?;
+        let (own, status) = self.tasks_and_status()?;
         let moment = tool.map_or(Moment::Between, |tool| Moment::After(self.tool(tool)));
-        let step = self.capture(&own, GitStatus::of(&self.checkout)?, moment, Turn::Within)?;
+        let step = self.capture(&own, status, moment, Turn::Within)?;
         self.record(&step, tool)?;
         let mut elsewhere = None;
         if is_heard && !step.is_work && !step.written.is_empty() && !own.held.is_empty() {
@@ -326,6 +317,12 @@ impl<'a> Follower<'a> {
             return Ok(Vec::new());
         }
         Ok(held.into_iter().map(|held| held.task).collect())
+    }
+
+    fn tasks_and_status(&self) -> Result<(OwnTasks<'a>, GitStatus)> {
+        let checkout = &self.checkout;
+        let (own, status) = both(|| self.own_tasks(Need::AtOnce), || GitStatus::of(checkout))?;
+        Ok((own?, status?))
     }
 
     fn own_tasks(&self, need: Need<'_>) -> Result<OwnTasks<'a>> {

@@ -14,6 +14,7 @@ use crate::git::{
     ScratchIndex, StagedFile, TreeEntry, TreeId, TreePath,
 };
 use crate::support::record::short_digest;
+use crate::support::threads::both;
 use admit::{Admitted, FileFilter};
 pub use last::LastCapture;
 
@@ -69,7 +70,10 @@ impl Files {
             ..Self::default()
         };
         let admitted = files.screen(screen, status)?;
-        let mut entries = store(checkout, status, &admitted)?;
+        // The first look at an object opens the repository, which can be done while git stores the files.
+        let open_repository = || checkout.has_commit("HEAD");
+        let (entries, _) = both(|| store(checkout, status, &admitted), open_repository)?;
+        let mut entries = entries?;
         for (path, Admitted { bytes, .. }) in admitted {
             let entry = entries.remove(path);
             let earlier = last.and_then(|last| last.changes.get(path));
