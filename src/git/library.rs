@@ -1,4 +1,4 @@
-//! Reads refs and objects, and writes objects, inside this process. Each of these would otherwise be a call of git.
+//! Reads and writes refs and objects inside this process. Each of these would otherwise be a call of git.
 //!
 //! libgit2 cannot open reftable and SHA-256 repositories, so every caller has the `git` program to turn to.
 
@@ -16,20 +16,23 @@ pub struct Library {
     repository: Mutex<Repository>,
     /// libgit2 reads git's usual files of settings, and not the variables that add to them or name others.
     pub has_all_settings: bool,
-    /// Only the program gives new objects the permissions that a repository of several users needs.
+    /// Only the program sets the permissions that a repository of several users needs, and keeps the log of one ref
+    /// where logs are turned off.
     pub may_write: bool,
 }
 
 impl Library {
     pub fn open(top: &Path) -> Result<Self, git2::Error> {
         let repository = Repository::open(top)?;
-        let sharing = repository.config()?.get_string("core.sharedRepository");
+        let settings = repository.config()?;
+        let is_usual = settings.get_string("core.sharedRepository").is_err()
+            && settings.get_bool("core.logAllRefUpdates") != Ok(false);
         let mut variables = std::env::vars_os().map(|(name, _)| name.into_encoded_bytes());
         let has_all_settings = !variables.any(|name| name.starts_with(b"GIT_CONFIG"));
         Ok(Self {
             has_all_settings,
             repository: Mutex::new(repository),
-            may_write: has_all_settings && sharing.is_err(),
+            may_write: has_all_settings && is_usual,
         })
     }
 
@@ -59,6 +62,22 @@ impl Library {
         Ok(written
             .context("cannot write to the git folder")?
             .to_string())
+    }
+
+    /// See [`super::Checkout::keep_under`].
+    pub fn keep_under(
+        &self,
+        commit: &str,
+        refs: &[String],
+        replaced: Option<&str>,
+    ) -> Result<(), git2::Error> {
+        let repository = self.repository();
+        for name in refs {
+            repository.reference_ensure_log(name)?;
+            repository.reference(name, Oid::from_str(commit)?, true, "sdd")?;
+        }
+        let _ = replaced.map(|name| repository.find_reference(name)?.delete());
+        Ok(())
     }
 
     pub fn commits_between(&self, old: &str, new: &str) -> anyhow::Result<Vec<CommitId>> {

@@ -1,6 +1,6 @@
 //! Every call of git.
 //!
-//! [`Checkout`] runs the `git` program for all that touches files, the index or a remote, and for moving refs.
+//! [`Checkout`] runs the `git` program for all that touches files, the index, a branch or a remote.
 //! [`Git`] is a checkout that may be absent, for records that are whole without one.
 
 mod batch;

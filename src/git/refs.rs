@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
+
 use super::checkout::being_rebased;
 use super::commits::ids;
 use super::path::records;
@@ -180,17 +182,23 @@ impl Checkout {
     }
 
     /// Points the `refs` to `commit`, each with an entry in its log, and only then removes the one that they replace.
+    /// That fails while another git has locked the packed refs, and the ref then stays as an earlier capture.
     pub fn keep_under(
         &self,
         commit: &CommitId,
         refs: &[String],
         replaced: Option<&str>,
     ) -> anyhow::Result<()> {
+        // libgit2 reads the packed refs before it locks them, so it could undo what a `git gc` has just packed.
+        let is_loose = replaced.is_none_or(|name| self.common_folder().join(name).exists());
+        if let Some(library) = self.library().filter(|it| it.may_write && is_loose) {
+            let kept = library.keep_under(commit, refs, replaced);
+            return kept.context("cannot write a ref to the git folder");
+        }
         let updates = refs.iter().map(|name| format!("update {name} {commit}\n"));
         let mut script = format!("start\n{}commit\n", String::from_iter(updates));
         script.extend(replaced.map(|name| format!("start\ndelete {name}\ncommit\n")));
         let ended = self.git(&UPDATE_REFS).input(script.into_bytes()).run()?;
-        // A removal fails while another git has locked the packed refs. The ref then stays, as an earlier capture.
         let is_kept = String::from_utf8_lossy(&ended.output).contains("commit: ok");
         anyhow::ensure!(is_kept, ended.complaint);
         Ok(())

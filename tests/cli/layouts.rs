@@ -82,6 +82,27 @@ fn new_objects_have_the_permissions_of_a_shared_repository() {
 }
 
 #[test]
+fn every_capture_is_kept_whether_or_not_git_keeps_logs() {
+    for (checkout, set_up) in [
+        ("b", "git config core.logAllRefUpdates false"),
+        (
+            "d",
+            "git clone -q --bare ../origin.git ../d.git; git -C ../d.git worktree add -q ../d main",
+        ),
+    ] {
+        let team = Team::new();
+        team.ok("b", set_up);
+        let steps =
+            "step 'echo 1 > one'; step 'echo 2 > one'; git pack-refs --all; step 'echo 3 > one'";
+        team.ok(
+            checkout,
+            &format!("{steps}; git gc -q --prune=now; sdd undo; sdd undo"),
+        );
+        assert_eq!(team.read(checkout, "one"), "1\n", "{set_up}");
+    }
+}
+
+#[test]
 fn a_fresh_clone_is_led_to_the_project_in_a_subfolder() {
     let project = crate::support::Sandbox::using("");
     let team = Team {
