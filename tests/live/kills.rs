@@ -221,10 +221,11 @@ fn a_disk_that_is_really_full_changes_nothing_whenever_it_fills() {
         mkdir ../disk; mount -t tmpfs -o size=4m none ../disk; cp -a . ../disk/b; cd ../disk/b
         head -c 4m /dev/zero > ../filler 2> /dev/null || true
         changes() { git --no-optional-locks status --short; cat lines old; }
-        before=$(changes)
+        before=$(changes); room=12
         until sdd resume; do
             test "$(changes)" = "$before"
-            truncate --size=-12K ../filler
+            # A try that fails late keeps its captures, so each gets more new room than the last.
+            truncate --size=-$((room++))K ../filler
         done
         cmp new ../../a/new; git fsck --no-dangling; git --no-optional-locks status --short"#;
     team.sandbox.write("../script", script);
