@@ -18,6 +18,7 @@ use crate::tasks::tracker::bernstein::BernsteinTracker;
 use crate::tasks::tracker::bernstein::http::{Activity, Connection, Endpoint, Server};
 use crate::tasks::tracker::{FileTracker, LocalList, Memos, Tracker};
 use crate::tasks::{DEFAULT_TENANT, Detail, JobIndex, Task};
+use crate::work::Recorder;
 
 /// The caller's choices, with nothing read from disk yet.
 #[derive(Clone, Default)]
@@ -277,6 +278,23 @@ impl Project {
 
     pub fn git(&self) -> Git {
         Git::open(self.workspace.git_top.as_deref(), &self.warnings)
+    }
+
+    pub fn recorder<'a>(
+        &'a self,
+        checkout: &'a Checkout,
+        agent: &'a str,
+    ) -> anyhow::Result<Recorder<'a>> {
+        Recorder::open(checkout, agent, &self.secrets, &self.warnings)
+    }
+
+    /// A recorder that keeps no capture and writes no file.
+    pub fn looker<'a>(
+        &'a self,
+        checkout: &'a Checkout,
+        agent: &'a str,
+    ) -> anyhow::Result<Recorder<'a>> {
+        Recorder::for_looking(checkout, agent, &self.secrets, &self.warnings)
     }
 
     /// Returns `None` outside git.

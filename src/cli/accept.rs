@@ -17,9 +17,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let (project, agent) = self.caller.open(ui)?;
-        let accepted = ui.wait(&project, || {
-            accept::accept(&project, &agent, self.task.as_deref())
-        })?;
+        let accepted = ui.wait(|| accept::accept(&project, &agent, self.task.as_deref()))?;
         ui.show(&accepted, || render::note::accepted(&accepted))
     }
 }

@@ -119,7 +119,7 @@ impl Args {
         };
         request.contents.pull_notes = self.pull_notes;
         let project = ui.open(self.source)?;
-        let mut outcome = ui.wait(&project, || checkpoint::run(&project, &request))?;
+        let mut outcome = ui.wait(|| checkpoint::run(&project, &request))?;
         let archived = if with_work {
             add_work(&project, &mut outcome, &allowed)
         } else {

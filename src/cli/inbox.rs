@@ -24,7 +24,7 @@ impl Args {
         } else {
             Search::Quick
         };
-        let (mut inbox, outage) = ui.wait(&project, || inbox::gather(&project, &agent, search))?;
+        let (mut inbox, outage) = ui.wait(|| inbox::gather(&project, &agent, search))?;
         if !self.all {
             inbox = budget::fit(inbox, |inbox| {
                 ui.render(inbox, || render::note::inbox(inbox)).len()

@@ -90,9 +90,7 @@ impl Command {
             Self::Save(args) => args.run(ui),
             Self::Show(Read { task, caller }) => {
                 let (project, agent) = caller.open_named(ui)?;
-                let task = ui.wait(&project, || {
-                    read::show(&project, task.as_deref(), agent.as_deref())
-                })?;
+                let task = ui.wait(|| read::show(&project, task.as_deref(), agent.as_deref()))?;
                 ui.show(&task, || render::note::shown(&task))
             }
             Self::Search(SearchArgs { words, all }) => {
@@ -106,9 +104,7 @@ impl Command {
             }
             Self::Log(Read { task, caller }) => {
                 let (project, agent) = caller.open_named(ui)?;
-                let log = ui.wait(&project, || {
-                    read::log(&project, task.as_deref(), agent.as_deref())
-                })?;
+                let log = ui.wait(|| read::log(&project, task.as_deref(), agent.as_deref()))?;
                 ui.show(&log, || render::note::log(&log))
             }
         }
@@ -166,7 +162,7 @@ impl Save {
             (in_file, named) => payload.task_id = in_file.clone().max(named),
         }
         let agent = agent::or_checkout(named, &project)?;
-        let receipt = ui.wait(&project, || save::save(&project, &agent, &payload))?;
+        let receipt = ui.wait(|| save::save(&project, &agent, &payload))?;
         ui.show(&receipt, || render::note::saved(&receipt))
     }
 }

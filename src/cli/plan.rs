@@ -48,11 +48,10 @@ impl Args {
         }
         let (restored, plan) = match self.reference.as_deref() {
             Some(reference) if self.restore => {
-                let (restored, plan) =
-                    ui.wait(&project, || archive::restore(&project, reference))?;
+                let (restored, plan) = ui.wait(|| archive::restore(&project, reference))?;
                 (Some(restored), plan)
             }
-            reference => (None, ui.wait(&project, || plan::plan(&project, reference))?),
+            reference => (None, ui.wait(|| plan::plan(&project, reference))?),
         };
         let yaml = render::plan::yaml(&plan);
         match &output {

@@ -52,7 +52,7 @@ impl Args {
         let project = ui.open(self.source)?;
         // This may find no server, and then nothing has been removed yet.
         let work = keep_work
-            .map(|within| ui.wait(&project, || prune_work(&project, within, self.dry_run)))
+            .map(|within| ui.wait(|| prune_work(&project, within, self.dry_run)))
             .transpose()?;
         let report = AllPruned {
             snapshots: rules.apply(&project, self.dry_run)?,

@@ -83,9 +83,7 @@ impl Args {
         // What a session left is told as it was before any file is written.
         let sessions = recap::for_command(&project);
         let agent = agent::or_checkout(named, &project)?;
-        let outcome = ui.wait(&project, || {
-            resume::resume(&project, &agent, task, &resuming)
-        });
+        let outcome = ui.wait(|| resume::resume(&project, &agent, task, &resuming));
         let (resumed, error) = match outcome {
             Ok(outcome) => outcome,
             Err(error) if task.is_some() => return Err(error),

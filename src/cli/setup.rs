@@ -58,9 +58,7 @@ impl Args {
             return ui.show(&outcome, || render::setup::outcome(&outcome));
         }
         let hook_failure = auto_sync::troubles_of_hooks(&project);
-        let checked = ui.wait(&project, || {
-            check::check(&project, &setup, &path, hook_failure)
-        })?;
+        let checked = ui.wait(|| check::check(&project, &setup, &path, hook_failure))?;
         ui.show(&checked, || render::setup::checked(&checked))?;
         let troubles: Vec<&str> = checked
             .checks

@@ -36,9 +36,7 @@ impl Args {
             project.warnings.add(failure);
         }
         let sessions = recap::for_command(&project);
-        let taken = ui.wait(&project, || {
-            snapshot::take(&project, &SnapshotOptions::default())
-        });
+        let taken = ui.wait(|| snapshot::take(&project, &SnapshotOptions::default()));
         let state = &match taken {
             Ok(state) => state,
             Err(error) => return ui.show_recap_in_place_of(error, &project, &sessions),

@@ -57,15 +57,13 @@ impl Command {
                 let (project, agent) = caller.open(ui)?;
                 show(
                     ui,
-                    &ui.wait(&project, || {
-                        takeover::request(&project, &agent, task.as_deref())
-                    })?,
+                    &ui.wait(|| takeover::request(&project, &agent, task.as_deref()))?,
                 )
             }
             Self::List(source) => {
                 let project = ui.open(source)?;
                 let report = OpenRequests {
-                    requests: ui.wait(&project, || takeover::list(&project))?,
+                    requests: ui.wait(|| takeover::list(&project))?,
                 };
                 ui.show(&report, || render::note::takeovers(&report.requests))
             }
@@ -91,9 +89,7 @@ impl AnswerArgs {
         };
         show(
             ui,
-            &ui.wait(&project, || {
-                answer(&project, self.task.as_deref(), &answerer)
-            })?,
+            &ui.wait(|| answer(&project, self.task.as_deref(), &answerer))?,
         )
     }
 }

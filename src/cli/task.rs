@@ -173,9 +173,8 @@ impl Command {
                 source,
             }) => {
                 let project = ui.open(source)?;
-                let state = ui.wait(&project, || {
-                    tasks_at(&project, at.as_deref(), &SnapshotOptions::default())
-                })?;
+                let state =
+                    ui.wait(|| tasks_at(&project, at.as_deref(), &SnapshotOptions::default()))?;
                 let is_filtered = ready || all || !status.is_empty();
                 let selection = Selection {
                     only_ready: ready,
@@ -193,8 +192,8 @@ impl Command {
                     details: Details::OfEveryTask,
                     ..SnapshotOptions::default()
                 };
-                let state = ui.wait(&project, || tasks_at(&project, at.as_deref(), &contents))?;
-                let story = ui.wait(&project, || {
+                let state = ui.wait(|| tasks_at(&project, at.as_deref(), &contents))?;
+                let story = ui.wait(|| {
                     story::story(&project, &state, task.as_deref(), agent, at.is_some())
                 })?;
                 ui.show(&story, || render::task::story(&story))
@@ -230,7 +229,7 @@ impl Add {
             priority: self.priority.map(i64::from),
             depends_on: self.after,
         };
-        let added = ui.wait(&project, || add::add(&project, task, taker.as_deref()))?;
+        let added = ui.wait(|| add::add(&project, task, taker.as_deref()))?;
         ui.show(&added, || render::task::added(&added))
     }
 }
@@ -238,7 +237,7 @@ impl Add {
 impl Own {
     fn finish(self, ui: &mut Ui, ending: &Ending) -> Result<()> {
         let (project, agent) = self.caller.open(ui)?;
-        let finished = ui.wait(&project, || {
+        let finished = ui.wait(|| {
             finish::finish(&project, &agent, self.task.as_deref(), ending, self.no_work)
         })?;
         ui.show(&finished, || render::task::finished(&finished))
@@ -254,9 +253,8 @@ impl Target {
             agent: &agent,
             is_a_person,
         };
-        let corrected = ui.wait(&project, || {
-            correct::correct(&project, &by, self.task.as_deref(), correction)
-        })?;
+        let corrected =
+            ui.wait(|| correct::correct(&project, &by, self.task.as_deref(), correction))?;
         ui.show(&corrected, || render::task::corrected(&corrected))
     }
 }

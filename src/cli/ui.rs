@@ -150,10 +150,11 @@ impl Ui {
     }
 
     /// Runs `work`, with a spinner on a terminal's stderr if it takes over a second.
-    pub fn wait<T>(&self, project: &Project, work: impl FnOnce() -> T) -> T {
-        if !io::stderr().is_terminal() || is_dumb_terminal() {
+    pub fn wait<T>(&self, work: impl FnOnce() -> T) -> T {
+        let can_spin = io::stderr().is_terminal() && !is_dumb_terminal();
+        let Some(project) = self.project.as_ref().filter(|_| can_spin) else {
             return work();
-        }
+        };
         let (running, finished) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
             scope.spawn(move || {

@@ -10,9 +10,10 @@ use super::ui::{self, Ui};
 use crate::render;
 use crate::render::watch::WatchEvent;
 use crate::run::archive;
-use crate::run::snapshot::{PartialState, store};
+use crate::run::snapshot::PartialState;
 use crate::run::watch::{News, Watcher};
 use crate::support::error::{Error, Result};
+use crate::support::folder::remove_if_there;
 use crate::support::input;
 
 /// With two requests a poll, and the listings, this stays under the server's 300 reads a minute.
@@ -167,9 +168,9 @@ impl Archiver {
         if let Some(written) = written
             && let Some(earlier) = self.latest.replace(written.clone())
             && earlier != written
-            && let Err(error) = store::remove(&earlier)
+            && let Err(error) = remove_if_there(&earlier)
         {
-            project.warnings.add(error.to_string());
+            project.warnings.add(format!("{error:#}"));
         }
         Ok(())
     }

@@ -81,7 +81,7 @@ impl Command {
         match self {
             Self::List { task, last, source } => {
                 let project = ui.open(source)?;
-                let list = ui.wait(&project, || captures::list(&project, task.as_deref(), last))?;
+                let list = ui.wait(|| captures::list(&project, task.as_deref(), last))?;
                 ui.show(&list, || render::steps::list(&list))
             }
             Self::Diff { old, new, stat } => {

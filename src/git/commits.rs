@@ -49,6 +49,11 @@ impl Checkout {
         Ok(count.args(known).arg("--").text()?.parse()?)
     }
 
+    /// Whether there is any such commit. This stops at the first.
+    pub fn has_beyond(&self, tip: &CommitId, known: &[&str]) -> anyhow::Result<bool> {
+        Ok(self.count_beyond(tip, &[&["--max-count=1"], known].concat())? > 0)
+    }
+
     /// The oldest commits of a shallow clone, whose parents it lacks. Any other clone has none.
     pub fn shallow_ends(&self, tip: &CommitId) -> anyhow::Result<Vec<CommitId>> {
         if !self.is_shallow() {

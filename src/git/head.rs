@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::refs::stamp;
 use super::{Branch, Checkout, CommitId, Position, StagedFile, TreeEntry, TreePath};
+use crate::support::stamp::stamp;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct HeadMove {

@@ -8,9 +8,12 @@ use super::{Checkout, CommitId, OUR_ADDRESS, TreeId};
 /// A commit must be made on some ref. This one is reset before git writes it.
 const UNKEPT: &str = "refs/sdd/unkept";
 /// Each ref gets a log, and names that differ only in case stay apart.
-const SETTINGS: [&str; 2] = ["core.logAllRefUpdates=always", "core.ignoreCase=false"];
-/// Git writes a pack, and takes it apart again unless it has 100 objects. A script this short has fewer, as a rule.
-const SHORT_SCRIPT: usize = 8 * 1024;
+const SETTINGS: [&str; 4] = [
+    "-c",
+    "core.logAllRefUpdates=always",
+    "-c",
+    "core.ignoreCase=false",
+];
 
 #[derive(Default)]
 pub struct NewCommit<'a> {
@@ -124,12 +127,7 @@ impl Checkout {
 
     fn run_import(&self, script: String) -> anyhow::Result<String> {
         let import = ["fast-import", "--quiet", "--done", "--force"];
-        let uncompressed = (script.len() < SHORT_SCRIPT).then_some("pack.compression=0");
-        let settings = SETTINGS
-            .into_iter()
-            .chain(uncompressed)
-            .flat_map(|it| ["-c", it]);
-        let import = self.git(&Vec::from_iter(settings.chain(import)));
+        let import = self.git(&[&SETTINGS[..], &import].concat());
         import.input((script + "done\n").into_bytes()).text()
     }
 }

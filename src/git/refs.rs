@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
 
@@ -12,6 +12,7 @@ use super::path::records;
 use super::{Branch, Checkout, CommitId};
 use crate::support::git_folder;
 use crate::support::record::short_digest;
+use crate::support::stamp::stamp;
 
 const REMOTES: &str = "refs/remotes/";
 /// A command line has room for this many entries of a reflog on every system.
@@ -280,10 +281,4 @@ impl Checkout {
         let common = self.common_folder();
         files.iter().map(|file| stamp(&common.join(file))).collect()
     }
-}
-
-/// It is empty if there is no such file.
-pub(super) fn stamp(file: &Path) -> String {
-    let stamp = |file: fs::Metadata| format!("{} {:?};", file.len(), file.modified().ok());
-    file.metadata().map(stamp).unwrap_or_default()
 }

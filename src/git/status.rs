@@ -6,8 +6,8 @@ use std::fs;
 use anyhow::ensure;
 
 use super::path::{names, parse_mode, records};
-use super::refs::stamp;
 use super::{Branch, Checkout, CommitId, Position, TreeEntry, TreePath};
+use crate::support::stamp::stamp;
 use crate::support::threads::both;
 
 const UNMARKED_INDEX: &str = "sdd-unmarked-index";

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::CommitId;
 use super::path::parse_mode;
 use super::{Checkout, TreeEntry, TreeId, TreePath};
 
@@ -33,6 +34,15 @@ impl Checkout {
         let mut differences = self.all_differences(old, new)?;
         differences.retain(|path, _| !path.is_reserved());
         Ok(differences)
+    }
+
+    /// The same for two commits. With no commit there are no files.
+    pub fn changes_between(
+        &self,
+        old: Option<&CommitId>,
+        new: Option<&CommitId>,
+    ) -> anyhow::Result<Differences> {
+        self.differences(&self.tree_of(old)?, &self.tree_of(new)?)
     }
 
     pub fn all_differences(&self, old: &TreeId, new: &TreeId) -> anyhow::Result<Differences> {

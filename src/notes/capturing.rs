@@ -44,12 +44,7 @@ pub fn capture(
     let mut branch_ahead = None;
     let attempt = || {
         let checkout = checkout(project)?;
-        let mut recorder = Recorder::open(
-            &checkout,
-            &access.agent,
-            &project.secrets,
-            &project.warnings,
-        )?;
+        let mut recorder = project.recorder(&checkout, &access.agent)?;
         recorder.turn = caller::calling_turn(project);
         let files = recorder.files(status)?;
         let mut turn = Turn::Unknown;
@@ -57,15 +52,7 @@ pub fn capture(
             turn = Turn::Ended;
             warn_of_unseen_branches(project, &recorder, &held.task_id)?;
         }
-        match task::capture(
-            &mut recorder,
-            std::slice::from_ref(&held),
-            &files,
-            cause,
-            turn,
-        )?
-        .pop()
-        {
+        match task::capture_one(&mut recorder, &held, &files, cause, turn)? {
             Some(Placed::Here {
                 capture: Some(capture),
                 ..
@@ -163,13 +150,7 @@ pub fn take_up(project: &Project, agent: &str, held: &HeldHere, is_about_edits: 
             start::adopt_edits(recorder, &held.task_id);
         }
         if has_edits || (left.is_some() && !held.is_newly_claimed) {
-            task::capture(
-                recorder,
-                std::slice::from_ref(held),
-                &files,
-                Cause::Hook,
-                Turn::Unknown,
-            )?;
+            task::capture_one(recorder, held, &files, Cause::Hook, Turn::Unknown)?;
         }
         Ok(())
     });
@@ -180,13 +161,7 @@ pub fn capture_end(project: &Project, agent: &str, held: &HeldHere) {
     tell_checkout(project, agent, |recorder| {
         if task::was_captured(recorder, &held.task_id) {
             let files = recorder.files(None)?;
-            task::capture(
-                recorder,
-                std::slice::from_ref(held),
-                &files,
-                Cause::Hook,
-                Turn::Ended,
-            )?;
+            task::capture_one(recorder, held, &files, Cause::Hook, Turn::Ended)?;
         }
         Ok(())
     });
@@ -202,7 +177,8 @@ fn tell_checkout(
         .checkout()
         .filter(|it| it.require_writable().is_ok());
     let Some(checkout) = writable else { return };
-    let told = Recorder::open(&checkout, agent, &project.secrets, &project.warnings)
+    let told = project
+        .recorder(&checkout, agent)
         .and_then(|mut recorder| tell(&mut recorder));
     if let Err(error) = told {
         let warning = format!(
@@ -287,13 +263,10 @@ impl Writer {
         project: &'a Project,
         agent: &'a str,
     ) -> anyhow::Result<Recorder<'a>> {
-        let Project {
-            secrets, warnings, ..
-        } = project;
         let mut recorder = if self.dry_run || self.why_read_only.is_some() {
-            Recorder::for_looking(&self.checkout, agent, secrets, warnings)?
+            project.looker(&self.checkout, agent)?
         } else {
-            Recorder::open(&self.checkout, agent, secrets, warnings)?
+            project.recorder(&self.checkout, agent)?
         };
         recorder.turn = caller::calling_turn(project);
         Ok(recorder)

@@ -8,7 +8,7 @@ use crate::support::error::Result;
 use crate::support::git_folder;
 use crate::tasks::tracker::Search;
 use crate::work::task::{self, Placed, Turn};
-use crate::work::{self, Cause, HeldHere, Recorder};
+use crate::work::{self, Cause, HeldHere};
 
 #[derive(Default)]
 pub struct LatestFiles {
@@ -19,9 +19,7 @@ pub struct LatestFiles {
 
 /// `named` is the agent that the caller has named, if any.
 pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Result<LatestFiles> {
-    let Project {
-        secrets, warnings, ..
-    } = project;
+    let warnings = &project.warnings;
     let Some(checkout) = project.checkout() else {
         return Ok(LatestFiles::default());
     };
@@ -33,25 +31,21 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
         held = held_by(project, &agent)?;
     }
     if held.is_empty() {
-        let mut looker = Recorder::for_looking(&checkout, &agent, secrets, warnings)?;
+        let mut looker = project.looker(&checkout, &agent)?;
         return Ok(LatestFiles {
             has_edits_of_no_task: !status.is_clean() && !looker.has_handed_over(status)?,
             ..LatestFiles::default()
         });
     }
 
-    let open = if dry_run {
-        Recorder::for_looking
-    } else {
-        Recorder::open
+    let mut recorder = match dry_run {
+        true => project.looker(&checkout, &agent)?,
+        false => project.recorder(&checkout, &agent)?,
     };
-    let mut recorder = open(&checkout, &agent, secrets, warnings)?;
     let files = recorder.files(Some(status))?;
     let placed = task::capture(&mut recorder, &held, &files, Cause::Hook, Turn::Unknown)?;
     let is_work = placed.iter().any(|it| !matches!(it, Placed::Elsewhere(_)));
-    let is_unpushed = |head| {
-        Ok::<_, anyhow::Error>(checkout.count_beyond(head, &["--max-count=1", "--remotes"])? > 0)
-    };
+    let is_unpushed = |head| checkout.has_beyond(head, &["--remotes"]);
     let has_changes_to_tell_of = placed.iter().any(|it| matches!(it, Placed::Elsewhere(_)))
         && (!files.changes.is_empty() || files.head().map_or(Ok(false), is_unpushed)?);
     for (HeldHere { task_id, .. }, placed) in held.iter().zip(&placed) {

@@ -10,8 +10,7 @@ pub fn annotations(state: &PartialState) -> String {
     let overview = Overview::of(state);
     let of_job = |at: usize| {
         let job = &overview.index.jobs[at];
-        let mut why = job::why(job, &overview);
-        why.extend(why.is_empty().then(|| format!("It is {}.", job.state())));
+        let why = job::why_or_state(job, &overview);
         annotation(&units::title(&job.task.title), &why)
     };
     let troubles = night::troubles(state).into_iter();

@@ -87,6 +87,12 @@ pub fn why<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Vec<String> {
     }
 }
 
+/// As [`why`], where something must be said.
+pub fn why_or_state<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Vec<String> {
+    let why = Some(why(job, overview)).filter(|why| !why.is_empty());
+    why.unwrap_or_else(|| vec![format!("It is {}.", job.state().replace('_', " "))])
+}
+
 /// Why a job that is done may not be what it seems.
 pub fn doubts(job: &Job<'_>, state: &PartialState) -> Vec<String> {
     let task = job.task;

@@ -1,8 +1,9 @@
 //! The longest chain of unfinished jobs in which each waits on the one before. No run can end sooner than it does.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::overview::Overview;
+use crate::tasks::sorted;
 
 pub struct Chain {
     /// Positions in the overview's jobs, starting with the one that waits on no other.
@@ -20,26 +21,23 @@ pub fn longest(overview: &Overview<'_>) -> Option<Chain> {
         .filter(|(_, job)| job.is_unfinished())
         .map(|(at, job)| (&*job.task.id, at))
         .collect();
-    let (mut waiting_on, mut unmet) = (vec![Vec::new(); jobs.len()], vec![0; jobs.len()]);
-    for (at, job) in jobs.iter().enumerate() {
-        for other in overview
-            .waits_of(job)
+    let waits_of = |job| {
+        let waits = overview.waits_of(job);
+        waits
             .iter()
-            .filter_map(|wait| position.get(wait.task_id?))
-        {
-            waiting_on[*other].push(at);
-            unmet[at] += 1;
-        }
-    }
+            .filter_map(|wait| position.get(wait.task_id?).copied())
+            .collect()
+    };
+    let waits: Vec<BTreeSet<usize>> = jobs.iter().map(waits_of).collect();
+    let order = sorted(&waits);
+
     // For each job: the length of the longest chain that ends in it, and the job before it there.
     let mut best: Vec<(usize, Option<usize>)> = vec![(1, None); jobs.len()];
-    let mut ready: Vec<usize> = (0..jobs.len()).filter(|at| unmet[*at] == 0).collect();
-    while let Some(at) = ready.pop() {
-        for next in &waiting_on[at] {
-            best[*next] = best[*next].max((best[at].0 + 1, Some(at)));
-            unmet[*next] -= 1;
-            ready.extend((unmet[*next] == 0).then_some(next));
-        }
+    for at in &order {
+        let longest = waits[*at]
+            .iter()
+            .map(|other| (best[*other].0 + 1, Some(*other)));
+        best[*at] = longest.max().unwrap_or(best[*at]);
     }
     let last = (0..jobs.len())
         .rev()
@@ -48,17 +46,13 @@ pub fn longest(overview: &Overview<'_>) -> Option<Chain> {
     let mut chain: Vec<usize> = std::iter::successors(Some(last), |at| best[*at].1).collect();
     chain.reverse();
 
-    let (mut is_held_up, mut pending) = (vec![false; jobs.len()], vec![chain[0]]);
-    while let Some(at) = pending.pop() {
-        pending.extend(
-            waiting_on[at]
-                .iter()
-                .filter(|next| !std::mem::replace(&mut is_held_up[**next], true)),
-        );
+    let mut held_up = BTreeSet::from([chain[0]]);
+    for at in order {
+        held_up.extend((!waits[at].is_disjoint(&held_up)).then_some(at));
     }
     Some(Chain {
         jobs: chain,
-        held_up: is_held_up.iter().filter(|is| **is).count(),
+        held_up: held_up.len() - 1,
     })
 }
 

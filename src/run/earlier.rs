@@ -7,12 +7,13 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::snapshot::PartialState;
 use super::snapshot::record::EarlierRuns;
-use super::snapshot::{PartialState, store};
 use crate::git::{Checkout, CommitId};
 use crate::project::Project;
 use crate::support::atomic;
 use crate::support::error::Result;
+use crate::support::folder::remove_if_there;
 use crate::support::input::{self, MAX_DOCUMENT};
 use crate::tasks::{CodeState, Job, JobIndex, Phase, Task, jobs};
 use crate::work::{Capture, merge_run};
@@ -44,7 +45,7 @@ pub fn remember(project: &Project, state: &PartialState, planned: HashSet<String
 }
 
 pub fn forget(project: &Project) -> Result<()> {
-    store::remove(&project.workspace.runtime(FILE))
+    Ok(remove_if_there(&project.workspace.runtime(FILE))?)
 }
 
 pub fn is_remembered(project: &Project) -> bool {
@@ -74,7 +75,7 @@ pub fn carry(earlier: &PartialState, tasks: &mut Vec<Task>) -> EarlierRuns {
     retain_jobs(&mut left, |job| {
         job.attempts().all(|it| !successors.contains_key(&it.id))
     });
-    let index = JobIndex::of(earlier.tasks.as_deref().unwrap_or_default());
+    let index = JobIndex::of(earlier.all_tasks());
     for mut task in left.tasks.into_iter().flatten() {
         for id in &mut task.depends_on {
             let successor = index.get(id).and_then(|it| successors.get(&it.task.id));

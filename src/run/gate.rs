@@ -143,7 +143,7 @@ impl Gate {
             ));
         }
         let regressed: HashSet<&String> = changes.regressed.iter().map(|it| &it.id).collect();
-        let index = JobIndex::of(state.tasks.as_deref().unwrap_or_default());
+        let index = JobIndex::of(state.all_tasks());
         let jobs = &index.jobs;
         let stranded = index.stranded();
         // The local list has no orchestrator, and none merges for an agent that took its task itself.

@@ -46,7 +46,7 @@ pub struct OpenQuestion<'a> {
 
 impl<'a> Overview<'a> {
     pub fn of(state: &'a PartialState) -> Self {
-        let tasks = state.tasks.as_deref().unwrap_or_default();
+        let tasks = state.all_tasks();
         let index = JobIndex::of(tasks);
         let mut parts: HashMap<&str, Vec<&str>> = HashMap::new();
         for job in index.jobs.iter().filter(|job| job.is_unfinished()) {

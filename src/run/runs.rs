@@ -165,7 +165,7 @@ impl JobHistory<'_> {
 impl RunSummary {
     fn of(project: &Project, snapshot: &StoredSnapshot) -> Self {
         let state = &snapshot.state;
-        let tasks = state.tasks.as_deref().unwrap_or_default();
+        let tasks = state.all_tasks();
         let jobs = jobs(tasks);
         let last = SnapshotSummary::of(snapshot, &project.secrets);
         let result = |job: &Job<'_>| {

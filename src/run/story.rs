@@ -53,7 +53,7 @@ pub fn story<'a>(
     agent: Option<String>,
     is_past: bool,
 ) -> Result<JobStory<'a>> {
-    let tasks = state.tasks.as_deref().unwrap_or_default();
+    let tasks = state.all_tasks();
     let overview = Overview::of(state);
     let typed = match typed {
         Some(typed) => typed.to_owned(),

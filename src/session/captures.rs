@@ -17,7 +17,7 @@ use crate::support::ids;
 use crate::work::kept::{self, RefName};
 use crate::work::steps::Step;
 use crate::work::steps::select::Steps;
-use crate::work::{Capture, Cause, LeftOut, Recorder, compare, is_state_job, log, state};
+use crate::work::{Capture, Cause, LeftOut, compare, is_state_job, log, state};
 
 const MOST_FILES: usize = 100;
 
@@ -47,8 +47,7 @@ pub struct ListedCapture {
     pub task_id: Option<String>,
     pub branch: Option<String>,
     pub head: Option<String>,
-    /// It is always null, since a capture has none.
-    pub base: Option<String>,
+
     /// The capture before it in the same checkout.
     pub previous: Option<String>,
     pub operation: Option<String>,
@@ -61,7 +60,7 @@ pub struct ListedCapture {
 }
 
 texts!(ListedCapture {
-    commit, agent, task_id, branch, head, base, previous, operation, files, left_out, step
+    commit, agent, task_id, branch, head, previous, operation, files, left_out, step
 } beside { made_at, cause, file_count });
 
 #[derive(Serialize)]
@@ -124,7 +123,7 @@ pub fn list(project: &Project, typed: Option<&str>, last: usize) -> Result<Captu
     let has_more = captures.len() > last;
     captures.truncate(last);
 
-    let recorder = Recorder::for_looking(&checkout, "sdd", &project.secrets, &project.warnings)?;
+    let recorder = project.looker(&checkout, "sdd")?;
     let all_steps = recorder.steps()?;
     let steps = Steps::new(&all_steps);
     let describe = |capture: &Capture| {
@@ -251,7 +250,7 @@ fn listed(capture: &Capture, mut files: Vec<String>, step: Option<ListedStep>) -
             .map(str::to_owned),
         branch: capture.branch().map(ToString::to_string),
         head: capture.head().map(ToString::to_string),
-        base: None,
+
         previous: capture.facts.previous.as_ref().map(ToString::to_string),
         operation: capture.facts.operation.clone(),
         files,

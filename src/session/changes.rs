@@ -171,10 +171,7 @@ impl<'a> FilesNow<'a> {
         if checkout.branch()? != last.branch || checkout.those_here(&ends)?.len() < ends.len() {
             return Ok(BTreeSet::new());
         }
-        let changed = checkout.all_differences(
-            &checkout.tree_of(first)?,
-            &checkout.tree_of(last.head.as_ref())?,
-        )?;
+        let changed = checkout.changes_between(first, last.head.as_ref())?;
         Ok(self.redacted(names(changed.keys())))
     }
 

@@ -16,13 +16,14 @@ use crate::support::error::Result;
 use crate::support::process;
 use crate::support::record::short_digest;
 use crate::support::threads::both;
-use crate::support::words::{clip, clip_middle, without_colour};
+use crate::support::words::clip_middle;
+use crate::support::words::last_lines;
 use crate::tasks::tracker::Search;
 use crate::tasks::{HeldTask, Task};
 use crate::work::steps::calls::{Caller, Tool};
 use crate::work::steps::hook::{self, CapturedStep, Moment};
 use crate::work::task::Turn;
-use crate::work::{self, Fingerprint, HeldHere, Recorder, log};
+use crate::work::{self, Fingerprint, HeldHere, log};
 
 /// These are counted in characters.
 const LONGEST_PROMPT: usize = 4000;
@@ -250,7 +251,10 @@ impl<'a> Follower<'a> {
         let mut elsewhere = None;
         if is_heard && !step.is_work && !step.written.is_empty() && !own.held.is_empty() {
             let held = self.to_capture(&own);
-            elsewhere = hook::task_to_tell_of(&mut self.recorder(&own)?, &held)?;
+            elsewhere = hook::task_to_tell_of(
+                &mut self.project.recorder(&self.checkout, &own.agent)?,
+                &held,
+            )?;
         }
         let mut to_note = Vec::new();
         if may_remind && step.has_changed {
@@ -352,7 +356,7 @@ impl<'a> Follower<'a> {
         turn: Turn,
     ) -> Result<CapturedStep> {
         let project = self.project;
-        let mut recorder = self.recorder(own)?;
+        let mut recorder = project.recorder(&self.checkout, &own.agent)?;
         let caller = Caller {
             turn: self.session.current_turn(),
             subagent: self.subagent.clone(),
@@ -380,13 +384,6 @@ impl<'a> Follower<'a> {
             failure::record(project, work::UNFINISHED_WRITE);
         }
         Ok(step)
-    }
-
-    fn recorder<'r>(&'r self, own: &'r OwnTasks<'_>) -> anyhow::Result<Recorder<'r>> {
-        let Project {
-            secrets, warnings, ..
-        } = self.project;
-        Recorder::open(&self.checkout, &own.agent, secrets, warnings)
     }
 
     fn to_capture(&self, own: &OwnTasks<'_>) -> Vec<HeldHere> {
@@ -447,20 +444,11 @@ impl<'a> Follower<'a> {
     }
 
     fn last_lines(&self, output: &str) -> String {
-        let searched = without_colour(&clip_middle(output, LONGEST_SEARCHED));
-        let output = self.project.secrets.redacted(searched);
-        let lines = output
-            .lines()
-            .map(str::trim_end)
-            .filter(|it| !it.is_empty());
-        let mut last = Vec::from_iter(
-            lines
-                .rev()
-                .take(MOST_LINES)
-                .map(|it| clip(it, LONGEST_COMMAND)),
-        );
-        last.reverse();
-        last.join("\n")
+        let output = self
+            .project
+            .secrets
+            .redacted(clip_middle(output, LONGEST_SEARCHED));
+        last_lines(&output, MOST_LINES, LONGEST_COMMAND).join("\n")
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut ClientSession) -> T) -> Result<T> {

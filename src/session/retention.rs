@@ -10,7 +10,7 @@ use crate::project::Project;
 use crate::support::error::Result;
 use crate::tasks::Detail;
 use crate::work::kept::{self, RefName};
-use crate::work::{Capture, Cause, Recorder, log};
+use crate::work::{Capture, Cause, log};
 
 #[derive(Default, Serialize)]
 pub struct PrunedWork {
@@ -67,7 +67,8 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
     }
     if !dry_run {
         caller::expire(project, within)?;
-        Recorder::open(&checkout, "sdd", &project.secrets, &project.warnings)?
+        project
+            .recorder(&checkout, "sdd")?
             .forget_steps(oldest_kept)?;
     }
     let with_ref: HashSet<_> = refs.iter().map(|kept| &kept.commit).collect();

@@ -1,7 +1,6 @@
 //! Takes the caller's last action back, or brings back what an undo took.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -13,6 +12,7 @@ use crate::notes::capturing::{self, Writer, find_capture, write_error};
 use crate::project::Project;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
+use crate::support::folder::remove_if_there;
 use crate::support::words::quoted;
 use crate::work::steps::select::{Selection, Steps, is_callers};
 use crate::work::steps::{Step, store};
@@ -154,11 +154,9 @@ pub fn reverse(
 /// Says that the user has been told of the last undo or redo, so that the next one goes further.
 pub fn mark_reported(project: &Project) {
     let file = project.checkout().map(|it| unreported_file(&it));
-    if let Some(Err(error)) = file.map(fs::remove_file)
-        && error.kind() != ErrorKind::NotFound
-    {
+    if let Some(Err(error)) = file.as_deref().map(remove_if_there) {
         project.warnings.add(format!(
-            "the same command will only report this again, since the git folder cannot be written: {error}"
+            "the same command will only report this again: {error:#}"
         ));
     }
 }

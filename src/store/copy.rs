@@ -3,7 +3,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::ensure;
 use serde::de::IgnoredAny;
@@ -13,40 +12,25 @@ use super::place::Place;
 use super::{NOTES, Store, TASKS};
 use crate::support::ids::TASK_KEY_PREFIX;
 use crate::support::input::{self, MAX_DOCUMENT};
+use crate::support::stamp::{is_settled, settled_stamp, settled_until};
 use crate::support::{atomic, folder, record};
 
-/// A file system's clock may lag the system's by up to this many seconds.
-const CLOCK_LAG: f64 = 0.05;
-
-/// How far the git folder has caught up with one other place. Times are in Unix seconds.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+/// How far the git folder has caught up with one other place.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct CopiedSoFar {
-    /// The folders of notes that last changed before this time have been copied.
+    /// The folders of notes that last changed before this time, in Unix seconds, have been copied.
     notes_until: f64,
-    /// When the two folders of the list had last changed, once the git folder had all of its records.
-    list: Option<ListTimes>,
+    /// The stamps of the two folders of the list, once the git folder had all of its records.
+    list: Option<String>,
 }
 
-type ListTimes = [Option<f64>; 2];
-
-/// When each place's copy of a folder last changed.
-#[derive(PartialEq)]
-pub struct FolderTimes(Vec<Option<f64>>);
-
 impl Store {
-    /// Returns `None` if a copy of `folder` has only just changed, and so could change again without a new time.
-    pub fn settled_times(&self, folder: &str) -> Option<FolderTimes> {
-        let now = settled_until();
-        let mut times = Vec::new();
-        for location in self.locations(folder) {
-            match location.metadata() {
-                Ok(metadata) => times.push(Some(
-                    folder::changed_at(&metadata).filter(|time| is_settled(*time, now))?,
-                )),
-                Err(_) => times.push(None),
-            }
-        }
-        Some(FolderTimes(times))
+    /// The stamps of all the copies of `folder`, unless one has only just changed.
+    pub fn stamp_of(&self, folder: &str) -> Option<String> {
+        self.locations(folder)
+            .iter()
+            .map(|it| settled_stamp(it))
+            .collect()
     }
 
     /// Copies the records of every folder that has changed since the last time. In the usual case that is none, and
@@ -54,17 +38,12 @@ impl Store {
     pub(super) fn catch_up(&self, place: &Place, git: &Place, index: &Path) -> anyhow::Result<()> {
         let now = settled_until();
         let before = copied_so_far(place, git);
-        let mut after = CopiedSoFar { ..before };
+        let mut after = before.clone();
 
-        let times = list_times(place, git);
-        if times[0].is_some() && before.list != Some(times) {
+        let stamp = list_stamp(place, git);
+        if place.records.join(TASKS).exists() && (stamp.is_none() || before.list != stamp) {
             self.copy_folder(TASKS)?;
-            // A folder that has only just changed could change again without a new time.
-            after.list = times
-                .iter()
-                .flatten()
-                .all(|time| is_settled(*time, now))
-                .then_some(times);
+            after.list = stamp;
         }
 
         // A whole `.sdd/` that was moved here keeps the times of the folders inside it.
@@ -101,11 +80,11 @@ impl Store {
 /// Whether the git folder is known to have every record of the list in `place`. A list may have 50,000 files, and
 /// nearly every command reads it, so it is worth not listing it twice.
 pub fn has_whole_list(place: &Place, git: &Place) -> bool {
-    copied_so_far(place, git).list == Some(list_times(place, git))
+    list_stamp(place, git).is_some_and(|stamp| copied_so_far(place, git).list == Some(stamp))
 }
 
-fn list_times(place: &Place, git: &Place) -> ListTimes {
-    [place, git].map(|place| folder::changed_at(&place.records.join(TASKS).metadata().ok()?))
+fn list_stamp(place: &Place, git: &Place) -> Option<String> {
+    Some(settled_stamp(&place.records.join(TASKS))? + &settled_stamp(&git.records.join(TASKS))?)
 }
 
 fn copied_so_far(place: &Place, git: &Place) -> CopiedSoFar {
@@ -152,16 +131,5 @@ fn copy_if_whole(from: &Path, to: &Path) -> anyhow::Result<()> {
 }
 
 fn has_changed(path: &Path, since: f64) -> bool {
-    path.metadata()
-        .is_ok_and(|file| folder::changed_at(&file).is_none_or(|time| !is_settled(time, since)))
-}
-
-fn settled_until() -> f64 {
-    folder::unix_seconds(Ok(SystemTime::now())).unwrap_or(0.0) - CLOCK_LAG
-}
-
-/// Whether a file's `time` is surely before `moment`. Some file systems round times down, by up to two seconds.
-fn is_settled(time: f64, moment: f64) -> bool {
-    let rounding = if time.fract() == 0.0 { 2.0 } else { 0.0 };
-    time + rounding < moment
+    path.metadata().is_ok_and(|file| !is_settled(&file, since))
 }

@@ -71,3 +71,21 @@ pub fn serialize_optional_path<S: Serializer>(
         .map(|path| path.to_string_lossy())
         .serialize(serializer)
 }
+
+/// Gives `None` if there is no such file.
+pub fn read_if_there(path: &Path) -> anyhow::Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => read
+            .map(Some)
+            .with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+/// Removes a file, unless it is gone already.
+pub fn remove_if_there(path: &Path) -> anyhow::Result<()> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removal => removal.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}

@@ -11,5 +11,6 @@ pub mod input;
 pub mod lock;
 pub mod process;
 pub mod record;
+pub mod stamp;
 pub mod threads;
 pub mod words;

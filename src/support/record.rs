@@ -13,16 +13,17 @@ const ID_LENGTH: usize = 20;
 /// An id that sorts by `now`, and that no other process or machine will make.
 pub fn new_id(now: DateTime<Utc>) -> String {
     use std::hash::{BuildHasher, RandomState};
-    let random = digest(
-        &RandomState::new()
-            .hash_one(std::process::id())
-            .to_le_bytes(),
-    );
-    format!("{:011x}{random}", now.timestamp_millis().max(0))[..ID_LENGTH].to_owned()
+    let random = RandomState::new().hash_one(std::process::id());
+    format!("{:011x}{random:016x}", now.timestamp_millis().max(0))[..ID_LENGTH].to_owned()
 }
 
 pub fn is_id(text: &str) -> bool {
-    text.len() == ID_LENGTH
+    is_hex(text, ID_LENGTH)
+}
+
+/// Whether `text` is so many hexadecimal digits, in small letters.
+pub fn is_hex(text: &str, digits: usize) -> bool {
+    text.len() == digits
         && text
             .bytes()
             .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
@@ -46,13 +47,5 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 pub fn short_digest(text: &str) -> String {
-    digest(text.as_bytes())[..16].to_owned()
-}
-
-fn digest(bytes: &[u8]) -> String {
-    hex(&Sha256::digest(bytes))
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&Sha256::digest(text)[..8])
 }

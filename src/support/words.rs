@@ -111,3 +111,12 @@ pub fn clip_bytes(text: &str, most: usize) -> String {
 pub fn quoted(text: &str) -> String {
     shlex::try_quote(text).unwrap_or_default().into_owned()
 }
+
+/// The last `most` lines of a program's output that are not blank, each cut to `length` characters.
+pub fn last_lines(output: &str, most: usize, length: usize) -> Vec<String> {
+    let output = without_colour(output);
+    let lines = output.lines().map(str::trim_end);
+    let lines = Vec::from_iter(lines.filter(|line| !line.is_empty()));
+    let last = &lines[lines.len().saturating_sub(most)..];
+    last.iter().map(|line| clip(line, length)).collect()
+}

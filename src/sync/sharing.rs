@@ -15,7 +15,7 @@ use crate::support::record::short_digest;
 use crate::support::words::quoted;
 use crate::work::door::Occasion;
 use crate::work::task::{self, Turn};
-use crate::work::{Cause, Recorder, state};
+use crate::work::{Cause, state};
 
 /// It has a digest of each remote's URL, by a digest of its name. A name could come to stand for another place, and
 /// either can have a secret.
@@ -88,12 +88,12 @@ fn states(project: &Project, occasion: Occasion) -> Result<Vec<Ref>> {
             continue;
         }
         let agent = agent::named_or_own(None, project)?;
-        let open = match occasion {
-            Occasion::DryRun => Recorder::for_looking,
-            _ => Recorder::open,
-        };
+
         let recap = travel::pack(project)?;
-        let mut recorder = open(checkout, &agent, &project.secrets, &project.warnings)?;
+        let mut recorder = match occasion {
+            Occasion::DryRun => project.looker(checkout, &agent)?,
+            _ => project.recorder(checkout, &agent)?,
+        };
         let is_here = checkout.top() == here.top();
         if occasion != Occasion::Unasked && (is_here || !recap.sessions.is_empty()) {
             let files = recorder.files(None)?;

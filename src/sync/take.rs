@@ -16,7 +16,7 @@ use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::words::{age, clip, quoted};
 use crate::tasks::{JobIndex, Phase, Task, prefix};
-use crate::work::{Capture, Recorder, kept, state};
+use crate::work::{Capture, kept, state};
 
 pub struct Taken {
     pub arrival: Arrival,
@@ -113,8 +113,7 @@ pub fn take(
     if let Some(state) = state.filter(|_| is_done) {
         travel::receive(project, state, &checkout.position()?)?;
         if matches!(arrival, Arrival::Task(_)) {
-            let mut recorder =
-                Recorder::open(&checkout, &agent, &project.secrets, &project.warnings)?;
+            let mut recorder = project.recorder(&checkout, &agent)?;
             state::note_as_had(&mut recorder, state)?;
         }
     }
@@ -169,7 +168,7 @@ fn choose<'a>(
     };
     let mut with_task = Vec::new();
     for task in &in_flight.own {
-        for work in kept::last_of_each_track(checkout, &kept::refs(checkout, Some(&task.id))?)? {
+        for work in kept::work_of(checkout, &task.id)? {
             let is_its =
                 |state: &&Capture| state.agent == work.agent && state.branch() == work.branch();
             with_task.extend(named.iter().any(is_its).then(|| task.id.clone()));
@@ -180,7 +179,7 @@ fn choose<'a>(
         in_flight.own.retain(|task| with_task.contains(&task.id));
     }
     // What this checkout has had is offered again only if there is nothing else.
-    let looker = Recorder::for_looking(checkout, agent, &project.secrets, &project.warnings)?;
+    let looker = project.looker(checkout, agent)?;
     let mut new = Vec::new();
     for state in &named {
         new.extend(state::as_had(&looker, state)?.is_none().then_some(*state));
@@ -311,7 +310,7 @@ fn person_of(workflow: &Workflow<'_>, checkout: &Checkout, task: &Task) -> Resul
     let holder = holder
         .holder_name()
         .filter(|_| task.phase() == Phase::InFlight);
-    let captures = kept::last_of_each_track(checkout, &kept::refs(checkout, Some(&task.id))?)?;
+    let captures = kept::work_of(checkout, &task.id)?;
     let last = captures
         .into_iter()
         .rfind(|it| holder.is_none_or(|holder| it.agent == holder));

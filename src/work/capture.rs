@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::track::{Progress, Track};
 use super::vector::{CaptureMark, VersionVector};
 use crate::git::{Branch, CommitId, Position, TreeId, TreePath};
+use crate::git::{Checkout, Differences};
 use crate::secrets::Secrets;
 use crate::support::ids;
 
@@ -230,6 +231,11 @@ impl Capture {
         };
         vector.add(self.track(), mark);
         vector
+    }
+
+    /// What it has that is not committed.
+    pub fn edits(&self, checkout: &Checkout) -> anyhow::Result<Differences> {
+        checkout.differences(&checkout.tree_of(self.head())?, &self.tree)
     }
 
     pub fn progress(&self) -> Progress {

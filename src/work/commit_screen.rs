@@ -129,7 +129,7 @@ impl Door<'_> {
         let keepers = ["--branches", "--tags", "--remotes", "--glob=refs/graveyard"];
         let is_kept = checkout.tip_of(branch)?.as_ref() == Some(head)
             || self.screen.privacy.allows(head, &TreePath::default())
-            || checkout.count_beyond(head, &keepers)? == 0;
+            || !checkout.has_beyond(head, &keepers)?;
         Ok((!is_kept).then(|| Finding {
             commit: head.clone(),
             path: None,

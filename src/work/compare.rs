@@ -34,7 +34,7 @@ pub fn gone_edits(
     then: &Capture,
     now: &TreeId,
 ) -> anyhow::Result<Vec<String>> {
-    let edits = checkout.differences(&checkout.tree_of(then.head())?, &then.tree)?;
+    let edits = then.edits(checkout)?;
     let mut gone = Vec::new();
     for (path, since) in checkout.differences(&then.tree, now)? {
         if let Some(edit) = edits.get(&path)

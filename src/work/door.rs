@@ -309,8 +309,5 @@ fn last_given(checkout: &Checkout, work: &Capture) -> anyhow::Result<Option<Capt
 }
 
 fn edits_of(checkout: &Checkout, capture: Option<&Capture>) -> anyhow::Result<Differences> {
-    match capture {
-        Some(it) => checkout.differences(&checkout.tree_of(it.head())?, &it.tree),
-        None => Ok(Differences::new()),
-    }
+    capture.map_or(Ok(Differences::new()), |it| it.edits(checkout))
 }

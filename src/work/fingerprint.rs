@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::git::path::mode_of;
 use crate::git::{Checkout, GitStatus, TreePath};
 use crate::support::record::short_digest;
+use crate::support::stamp;
 
 pub struct Fingerprint {
     pub digest: String,
@@ -24,24 +24,7 @@ impl Fingerprint {
     }
 }
 
-/// It is empty if nothing is at `path`.
-///
-/// A program can keep a file's size and set its time back. As git does, this also takes the time that only the system sets.
+/// It is empty if nothing is at `path`. A link has a stamp of its own.
 pub(super) fn stamp_of(path: &TreePath, top: &Path) -> String {
-    let Ok(file) = &path.under(top).symlink_metadata() else {
-        return String::new();
-    };
-    #[cfg(unix)]
-    let changed = {
-        use std::os::unix::fs::MetadataExt;
-        (file.ctime(), file.ctime_nsec(), file.ino())
-    };
-    #[cfg(not(unix))]
-    let changed = file.created().ok();
-    let modified = file.modified().ok();
-    format!(
-        "{:?} {} {modified:?} {changed:?}",
-        mode_of(file),
-        file.len()
-    )
+    stamp::of_metadata(path.under(top).symlink_metadata())
 }

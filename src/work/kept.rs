@@ -106,6 +106,11 @@ pub fn refs(checkout: &Checkout, task_id: Option<&str>) -> anyhow::Result<Vec<Re
     checkout.refs(&[folder.as_deref().unwrap_or(REFS)])
 }
 
+/// The last capture of each of a task's tracks, oldest claim first.
+pub fn work_of(checkout: &Checkout, task_id: &str) -> anyhow::Result<Vec<Capture>> {
+    last_of_each_track(checkout, &refs(checkout, Some(task_id))?)
+}
+
 /// The last capture of each track among a task's `refs`, oldest claim first.
 pub fn last_of_each_track(checkout: &Checkout, refs: &[Ref]) -> anyhow::Result<Vec<Capture>> {
     let mut last: BTreeMap<&str, &Ref> = BTreeMap::new();

@@ -3,9 +3,6 @@
 //! It is in the checkout's own git folder, so that it goes when a worktree does. Losing it loses no capture.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io::ErrorKind;
-use std::path::Path;
 
 use anyhow::{Context, ensure};
 use chrono::Utc;
@@ -21,6 +18,8 @@ use super::steps::{Step, Watched};
 use super::track::{Track, is_state_job};
 use crate::git::Checkout;
 use crate::support::error::Warnings;
+use crate::support::folder::read_if_there;
+use crate::support::stamp::inode_of;
 use crate::support::{atomic, record};
 
 const MEMORY: &str = "sdd-captures";
@@ -75,17 +74,12 @@ pub fn was_noted_here(checkout: &Checkout, commit: &str) -> bool {
 impl Memory {
     pub fn read(checkout: &Checkout, warnings: &Warnings) -> anyhow::Result<Self> {
         let path = checkout.git_folder().join(MEMORY);
-        let known = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            read => {
-                let bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
-                // A power cut may have left the file empty.
-                let damaged = |_: &_| {
-                    warnings.add("this checkout's record of which branch each task is on was damaged, and is begun anew")
-                };
-                Self::parse(&bytes).inspect_err(damaged).ok()
-            }
+        // A power cut may have left the file empty.
+        let damaged = |_: &_| {
+            warnings.add("this checkout's record of which branch each task is on was damaged, and is begun anew")
         };
+        let known =
+            read_if_there(&path)?.and_then(|bytes| Self::parse(&bytes).inspect_err(damaged).ok());
         let mut memory = known.unwrap_or_else(|| Self {
             format_version: FORMAT_VERSION,
             id: new_id(),
@@ -98,7 +92,8 @@ impl Memory {
             path.display()
         );
         // If a copy went on under the same ids, its captures and those of the original would replace each other.
-        let inode = inode_of(&checkout.git_folder());
+        let folder = checkout.git_folder().metadata().ok();
+        let inode = folder.as_ref().and_then(inode_of);
         if std::mem::replace(&mut memory.inode, inode).is_some_and(|known| Some(known) != inode) {
             for track in &mut memory.tracks {
                 track.id = new_id();
@@ -170,14 +165,6 @@ impl SinceExpiry {
             || self.bytes >= super::log::MOST_BYTES / 10
             || Utc::now().timestamp().abs_diff(self.at) >= DAY
     }
-}
-
-fn inode_of(folder: &Path) -> Option<u64> {
-    let metadata = folder.metadata().ok();
-    #[cfg(unix)]
-    return metadata.map(|folder| std::os::unix::fs::MetadataExt::ino(&folder));
-    #[cfg(not(unix))]
-    metadata.and(None)
 }
 
 pub fn new_id() -> String {

@@ -143,7 +143,7 @@ fn read_facts(
             .eq_ignore_ascii_case(&checkout.committer_address())
     {
         let merged: Vec<&str> = defaults.iter().map(|(_, tip)| &**tip).collect();
-        facts.is_somebody_elses = checkout.count_beyond(head, &merged)? > 0;
+        facts.is_somebody_elses = checkout.has_beyond(head, &merged)?;
     }
     Ok(facts)
 }

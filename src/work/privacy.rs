@@ -3,8 +3,8 @@
 //! It is one file that all worktrees share. Lines are only ever added, so no lock is needed and none is lost.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::fs::File;
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -13,6 +13,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::files::Files;
 use super::memory::Memory;
 use crate::git::{Checkout, Differences, GitStatus, Paths, ScratchIndex, TreePath};
+use crate::support::folder::read_if_there;
 
 const FILE: &str = "sdd-privacy";
 /// A line is one of these words, or else the id of an object that was allowed, and then a path.
@@ -35,10 +36,7 @@ pub struct Privacy {
 impl Privacy {
     pub fn read(checkout: &Checkout) -> anyhow::Result<Self> {
         let file = checkout.common_folder().join(FILE);
-        let bytes = match fs::read(&file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            read => read.with_context(|| format!("cannot read {}", file.display()))?,
-        };
+        let bytes = read_if_there(&file)?.unwrap_or_default();
         let mut privacy = Self {
             file,
             ..Self::default()

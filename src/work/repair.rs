@@ -1,16 +1,13 @@
 //! Clears up what a killed hook, or a `git gc --prune=now` beside a hook, has done to this checkout's own refs.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::time::Duration;
-
-use anyhow::Context;
 
 use super::capture::Capture;
 use super::files::Files;
 use super::log;
 use super::memory::Memory;
 use crate::git::{Checkout, CommitId};
+use crate::support::folder::remove_if_there;
 
 /// Git holds the lock of a ref for an instant, so one that lasts this long has lost its process.
 const STALE_AFTER: Duration = Duration::from_secs(1);
@@ -25,14 +22,9 @@ pub fn remove_stale_locks<'a>(
     let common = checkout.common_folder();
     for reference in refs {
         let lock = common.join(format!("{reference}.lock"));
-        if !lock.exists() {
-            continue;
-        }
-        std::thread::sleep(STALE_AFTER);
-        if let Err(error) = fs::remove_file(&lock)
-            && error.kind() != ErrorKind::NotFound
-        {
-            return Err(error).with_context(|| format!("cannot remove {}", lock.display()));
+        if lock.exists() {
+            std::thread::sleep(STALE_AFTER);
+            remove_if_there(&lock)?;
         }
     }
     Ok(())

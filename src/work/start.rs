@@ -82,8 +82,7 @@ fn forgotten_capture(
     files: &Files,
 ) -> anyhow::Result<Option<Capture>> {
     let checkout = recorder.checkout;
-    let refs = kept::refs(checkout, Some(&task.task_id))?;
-    let mut captures = kept::last_of_each_track(checkout, &refs)?;
+    let mut captures = kept::work_of(checkout, &task.task_id)?;
     captures.retain(|it| {
         it.agent == recorder.agent && it.facts.position.branch == files.position.branch
     });
@@ -100,10 +99,10 @@ fn may_have_work(recorder: &Recorder<'_>, files: &Files) -> anyhow::Result<bool>
         return Ok(!files.changes.is_empty());
     };
     let branch = files.position.branch.as_deref().unwrap_or_default();
-    let [own, pushed] = [
+    let (own, pushed) = (
         format!("--exclude={branch}"),
         format!("--exclude=*/{branch}"),
-    ];
-    let others = ["--max-count=1", &own, "--branches", &pushed, "--remotes"];
-    Ok(recorder.checkout.count_beyond(head, &others)? > 0)
+    );
+    let others = [&own, "--branches", &pushed, "--remotes"];
+    recorder.checkout.has_beyond(head, &others)
 }

@@ -69,13 +69,10 @@ pub fn keep(
     let mut track = track_on(recorder, at_rest.branch());
     go_on_from_last_branch(recorder, &mut track, &files)?;
     let replaces_another = track.had.latest.keys().any(|id| *id != track.id);
-    if recap.sessions.is_empty() && files.changes.is_empty() && !replaces_another {
-        let unpushed = files
-            .head()
-            .map(|head| checkout.count_beyond(head, &["--max-count=1", "--remotes"]));
-        if unpushed.transpose()? < Some(1) {
-            return Ok(None);
-        }
+    let is_unpushed = |head| checkout.has_beyond(head, &["--remotes"]);
+    let is_bare = recap.sessions.is_empty() && files.changes.is_empty() && !replaces_another;
+    if is_bare && !files.head().map_or(Ok(false), is_unpushed)? {
+        return Ok(None);
     }
 
     recorder.stashes = recorder.memory.refs.stashes_now(checkout)?;

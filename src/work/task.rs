@@ -48,6 +48,17 @@ pub fn capture(
     Ok(placed)
 }
 
+/// As [`capture`], for one task.
+pub fn capture_one(
+    recorder: &mut Recorder<'_>,
+    held: &HeldHere,
+    files: &Files,
+    cause: Cause,
+    turn: Turn,
+) -> anyhow::Result<Option<Placed>> {
+    Ok(capture(recorder, std::slice::from_ref(held), files, cause, turn)?.pop())
+}
+
 /// As [`capture`], for a caller that has more to put into the memory before that is saved.
 pub(super) fn place(
     recorder: &mut Recorder<'_>,

@@ -58,8 +58,9 @@ impl Written {
         before: &CommitId,
         after: &CommitId,
     ) -> anyhow::Result<Self> {
-        let [old, new] = [before, after].map(|capture| checkout.tree_of(Some(capture)));
-        Ok(Self::of(&checkout.differences(&old?, &new?)?))
+        Ok(Self::of(
+            &checkout.changes_between(Some(before), Some(after))?,
+        ))
     }
 
     fn of(changes: &Differences) -> Self {
@@ -211,9 +212,9 @@ fn require_free_head(checkout: &Checkout, now: &Files, head_move: &HeadMove) -> 
         return Err(Refusal::Operation(operation.to_owned()).into());
     }
     if let Some(head) = now.head().filter(|_| now.position.branch.is_none()) {
-        let mut keepers = vec!["--max-count=1", "--branches", "--remotes", "--tags"];
+        let mut keepers = vec!["--branches", "--remotes", "--tags"];
         keepers.extend(head_move.to.head.as_deref());
-        if checkout.count_beyond(head, &keepers)? > 0 {
+        if checkout.has_beyond(head, &keepers)? {
             return Err(Refusal::Detached(head.clone()).into());
         }
     }

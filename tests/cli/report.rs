@@ -43,7 +43,7 @@ fn it_tells_the_outcome_the_troubles_the_chain_the_cost_and_each_job() {
     let died = words(&reports::died(), "");
     for expected in [
         "The run died with 0 of 5 jobs done, after 4 failed attempts.",
-        "Its last attempt failed: The tests timed out.",
+        "Last attempt failed: The tests timed out.",
         "The cost is unknown.",
     ] {
         assert!(died.contains(expected), "{died}");

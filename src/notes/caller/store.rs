@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,6 +10,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::session::ClientSession;
 use crate::project::Project;
+use crate::support::folder::remove_if_there;
 use crate::support::record::short_digest;
 use crate::support::{atomic, git_folder, lock};
 use crate::work::steps::SessionTurn;
@@ -69,11 +69,8 @@ impl SessionStore {
     /// Removes the sessions that have been silent for longer than `age`, and the oldest if there are too many.
     pub fn expire(&self, age: TimeDelta) -> anyhow::Result<()> {
         for (place, (written_at, path)) in self.files().into_iter().enumerate() {
-            if (place >= MOST_SESSIONS || Utc::now() - written_at > age)
-                && let Err(error) = fs::remove_file(&path)
-                && error.kind() != ErrorKind::NotFound
-            {
-                return Err(error).with_context(|| format!("cannot remove {}", path.display()));
+            if place >= MOST_SESSIONS || Utc::now() - written_at > age {
+                remove_if_there(&path)?;
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ use crate::project::Project;
 use crate::support::folder;
 use crate::tasks::tracker::bernstein::run::RunFiles;
 use crate::tasks::tracker::bernstein::run::salvage::Salvage;
-use crate::work::{Capture, Recorder, compare, log, task};
+use crate::work::{Capture, compare, log, task};
 
 /// `%` stands for the agent.
 const BRANCHES: [&str; 4] = [
@@ -70,8 +70,7 @@ impl LeftBehind<'_> {
         }
         let project = self.project;
         let worktree = self.checkout.worktree(worktree);
-        let mut looker =
-            Recorder::for_looking(&worktree, self.agent, &project.secrets, &project.warnings)?;
+        let mut looker = project.looker(&worktree, self.agent)?;
         task::look(&mut looker, self.task_id)
     }
 

@@ -11,7 +11,7 @@ use crate::git::Git;
 use crate::secrets::texts;
 use crate::store::workspace::Workspace;
 use crate::support::input::MIB;
-use crate::support::record::hex;
+
 use crate::work::CaptureSummary;
 
 const LARGEST_HASHED: u64 = 64 * MIB as u64;
@@ -131,5 +131,5 @@ fn content_hash(bytes: &[u8]) -> String {
             None => hasher.update(line),
         }
     }
-    hex(&hasher.finalize())
+    hex::encode(hasher.finalize())
 }

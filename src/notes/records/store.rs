@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use super::event::{FILE_PREFIX as EVENT_PREFIX, TakeoverEvent};
 use super::revision::{Rank, Revision};
 use crate::secrets::{Secrets, Texts};
-use crate::store::{FolderTimes, NOTES, Store};
+use crate::store::{NOTES, Store};
 use crate::support::error::{Error, Result, Warnings};
 use crate::support::ids::{self, TASK_KEY_PREFIX};
 use crate::support::record;
@@ -33,7 +33,7 @@ pub struct NoteStore {
 }
 
 struct Listing {
-    times: FolderTimes,
+    stamp: String,
     names: Rc<[String]>,
 }
 
@@ -251,15 +251,15 @@ impl TaskNotes<'_> {
     }
 
     fn names(&self) -> Result<Rc<[String]>> {
-        let times = self.notes.store.settled_times(&self.folder);
+        let stamp = self.notes.store.stamp_of(&self.folder);
         let mut listings = self.notes.listings.borrow_mut();
         if let Some(listing) = listings.get(&self.key)
-            && times.as_ref() == Some(&listing.times)
+            && stamp.as_ref() == Some(&listing.stamp)
         {
             return Ok(listing.names.clone());
         }
         let names: Rc<[String]> = self.notes.store.names(&self.folder)?.into();
-        if let Some(times) = times {
+        if let Some(stamp) = stamp {
             // Commands finish with one task before the next, so old listings would only take memory.
             if listings.len() >= MOST_LISTINGS {
                 listings.clear();
@@ -267,7 +267,7 @@ impl TaskNotes<'_> {
             listings.insert(
                 self.key.clone(),
                 Listing {
-                    times,
+                    stamp,
                     names: names.clone(),
                 },
             );

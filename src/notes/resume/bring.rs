@@ -200,7 +200,7 @@ impl Bringer<'_> {
             if let Some(note) = notes.rfind(|note| note.author != chosen.agent)
                 && note.work.as_ref().is_some_and(|noted| noted.file_count > 0)
                 && capture_of(checkout, &note)?.is_none()
-                && kept::last_of_each_track(checkout, &kept::refs(checkout, Some(task_id))?)?
+                && kept::work_of(checkout, task_id)?
                     .iter()
                     .all(|other| other.agent != note.author)
             {

@@ -9,7 +9,7 @@ use crate::run::overview::Overview;
 use crate::run::report::Report;
 use crate::run::snapshot::summary::Counts;
 use crate::run::snapshot::{PartialState, store};
-use crate::support::words::{count, some_of, without_colour};
+use crate::support::words::count;
 use crate::tasks::{CodeState, Group, Job, Phase, RunState};
 
 pub struct Concern {
@@ -32,7 +32,7 @@ pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<C
         (
             job,
             Look::TROUBLE,
-            trouble(job, overview) + &last_lines(job),
+            job::why_or_state(job, overview).join("\n"),
         )
     });
     let state = overview.state;
@@ -168,24 +168,4 @@ fn run_troubles(state: &PartialState, jobs: &[Job<'_>]) -> Vec<Concern> {
         ));
     }
     concerns
-}
-
-fn last_lines(job: &Job<'_>) -> String {
-    let lines = job::last_ending(job).into_iter();
-    lines.map(|line| format!("\n{line}")).collect()
-}
-
-fn trouble(job: &Job<'_>, overview: &Overview<'_>) -> String {
-    let waits: Vec<String> = overview.waits_of(job).iter().map(job::link).collect();
-    match (&job.task.reason, job.earlier_failure()) {
-        _ if job.is_unattended() => "No living agent is working on it.".to_owned(),
-        (Some(reason), _) => without_colour(reason),
-        _ if job.phase == Phase::AwaitsApproval => "It awaits approval.".to_owned(),
-        (None, Some(failed)) => format!(
-            "Its last attempt failed: {}",
-            without_colour(failed.reason.as_deref().unwrap_or("no reason was given."))
-        ),
-        (None, None) if !waits.is_empty() => format!("It waits on {}.", some_of(&waits, 3)),
-        (None, None) => "No reason was given.".to_owned(),
-    }
 }

@@ -49,7 +49,7 @@ fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {
             .hint("Bernstein pushes each merge, so change any secret in that commit"));
     }
 
-    let tasks = state.tasks.as_deref().unwrap_or_default();
+    let tasks = state.all_tasks();
     let index = JobIndex::of(tasks);
     let (mut work, mut carried) = (Vec::new(), Paths::new());
     for (job, ids) in jobs_with_traces(project, &checkout, &index)? {

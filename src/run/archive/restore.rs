@@ -19,7 +19,7 @@ use crate::sync::bundle::Bundle;
 use crate::sync::records::{self, RecordKind};
 use crate::sync::shallow;
 use crate::work::kept::RefName;
-use crate::work::{Capture, Recorder, Refusal, merge_run};
+use crate::work::{Capture, Refusal, merge_run};
 
 #[derive(Serialize)]
 pub struct Restored {
@@ -197,7 +197,7 @@ pub fn merge(
     if let Some(branch) = branch {
         message += &format!("\n\nThey were on the branch {branch}.");
     }
-    let mut recorder = Recorder::open(checkout, "sdd", &project.secrets, &project.warnings)?;
+    let mut recorder = project.recorder(checkout, "sdd")?;
     recorder.turn = crate::notes::caller::calling_turn(project);
     let error = match merge_run::merge(&mut recorder, tip, &message) {
         Ok(written) => return Ok(project.secrets.redacted_record(written.files)),

@@ -12,9 +12,9 @@ use serde_json::{Map, Value};
 use super::plan_file;
 use crate::git::Checkout;
 use crate::project::Project;
-use crate::run::snapshot::store;
 use crate::support::atomic;
 use crate::support::error::{Error, Result, Warnings};
+use crate::support::folder::remove_if_there;
 use crate::support::input::{self, MIB};
 use crate::support::process::Offspring;
 use crate::support::words::{clip, without_colour};
@@ -167,11 +167,11 @@ impl DirectMerges {
 impl Drop for DirectMerges {
     fn drop(&mut self) {
         let restored = match &self.before {
-            Some(text) => atomic::replace_text(&self.path, text).map_err(Error::from),
-            None => store::remove(&self.path),
+            Some(text) => atomic::replace_text(&self.path, text),
+            None => remove_if_there(&self.path),
         };
         if let Err(error) = restored {
-            self.warnings.add(error.to_string());
+            self.warnings.add(format!("{error:#}"));
         }
     }
 }

@@ -18,6 +18,7 @@ use crate::run::snapshot::PartialState;
 use crate::run::snapshot::store::{self, StoredSnapshot};
 use crate::support::atomic;
 use crate::support::error::{Error, Result};
+use crate::support::folder::remove_if_there;
 
 const PAGES: [&str; 3] = ["summary.md", "report.html", "junit.xml"];
 
@@ -104,8 +105,8 @@ impl Folder {
             self.incomplete = Some(path.clone());
         }
         for earlier in replaced {
-            store::remove(&earlier)?;
-            store::remove(&store::archive_beside(&earlier))?;
+            remove_if_there(&earlier)?;
+            remove_if_there(&store::archive_beside(&earlier))?;
         }
         let report = Report::of(project, StoredSnapshot { path, state })?;
         for (name, text) in PAGES.iter().zip((self.writers.pages)(&report)?) {

@@ -47,7 +47,7 @@ pub fn find(project: &Project, folder: Option<&Path>) -> Result<Option<NightBefo
                 gate.check(state, &project.warnings).is_empty()
             }
         };
-        let jobs = jobs(state.tasks.as_deref().unwrap_or_default());
+        let jobs = jobs(state.all_tasks());
         let is_over = is_green && !jobs.iter().any(Job::is_unfinished);
         let has_open_jobs = jobs.iter().any(|job| earlier::is_open(job.task));
         let had_no_task = state.tasks.as_ref().is_some_and(Vec::is_empty);

@@ -14,7 +14,7 @@ use crate::tasks::{CodeState, Job, JobIndex, Phase, Task, jobs};
 
 /// The plan leaves out the jobs that are done, so the new run can only build on their code if HEAD has it.
 pub fn warn_of_code(project: &Project, state: &PartialState) {
-    let index = JobIndex::of(state.tasks.as_deref().unwrap_or_default());
+    let index = JobIndex::of(state.all_tasks());
     let done = || {
         index
             .jobs
@@ -84,7 +84,7 @@ pub fn warn_of_signals(project: &Project, state: &PartialState) {
 
 /// A run that dies while it adds the tasks of a plan has only some of them.
 pub fn warn_of_dropped_jobs(project: &Project, state: &PartialState, file: &Path) -> Result<()> {
-    let tasks = state.tasks.as_deref().unwrap_or_default();
+    let tasks = state.all_tasks();
     let carried: HashSet<&str> = tasks.iter().flat_map(Task::planned_from).collect();
     if carried.is_empty() {
         return Ok(());
@@ -96,7 +96,7 @@ pub fn warn_of_dropped_jobs(project: &Project, state: &PartialState, file: &Path
         return Ok(());
     };
     let titles: HashSet<&str> = tasks.iter().map(|it| split_title(&it.title).0).collect();
-    let mut left = jobs(before.state.tasks.as_deref().unwrap_or_default());
+    let mut left = jobs(before.state.all_tasks());
     left.retain(Job::is_unfinished);
     let dropped = left.iter().map(|job| split_title(&job.task.title).0);
     let dropped: Vec<&str> = dropped.filter(|title| !titles.contains(title)).collect();

@@ -94,7 +94,7 @@ pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
 
 /// This changes nothing. `state` must have the details of its unfinished jobs, and `file` is where it was read from.
 pub fn of_state(project: &Project, state: &PartialState, file: Option<&Path>) -> Result<Plan> {
-    let index = JobIndex::of(state.tasks.as_deref().unwrap_or_default());
+    let index = JobIndex::of(state.all_tasks());
     let placed = order(&index, &project.warnings)?;
     let unapproved = placed
         .iter()
@@ -228,11 +228,7 @@ fn present_state(project: &Project) -> Result<PartialState> {
             .add("the run is still going, so it may yet finish jobs that are in this plan");
     }
     if let Some(exchange) = NoteExchange::open(&project.notes(), &*project.tracker()?) {
-        pull_notes(
-            project,
-            &exchange,
-            state.tasks.as_deref().unwrap_or_default(),
-        )?;
+        pull_notes(project, &exchange, state.all_tasks())?;
     }
     Ok(state)
 }

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::PartialState;
+use crate::git::Branch;
 use crate::git::{self, Checkout};
 use crate::project::Project;
 use crate::run::earlier;
@@ -57,10 +58,12 @@ fn left_behind<'a>(
     branch: &str,
     lost_code_of: impl Fn(&str) -> Option<&'a Code>,
 ) -> anyhow::Result<Option<Code>> {
-    for id in task.planned_from() {
-        let Some(tip) = checkout.commit_of(&format!("refs/heads/{branch}"))? else {
-            break;
-        };
+    let earlier_ids = task.planned_from();
+    let tip = (!earlier_ids.is_empty()).then(|| checkout.tip_of(&Branch::new(branch)));
+    let Some(tip) = tip.transpose()?.flatten() else {
+        return Ok(None);
+    };
+    for id in earlier_ids {
         if let Some(kept) = kept::refs(checkout, Some(id))?.pop() {
             let work = Capture::read(checkout, &kept.commit)?;
             let lacking = compare::lacking_in(checkout, &work, &tip)?;

@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::store::{StoredSnapshot, id_of};
 use super::summary::SnapshotSummary;
 use crate::project::Project;
+use crate::support::atomic;
 use crate::support::input::MIB;
-use crate::support::{atomic, folder};
+use crate::support::stamp::settled_stamp;
 
 /// Raise the number whenever a row would come out differently.
-const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
 /// Fewer bytes of snapshots than this are read faster than an index is written.
 const WORTH_SAVING: u64 = MIB as u64;
 
@@ -34,43 +34,10 @@ struct IndexFile {
 
 #[derive(Serialize, Deserialize)]
 struct IndexRow {
-    stamp: Stamp,
+    stamp: String,
     brief: SnapshotSummary,
     /// The brief leaves it out of its JSON.
     first_task_id: Option<String>,
-}
-
-/// What changes when a file does. On Unix no program can set the last two back.
-#[derive(PartialEq, Serialize, Deserialize)]
-struct Stamp {
-    length: u64,
-    modified: Option<f64>,
-    changed: Option<f64>,
-    inode: u64,
-}
-
-impl Stamp {
-    fn of(path: &Path) -> Option<Self> {
-        let file = fs::metadata(path).ok()?;
-        #[cfg(unix)]
-        let inode = std::os::unix::fs::MetadataExt::ino(&file);
-        #[cfg(not(unix))]
-        let inode = 0;
-        Some(Self {
-            length: file.len(),
-            modified: folder::unix_seconds(file.modified()),
-            changed: folder::changed_at(&file),
-            inode,
-        })
-    }
-
-    /// A file that changed just now could change again within the same tick of the file system's clock.
-    fn is_settled(&self) -> bool {
-        let tick = |changed: f64| if changed.fract() == 0.0 { 2.0 } else { 0.02 };
-        self.changed
-            .zip(folder::unix_seconds(Ok(SystemTime::now())))
-            .is_some_and(|(changed, now)| (now - changed).abs() > tick(changed))
-    }
 }
 
 impl<'a> Index<'a> {
@@ -90,7 +57,7 @@ impl<'a> Index<'a> {
     /// `None`, with a warning, for a file that cannot be read.
     pub fn brief(&mut self, path: &Path) -> Option<SnapshotSummary> {
         let id = id_of(path);
-        let stamp = Stamp::of(path).filter(Stamp::is_settled);
+        let stamp = settled_stamp(path);
         if let Some(row) = self
             .file
             .rows
@@ -110,7 +77,7 @@ impl<'a> Index<'a> {
             &self.project.secrets,
         );
         if let Some(stamp) = stamp {
-            self.bytes_read += stamp.length;
+            self.bytes_read += path.metadata().map_or(0, |file| file.len());
             self.file.rows.insert(
                 id,
                 Box::new(IndexRow {

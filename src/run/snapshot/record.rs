@@ -230,6 +230,11 @@ impl PartialState {
         (self.cost_known == Some(true) || self.cost_spent > 0.0).then_some(self.cost_spent)
     }
 
+    /// A file of Bernstein's has none.
+    pub(crate) fn all_tasks(&self) -> &[Task] {
+        self.tasks.as_deref().unwrap_or_default()
+    }
+
     /// The tasks that are not carried from an earlier run.
     pub(crate) fn own_tasks(&self) -> impl Iterator<Item = &Task> {
         self.tasks.iter().flatten().filter(|task| !task.is_carried)

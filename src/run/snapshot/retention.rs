@@ -3,12 +3,12 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
 
-use super::store;
 use super::summary::SnapshotSummary;
 use crate::project::Project;
 use crate::run::history;
 use crate::support::atomic;
 use crate::support::error::Result;
+use crate::support::folder::remove_if_there;
 
 #[derive(Serialize)]
 pub struct Pruned {
@@ -52,7 +52,7 @@ impl Retention {
                 .iter()
                 .map(|snapshot| &snapshot.path)
                 .chain(&drafts)
-                .try_for_each(|path| store::remove(path))?;
+                .try_for_each(|path| remove_if_there(path))?;
         }
         Ok(Pruned {
             dry_run,

@@ -216,14 +216,6 @@ fn latest_in(project: &Project, folder: &Path) -> Result<PathBuf> {
     latest.ok_or_else(|| too_few(folder, 0))
 }
 
-pub fn remove(path: &Path) -> Result<()> {
-    match std::fs::remove_file(path) {
-        // Another prune got there first.
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        removal => Ok(removal.with_context(|| format!("cannot remove {}", path.display()))?),
-    }
-}
-
 fn nth_newest(project: &Project, back: usize) -> Result<StoredSnapshot> {
     let mut seen = 0;
     let found = newest_first(project)?.inspect(|_| seen += 1).nth(back);

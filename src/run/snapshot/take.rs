@@ -12,7 +12,8 @@ use crate::run::earlier;
 use crate::secrets::Secrets;
 use crate::support::error::Result;
 use crate::support::threads::both;
-use crate::support::words::{clip, some_of, without_colour};
+use crate::support::words::last_lines;
+use crate::support::words::some_of;
 use crate::tasks::tracker::Session;
 use crate::tasks::{Detail, Job, JobIndex, RunState, Task, jobs};
 
@@ -88,14 +89,11 @@ pub fn record(
     notes::drop_private_names(project, &mut notes);
     keep_details(&mut tasks, contents.details);
     redact(project, &mut tasks)?;
+    // A log is cut only once it has been redacted, since part of a secret would not be known for one.
+    let cut = |log: &String| last_lines(log, MOST_LAST_LINES, LONGEST_LAST_LINE);
     for task in &mut tasks {
-        task.extras.edit(|it| {
-            it.last_lines = it
-                .last_lines
-                .iter()
-                .flat_map(|log| last_lines(log))
-                .collect()
-        });
+        task.extras
+            .edit(|it| it.last_lines = it.last_lines.iter().flat_map(cut).collect());
     }
     let mut goal = contents.goal.clone();
     if let Some(kind) = project.secrets.redact(&mut goal) {
@@ -144,19 +142,6 @@ fn redact(project: &Project, tasks: &mut [Task]) -> Result<()> {
             .add(format!("redacted {kind} in task {}", some_of(&ids, 5)));
     }
     Ok(())
-}
-
-/// A log is cut only once it has been redacted, since part of a secret would not be known for one.
-fn last_lines(log: &str) -> Vec<String> {
-    let log = without_colour(log);
-    let lines = log
-        .lines()
-        .map(str::trim_end)
-        .filter(|line| !line.is_empty());
-    let last = lines.rev().take(MOST_LAST_LINES);
-    let mut last: Vec<String> = last.map(|line| clip(line, LONGEST_LAST_LINE)).collect();
-    last.reverse();
-    last
 }
 
 fn keep_details(tasks: &mut [Task], details: Details) {

@@ -1,18 +1,18 @@
 //! Cheap signs that tasks have moved, so that `watch` does not list an idle session over and over.
 
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use serde_json::Value;
 
 use super::bernstein::roster::RosterEntry;
 use super::bernstein::run::RunFiles;
 use crate::support::error::Warnings;
+use crate::support::stamp::stamp;
 
 #[derive(Default, PartialEq)]
 pub struct Pulse {
-    /// The length and time of each file or folder that is watched.
-    files: Vec<Option<(u64, SystemTime)>>,
+    /// The stamp of each file or folder that is watched.
+    files: Vec<String>,
     /// The status of each agent. The roster's time says nothing, since its file is rewritten on every tick.
     agents: Vec<(String, Option<String>)>,
     pub orchestrator_is_alive: Option<bool>,
@@ -45,12 +45,8 @@ impl Pulse {
     }
 
     pub fn with_files(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        for path in paths {
-            let stamp = path
-                .metadata()
-                .and_then(|file| Ok((file.len(), file.modified()?)));
-            self.files.push(stamp.ok());
-        }
+        self.files
+            .extend(paths.into_iter().map(|path| stamp(&path)));
         self
     }
 }

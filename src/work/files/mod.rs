@@ -14,7 +14,6 @@ use crate::git::{
     ScratchIndex, StagedFile, TreeEntry, TreeId, TreePath,
 };
 use crate::support::record::short_digest;
-use crate::support::threads::both;
 use admit::{Admitted, FileFilter};
 pub use last::LastCapture;
 
@@ -70,10 +69,7 @@ impl Files {
             ..Self::default()
         };
         let admitted = files.screen(screen, status)?;
-        // The first look at an object opens the repository, which can be done while git stores the files.
-        let open_repository = || checkout.has_commit("HEAD");
-        let (entries, _) = both(|| store(checkout, status, &admitted), open_repository)?;
-        let mut entries = entries?;
+        let mut entries = store(checkout, status, &admitted)?;
         for (path, Admitted { bytes, .. }) in admitted {
             let entry = entries.remove(path);
             let earlier = last.and_then(|last| last.changes.get(path));
@@ -199,7 +195,7 @@ impl Files {
     pub(super) fn of(checkout: &Checkout, capture: &Capture) -> anyhow::Result<Self> {
         Ok(Self {
             position: capture.facts.position.clone(),
-            changes: checkout.differences(&checkout.tree_of(capture.head())?, &capture.tree)?,
+            changes: capture.edits(checkout)?,
             left_out: capture.facts.left_out.clone(),
             left_out_count: capture.facts.left_out_count,
             ignored: capture.facts.ignored.clone(),

@@ -106,13 +106,9 @@ impl Files {
                 && old != new
                 && checkout.has_commit(old)?
             {
-                let [old, new] = [old, new].map(|commit| checkout.tree_of(Some(commit)));
-                let committed = checkout.differences(&old?, &new?)?.into_iter();
-                had.extend(
-                    committed
-                        .filter(|(_, it)| it.new.is_none())
-                        .map(|(path, _)| path),
-                );
+                let mut committed = checkout.changes_between(Some(old), Some(new))?;
+                committed.retain(|_, change| change.new.is_none());
+                had.extend(committed.into_keys());
             }
         }
         for path in had {

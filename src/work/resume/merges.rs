@@ -39,7 +39,7 @@ pub fn with_own_edits(
 ) -> anyhow::Result<TreeId> {
     let mut handed_edits = Differences::new();
     if let Some(handed) = handed.filter(|_| !now.files.changes.is_empty()) {
-        handed_edits = checkout.differences(&checkout.tree_of(handed.head())?, &handed.tree)?;
+        handed_edits = handed.edits(checkout)?;
     }
     let mut still_here = Differences::new();
     for (path, given) in handed_edits {

@@ -307,7 +307,7 @@ fn require_no_edits_of_other_tasks(
         } else if let Some(mark) = other.had.last().filter(|_| has_begun)
             && let Some(last) = Capture::find(checkout, &mark.commit)?
         {
-            let its_edits = checkout.differences(&checkout.tree_of(last.head())?, &last.tree)?;
+            let its_edits = last.edits(checkout)?;
             edits = &plan.own_edits & &its_edits.into_keys().collect();
         }
         if !edits.is_empty() {

@@ -91,12 +91,12 @@ impl Damage {
         for_good.retain(|path| before.facts.omits(path) && !after.facts.omits(path));
 
         // An edit is not gone while its file has another, and its content is not gone while any file has it.
-        let mut kept = vec![checkout.differences(&checkout.tree_of(after.head())?, &after.tree)?];
+        let mut kept = vec![after.edits(checkout)?];
         let moved = span.iter().flat_map(|step| &step.refs.branches);
         let detached = after.head().filter(|_| after.branch().is_none());
         for tip in moved.flat_map(|it| &it.new).chain(detached) {
             if was_made_since(checkout, tip, before)? {
-                kept.push(checkout.differences(&old_head, &checkout.tree_of(Some(tip))?)?);
+                kept.push(checkout.changes_between(before.head(), Some(tip))?);
             }
         }
         let is_kept = |path| {
@@ -151,10 +151,7 @@ impl Damage {
                 if commits.is_empty() {
                     continue;
                 }
-                let changes = checkout.differences(
-                    &checkout.tree_of(base.as_ref())?,
-                    &checkout.tree_of(old.as_ref())?,
-                )?;
+                let changes = checkout.changes_between(base.as_ref(), old.as_ref())?;
                 if changes.is_empty() || lacks_any(checkout, files, &changes, is_deletion)? {
                     let (number, commits) = (count(commits.len(), "commit"), some_of(&commits, 3));
                     self.dropped.push(if is_deletion {

@@ -3,16 +3,12 @@
 //! The latest are in its memory, so that a step and the write that it records are saved as one. The older ones are
 //! moved to a file of their own now and then, since every hook reads the memory.
 
-use std::fs;
-use std::io::ErrorKind;
-
-use anyhow::Context;
-
 use super::Step;
 use super::select::Steps;
 use crate::git::Checkout;
 use crate::support::atomic;
 use crate::support::error::Warnings;
+use crate::support::folder::read_if_there;
 use crate::work::log::MOST_CAPTURES;
 use crate::work::memory::Memory;
 
@@ -23,17 +19,10 @@ const RECENT: usize = 20;
 /// The oldest comes first.
 pub fn all(checkout: &Checkout, memory: &Memory, warnings: &Warnings) -> anyhow::Result<Vec<Step>> {
     let recent = &memory.steps;
-    let path = checkout.git_folder().join(FILE);
-    let mut steps: Vec<Step> = match fs::read(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        read => {
-            let bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
-            serde_json::from_slice(&bytes).unwrap_or_else(|_| {
-                warnings.add("the record of this checkout's older steps is damaged");
-                Vec::new()
-            })
-        }
-    };
+    let bytes = read_if_there(&checkout.git_folder().join(FILE))?;
+    let damaged = |_| warnings.add("the record of this checkout's older steps is damaged");
+    let older = bytes.and_then(|bytes| serde_json::from_slice(&bytes).map_err(damaged).ok());
+    let mut steps: Vec<Step> = older.unwrap_or_default();
     // The file has the recent ones too, as they were when it was written. If the memory was lost, so is what they led to.
     let first_recent = steps
         .iter()

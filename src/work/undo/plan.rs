@@ -218,17 +218,17 @@ impl<'a> Plan<'a> {
         if others.is_empty() {
             return Ok(theirs);
         }
-        let changed_by = |step: &Step| -> anyhow::Result<Paths> {
-            let [old, new] = [&step.before, &step.after].map(|it| checkout.tree_of(Some(it)));
-            Ok(checkout.differences(&old?, &new?)?.into_keys().collect())
+        let changed = |old, new| {
+            anyhow::Ok(Paths::from_iter(
+                checkout.changes_between(old, new)?.into_keys(),
+            ))
         };
-        let [old, new] = [before, after].map(|it| checkout.tree_of(it.head()));
-        let mut its_own: Paths = checkout.differences(&old?, &new?)?.into_keys().collect();
+        let mut its_own = changed(before.head(), after.head())?;
         for step in own {
-            its_own.extend(changed_by(step)?);
+            its_own.extend(changed(Some(&step.before), Some(&step.after))?);
         }
         for step in others {
-            let files = &changed_by(step)? - &its_own;
+            let files = &changed(Some(&step.before), Some(&step.after))? - &its_own;
             self.reverses
                 .retain(|it| files.is_empty() || *it != step.after);
             theirs.extend(files);

@@ -1,6 +1,7 @@
 //! Tells who holds a task, from its claim and the orchestrator's roster of agents.
 
 use super::roster::Roster;
+use crate::support::record::is_hex;
 use crate::tasks::{HeldTask, Holder, Task};
 
 impl Roster<'_> {
@@ -23,7 +24,8 @@ impl Roster<'_> {
                 agent: agent.to_owned(),
                 is_alive,
             }),
-            (None, Some(session), _) if is_orchestrators(session) => {
+            // The orchestrator claims under a name of 16 random digits.
+            (None, Some(session), _) if is_hex(session, 16) => {
                 Some(Holder::Orchestrator(session.to_owned()))
             }
             // A restart leaves `assigned_agent` behind, so like the server we put the session first.
@@ -35,14 +37,6 @@ impl Roster<'_> {
         let holder = self.holder_of(&task).filter(|_| task.can_be_held());
         HeldTask { task, holder }
     }
-}
-
-/// The orchestrator claims under a name of 16 random hex digits.
-fn is_orchestrators(session: &str) -> bool {
-    session.len() == 16
-        && session
-            .bytes()
-            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 #[cfg(test)]

@@ -47,7 +47,9 @@ impl TaskChanges for BernsteinTracker {
         }
         if task.phase() == Phase::InFlight {
             let reason = format!("Taken over by {agent}, with its owner's approval.");
-            if let declined @ Verdict::Declined(_) = self.server.release(&task.id, &reason)? {
+            if let declined @ Verdict::Declined(_) =
+                self.server.change(&task.id, "release", &reason)?
+            {
                 return Ok(declined);
             }
         }
@@ -88,11 +90,11 @@ impl TaskChanges for BernsteinTracker {
         let server = &self.server;
         let id = &task.id;
         let verdict = match ending {
-            Ending::Failed { reason } => server.fail(id, reason)?,
+            Ending::Failed { reason } => server.change(id, "fail", reason)?,
             Ending::Released if task.reserved => {
                 self.lift_reservation(task, || Ok(Verdict::Done))?
             }
-            Ending::Released => server.release(id, &format!("Released by {agent}."))?,
+            Ending::Released => server.change(id, "release", &format!("Released by {agent}."))?,
             Ending::Done { summary } => {
                 let unsaid = format!("Finished by {agent}.");
                 self.complete(task, agent, summary.as_ref().unwrap_or(&unsaid))?
@@ -106,16 +108,16 @@ impl TaskChanges for BernsteinTracker {
         let declined = |why: String| Ok(Verdict::Declined(why));
         match correction {
             Correction::Cancel => {
-                let verdict = self
-                    .server
-                    .cancel(&task.id, &format!("Cancelled by {agent}."))?;
+                let verdict =
+                    self.server
+                        .change(&task.id, "cancel", &format!("Cancelled by {agent}."))?;
                 self.let_run_end(task, &verdict);
                 Ok(verdict)
             }
             Correction::Reopen if REOPENED_FROM.contains(&task.status.name()) => {
-                let outcome = self
-                    .server
-                    .reopen(&task.id, &format!("Reopened by {agent}."));
+                let outcome =
+                    self.server
+                        .change(&task.id, "reopen", &format!("Reopened by {agent}."));
                 self.restore_priority(task);
                 outcome
             }
@@ -168,7 +170,7 @@ impl BernsteinTracker {
             agent: agent.to_owned(),
             claimed_at: task.claimed_at.unwrap_or(0.0),
         };
-        self.server.block(&task.id, &reservation.reason())
+        self.server.change(&task.id, "block", &reservation.reason())
     }
 
     /// A sweep that lists a task as claimed fails it even if it is blocked by then. So only the time of the claim is

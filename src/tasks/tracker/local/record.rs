@@ -12,9 +12,10 @@ use crate::support::{ids, words};
 use crate::tasks::tracker::TaskEdit;
 
 /// What a record does. Of two records under one claim, the kind that comes later here decides the task's state.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ListEvent {
+    #[default]
     Added,
     Edited,
     Reopened,
@@ -36,7 +37,7 @@ const KINDS: [(ListEvent, &str); 8] = [
     (ListEvent::Done, "done"),
 ];
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ListRecord {
     pub format_version: u64,
     pub id: String,
@@ -93,7 +94,7 @@ pub struct RecordName {
 impl RecordName {
     pub fn parse(name: &str) -> Option<Self> {
         let mut parts = name.strip_suffix(".json")?.splitn(4, '-');
-        let task_id = parts.next().filter(|id| is_task_id(id))?.to_owned();
+        let task_id = parts.next().filter(|id| record::is_hex(id, 12))?.to_owned();
         let claimed_at_ms = parts
             .next()
             .filter(|time| time.len() == 13 && !time.starts_with('+'))?
@@ -139,22 +140,16 @@ impl RecordName {
 impl ListRecord {
     pub fn new(task_id: &str, kind: ListEvent, claimed_at_ms: u64, agent: Option<&str>) -> Self {
         let now = Utc::now();
-        let agent = agent.map(str::to_owned);
-        let id = new_id(now);
-        let at = now.trunc_subsecs(6);
+
         Self {
             format_version: FORMAT_VERSION,
-            id,
+            id: new_id(now),
             task_id: task_id.to_owned(),
             kind,
-            at,
+            at: now.trunc_subsecs(6),
             claimed_at_ms,
-            agent,
-            address: None,
-            report: None,
-            task: None,
-            edit: None,
-            undoes: Vec::new(),
+            agent: agent.map(str::to_owned),
+            ..Self::default()
         }
     }
 
@@ -200,13 +195,6 @@ impl ListRecord {
 
 pub fn new_task_id() -> String {
     record::short_digest(&new_id(Utc::now()))[..12].to_owned()
-}
-
-fn is_task_id(text: &str) -> bool {
-    text.len() == 12
-        && text
-            .bytes()
-            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 #[cfg(test)]

@@ -33,31 +33,15 @@ impl Server {
         self.transition(id, "claim", &[("claimed_by_session", agent)], &json!({}))
     }
 
-    pub fn release(&self, id: &str, reason: &str) -> Result<Verdict> {
-        self.transition(id, "release", &[], &json!({ "reason": reason }))
-    }
-
-    pub fn block(&self, id: &str, reason: &str) -> Result<Verdict> {
-        self.transition(id, "block", &[], &json!({ "reason": reason }))
+    /// `verb` is `release`, `block`, `fail`, `cancel` or `reopen`. A cancellation takes the task's parts along, and a
+    /// reopening sets its priority to 0.
+    pub fn change(&self, id: &str, verb: &str, reason: &str) -> Result<Verdict> {
+        self.transition(id, verb, &[], &json!({ "reason": reason }))
     }
 
     /// The server fails a task whose summary is blank.
     pub fn complete(&self, id: &str, summary: &str) -> Result<Verdict> {
         self.transition(id, "complete", &[], &json!({ "result_summary": summary }))
-    }
-
-    pub fn fail(&self, id: &str, reason: &str) -> Result<Verdict> {
-        self.transition(id, "fail", &[], &json!({ "reason": reason }))
-    }
-
-    /// The server cancels the parts of the task too.
-    pub fn cancel(&self, id: &str, reason: &str) -> Result<Verdict> {
-        self.transition(id, "cancel", &[], &json!({ "reason": reason }))
-    }
-
-    /// The server sets the priority to 0.
-    pub fn reopen(&self, id: &str, reason: &str) -> Result<Verdict> {
-        self.transition(id, "reopen", &[], &json!({ "reason": reason }))
     }
 
     /// Returns the new task's id.
