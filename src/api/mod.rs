@@ -100,7 +100,7 @@ impl Checkpoint {
         Ok(Saved {
             path: stored.path,
             state: stored.state,
-            warnings: project.warnings.take(&project.secrets),
+            warnings: project.warnings.take(word, &project.secrets),
         })
     }
 }

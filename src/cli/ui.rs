@@ -62,9 +62,10 @@ impl Ui {
     }
 
     pub fn take_warnings(&self) -> Vec<String> {
+        let word = |advice: &_| advice::word(advice, &self.given);
         self.project
             .iter()
-            .flat_map(|project| project.warnings.take(&self.secrets))
+            .flat_map(|project| project.warnings.take(word, &self.secrets))
             .collect()
     }
 

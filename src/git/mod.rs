@@ -74,6 +74,21 @@ pub struct Distance {
 
 pub struct Git(Option<Checkout>);
 
+impl Head {
+    fn of(checkout: &Checkout) -> anyhow::Result<Self> {
+        let (commit, reference) = (checkout.commit_of("HEAD")?, checkout.target_of("HEAD")?);
+        let is_unborn = |reference| checkout.refs(&[reference]).is_ok_and(|it| it.is_empty());
+        anyhow::ensure!(
+            commit.is_some() || reference.as_ref().is_some_and(is_unborn),
+            "its commit cannot be read"
+        );
+        Ok(Self {
+            sha: commit.unwrap_or_default().to_string(),
+            branch: reference.map(|it| it.strip_prefix("refs/heads/").unwrap_or(&it).to_owned()),
+        })
+    }
+}
+
 impl Git {
     /// Opens the checkout whose top level is `top`, and warns if there is one that cannot be read.
     pub fn open(top: Option<&Path>, warnings: &Warnings) -> Self {
@@ -100,16 +115,11 @@ impl Git {
         Self(Some(checkout))
     }
 
-    pub fn head(&self) -> Head {
-        let Some(checkout) = &self.0 else {
-            return Head::default();
-        };
-        let commit = checkout.commit_of("HEAD").ok().flatten();
-        let reference = checkout.target_of("HEAD").ok().flatten();
-        Head {
-            sha: commit.unwrap_or_default().to_string(),
-            branch: reference.map(|it| it.strip_prefix("refs/heads/").unwrap_or(&it).to_owned()),
-        }
+    /// Warns if HEAD cannot be read, since an empty id would say that there is no commit yet.
+    pub fn head(&self, warnings: &Warnings) -> Head {
+        let warn = |error| warnings.add(format!("git HEAD is unknown: {error:#}"));
+        let head = self.0.as_ref().map(Head::of).transpose();
+        head.map_err(warn).ok().flatten().unwrap_or_default()
     }
 
     pub fn has_commit(&self, id: &str) -> bool {

@@ -85,7 +85,8 @@ impl AgentConnection {
         let outcome = self
             .agent(&project)
             .and_then(|agent| (definition.run)(&project, &agent, arguments));
-        let warnings = project.warnings.take(&project.secrets);
+        let word = |advice: &_| advice::word(advice, self.for_owner);
+        let warnings = project.warnings.take(word, &project.secrets);
         let warnings: Vec<String> = warnings
             .iter()
             .take(MOST_WARNINGS)

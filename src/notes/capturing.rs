@@ -76,13 +76,16 @@ pub fn capture(
     }
 }
 
-/// Says that the changes here are not a task's work, in the same words for a note, a sync and an agent.
+/// Says that the changes here are not a task's work, and gives the command that makes them that.
+pub fn elsewhere(task_id: &str, branch: Option<&str>) -> (String, String) {
+    let branch = branch_in_words(branch);
+    let news = format!("task {task_id} is on {branch}, so the changes here are not its work");
+    (news, format!("sdd accept {}", quoted(task_id)))
+}
+
 pub fn is_elsewhere(task_id: &str, branch: Option<&str>) -> String {
-    format!(
-        "task {task_id} is on {}, so the changes here are not its work; `sdd accept {}` moves it here",
-        branch_in_words(branch),
-        quoted(task_id)
-    )
+    let (news, accept) = elsewhere(task_id, branch);
+    format!("{news}; `{accept}` moves it here")
 }
 
 pub fn is_unfinished(unfinished: &Unfinished) -> String {

@@ -4,8 +4,10 @@ use super::open::{Need, Workflow};
 use super::{agent, caller, capturing};
 use crate::git::{GitStatus, Ref, branch_in_words};
 use crate::project::{Project, Source};
+use crate::support::advice::Advice;
 use crate::support::error::Result;
 use crate::support::git_folder;
+use crate::support::words::quoted;
 use crate::tasks::tracker::Search;
 use crate::work::task::{self, Placed, Turn};
 use crate::work::{self, Cause, HeldHere};
@@ -23,7 +25,7 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
     let Some(checkout) = project.checkout() else {
         return Ok(LatestFiles::default());
     };
-    let status = GitStatus::of(&checkout)?;
+    let status = GitStatus::of(&checkout);
     let mut agent = String::new();
     let mut held = Vec::new();
     if project.source() != Source::DefaultPort {
@@ -33,7 +35,14 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
     if held.is_empty() {
         let mut looker = project.looker(&checkout, &agent)?;
         return Ok(LatestFiles {
-            has_edits_of_no_task: !status.is_clean() && !looker.has_handed_over(status)?,
+            has_edits_of_no_task: match status {
+                Ok(status) => !status.is_clean() && !looker.has_handed_over(status)?,
+                // No edit here was to be sent, so the sync is whole all the same.
+                Err(error) => {
+                    warnings.add(format!("{error:#}"));
+                    false
+                }
+            },
             ..LatestFiles::default()
         });
     }
@@ -42,7 +51,7 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
         true => project.looker(&checkout, &agent)?,
         false => project.recorder(&checkout, &agent)?,
     };
-    let files = recorder.files(Some(status))?;
+    let files = recorder.files(Some(status?))?;
     let placed = task::capture(&mut recorder, &held, &files, Cause::Hook, Turn::Unknown)?;
     let is_work = placed.iter().any(|it| !matches!(it, Placed::Elsewhere(_)));
     let is_unpushed = |head| checkout.has_beyond(head, &["--remotes"]);
@@ -68,7 +77,8 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
             Placed::Elsewhere(_) => {}
         }
         if let (Placed::Elsewhere(branch), true) = (placed, has_changes_to_tell_of) {
-            warnings.add(capturing::is_elsewhere(task_id, branch.as_deref()));
+            let (warning, accept) = capturing::elsewhere(task_id, branch.as_deref());
+            warnings.advise(warning, Advice::run("{} moves it here", accept));
         }
     }
     Ok(LatestFiles {
@@ -100,10 +110,12 @@ pub fn capture_other_worktrees(project: &Project, dry_run: bool) -> Result<Vec<R
     }
     for agent in agent::of_removed_worktrees(project) {
         for HeldHere { task_id, .. } in held_by(project, &agent)? {
-            project.warnings.add(format!(
-                "the worktree of task {task_id} has been removed, so any commits since its last capture are not sent; \
-                 to send them, switch to its branch, and run `sdd resume {task_id} && sdd sync`"
-            ));
+            let warning = format!(
+                "the worktree of task {task_id} has been removed, so any commits since its last capture are not sent"
+            );
+            let words = "to send them, switch to its branch, run {}, and sync again";
+            let resume = Advice::run(words, format!("sdd resume {}", quoted(&task_id)));
+            project.warnings.advise(warning, resume);
         }
     }
     Ok(unkept)

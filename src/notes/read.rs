@@ -313,7 +313,7 @@ fn gone_files(workflow: &Workflow<'_>, note: &Revision) -> Vec<String> {
     let git = workflow.git();
     if noted.files.is_empty()
         || !work::was_noted_here(&checkout, &noted.commit)
-        || git.head().branch != note.git_branch
+        || git.head(&workflow.project.warnings).branch != note.git_branch
     {
         return Vec::new();
     }

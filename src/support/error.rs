@@ -191,23 +191,26 @@ impl std::error::Error for Error {
 
 /// Collects warnings for the caller to show. Clones share one list.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Warnings(Arc<Mutex<Vec<String>>>);
+pub(crate) struct Warnings(Arc<Mutex<Vec<Error>>>);
 
 impl Warnings {
     pub fn add(&self, warning: impl Into<String>) {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(warning.into());
+        self.advise(warning, None);
     }
 
-    /// Empties the list, for an adapter to hand out. A warning that was raised twice is returned once.
-    pub fn take(&self, secrets: &Secrets) -> Vec<String> {
+    /// Adds a warning with its way out.
+    pub fn advise(&self, warning: impl Into<String>, advice: impl Into<Option<Advice>>) {
         let mut list = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let distinct: indexmap::IndexSet<String> = list
-            .drain(..)
-            .map(|warning| secrets.redacted(warning))
-            .collect();
-        distinct.into_iter().collect()
+        list.push(Error::other(warning).advise(advice));
+    }
+
+    /// Empties the list, for an adapter to hand out in its own words. A warning that was raised twice is returned once.
+    pub fn take(&self, word: impl Fn(&Advice) -> Option<String>, secrets: &Secrets) -> Vec<String> {
+        let mut list = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let warnings = list.drain(..).map(|it| it.presented(&word, secrets));
+        let lines = warnings.map(|it| [vec![it.message], it.hints].concat().join("; "));
+        indexmap::IndexSet::<String>::from_iter(lines)
+            .into_iter()
+            .collect()
     }
 }

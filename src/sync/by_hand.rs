@@ -12,7 +12,8 @@ use crate::session::failure;
 use crate::support::error::{Error, Result};
 use crate::work::door::Occasion;
 
-/// `named` is the agent that the caller has named, if any. The files in `allowed` pass the screen.
+/// `named` is the agent that the caller has named, if any. The files in `allowed` pass the screen. If some
+/// checkout cannot be captured, all else is still exchanged, and the error comes with the result.
 pub fn by_hand(
     project: &Project,
     remote: &GitRemote,
@@ -26,22 +27,20 @@ pub fn by_hand(
     }
     let dry_run = options.occasion == Occasion::DryRun;
     let mut here = LatestFiles::default();
+    let mut uncaptured = None;
     if !options.pull_only {
-        let not_sent = |error| format!("the latest edits are not sent: {error}");
-        match latest::capture(project, named, dry_run) {
-            Ok(latest) => here = latest,
-            Err(error) => project.warnings.add(not_sent(error)),
-        }
-        match latest::capture_other_worktrees(project, dry_run) {
-            Ok(unkept) => here.unkept.extend(unkept),
-            Err(error) => project.warnings.add(not_sent(error)),
-        }
+        let own = latest::capture(project, named, dry_run).map(|latest| here = latest);
+        let others = latest::capture_other_worktrees(project, dry_run);
+        uncaptured = own
+            .and(others.map(|unkept| here.unkept.extend(unkept)))
+            .err();
     }
     let options = SyncOptions {
         unkept: &here.unkept,
         ..options
     };
     let (mut synced, error) = sharing::sync(project, remote, options)?;
+    let error = error.or(uncaptured.map(|it| it.context("the latest edits are not sent")));
     synced.has_edits_of_no_task = here.has_edits_of_no_task && !synced.sessions;
     if error.is_none() && !options.pull_only && !dry_run {
         failure::clear_sync(project);

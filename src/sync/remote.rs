@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use chrono::Utc;
 
 use crate::git::program::GitProgram;
@@ -161,15 +161,17 @@ impl GitRemote {
     pub fn list(&self) -> anyhow::Result<RemoteRefs> {
         let list = ["ls-remote", "--refs", "--end-of-options", &self.pushed_to];
         let call = self.git.call(&list).args(&["refs/sdd/*", "refs/heads/*"]);
-        let mut lines = call.text();
-        if !self.all.contains(&self.name) && !self.name.contains(['/', ':']) {
-            let names = some_of(&Vec::from_iter(&self.all), 10);
-            let name = &self.name;
-            lines = lines.with_context(|| {
-                format!("{name} is none of this clone's remotes, which are: {names}")
-            });
-        }
-        let lines = lines?;
+        let name = &self.name;
+        let lines = match call.text() {
+            Err(error) if !self.all.contains(name) && !name.contains(['/', ':']) => {
+                let names = some_of(&Vec::from_iter(&self.all), 10);
+                bail!("{name} is none of this clone's remotes, which are: {names}: {error:#}")
+            }
+            Err(error) if self.pushed_to != *name => bail!(
+                "{name} is read at its push URL, so give another URL if that one takes only pushes: {error:#}"
+            ),
+            lines => lines?,
+        };
         let mut refs = RemoteRefs::default();
         for (id, name) in lines.lines().filter_map(|line| line.split_once('\t')) {
             ensure!(is_commit_id(id), "the remote has listed a malformed id");

@@ -122,13 +122,11 @@ pub fn take(
     {
         // Work that has come by another remote must not go to one that nobody has chosen for it.
         if !pulled.was_in_use {
-            project
-                .warnings
-                .add("no remote was told of the new holder, so run `sdd sync REMOTE`");
+            let tell = Advice::run("run {}", "sdd sync REMOTE");
+            (project.warnings).advise("no remote was told of the new holder", tell);
         } else if let Err(error) = sync(remote, false) {
-            project.warnings.add(format!(
-                "the remote may not know of the new holder, so run `sdd sync`: {error}"
-            ));
+            let warning = format!("the remote may not know of the new holder: {error}");
+            (project.warnings).advise(warning, Advice::run("run {}", "sdd sync"));
         }
     }
     Ok(Taken {

@@ -40,6 +40,16 @@ fn a_sync_goes_where_git_push_would() {
 }
 
 #[test]
+fn a_push_url_that_cannot_be_read_is_named_as_the_cause() {
+    let team = Team::new();
+    team.ok("a", "echo One > new; save; give");
+    team.ok("b", "git remote set-url --push origin disabled");
+    team.run("b", "sdd sync --pull").fails(1, "its push URL");
+    team.ok("b", "sdd sync --pull ../origin.git; sdd resume $T");
+    assert_eq!(team.read("b", "new"), "One\n");
+}
+
+#[test]
 fn a_secret_in_an_unpushed_commit_is_never_sent() {
     let (team, token) = (Team::new(), github_token());
     team.ok(
@@ -155,6 +165,8 @@ fn a_lock_that_a_killed_sync_left_or_a_damaged_record_does_not_stop_the_next() {
     let team = Team::new();
     team.ok("a", "save; sdd sync; touch .git/$(git for-each-ref --format='%(refname)' refs/sdd/remotes).lock");
     team.ok("a", "for file in {.sdd,.git/sdd}/{tasks/*claimed*,notes/*/note*}; do echo Damaged > $file; done");
+    // The damage keeps this sync from capturing, and the remote's copies mend it for the next.
+    team.run("a", "sdd sync").fails(1, "edits are not sent");
     team.ok("a", "sdd sync; sdd note show").says("Half");
     team.ok("a", "save; sdd sync").says("1 note").warns(".lock");
 }

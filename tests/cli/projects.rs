@@ -39,3 +39,14 @@ fn a_repository_that_cannot_be_read_is_a_warning() {
         .ok()
         .warns("git HEAD is unknown");
 }
+
+#[test]
+fn a_head_whose_commit_is_missing_is_a_warning_and_no_commit_yet_is_none() {
+    let project = Sandbox::new();
+    project.write_journal(&[]);
+    project.write(".git/refs/heads/main", "1".repeat(40));
+    let checkpoint = || project.sdd("checkpoint --offline").ok();
+    checkpoint().warns("git HEAD is unknown");
+    project.write(".git/HEAD", "ref: refs/heads/unborn");
+    checkpoint().never_says("git HEAD is unknown");
+}

@@ -197,7 +197,8 @@ fn the_last_commits_of_a_removed_worktree_are_not_left_behind_in_silence() {
         &format!("git worktree add -q ../w; (cd ../w; {work}); git worktree remove ../w; sdd sync"),
     );
     let warning = synced.stderr.split('`').nth(1).unwrap();
-    as_person(&team, "b", &format!("git switch -q w; {warning}")).never_says("has been removed,");
+    as_person(&team, "b", &format!("git switch -q w; {warning}; sdd sync"))
+        .never_says("has been removed,");
     assert!(remote_has(&team, "Late"));
 }
 
@@ -243,4 +244,25 @@ fn commits_that_were_pushed_after_the_last_sync_are_named() {
         "echo Final > new; commit; git push -q origin feature",
     );
     as_person(&team, "b", "sdd resume --take").says("1 commit that origin/feature has beyond");
+}
+
+#[test]
+fn a_sync_fails_if_it_cannot_capture_a_held_task_and_sends_the_rest() {
+    let team = begun();
+    let damage = "echo Two > new; echo damaged > .git/index";
+    as_person(&team, "a", &format!("sdd task add Another; {damage}"));
+    person(&team, "a", "sdd sync").fails(1, "the latest edits are not sent");
+    assert!(remote_has(&team, "Another") && !remote_has(&team, "Two"));
+    // With no task held, there were no edits to send.
+    as_person(&team, "b", &format!("{damage}; sdd sync")).warns("index");
+}
+
+#[test]
+fn the_command_in_a_warning_works_from_where_the_user_is() {
+    let team = begun();
+    as_person(&team, "a", "commit; git switch -q main; echo Two > other");
+    let synced = as_person(&team, "b", "sdd -C ../a sync");
+    let accept = synced.stderr.split('`').nth(1).unwrap();
+    as_person(&team, "b", &format!("{accept}; sdd -C ../a sync"));
+    assert!(remote_has(&team, "Two"));
 }

@@ -40,7 +40,7 @@ pub enum FileContent {
 }
 
 impl TouchedFile {
-    pub fn take(listed: &str, workspace: &Workspace, git: &Git) -> Self {
+    pub fn take(listed: &str, workspace: &Workspace, git: &Git, head: &str) -> Self {
         let top = workspace.checkout();
         // An agent in a subfolder may name a file from there, or from the top.
         let from_here = workspace.cwd.join(listed);
@@ -61,11 +61,8 @@ impl TouchedFile {
         } else {
             None
         };
-        let differs = |path: &str| {
-            git.file_at(&git.head().sha, path)
-                .map(|bytes| content_hash(&bytes))
-                != sha256
-        };
+        let differs =
+            |path: &str| git.file_at(head, path).map(|bytes| content_hash(&bytes)) != sha256;
         let uncommitted = git.is_present() && path.as_deref().is_some_and(differs);
         Self {
             listed: listed.to_owned(),

@@ -286,7 +286,7 @@ fn commits_since_note(project: &Project, task: &TaskWithNote) -> Vec<Commit> {
     };
     let git = project.git();
     let mut commits = git
-        .commits_between(&note.git_sha, &git.head().sha)
+        .commits_between(&note.git_sha, &git.head(&project.warnings).sha)
         .unwrap_or_default();
     commits.truncate(MOST_COMMITS);
     project.secrets.redacted_record(commits)

@@ -54,7 +54,7 @@ impl Draft<'_> {
         let sequences = notes.ranks()?.into_iter().map(|rank| rank.sequence);
         let last_sequence = sequences.max().unwrap_or(0);
         let now = Utc::now().trunc_subsecs(3);
-        let head = git.head();
+        let head = git.head(&project.warnings);
         let revision = project.secrets.redacted_record(Revision {
             format_version: FORMAT_VERSION,
             id: record::new_id(now),
@@ -68,12 +68,12 @@ impl Draft<'_> {
                 .or(latest_claim)
                 .unwrap_or(0),
             sequence: last_sequence.saturating_add(1),
-            git_sha: head.sha,
+            git_sha: head.sha.clone(),
             git_branch: head.branch,
             files: text
                 .files_touched
                 .iter()
-                .map(|listed| TouchedFile::take(listed, &project.workspace, &git))
+                .map(|listed| TouchedFile::take(listed, &project.workspace, &git, &head.sha))
                 .map(|file| file.unless_kept_out_of(self.capture.as_ref()))
                 .collect(),
             checkpoint: text,
