@@ -12,7 +12,7 @@ use crate::support::threads::both;
 
 const UNMARKED_INDEX: &str = "sdd-unmarked-index";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct GitStatus {
     pub position: Position,
     pub changes: BTreeMap<TreePath, ChangedFile>,
@@ -36,7 +36,7 @@ pub struct StagedFile {
     pub is_as_on_disk: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct ChangedFile {
     pub in_head: Option<TreeEntry>,
     pub in_index: Option<TreeEntry>,

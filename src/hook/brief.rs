@@ -2,7 +2,7 @@
 
 use super::{HookCall, or_record};
 use crate::notes::inbox::{self, Inbox};
-use crate::notes::read::TaskWithNote;
+
 use crate::notes::resume::{self, Resumed};
 use crate::notes::{agent, budget};
 use crate::project::{Project, Source};
@@ -37,9 +37,11 @@ sdd keeps the state of your work. Save a note after each meaningful step, with t
 /// is part of the text.
 pub fn text(project: &Project, call: &HookCall, follower: Option<&Follower<'_>>) -> Option<String> {
     let is_compacted = call.is_after_compaction();
+    let files = FilesNow::of(project);
+    let files = files.as_ref();
     let text = std::thread::scope(|scope| {
-        if let Some(follower) = follower.filter(|_| !is_compacted) {
-            let start = || or_record(project, follower.start());
+        if let Some((follower, files)) = follower.zip(files).filter(|_| !is_compacted) {
+            let start = || or_record(project, follower.start(files));
             if std::thread::Builder::new()
                 .spawn_scoped(scope, start)
                 .is_err()
@@ -47,9 +49,9 @@ pub fn text(project: &Project, call: &HookCall, follower: Option<&Follower<'_>>)
                 start();
             }
         }
-        let recaps = recap::for_brief(project, call.session_id(), is_compacted);
-        let rest = fitted(recaps) + &troubles(project);
-        let tasks = of_tasks(project, call, follower, rest.len()).unwrap_or_else(|error| {
+        let recaps = files.map(|files| recap::for_brief(files, call.session_id(), is_compacted));
+        let rest = fitted(recaps.unwrap_or_default()) + &troubles(project);
+        let tasks = of_tasks(project, call, follower, files, rest.len()).unwrap_or_else(|error| {
             let why = trouble(project, &error);
             format!("sdd could not read your tasks: {why}\n")
         });
@@ -65,6 +67,7 @@ fn of_tasks(
     project: &Project,
     call: &HookCall,
     follower: Option<&Follower<'_>>,
+    files: Option<&FilesNow<'_>>,
     taken: usize,
 ) -> Result<String> {
     if project.source() == Source::DefaultPort {
@@ -96,10 +99,16 @@ fn of_tasks(
     if !inbox.tasks.is_empty() || !inbox.takeovers.is_empty() {
         let view = |inbox: &Inbox| plain(&render::note::inbox(inbox));
         let taken = taken + brought.len();
-        let is_stale = inbox
-            .tasks
-            .iter()
-            .any(|it| has_changed_since_note(project, &it.task));
+        let notes = inbox.tasks.iter().filter_map(|it| it.task.note.as_ref());
+        let mut noted = notes
+            .filter_map(|note| note.work.as_ref())
+            .map(|work| &work.commit);
+        // Work that has just been brought came after the files were read.
+        let read_anew = FilesNow::of(project).filter(|_| !brought.is_empty());
+        let files = read_anew.as_ref().or(files);
+        // If it cannot be told whether the files differ, they may.
+        let is_stale =
+            files.is_some_and(|it| noted.any(|capture| !it.are_those_of(capture).unwrap_or(false)));
         let caution = if is_stale { STALE_NOTE } else { "" };
         text += &view(&budget::fit(inbox, |it| {
             view(it).len() + taken + caution.len()
@@ -107,16 +116,6 @@ fn of_tasks(
         text += caution;
     }
     Ok(text)
-}
-
-/// Whether the files here differ from those that were captured with the note. If that cannot be told, they may.
-fn has_changed_since_note(project: &Project, task: &TaskWithNote) -> bool {
-    let noted = task.note.as_ref().and_then(|note| note.work.as_ref());
-    let Some((noted, checkout)) = noted.zip(project.checkout()) else {
-        return false;
-    };
-    let is_the_same = FilesNow::of(project, &checkout).are_those_of(&noted.commit);
-    !is_the_same.unwrap_or(false)
 }
 
 /// Cuts the recap until it fits, and last of all leaves sessions out. The oldest may have the request, and so stays.

@@ -201,7 +201,7 @@ pub fn diff(
             let old = capturing::named_capture(checkout, old)?;
             let end = match new {
                 Some(new) => capturing::named_capture(checkout, new)?,
-                None => recorder.look()?,
+                None => recorder.look(None)?,
             };
             (Some(old.commit.to_string()), old.tree, end)
         }

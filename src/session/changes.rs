@@ -1,8 +1,9 @@
 //! Finds which files a client's session has changed, and what has become of its edits.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
+use anyhow::anyhow;
 use serde::Serialize;
 
 use crate::git::path::names;
@@ -48,22 +49,23 @@ impl Changes {
     }
 }
 
-/// The checkout's files, which are read only if some session needs them.
+/// The checkout's files, which are read at most once, and only if something needs them.
 pub struct FilesNow<'a> {
-    project: &'a Project,
-    checkout: &'a Checkout,
-    uncommitted: OnceCell<BTreeSet<String>>,
-    captured: OnceCell<(Writer, Capture)>,
+    pub(super) project: &'a Project,
+    pub(super) checkout: Checkout,
+    status: OnceLock<anyhow::Result<GitStatus>>,
+    captured: OnceLock<(Writer, Capture)>,
 }
 
 impl<'a> FilesNow<'a> {
-    pub fn of(project: &'a Project, checkout: &'a Checkout) -> Self {
-        Self {
+    /// Returns `None` outside git.
+    pub fn of(project: &'a Project) -> Option<Self> {
+        Some(Self {
             project,
-            checkout,
-            uncommitted: OnceCell::new(),
-            captured: OnceCell::new(),
-        }
+            checkout: project.checkout()?,
+            status: OnceLock::new(),
+            captured: OnceLock::new(),
+        })
     }
 
     /// `is_unsure` says that the session may have done more than its hooks saw. Unless it `is_unfinished`, only
@@ -91,7 +93,7 @@ impl<'a> FilesNow<'a> {
         let is_here = session.checkout == self.checkout.top();
         let mut files = session.written.clone();
         let last = self.find(&session.last_capture)?;
-        let mut end = (self.checkout, last.as_ref());
+        let mut end = (&self.checkout, last.as_ref());
         if is_here
             && is_unsure
             && let Some(last) = &last
@@ -151,7 +153,7 @@ impl<'a> FilesNow<'a> {
     }
 
     pub fn are_those_of(&self, capture: &str) -> anyhow::Result<bool> {
-        let Some(then) = Capture::find(self.checkout, capture)? else {
+        let Some(then) = Capture::find(&self.checkout, capture)? else {
             return Ok(false);
         };
         Ok(then.tree == self.captured()?.1.tree)
@@ -163,7 +165,7 @@ impl<'a> FilesNow<'a> {
         first: Option<&CommitId>,
         last: Option<&Position>,
     ) -> anyhow::Result<BTreeSet<String>> {
-        let checkout = self.checkout;
+        let checkout = &self.checkout;
         let Some(last) = last.filter(|last| last.head.as_ref() != first) else {
             return Ok(BTreeSet::new());
         };
@@ -195,7 +197,7 @@ impl<'a> FilesNow<'a> {
     }
 
     fn find(&self, commit: &Option<String>) -> anyhow::Result<Option<Capture>> {
-        Capture::find(self.checkout, commit.as_deref().unwrap_or_default())
+        Capture::find(&self.checkout, commit.as_deref().unwrap_or_default())
     }
 
     fn changed(
@@ -208,12 +210,13 @@ impl<'a> FilesNow<'a> {
         Ok(self.redacted(names(changed.keys())))
     }
 
-    fn uncommitted(&self) -> anyhow::Result<&BTreeSet<String>> {
-        if let Some(known) = self.uncommitted.get() {
-            return Ok(known);
-        }
-        let files = GitStatus::of_watched_files(self.checkout)?.uncommitted();
-        Ok(self.uncommitted.get_or_init(|| self.redacted(files)))
+    pub(super) fn status(&self) -> anyhow::Result<&GitStatus> {
+        let status = self.status.get_or_init(|| GitStatus::of(&self.checkout));
+        status.as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
+
+    fn uncommitted(&self) -> anyhow::Result<BTreeSet<String>> {
+        Ok(self.redacted(self.status()?.uncommitted()))
     }
 
     fn captured(&self) -> anyhow::Result<&(Writer, Capture)> {
@@ -221,7 +224,8 @@ impl<'a> FilesNow<'a> {
             return Ok(known);
         }
         let looker = Writer::new(self.checkout.clone(), true)?;
-        let now = looker.recorder(self.project, "sdd")?.look()?;
+        let status = self.status()?.clone();
+        let now = looker.recorder(self.project, "sdd")?.look(Some(status))?;
         Ok(self.captured.get_or_init(|| (looker, now)))
     }
 

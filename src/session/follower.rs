@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{TimeDelta, Utc};
 
+use super::changes::FilesNow;
 use super::{failure, reminder};
 use crate::git::{Branch, Checkout, GitStatus, TreePath};
 use crate::notes::caller::session::{ClientSession, FailedCommand, SessionTask, TurnEnding};
@@ -158,9 +159,10 @@ impl<'a> Follower<'a> {
     }
 
     /// Records the session, and how the files stand, so that a stop can tell whether any has changed.
-    pub fn start(&self) -> Result<()> {
-        let status = GitStatus::of_watched_files(&self.checkout);
-        let files = status.map(|status| Fingerprint::of(&self.checkout, &status));
+    pub fn start(&self, files: &FilesNow<'_>) -> Result<()> {
+        let files = files
+            .status()
+            .map(|status| Fingerprint::of(&self.checkout, status));
         self.update(|session| {
             session.move_to(&self.session.checkout);
             session.has_ended = false;

@@ -63,36 +63,41 @@ pub enum SessionState {
 }
 
 /// For the brief of the session `own_id`. With `is_compacted` that has lost its context in the middle of its work.
-pub fn for_brief(project: &Project, own_id: &str, is_compacted: bool) -> Vec<SessionRecap> {
+pub fn for_brief(files: &FilesNow<'_>, own_id: &str, is_compacted: bool) -> Vec<SessionRecap> {
     let state_of = |session: &ClientSession| match session {
         _ if session.id == own_id && is_compacted => SessionState::Own,
         _ if session.id == own_id => SessionState::at_rest(session),
         _ => SessionState::of(session),
     };
-    with_branch(project, gather(project, None, state_of))
+    with_branch(files, gather(files, None, state_of))
 }
 
 /// A session that runs the command is not told of itself.
 pub fn for_command(project: &Project) -> Vec<SessionRecap> {
     let own_id = calling_session(project).map(|session| session.id);
-    with_branch(project, gather(project, own_id, SessionState::of))
+    let recaps = |files| with_branch(&files, gather(&files, own_id, SessionState::of));
+    FilesNow::of(project).map(recaps).unwrap_or_default()
 }
 
 /// As they would be told if every session here ended now.
 pub(super) fn with_sessions(project: &Project) -> Vec<(ClientSession, SessionRecap)> {
-    gather(project, None, SessionState::at_rest)
+    let sessions = |files| gather(&files, None, SessionState::at_rest);
+    FilesNow::of(project).map(sessions).unwrap_or_default()
 }
 
-fn with_branch(project: &Project, told: Vec<(ClientSession, SessionRecap)>) -> Vec<SessionRecap> {
+fn with_branch(
+    files: &FilesNow<'_>,
+    told: Vec<(ClientSession, SessionRecap)>,
+) -> Vec<SessionRecap> {
+    let (project, checkout) = (files.project, &files.checkout);
     let mut recaps = Vec::from_iter(told.into_iter().map(|(_, recap)| recap));
     let first_head = recaps
         .iter()
         .rev()
         .find_map(|it| it.changes.first_head.clone());
-    let latest = recaps.iter_mut().find(|it| it.worktree.is_none());
-    if let Some((latest, checkout)) = latest.zip(project.checkout()) {
+    if let Some(latest) = recaps.iter_mut().find(|it| it.worktree.is_none()) {
         latest.operation = checkout.operation();
-        match BranchRecap::of(project, &checkout, first_head) {
+        match BranchRecap::of(project, checkout, first_head) {
             Ok(branch) => latest.branch = Some(branch),
             Err(error) => project
                 .warnings
@@ -127,15 +132,16 @@ impl BranchRecap {
 
 /// The sessions that are at work or have left something open, the latest first.
 fn gather(
-    project: &Project,
+    files: &FilesNow<'_>,
     except: Option<String>,
     state_of: impl Fn(&ClientSession) -> SessionState,
 ) -> Vec<(ClientSession, SessionRecap)> {
-    let Some((store, checkout)) = SessionStore::of(project).zip(project.checkout()) else {
+    let (project, checkout) = (files.project, &files.checkout);
+    let Some(store) = SessionStore::of(project) else {
         return Vec::new();
     };
     let mut sessions = store.all();
-    let files = FilesNow::of(project, &checkout);
+
     sessions.retain(|session| {
         let was_here = session.began_in == checkout.top() || session.checkout == checkout.top();
         // What has come from another machine is about the branch that it came to.
@@ -179,7 +185,7 @@ fn gather(
         let is_latest_work =
             !changes.is_empty() && recaps.iter().all(|(_, it)| it.changes.is_empty());
         if matters_anyway || changes.is_open || is_latest_work {
-            let mut recap = SessionRecap::of(&checkout, session, state, changes);
+            let mut recap = SessionRecap::of(checkout, session, state, changes);
             if let Some(failed) = &mut recap.failed_command {
                 failed.has_passed_since |= sessions.iter().any(|it| it.has_passed_since(failed));
             }

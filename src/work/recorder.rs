@@ -125,8 +125,8 @@ impl<'a> Recorder<'a> {
     }
 
     /// Makes a commit of the files as they are, which nothing keeps.
-    pub fn look(&mut self) -> anyhow::Result<Capture> {
-        let files = self.files(None)?;
+    pub fn look(&mut self, status: Option<GitStatus>) -> anyhow::Result<Capture> {
+        let files = self.files(status)?;
         self.look_at(&files)
     }
 

@@ -267,3 +267,14 @@ fn a_session_whose_hooks_run_in_a_shell_of_windows_is_open() {
         );
     }
 }
+
+#[test]
+fn a_brief_reads_the_files_once_for_its_session_its_recap_and_its_notes() {
+    let team = Team::new();
+    let cut_off = r#"echo '{"session_id": "s", "prompt": "Go"}' | sdd hook gemini prompt"#;
+    team.ok("a", &format!("save; {cut_off}; echo One > new"));
+    team.ok("a", "export GIT_TRACE=$PWD/../trace; brief")
+        .says("have changed since the note")
+        .says("Files changed");
+    assert_eq!(team.read("a", "../trace").matches("git status").count(), 1);
+}
