@@ -9,4 +9,6 @@ SDD_CLIENTS=$(scripts/install-from-npm.sh clients \
 SDD_PLAYWRIGHT=$(scripts/install-from-pypi.sh playwright playwright==1.66.1)
 SDD_PRE_COMMIT=$(scripts/install-from-pypi.sh pre-commit pre-commit==4.7.0)
 export SDD_BERNSTEIN_ENV SDD_CLIENTS SDD_PLAYWRIGHT SDD_PRE_COMMIT
+# These tests wait for about half of their time, on ticks and timers.
+export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(nproc)))}
 exec cargo test --test live -- "$@"

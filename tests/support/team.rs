@@ -42,7 +42,8 @@ impl Team {
     pub fn new() -> Self {
         static PACKED: LazyLock<(Vec<u8>, String)> = LazyLock::new(|| {
             let Team { sandbox, task } = Team::cloned_after("true");
-            let tar = sandbox.program("tar").args(["-cC..", "."]).output();
+            let pack = ["--exclude=*.sample", "-cC..", "."];
+            let tar = sandbox.program("tar").args(pack).output();
             (tar.unwrap().stdout, task)
         });
         let (packed, task) = &*PACKED;
