@@ -25,10 +25,7 @@ pub fn check(project: &Project, output: &Path) -> Result<()> {
     }
     // It is easily given in the place of REF.
     if path.is_file() && StoredSnapshot::load(path.clone()).is_ok() {
-        return Err(Error::invalid(format!(
-            "{name} is a snapshot, which --output would replace"
-        ))
-        .hint("name another file"));
+        return Err(Error::would_replace(output, "a snapshot"));
     }
-    Ok(())
+    project.require_no_source(output)
 }

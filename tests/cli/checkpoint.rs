@@ -278,3 +278,31 @@ fn real_output_fits_the_published_schema() {
     }
     assert!(!schema.is_valid(&with(printed, json!({"tasks": [{"id": 1}]}))));
 }
+
+#[test]
+fn output_replaces_no_saved_snapshot_and_no_source_of_tasks() {
+    let project = Sandbox::new();
+    let saved = project.snapshot_of(&many(3, &["open"]))["path"].take();
+    let (saved, journal) = (saved.as_str().unwrap(), ".sdd/runtime/tasks.jsonl");
+    project.write("copy.jsonl", project.read(journal));
+    for (source, output) in [
+        ("--offline", saved),
+        ("--offline", journal),
+        ("--from copy.jsonl", journal),
+        ("--from copy.jsonl", "./copy.jsonl"),
+    ] {
+        let before = project.read(output);
+        for command in ["checkpoint --goal Other", "plan"] {
+            project
+                .sdd(&format!("{command} {source} --output '{output}'"))
+                .fails(2, "which --output would replace");
+        }
+        assert_eq!(project.read(output), before);
+    }
+    for goal in ["First", "Second"] {
+        project.json(&format!(
+            "checkpoint --offline --goal {goal} --output latest.json"
+        ));
+        assert!(project.read("latest.json").contains(goal));
+    }
+}

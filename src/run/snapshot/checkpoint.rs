@@ -78,6 +78,9 @@ pub fn conclude(
             violations,
         });
     }
+    if let Some(output) = &request.output {
+        project.require_no_source(output)?;
+    }
     let snapshot = store::save(project, state)?;
     let output = request
         .output

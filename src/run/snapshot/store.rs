@@ -90,6 +90,11 @@ fn names_for(folder: &Path, state: &PartialState) -> impl Iterator<Item = String
 /// Writes a copy to `target`: into it if it is a folder or ends like one, and else in its place.
 pub fn export(snapshot: &StoredSnapshot, target: &Path) -> Result<PathBuf> {
     if !target.is_dir() && !target.to_string_lossy().ends_with(is_separator) {
+        // A file of any other name is a copy that the caller means to keep up to date.
+        let name = target.file_name().unwrap_or_default().to_string_lossy();
+        if SnapshotName::of_file(&name).is_some() && target.exists() {
+            return Err(Error::would_replace(target, "a snapshot"));
+        }
         atomic::replace(target, &snapshot.state)?;
         return Ok(target.to_owned());
     }
