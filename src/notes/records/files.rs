@@ -42,16 +42,7 @@ pub enum FileContent {
 impl TouchedFile {
     pub fn take(listed: &str, workspace: &Workspace, git: &Git, head: &str) -> Self {
         let top = workspace.checkout();
-        // An agent in a subfolder may name a file from there, or from the top.
-        let from_here = workspace.cwd.join(listed);
-        let path = inside(
-            top,
-            &if from_here.exists() {
-                from_here
-            } else {
-                top.join(listed)
-            },
-        );
+        let path = inside(top, &top.join(listed));
         let content = path
             .as_deref()
             .map_or(FileContent::Unchecked, |path| content(top, path));
@@ -83,6 +74,17 @@ impl TouchedFile {
             (self.path, self.sha256) = (None, None);
         }
         self
+    }
+}
+
+/// An agent in a subfolder may name a file from there, or from the top. Its reader may be anywhere.
+pub fn name_from_the_top(listed: &mut String, workspace: &Workspace) {
+    let (top, from_here) = (workspace.checkout(), workspace.cwd.join(&*listed));
+    if from_here != top.join(&*listed)
+        && from_here.exists()
+        && let Some(path) = inside(top, &from_here).filter(|path| !path.is_empty())
+    {
+        *listed = path;
     }
 }
 

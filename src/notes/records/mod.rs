@@ -9,7 +9,7 @@ mod store;
 mod unsaved;
 
 pub use event::{TakeoverEvent, TakeoverStep, pending};
-pub use files::TouchedFile;
+pub use files::{TouchedFile, name_from_the_top};
 pub use freshness::Freshness;
 pub use payload::{FIELDS, NoteText, Payload};
 pub use revision::Revision;

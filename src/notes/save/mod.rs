@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::capturing::{self, StatusScan};
 use super::open::{Need, Workflow};
+use super::records::name_from_the_top;
 use super::records::{Payload, UnsavedNote};
 use super::{agent, caller};
 use crate::project::{Project, Source};
@@ -52,6 +53,11 @@ pub fn save(project: &Project, agent: &str, payload: &Payload) -> Result<SaveRec
         .filter(|_| !payload.no_work)
         .and_then(StatusScan::start);
     payload.check(&project.secrets)?;
+    let mut payload = payload.clone();
+    for listed in &mut payload.checkpoint.files_touched {
+        name_from_the_top(listed, &project.workspace);
+    }
+    let payload = &payload;
     // A file of tasks answers at once, so there is no wait in which the text could be lost.
     let may_wait = project.source() != Source::File;
     let unsaved = may_wait
