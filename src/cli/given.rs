@@ -97,13 +97,14 @@ impl GivenOptions {
         // Only a person answers a takeover request.
         let is_for_a_person =
             matches!(command.get_name(), "approve" | "deny") || names.contains(&"--take");
+        let may_read_a_file = names[0] == self.command && !is_for_a_person;
         let mut added: Vec<String> = dir.into_iter().collect();
         for (id, value) in &self.options {
             let flag = format!("--{}", id.replace('_', "-"));
             let fits = command.get_arguments().any(|option| option.get_id() == id)
                 && !names.contains(&&*flag)
                 && !(is_for_a_person && *id == "agent")
-                && (names[0] == self.command || !REPEATED_FOR_SAME_COMMAND.contains(id));
+                && (may_read_a_file || !REPEATED_FOR_SAME_COMMAND.contains(id));
             if fits {
                 added.push(flag);
                 added.extend(value.clone());

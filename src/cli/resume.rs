@@ -81,7 +81,7 @@ impl Args {
             return take(ui, &project, named, task, resuming);
         }
         // What a session left is told as it was before any file is written.
-        let sessions = recap::for_command(&project);
+        let mut sessions = recap::for_command(&project);
         let agent = agent::or_checkout(named, &project)?;
         let outcome = ui.wait(|| resume::resume(&project, &agent, task, &resuming));
         let (resumed, error) = match outcome {
@@ -89,6 +89,9 @@ impl Args {
             Err(error) if task.is_some() => return Err(error),
             Err(error) => return ui.show_recap_in_place_of(error, &project, &sessions),
         };
+        if resumed.work.switched && !resumed.dry_run {
+            sessions.iter_mut().for_each(|it| it.branch = None);
+        }
         let shown = ResumedHere {
             resumed: &resumed,
             client_sessions: &sessions,

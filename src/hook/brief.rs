@@ -1,7 +1,7 @@
 //! What an agent is told when its session starts.
 
 use super::{HookCall, or_record};
-use crate::notes::inbox::{self, Inbox};
+use crate::notes::inbox::{self, Inbox, InboxTask};
 
 use crate::notes::resume::{self, Resumed};
 use crate::notes::{agent, budget};
@@ -13,7 +13,7 @@ use crate::session::Follower;
 use crate::session::changes::FilesNow;
 use crate::session::recap::{self, SessionRecap};
 use crate::support::error::{Error, Result};
-use crate::support::words::{clip, clip_bytes};
+use crate::support::words::{clip, clip_bytes, some_of};
 use crate::sync::auto_sync;
 
 /// The recap gets at most this many bytes of the brief.
@@ -22,8 +22,6 @@ const RECAP_BUDGET: usize = 4000;
 const RECAP_ALLOWANCES: [(usize, usize); 4] = [(2000, 40), (1000, 25), (400, 10), (150, 5)];
 const LONGEST_TROUBLE: usize = 600;
 
-const STALE_NOTE: &str =
-    "\nThe files have changed since the note, so look at them before you trust its next steps.\n";
 const HOW_TO_BEGIN: &str = "\
 sdd keeps the state of your work, and you hold no task. Before work of several steps, begin one: the tool `add_task` with accept, or `sdd task add TITLE --accept`.
 To go on with a task that is there already, `check_inbox` or `sdd inbox` names the ready ones, and `resume_task` or `sdd resume TASK` takes one.
@@ -99,23 +97,34 @@ fn of_tasks(
     if !inbox.tasks.is_empty() || !inbox.takeovers.is_empty() {
         let view = |inbox: &Inbox| plain(&render::note::inbox(inbox));
         let taken = taken + brought.len();
-        let notes = inbox.tasks.iter().filter_map(|it| it.task.note.as_ref());
-        let mut noted = notes
-            .filter_map(|note| note.work.as_ref())
-            .map(|work| &work.commit);
+
         // Work that has just been brought came after the files were read.
         let read_anew = FilesNow::of(project).filter(|_| !brought.is_empty());
         let files = read_anew.as_ref().or(files);
-        // If it cannot be told whether the files differ, they may.
-        let is_stale =
-            files.is_some_and(|it| noted.any(|capture| !it.are_those_of(capture).unwrap_or(false)));
-        let caution = if is_stale { STALE_NOTE } else { "" };
+        let caution = files
+            .and_then(|files| of_stale_notes(files, &inbox))
+            .unwrap_or_default();
         text += &view(&budget::fit(inbox, |it| {
             view(it).len() + taken + caution.len()
         }));
-        text += caution;
+        text += &caution;
     }
     Ok(text)
+}
+
+/// Names the tasks whose notes were saved with other files than these. If that cannot be told, they may have been.
+fn of_stale_notes(files: &FilesNow<'_>, inbox: &Inbox) -> Option<String> {
+    let if_stale = |entry: &InboxTask| {
+        let noted = entry.task.note.as_ref()?.work.as_ref()?;
+        let is_current = files.are_those_of(&noted.commit).unwrap_or(false);
+        (!is_current).then(|| clean::line(&clip(&entry.task.task_id, 40)))
+    };
+    let stale = Vec::from_iter(inbox.tasks.iter().filter_map(if_stale));
+    let ids = some_of(&stale, 3);
+    let words = "so look at them before you trust its next steps";
+    (!stale.is_empty()).then(|| {
+        format!("\nThe files here differ from those of the note on task {ids}, {words}.\n")
+    })
 }
 
 /// Cuts the recap until it fits, and last of all leaves sessions out. The oldest may have the request, and so stays.

@@ -34,8 +34,10 @@ pub fn after_step(news: &StepNews, worktree: Option<&Path>) -> Vec<String> {
         ));
     }
     if let Some((task_id, branch)) = &news.elsewhere {
-        let news = capturing::is_elsewhere(task_id, branch.as_deref());
-        notices.push(format!("sdd: {}.", clean::line(&news)));
+        let (news, accept) = capturing::elsewhere(task_id, branch.as_deref());
+        notices.push(clean::line(&format!(
+            "sdd: {news}; `{accept}` moves it here."
+        )));
     }
     if !to_note.is_empty() {
         notices.push(reminder(to_note, "before you give your answer"));

@@ -50,7 +50,8 @@ pub fn capture(
         let mut turn = Turn::Unknown;
         if cause == Cause::HandOver {
             turn = Turn::Ended;
-            warn_of_unseen_branches(project, &recorder, &held.task_id)?;
+            let unseen = task::unseen_branches(&recorder, &held.task_id)?;
+            warn_of_unseen_branches(project, &held.task_id, &unseen);
         }
         match task::capture_one(&mut recorder, &held, &files, cause, turn)? {
             Some(Placed::Here {
@@ -61,7 +62,8 @@ pub fn capture(
                 if task::has_uncaptured_commits(&recorder, &held.task_id)? {
                     branch_ahead.clone_from(&branch);
                 }
-                anyhow::bail!(is_elsewhere(&held.task_id, branch.as_deref()))
+                warn_of_elsewhere(project, &held.task_id, branch.as_deref());
+                anyhow::bail!("the task is on {}", branch_in_words(branch.as_deref()))
             }
             Some(Placed::Unfinished(unfinished)) => anyhow::bail!(is_unfinished(&unfinished)),
             _ => anyhow::bail!("no capture was due"),
@@ -83,9 +85,11 @@ pub fn elsewhere(task_id: &str, branch: Option<&str>) -> (String, String) {
     (news, format!("sdd accept {}", quoted(task_id)))
 }
 
-pub fn is_elsewhere(task_id: &str, branch: Option<&str>) -> String {
+pub fn warn_of_elsewhere(project: &Project, task_id: &str, branch: Option<&str>) {
     let (news, accept) = elsewhere(task_id, branch);
-    format!("{news}; `{accept}` moves it here")
+    project
+        .warnings
+        .advise(news, Advice::run("{} moves it here", accept));
 }
 
 pub fn is_unfinished(unfinished: &Unfinished) -> String {
@@ -96,19 +100,13 @@ pub fn is_unfinished(unfinished: &Unfinished) -> String {
     format!("a {what} is unfinished, so the task's work stays as it was before that")
 }
 
-fn warn_of_unseen_branches(
-    project: &Project,
-    recorder: &Recorder<'_>,
-    task_id: &str,
-) -> anyhow::Result<()> {
-    let branches = task::unseen_branches(recorder, task_id)?;
+pub fn warn_of_unseen_branches(project: &Project, task_id: &str, branches: &[Branch]) {
     if !branches.is_empty() {
         project.warnings.add(format!(
-            "the commits on {} are not handed over; if they are this task's, switch to that branch, accept the task and save a note",
-            some_of(&branches, 5)
+            "the commits on {} are not in the work of task {task_id}; if they are part of it, switch to that branch, accept the task and save a note",
+            some_of(branches, 5)
         ));
     }
-    Ok(())
 }
 
 pub fn held_here(workflow: &Workflow<'_>, task: &Task) -> HeldHere {

@@ -58,6 +58,10 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
     let has_changes_to_tell_of = placed.iter().any(|it| matches!(it, Placed::Elsewhere(_)))
         && (!files.changes.is_empty() || files.head().map_or(Ok(false), is_unpushed)?);
     for (HeldHere { task_id, .. }, placed) in held.iter().zip(&placed) {
+        let mut unseen = task::unseen_branches(&recorder, task_id)?;
+        // The sync captures each other worktree for its own tasks.
+        unseen.retain(|branch| !matches!(checkout.worktree_with(branch), Ok(Some(_))));
+        capturing::warn_of_unseen_branches(project, task_id, &unseen);
         match placed {
             Placed::Here {
                 has_moved: false, ..
@@ -77,8 +81,7 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
             Placed::Elsewhere(_) => {}
         }
         if let (Placed::Elsewhere(branch), true) = (placed, has_changes_to_tell_of) {
-            let (warning, accept) = capturing::elsewhere(task_id, branch.as_deref());
-            warnings.advise(warning, Advice::run("{} moves it here", accept));
+            capturing::warn_of_elsewhere(project, task_id, branch.as_deref());
         }
     }
     Ok(LatestFiles {

@@ -176,7 +176,7 @@ fn outcome(work: &ResumedWork, dry_run: bool) -> (String, Tone, &'static str) {
         WorkState::Conflict => (
             format!("Nothing was changed. The work is in {source}."),
             Tone::Bad,
-            "Conflicts",
+            "Files in the way",
         ),
         WorkState::Offered => (
             format!(

@@ -64,7 +64,7 @@ pub fn view(synced: &Synced) -> Doc<'_> {
     }
     if synced.has_edits_of_no_task {
         let intro =
-            "The uncommitted edits here belong to no task, so they stay here. To make them one";
+            "You hold no task on this branch, so this sync has not captured your edits. To add one";
         doc.command(intro, "sdd task add TITLE --accept", Tone::Busy);
     }
     if synced.auto {

@@ -23,7 +23,7 @@ use crate::tasks::tracker::Search;
 use crate::tasks::{HeldTask, Task};
 use crate::work::steps::calls::{Caller, Tool};
 use crate::work::steps::hook::{self, CapturedStep, Moment};
-use crate::work::task::Turn;
+use crate::work::task::{self, Turn};
 use crate::work::{self, Fingerprint, HeldHere, log};
 
 /// These are counted in characters.
@@ -307,7 +307,10 @@ impl<'a> Follower<'a> {
 
     /// An agent that did not save when it was asked to is not asked again about the same notes.
     fn to_note(&self, own: OwnTasks<'_>, step: &CapturedStep) -> Result<Vec<Task>> {
-        let held = caller::of_session(self.project, &self.session, own.held, |it| &it.task.id);
+        let here = Some(self.checkout.branch()?);
+        let mut held = own.held;
+        held.retain(|it| !step.is_work || task::branch_here(&self.checkout, &it.task.id) == here);
+        let held = caller::of_session(self.project, &self.session, held, |it| &it.task.id);
         let Some(workflow) = own.workflow.filter(|_| !held.is_empty()) else {
             return Ok(Vec::new());
         };

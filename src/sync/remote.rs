@@ -165,7 +165,7 @@ impl GitRemote {
         let lines = match call.text() {
             Err(error) if !self.all.contains(name) && !name.contains(['/', ':']) => {
                 let names = some_of(&Vec::from_iter(&self.all), 10);
-                bail!("{name} is none of this clone's remotes, which are: {names}: {error:#}")
+                bail!("{name} is none of this clone's remotes ({names}): {error:#}")
             }
             Err(error) if self.pushed_to != *name => bail!(
                 "{name} is read at its push URL, so give another URL if that one takes only pushes: {error:#}"

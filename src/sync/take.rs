@@ -93,7 +93,7 @@ pub fn take(
             "neither {remote} nor this clone has any task, or any session of this user.email"
         );
         return Err(Error::other(why).hint(
-            "run `sdd sync --sessions on` where the work is; if that goes to another remote, first run `sdd sync REMOTE --auto on` here",
+            "run `sdd sync` where the work is, with `--sessions on` if it has no task and its prompts may leave too; if that goes to another remote, first run `sdd sync REMOTE --auto on` here",
         ));
     }
     let agent = agent::or_checkout(None, project)?;

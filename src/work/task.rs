@@ -128,10 +128,10 @@ pub fn look(recorder: &mut Recorder<'_>, task_id: &str) -> anyhow::Result<Option
     Ok(Some(capture))
 }
 
-/// Whether the task has a branch in this checkout.
-pub fn is_known(checkout: &Checkout, task_id: &str) -> bool {
-    let memory = Memory::read(checkout, &Warnings::default());
-    memory.is_ok_and(|memory| memory.track(task_id).is_some())
+/// The branch that the task is on in this checkout, if it has been taken here. A detached HEAD has none.
+pub fn branch_here(checkout: &Checkout, task_id: &str) -> Option<Option<Branch>> {
+    let memory = Memory::read(checkout, &Warnings::default()).ok()?;
+    Some(memory.track(task_id)?.branch.clone())
 }
 
 pub fn was_captured(recorder: &Recorder<'_>, task_id: &str) -> bool {

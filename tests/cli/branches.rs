@@ -110,7 +110,7 @@ fn a_note_and_a_sync_say_that_changes_elsewhere_are_not_the_tasks_and_how_to_mov
     let elsewhere = "is on the branch feat, so the changes here are not its work";
     let saved = team
         .ok("a", "git switch -qc afresh main; echo Other > other; save")
-        .says(elsewhere);
+        .warns(elsewhere);
     team.ok("a", "sdd sync").warns(elsewhere);
     team.ok("origin.git", "git log --all --name-only")
         .never_says("other");
@@ -201,7 +201,7 @@ fn a_release_names_a_branch_that_the_task_was_never_seen_on() {
         "a",
         "git switch -qc feat; touch new; commit; git switch -q main; save; give",
     )
-    .warns("the commits on feat are not handed over");
+    .warns("the commits on feat are not in the work of task");
     team.ok("a", "git switch -q feat; sdd accept $T; save");
     assert_eq!(handed_over(&team), "feat: new");
 }

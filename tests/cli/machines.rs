@@ -124,7 +124,7 @@ fn a_sync_captures_first_and_says_what_belongs_to_no_task() {
         .never_says("no task");
     assert!(remote_has(&team, "Unsaved"));
     team.ok("b", "echo Private > new; stop; sdd sync")
-        .says("belong to no task");
+        .says("hold no task on this branch");
     assert!(!remote_has(&team, "Private"));
 }
 

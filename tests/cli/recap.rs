@@ -151,7 +151,7 @@ fn a_turn_that_ends_in_a_commit_is_told_until_later_work_is() {
 fn the_brief_warns_where_the_files_have_changed_since_the_note_and_says_who_has_a_task_that_has_moved()
  {
     let team = Team::new();
-    let caution = "The files have changed since the note";
+    let caution = "The files here differ from those of the note";
     team.ok(
         "a",
         "echo One > new; sdd note save $T --progress Half --next Test; brief",
@@ -274,7 +274,40 @@ fn a_brief_reads_the_files_once_for_its_session_its_recap_and_its_notes() {
     let cut_off = r#"echo '{"session_id": "s", "prompt": "Go"}' | sdd hook gemini prompt"#;
     team.ok("a", &format!("save; {cut_off}; echo One > new"));
     team.ok("a", "export GIT_TRACE=$PWD/../trace; brief")
-        .says("have changed since the note")
+        .says("differ from those of the note")
         .says("Files changed");
     assert_eq!(team.read("a", "../trace").matches("git status").count(), 1);
+}
+
+#[test]
+fn a_reminder_and_a_caution_name_only_the_tasks_that_they_are_about() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc one; echo One > new; commit; save; git switch -qc two main",
+    );
+    let two = team.json("a", "sdd task add Two --accept")["task_id"].take();
+    let (one, two) = (&team.task, two.as_str().unwrap());
+    team.ok("a", &format!("sdd note save {two} --progress Half; brief"))
+        .says(&format!("differ from those of the note on task {one}, so"));
+    team.ok("a", "echo Two > old; stop")
+        .says(two)
+        .never_says(one);
+}
+
+#[test]
+fn a_resume_that_leaves_a_branch_does_not_say_that_head_is_on_it() {
+    let project = Sandbox::using("");
+    let mut session = Session::start(&project, "claude");
+    session.prompt("Go");
+    session.shell("git switch -qc one; sdd task add One --local --accept");
+    session.shell("echo One > new; git add new; git commit -qm One");
+    session.kill();
+    project.git("switch -q main");
+    project
+        .sdd("resume")
+        .ok()
+        .says("now on the branch one")
+        .says("The user asked")
+        .never_says("on the branch main");
 }

@@ -332,11 +332,11 @@ fn the_taker_is_told_when_there_may_be_later_work() {
     for (end, told) in [
         (
             format!("{step}; sdd sync"),
-            "a was in the middle of a turn then",
+            "a was in the middle of a turn at that capture",
         ),
         (
             format!("{step}; stop; sdd sync"),
-            "a still had the task then",
+            "a still had the task at that capture",
         ),
         (held_back, "or could not send"),
     ] {
@@ -573,6 +573,6 @@ fn a_take_sends_nothing_to_a_remote_that_nobody_has_synced_with() {
     assert_eq!(team.ok("b", "git ls-remote origin 'refs/sdd/*'").stdout, "");
     team.run("b", "sdd sync absent").fails(
         1,
-        "absent is none of this clone's remotes, which are: origin, private",
+        "absent is none of this clone's remotes (origin, private)",
     );
 }

@@ -145,7 +145,7 @@ fn the_branch_that_a_take_has_left_is_no_part_of_the_task() {
             "b",
             "sdd resume --take; commit; sdd sync; git switch -q main; echo Diary > diary; stop; sdd sync",
         )
-        .says("belong to no task");
+        .says("hold no task on this branch");
         assert!(!remote_has(&team, "Diary"));
         as_person(&team, "c", "sdd resume --take").never_says("left other work");
         assert_eq!(
@@ -265,4 +265,65 @@ fn the_command_in_a_warning_works_from_where_the_user_is() {
     let accept = synced.stderr.split('`').nth(1).unwrap();
     as_person(&team, "b", &format!("{accept}; sdd -C ../a sync"));
     assert!(remote_has(&team, "Two"));
+}
+
+#[test]
+fn commits_on_a_branch_that_no_command_has_seen_are_named_by_a_sync() {
+    let team = Team::new();
+    let unseen = "git switch -qc one; echo Unseen > new; commit; git switch -q main";
+    team.ok("a", &format!("{unseen}; sdd sync"))
+        .warns("the commits on one are not in the work of task");
+    let beside = "git worktree add -q ../w; (cd ../w; echo Other > other; commit)";
+    team.ok(
+        "a",
+        &format!("git switch -q one; sdd accept $T; save; {beside}; sdd sync"),
+    )
+    .never_says("the commits on");
+    assert!(remote_has(&team, "Unseen"));
+}
+
+#[test]
+fn resume_gives_the_way_to_the_branch_of_a_task_that_has_no_capture() {
+    let team = Team::new();
+    let begin = "git switch -qc one; sdd task add One --accept > /dev/null; echo One > new; commit";
+    let resumed = team.ok("b", &format!("{begin}; git switch -q main; sdd resume"));
+    team.paste("b", &resumed, "is on the branch one").ok();
+    assert_eq!(team.read("b", "new"), "One\n");
+}
+
+#[test]
+fn a_taker_who_gets_no_work_is_told_that_the_holder_may_have_some() {
+    let team = Team::new();
+    let token = crate::support::github_token();
+    team.run("a", &format!("echo {token} > key; commit; sdd sync"))
+        .fails(1, "key");
+    as_person(&team, "b", "sdd resume --take").says("What a did and has not sent is not here");
+}
+
+#[test]
+fn a_sync_does_not_say_that_edits_stay_when_a_reopened_task_takes_them_along() {
+    let team = Team::new();
+    let reopened = "echo Early > new; save; sdd task done; sdd task reopen";
+    team.ok("a", &format!("{reopened}; sdd sync"))
+        .says("1 uncommitted file")
+        .never_says("stay");
+    assert!(remote_has(&team, "Early"));
+}
+
+#[test]
+fn a_note_names_its_files_from_the_top_and_its_warning_works_from_elsewhere() {
+    let team = begun();
+    let save = "sdd -C ../a/sub note save --progress Half --file old --file lines";
+    as_person(&team, "a", "mkdir sub; echo New > sub/old");
+    as_person(&team, "b", save);
+    let note = &team.json("a", "sdd note show $T")["note"];
+    let files = &note["checkpoint"]["files_touched"];
+    assert_eq!(*files, serde_json::json!(["sub/old", "lines"]));
+
+    as_person(&team, "a", "git switch -q main");
+    let saved = as_person(&team, "b", save);
+    let accept = saved.stderr.split('`').nth(1).unwrap();
+    as_person(&team, "b", &format!("{accept}; {save}"))
+        .says("on main")
+        .never_says("not captured");
 }

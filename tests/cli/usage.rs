@@ -112,3 +112,17 @@ fn text_may_start_with_a_hyphen_but_an_option_is_not_taken_for_it() {
             .fails(2, "--goal needs a text");
     }
 }
+
+#[test]
+fn a_command_that_takes_a_task_over_is_not_suggested_with_a_source_that_cannot_do_that() {
+    let project = Sandbox::new();
+    let journal = fixture("sample-run.jsonl");
+    project.write(".sdd/runtime/tasks.jsonl", std::fs::read(journal).unwrap());
+    project
+        .sdd("resume 5b04 --offline")
+        .fails(5, "`sdd resume 5b04e3e6341d --take`");
+    project
+        .sdd("takeover request 5b04 --offline")
+        .ok()
+        .says("sdd takeover approve 5b04e3e6341d\n");
+}

@@ -10,7 +10,9 @@ use crate::notes::job_work::{FoundWork, JobWork, WorkSource};
 use crate::notes::lineage::Lineage;
 use crate::notes::open::Workflow;
 use crate::notes::records::Revision;
+use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
+use crate::support::words::quoted;
 use crate::tasks::tracker::Search;
 use crate::work::choose::Reason;
 use crate::work::{Capture, Recorder, kept, resume, task};
@@ -106,11 +108,20 @@ impl Bringer<'_> {
     fn take_without_work(&self, work: ResumedWork) -> anyhow::Result<Brought> {
         let project = self.workflow.project;
         (self.delivery.claim)()?;
-        let is_known = |checkout| task::is_known(&checkout, &self.delivery.task.task_id);
-        let stays =
-            !self.delivery.task.is_newly_claimed && project.checkout().is_some_and(is_known);
-        if !self.delivery.options.dry_run && !stays {
-            capturing::take_up(project, self.delivery.agent, self.delivery.task, false);
+        let task = self.delivery.task;
+        let held_in = project.checkout().filter(|_| !task.is_newly_claimed);
+        match held_in.and_then(|it| Some((task::branch_here(&it, &task.task_id)?, it))) {
+            Some((Some(branch), checkout)) if checkout.branch()?.as_ref() != Some(&branch) => {
+                let warning = format!("task {} is on the branch {branch}", task.task_id);
+                let switch = format!("git switch {}", quoted(&branch));
+                project
+                    .warnings
+                    .advise(warning, Advice::run("{} goes there", switch));
+            }
+            None if !self.delivery.options.dry_run => {
+                capturing::take_up(project, self.delivery.agent, task, false);
+            }
+            _ => {}
         }
         Ok(Brought {
             work,

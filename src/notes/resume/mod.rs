@@ -115,10 +115,14 @@ pub fn resume(
         },
     };
     let Brought {
-        work,
+        mut work,
         gone_files,
         error,
     } = bringer.bring()?;
+    if work.state == WorkState::None && approver.is_some() && !access.is_holder() {
+        let unsent = |holder| format!("What {holder} did and has not sent is not here.");
+        work.caution = access.held.holder_name().map(unsent);
+    }
     let newly_claimed = needs_claim && taken.get().is_some();
     let is_held = !needs_claim || newly_claimed;
     let access = taken.get().unwrap_or(&access);

@@ -242,7 +242,7 @@ fn caution(FoundWork { capture, place }: &FoundWork) -> Option<String> {
     };
     let agent = &capture.agent;
     Some(format!(
-        "{agent} {state} then. What it did later, or could not send, is not here."
+        "{agent} {state} at that capture. What it did later, or could not send, is not here."
     ))
 }
 

@@ -28,6 +28,6 @@ pub fn configuration(Choices { reminds, .. }: Choices) -> Configuration {
             (".codex/config.toml", Content::Toml(SERVER)),
             (".codex/hooks.json", Content::Json(hooks)),
         ],
-        step_left: "Start `codex` in the project, trust that, and then trust each of the eight sdd hooks. It skips the others in silence.",
+        step_left: "Start `codex` in the project, trust that, and then trust each of the eight sdd hooks. It skips an untrusted hook in silence.",
     }
 }
