@@ -7,10 +7,9 @@ use crate::support::error::Warnings;
 use crate::support::words::{clip, some_of};
 
 /// Names that a model may use for an argument. If they were ignored, a call could act on the wrong task.
-const OTHER_NAMES: [(&str, &str); 4] = [
+const OTHER_NAMES: [(&str, &str); 3] = [
     ("task", "task_id"),
     ("id", "task_id"),
-    ("taskId", "task_id"),
     ("depends_on", "after"),
 ];
 
@@ -26,12 +25,13 @@ pub fn unwrapped(arguments: Value) -> Value {
 /// Keeps the arguments that the tool's `schema` knows, each in the shape that the schema gives it.
 pub fn tidy(mut arguments: Map<String, Value>, schema: &Value, warnings: &Warnings) -> Value {
     let is_known = |name: &str| schema["properties"].get(name).is_some();
-    for (other_name, name) in OTHER_NAMES {
-        if is_known(name)
-            && arguments.get(name).is_none_or(is_blank)
-            && let Some(value) = arguments.remove(other_name)
+    for given in Vec::from_iter(arguments.keys().cloned()) {
+        let name = usual_name(&given);
+        if is_known(&name)
+            && arguments.get(&name).is_none_or(is_blank)
+            && let Some(value) = arguments.remove(&given)
         {
-            arguments.insert(name.to_owned(), value);
+            arguments.insert(name, value);
         }
     }
     // A part of a note that stands beside `checkpoint` would be lost, so it stays and is refused.
@@ -49,6 +49,18 @@ pub fn tidy(mut arguments: Map<String, Value>, schema: &Value, warnings: &Warnin
     }
     arguments.retain(|name, _| is_kept(name));
     in_shape(Value::Object(arguments), schema)
+}
+
+/// A model may also write a name as `dryRun` or `dry-run`.
+fn usual_name(given: &str) -> String {
+    let other = OTHER_NAMES.iter().find(|(other, _)| *other == given);
+    let letters = other.map_or(given, |(_, name)| name).chars();
+    let in_snake_case = letters.map(|letter| match letter {
+        'A'..='Z' => format!("_{}", letter.to_ascii_lowercase()),
+        '-' => "_".to_owned(),
+        _ => letter.to_string(),
+    });
+    in_snake_case.collect()
 }
 
 fn in_shape(value: Value, schema: &Value) -> Value {

@@ -521,3 +521,14 @@ fn the_one_version_that_demands_batches_is_not_offered() {
     let reply = Run::fed(&mut Sandbox::new().command("mcp"), format!("{request}\n")).json();
     assert_eq!(reply["result"]["protocolVersion"], "2024-11-05");
 }
+
+#[test]
+fn a_name_in_another_style_is_not_ignored() {
+    let (project, task_id) = Sandbox::with_local_task("Refunds");
+    let mut client = Client::start(&project, "a");
+    for name in ["dryRun", "dry-run"] {
+        let resumed = client.call("resume_task", json!({"taskId": task_id, name: true}));
+        assert_eq!(resumed.unwrap()["dry_run"], true);
+    }
+    assert_eq!(project.json("status")["tasks"][0]["status"], "open");
+}
