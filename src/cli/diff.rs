@@ -36,13 +36,16 @@ impl Args {
     }
 
     fn sides(&self, project: &Project) -> Result<[StoredSnapshot; 2]> {
-        // One artifact, in a project that has snapshots, is compared with the latest of those.
-        if let Some(folder) = store::folder_named(project, &self.old)
-            && self.new.is_none()
-            && !(store::has_own_snapshots(&folder)?
-                && store::has_own_snapshots(&project.workspace.sessions())?)
+        // One artifact is compared with the project's latest snapshot, unless it ends in a copy of that.
+        if let Some(folder) = store::folder_named(project, &self.old).filter(|_| self.new.is_none())
         {
-            return history::last_two_under(project, &folder);
+            let time_of = |reference| store::find(project, reference).map(|it| it.state.timestamp);
+            if !store::has_own_snapshots(&folder)?
+                || !store::has_own_snapshots(&project.workspace.sessions())?
+                || time_of(&self.old)? == time_of("latest")?
+            {
+                return history::last_two_under(project, &folder);
+            }
         }
         let old = match self.since {
             Some(time) => history::find_at(project, time)?,

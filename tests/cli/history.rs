@@ -426,3 +426,13 @@ fn the_index_is_disposable_and_never_hides_a_change() {
     std::fs::write(&index, "[").unwrap();
     assert_eq!(goals(), "9h 1h");
 }
+
+#[test]
+fn a_folder_of_the_projects_own_copies_is_not_compared_with_itself() {
+    let project = Sandbox::new();
+    for status in ["open", "done"] {
+        project.write_journal(&many(1, &[status]));
+        project.json("checkpoint --offline --output ../nights/");
+    }
+    project.sdd("diff ../nights/").ok().says("Finished (1)");
+}
