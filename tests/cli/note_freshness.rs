@@ -57,7 +57,7 @@ fn changed_and_missing_files_and_later_commits_are_told() {
     let found = freshness(&project);
     assert_eq!(
         [&found["changed_files"], &found["missing_files"]],
-        [&json!([project.root.join("edited")]), &json!(["removed"])]
+        [&json!(["edited"]), &json!(["removed"])]
     );
     project
         .sdd("inbox --offline --agent a")

@@ -78,14 +78,14 @@ impl TouchedFile {
 }
 
 /// An agent in a subfolder may name a file from there, or from the top. Its reader may be anywhere.
-pub fn name_from_the_top(listed: &mut String, workspace: &Workspace) {
-    let (top, from_here) = (workspace.checkout(), workspace.cwd.join(&*listed));
-    if from_here != top.join(&*listed)
-        && from_here.exists()
-        && let Some(path) = inside(top, &from_here).filter(|path| !path.is_empty())
-    {
-        *listed = path;
-    }
+pub fn name_from_the_top(listed: &str, workspace: &Workspace) -> String {
+    let top = workspace.checkout();
+    let (from_here, from_top) = (workspace.cwd.join(listed), top.join(listed));
+    let is_deleted_here = !from_top.exists() && from_here.parent().is_some_and(Path::exists);
+    let is_from_here = workspace.cwd != top && (from_here.exists() || is_deleted_here);
+    let path = inside(top, &from_here).filter(|_| is_from_here || Path::new(listed).is_absolute());
+    path.filter(|path| !path.is_empty())
+        .unwrap_or_else(|| listed.to_owned())
 }
 
 /// What is at `path` in the checkout now. The path may come from a foreign note.

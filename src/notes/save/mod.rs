@@ -54,9 +54,11 @@ pub fn save(project: &Project, agent: &str, payload: &Payload) -> Result<SaveRec
         .and_then(StatusScan::start);
     payload.check(&project.secrets)?;
     let mut payload = payload.clone();
-    for listed in &mut payload.checkpoint.files_touched {
-        name_from_the_top(listed, &project.workspace);
-    }
+    let files = &mut payload.checkpoint.files_touched;
+    let from_the_top = files
+        .iter()
+        .map(|it| name_from_the_top(it, &project.workspace));
+    *files = Vec::from_iter(indexmap::IndexSet::<String>::from_iter(from_the_top));
     let payload = &payload;
     // A file of tasks answers at once, so there is no wait in which the text could be lost.
     let may_wait = project.source() != Source::File;
