@@ -69,16 +69,20 @@ pub fn resume(
     let work = resuming.work;
     let now = Present::read(recorder)?;
     let mut track = start::track_of(recorder, resuming.task, &now.files)?;
-    let planned = plan(recorder, resuming, &mut track, &now);
-    let changes_nothing = |(_, plan): &(Manner, Plan)| plan.changes_nothing(&now);
-    if let Some(operation) = now.files.operation()
-        && !planned.as_ref().is_ok_and(changes_nothing)
-    {
-        return Err(Refusal::Operation(operation.to_owned()).into());
+    // Whoever sets a task's edits aside to make room for another's work must get them back with the next `resume`.
+    let is_worth_a_capture = |track: &Track| !keep::is_wiped(track, &now.files);
+    let mut held = resuming.other_tasks.to_vec();
+    held.retain(|it| {
+        recorder
+            .memory
+            .track(&it.task_id)
+            .is_some_and(is_worth_a_capture)
+    });
+    let planned = checked_plan(recorder, resuming, &mut track, &now);
+    if planned.is_err() && !held.is_empty() {
+        task::capture(recorder, &held, &now.files, Cause::Hook, Turn::Unknown)?;
     }
-    let (manner, mut plan) = planned?;
-    let spared = spare_what_was_left_out(checkout, &now, work, &mut plan)?;
-    require_no_edits_of_other_tasks(recorder, resuming, &now, &plan)?;
+    let (manner, plan, spared) = planned?;
 
     // Nothing may fail once the files are written, so all that is to be told is found out first.
     let own_changes = match manner {
@@ -96,15 +100,6 @@ pub fn resume(
     let position = head_move.as_ref().map_or(&now.files.position, |it| &it.to);
     let position = position.clone();
 
-    // Whoever sets a task's edits aside to make room for another's work must get them back with the next `resume`.
-    let is_worth_a_capture = |track: &Track| !keep::is_wiped(track, &now.files);
-    let mut held = resuming.other_tasks.to_vec();
-    held.retain(|it| {
-        recorder
-            .memory
-            .track(&it.task_id)
-            .is_some_and(is_worth_a_capture)
-    });
     let write = Write {
         head_move: head_move.as_ref(),
         held: &held,
@@ -162,6 +157,26 @@ pub fn has_here(recorder: &Recorder<'_>, task_id: &str, capture: &Capture) -> an
     Ok(track.had.includes(&capture.vector())
         && (capture.track() != track.id
             || capture.facts.position.branch == recorder.checkout.branch()?))
+}
+
+/// The plan comes with the files that it spares.
+fn checked_plan(
+    recorder: &Recorder<'_>,
+    resuming: &Resuming<'_>,
+    track: &mut Track,
+    now: &Present,
+) -> anyhow::Result<(Manner, Plan, Paths)> {
+    let planned = plan(recorder, resuming, track, now);
+    let changes_nothing = |(_, plan): &(Manner, Plan)| plan.changes_nothing(now);
+    if let Some(operation) = now.files.operation()
+        && !planned.as_ref().is_ok_and(changes_nothing)
+    {
+        return Err(Refusal::Operation(operation.to_owned()).into());
+    }
+    let (manner, mut plan) = planned?;
+    let spared = spare_what_was_left_out(recorder.checkout, now, resuming.work, &mut plan)?;
+    require_no_edits_of_other_tasks(recorder, resuming, now, &plan)?;
+    Ok((manner, plan, spared))
 }
 
 fn plan(
