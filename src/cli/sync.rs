@@ -12,7 +12,7 @@ use crate::support::error::Result;
 use crate::sync::exchange::{SyncOptions, Synced};
 use crate::sync::remote::GitRemote;
 use crate::sync::{auto_sync, by_hand, sharing};
-use crate::work::door::Occasion;
+use crate::work::Occasion;
 
 /// With these, neither git nor ssh nor a credential manager asks for anything.
 const NO_PROMPTS: [(&str, &str); 5] = [

@@ -160,7 +160,8 @@ impl Archiver {
             && *due <= Instant::now()
         {
             *due = Instant::now() + ARCHIVE_AGE;
-            match archive::pack(project, state, copy, &self.allowed) {
+            let named = super::options::named_agent(None, project)?;
+            match archive::pack(project, state, copy, &self.allowed, named) {
                 Ok(path) => written = Some(path),
                 Err(error) => project.warnings.add(error.to_string()),
             }

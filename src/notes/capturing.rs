@@ -213,12 +213,16 @@ pub fn named_capture(checkout: &Checkout, typed: &str) -> Result<Capture> {
 }
 
 /// Lets the files at `paths` pass the screen as they are now. Returns those of the paths that name nothing.
-pub fn allow<'a>(project: &Project, paths: &'a [PathBuf]) -> Result<Vec<&'a PathBuf>> {
+pub fn allow<'a>(
+    project: &Project,
+    paths: &'a [PathBuf],
+    occasion: work::Occasion,
+) -> Result<Vec<&'a PathBuf>> {
     let mut absent = Vec::new();
     for typed in paths {
         let checkout = checkout(project)?;
         let path = tree_path(&project.workspace.cwd, checkout.top(), typed)?;
-        if !work::allow(&checkout, &path, &typed.to_string_lossy())? {
+        if !work::allow(&checkout, &path, &typed.to_string_lossy(), occasion)? {
             absent.push(typed);
         }
     }

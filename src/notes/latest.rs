@@ -1,4 +1,4 @@
-//! Captures the edits that no hook or note has seen, before a sync sends the work.
+//! Captures the edits that no hook or note has seen, before a sync or an archive takes the work.
 
 use super::open::{Need, Workflow};
 use super::{agent, caller, capturing};
@@ -90,6 +90,21 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
     })
 }
 
+/// As [`capture`], if any task has been taken in this checkout. Returns the captures that nothing keeps.
+pub fn capture_if_begun(
+    project: &Project,
+    named: Option<String>,
+    dry_run: bool,
+) -> Result<Vec<Ref>> {
+    // An agent that the orchestrator spawned may be in the middle of a step, and its work is read where it lies.
+    let is_spawned = project.workspace.agent().is_some();
+    if is_spawned || work::own_tracks(&capturing::checkout(project)?)?.is_empty() {
+        return Ok(Vec::new());
+    }
+    let agent = agent::named_or_own(named, project)?;
+    Ok(capture(project, Some(agent), dry_run)?.unkept)
+}
+
 /// Each checkout is an agent of its own, and a sync sends the work of them all.
 pub fn capture_other_worktrees(project: &Project, dry_run: bool) -> Result<Vec<Ref>> {
     let mut unkept = Vec::new();
@@ -102,13 +117,7 @@ pub fn capture_other_worktrees(project: &Project, dry_run: bool) -> Result<Vec<R
     folders.extend(common.parent().map(ToOwned::to_owned));
     for folder in folders {
         if let Some(top) = project.workspace.other_checkout_at(&folder) {
-            let there = project.seen_from(&top)?;
-            // An agent that the orchestrator spawned may be in the middle of a step, and its work is read where it lies.
-            let is_spawned = there.workspace.agent().is_some();
-            if !is_spawned && !work::own_tracks(&capturing::checkout(&there)?)?.is_empty() {
-                let agent = agent::named_or_own(None, &there)?;
-                unkept.extend(capture(&there, Some(agent), dry_run)?.unkept);
-            }
+            unkept.extend(capture_if_begun(&project.seen_from(&top)?, None, dry_run)?);
         }
     }
     for agent in agent::of_removed_worktrees(project) {

@@ -10,7 +10,7 @@ use crate::notes::latest::{self, LatestFiles};
 use crate::project::Project;
 use crate::session::failure;
 use crate::support::error::{Error, Result};
-use crate::work::door::Occasion;
+use crate::work::Occasion;
 
 /// `named` is the agent that the caller has named, if any. The files in `allowed` pass the screen. If some
 /// checkout cannot be captured, all else is still exchanged, and the error comes with the result.
@@ -21,7 +21,7 @@ pub fn by_hand(
     allowed: &[PathBuf],
     options: SyncOptions<'_>,
 ) -> Result<(Synced, Option<Error>)> {
-    if let Some(absent) = capturing::allow(project, allowed)?.first() {
+    if let Some(absent) = capturing::allow(project, allowed, options.occasion)?.first() {
         let why = format!("there is no file or commit {} to allow", absent.display());
         return Err(Error::invalid(why));
     }

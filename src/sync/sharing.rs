@@ -13,7 +13,7 @@ use crate::support::atomic;
 use crate::support::error::{Error, Result};
 use crate::support::record::short_digest;
 use crate::support::words::quoted;
-use crate::work::door::Occasion;
+use crate::work::Occasion;
 use crate::work::task::{self, Turn};
 use crate::work::{Cause, state};
 

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::capture::{Capture, Cause, FORMAT_VERSION, Facts, LeftOutFile};
-use super::privacy::Privacy;
+use super::privacy::{Occasion, Privacy};
 use super::screen::{Screen, Verdict};
 use super::{files, kept, repair};
 use crate::git::path::SUBMODULE;
@@ -15,16 +15,6 @@ use crate::secrets::Secrets;
 
 pub(super) const IGNORED: &str = "git ignores it, or once did";
 const BY_HAND: &str = "no agent wrote it, so only a sync by hand sends it";
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Occasion {
-    /// Nobody has asked for this push, and nobody reads its report.
-    #[default]
-    Unasked,
-    Asked,
-    /// As if it were asked for, but nothing is kept or remembered.
-    DryRun,
-}
 
 pub struct Door<'a> {
     pub(super) screen: Screen<'a>,
@@ -57,7 +47,7 @@ impl<'a> Door<'a> {
         let mut worktrees = checkout.other_worktrees()?;
         worktrees.push(checkout.clone());
         Ok(Self {
-            screen: Screen::new(checkout, secrets, Privacy::read(checkout)?),
+            screen: Screen::new(checkout, secrets, Privacy::read(checkout)?.on(occasion)),
             worktrees,
             occasion,
             private: BTreeMap::new(),

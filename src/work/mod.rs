@@ -50,7 +50,7 @@ pub use capture::{Capture, Cause, Recap, RecordedSession};
 pub use files::Unfinished;
 pub use fingerprint::Fingerprint;
 pub use memory::{own_tracks, was_noted_here};
-pub use privacy::allow;
+pub use privacy::{Occasion, allow};
 pub use publish::Unpublished;
 pub use recorder::{Recorder, UNFINISHED_WRITE};
 pub use refusal::{Refusal, stash_advice};

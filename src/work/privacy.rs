@@ -19,8 +19,23 @@ const FILE: &str = "sdd-privacy";
 /// A line is one of these words, or else the id of an object that was allowed, and then a path.
 const IGNORED: &str = "ignored";
 const BY_HAND: &str = "by-hand";
+/// This stands before the id of an object that was allowed only into archives.
+const FOR_ARCHIVES: &str = "archive:";
 /// Some file systems keep only whole seconds.
 const COARSEST_TIME: TimeDelta = TimeDelta::milliseconds(1100);
+
+/// Why work is about to leave.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Occasion {
+    /// Nobody has asked for this push, and nobody reads its report.
+    #[default]
+    Unasked,
+    Asked,
+    /// As if it were asked for, but nothing is kept or remembered.
+    DryRun,
+    /// It is asked for, and goes into an archive.
+    Archive,
+}
 
 #[derive(Default)]
 pub struct Privacy {
@@ -64,7 +79,16 @@ impl Privacy {
     }
 
     pub fn allows(&self, id: &str, path: &TreePath) -> bool {
-        self.allowed.get(path).is_some_and(|ids| ids.contains(id))
+        let has = |word: &str| self.allowed.get(path).is_some_and(|ids| ids.contains(word));
+        has(id) || has(&format!("{FOR_ARCHIVES}{id}"))
+    }
+
+    /// To let a file into an archive is not to let it go anywhere else.
+    pub fn on(mut self, occasion: Occasion) -> Self {
+        for ids in self.allowed.values_mut() {
+            ids.retain(|id| occasion == Occasion::Archive || !id.starts_with(FOR_ARCHIVES));
+        }
+        self
     }
 
     pub fn allows_some(&self, path: &TreePath) -> bool {
@@ -133,7 +157,12 @@ pub fn note_files_by_hand(
 
 /// Lets the versions that there are now of the files at or in `path` pass the screen, or else the commit that
 /// was `typed`. Returns whether there was any such thing.
-pub fn allow(checkout: &Checkout, path: &TreePath, typed: &str) -> anyhow::Result<bool> {
+pub fn allow(
+    checkout: &Checkout,
+    path: &TreePath,
+    typed: &str,
+    occasion: Occasion,
+) -> anyhow::Result<bool> {
     let mut versions = checkout.versions_of(path)?;
     for worktree in checkout.other_worktrees()?.iter().chain([checkout]) {
         let status = GitStatus::of_watched_files(worktree)?;
@@ -150,8 +179,13 @@ pub fn allow(checkout: &Checkout, path: &TreePath, typed: &str) -> anyhow::Resul
         versions.extend(commit.map(|id| (id.to_string(), TreePath::default())));
     }
     let is_found = !versions.is_empty();
-    let privacy = Privacy::read(checkout)?;
+    let privacy = Privacy::read(checkout)?.on(occasion);
     versions.retain(|(id, path)| !privacy.allows(id, path));
+    if occasion == Occasion::Archive {
+        versions
+            .iter_mut()
+            .for_each(|(id, _)| id.insert_str(0, FOR_ARCHIVES));
+    }
     privacy.add(versions.iter().map(|(id, path)| (&**id, path)))?;
     Ok(is_found)
 }

@@ -4,8 +4,9 @@ use chrono::Utc;
 
 use super::capture::{Capture, Cause, FORMAT_VERSION, Facts, LeftOutFile, TRACK_DIGITS, WorkFacts};
 use super::commit_screen::Finding;
-use super::door::{Door, Leaving, Occasion};
+use super::door::{Door, Leaving};
 use super::kept;
+use super::privacy::Occasion;
 use crate::git::{Checkout, CommitId, Paths, Ref};
 use crate::secrets::Secrets;
 use crate::support::record::short_digest;
@@ -59,7 +60,7 @@ impl<'a> Unpublished<'a> {
         published.extend(checkout.shallow_ends(&tip)?);
         Ok(Self {
             checkout,
-            door: Door::open(checkout, secrets, Occasion::Asked)?,
+            door: Door::open(checkout, secrets, Occasion::Archive)?,
             tip,
             published,
             lasting,

@@ -313,12 +313,12 @@ fn a_sync_does_not_say_that_edits_stay_when_a_reopened_task_takes_them_along() {
 #[test]
 fn a_note_names_its_files_from_the_top_and_its_warning_works_from_elsewhere() {
     let team = begun();
-    let save = "sdd -C ../a/sub note save --progress Half --file old --file lines";
+    let save = "sdd -C ../a/sub note save --progress Half --file old --file lines --file gone --file $HOME/a/sub/old";
     as_person(&team, "a", "mkdir sub; echo New > sub/old");
     as_person(&team, "b", save);
     let note = &team.json("a", "sdd note show $T")["note"];
     let files = &note["checkpoint"]["files_touched"];
-    assert_eq!(*files, serde_json::json!(["sub/old", "lines"]));
+    assert_eq!(*files, serde_json::json!(["sub/old", "lines", "sub/gone"]));
 
     as_person(&team, "a", "git switch -q main");
     let saved = as_person(&team, "b", save);
@@ -326,4 +326,57 @@ fn a_note_names_its_files_from_the_top_and_its_warning_works_from_elsewhere() {
     as_person(&team, "b", &format!("{accept}; {save}"))
         .says("on main")
         .never_says("not captured");
+}
+
+/// Whether the archive in `night/`, which `a` has written, has `text` in any object.
+fn archive_has(team: &Team, text: &str) -> bool {
+    let unpack = "rm -rf ../all.git; git clone -q --bare ../origin.git ../all.git; cd ../all.git
+        git fetch -q $(ls ../night/*.bundle | tail -1) 'refs/*:refs/archive/*'
+        git cat-file --batch-all-objects --batch | tr -cd '[:print:]'";
+    team.ok("a", unpack).stdout.contains(text)
+}
+
+const ARCHIVE: &str = "sdd checkpoint --with-work --output ../night/";
+
+#[test]
+fn an_archive_has_the_edits_and_commits_that_no_note_has_seen_in_any_worktree() {
+    let team = Team::new();
+    let beside = "git worktree add -q ../w; cd ../w; sdd task add Other --accept; echo Beside > other; commit";
+    as_person(&team, "a", beside);
+    team.ok("a", &format!("echo Unnoted > new; {ARCHIVE}"));
+    assert!(archive_has(&team, "Unnoted") && archive_has(&team, "Beside"));
+}
+
+#[test]
+fn what_is_allowed_into_an_archive_is_not_allowed_onto_a_remote() {
+    let token = crate::support::github_token();
+    for then in ["true", "commit"] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            &format!("echo {token} > key; {then}; {ARCHIVE} --allow key"),
+        );
+        assert!(archive_has(&team, &token), "{then}");
+        team.run("a", "save; sdd sync").says("a GitHub token");
+        assert!(!remote_has(&team, &token), "{then}");
+        team.ok("a", "sdd sync --allow key");
+        assert!(remote_has(&team, &token), "{then}");
+    }
+}
+
+#[test]
+fn edits_that_are_stashed_on_the_hint_of_a_refusal_come_back_with_their_task() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc one; echo One > new; commit; save; git switch -qc two main",
+    );
+    let two = team.json("a", "sdd task add Two --accept")["task_id"].take();
+    let two = two.as_str().unwrap();
+    let edit = format!("echo Early > old; sdd note save {two} --progress Half; echo Later > old");
+    team.ok("a", &edit);
+    let refused = team.run("a", "sdd resume $T").fails(5, "git stash");
+    team.paste("a", &refused, "git stash").ok();
+    team.ok("a", &format!("sdd resume $T; sdd resume {two}"));
+    assert_eq!(team.read("a", "old"), "Later\n");
 }

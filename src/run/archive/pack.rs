@@ -9,8 +9,8 @@ use indexmap::IndexSet;
 use super::{ArchivedWork, CONTENTS, Contents};
 use crate::git::path::names;
 use crate::git::{Checkout, Paths};
-use crate::notes::capturing;
 use crate::notes::job_work::JobWork;
+use crate::notes::{capturing, latest};
 use crate::project::Project;
 use crate::run::snapshot::{PartialState, store};
 use crate::support::error::{Error, Result};
@@ -23,19 +23,23 @@ use crate::tasks::tracker::bernstein::spawns::spawns_for;
 use crate::tasks::{Job, JobIndex, Phase, Task};
 use crate::work::commit_screen::held_back_error;
 use crate::work::kept::{self, RefName};
-use crate::work::{Capture, Unpublished};
+use crate::work::{Capture, Occasion, Unpublished};
 
-/// `copy` is the file that has `state`. The files in `allowed` pass the screen. Returns the path of the bundle.
+/// `copy` is the file that has `state`. The files in `allowed` pass the screen. `named` is the agent that the
+/// caller has named, if any. Returns the path of the bundle.
 pub fn pack(
     project: &Project,
     state: &PartialState,
     copy: &Path,
     allowed: &[PathBuf],
+    named: Option<String>,
 ) -> Result<PathBuf> {
     let path = store::archive_beside(copy);
     // A file that is to pass may not have been written yet.
-    capturing::allow(project, allowed)
-        .and_then(|_absent| write(project, state, &path))
+    capturing::allow(project, allowed, Occasion::Archive)
+        .and_then(|_absent| latest::capture_if_begun(project, named, false))
+        .and_then(|_| latest::capture_other_worktrees(project, false))
+        .and_then(|_| write(project, state, &path))
         .map_err(|error| error.context("the snapshot is saved, but its work is not"))?;
     Ok(path)
 }
@@ -46,7 +50,7 @@ fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {
     if let Some(error) = held_back_error(&commits.screen()?) {
         return Err(error
             .context("the run's branch may not go into an archive")
-            .hint("Bernstein pushes each merge, so change any secret in that commit"));
+            .hint("if that commit has been pushed, as Bernstein does with each merge, revoke the secret"));
     }
 
     let tasks = state.all_tasks();

@@ -270,7 +270,7 @@ fn detailed_snapshot(project: &Project, reference: &str) -> Result<StoredSnapsho
     let snapshot = store::find(project, reference)?;
     if !snapshot.state.details {
         return Err(Error::invalid(
-            "that snapshot has no descriptions, so its jobs cannot be given to anyone",
+            "that snapshot has no descriptions, since it was taken without --details",
         )
         .advise(keep_details()));
     }

@@ -11,7 +11,8 @@ use crate::secrets::texts;
 use crate::support::error::{Result, Warnings};
 use crate::support::ids;
 use crate::tasks::{JobIndex, Phase, Task};
-use crate::work::door::{Door, Occasion};
+use crate::work::Occasion;
+use crate::work::door::Door;
 
 /// The latest note of an unfinished job.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -25,7 +25,7 @@ use crate::support::record;
 use crate::support::words::clip;
 use crate::tasks::tracker::Tracker;
 use crate::tasks::{Phase, Task};
-use crate::work::door::Occasion;
+use crate::work::Occasion;
 use crate::work::kept::RefName;
 use crate::work::{LeftOut, state};
 use known::KnownCaptures;
