@@ -2,7 +2,6 @@
 
 use super::{HookCall, or_record};
 use crate::notes::inbox::{self, Inbox, InboxTask};
-
 use crate::notes::resume::{self, Resumed};
 use crate::notes::{agent, budget};
 use crate::project::{Project, Source};

@@ -59,7 +59,7 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
         && (!files.changes.is_empty() || files.head().map_or(Ok(false), is_unpushed)?);
     for (HeldHere { task_id, .. }, placed) in held.iter().zip(&placed) {
         let mut unseen = task::unseen_branches(&recorder, task_id)?;
-        // The sync captures each other worktree for its own tasks.
+        // Each other worktree is captured for its own tasks.
         unseen.retain(|branch| !matches!(checkout.worktree_with(branch), Ok(Some(_))));
         capturing::warn_of_unseen_branches(project, task_id, &unseen);
         match placed {

@@ -348,6 +348,20 @@ fn an_archive_has_the_edits_and_commits_that_no_note_has_seen_in_any_worktree() 
 }
 
 #[test]
+fn a_checkout_that_cannot_be_captured_fails_the_command_and_costs_no_other_work() {
+    let team = Team::new();
+    let damaged = "git worktree add -q ../w; cd ../w; sdd task add Other --accept";
+    as_person(
+        &team,
+        "a",
+        &format!("{damaged}; echo damaged > ../a/.git/worktrees/w/index"),
+    );
+    team.run("a", &format!("echo Unnoted > new; {ARCHIVE}"))
+        .fails(1, "lacks the latest edits");
+    assert!(archive_has(&team, "Unnoted"));
+}
+
+#[test]
 fn what_is_allowed_into_an_archive_is_not_allowed_onto_a_remote() {
     let token = crate::support::github_token();
     for then in ["true", "commit"] {

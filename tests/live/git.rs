@@ -118,7 +118,7 @@ fn a_spawned_agent_needs_no_flag_and_its_notes_outlive_its_worktree() {
             &note["git_branch"],
             &note["freshness"]["missing_files"][0]
         ],
-        ["qa-1", "qa-1", "new.rs"]
+        ["qa-1", "qa-1", "src/new.rs"]
     );
 }
 

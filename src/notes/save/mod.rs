@@ -9,8 +9,7 @@ use serde::Serialize;
 
 use super::capturing::{self, StatusScan};
 use super::open::{Need, Workflow};
-use super::records::name_from_the_top;
-use super::records::{Payload, UnsavedNote};
+use super::records::{Payload, UnsavedNote, name_from_the_top};
 use super::{agent, caller};
 use crate::project::{Project, Source};
 use crate::support::advice::Advice;

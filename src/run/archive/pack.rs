@@ -35,12 +35,15 @@ pub fn pack(
     named: Option<String>,
 ) -> Result<PathBuf> {
     let path = store::archive_beside(copy);
+    let not_saved = |error: Error| error.context("the snapshot is saved, but its work is not");
     // A file that is to pass may not have been written yet.
-    capturing::allow(project, allowed, Occasion::Archive)
-        .and_then(|_absent| latest::capture_if_begun(project, named, false))
-        .and_then(|_| latest::capture_other_worktrees(project, false))
-        .and_then(|_| write(project, state, &path))
-        .map_err(|error| error.context("the snapshot is saved, but its work is not"))?;
+    let _absent = capturing::allow(project, allowed, Occasion::Archive).map_err(not_saved)?;
+    // One checkout that cannot be captured must not cost the work of all the others.
+    let own = latest::capture_if_begun(project, named, false);
+    let others = latest::capture_other_worktrees(project, false);
+    write(project, state, &path).map_err(not_saved)?;
+    own.and(others)
+        .map_err(|error| error.context("the archive is written, but lacks the latest edits"))?;
     Ok(path)
 }
 
