@@ -311,3 +311,26 @@ fn a_resume_that_leaves_a_branch_does_not_say_that_head_is_on_it() {
         .says("The user asked")
         .never_says("on the branch main");
 }
+
+#[test]
+fn a_secret_that_colour_splits_is_redacted_in_a_failures_last_lines() {
+    let (project, token) = (Sandbox::using(""), github_token());
+    let mut session = Session::start(&project, "claude");
+    session.prompt("Go");
+    let (start, rest) = token.split_at(4);
+    let error = format!("Exit code 1\nfound \u{1b}[31m{start}\u{1b}[0m{rest}");
+    ran(
+        &mut session,
+        "make",
+        json!({"hook_event_name": "PostToolUseFailure", "error": error}),
+    );
+    session.kill();
+    let brief = brief(&project);
+    assert!(brief.contains("found [REDACTED]"), "{brief}");
+    assert_eq!(
+        project
+            .shell(&format!("grep -rl {rest} .git || true"))
+            .stdout,
+        ""
+    );
+}
