@@ -47,7 +47,8 @@ pub struct ListedCapture {
     pub task_id: Option<String>,
     pub branch: Option<String>,
     pub head: Option<String>,
-
+    /// It is always null, since a capture has none.
+    pub base: Option<String>,
     /// The capture before it in the same checkout.
     pub previous: Option<String>,
     pub operation: Option<String>,
@@ -60,7 +61,7 @@ pub struct ListedCapture {
 }
 
 texts!(ListedCapture {
-    commit, agent, task_id, branch, head, previous, operation, files, left_out, step
+    commit, agent, task_id, branch, head, base, previous, operation, files, left_out, step
 } beside { made_at, cause, file_count });
 
 #[derive(Serialize)]
@@ -250,7 +251,7 @@ fn listed(capture: &Capture, mut files: Vec<String>, step: Option<ListedStep>) -
             .map(str::to_owned),
         branch: capture.branch().map(ToString::to_string),
         head: capture.head().map(ToString::to_string),
-
+        base: None,
         previous: capture.facts.previous.as_ref().map(ToString::to_string),
         operation: capture.facts.operation.clone(),
         files,

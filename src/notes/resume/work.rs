@@ -62,7 +62,8 @@ pub struct ResumedWork {
     pub missing_base: Option<MissingBase>,
     /// What git had begun where the work was made, such as `rebase`.
     pub operation: Option<String>,
-
+    /// It is always null, since the work is itself from before that.
+    pub before_operation: Option<String>,
     /// The edits of another task here, for which it was refused.
     pub of_other_tasks: Vec<OtherTasksEdit>,
     /// Other work on the job, which this does not go on from.
@@ -79,7 +80,7 @@ pub struct ResumedWork {
 
 texts!(ResumedWork {
     commit, agent, branch, files, removed, own_edits, skipped, caution, not_brought, commits,
-    missing_base, operation,  of_other_tasks, other_work, here
+    missing_base, operation, before_operation, of_other_tasks, other_work, here
 } beside {
     state, found_in, reason, captured_at, is_later_than_note, switched, as_edits, could_switch
 });
