@@ -31,6 +31,8 @@ pub struct Settings {
     pub connection: Connection,
     /// The id of the client's session that the caller says it runs in.
     pub client_session: Option<String>,
+    /// The agent that the caller has named. In a spawned agent's worktree, `Project::open` names that one by default.
+    pub agent: Option<String>,
 }
 
 /// Where a project's tasks come from.
@@ -59,6 +61,7 @@ pub struct Project {
 impl Project {
     pub fn open(mut settings: Settings) -> Result<Self> {
         let workspace = Workspace::find(settings.dir.as_deref().unwrap_or(".".as_ref()))?;
+        settings.agent = settings.agent.or_else(|| workspace.agent());
         // A token that the file overrides is still a secret.
         let overridden = settings.connection.token.clone();
         settings.connection.load_token_file(&workspace)?;
@@ -295,6 +298,18 @@ impl Project {
         agent: &'a str,
     ) -> anyhow::Result<Recorder<'a>> {
         Recorder::for_looking(checkout, agent, &self.secrets, &self.warnings)
+    }
+
+    pub fn recorder_unless<'a>(
+        &'a self,
+        only_looks: bool,
+        checkout: &'a Checkout,
+        agent: &'a str,
+    ) -> anyhow::Result<Recorder<'a>> {
+        match only_looks {
+            true => self.looker(checkout, agent),
+            false => self.recorder(checkout, agent),
+        }
     }
 
     /// Refuses an `--output` that would replace the journal, or the file that the tasks are read from.

@@ -142,7 +142,6 @@ pub fn add_work(project: &Project, outcome: &mut Outcome, allowed: &[PathBuf]) -
             &outcome.snapshot.state,
             copy,
             allowed,
-            super::options::named_agent(None, project)?,
         )?);
     }
     Ok(())

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::options::{self, SourceArgs, variable};
+use super::options::{SourceArgs, variable};
 use super::sync::start_in_background;
 use super::ui;
 use crate::hook::{self, HookCall, HookEvent};
@@ -80,7 +80,6 @@ impl Args {
         let call = HookCall {
             event: self.event,
             input,
-            agent: options::named_agent(None, project)?,
             is_spawned: project.workspace.agent().is_some()
                 || variable("BERNSTEIN_RUN_ID").is_some(),
             reminds: !self.no_reminder,

@@ -27,8 +27,7 @@ impl Args {
                 "--from cannot read standard input here, since MCP does",
             ));
         }
-        let (project, agent) = self.caller.open_named(ui)?;
-        mcp::serve(project, agent, |it| {
+        mcp::serve(ui.open_as(self.caller)?, |it| {
             advice::word(it, &GivenOptions::default())
         })
     }

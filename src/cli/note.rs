@@ -89,8 +89,8 @@ impl Command {
         match self {
             Self::Save(args) => args.run(ui),
             Self::Show(Read { task, caller }) => {
-                let (project, agent) = caller.open_named(ui)?;
-                let task = ui.wait(|| read::show(&project, task.as_deref(), agent.as_deref()))?;
+                let project = ui.open_as(caller)?;
+                let task = ui.wait(|| read::show(&project, task.as_deref()))?;
                 ui.show(&task, || render::note::shown(&task))
             }
             Self::Search(SearchArgs { words, all }) => {
@@ -103,8 +103,8 @@ impl Command {
                 ui.show(&found, || render::search::view(&found))
             }
             Self::Log(Read { task, caller }) => {
-                let (project, agent) = caller.open_named(ui)?;
-                let log = ui.wait(|| read::log(&project, task.as_deref(), agent.as_deref()))?;
+                let project = ui.open_as(caller)?;
+                let log = ui.wait(|| read::log(&project, task.as_deref()))?;
                 ui.show(&log, || render::note::log(&log))
             }
         }
@@ -134,7 +134,7 @@ impl Save {
                 .trim_end_matches(['\r', '\n'])
                 .to_owned();
         }
-        let (project, named) = self.caller.open_named(ui)?;
+        let project = ui.open_as(self.caller)?;
         let mut payload = match &self.input {
             Some(path) => {
                 Payload::from_text(&read_text(&project.workspace.resolve(path))?, self.amend)?
@@ -161,7 +161,7 @@ impl Save {
             }
             (in_file, named) => payload.task_id = in_file.clone().max(named),
         }
-        let agent = agent::or_checkout(named, &project)?;
+        let agent = agent::of_caller(&project)?;
         let receipt = ui.wait(|| save::save(&project, &agent, &payload))?;
         ui.show(&receipt, || render::note::saved(&receipt))
     }

@@ -9,7 +9,6 @@ use clap::{Args, ValueEnum};
 use crate::project::{Project, Settings};
 use crate::render::terminal::Screen;
 use crate::support::error::Result;
-use crate::support::ids;
 use crate::tasks::tracker::bernstein::http::Connection;
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -132,26 +131,19 @@ impl SourceArgs {
             local: self.local,
             connection,
             client_session: SESSION_IDS.into_iter().find_map(variable),
+            agent: variable("SDD_AGENT"),
         }
     }
 }
 
 // These are the options of a command that acts as an agent.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct CallerArgs {
     /// The agent to act as [default: SDD_AGENT, the agent whose worktree this is, or this checkout's own name]
     #[arg(long, value_name = "ID")]
     pub agent: Option<String>,
     #[command(flatten)]
     pub source: SourceArgs,
-}
-
-pub fn named_agent(flag: Option<String>, project: &Project) -> Result<Option<String>> {
-    let agent = flag
-        .or_else(|| variable("SDD_AGENT"))
-        .or_else(|| project.workspace.agent());
-    agent.as_deref().map(ids::check_agent).transpose()?;
-    Ok(agent)
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -193,8 +185,9 @@ const CLIENTS: [(&str, &str); 4] = [
 /// Gemini CLI has no such variable, so its session is known by its process alone.
 const SESSION_IDS: [&str; 2] = ["CODEX_SESSION_ID", "CLAUDE_CODE_SESSION_ID"];
 
-/// Names the agent client that this command runs in, if it runs in one.
-pub fn client() -> Option<String> {
-    let (_, name) = CLIENTS.iter().find(|(mark, _)| variable(mark).is_some())?;
-    Some(format!("in {name}"))
+/// Names the agent that runs this command, or the client that it runs in. A person has neither.
+pub fn acting_as(project: &Project) -> Option<String> {
+    let client = CLIENTS.iter().find(|(mark, _)| variable(mark).is_some());
+    let client = client.map(|(_, name)| format!("in {name}"));
+    project.settings().agent.clone().or(client)
 }

@@ -66,7 +66,7 @@ impl<'a, T: Serialize> ResumedHere<'a, T> {
 
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
-        let (project, named) = self.caller.open_named(ui)?;
+        let project = ui.open_as(self.caller)?;
         let task = self.task.as_deref();
         let route = self.branch.map(Route::NewBranch);
         let resuming = resume::ResumeOptions {
@@ -78,11 +78,11 @@ impl Args {
             approver: None,
         };
         if self.take {
-            return take(ui, &project, named, task, resuming);
+            return take(ui, &project, task, resuming);
         }
         // What a session left is told as it was before any file is written.
         let mut sessions = recap::for_command(&project);
-        let agent = agent::or_checkout(named, &project)?;
+        let agent = agent::of_caller(&project)?;
         let outcome = ui.wait(|| resume::resume(&project, &agent, task, &resuming));
         let (resumed, error) = match outcome {
             Ok(outcome) => outcome,
@@ -105,11 +105,10 @@ impl Args {
 fn take(
     ui: &Ui,
     project: &Project,
-    named: Option<String>,
     typed: Option<&str>,
     resuming: resume::ResumeOptions,
 ) -> Result<()> {
-    let acting_as = named.or_else(options::client);
+    let acting_as = options::acting_as(project);
     let answerer = Answerer {
         person: &options::person(),
         acting_as: acting_as.as_deref(),

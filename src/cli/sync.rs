@@ -3,7 +3,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Context;
 
-use super::options::{self, SourceArgs};
+use super::options::SourceArgs;
 use super::ui::Ui;
 use crate::notes::capturing;
 use crate::project::Project;
@@ -97,9 +97,8 @@ impl Args {
                 where whoever can read it can read them; --sessions off takes them away";
             project.warnings.add(warning);
         }
-        let named = options::named_agent(None, &project)?;
         // With no spinner, since git may ask for a password.
-        let (synced, error) = by_hand::by_hand(&project, &remote, named, &self.allow, options)?;
+        let (synced, error) = by_hand::by_hand(&project, &remote, &self.allow, options)?;
         if self.auto == Some(Auto::On) && error.is_none() {
             auto_sync::turn_on(&project, remote.name)?;
         } else if self.auto == Some(Auto::On) {

@@ -79,9 +79,9 @@ impl AnswerArgs {
         ui: &mut Ui,
         answer: fn(&Project, Option<&str>, &Answerer<'_>) -> Result<Takeover>,
     ) -> Result<()> {
-        let (project, named) = self.caller.open_named(ui)?;
+        let project = ui.open_as(self.caller)?;
         let person = options::person();
-        let acting_as = named.or_else(options::client);
+        let acting_as = options::acting_as(&project);
         let answerer = Answerer {
             person: &person,
             acting_as: acting_as.as_deref(),

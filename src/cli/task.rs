@@ -187,15 +187,14 @@ impl Command {
                 ui.show(&report, || render::task::list(&report.tasks, is_filtered))
             }
             Self::Show(Show { task, at, caller }) => {
-                let (project, agent) = caller.open_named(ui)?;
+                let project = ui.open_as(caller)?;
                 let contents = SnapshotOptions {
                     details: Details::OfEveryTask,
                     ..SnapshotOptions::default()
                 };
                 let state = ui.wait(|| tasks_at(&project, at.as_deref(), &contents))?;
-                let story = ui.wait(|| {
-                    story::story(&project, &state, task.as_deref(), agent, at.is_some())
-                })?;
+                let story =
+                    ui.wait(|| story::story(&project, &state, task.as_deref(), at.is_some()))?;
                 ui.show(&story, || render::task::story(&story))
             }
             Self::Add(args) => args.run(ui),
@@ -218,10 +217,10 @@ impl Command {
 
 impl Add {
     fn run(self, ui: &mut Ui) -> Result<()> {
-        let (project, named) = self.caller.open_named(ui)?;
+        let project = ui.open_as(self.caller)?;
         let taker = self
             .accept
-            .then(|| agent::or_checkout(named, &project))
+            .then(|| agent::of_caller(&project))
             .transpose()?;
         let task = NewTask {
             title: self.title,
@@ -246,12 +245,10 @@ impl Own {
 
 impl Target {
     fn correct(self, ui: &mut Ui, correction: &Correction) -> Result<()> {
-        let (project, named) = self.caller.open_named(ui)?;
-        let is_a_person = named.is_none() && options::client().is_none();
-        let agent = agent::or_checkout(named, &project)?;
+        let (project, agent) = self.caller.open(ui)?;
         let by = Corrector {
             agent: &agent,
-            is_a_person,
+            is_a_person: options::acting_as(&project).is_none(),
         };
         let corrected =
             ui.wait(|| correct::correct(&project, &by, self.task.as_deref(), correction))?;

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::advice;
 use super::given::GivenOptions;
-use super::options::{CallerArgs, Format, General, SourceArgs, is_dumb_terminal, named_agent};
+use super::options::{CallerArgs, Format, General, SourceArgs, is_dumb_terminal};
 use crate::notes::{agent, caller};
 use crate::project::Project;
 use crate::render::{self, Block, Caps, Doc, clean, markdown, terminal};
@@ -47,7 +47,16 @@ impl Ui {
 
     /// Opens the project, whose warnings and secrets are this command's from now on.
     pub fn open(&mut self, source: SourceArgs) -> Result<Project> {
-        let project = Project::open(source.settings(self.general.dir.clone()))?;
+        self.open_as(CallerArgs {
+            agent: None,
+            source,
+        })
+    }
+
+    pub fn open_as(&mut self, CallerArgs { agent, source }: CallerArgs) -> Result<Project> {
+        let mut settings = source.settings(self.dir());
+        settings.agent = agent.or(settings.agent);
+        let project = Project::open(settings)?;
         self.adopt(&project);
         Ok(project)
     }
@@ -257,17 +266,10 @@ fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
 }
 
 impl CallerArgs {
-    /// Opens the project, and returns it with the agent that the caller has named, if any.
-    pub fn open_named(self, ui: &mut Ui) -> Result<(Project, Option<String>)> {
-        let project = ui.open(self.source)?;
-        let agent = named_agent(self.agent, &project)?;
-        Ok((project, agent))
-    }
-
     /// Opens the project, and returns it with the agent to act as.
     pub fn open(self, ui: &mut Ui) -> Result<(Project, String)> {
-        let (project, named) = self.open_named(ui)?;
-        let agent = agent::or_checkout(named, &project)?;
+        let project = ui.open_as(self)?;
+        let agent = agent::of_caller(&project)?;
         Ok((project, agent))
     }
 }

@@ -160,8 +160,7 @@ impl Archiver {
             && *due <= Instant::now()
         {
             *due = Instant::now() + ARCHIVE_AGE;
-            let named = super::options::named_agent(None, project)?;
-            match archive::pack(project, state, copy, &self.allowed, named) {
+            match archive::pack(project, state, copy, &self.allowed) {
                 Ok(path) => written = Some(path),
                 Err(error) => project.warnings.add(error.to_string()),
             }

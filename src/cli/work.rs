@@ -1,10 +1,8 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use super::options::{self, Format, SourceArgs};
+use super::options::{CallerArgs, Format, SourceArgs};
 use super::ui::{self, Ui};
-use crate::notes::agent;
-use crate::project::Project;
 use crate::render;
 use crate::session::undo::{self, Request};
 use crate::session::{captures, revert};
@@ -102,7 +100,7 @@ impl Command {
                 paths,
                 dry_run,
             } => {
-                let (project, agent) = open(ui)?;
+                let (project, agent) = CallerArgs::default().open(ui)?;
                 let restored = revert::restore(&project, &agent, &capture, &paths, dry_run)?;
                 ui.show(&restored, || render::captures::restored(&restored))
             }
@@ -132,18 +130,11 @@ impl RedoArgs {
 }
 
 fn reverse(ui: &mut Ui, request: &Request, dry_run: bool) -> Result<()> {
-    let (project, agent) = open(ui)?;
+    let (project, agent) = CallerArgs::default().open(ui)?;
     let undone = undo::reverse(&project, &agent, request, dry_run)?;
     let shown = ui.show(&undone, || render::captures::undone(&undone));
     if !dry_run {
         undo::mark_reported(&project);
     }
     shown
-}
-
-/// No tracker is asked, so these commands take none of its options.
-fn open(ui: &mut Ui) -> Result<(Project, String)> {
-    let project = ui.open(SourceArgs::default())?;
-    let agent = agent::or_checkout(options::named_agent(None, &project)?, &project)?;
-    Ok((project, agent))
 }

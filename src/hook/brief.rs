@@ -72,7 +72,7 @@ fn of_tasks(
     }
     let agent = match follower {
         Some(follower) => follower.agent()?,
-        None => agent::named_or_own(call.agent.clone(), project)?,
+        None => agent::of_caller(project)?,
     };
     let mut inbox = inbox::gather_own(project, &agent)?;
     if let Some(follower) = follower {

@@ -46,8 +46,6 @@ pub struct HookCall {
     pub client: String,
     /// What the client sent; null if that was not JSON.
     pub input: Value,
-    /// If no agent is named, the checkout's own name is used.
-    pub agent: Option<String>,
     pub is_spawned: bool,
     pub reminds: bool,
     /// The client prints only the agent's last reply, so a reminder at the stop would cost the answer.
@@ -62,13 +60,7 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
         HookEvent::Start if !call.is_after_compaction() => Arrival::Starts,
         _ => Arrival::Works,
     };
-    let follower = Follower::open(
-        project,
-        &call.client,
-        call.ids(),
-        call.agent.clone(),
-        arrival,
-    );
+    let follower = Follower::open(project, &call.client, call.ids(), arrival);
     if call.event == HookEvent::Start {
         let ignored = ignore::for_user_set_up(project.workspace.checkout());
         or_record(project, ignored.map_err(Into::into));
@@ -148,10 +140,7 @@ fn in_other_worktrees(
         .collect::<BTreeSet<_>>()
     {
         let there = project.seen_from(&top)?;
-        let agent = call.agent.clone();
-        if let Some(follower) =
-            Follower::open(&there, &call.client, call.ids(), agent, Arrival::Visits)?
-        {
+        if let Some(follower) = Follower::open(&there, &call.client, call.ids(), Arrival::Visits)? {
             visit(&follower, &top)?;
         }
     }

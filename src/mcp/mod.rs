@@ -32,24 +32,16 @@ const INSTRUCTIONS: &str = "Call check_inbox when you start. Call resume_task be
 const MOST_WARNINGS: usize = 3;
 const LONGEST_WARNING: usize = 240;
 
-/// Serves one client until it hangs up. With no `agent` it is the checkout's own.
-pub fn serve(
-    project: Project,
-    agent: Option<String>,
-    for_owner: fn(&Advice) -> Option<String>,
-) -> Result<()> {
+/// Serves one client until it hangs up.
+pub fn serve(project: Project, for_owner: fn(&Advice) -> Option<String>) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()
         .context("cannot start")?;
     Ok(runtime.block_on(async {
-        match ToolServer(Arc::new(AgentConnection {
-            project,
-            agent,
-            for_owner,
-        }))
-        .serve(transport::Stdio::start())
-        .await
+        match ToolServer(Arc::new(AgentConnection { project, for_owner }))
+            .serve(transport::Stdio::start())
+            .await
         {
             Ok(service) => service
                 .waiting()
@@ -64,7 +56,6 @@ pub fn serve(
 
 struct AgentConnection {
     project: Project,
-    agent: Option<String>,
     for_owner: fn(&Advice) -> Option<String>,
 }
 
@@ -127,7 +118,7 @@ impl AgentConnection {
             return Err(Error::invalid(format!("this server was started in {folder}, outside any project: there is no git checkout or .sdd folder there"))
                 .hint("for your owner: start it in the project, or name the project with `sdd mcp -C DIR`"));
         }
-        agent::or_checkout(self.agent.clone(), project)
+        agent::of_caller(project)
     }
 
     fn explain(&self, error: Error, project: &Project) -> String {
@@ -147,6 +138,8 @@ impl ServerHandler for ToolServer {
             .with_server_info(Implementation::new("sdd", env!("CARGO_PKG_VERSION")))
             .with_instructions(
                 self.0
+                    .project
+                    .settings()
                     .agent
                     .as_ref()
                     .map(|agent| format!("You are the agent {agent}. "))

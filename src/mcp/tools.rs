@@ -175,8 +175,8 @@ pub fn all() -> [ToolDefinition; 8] {
             "read_checkpoint",
             "Read any task's latest note, and whether it still holds in this checkout.",
             hints(true, true),
-            |project, agent, ReadArguments { task_id, full }| {
-                let task = read::show(project, task_id.as_deref(), Some(agent))?;
+            |project, _, ReadArguments { task_id, full }| {
+                let task = read::show(project, task_id.as_deref())?;
                 Ok((if full { task } else { fitted(task) }, None))
             },
         ),

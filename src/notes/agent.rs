@@ -6,7 +6,7 @@ use std::path::Path;
 
 use chrono::{DateTime, Utc};
 
-use super::caller;
+use super::caller::{self, ClientSession};
 use super::records::TaskNotes;
 use crate::project::Project;
 use crate::store::{NOTES, Store};
@@ -23,20 +23,29 @@ const NAME_FILES: &str = ".local/checkout-";
 /// is removed. Neither its path nor git's name for it would do, since the next worktree may get the same.
 const MARK: &str = "sdd-worktree";
 
-/// As [`named_or_own`], but a client's session that has taken its task to another worktree is still the same agent.
-pub fn or_checkout(named: Option<String>, project: &Project) -> Result<String> {
-    let in_session = || caller::calling_session(project)?.agent_in(project.workspace.checkout());
-    named_or_own(named.or_else(in_session), project)
+/// The agent that the caller acts as.
+pub fn of_caller(project: &Project) -> Result<String> {
+    of_session(project, || caller::calling_session(project))
 }
 
-/// The agent that was `named`, or else the name that the checkout goes by. Each linked worktree has its own.
-pub fn named_or_own(named: Option<String>, project: &Project) -> Result<String> {
-    if let Some(agent) = named {
-        // An agent is named after its folder, which may be that of its dead predecessor.
-        let is_folders_name = project.workspace.agent().as_ref() == Some(&agent);
-        let successor = is_folders_name.then(|| roster::successor_of(&agent, &project.workspace));
-        return Ok(successor.flatten().unwrap_or(agent));
-    }
+/// The agent that was named, or else the one that has taken the task of the `session`, or else the checkout's own.
+pub fn of_session(
+    project: &Project,
+    session: impl FnOnce() -> Option<ClientSession>,
+) -> Result<String> {
+    let in_session = || session()?.agent_in(project.workspace.checkout());
+    let Some(agent) = project.settings().agent.clone().or_else(in_session) else {
+        return of_checkout(project);
+    };
+    ids::check_agent(&agent)?;
+    // An agent is named after its folder, which may be that of its dead predecessor.
+    let is_folders_name = project.workspace.agent().as_ref() == Some(&agent);
+    let successor = is_folders_name.then(|| roster::successor_of(&agent, &project.workspace));
+    Ok(successor.flatten().unwrap_or(agent))
+}
+
+/// The name that the checkout goes by. Each linked worktree has its own.
+pub fn of_checkout(project: &Project) -> Result<String> {
     let workspace = &project.workspace;
     let checkout = workspace.checkout();
     let is_root_here = workspace.root.starts_with(checkout);

@@ -44,11 +44,11 @@ pub fn at_most_one<'a>(
 impl Workflow<'_> {
     /// The task whose note a reader means: its own, or else the only unfinished one that is begun, or else the only
     /// one that has a note, or else the only one there is.
-    pub fn task_to_read(&self, typed: Option<&str>, agent: Option<&str>) -> Result<String> {
+    pub fn task_to_read(&self, typed: Option<&str>) -> Result<String> {
         if let Some(typed) = typed {
             return Ok(typed.to_owned());
         }
-        let agent = agent::or_checkout(agent.map(str::to_owned), self.project)?;
+        let agent = agent::of_caller(self.project)?;
         let held = self.held_by(&agent, Search::Quick)?;
         // Anyone may read a task that another session works on.
         let held = caller::of_caller(self.project, held, |held| &held.task.id).unwrap_or_default();

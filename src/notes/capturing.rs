@@ -268,11 +268,8 @@ impl Writer {
         project: &'a Project,
         agent: &'a str,
     ) -> anyhow::Result<Recorder<'a>> {
-        let mut recorder = if self.dry_run || self.why_read_only.is_some() {
-            project.looker(&self.checkout, agent)?
-        } else {
-            project.recorder(&self.checkout, agent)?
-        };
+        let only_looks = self.dry_run || self.why_read_only.is_some();
+        let mut recorder = project.recorder_unless(only_looks, &self.checkout, agent)?;
         recorder.turn = caller::calling_turn(project);
         Ok(recorder)
     }

@@ -1,56 +1,93 @@
 //! Captures the edits that no hook or note has seen, before a sync or an archive takes the work.
 
+use std::path::Path;
+
 use super::open::{Need, Workflow};
 use super::{agent, caller, capturing};
 use crate::git::{GitStatus, Ref, branch_in_words};
 use crate::project::{Project, Source};
 use crate::support::advice::Advice;
-use crate::support::error::Result;
-use crate::support::git_folder;
+use crate::support::error::{Error, Result};
 use crate::support::words::quoted;
 use crate::tasks::tracker::Search;
 use crate::work::task::{self, Placed, Turn};
-use crate::work::{self, Cause, HeldHere};
+use crate::work::{self, Cause, HeldHere, Occasion};
 
 #[derive(Default)]
 pub struct LatestFiles {
     pub has_edits_of_no_task: bool,
     /// The captures that a dry run has made, and that nothing keeps.
     pub unkept: Vec<Ref>,
+    /// Why some checkout could not be captured. The others are captured all the same.
+    pub failure: Option<Error>,
 }
 
-/// `named` is the agent that the caller has named, if any.
-pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Result<LatestFiles> {
-    let warnings = &project.warnings;
-    let Some(checkout) = project.checkout() else {
-        return Ok(LatestFiles::default());
-    };
-    let status = GitStatus::of(&checkout);
-    let mut agent = String::new();
-    let mut held = Vec::new();
-    if project.source() != Source::DefaultPort {
-        agent = agent::or_checkout(named, project)?;
-        held = held_by(project, &agent)?;
+/// Each checkout is an agent of its own, and the work of them all leaves together.
+pub fn capture_all(project: &Project, occasion: Occasion) -> LatestFiles {
+    let mut latest = LatestFiles::default();
+    let here = capture_here(project, occasion, &mut latest);
+    let others = capture_others(project, occasion, &mut latest);
+    latest.failure = here.and(others).err();
+    latest
+}
+
+fn capture_here(project: &Project, occasion: Occasion, latest: &mut LatestFiles) -> Result<()> {
+    if occasion == Occasion::Archive && !has_tracks(project)? {
+        return Ok(());
     }
+    let agent = (project.source() != Source::DefaultPort).then(|| agent::of_caller(project));
+    latest.has_edits_of_no_task = capture(project, agent.transpose()?, occasion, latest)?;
+    Ok(())
+}
+
+fn capture_others(project: &Project, occasion: Occasion, latest: &mut LatestFiles) -> Result<()> {
+    if project.source() == Source::DefaultPort {
+        return Ok(());
+    }
+    let mut capture_in = |top: &Path| {
+        let project = &project.seen_from(top)?;
+        if has_tracks(project)? {
+            capture(
+                project,
+                Some(agent::of_checkout(project)?),
+                occasion,
+                latest,
+            )?;
+        }
+        Ok(())
+    };
+    let mut outcome = warn_of_removed_worktrees(project);
+    for other in capturing::checkout(project)?.other_worktrees()? {
+        outcome = outcome.and(capture_in(other.top()));
+    }
+    outcome
+}
+
+/// Returns whether the checkout has edits of no task. Where there are no tasks, there is no `agent`.
+fn capture(
+    project: &Project,
+    agent: Option<String>,
+    occasion: Occasion,
+    latest: &mut LatestFiles,
+) -> Result<bool> {
+    let warnings = &project.warnings;
+    let checkout = capturing::checkout(project)?;
+    let status = GitStatus::of(&checkout);
+    let held = agent
+        .as_ref()
+        .map_or(Ok(Vec::new()), |it| held_by(project, it))?;
+    let agent = agent.unwrap_or_default();
     if held.is_empty() {
-        let mut looker = project.looker(&checkout, &agent)?;
-        return Ok(LatestFiles {
-            has_edits_of_no_task: match status {
-                Ok(status) => !status.is_clean() && !looker.has_handed_over(status)?,
-                // No edit here was to be sent, so the sync is whole all the same.
-                Err(error) => {
-                    warnings.add(format!("{error:#}"));
-                    false
-                }
-            },
-            ..LatestFiles::default()
-        });
+        // No edit here was to be sent, so the sync is whole all the same.
+        let Ok(status) = status.inspect_err(|error| warnings.add(format!("{error:#}"))) else {
+            return Ok(false);
+        };
+        return Ok(
+            !status.is_clean() && !project.looker(&checkout, &agent)?.has_handed_over(status)?
+        );
     }
 
-    let mut recorder = match dry_run {
-        true => project.looker(&checkout, &agent)?,
-        false => project.recorder(&checkout, &agent)?,
-    };
+    let mut recorder = project.recorder_unless(occasion == Occasion::DryRun, &checkout, &agent)?;
     let files = recorder.files(Some(status?))?;
     let placed = task::capture(&mut recorder, &held, &files, Cause::Hook, Turn::Unknown)?;
     let is_work = placed.iter().any(|it| !matches!(it, Placed::Elsewhere(_)));
@@ -84,42 +121,18 @@ pub fn capture(project: &Project, named: Option<String>, dry_run: bool) -> Resul
             capturing::warn_of_elsewhere(project, task_id, branch.as_deref());
         }
     }
-    Ok(LatestFiles {
-        has_edits_of_no_task: !is_work && !files.changes.is_empty(),
-        unkept: recorder.unkept,
-    })
+    latest.unkept.append(&mut recorder.unkept);
+    Ok(!is_work && !files.changes.is_empty())
 }
 
-/// As [`capture`], if any task has been taken in this checkout. Returns the captures that nothing keeps.
-pub fn capture_if_begun(
-    project: &Project,
-    named: Option<String>,
-    dry_run: bool,
-) -> Result<Vec<Ref>> {
-    // An agent that the orchestrator spawned may be in the middle of a step, and its work is read where it lies.
-    let is_spawned = project.workspace.agent().is_some();
-    if is_spawned || work::own_tracks(&capturing::checkout(project)?)?.is_empty() {
-        return Ok(Vec::new());
-    }
-    let agent = agent::named_or_own(named, project)?;
-    Ok(capture(project, Some(agent), dry_run)?.unkept)
+/// Whether the checkout has a task to capture for. An agent that the orchestrator spawned may be in the middle of a step,
+/// so its work is read where it lies.
+fn has_tracks(project: &Project) -> Result<bool> {
+    Ok(project.workspace.agent().is_none()
+        && !work::own_tracks(&capturing::checkout(project)?)?.is_empty())
 }
 
-/// Each checkout is an agent of its own, and a sync sends the work of them all.
-pub fn capture_other_worktrees(project: &Project, dry_run: bool) -> Result<Vec<Ref>> {
-    let mut unkept = Vec::new();
-    let common = git_folder::common(project.workspace.checkout());
-    let Some(common) = common.filter(|_| project.source() != Source::DefaultPort) else {
-        return Ok(unkept);
-    };
-    let linked = git_folder::linked_worktrees(&common).into_iter();
-    let mut folders: Vec<_> = linked.map(|worktree| worktree.top).collect();
-    folders.extend(common.parent().map(ToOwned::to_owned));
-    for folder in folders {
-        if let Some(top) = project.workspace.other_checkout_at(&folder) {
-            unkept.extend(capture_if_begun(&project.seen_from(&top)?, None, dry_run)?);
-        }
-    }
+fn warn_of_removed_worktrees(project: &Project) -> Result<()> {
     for agent in agent::of_removed_worktrees(project) {
         for HeldHere { task_id, .. } in held_by(project, &agent)? {
             let warning = format!(
@@ -130,7 +143,7 @@ pub fn capture_other_worktrees(project: &Project, dry_run: bool) -> Result<Vec<R
             project.warnings.advise(warning, resume);
         }
     }
-    Ok(unkept)
+    Ok(())
 }
 
 pub fn held_by(project: &Project, agent: &str) -> Result<Vec<HeldHere>> {

@@ -90,16 +90,15 @@ pub struct LoggedRevision {
     pub dropped_decisions: Vec<String>,
 }
 
-/// Without `typed`, the task is found as for `agent`, which is by default the checkout.
-pub fn show(project: &Project, typed: Option<&str>, agent: Option<&str>) -> Result<TaskWithNote> {
+pub fn show(project: &Project, typed: Option<&str>) -> Result<TaskWithNote> {
     Workflow::read(project, |workflow| {
-        by_id(workflow, &workflow.task_to_read(typed, agent)?)
+        by_id(workflow, &workflow.task_to_read(typed)?)
     })
 }
 
-pub fn log(project: &Project, typed: Option<&str>, agent: Option<&str>) -> Result<NoteLog> {
+pub fn log(project: &Project, typed: Option<&str>) -> Result<NoteLog> {
     Workflow::read(project, |workflow| {
-        let (lineage, _) = locate(workflow, &workflow.task_to_read(typed, agent)?)?;
+        let (lineage, _) = locate(workflow, &workflow.task_to_read(typed)?)?;
         let mut revisions: Vec<LoggedRevision> = Vec::new();
         for id in lineage.certain_ids().iter().rev() {
             for revision in workflow.notes.task(id).revisions()? {

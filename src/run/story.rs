@@ -44,13 +44,12 @@ pub struct Attempt<'a> {
 }
 
 /// The job that has an attempt whose id is, or starts with, `typed`. Without one it is the job that
-/// `agent` holds, or else the only unfinished one, or else the only one there is. With `is_past`, `state` is
+/// the caller holds, or else the only unfinished one, or else the only one there is. With `is_past`, `state` is
 /// a saved snapshot, and the note is the one of its time.
 pub fn story<'a>(
     project: &Project,
     state: &'a PartialState,
     typed: Option<&str>,
-    agent: Option<String>,
     is_past: bool,
 ) -> Result<JobStory<'a>> {
     let tasks = state.all_tasks();
@@ -58,7 +57,7 @@ pub fn story<'a>(
     let typed = match typed {
         Some(typed) => typed.to_owned(),
         None => {
-            let agent = agent::or_checkout(agent, project)?;
+            let agent = agent::of_caller(project)?;
             let is_own =
                 |job: &Job<'_>| job.task.can_be_held() && job.task.holder.as_ref() == Some(&agent);
             candidate::only(

@@ -45,7 +45,6 @@ pub struct Follower<'a> {
     store: SessionStore,
     /// It is as this call found it.
     session: ClientSession,
-    named_agent: Option<String>,
     subagent: String,
     /// The checkout that the session was in until this call, if that is another.
     came_from: Option<PathBuf>,
@@ -110,7 +109,6 @@ impl<'a> Follower<'a> {
         project: &'a Project,
         client: &str,
         [session_id, subagent]: [&str; 2],
-        named_agent: Option<String>,
         arrival: Arrival,
     ) -> Result<Option<Self>> {
         let Some((checkout, store)) = project.checkout().zip(SessionStore::of(project)) else {
@@ -143,7 +141,6 @@ impl<'a> Follower<'a> {
             checkout,
             store,
             session,
-            named_agent,
             subagent: subagent.to_owned(),
             came_from,
         }))
@@ -154,8 +151,7 @@ impl<'a> Follower<'a> {
     }
 
     pub fn agent(&self) -> Result<String> {
-        let in_session = || self.session.agent_in(self.checkout.top());
-        agent::named_or_own(self.named_agent.clone().or_else(in_session), self.project)
+        agent::of_session(self.project, || Some(self.session.clone()))
     }
 
     /// Records the session, and how the files stand, so that a stop can tell whether any has changed.

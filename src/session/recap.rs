@@ -141,7 +141,6 @@ fn gather(
         return Vec::new();
     };
     let mut sessions = store.all();
-
     sessions.retain(|session| {
         let was_here = session.began_in == checkout.top() || session.checkout == checkout.top();
         // What has come from another machine is about the branch that it came to.

@@ -19,7 +19,6 @@ use serde::Serialize;
 use crate::support::error::{Error, Result, Warnings};
 use crate::support::input::{self, MAX_DOCUMENT};
 use crate::support::{atomic, folder, git_folder};
-
 use place::Place;
 use workspace::{GIT_STORE, NESTED_PROJECTS, Workspace};
 

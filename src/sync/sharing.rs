@@ -87,13 +87,10 @@ fn states(project: &Project, occasion: Occasion) -> Result<Vec<Ref>> {
         if project.workspace.agent().is_some() {
             continue;
         }
-        let agent = agent::named_or_own(None, project)?;
-
+        let agent = agent::of_checkout(project)?;
         let recap = travel::pack(project)?;
-        let mut recorder = match occasion {
-            Occasion::DryRun => project.looker(checkout, &agent)?,
-            _ => project.recorder(checkout, &agent)?,
-        };
+        let mut recorder =
+            project.recorder_unless(occasion == Occasion::DryRun, checkout, &agent)?;
         let is_here = checkout.top() == here.top();
         if occasion != Occasion::Unasked && (is_here || !recap.sessions.is_empty()) {
             let files = recorder.files(None)?;

@@ -96,7 +96,7 @@ pub fn take(
             "run `sdd sync` where the work is, with `--sessions on` if it has no task and its prompts may leave too; if that goes to another remote, first run `sdd sync REMOTE --auto on` here",
         ));
     }
-    let agent = agent::or_checkout(None, project)?;
+    let agent = agent::of_caller(project)?;
     options.approver = Some(answerer.person.to_owned());
     let (arrival, state, error) = match choose(project, &agent, &states, typed, &options)? {
         Choice::Task(id) => {
@@ -123,10 +123,14 @@ pub fn take(
         // Work that has come by another remote must not go to one that nobody has chosen for it.
         if !pulled.was_in_use {
             let tell = Advice::run("run {}", "sdd sync REMOTE");
-            (project.warnings).advise("no remote was told of the new holder", tell);
+            project
+                .warnings
+                .advise("no remote was told of the new holder", tell);
         } else if let Err(error) = sync(remote, false) {
             let warning = format!("the remote may not know of the new holder: {error}");
-            (project.warnings).advise(warning, Advice::run("run {}", "sdd sync"));
+            project
+                .warnings
+                .advise(warning, Advice::run("run {}", "sdd sync"));
         }
     }
     Ok(Taken {

@@ -25,26 +25,23 @@ use crate::work::commit_screen::held_back_error;
 use crate::work::kept::{self, RefName};
 use crate::work::{Capture, Occasion, Unpublished};
 
-/// `copy` is the file that has `state`. The files in `allowed` pass the screen. `named` is the agent that the
-/// caller has named, if any. Returns the path of the bundle.
+/// `copy` is the file that has `state`. The files in `allowed` pass the screen. Returns the path of the bundle.
 pub fn pack(
     project: &Project,
     state: &PartialState,
     copy: &Path,
     allowed: &[PathBuf],
-    named: Option<String>,
 ) -> Result<PathBuf> {
     let path = store::archive_beside(copy);
     let not_saved = |error: Error| error.context("the snapshot is saved, but its work is not");
     // A file that is to pass may not have been written yet.
     let _absent = capturing::allow(project, allowed, Occasion::Archive).map_err(not_saved)?;
-    // One checkout that cannot be captured must not cost the work of all the others.
-    let own = latest::capture_if_begun(project, named, false);
-    let others = latest::capture_other_worktrees(project, false);
+    let uncaptured = latest::capture_all(project, Occasion::Archive).failure;
     write(project, state, &path).map_err(not_saved)?;
-    own.and(others)
-        .map_err(|error| error.context("the archive is written, but lacks the latest edits"))?;
-    Ok(path)
+    match uncaptured {
+        Some(error) => Err(error.context("the archive is written, but lacks the latest edits")),
+        None => Ok(path),
+    }
 }
 
 fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {

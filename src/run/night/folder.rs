@@ -88,7 +88,7 @@ impl Folder {
         if night.has_started {
             let checkout = capturing::checkout(project)?;
             night.changes = branch::changes(&checkout, &state, self.start.as_ref())?;
-            let pack = |allowed: &Vec<_>| archive::pack(project, &state, &path, allowed, None);
+            let pack = |allowed: &Vec<_>| archive::pack(project, &state, &path, allowed);
             packed = self.with_work.as_ref().map(pack);
         }
         let failure = packed.clone().and_then(Result::err);

@@ -140,7 +140,6 @@ impl RecordName {
 impl ListRecord {
     pub fn new(task_id: &str, kind: ListEvent, claimed_at_ms: u64, agent: Option<&str>) -> Self {
         let now = Utc::now();
-
         Self {
             format_version: FORMAT_VERSION,
             id: new_id(now),
