@@ -312,19 +312,6 @@ impl Project {
         }
     }
 
-    /// Refuses an `--output` that would replace the journal, or the file that the tasks are read from.
-    pub fn require_no_source(&self, output: &Path) -> Result<()> {
-        let real = |path: &Path| dunce::canonicalize(self.workspace.resolve(path)).ok();
-        let journal = self.workspace.journal();
-        let mut sources = self.settings.from.iter().chain([&journal]);
-        match real(output) {
-            Some(file) if sources.any(|source| real(source).as_ref() == Some(&file)) => {
-                Err(Error::would_replace(output, "where the tasks come from"))
-            }
-            _ => Ok(()),
-        }
-    }
-
     /// Returns `None` outside git.
     pub fn checkout(&self) -> Option<Checkout> {
         self.workspace.git_top.as_deref().map(Checkout::new)

@@ -3,7 +3,7 @@
 use std::path::{Path, is_separator};
 
 use crate::project::Project;
-use crate::run::snapshot::store::StoredSnapshot;
+use crate::run::snapshot::store;
 use crate::support::atomic;
 use crate::support::error::{Error, Result};
 
@@ -23,9 +23,5 @@ pub fn check(project: &Project, output: &Path) -> Result<()> {
             "--output needs a file, and {name} is a folder"
         )));
     }
-    // It is easily given in the place of REF.
-    if path.is_file() && StoredSnapshot::load(path.clone()).is_ok() {
-        return Err(Error::would_replace(output, "a snapshot"));
-    }
-    project.require_no_source(output)
+    store::check_output(project, output, false)
 }

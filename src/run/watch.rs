@@ -62,7 +62,7 @@ pub struct News {
 
 impl Watcher {
     pub fn new(project: Project, request: Request) -> Result<Self> {
-        let gate = Gate::new(&project, &request.fail_on, request.baseline.as_deref())?;
+        let gate = request.prepare(&project)?;
         Ok(Self {
             project,
             request,

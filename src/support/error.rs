@@ -82,12 +82,6 @@ impl Error {
         Self::new(ErrorKind::Other, message)
     }
 
-    pub(crate) fn would_replace(output: &std::path::Path, what: &str) -> Self {
-        let name = output.display();
-        Self::invalid(format!("{name} is {what}, which --output would replace"))
-            .hint("name another file")
-    }
-
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidInput, message)
     }

@@ -44,8 +44,18 @@ pub struct Outcome {
     pub violations: Option<Vec<Violation>>,
 }
 
+impl Request {
+    /// Checks and reads all that can be before the tasks are.
+    pub fn prepare(&self, project: &Project) -> Result<Gate> {
+        if let Some(output) = &self.output {
+            store::check_output(project, output, true)?;
+        }
+        Gate::new(project, &self.fail_on, self.baseline.as_deref())
+    }
+}
+
 pub fn run(project: &Project, request: &Request) -> Result<Outcome> {
-    let gate = Gate::new(project, &request.fail_on, request.baseline.as_deref())?;
+    let gate = request.prepare(project)?;
     conclude(
         project,
         request,
@@ -77,9 +87,6 @@ pub fn conclude(
             skipped: Some(true),
             violations,
         });
-    }
-    if let Some(output) = &request.output {
-        project.require_no_source(output)?;
     }
     let snapshot = store::save(project, state)?;
     let output = request

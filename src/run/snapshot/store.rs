@@ -87,14 +87,35 @@ fn names_for(folder: &Path, state: &PartialState) -> impl Iterator<Item = String
     names.map(|name| name.to_string())
 }
 
+/// Refuses an `--output` that would replace the journal, the file that the tasks are read from, or a snapshot. With
+/// `is_a_copy` the output is a snapshot too, and may replace an earlier copy under a name of the caller's own.
+pub fn check_output(project: &Project, output: &Path, is_a_copy: bool) -> Result<()> {
+    let real = |path: &Path| dunce::canonicalize(project.workspace.resolve(path)).ok();
+    let Some(file) = real(output).filter(|file| file.is_file()) else {
+        return Ok(());
+    };
+    let journal = project.workspace.journal();
+    let mut sources = project.settings().from.iter().chain([&journal]);
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let what = if sources.any(|source| real(source).as_ref() == Some(&file)) {
+        "where the tasks come from"
+    } else if SnapshotName::of_file(&name).is_some()
+        || (!is_a_copy && PartialState::load(&file).is_ok())
+    {
+        "a snapshot"
+    } else {
+        return Ok(());
+    };
+    let why = format!(
+        "{} is {what}, which --output would replace",
+        output.display()
+    );
+    Err(Error::invalid(why).hint("name another file"))
+}
+
 /// Writes a copy to `target`: into it if it is a folder or ends like one, and else in its place.
 pub fn export(snapshot: &StoredSnapshot, target: &Path) -> Result<PathBuf> {
     if !target.is_dir() && !target.to_string_lossy().ends_with(is_separator) {
-        // A file of any other name is a copy that the caller means to keep up to date.
-        let name = target.file_name().unwrap_or_default().to_string_lossy();
-        if SnapshotName::of_file(&name).is_some() && target.exists() {
-            return Err(Error::would_replace(target, "a snapshot"));
-        }
         atomic::replace(target, &snapshot.state)?;
         return Ok(target.to_owned());
     }
