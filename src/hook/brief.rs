@@ -120,10 +120,16 @@ fn of_stale_notes(files: &FilesNow<'_>, inbox: &Inbox) -> Option<String> {
     };
     let stale = Vec::from_iter(inbox.tasks.iter().filter_map(if_stale));
     let ids = some_of(&stale, 3);
-    let words = "so look at them before you trust its next steps";
-    (!stale.is_empty()).then(|| {
-        format!("\nThe files here differ from those of the note on task {ids}, {words}.\n")
-    })
+    let mut noted = inbox
+        .tasks
+        .iter()
+        .filter_map(|it| it.task.note.as_ref()?.work.as_ref());
+    let differ = if noted.all(|it| it.is_here) {
+        "differ"
+    } else {
+        "may differ"
+    };
+    (!stale.is_empty()).then(|| format!("\nThe files here {differ} from those of the note on task {ids}, so look at them before you trust its next steps.\n"))
 }
 
 /// Cuts the recap until it fits, and last of all leaves sessions out. The oldest may have the request, and so stays.

@@ -36,7 +36,7 @@ pub fn after_step(news: &StepNews, worktree: Option<&Path>) -> Vec<String> {
     if let Some((task_id, branch)) = &news.elsewhere {
         let (news, accept) = capturing::elsewhere(task_id, branch.as_deref());
         notices.push(clean::line(&format!(
-            "sdd: {news}; `{accept}` moves it here."
+            "sdd: {news}; if they are meant to be, `{accept}` moves it here."
         )));
     }
     if !to_note.is_empty() {

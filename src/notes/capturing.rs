@@ -87,9 +87,10 @@ pub fn elsewhere(task_id: &str, branch: Option<&str>) -> (String, String) {
 
 pub fn warn_of_elsewhere(project: &Project, task_id: &str, branch: Option<&str>) {
     let (news, accept) = elsewhere(task_id, branch);
-    project
-        .warnings
-        .advise(news, Advice::run("{} moves it here", accept));
+    project.warnings.advise(
+        news,
+        Advice::run("if they are meant to be, {} moves it here", accept),
+    );
 }
 
 pub fn is_unfinished(unfinished: &Unfinished) -> String {

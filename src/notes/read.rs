@@ -12,7 +12,7 @@ use crate::support::error::{Error, Result};
 use crate::support::ids;
 use crate::tasks::continuation::Description;
 use crate::tasks::{HeldTask, RunState, Task, prefix};
-use crate::work::{self, LeftOut, kept};
+use crate::work::{self, CaptureSummary, LeftOut, kept};
 
 /// A task and its latest note.
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
@@ -72,6 +72,9 @@ pub struct CaptureView {
     pub left_out_count: usize,
     /// The files whose edits it has, and this checkout has lost since.
     pub gone_files: Vec<String>,
+    /// It was made in this checkout, or `resume` has brought it.
+    #[serde(skip)]
+    pub has_come: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -280,11 +283,12 @@ fn capture_view(workflow: &Workflow<'_>, note: &Revision) -> Option<CaptureView>
     let mut view = CaptureView {
         is_here: workflow.git().has_commit(&noted.commit),
         has_later_work: false,
+        has_come: false,
         commit: noted.commit.clone(),
         file_count: noted.file_count,
         left_out: noted.left_out.clone(),
         left_out_count: noted.left_out_count,
-        gone_files: gone_files(workflow, note),
+        gone_files: Vec::new(),
     };
     // Another clone sends only a copy, and only of its latest capture.
     let checkout = workflow.project.checkout().filter(|_| !view.is_here);
@@ -300,24 +304,25 @@ fn capture_view(workflow: &Workflow<'_>, note: &Revision) -> Option<CaptureView>
     if let Some(Err(error)) = checkout.map(look_for_copy) {
         workflow.project.warnings.add(format!("{error:#}"));
     }
+    view.has_come = workflow
+        .project
+        .checkout()
+        .is_some_and(|it| work::was_noted_here(&it, &view.commit));
+    if view.has_come && view.commit == noted.commit {
+        view.gone_files = gone_files(workflow, note, noted);
+    }
     Some(view)
 }
 
 /// The files that the note had edits in, and that are as they were before those. This runs for every brief, so it
 /// only compares whole files.
-fn gone_files(workflow: &Workflow<'_>, note: &Revision) -> Vec<String> {
-    let (Some(noted), Some(checkout)) = (&note.work, workflow.project.checkout()) else {
-        return Vec::new();
-    };
-    let git = workflow.git();
-    if noted.files.is_empty()
-        || !work::was_noted_here(&checkout, &noted.commit)
-        || git.head(&workflow.project.warnings).branch != note.git_branch
-    {
+fn gone_files(workflow: &Workflow<'_>, note: &Revision, noted: &CaptureSummary) -> Vec<String> {
+    let (git, project) = (workflow.git(), workflow.project);
+    if noted.files.is_empty() || git.head(&project.warnings).branch != note.git_branch {
         return Vec::new();
     }
     let is_gone = |path: &&String| {
-        let place = checkout.top().join(path);
+        let place = project.workspace.checkout().join(path);
         let before = git.file_at(&note.git_sha, path);
         let is_as_before = match (place.symlink_metadata(), &before) {
             (Ok(file), Some(before)) => {

@@ -168,9 +168,10 @@ fn add_way_to_the_edits(
 ) {
     let is_foreign =
         |note: &NoteView| Some(&note.author) != holder.as_ref() || note.inherited_from.is_some();
+    let has_come = |note: &NoteView| note.work.as_ref().is_some_and(|it| it.has_come);
     if note
         .as_ref()
-        .is_some_and(|note| is_foreign(note) && !note.matched_by_title)
+        .is_some_and(|note| is_foreign(note) && !note.matched_by_title && !has_come(note))
     {
         doc.command(
             "To get the edits that go with this note",

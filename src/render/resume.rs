@@ -30,7 +30,7 @@ pub fn view(resumed: &Resumed) -> Doc<'_> {
         )
     });
     doc.list(
-        "Latest commits since the note",
+        "Latest commits that the note has not seen",
         ASIDE,
         &resumed.commits_since_note,
         commit,

@@ -156,7 +156,10 @@ impl<'a> FilesNow<'a> {
         let Some(then) = Capture::find(&self.checkout, capture)? else {
             return Ok(false);
         };
-        Ok(then.tree == self.captured()?.1.tree)
+        Ok(
+            compare::is_plainly_on_disk(&self.checkout, &then, self.status()?)?
+                || then.tree == self.captured()?.1.tree,
+        )
     }
 
     /// The files that the commits from `first` to `last` change, if HEAD is still on that branch.

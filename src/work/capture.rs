@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::track::{Progress, Track};
 use super::vector::{CaptureMark, VersionVector};
-use crate::git::{Branch, CommitId, Position, TreeId, TreePath};
-use crate::git::{Checkout, Differences};
+use crate::git::{Branch, Checkout, CommitId, Differences, Position, TreeId, TreePath};
 use crate::secrets::Secrets;
 use crate::support::ids;
 
@@ -101,6 +100,9 @@ pub struct WorkFacts {
     pub goes_on_from: VersionVector,
     pub progress: Progress,
     pub caveats: Caveats,
+    /// The capture of a note that had the same HEAD and files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_noted: Option<CommitId>,
     /// Only a checkout's state has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recap: Option<Recap>,
@@ -275,8 +277,10 @@ impl Capture {
         }
     }
 
-    /// Whether it is the capture `commit`, here or as it has left another repository.
+    /// Whether it is the capture `commit`, a copy of that, or a later one with the state of that note's capture.
     pub fn stands_for(&self, commit: &str) -> bool {
-        *self.commit == *commit || self.facts.copy_of.as_deref() == Some(commit)
+        let as_noted = self.facts.work.iter().flat_map(|it| &it.as_noted);
+        let mut ids = as_noted.chain(&self.facts.copy_of).chain([&self.commit]);
+        ids.any(|id| **id == *commit)
     }
 }

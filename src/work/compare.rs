@@ -3,8 +3,8 @@
 use super::capture::Capture;
 use super::recorder::Recorder;
 use super::track::Progress;
-use crate::git::path::names;
-use crate::git::{Checkout, CommitId, TreeId};
+use crate::git::path::{mode_of, names};
+use crate::git::{Checkout, CommitId, Difference, GitStatus, TreeId, TreePath};
 
 /// Whether it changes anything, beyond the history that it shares with HEAD.
 pub fn has_changes(checkout: &Checkout, capture: &Capture) -> anyhow::Result<bool> {
@@ -104,4 +104,29 @@ fn has_all_of(checkout: &Checkout, later: &Capture, earlier: &Capture) -> anyhow
         None => earlier.head().is_none(),
     };
     Ok(has_commits && gone_edits(checkout, earlier, &later.tree)?.is_empty())
+}
+
+/// Whether the checkout has the very bytes of `capture`, on its HEAD. This needs no new capture, and so is quick.
+pub fn is_plainly_on_disk(
+    checkout: &Checkout,
+    capture: &Capture,
+    status: &GitStatus,
+) -> anyhow::Result<bool> {
+    let edits = capture.edits(checkout)?;
+    let is_as_captured = |(path, edit): (&TreePath, &Difference)| {
+        let mode = path
+            .under(checkout.top())
+            .symlink_metadata()
+            .ok()
+            .and_then(|it| mode_of(&it));
+        match &edit.new {
+            Some(new) => {
+                mode == Some(new.mode) && checkout.raw_id(path).is_ok_and(|id| id == new.id)
+            }
+            None => mode.is_none(),
+        }
+    };
+    Ok(capture.head() == status.position.head.as_ref()
+        && edits.keys().eq(status.changes.keys())
+        && edits.iter().all(is_as_captured))
 }

@@ -36,7 +36,7 @@ pub fn keep(
 ) -> anyhow::Result<Capture> {
     settle(recorder, track, files);
     let order = track.last.order;
-    track.last = state_of(files, &new.caveats, order);
+    track.last = state_of(track, files, &new.caveats, order);
     let mut facts = recorder.facts(files, new.cause);
     facts.order = order;
     facts.tracks_before = new.tracks_before;
@@ -46,6 +46,7 @@ pub fn keep(
         goes_on_from: track.had.clone(),
         progress: track.progress,
         caveats: new.caveats,
+        as_noted: track.last.as_noted.clone(),
         recap: None,
     });
     let work_ref = new.is_current.then(|| WorkRef {
@@ -70,7 +71,7 @@ pub fn keep(
 pub fn settle(recorder: &Recorder<'_>, track: &mut Track, files: &Files) {
     let order = recorder.next_order().max(track.had.next_order());
     let caveats = caveats(recorder, track);
-    track.last = state_of(files, &caveats, order);
+    track.last = state_of(track, files, &caveats, order);
 }
 
 pub fn caveats(recorder: &Recorder<'_>, track: &Track) -> Caveats {
@@ -100,12 +101,17 @@ pub fn is_wiped(track: &Track, files: &Files) -> bool {
     files.changes.is_empty() && files.position.head == track.last.head
 }
 
-fn state_of(files: &Files, caveats: &Caveats, order: u64) -> LastState {
+fn state_of(track: &Track, files: &Files, caveats: &Caveats, order: u64) -> LastState {
     LastState {
         order,
         head: files.position.head.clone(),
         edits: files.edits_digest(),
         caveats: caveats_digest(files, caveats),
+        as_noted: track
+            .last
+            .as_noted
+            .clone()
+            .filter(|_| !has_changed(track, files)),
         is_mid_turn: caveats.is_mid_turn,
     }
 }

@@ -10,7 +10,7 @@ use super::placement;
 use super::recorder::Recorder;
 use super::start::track_of;
 use super::track::{HeldHere, Progress, Track};
-use crate::git::{Branch, Checkout, CommitId};
+use crate::git::{Branch, Checkout, CommitId, Position};
 use crate::support::error::Warnings;
 
 /// Where an agent is in its turn, as far as the caller knows.
@@ -128,6 +128,41 @@ pub fn look(recorder: &mut Recorder<'_>, task_id: &str) -> anyhow::Result<Option
     Ok(Some(capture))
 }
 
+/// Where HEAD has left the task's branch before any capture of it, the tip of that branch becomes its first.
+pub fn capture_tip(
+    recorder: &mut Recorder<'_>,
+    task: &HeldHere,
+) -> anyhow::Result<Option<Capture>> {
+    let checkout = recorder.checkout;
+    let mut track = recorder
+        .memory
+        .track(&task.task_id)
+        .cloned()
+        .unwrap_or_default();
+    let Some(branch) = track.branch.clone() else {
+        return Ok(None);
+    };
+    let head = checkout.tip_of(&branch)?;
+    if head.is_none() || checkout.branch()? == track.branch {
+        return Ok(None);
+    }
+    if head != track.last.head {
+        track.progress = Progress::Changed;
+    }
+    let files = Files {
+        position: Position {
+            branch: Some(branch),
+            head,
+        },
+        ..Files::default()
+    };
+    let new = NewCapture::automatic(caveats(recorder, &track));
+    let capture = keep(recorder, task, &mut track, &files, new)?;
+    recorder.memory.put(track);
+    recorder.save()?;
+    Ok(Some(capture))
+}
+
 /// The branch that the task is on in this checkout, if it has been taken here. A detached HEAD has none.
 pub fn branch_here(checkout: &Checkout, task_id: &str) -> Option<Option<Branch>> {
     let memory = Memory::read(checkout, &Warnings::default()).ok()?;
@@ -230,7 +265,10 @@ fn capture_if_due(
     let capture = keep(recorder, task, track, files, new)?;
     recorder.remember(&capture, files)?;
     match cause {
-        Cause::Note => track.noted = Some(capture.commit.clone()),
+        Cause::Note => {
+            track.noted = Some(capture.commit.clone());
+            track.last.as_noted.clone_from(&track.noted);
+        }
         Cause::HandOver => track.noted = None,
         _ => {}
     }

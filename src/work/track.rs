@@ -74,6 +74,8 @@ pub struct LastState {
     pub edits: String,
     /// A digest of what a taker would be told has not come.
     pub caveats: String,
+    /// See [`WorkFacts::as_noted`](super::capture::WorkFacts::as_noted).
+    pub as_noted: Option<CommitId>,
     pub is_mid_turn: bool,
 }
 

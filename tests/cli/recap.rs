@@ -157,6 +157,10 @@ fn the_brief_warns_where_the_files_have_changed_since_the_note_and_says_who_has_
         "echo One > new; sdd note save $T --progress Half --next Test; brief",
     )
     .never_says(caution);
+    team.ok("a", "chmod +x new; brief; chmod -x new")
+        .says(caution);
+    team.ok("a", "rm old; brief; git restore old").says(caution);
+    team.ok("a", "commit; brief").never_says(caution);
     team.ok("a", "echo Two > new; brief").says(caution);
 
     team.ok("a", "stop; sdd sync");

@@ -283,12 +283,33 @@ fn commits_on_a_branch_that_no_command_has_seen_are_named_by_a_sync() {
 }
 
 #[test]
-fn resume_gives_the_way_to_the_branch_of_a_task_that_has_no_capture() {
+fn resume_goes_to_the_branch_of_a_task_that_has_no_capture() {
     let team = Team::new();
     let begin = "git switch -qc one; sdd task add One --accept > /dev/null; echo One > new; commit";
-    let resumed = team.ok("b", &format!("{begin}; git switch -q main; sdd resume"));
-    team.paste("b", &resumed, "is on the branch one").ok();
+    team.ok("b", &format!("{begin}; git switch -q main; echo Own > own"));
+    team.ok("b", "sdd resume --dry-run; test ! -e new")
+        .says("You would be on the branch one");
+    team.ok("b", "sdd resume")
+        .says("You are now on the branch one");
     assert_eq!(team.read("b", "new"), "One\n");
+    assert_eq!(team.status("b"), "?? own");
+
+    // A task that has had no edit or commit comes along instead.
+    team.ok("a", "git switch -qc next; sdd resume")
+        .says("You stay on the branch next");
+}
+
+#[test]
+fn the_brief_offers_the_edits_of_anothers_note_only_until_they_have_come() {
+    let team = Team::new();
+    team.ok("a", "echo One > new; save; give");
+    let offer = "To get the edits that go with this note";
+    team.ok("b", "sdd sync; sdd accept $T > /dev/null; brief")
+        .says(offer);
+    team.ok("b", "sdd resume").never_says("later than the note");
+    team.ok("b", "brief")
+        .never_says(offer)
+        .never_says("differ from");
 }
 
 #[test]
@@ -313,12 +334,19 @@ fn a_sync_does_not_say_that_edits_stay_when_a_reopened_task_takes_them_along() {
 #[test]
 fn a_note_names_its_files_from_the_top_and_its_warning_works_from_elsewhere() {
     let team = begun();
-    let save = "sdd -C ../a/sub note save --progress Half --file old --file lines --file gone --file $HOME/a/sub/old";
-    as_person(&team, "a", "mkdir sub; echo New > sub/old");
+    let save = "sdd -C ../a/sub note save --progress Half --file old --file lines --file gone --file link --file unknown --file $HOME/a/sub/old";
+    as_person(
+        &team,
+        "a",
+        "mkdir sub; touch sub/gone; commit; rm sub/gone; echo New > sub/old; ln -s ../lines sub/link",
+    );
     as_person(&team, "b", save);
     let note = &team.json("a", "sdd note show $T")["note"];
     let files = &note["checkpoint"]["files_touched"];
-    assert_eq!(*files, serde_json::json!(["sub/old", "lines", "sub/gone"]));
+    assert_eq!(
+        *files,
+        serde_json::json!(["sub/old", "lines", "sub/gone", "sub/link", "unknown"])
+    );
 
     as_person(&team, "a", "git switch -q main");
     let saved = as_person(&team, "b", save);

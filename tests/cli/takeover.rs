@@ -77,7 +77,7 @@ fn approval_moves_the_task_and_only_a_person_gives_it() {
         .says("Approved")
         .says("held by b")
         .says("Further")
-        .says("sdd resume t");
+        .never_says("sdd resume t");
     project
         .sdd("inbox --agent b")
         .ok()

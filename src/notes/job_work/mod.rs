@@ -33,6 +33,13 @@ pub struct FoundWork {
     pub place: WorkSource,
 }
 
+impl From<Capture> for FoundWork {
+    fn from(capture: Capture) -> Self {
+        let place = WorkSource::Capture;
+        Self { capture, place }
+    }
+}
+
 #[derive(Default)]
 pub struct JobWork {
     /// The last state of each checkout's work, in the order of their claims.
@@ -107,11 +114,7 @@ impl JobWork {
                 None => task.elsewhere = Some(note.clone()),
             }
         }
-        let place = WorkSource::Capture;
-        let found = captures
-            .into_iter()
-            .map(|capture| FoundWork { capture, place });
-        task.found.extend(found);
+        task.found.extend(captures.into_iter().map(FoundWork::from));
         Ok(task)
     }
 

@@ -77,15 +77,23 @@ impl TouchedFile {
     }
 }
 
-/// An agent in a subfolder may name a file from there, or from the top. Its reader may be anywhere.
-pub fn name_from_the_top(listed: &str, workspace: &Workspace) -> String {
-    let top = workspace.checkout();
-    let (from_here, from_top) = (workspace.cwd.join(listed), top.join(listed));
-    let is_deleted_here = !from_top.exists() && from_here.parent().is_some_and(Path::exists);
-    let is_from_here = workspace.cwd != top && (from_here.exists() || is_deleted_here);
-    let path = inside(top, &from_here).filter(|_| is_from_here || Path::new(listed).is_absolute());
-    path.filter(|path| !path.is_empty())
-        .unwrap_or_else(|| listed.to_owned())
+/// A note names its files from the top, since its reader may be anywhere. A path is taken to be from the current folder
+/// if that has such a file, on disk or in HEAD.
+pub fn name_from_the_top(
+    listed: &str,
+    workspace: &Workspace,
+    is_in_head: impl Fn(&str) -> bool,
+) -> String {
+    let (top, place) = (workspace.checkout(), workspace.cwd.join(listed));
+    let is_whole = Path::new(listed).is_absolute();
+    let from_here = || {
+        let name = place.file_name()?.to_str()?;
+        let path = format!("{}/{name}", inside(top, place.parent()?)?);
+        let path = path.trim_matches('/').replace("//", "/");
+        (is_whole || place.symlink_metadata().is_ok() || is_in_head(&path)).then_some(path)
+    };
+    let path = (is_whole || workspace.cwd != top).then(from_here);
+    path.flatten().unwrap_or_else(|| listed.to_owned())
 }
 
 /// What is at `path` in the checkout now. The path may come from a foreign note.

@@ -10,9 +10,7 @@ use crate::notes::job_work::{FoundWork, JobWork, WorkSource};
 use crate::notes::lineage::Lineage;
 use crate::notes::open::Workflow;
 use crate::notes::records::Revision;
-use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
-use crate::support::words::quoted;
 use crate::tasks::tracker::Search;
 use crate::work::choose::Reason;
 use crate::work::{Capture, Recorder, kept, resume, task};
@@ -59,11 +57,21 @@ impl Bringer<'_> {
         };
         let writer = Writer::new(checkout, self.delivery.options.dry_run)?;
         let checkout = &writer.checkout;
-        let job = self.gather(checkout, &task_ids)?;
+        let mut job = self.gather(checkout, &task_ids)?;
+        let mut recorder = writer.recorder(project, self.delivery.agent)?;
+        let task = self.delivery.task;
+        if job.found.is_empty() && !task.is_newly_claimed {
+            job.found
+                .extend(task::capture_tip(&mut recorder, task)?.map(FoundWork::from));
+        }
         let (found, reason, mut others) = match (&self.named, &job.elsewhere, job.choose()) {
             (Some(named), _, _) => (named_work(named), Reason::Named, Vec::new()),
-            (None, Some(note), _) => return self.take_without_work(self.unavailable(note)),
+            (None, Some(note), _) => {
+                drop(recorder);
+                return self.take_without_work(self.unavailable(note));
+            }
             (None, None, None) => {
+                drop(recorder);
                 let mut work = self.offer(checkout)?;
                 work.other_work = self
                     .work_of_rivals(checkout)?
@@ -90,7 +98,6 @@ impl Bringer<'_> {
         work.is_later_than_note =
             note.is_some_and(|note| is_later_than(&found, &note, noted.as_ref()));
 
-        let recorder = writer.recorder(project, self.delivery.agent)?;
         if self.named.is_none() {
             others.extend(self.work_of_rivals(checkout)?);
             self.warn_of_absent_work(checkout, &task_ids, &found.capture)?;
@@ -109,19 +116,10 @@ impl Bringer<'_> {
         let project = self.workflow.project;
         (self.delivery.claim)()?;
         let task = self.delivery.task;
-        let held_in = project.checkout().filter(|_| !task.is_newly_claimed);
-        match held_in.and_then(|it| Some((task::branch_here(&it, &task.task_id)?, it))) {
-            Some((Some(branch), checkout)) if checkout.branch()?.as_ref() != Some(&branch) => {
-                let warning = format!("task {} is on the branch {branch}", task.task_id);
-                let switch = format!("git switch {}", quoted(&branch));
-                project
-                    .warnings
-                    .advise(warning, Advice::run("{} goes there", switch));
-            }
-            None if !self.delivery.options.dry_run => {
-                capturing::take_up(project, self.delivery.agent, task, false);
-            }
-            _ => {}
+        let is_placed = |checkout| task::branch_here(&checkout, &task.task_id).is_some();
+        let stays = !task.is_newly_claimed && project.checkout().is_some_and(is_placed);
+        if !stays && !self.delivery.options.dry_run {
+            capturing::take_up(project, self.delivery.agent, task, false);
         }
         Ok(Brought {
             work,
@@ -237,12 +235,10 @@ fn capture_of(checkout: &Checkout, note: &Revision) -> anyhow::Result<Option<Cap
 }
 
 fn named_work(named: &Capture) -> FoundWork {
-    let mut capture = named.clone();
-    if !capture.is_capture {
-        capture = capture.into_work_of(&named.agent, None);
+    match named.is_capture {
+        true => named.clone().into(),
+        false => named.clone().into_work_of(&named.agent, None).into(),
     }
-    let place = WorkSource::Capture;
-    FoundWork { capture, place }
 }
 
 fn is_later_than(found: &FoundWork, note: &Revision, noted: Option<&Capture>) -> bool {
@@ -258,6 +254,6 @@ fn is_later_than(found: &FoundWork, note: &Revision, noted: Option<&Capture>) ->
     match noted {
         _ if found.place != WorkSource::Capture => true,
         Some(noted) if noted.facts.order > 0 => capture.vector().includes(&noted.vector()),
-        _ => capture.made_at >= note.saved_at.timestamp(),
+        _ => capture.place_in_time() > note.saved_at.timestamp_millis().unsigned_abs(),
     }
 }

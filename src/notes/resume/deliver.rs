@@ -8,7 +8,7 @@ use super::report;
 use super::request::{Delivery, ResumeOptions, route};
 use super::work::ResumedWork;
 use crate::notes::capturing::{self, Writer};
-use crate::notes::job_work::{FoundWork, WorkSource};
+use crate::notes::job_work::FoundWork;
 use crate::notes::latest;
 use crate::project::{Project, Source};
 use crate::support::error::{Error, Result};
@@ -58,10 +58,7 @@ pub fn resume_state(
         claim: &|| Ok(0),
     };
     let recorder = writer.recorder(project, agent)?;
-    let found = FoundWork {
-        capture: state::as_had(&recorder, state)?.unwrap_or_else(|| state.clone()),
-        place: WorkSource::Capture,
-    };
+    let found = FoundWork::from(state::as_had(&recorder, state)?.unwrap_or_else(|| state.clone()));
     let work = report::describe(&found, Reason::Only);
     let mut brought = delivery.deliver(&writer, recorder, &found, JobFacts::default(), work)?;
     project.secrets.redact_all(&mut brought.work);

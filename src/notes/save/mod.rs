@@ -54,9 +54,14 @@ pub fn save(project: &Project, agent: &str, payload: &Payload) -> Result<SaveRec
     payload.check(&project.secrets)?;
     let mut payload = payload.clone();
     let files = &mut payload.checkpoint.files_touched;
+    let is_in_head = |path: &str| {
+        let git = project.git();
+        git.file_at(&git.head(&project.warnings).sha, path)
+            .is_some()
+    };
     let from_the_top = files
         .iter()
-        .map(|it| name_from_the_top(it, &project.workspace));
+        .map(|it| name_from_the_top(it, &project.workspace, is_in_head));
     *files = Vec::from_iter(indexmap::IndexSet::<String>::from_iter(from_the_top));
     let payload = &payload;
     // A file of tasks answers at once, so there is no wait in which the text could be lost.
