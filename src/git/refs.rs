@@ -217,6 +217,17 @@ impl Checkout {
         ids(&walk.text()?)
     }
 
+    /// Whether the log of the branch `new` says that it was once called `old`.
+    pub fn was_renamed(&self, old: &Branch, new: &Branch) -> anyhow::Result<bool> {
+        let entry = format!("--grep-reflog=Branch: renamed refs/heads/{old} to ");
+        let walk = ["rev-list", "--walk-reflogs", "--fixed-strings", &entry];
+        let found = self
+            .git(&walk)
+            .args(&[&format!("refs/heads/{new}"), "--"])
+            .text()?;
+        Ok(!found.is_empty())
+    }
+
     /// The commits that the logs of the `refs` record as newly made. That is a ref, or an option such as `--branches`.
     pub fn committed_in_log(&self, refs: &str) -> anyhow::Result<HashSet<String>> {
         let walk = [

@@ -121,7 +121,7 @@ pub fn folders_of_tool(input: &Value, cwd: &Path) -> Vec<PathBuf> {
     tool::folders(&tool::read(input, cwd), cwd)
 }
 
-/// A tool can write in another worktree while its session stays, as with `cd ../other && make` or a whole path. One
+/// A tool can write in another worktree while its session stays, as with `cd ../other && make` or `rm -r ../other`. One
 /// that has taken the session along must still end where it `came_from`.
 fn in_other_worktrees(
     project: &Project,
@@ -131,7 +131,7 @@ fn in_other_worktrees(
     mut visit: impl FnMut(&Follower<'_>, &Path) -> Result<()>,
 ) -> Result<()> {
     let workspace = &project.workspace;
-    let folders = tool::folders(tool, call.cwd(project));
+    let folders = tool::named_folders(tool, call.cwd(project));
     for top in folders
         .iter()
         .map(AsRef::as_ref)

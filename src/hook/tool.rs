@@ -1,5 +1,6 @@
 //! Reads from a hook's input which tool it is about, and which files that names.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -64,12 +65,24 @@ pub fn folders(tool: &ToolCall<'_>, cwd: &Path) -> Vec<PathBuf> {
         .windows(2)
         .filter(|pair| pair[0].ends_with("cd") || pair[0] == "-C");
     let after_cd = moves.map(|pair| cwd.join(pair[1].trim_end_matches(';')));
-    let folder_of = |file: &PathBuf| Some(file.ancestors().find(|it| it.is_dir())?.to_owned());
     tool.files
         .iter()
-        .filter_map(folder_of)
+        .filter_map(|file| folder_of(file))
         .chain(after_cd)
         .collect()
+}
+
+/// As [`folders`], with the folder of each word of its command that may be a path.
+pub fn named_folders(tool: &ToolCall<'_>, cwd: &Path) -> BTreeSet<PathBuf> {
+    let words = shlex::split(tool.command.unwrap_or_default()).unwrap_or_default();
+    let named = words
+        .iter()
+        .filter_map(|word| folder_of(&cwd.join(word.trim_end_matches(';'))));
+    named.chain(folders(tool, cwd)).collect()
+}
+
+fn folder_of(path: &Path) -> Option<PathBuf> {
+    Some(path.ancestors().find(|it| it.is_dir())?.to_owned())
 }
 
 /// Where a write to `path` may land: at that name, and where it leads if it is a link. It need not exist.

@@ -9,16 +9,14 @@ use super::{failure, reminder};
 use crate::git::{Branch, Checkout, GitStatus, TreePath};
 use crate::notes::caller::session::{ClientSession, FailedCommand, SessionTask, TurnEnding};
 use crate::notes::caller::store::SessionStore;
-use crate::notes::capturing;
 use crate::notes::open::{Need, Workflow};
-use crate::notes::{agent, caller};
+use crate::notes::{agent, caller, capturing};
 use crate::project::{Project, Source};
 use crate::support::error::Result;
 use crate::support::process;
 use crate::support::record::short_digest;
 use crate::support::threads::both;
-use crate::support::words::clip_middle;
-use crate::support::words::last_lines;
+use crate::support::words::{clip_middle, last_lines};
 use crate::tasks::tracker::Search;
 use crate::tasks::{HeldTask, Task};
 use crate::work::steps::calls::{Caller, Tool};
@@ -410,6 +408,9 @@ impl<'a> Follower<'a> {
                 Some(passed) if passed.has_passed_since => session.add_passed(&passed.command),
                 Some(failed) => session.failed = Some(failed),
                 None => {}
+            }
+            if step.has_changed && tool.is_some() {
+                session.last_change = Some((self.checkout.top().to_owned(), Utc::now()));
             }
             if self.is_here() {
                 session.add_step(step);

@@ -5,9 +5,8 @@ use serde::Serialize;
 
 use super::changes::{Changes, FilesNow};
 use crate::git::{Checkout, Commit, CommitId, Position};
-use crate::notes::caller::calling_session;
 use crate::notes::caller::session::{ClientSession, FailedCommand, Origin, Turn, TurnEnding};
-use crate::notes::caller::store::SessionStore;
+use crate::notes::caller::{calling_session, store};
 use crate::project::Project;
 use crate::support::words::{clip, clip_middle};
 
@@ -137,10 +136,7 @@ fn gather(
     state_of: impl Fn(&ClientSession) -> SessionState,
 ) -> Vec<(ClientSession, SessionRecap)> {
     let (project, checkout) = (files.project, &files.checkout);
-    let Some(store) = SessionStore::of(project) else {
-        return Vec::new();
-    };
-    let mut sessions = store.all();
+    let mut sessions = store::all(project);
     sessions.retain(|session| {
         let was_here = session.began_in == checkout.top() || session.checkout == checkout.top();
         // What has come from another machine is about the branch that it came to.

@@ -8,6 +8,7 @@ use anyhow::Context;
 use super::revert::{EarlierHead, Reverted};
 use super::step_summary::StepSummary;
 use crate::git::{Checkout, CommitId, short};
+use crate::notes::caller;
 use crate::notes::capturing::{self, Writer, find_capture, write_error};
 use crate::project::Project;
 use crate::support::advice::Advice;
@@ -93,6 +94,7 @@ pub fn reverse(
         .session()
         .filter(|_| matches!(request, Request::Last | Request::Turn))
     {
+        require_no_step_in_removed_worktree(project, session, step)?;
         elsewhere = store::last_elsewhere(checkout, session, &project.warnings)?;
     }
     if let Some((top, later)) = elsewhere.iter().find(|(_, other)| other.at > step.at) {
@@ -161,6 +163,36 @@ pub fn mark_reported(project: &Project) {
     }
 }
 
+/// A worktree takes the record of its steps along, so only their session still knows that there were later ones.
+fn require_no_step_in_removed_worktree(
+    project: &Project,
+    session: &str,
+    step: &Step,
+) -> Result<()> {
+    let mut sessions = caller::store::all(project).into_iter();
+    let last = sessions
+        .find(|it| it.current_turn().session == session)
+        .and_then(|it| it.last_change);
+    match last {
+        Some((top, at)) if at > step.at && !top.exists() => {
+            let why = format!(
+                "the last action was in the worktree {}, which has been removed",
+                top.display()
+            );
+            Err(Error::refused(why)
+                .advise(find_capture())
+                .advise(undo_by_name(project, step)))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn undo_by_name(project: &Project, step: &Step) -> Advice {
+    let step = project.secrets.redacted_record(StepSummary::of(step));
+    let undo = format!("sdd undo {}", short(&step.capture));
+    Advice::run(&format!("{{}} takes back {}", step.in_words()), undo)
+}
+
 fn choose<'a>(
     project: &Project,
     steps: &Steps<'a>,
@@ -193,14 +225,11 @@ fn choose<'a>(
             None if *request == Request::Turn => "no change of an agent's turn is left",
             None => "no change of an agent or of sdd is left",
         });
-        error.advise(match steps.last(|_| true).map(StepSummary::of) {
-            Some(last) => {
-                let step = project.secrets.redacted_record(last);
-                let undo = format!("sdd undo {}", short(&step.capture));
-                Advice::run(&format!("{{}} takes back {}", step.in_words()), undo)
-            }
-            None => find_capture(),
-        })
+        error.advise(
+            steps
+                .last(|_| true)
+                .map_or_else(find_capture, |it| undo_by_name(project, it)),
+        )
     })
 }
 

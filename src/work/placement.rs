@@ -19,7 +19,7 @@ struct Arrival {
 fn goes_along(arrival: Arrival) -> bool {
     let Arrival { branch, .. } = arrival;
     let is_barred = branch.is_default || branch.is_somebody_elses || arrival.is_another_tasks;
-    let is_branched_off = branch.is_new && branch.contains_last_head;
+    let is_branched_off = branch.is_renamed || (branch.is_new && branch.contains_last_head);
     let has_nothing_yet = arrival.is_unbegun && !branch.has_uncaptured_commits;
     !is_barred && (is_branched_off || has_nothing_yet || arrival.is_back)
 }
@@ -121,13 +121,20 @@ fn read_facts(
         }
         (last, _) => last.is_none(),
     };
+    let is_renamed = match &track.branch {
+        Some(old) if is_new && checkout.tip_of(old)?.is_none() => {
+            checkout.was_renamed(old, branch)?
+        }
+        _ => false,
+    };
     let mut facts = BranchFacts {
         is_new,
         contains_last_head,
+        is_renamed,
         ..BranchFacts::default()
     };
     let was_here = track.earlier_branches.iter().any(|it| it.branch == *branch);
-    if !(contains_last_head || was_here || track.progress == Progress::Unbegun) {
+    if !(contains_last_head || is_renamed || was_here || track.progress == Progress::Unbegun) {
         return Ok(facts);
     }
     facts.has_uncaptured_commits = has_uncaptured_commits(checkout, track)?;

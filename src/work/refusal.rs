@@ -22,6 +22,8 @@ pub enum Refusal {
     Uncaptured(Vec<String>),
     /// The id of a task, and its edits, which would go along to another branch.
     OtherTask(String, Vec<String>),
+    /// The work's branch is checked out in this worktree, and HEAD is on the branch of the task with this id.
+    InUse(String, String),
     Diverged(Branch),
     /// HEAD lacks this commit of that default branch.
     Behind(Branch, CommitId),
@@ -117,6 +119,10 @@ impl fmt::Display for Refusal {
             Self::OtherTask(id, _) => write!(
                 f,
                 "the uncommitted edits of task {id} would go along to another branch, in {files}"
+            ),
+            Self::InUse(worktree, id) => write!(
+                f,
+                "its branch is checked out in {worktree}, and here it would become part of task {id}"
             ),
             Self::Diverged(branch) => write!(
                 f,

@@ -102,6 +102,9 @@ pub struct BranchFacts {
     /// It was made since the task's last capture.
     pub is_new: bool,
     pub contains_last_head: bool,
+    /// It is the task's own branch, under a new name.
+    #[serde(default)]
+    pub is_renamed: bool,
     /// The task's own branch has moved since its last capture.
     pub has_uncaptured_commits: bool,
     pub is_default: bool,

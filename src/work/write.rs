@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 
-use super::capture::Cause;
+use super::capture::{Capture, Cause};
 use super::files::Files;
 use super::journal::{self, Journal, Write};
 use super::on_disk::{self, OnDisk};
@@ -273,8 +273,13 @@ fn index_reset(
     let [old, new] = [before, after].map(|files| checkout.tree_of(files.head()));
     let in_head = checkout.all_differences(&old?, &new?)?;
     let (mut kept, mut unstaged, mut outdated) = (Vec::new(), Vec::new(), Paths::new());
+    let reversed = Capture::read_all(checkout, write.reverses)?;
     for file in before.staged.iter().cloned() {
-        let is_only_in_index = file.entry.is_some() && !file.is_as_on_disk;
+        let mut is_only_in_index = file.entry.is_some() && !file.is_as_on_disk;
+        for capture in &reversed {
+            is_only_in_index =
+                is_only_in_index && checkout.entry_at(&capture.tree, &file.path)? != file.entry;
+        }
         match in_head.get(&file.path) {
             Some(change) if is_only_in_index && change.new != file.entry => {
                 outdated.insert(file.path);

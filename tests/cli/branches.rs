@@ -29,6 +29,14 @@ fn a_task_with_work_goes_along_only_to_a_new_branch_on_it_and_back_to_one_that_h
         ("git switch -qc next; touch two", "next: new two"),
         ("git branch -m renamed", "renamed: new"),
         (
+            "touch two; git add two; git commit -q --amend -m Both; git branch -m renamed",
+            "renamed: new two",
+        ),
+        (
+            "git switch -qc hotfix; git reset -q --hard main; git branch -qD feat; touch hot; save",
+            "feat: new",
+        ),
+        (
             "git switch -qc hotfix main; touch hot; commit; save",
             "feat: new",
         ),
@@ -260,4 +268,21 @@ fn a_release_asks_git_no_more_often_beside_sixty_new_branches_than_beside_one() 
             .count()
     });
     assert_eq!(calls[0], calls[1]);
+}
+
+#[test]
+fn work_whose_branch_is_in_another_worktree_does_not_join_another_tasks_unasked() {
+    let team = on_feat();
+    team.ok("a", "give");
+    team.ok(
+        "b",
+        "git worktree add -qb feat ../w; git switch -qc second; sdd task add Second --accept",
+    );
+    let refusal = team.run("b", "take").fails(5, "would become part of task");
+    team.ok("b", "test ! -e new");
+    team.paste("b", &refusal, "on a new branch").ok();
+    team.ok(
+        "b",
+        "test -e new; test $(git branch --show-current) != second",
+    );
 }

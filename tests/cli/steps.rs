@@ -429,6 +429,50 @@ fn a_last_step_in_another_worktree_is_not_passed_over() {
 }
 
 #[test]
+fn a_last_step_in_a_removed_worktree_is_not_passed_over_and_its_files_are_captured_first() {
+    let (project, mut session) = at_work();
+    project.git("worktree add -q ../other");
+    session.write("good", "Good");
+    session.write("../other/bad", "Bad");
+    session.shell("sed -i 1d ../other/a");
+    project.sdd("undo -C ../other").ok().says("sed -i 1d");
+    project.write("../other/typed", "Typed");
+    session.shell("git worktree remove --force ../other");
+    let refusal = is_refused(&project, "which has been removed");
+    let capture = project.json("work list")["captures"][0]["commit"].take();
+    assert_eq!(
+        project.git(&format!("show {}:typed", capture.as_str().unwrap())),
+        "Typed"
+    );
+    paste_hint(&project, &refusal).says("the edit of good");
+}
+
+#[test]
+fn files_that_a_step_only_stopped_git_from_ignoring_stay() {
+    let (project, mut session) = at_work();
+    session.shell("echo data/ >> .gitignore");
+    project.write("data/result", "Mine");
+    for command in ["undo", "redo"] {
+        project.sdd(command).ok();
+        assert_eq!(project.read("data/result"), "Mine", "{command}");
+    }
+    project.write("later.log", "Mine");
+    session.shell("rm .gitignore");
+    project.sdd("undo").ok();
+    assert_eq!(project.read("later.log"), "Mine");
+    assert_eq!(project.git("status --short"), "M .gitignore");
+}
+
+#[test]
+fn what_a_step_has_staged_is_unstaged_also_after_a_later_edit() {
+    let (project, mut session) = at_work();
+    session.shell("git mv tests/one tests/two");
+    project.shell("echo Typed >> tests/two; sdd undo").ok();
+    assert_eq!(project.git("diff --cached --name-only"), "");
+    assert_eq!(project.git("status --short"), "M tests/one");
+}
+
+#[test]
 fn a_merge_that_was_given_up_names_the_capture_with_its_files() {
     let (project, mut session) = at_work();
     session.shell("git merge -q --no-commit side");

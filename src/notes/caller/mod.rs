@@ -84,7 +84,7 @@ pub fn of_session<T>(
 
 /// The ids of the tasks that sessions other than `session_id` are at work on.
 pub fn taken_by_others(project: &Project, session_id: &str) -> Vec<String> {
-    let sessions = SessionStore::of(project).map_or_else(Vec::new, |store| store.all());
+    let sessions = store::all(project);
     sessions
         .into_iter()
         .filter(|other| other.id != session_id && other.task.is_some() && other.is_at_work())
@@ -110,7 +110,7 @@ pub fn take_up(project: &Project, agent: &str, task_id: &str) {
 
 /// Records that no session works on this task any more. If it is done, they have left nothing open.
 pub fn put_down(project: &Project, task_id: &str, is_done: bool) {
-    let sessions = SessionStore::of(project).map_or_else(Vec::new, |store| store.all());
+    let sessions = store::all(project);
     for session in sessions.iter().filter(|it| it.task_id() == Some(task_id)) {
         update(project, &session.id, |session| {
             session.task = None;

@@ -46,6 +46,8 @@ pub struct ClientSession {
     pub left_out: Vec<LeftOut>,
     /// The capture before its last step that threw edits away.
     pub before_discard: Option<String>,
+    /// The checkout in which it last changed something, and when.
+    pub last_change: Option<(PathBuf, DateTime<Utc>)>,
     /// The shell command that has begun and not ended.
     pub running: Option<String>,
     /// The last one that has failed.

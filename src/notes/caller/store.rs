@@ -94,13 +94,18 @@ impl SessionStore {
     }
 }
 
+/// The one that was heard of last comes first. There are none outside git.
+pub fn all(project: &Project) -> Vec<ClientSession> {
+    SessionStore::of(project).map_or_else(Vec::new, |store| store.all())
+}
+
 pub fn has_sessions(project: &Project) -> bool {
     SessionStore::of(project).is_some_and(|store| store.folder.exists())
 }
 
 /// The turns on record of the sessions that are in this checkout.
 pub fn turns_here(project: &Project) -> Vec<SessionTurn> {
-    let mut sessions = SessionStore::of(project).map_or_else(Vec::new, |store| store.all());
+    let mut sessions = all(project);
     sessions.retain(|session| {
         session.checkout == project.workspace.checkout() && session.origin.is_none()
     });

@@ -150,6 +150,9 @@ pub fn refused(
             work.of_other_tasks = files.iter().map(edit).collect();
             error.advise(stash)
         }
+        Refusal::InUse(..) => error
+            .hint("run this in that worktree")
+            .advise(on_new_branch),
         Refusal::Behind(branch, start) => {
             work.missing_base = Some(MissingBase {
                 commit: start.to_string(),

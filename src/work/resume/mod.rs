@@ -174,6 +174,17 @@ fn checked_plan(
         return Err(Refusal::Operation(operation.to_owned()).into());
     }
     let (manner, mut plan) = planned?;
+    if let Manner::AsEdits(Some(worktree)) = &manner
+        && !plan.changes_nothing(now)
+    {
+        let mut tracks = resuming
+            .other_tasks
+            .iter()
+            .filter_map(|it| recorder.memory.track(&it.task_id));
+        if let Some(other) = tracks.find(|it| it.branch == now.files.position.branch) {
+            return Err(Refusal::InUse(worktree.clone(), other.task_id.clone()).into());
+        }
+    }
     let spared = spare_what_was_left_out(recorder.checkout, now, resuming.work, &mut plan)?;
     require_no_edits_of_other_tasks(recorder, resuming, now, &plan)?;
     Ok((manner, plan, spared))

@@ -18,6 +18,7 @@ pub struct Change {
     refs: RefChanges,
     left_out: Paths,
     removed_ignored: Paths,
+    unignored: Paths,
 }
 
 impl Change {
@@ -39,8 +40,8 @@ impl Change {
         let before = std::mem::take(&mut memory.watched);
         let now = &mut memory.watched;
         now.ignored = files.ignored.iter().take(MOST_WATCHED).cloned().collect();
-        let mut removed_ignored = &before.ignored - &now.ignored;
-        removed_ignored.retain(|path| stamp(path).is_empty());
+        let no_longer = before.ignored.difference(&now.ignored).cloned();
+        let (removed_ignored, unignored) = no_longer.partition(|path| stamp(path).is_empty());
 
         let paths = files.left_out.iter().map(|file| &file.path);
         let paths = paths.filter(|path| !files.ignores(path)).take(MOST_WATCHED);
@@ -73,6 +74,7 @@ impl Change {
             refs,
             left_out,
             removed_ignored,
+            unignored,
         })
     }
 
@@ -110,6 +112,7 @@ impl Change {
             refs: self.refs,
             left_out: self.left_out,
             removed_ignored: self.removed_ignored,
+            unignored: self.unignored,
             ends_operation: last.operation.is_some() && files.operation().is_none(),
             begins_operation: last.operation.is_none() && files.operation().is_some(),
             ends_edits: former_edits.any(|(path, _)| !is_edit(path)),

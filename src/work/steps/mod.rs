@@ -33,6 +33,9 @@ pub struct Step {
     pub left_out: Paths,
     /// The files and folders that it removed, and that git ignored.
     pub removed_ignored: Paths,
+    /// Those that git ignored before it, and no longer does. It did not make them, though only its later capture has them.
+    #[serde(default)]
+    pub unignored: Paths,
     /// Git was in the middle of a merge, a rebase or the like before it, and no longer is after it.
     pub ends_operation: bool,
     pub begins_operation: bool,

@@ -54,7 +54,10 @@ impl<'a> Plan<'a> {
             objection: selection.steps.iter().find_map(|step| objection_to(step)),
         };
         for span in selection.spans.iter().rev() {
-            let before = read(checkout, &span[0].before)?;
+            let mut before = read(checkout, &span[0].before)?;
+            // An ignored file can appear with no new capture, so the one before may not know of it.
+            let unignored = span.iter().flat_map(|step| &step.unignored);
+            before.facts.ignored.extend(unignored.cloned());
             let after = read(checkout, &span[span.len() - 1].after)?;
             plan.take_back_head(&before, &after)?;
             plan.tell_of_operation(span, &before, &after);
