@@ -21,7 +21,7 @@ pub struct Args {
     /// Keep those taken within this time before now, such as 12h or 14d
     #[arg(long, value_name = "TIME", value_parser = times::length)]
     keep_within: Option<TimeDelta>,
-    /// Remove the captures of finished jobs and superseded automatic ones, unless made within this time
+    /// Remove the captures that are older than this; an unfinished job keeps its latest one and those of its notes
     #[arg(long, value_name = "TIME", value_parser = times::length)]
     keep_work: Option<TimeDelta>,
     /// Say what would go, and remove nothing

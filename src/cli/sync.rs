@@ -46,7 +46,7 @@ pub struct Args {
     /// Have this clone's hooks push in the background, or stop that
     #[arg(long, value_name = "on|off", hide_possible_values = true, conflicts_with_all = ["pull", "dry_run", "no_verify"])]
     auto: Option<Auto>,
-    /// Have syncs with this remote carry each checkout's state and its recap, with prompts and replies; or take those away
+    /// Have syncs with this remote carry each checkout's state and its recap, with prompts and replies; off deletes them there
     #[arg(long, value_name = "on|off", value_parser = ["on", "off"], hide_possible_values = true, conflicts_with_all = ["pull", "dry_run"])]
     sessions: Option<String>,
 }
@@ -93,8 +93,8 @@ impl Args {
             ..SyncOptions::default()
         };
         if self.sessions.as_deref() == Some("on") {
-            let warning = "from now on your prompts, the agents' replies and commands, the end of a failed command's output, and your uncommitted edits go to this remote, \
-                where whoever can read it can read them; --sessions off takes them away";
+            let warning = "your prompts, the agents' replies and commands, the end of a failed command's output, and your uncommitted edits go to this remote, \
+                also those of earlier sessions here; whoever can read it can read them, and --sessions off deletes them there";
             project.warnings.add(warning);
         }
         // With no spinner, since git may ask for a password.

@@ -85,7 +85,7 @@ fn add_work<'a>(doc: &mut Doc<'a>, work: &'a ResumedWork, dry_run: bool, command
     };
     doc.list(commits, ASIDE, &work.commits, commit);
     work::add_written(doc, heading, &work.files, &work.removed);
-    let own = "Your own changes, which go along with further work here";
+    let own = "Your own edits, which join the task's work with your next change";
     work::add_written(doc, own, &work.own_edits, &[]);
     let skipped = work.skipped.iter().map(work::with_reason);
     let missing: Vec<String> = work.not_brought.iter().cloned().chain(skipped).collect();
@@ -202,7 +202,9 @@ fn outcome(work: &ResumedWork, dry_run: bool) -> (String, Tone, &'static str) {
 
 fn why_chosen(reason: Reason) -> Option<&'static str> {
     Some(match reason {
-        Reason::TakenUpLast => "The work on this job has forked, and this side was taken up last.",
+        Reason::TakenUpLast => {
+            "Several checkouts went on with this job separately, and this is the work of only one."
+        }
         Reason::CameFirst => {
             "A second try at this job began later, without this work, and so does not replace it."
         }

@@ -71,7 +71,7 @@ pub fn add_field(doc: &mut Doc<'_>, work: &CaptureView) {
     match (work.is_here, work.file_count) {
         (true, _) => doc.field("Work", captured),
         (false, 0) => {}
-        _ if work.has_later_work => doc.field("Work", "a later capture has taken its place"),
+        _ if work.has_later_work => doc.field("Work", "captured again since this note"),
         (false, _) => doc.toned_field(
             "Work",
             captured + ", but this repository does not have it",

@@ -101,8 +101,8 @@ pub fn cause_in_words(cause: Cause) -> &'static str {
     match cause {
         Cause::Note => "a note",
         Cause::HandOver => "a hand-over",
-        Cause::Hook => "the files as they were found",
-        Cause::BeforeTask => "before a task",
+        Cause::Hook => "the files, with no step on record",
+        Cause::BeforeTask => "when a task was taken",
         Cause::BeforeWrite => "before a write",
         Cause::Resume => "sdd resume",
         Cause::Restore => "sdd work restore",

@@ -9,7 +9,7 @@ use super::recorder::Recorder;
 use super::write::{self, Present, Written};
 use crate::git::{Checkout, Paths, TreeId, TreePath};
 
-pub(super) const WAS_LEFT_OUT: &str = "it was left out of a capture, so it stays as it is";
+pub(super) const WAS_LEFT_OUT: &str = "it was left out of a capture, so it has not been touched";
 
 /// Makes the files within `paths`, or with none all files, as `capture` has them. HEAD and the index stay.
 pub fn restore(

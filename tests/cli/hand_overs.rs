@@ -105,7 +105,7 @@ fn the_work_on_a_retry_that_another_clone_made_at_the_same_time_is_named() {
     team.ok("a", "sdd sync; sdd sync -C ../b");
     let brief = team
         .ok("c", "sdd sync; sdd accept; sdd resume; test -e b")
-        .says("has forked");
+        .says("went on with this job separately");
     team.paste("c", &brief, "a left other work").ok();
     assert_eq!(team.status("c"), "?? a, ?? new");
 }

@@ -27,7 +27,7 @@ fn a_first_task_starts_it_and_every_view_works() {
     project
         .sdd("note save --agent a --progress Half --question 'Which digits?'")
         .ok()
-        .says("on the local list");
+        .says("other clones get it by a sync");
 
     let masked = regex::Regex::new("[0-9a-f]{12}|[0-9-]{10} [0-9:]{5}")
         .unwrap()

@@ -107,7 +107,7 @@ fn the_remote_keeps_only_what_a_resume_needs_and_loses_the_work_of_a_job_that_ha
     );
     team.ok("b", "sdd sync");
     team.ok("b", "sdd note show $T")
-        .says("a later capture has taken its place");
+        .says("captured again since this note");
     team.ok("a", "sdd task done; sdd sync")
         .says("1 old capture");
     team.ok("a", "sleep 2; sdd prune --keep-work 1s; git for-each-ref")

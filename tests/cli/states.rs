@@ -97,8 +97,7 @@ fn the_takers_own_edits_stay_and_what_it_had_staged_stays_staged() {
     let team = given();
     let own = "perl -pi -e s/9/nine/ lines; echo '*.log' >> .git/info/exclude; echo Log > forced.log; echo One > partly
         git add lines partly; git add -f forced.log; echo Two > partly; echo Later > later; git add -N later";
-    team.ok("b", &format!("{own}; take"))
-        .says("Your own changes");
+    team.ok("b", &format!("{own}; take")).says("Your own edits");
     assert_eq!(
         team.status("b"),
         "A  forced.log, A later, M lines, D old, AM partly, ?? new"
@@ -336,9 +335,9 @@ fn the_taker_is_told_when_there_may_be_later_work() {
         ),
         (
             format!("{step}; stop; sdd sync"),
-            "a still had the task at that capture",
+            "a had not released the task at that capture",
         ),
-        (held_back, "or could not send"),
+        (held_back, "later work that has not come"),
     ] {
         let team = Team::new();
         team.ok("a", &format!("echo New > new; {end}"));

@@ -209,7 +209,7 @@ fn left_at_the_givers(capture: &Capture) -> Vec<String> {
     if unnamed > 0 {
         let files = count(unnamed, "changed file");
         lines.push(format!(
-            "{files} that {agent} kept back. `sdd sync` says why there."
+            "{files} that {agent} kept back. In that checkout, `sdd sync` says why."
         ));
     }
     for stash in &caveats.stashes {
@@ -241,11 +241,11 @@ fn caution(FoundWork { capture, place }: &FoundWork) -> Option<String> {
         _ if work.is_some_and(|work| work.caveats.is_mid_turn) => "was in the middle of a turn",
         _ if capture.recap().is_some() => "last synced",
         Cause::HandOver | Cause::Archive => return None,
-        _ => "still had the task",
+        _ => "had not released the task",
     };
     let agent = &capture.agent;
     Some(format!(
-        "{agent} {state} at that capture. What it did later, or could not send, is not here."
+        "{agent} {state} at that capture, so it may have later work that has not come."
     ))
 }
 

@@ -186,7 +186,7 @@ impl Tracker for LocalList {
     }
 
     fn note_sharing(&self) -> NoteSharing<'_> {
-        NoteSharing::Never("its task is on the local list, which only a sync shares")
+        NoteSharing::Never("there is no server, so other clones get it by a sync")
     }
 
     fn pulse(&self, _run_is_local: bool) -> Result<Pulse> {
