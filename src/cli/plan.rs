@@ -68,7 +68,7 @@ impl Args {
                 if let Some(restored) = &restored {
                     ui::write_stderr(&ui.render(restored, || render::plan::restored(restored)));
                 }
-                return ui::write_stdout(&yaml);
+                return ui::write_stdout(&yaml).and(plan.require_true_checks());
             }
             None => {}
         }
@@ -79,6 +79,7 @@ impl Args {
         };
         ui.show(&written, || {
             render::plan::summary(&plan, restored.as_ref(), output.as_deref())
-        })
+        })?;
+        plan.require_true_checks()
     }
 }

@@ -115,7 +115,7 @@ impl Args {
             })?;
         }
         let go_on = format!(
-            "to go on, run this again with --continue {}",
+            "to go on, run this again with {} as the folder of --continue",
             request.output.display()
         );
         failure.map_or(verdict(&outcome).map_err(|error| error.hint(go_on)), Err)

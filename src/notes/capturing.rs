@@ -158,12 +158,17 @@ pub fn take_up(project: &Project, agent: &str, held: &HeldHere, is_about_edits: 
     });
 }
 
-/// If a task that is done is reopened, its work must not be older than its end. One that was never captured stays so.
-pub fn capture_end(project: &Project, agent: &str, held: &HeldHere) {
-    tell_checkout(project, agent, |recorder| {
-        if task::was_captured(recorder, &held.task_id) {
+/// If a task that is done is reopened, its work must not be older than its end. Beside an orchestrator, that capture
+/// also shows whether the code is merged. Elsewhere, a task that was never captured stays so.
+pub fn capture_end(workflow: &Workflow<'_>, access: &TaskAccess) {
+    let held = held_here(workflow, access.task());
+    tell_checkout(workflow.project, &access.agent, |recorder| {
+        let was_captured = task::was_captured(recorder, &held.task_id);
+        if was_captured
+            || (workflow.tracker.has_runs() && task::capture_tip(recorder, &held)?.is_none())
+        {
             let files = recorder.files(None)?;
-            task::capture_one(recorder, held, &files, Cause::Hook, Turn::Ended)?;
+            task::capture_one(recorder, &held, &files, Cause::Hook, Turn::Ended)?;
         }
         Ok(())
     });

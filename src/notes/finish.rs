@@ -94,8 +94,7 @@ pub fn finish(
     });
     caller::put_down(project, id, is_done);
     if is_done && !no_work {
-        let held = capturing::held_here(&workflow, access.task());
-        capturing::capture_end(project, agent, &held);
+        capturing::capture_end(&workflow, &access);
     }
     // The server has rules of its own, such as that a planning task must have added tasks.
     if is_done && task.phase() == Phase::Failed {

@@ -81,7 +81,7 @@ fn item<'a>(job: &Job<'a>, overview: &Overview<'a>, state: &PartialState) -> Ite
             CodeState::Merged => item
                 .facts
                 .extend(code.commit.as_deref().map(crate::git::short)),
-            CodeState::NothingToMerge => item.facts.push("changed nothing".to_owned()),
+            CodeState::NothingToMerge => item.facts.push("had nothing to merge".to_owned()),
             CodeState::PullRequest => item.details.extend(code.location.clone()),
             _ => {}
         }

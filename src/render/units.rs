@@ -108,6 +108,7 @@ pub fn cost_of_runs(state: &PartialState) -> String {
     match (all.count, state.own_tasks().next()) {
         (0, _) => String::new(),
         (1, Some(_)) => own,
+        (runs, Some(_)) if total == "unknown" => format!("unknown for all {runs} runs"),
         (runs, Some(_)) => format!("{own} for this run, and {total} for all {runs}"),
         (runs, None) => format!("{total} for {}", count(runs, "earlier run")),
     }

@@ -21,7 +21,7 @@ use shapes::{SHAPES, Shape, is_harmless, suspect_lines};
 pub use texts::Texts;
 pub(crate) use texts::texts;
 
-const REDACTED: &str = "[REDACTED]";
+pub const REDACTED: &str = "[REDACTED]";
 
 /// On a line of a file, this says that what looks like a secret is none.
 const MARKER: &str = "gitleaks:allow";

@@ -245,6 +245,10 @@ impl Capture {
         work.map(|work| work.progress).unwrap_or_default()
     }
 
+    pub fn is_unbegun(&self) -> bool {
+        self.progress() == Progress::Unbegun
+    }
+
     pub fn head(&self) -> Option<&CommitId> {
         self.facts.position.head.as_ref()
     }

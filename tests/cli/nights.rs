@@ -87,6 +87,20 @@ fn a_diff_of_the_folder_compares_its_last_two_runs() {
 }
 
 #[test]
+fn a_job_that_is_now_only_auto_completed_has_changed() {
+    let project = Sandbox::new();
+    let job = |id, summary| {
+        with(
+            task(id, "done"),
+            json!({"title": "Docs", "result_summary": summary}),
+        )
+    };
+    project.snapshot_of(&[job("first", "Written")]);
+    project.snapshot_of(&[job("second", "Auto-completed: it died")]);
+    assert_eq!(column(&project.json("diff")["changed"], "id"), ["second"]);
+}
+
+#[test]
 fn the_report_of_the_folder_has_every_run() {
     let report = |runs| nights(runs).sdd("report nights --output -").ok();
     report(4)

@@ -297,6 +297,45 @@ fn a_merge_that_embeds_a_repository_proves_nothing() {
 }
 
 #[test]
+fn a_merge_that_moves_a_submodule_counts_once_the_submodule_here_has_that_commit() {
+    let project = run_of(NO_PROCESS, &[task("a", "done")]);
+    project.shell("git init -q ../lib; git -C ../lib commit -q --allow-empty -m Old; git clone -q ../lib lib
+        git add lib 2> /dev/null; git commit -qm Lib; git -C ../lib commit -q --allow-empty -m New
+        git switch -qC agent/qa-a; git update-index --cacheinfo 160000,$(git -C ../lib rev-parse HEAD),lib
+        git commit -qm Move; git switch -q main").ok();
+    merge(&project, "a");
+    project
+        .sdd("checkpoint --offline --fail-on unseen")
+        .fails(6, "Task a");
+    project.git("-C lib fetch -q");
+    assert_eq!(job(&project, "a")["code"]["state"], "merged");
+}
+
+#[test]
+fn a_job_that_an_agent_took_itself_is_lost_until_its_commits_are_merged() {
+    let own = json!({"claimed_by_session": "me", "assigned_agent": "me", "claimed_at": START + 5});
+    let project = run_of(NO_PROCESS, &[task("a", "open")]);
+    project.write_journal(&[with(task("a", "claimed"), own.clone())]);
+    project
+        .shell(
+            "git switch -qc mine; echo Mine > mine; git add mine; git commit -qm Mine
+        sdd note save a --offline --agent me --progress Done; git switch -q main",
+        )
+        .ok();
+    project.write_journal(&[with(task("a", "done"), own)]);
+    let gate = "checkpoint --offline --fail-on unfinished,unmerged";
+    project
+        .sdd(gate)
+        .fails(6, "Task a")
+        .says("nobody has merged");
+    assert_eq!(job(&project, "a")["code"]["location"], "refs/heads/mine");
+    project
+        .shell("git merge -q --squash mine; git commit -qm Squashed")
+        .ok();
+    project.sdd(gate).ok();
+}
+
+#[test]
 fn edits_that_only_a_patch_has_are_lost_and_are_the_jobs_work() {
     let project = run_of(NO_PROCESS, &[task("a", "done"), task("b", "done")]);
     merge_nothing(&project, "a");

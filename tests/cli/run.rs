@@ -207,6 +207,35 @@ fn with_no_archive_the_finished_jobs_come_from_origin_or_the_night_does_not_star
 }
 
 #[test]
+fn a_night_whose_last_archive_and_push_failed_is_gone_on_from_its_archive_before() {
+    let project = first_night(&["good"]);
+    let mut last = project.json("show ../first");
+    last["timestamp"] = json!(4e9);
+    last["git_sha"] = json!("1".repeat(40));
+    last["night"] =
+        json!({"has_started": true, "is_pushed": false, "archive_error": "a commit has a secret"});
+    project.write("../first/4000000000-checkpoint.json", last.to_string());
+    project.sdd(GO_ON).ok().warns("a commit has a secret");
+    assert_eq!(project.read("../fresh/good.txt"), "good\n");
+}
+
+#[test]
+fn a_check_that_has_lost_its_secret_is_never_run() {
+    let check = format!("! grep -q {} conf.ini", github_token());
+    let signals = json!({"completion_signals": [{"type": "test_passes", "value": check}]});
+    let project = run_of(NO_PROCESS, &[with(task("a", "open"), signals)]);
+    project.json("checkpoint --offline --details --output ../first/");
+    let refusal = "would check something else, in: Task a";
+    project
+        .sdd("plan ../first --output ../rest.yaml")
+        .fails(1, refusal);
+    assert!(project.read("../rest.yaml").contains("[REDACTED]"));
+    project
+        .sdd("run --continue ../first --output ../second")
+        .fails(1, refusal);
+}
+
+#[test]
 fn a_night_that_cannot_start_is_a_run_with_its_cause_and_hands_the_last_one_on() {
     let project = first_night(&["good"]);
     project

@@ -200,7 +200,17 @@ fn a_night_that_is_stopped_goes_on_with_its_edits_and_the_plan_as_it_is_by_then(
         );
         let guide = format!("cat table route later > guide; {}", commit("guide"));
         let scripts = json!({"table": making("table"), "route": [route], "guide": [guide]});
-        let runner = Runner::new(stages(&[&["table"], &["route"], &["old"]]), scripts);
+        // A snapshot has this check only redacted, so the next night must take it from the plan.
+        let check = format!("! grep -q {} route", github_token());
+        let ending_in = |last: &str| {
+            let mut stages = stages(&[&["table"], &["route"], &[last]]);
+            let signals = stages[1]["steps"][0]["completion_signals"]
+                .as_array_mut()
+                .unwrap();
+            signals.push(json!({"type": "test_passes", "command": check}));
+            stages
+        };
+        let runner = Runner::new(ending_in("old"), scripts);
         let night = Background::start(runner.shell(&recipe("GitHub Actions")));
         runner.0.wait_for_file("half");
         // Bernstein starts a job once the one before is done, which is before that is merged.
@@ -217,7 +227,7 @@ fn a_night_that_is_stopped_goes_on_with_its_edits_and_the_plan_as_it_is_by_then(
             .says("The run was stopped, since sdd got SIGTERM");
         runner.has_no_process();
 
-        let plan = json!({"name": "test", "stages": stages(&[&["table"], &["route"], &["guide"]])});
+        let plan = json!({"name": "test", "stages": ending_in("guide")});
         runner.ok(&format!(
             "git clone -q ../origin.git ../other; cd ../other; echo '{plan}' > plan.yaml
              for n in 1 2 3; do echo $n > later; git add -A; git -c user.name=a -c user.email=a@example.com commit -qm Later; done; git push -q"
@@ -244,6 +254,7 @@ fn a_night_that_is_stopped_goes_on_with_its_edits_and_the_plan_as_it_is_by_then(
                 .count(),
             2
         );
+        assert!(runner.0.runtime("sdd-plan.yaml").contains(&check));
         assert!(runner.read("night/summary.md").contains("for all 2"));
     });
 }

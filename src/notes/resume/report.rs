@@ -209,7 +209,7 @@ fn left_at_the_givers(capture: &Capture) -> Vec<String> {
     if unnamed > 0 {
         let files = count(unnamed, "changed file");
         lines.push(format!(
-            "{files} that {agent} kept back. In that checkout, `sdd sync` says why."
+            "{files} that {agent} kept back. The sync or the archive that sent the work has said why."
         ));
     }
     for stash in &caveats.stashes {

@@ -9,8 +9,8 @@ use super::snapshot::store::StoredSnapshot;
 use super::snapshot::summary::SnapshotSummary;
 use crate::git::Commit;
 use crate::project::Project;
+use crate::tasks::Phase;
 use crate::tasks::tracker::bernstein::cost;
-use crate::tasks::{Phase, Task};
 use side::{SeenJob, Side};
 
 #[derive(Debug, Serialize)]
@@ -208,6 +208,11 @@ impl Changes {
         }
         if !is_listed
             && (has_moved == Some(true)
+                || before.is_some_and(|it| {
+                    it.task.is_some()
+                        && job.task.is_some()
+                        && it.was_auto_completed() != job.was_auto_completed()
+                })
                 || within_the_run.is_some_and(|before| job.has_other_holder_than(before)))
         {
             self.changed.push(change(job, before));
@@ -235,7 +240,7 @@ fn change(job: &SeenJob<'_>, before: Option<&SeenJob<'_>>) -> Change {
             .filter(|before| before.id != job.id)
             .map(|before| before.id.to_owned()),
         last_failure: job.last_failure.map(str::to_owned),
-        auto_completed: job.task.is_some_and(Task::was_auto_completed),
+        auto_completed: job.was_auto_completed(),
         holder: job.task.and_then(|task| task.holder.clone()),
         holder_alive: job.task.and_then(|task| task.holder_alive),
     }

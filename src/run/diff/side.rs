@@ -142,6 +142,10 @@ impl<'a> Side<'a> {
 }
 
 impl SeenJob<'_> {
+    pub fn was_auto_completed(&self) -> bool {
+        self.task.is_some_and(Task::was_auto_completed)
+    }
+
     /// Whether the job changed hands since `before`, or its agent died.
     pub fn has_other_holder_than(&self, before: &SeenJob<'_>) -> bool {
         self.task.zip(before.task).is_some_and(|(now, then)| {

@@ -37,6 +37,19 @@ pub fn find(project: &Project, folder: Option<&Path>) -> Result<Option<NightBefo
     for file in files.transpose()?.into_iter().flatten().rev() {
         let snapshot = StoredSnapshot::load(file)?.redacted(project);
         let state = &snapshot.state;
+        if let Some(why) = state
+            .night
+            .as_ref()
+            .and_then(|it| it.archive_error.as_ref())
+        {
+            project.warnings.add(format!(
+                "the night before could not archive all its work, so some may not come: {why}"
+            ));
+            // The folder then has an earlier snapshot too, with its archive.
+            if !has_its_commits(project, &snapshot) {
+                continue;
+            }
+        }
         let is_green = match &state.night {
             Some(night) if !night.has_started => continue,
             Some(night) => night.is_green(),
@@ -60,6 +73,14 @@ pub fn find(project: &Project, folder: Option<&Path>) -> Result<Option<NightBefo
     );
     project.warnings.add(warning);
     Ok(None)
+}
+
+fn has_its_commits(project: &Project, StoredSnapshot { path, state }: &StoredSnapshot) -> bool {
+    let is_pushed = state
+        .night
+        .as_ref()
+        .is_some_and(|it| it.is_pushed == Some(true));
+    is_pushed || store::archive_beside(path).exists() || project.git().has_commit(&state.git_sha)
 }
 
 /// Returns the earlier jobs as they stand here, and the plan of those that are unfinished and of the new steps in `file`.
@@ -239,6 +260,17 @@ fn with_new_steps(
     for new in state.tasks.iter().flatten().skip(known) {
         for step in plan.jobs.iter_mut().filter(|it| it.task_id == new.id) {
             step.description = new.extras.description.clone().unwrap_or_default();
+        }
+    }
+    for step in plan.jobs.iter_mut().filter(|it| it.has_redacted_check) {
+        if let Some(own) = file
+            .steps
+            .iter()
+            .find(|it| it.title == split_title(&step.title).0)
+        {
+            step.completion_signals
+                .clone_from(&own.extras.completion_signals);
+            step.has_redacted_check = false;
         }
     }
     Ok(plan)

@@ -153,6 +153,7 @@ impl Supervisor<'_> {
             self.night.has_started = true;
             return Ok(End::NothingToRun);
         }
+        rest.require_true_checks()?;
         let path = project.workspace.runtime("sdd-plan.yaml");
         atomic::replace_text(&path, &(self.request.writers.plan)(&rest))?;
         self.follow(Some(&path), audience)

@@ -16,10 +16,11 @@ use super::snapshot::{Details, PartialState, SnapshotOptions, take};
 use crate::notes::records::{NoteText, Revision};
 use crate::notes::share::NoteExchange;
 use crate::project::Project;
+use crate::secrets::REDACTED;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, ErrorKind, Result};
 use crate::support::ids;
-use crate::support::words::{count, without_colour};
+use crate::support::words::{count, some_of, without_colour};
 use crate::tasks::continuation::{Description, marked_title, split_title};
 use crate::tasks::queue::urgency;
 use crate::tasks::{Job, JobIndex, Phase, RunState, Signal, Task};
@@ -55,9 +56,27 @@ pub struct Step {
     /// The `task_id` of each step that must come first.
     pub depends_on: Vec<String>,
     pub has_note: bool,
+    /// A secret was taken out of one of its completion signals, which then checks something else.
+    #[serde(skip)]
+    pub has_redacted_check: bool,
 }
 
 impl Plan {
+    pub fn require_true_checks(&self) -> Result<()> {
+        let altered = self.jobs.iter().filter(|step| step.has_redacted_check);
+        let titles = Vec::from_iter(altered.map(|step| &step.title));
+        if titles.is_empty() {
+            return Ok(());
+        }
+        let why = format!(
+            "a completion signal has {REDACTED} in place of a secret, and so would check something else, in: {}",
+            some_of(&titles, 10)
+        );
+        Err(Error::other(why).hint(
+            "put the signal right in the plan, best with the secret in an environment variable",
+        ))
+    }
+
     /// Has the snapshots of this plan's run carry the jobs that are open in `state`.
     pub fn remember_open_jobs(&self, project: &Project, state: &PartialState) -> Result<()> {
         let planned = self.jobs.iter().map(|step| step.task_id.clone());
@@ -163,6 +182,11 @@ pub fn of_state(project: &Project, state: &PartialState, file: Option<&Path>) ->
         let agent_settings = known
             .flat_map(|task| task.extras.agent_settings.clone())
             .collect();
+        let mut signals = attempts().map(|attempt| &attempt.extras.completion_signals);
+        let completion_signals = signals
+            .find(|it| !it.is_empty())
+            .cloned()
+            .unwrap_or_default();
         Ok(Step {
             agent_settings,
             task_id: task.id.clone(),
@@ -181,11 +205,10 @@ pub fn of_state(project: &Project, state: &PartialState, file: Option<&Path>) ->
                 .find(|files| !files.is_empty())
                 .cloned()
                 .unwrap_or_default(),
-            completion_signals: attempts()
-                .map(|attempt| &attempt.extras.completion_signals)
-                .find(|signals| !signals.is_empty())
-                .cloned()
-                .unwrap_or_default(),
+            has_redacted_check: completion_signals
+                .iter()
+                .any(|it| it.value.contains(REDACTED)),
+            completion_signals,
             depends_on: after
                 .iter()
                 .map(|at| placed[*at].job.task.id.clone())

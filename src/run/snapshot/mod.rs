@@ -1,10 +1,10 @@
 //! Snapshots: the whole session at one moment.
 
 pub mod artifacts;
-mod carried_work;
 pub mod checkpoint;
 pub mod index;
 pub mod job;
+mod lost_work;
 mod name;
 pub mod night;
 pub mod notes;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use chrono::Utc;
 
-use super::{PartialState, carried_work, notes};
+use super::{PartialState, lost_work, notes};
 use crate::git::Head;
 use crate::notes::share::NoteExchange;
 use crate::project::Project;
@@ -12,8 +12,7 @@ use crate::run::earlier;
 use crate::secrets::Secrets;
 use crate::support::error::Result;
 use crate::support::threads::both;
-use crate::support::words::last_lines;
-use crate::support::words::some_of;
+use crate::support::words::{last_lines, some_of};
 use crate::tasks::tracker::Session;
 use crate::tasks::{Detail, Job, JobIndex, RunState, Task, jobs};
 
@@ -82,7 +81,7 @@ pub fn record(
     } = session;
     let remembered = earlier::of_run(project, &tasks)?;
     let earlier = contents.earlier.as_ref().or(remembered.as_ref());
-    carried_work::mark_lost(project, &mut tasks, &run, earlier);
+    lost_work::mark_lost(project, &mut tasks, &run, earlier);
     run.cannot_go_on = run.state == RunState::Running && JobIndex::of(&tasks).cannot_go_on();
     let earlier_runs = earlier.map(|earlier| earlier::carry(earlier, &mut tasks));
     let mut notes = notes::carry(&store, &mut tasks)?;

@@ -76,7 +76,11 @@ impl RunBranch {
         };
         let merge_of = |(_, agent): &(String, String)| {
             let merge = log.merges.get(agent)?.as_ref()?;
-            Some(Box::new(branch.code_of_merge(merge, refs.own.is_some())))
+            Some(Box::new(branch.code_of_merge(
+                merge,
+                refs.own.is_some(),
+                files.top(),
+            )))
         };
         Ok(Some(Self {
             merges: log.spawns.iter().map(merge_of).collect(),

@@ -121,11 +121,11 @@ impl<'a> CommitChanges<'a> {
         (self.changes()).filter_map(|(change, path)| Some((path, change.split(' ').nth(3)?)))
     }
 
-    /// Whether it adds a repository that is no submodule, and so has none of the files in that.
-    pub fn embeds_a_repository(self) -> bool {
-        self.changes()
-            .any(|(change, _)| change.starts_with("000000 160000"))
-            && self.files().all(|(path, _)| path != ".gitmodules")
+    /// Each path that it points at a commit of another repository, with that commit. Git has none of the files there.
+    pub fn pointers(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let is_pointer = |(change, _): &(&str, &str)| change.split(' ').nth(1) == Some("160000");
+        (self.changes().filter(is_pointer))
+            .filter_map(|(change, path)| Some((path, change.split(' ').nth(3)?)))
     }
 
     fn changes(self) -> impl Iterator<Item = (&'a str, &'a str)> {

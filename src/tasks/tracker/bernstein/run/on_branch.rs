@@ -2,11 +2,12 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use indexmap::IndexSet;
 
 use super::commits::{CommitChanges, Commits};
-use crate::git::Ref;
+use crate::git::{Checkout, Ref};
 use crate::tasks::{Code, CodeState};
 
 pub struct OnBranch {
@@ -56,7 +57,7 @@ impl OnBranch {
     }
 
     /// A branch that was reset has lost the merge. One that was rewritten or deleted may have it in another form.
-    pub fn code_of_merge(&self, id: &str, branch_exists: bool) -> Code {
+    pub fn code_of_merge(&self, id: &str, branch_exists: bool, top: &Path) -> Code {
         let code = |state, commit: &str| Code {
             state,
             commit: Some(commit.to_owned()),
@@ -73,10 +74,18 @@ impl OnBranch {
             let mut files = merge.files();
             copy = files.find_map(|(path, content)| self.versions().get(path)?.get(content));
         }
+        // An agent's commit in a submodule goes with its worktree, unless somebody has pushed it.
+        let is_in_submodule = |(path, commit): (&str, &str)| {
+            let submodule = top.join(path);
+            submodule.join(".git").exists()
+                && Checkout::new(&submodule)
+                    .has_commit(commit)
+                    .unwrap_or(false)
+        };
         let is_untouched = |path: &&str| !self.versions().contains_key(*path);
         let mut code = if branch_exists && lacking.iter().any(is_untouched) {
             code(CodeState::Lost, id)
-        } else if !lacking.is_empty() || merge.embeds_a_repository() {
+        } else if !lacking.is_empty() || !merge.pointers().all(is_in_submodule) {
             code(CodeState::Unknown, id)
         } else {
             code(CodeState::Merged, copy.map_or(id, |it| &it.commit))

@@ -1,17 +1,17 @@
-//! A job that goes on from an earlier run is not done while the work that the earlier run has of it is left behind.
+//! A job is not done while captures show work on it that the run's branch lacks, and that nothing will merge.
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::PartialState;
-use crate::git::Branch;
-use crate::git::{self, Checkout};
+use crate::git::{self, Branch, Checkout};
 use crate::project::Project;
 use crate::run::earlier;
-use crate::tasks::{Code, CodeState, Run, Task};
+use crate::tasks::{Code, CodeState, Phase, Run, Task};
 use crate::work::{Capture, compare, kept};
 
-/// Marks such a job as lost if its own agent had nothing to merge. One that merged anything may have done the work anew.
+/// That is the work of an agent that took the task itself, or an earlier run's work on a job whose own agent had nothing
+/// to merge. One that merged anything may have done that work anew.
 pub fn mark_lost(project: &Project, tasks: &mut [Task], run: &Run, earlier: Option<&PartialState>) {
     let (Some(checkout), Some(branch)) = (project.checkout(), &run.git_branch) else {
         return;
@@ -31,22 +31,31 @@ pub fn mark_lost(project: &Project, tasks: &mut [Task], run: &Run, earlier: Opti
     };
     let mut lost = Vec::new();
     for (at, task) in tasks.iter().enumerate() {
-        if task.code_state() == CodeState::NothingToMerge {
-            match left_behind(&checkout, task, branch, lost_code_of) {
-                Ok(code) => lost.extend(code.map(|code| (at, code))),
-                Err(error) => project.warnings.add(format!(
-                    "the earlier work on task {} cannot be read: {error:#}",
-                    task.id
-                )),
-            }
+        let (found, cause) = if task.code_state() == CodeState::NothingToMerge {
+            (
+                left_behind(&checkout, task, branch, lost_code_of),
+                "Its agent merged nothing, and the run's branch lacks the work of an earlier run",
+            )
+        } else if task.phase() == Phase::Done && task.claim.is_an_agents_own() {
+            (
+                own_commits(&checkout, task, branch),
+                "Bernstein did not start its agent, and nobody has merged its commits into the run's branch",
+            )
+        } else {
+            continue;
+        };
+        match found {
+            Ok(code) => lost.extend(code.map(|code| (at, code, cause))),
+            Err(error) => project.warnings.add(format!(
+                "the work on task {} cannot be read: {error:#}",
+                task.id
+            )),
         }
     }
     drop(merged_files);
-    for (at, code) in lost {
-        tasks[at].reason = Some(format!(
-            "Its agent merged nothing, and the run's branch lacks the work of an earlier run ({}).",
-            git::short(code.commit.as_deref().unwrap_or_default())
-        ));
+    for (at, code, cause) in lost {
+        let commit = git::short(code.commit.as_deref().unwrap_or_default());
+        tasks[at].reason = Some(format!("{cause} ({commit})."));
         tasks[at].code = Some(Box::new(code));
     }
 }
@@ -82,4 +91,23 @@ fn left_behind<'a>(
         }
     }
     Ok(None)
+}
+
+/// HEAD of the task's last capture, unless `branch` has that or the task has changed nothing.
+fn own_commits(checkout: &Checkout, task: &Task, branch: &str) -> anyhow::Result<Option<Code>> {
+    let work = kept::work_of(checkout, &task.id)?.pop().unwrap_or_default();
+    let Some((head, tip)) = work.head().zip(checkout.tip_of(&Branch::new(branch))?) else {
+        return Ok(None);
+    };
+    if work.is_unbegun() || earlier::is_in(checkout, head, std::slice::from_ref(&tip))? {
+        return Ok(None);
+    }
+    let mut code = Code {
+        state: CodeState::Lost,
+        commit: Some(head.to_string()),
+        location: work.branch().map(|name| format!("refs/heads/{name}")),
+        ..Code::default()
+    };
+    code.set_files(&compare::lacking_in(checkout, &work, &tip)?);
+    Ok(Some(code))
 }
