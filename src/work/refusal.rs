@@ -122,7 +122,7 @@ impl fmt::Display for Refusal {
             ),
             Self::InUse(worktree, id) => write!(
                 f,
-                "its branch is checked out in {worktree}, and here it would become part of task {id}"
+                "here it would become part of task {id}; resume it in {worktree}, which is on its branch"
             ),
             Self::Diverged(branch) => write!(
                 f,

@@ -150,9 +150,6 @@ pub fn refused(
             work.of_other_tasks = files.iter().map(edit).collect();
             error.advise(stash)
         }
-        Refusal::InUse(..) => error
-            .hint("run this in that worktree")
-            .advise(on_new_branch),
         Refusal::Behind(branch, start) => {
             work.missing_base = Some(MissingBase {
                 commit: start.to_string(),
@@ -174,6 +171,7 @@ pub fn refused(
         }
         Refusal::Commits(_)
         | Refusal::EarlierWork
+        | Refusal::InUse(..)
         | Refusal::Diverged(_)
         | Refusal::BranchName(_) => error.advise(on_new_branch),
         _ => error.advise(refusal.way_out()),

@@ -169,7 +169,10 @@ impl World {
         let other = &self.tasks[1 - self.task];
         let has_had_other = other.holder == self.here || other.handed[self.here].is_some();
         let is_leaving = *route != Route::Switch || taker.state.branch != work.branch;
-        if taker.gets_edits(route) {
+        let is_on_others_branch = other.holder == self.here && other.branch == taker.state.branch;
+        if taker.gets_edits(route) && *route == Route::Switch && is_on_others_branch {
+            Some("it would become another task's work")
+        } else if taker.gets_edits(route) {
             let has_had_work = taker.handed.is_some();
             has_had_work.then_some("edits cannot replace earlier work")
         } else if has_had_other && is_leaving && !status.is_empty() {
