@@ -13,6 +13,7 @@ use crate::store::workspace::Workspace;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, ErrorKind, Result, Warnings};
 use crate::support::ids;
+use crate::support::input::{self, MIB};
 use crate::support::words::count;
 use crate::tasks::tracker::bernstein::BernsteinTracker;
 use crate::tasks::tracker::bernstein::http::{Activity, Connection, Endpoint, Server};
@@ -65,15 +66,16 @@ impl Project {
         // A token that the file overrides is still a secret.
         let overridden = settings.connection.token.clone();
         settings.connection.load_token_file(&workspace)?;
-        let secrets = Secrets::new(
-            settings
-                .connection
-                .credentials(&workspace)
-                .into_iter()
-                .chain(overridden),
-        );
         let warnings = Warnings::default();
         let store = Store::open(&workspace, warnings.clone());
+        let mut credentials = settings.connection.credentials(&workspace);
+        credentials.extend(overridden);
+        credentials.extend(tokens_of_files(
+            &store,
+            &workspace,
+            settings.connection.token_file.as_deref(),
+        ));
+        let secrets = Secrets::new(credentials);
         Ok(Self {
             workspace,
             store,
@@ -133,10 +135,18 @@ impl Project {
     }
 
     /// This project for adding a task. Where it has no source of tasks yet, that starts the local list.
-    pub fn for_adding(&self) -> Self {
+    pub fn for_adding(&self) -> Result<Self> {
         let mut project = self.clone();
-        project.settings.local |= self.source() == Source::DefaultPort;
-        project
+        if self.source() == Source::DefaultPort {
+            if !self.memos().keys().is_empty() {
+                let why = "this project has had tasks on a server, and none is named now";
+                return Err(Error::invalid(why)
+                    .advise(Advice::NameServer)
+                    .hint("to start a local list instead, add --local"));
+            }
+            project.settings.local = true;
+        }
+        Ok(project)
     }
 
     /// Opens the tracker that the caller chose, or else the project's own. A server's time limit starts now.
@@ -361,4 +371,19 @@ impl Project {
             "these are Bernstein's tasks; the local list has {tasks} too, which a command reaches with --local"
         ))
     }
+}
+
+/// The token in each file that some command in this repository was given. A later sync has to know it to keep it back.
+fn tokens_of_files(store: &Store, workspace: &Workspace, given: Option<&Path>) -> Vec<String> {
+    let given = given.and_then(|path| dunce::canonicalize(workspace.resolve(path)).ok());
+    let given = given.filter(|file| file.is_file() && workspace.git_top.is_some());
+    let files = store.update_private(
+        ".local/token-files.json",
+        |files: &mut BTreeSet<PathBuf>| {
+            files.extend(given.clone());
+            files.clone()
+        },
+    );
+    let tokens = files.iter().filter_map(|file| input::read(file, MIB).ok());
+    tokens.map(|token| token.trim().to_owned()).collect()
 }

@@ -8,7 +8,8 @@ use crate::render;
 use crate::run::diff::Diff;
 use crate::run::history;
 use crate::run::snapshot::store::{self, StoredSnapshot};
-use crate::support::error::Result;
+use crate::support::advice::Advice;
+use crate::support::error::{Error, Result};
 
 /// Show what happened between two snapshots
 #[derive(clap::Args)]
@@ -52,6 +53,10 @@ impl Args {
             None => store::find(project, &self.old)?,
         };
         let new = store::find(project, self.new.as_deref().unwrap_or("latest"))?;
+        if self.since.is_some_and(|time| new.state.time() <= time) {
+            return Err(Error::other("no snapshot has been taken since then")
+                .advise(Advice::run("take one with {}", "sdd checkpoint")));
+        }
         Ok([old, new])
     }
 }

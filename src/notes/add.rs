@@ -30,7 +30,7 @@ pub struct Added {
 /// Adds `task`, whose dependencies may be given by the start of their ids. `taker` accepts it at once.
 pub fn add(project: &Project, mut task: NewTask, taker: Option<&str>) -> Result<Added> {
     check_texts(Some(&task.title), Some(&task.description), &project.secrets)?;
-    let project = project.for_adding();
+    let project = project.for_adding()?;
     let workflow = Workflow::open(&project)?;
     let changes = workflow.tracker.changes()?;
     for typed in &mut task.depends_on {

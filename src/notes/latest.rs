@@ -1,5 +1,6 @@
 //! Captures the edits that no hook or note has seen, before a sync or an archive takes the work.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::open::{Need, Workflow};
@@ -11,7 +12,7 @@ use crate::support::error::{Error, Result};
 use crate::support::words::quoted;
 use crate::tasks::tracker::Search;
 use crate::work::task::{self, Placed, Turn};
-use crate::work::{self, Cause, HeldHere, Occasion};
+use crate::work::{self, Cause, HeldHere, Occasion, Recorder};
 
 #[derive(Default)]
 pub struct LatestFiles {
@@ -63,39 +64,66 @@ fn capture_others(project: &Project, occasion: Occasion, latest: &mut LatestFile
     outcome
 }
 
-/// Returns whether the checkout has edits of no task. Where there are no tasks, there is no `agent`.
+/// Captures for the checkout's own `agent`, and for any other that was named when a task was taken here. Returns whether
+/// there are edits of no task. Where there are no tasks, there is no agent.
 fn capture(
     project: &Project,
     agent: Option<String>,
     occasion: Occasion,
     latest: &mut LatestFiles,
 ) -> Result<bool> {
-    let warnings = &project.warnings;
     let checkout = capturing::checkout(project)?;
-    let status = GitStatus::of(&checkout);
-    let held = agent
-        .as_ref()
-        .map_or(Ok(Vec::new()), |it| held_by(project, it))?;
-    let agent = agent.unwrap_or_default();
-    if held.is_empty() {
+    let mut holders = BTreeMap::new();
+    if let Some(agent) = agent {
+        let tracks = work::own_tracks(&checkout)?;
+        for other in tracks
+            .iter()
+            .map(|it| &it.agent)
+            .filter(|it| !it.is_empty())
+            .chain([&agent])
+            .collect::<BTreeSet<_>>()
+        {
+            let mut held = held_by(project, other)?;
+            held.retain(|task| {
+                *other == agent
+                    || tracks
+                        .iter()
+                        .any(|it| it.task_id == task.task_id && it.agent == *other)
+            });
+            holders.extend((!held.is_empty()).then(|| (other.clone(), held)));
+        }
+    }
+    if holders.is_empty() {
         // No edit here was to be sent, so the sync is whole all the same.
-        let Ok(status) = status.inspect_err(|error| warnings.add(format!("{error:#}"))) else {
+        let warn = |error: &anyhow::Error| project.warnings.add(format!("{error:#}"));
+        let Ok(status) = GitStatus::of(&checkout).inspect_err(warn) else {
             return Ok(false);
         };
         return Ok(
-            !status.is_clean() && !project.looker(&checkout, &agent)?.has_handed_over(status)?
+            !status.is_clean() && !project.looker(&checkout, "sdd")?.has_handed_over(status)?
         );
     }
+    let mut has_edits_of_no_task = true;
+    for (agent, held) in holders {
+        let mut recorder =
+            project.recorder_unless(occasion == Occasion::DryRun, &checkout, &agent)?;
+        has_edits_of_no_task &= capture_for(project, &mut recorder, &held)?;
+        latest.unkept.append(&mut recorder.unkept);
+    }
+    Ok(has_edits_of_no_task)
+}
 
-    let mut recorder = project.recorder_unless(occasion == Occasion::DryRun, &checkout, &agent)?;
-    let files = recorder.files(Some(status?))?;
-    let placed = task::capture(&mut recorder, &held, &files, Cause::Hook, Turn::Unknown)?;
+/// Returns whether there are edits that are the work of none of the `held` tasks.
+fn capture_for(project: &Project, recorder: &mut Recorder<'_>, held: &[HeldHere]) -> Result<bool> {
+    let (checkout, warnings) = (recorder.checkout, &project.warnings);
+    let files = recorder.files(None)?;
+    let placed = task::capture(recorder, held, &files, Cause::Hook, Turn::Unknown)?;
     let is_work = placed.iter().any(|it| !matches!(it, Placed::Elsewhere(_)));
     let is_unpushed = |head| checkout.has_beyond(head, &["--remotes"]);
     let has_changes_to_tell_of = placed.iter().any(|it| matches!(it, Placed::Elsewhere(_)))
         && (!files.changes.is_empty() || files.head().map_or(Ok(false), is_unpushed)?);
     for (HeldHere { task_id, .. }, placed) in held.iter().zip(&placed) {
-        let mut unseen = task::unseen_branches(&recorder, task_id)?;
+        let mut unseen = task::unseen_branches(recorder, task_id)?;
         // Each other worktree is captured for its own tasks.
         unseen.retain(|branch| !matches!(checkout.worktree_with(branch), Ok(Some(_))));
         capturing::warn_of_unseen_branches(project, task_id, &unseen);
@@ -108,9 +136,7 @@ fn capture(
                 warnings.add(format!("task {task_id} has come along to {here}"));
             }
             Placed::Unfinished(unfinished) => warnings.add(capturing::is_unfinished(unfinished)),
-            Placed::Elsewhere(Some(branch))
-                if task::has_uncaptured_commits(&recorder, task_id)? =>
-            {
+            Placed::Elsewhere(Some(branch)) if task::has_uncaptured_commits(recorder, task_id)? => {
                 warnings.add(format!(
                     "the latest commits on {branch} are not in the work of task {task_id}; switch to that branch, and sync there"
                 ));
@@ -121,7 +147,6 @@ fn capture(
             capturing::warn_of_elsewhere(project, task_id, branch.as_deref());
         }
     }
-    latest.unkept.append(&mut recorder.unkept);
     Ok(!is_work && !files.changes.is_empty())
 }
 

@@ -13,6 +13,7 @@ use crate::support::error::{Error, Result};
 use crate::support::{ids, record};
 use crate::tasks::tracker::bernstein::http::{Delivery, Server};
 use crate::tasks::tracker::{NoteSharing, Tracker};
+use crate::work::CaptureSummary;
 
 const ARTIFACT_KEY: &str = "checkpoint";
 
@@ -157,9 +158,10 @@ impl<'a> NoteExchange<'a> {
         let notes = self.notes.task(task_id);
         let ranks = notes.ranks()?;
         for rank in ranks.iter().rev().filter(|it| !there.contains(&it.id)) {
-            let Some(revision) = notes.revision(rank) else {
+            let Some(mut revision) = notes.revision(rank) else {
                 continue;
             };
+            revision.work = revision.work.map(CaptureSummary::without_what_stays);
             let body = serde_json::to_string(&revision).context("cannot write JSON")?;
             match self.server.attach(task_id, ARTIFACT_KEY, agent, &body)? {
                 Delivery::Stored => outcome.sent.push(revision.id),

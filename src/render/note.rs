@@ -31,7 +31,7 @@ pub fn accepted(accepted: &Accepted) -> Doc<'_> {
         Tone::Good,
     );
     add_task(&mut doc, &accepted.task);
-    add_way_to_the_edits(&mut doc, &accepted.task);
+    add_way_to_the_edits(&mut doc, &accepted.task, "");
     doc
 }
 
@@ -128,7 +128,7 @@ pub fn inbox(inbox: &Inbox) -> Doc<'_> {
             let intro = "This task was reopened. To go on with it";
             doc.command(intro, format!("sdd resume {id}"), Tone::Busy);
         } else {
-            add_way_to_the_edits(&mut doc, &entry.task);
+            add_way_to_the_edits(&mut doc, &entry.task, "");
         }
         if !entry.task.left_out.is_empty() {
             let intro = format!(
@@ -157,15 +157,13 @@ pub fn inbox(inbox: &Inbox) -> Doc<'_> {
 }
 
 /// For a holder whose note is another's, or an earlier attempt's.
-fn add_way_to_the_edits(
-    doc: &mut Doc<'_>,
-    TaskWithNote {
+fn add_way_to_the_edits(doc: &mut Doc<'_>, task: &TaskWithNote, options: &str) {
+    let TaskWithNote {
         task_id,
         holder,
         note,
         ..
-    }: &TaskWithNote,
-) {
+    } = task;
     let is_foreign =
         |note: &NoteView| Some(&note.author) != holder.as_ref() || note.inherited_from.is_some();
     let has_come = |note: &NoteView| note.work.as_ref().is_some_and(|it| it.has_come);
@@ -175,7 +173,7 @@ fn add_way_to_the_edits(
     {
         doc.command(
             "To get the edits that go with this note",
-            format!("sdd resume {}", quoted(task_id)),
+            format!("sdd resume {}{options}", quoted(task_id)),
             Tone::Busy,
         );
     }
@@ -317,7 +315,7 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
         }
         add_task(&mut doc, task);
         if takeover.kind == TakeoverStep::Approved {
-            add_way_to_the_edits(&mut doc, task);
+            add_way_to_the_edits(&mut doc, task, &format!(" --agent {agent}"));
         }
     }
     doc

@@ -2,8 +2,6 @@
 //!
 //! It is in the checkout's own git folder, so that it goes when a worktree does. Losing it loses no capture.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, ensure};
 use chrono::Utc;
 use serde::{Deserialize, Serialize};
@@ -58,10 +56,10 @@ pub struct SinceExpiry {
     pub bytes: u64,
 }
 
-/// The ids of this checkout's tracks of tasks.
-pub fn own_tracks(checkout: &Checkout) -> anyhow::Result<BTreeSet<String>> {
+/// This checkout's tracks of tasks.
+pub fn own_tracks(checkout: &Checkout) -> anyhow::Result<Vec<Track>> {
     let memory = Memory::read(checkout, &Warnings::default())?;
-    Ok(memory.tracks_of_tasks().map(|it| it.id.clone()).collect())
+    Ok(memory.tracks_of_tasks().cloned().collect())
 }
 
 /// Whether this checkout has had the edits of the note whose capture is `commit`, and has not handed them over.

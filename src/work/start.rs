@@ -52,12 +52,14 @@ pub(super) fn track_of(
             track.task_id.clone_from(&task.task_id);
             track.current_ref = None;
         }
+        recorder.agent.clone_into(&mut track.agent);
         return Ok(track);
     }
     let stashes = recorder.stashes.iter();
     let mut track = Track {
         id: memory::new_id(),
         task_id: task.task_id.clone(),
+        agent: recorder.agent.to_owned(),
         branch: files.position.branch.clone(),
         progress: Progress::Unbegun,
         is_owed: true,

@@ -70,10 +70,14 @@ texts!(LeftOut { path, reason } beside { is_older });
 impl CaptureSummary {
     pub fn of(capture: &Capture, files: &Files) -> Self {
         let left_out = files.left_out.iter().take(MOST_LISTED);
+        let listed = files
+            .changes
+            .keys()
+            .filter(|it| !files.once_ignored.contains(it));
         Self {
             commit: capture.commit.to_string(),
             order: Some(capture.facts.order),
-            files: names(files.changes.keys().take(MOST_LISTED)),
+            files: names(listed.take(MOST_LISTED)),
             file_count: files.changes.len(),
             left_out: left_out.map(LeftOut::from).collect(),
             left_out_count: files.left_out_count,
@@ -88,6 +92,11 @@ impl CaptureSummary {
         self.files.retain(is_named);
         self.conflicted_files.retain(is_named);
         self.of_other_tasks.retain(|edit| is_named(&edit.path));
+        self.without_what_stays()
+    }
+
+    /// Keeps its counts, and names no file that the capture has not taken.
+    pub fn without_what_stays(mut self) -> Self {
         self.left_out.clear();
         self.ignored.clear();
         self

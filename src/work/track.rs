@@ -30,6 +30,8 @@ pub struct HeldHere {
 pub struct Track {
     pub id: String,
     pub task_id: String,
+    /// The agent that it was last taken or captured for.
+    pub agent: String,
     /// `None` stands for a detached HEAD.
     pub branch: Option<Branch>,
     /// The branches that it has been on since the last `resume`.

@@ -36,6 +36,24 @@ fn output_is_a_file_or_a_folder() {
 }
 
 #[test]
+fn the_copy_is_current_even_if_nothing_is_saved() {
+    let project = Sandbox::new();
+    project.write_journal(&[task("a", "open")]);
+    project.json("checkpoint --offline --output latest.json");
+    project.snapshot_of(&[task("a", "failed")]);
+    for output in ["latest.json", "copies/"] {
+        let outcome = project.json(&format!(
+            "checkpoint --offline --skip-unchanged --output {output}"
+        ));
+        assert_eq!(outcome["skipped"], true);
+        assert_eq!(
+            project.json(&format!("show {output}"))["tasks"][0]["status"],
+            "failed"
+        );
+    }
+}
+
+#[test]
 fn skip_unchanged_saves_only_after_something_moved() {
     let project = Sandbox::new();
     let is_skipped = |goal: &str| {

@@ -174,6 +174,23 @@ fn diff_names_what_happened_to_each_job() {
 }
 
 #[test]
+fn a_reopened_task_that_fails_again_has_failed_again() {
+    let (project, _) = Sandbox::with_local_task("Deploy");
+    let fail = |why| format!("sdd accept; sdd task fail --reason {why}; sdd checkpoint");
+    project
+        .shell(&format!(
+            "{}; sdd task reopen; {}",
+            fail("First"),
+            fail("Second")
+        ))
+        .ok();
+    assert_eq!(
+        column(&project.json("diff")["failed"], "reason"),
+        ["Second"]
+    );
+}
+
+#[test]
 fn since_starts_where_things_stood_then() {
     let project = aged(&[30.0, 7.0, 5.0, 1.0]);
     assert_eq!(project.json("diff --since 6h")["old"]["goal"], "7h");
@@ -185,6 +202,10 @@ fn since_starts_where_things_stood_then() {
             .json()["old"]["goal"],
         "30h"
     );
+    project
+        .sdd("diff --since 30m")
+        .fails(1, "no snapshot has been taken since then");
+    project.snapshot_of(&[]);
     project.sdd("diff --since 09:00").ok();
     project.sdd("diff --since teatime").fails(2, "such as 6h");
 }

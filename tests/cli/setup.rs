@@ -175,7 +175,7 @@ fn a_file_that_cannot_be_edited_is_refused_and_no_other_is_written() {
             "codex",
             ".codex/config.toml",
             "mcp_servers = { other = { command = 'x' } }",
-            "add this by hand",
+            "as a table of its own",
         ),
         ("bernstein", "bernstein.yaml", "goal: [", "not valid YAML"),
         ("bernstein", "README.md", "No seed", "write it first"),

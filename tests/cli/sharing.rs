@@ -227,3 +227,46 @@ fn a_bad_fetched_note_is_skipped_with_a_warning() {
         .fold(run, |run, (_, message)| run.warns(message));
     assert_eq!(reader.files(".git/sdd/notes/task-t").len(), 1);
 }
+
+#[test]
+fn the_server_gets_no_name_of_a_file_that_stays() {
+    let server = StandIn::new(vec![held("t", "a")]);
+    let project = server.sandbox();
+    project.shell("printf 'private-*\n' > .git/info/exclude; touch private-once; sdd note save t --agent a --progress One
+        echo private-now > .git/info/exclude; touch private-now private.pem open").ok();
+    project
+        .save("t", "a", "Two")
+        .ok()
+        .says("private.pem")
+        .says("private-now");
+    let sent = json!(server.state().artifacts).to_string();
+    assert!(sent.contains("open") && !sent.contains("private"), "{sent}");
+}
+
+#[test]
+fn edits_after_a_release_are_not_the_tasks_work() {
+    let server = StandIn::new(vec![held("t", "a")]);
+    let project = server.sandbox();
+    let script = "export SDD_AGENT=a; git init -q --bare ../origin.git; git remote add origin ../origin.git
+        touch before; sdd note save --progress Half; sdd task release; touch after; sdd sync --json > ../sent";
+    project.shell(script).ok();
+    assert_eq!(
+        read_json(project.root.join("../sent"))["work"][0]["files"],
+        json!(["before"])
+    );
+}
+
+#[test]
+fn a_checkout_that_has_had_a_servers_tasks_starts_no_local_list_unasked() {
+    let server = StandIn::new(vec![held("t", "a")]);
+    let project = server.sandbox();
+    project.save("t", "a", "Half").ok();
+    let project = project.with_url("");
+    project
+        .sdd("task add Next")
+        .fails(2, "has had tasks on a server");
+    assert_eq!(
+        project.json("task add Next --local")["started_local_list"],
+        true
+    );
+}

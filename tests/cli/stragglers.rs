@@ -422,3 +422,19 @@ fn edits_that_are_stashed_on_the_hint_of_a_refusal_come_back_with_their_task() {
     team.ok("a", &format!("sdd resume $T; sdd resume {two}"));
     assert_eq!(team.read("a", "old"), "Later\n");
 }
+
+#[test]
+fn a_sync_captures_for_an_agent_that_was_named_only_when_it_took_its_task() {
+    let team = Team::new();
+    team.ok("a", "echo Early > new; save");
+    as_person(&team, "a", "echo Late > new; sdd sync").never_says("You hold no task");
+    as_person(&team, "b", "sdd resume $T --take");
+    assert_eq!(team.read("b", "new"), "Late\n");
+}
+
+#[test]
+fn a_token_whose_file_another_command_was_given_stays() {
+    let (team, token) = (Team::new(), "plain-words-of-our-server");
+    team.ok("a", &format!("echo {token} | tee given > copy; sdd status --token-file given; echo Sent > new; sdd sync"));
+    assert!(remote_has(&team, "Sent") && !remote_has(&team, token));
+}

@@ -340,8 +340,13 @@ fn automatic_captures_outlive_their_worktree_and_a_garbage_collection_under_few_
         "git worktree remove --force ../w; git gc -q --prune=now",
     );
     let listed = captures(&team, "");
-    let commits = column(&listed, "commit");
-    assert_eq!(commits.len(), 6);
+    let with_new = listed
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["files"] == json!(["new"]));
+    let commits = Vec::from_iter(with_new.map(|it| it["commit"].as_str().unwrap()));
+    assert_eq!(commits.len(), 5);
     team.ok("a", &format!("sdd work restore {}", commits[4]));
     assert_eq!(team.read("a", "new"), "1\n");
 }

@@ -171,9 +171,11 @@ impl Changes {
             before.is_none() && old.has_next_step(job) && new.namesakes_of(job).len() == 1;
         // Whether the job came into its phase in between, if that can be known.
         let has_moved = match before {
-            Some(before) => {
-                Some(before.phase != job.phase || (is_new_attempt && job.phase != Phase::Done))
-            }
+            Some(before) => Some(
+                before.phase != job.phase
+                    || (is_new_attempt && job.phase != Phase::Done)
+                    || within_the_run.is_some_and(|it| job.has_failed_since(it)),
+            ),
             None => {
                 (was_open || old.would_list(job)).then_some(!(was_open && job.phase == Phase::Open))
             }

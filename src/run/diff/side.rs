@@ -146,6 +146,12 @@ impl SeenJob<'_> {
         self.task.is_some_and(Task::was_auto_completed)
     }
 
+    /// A task that is reopened keeps its id, so only the time tells a second failure from the first.
+    pub fn has_failed_since(&self, before: &SeenJob<'_>) -> bool {
+        let [now, then] = [self, before].map(|job| job.task?.completed_at);
+        self.phase == Phase::Failed && then.is_some() && now > then
+    }
+
     /// Whether the job changed hands since `before`, or its agent died.
     pub fn has_other_holder_than(&self, before: &SeenJob<'_>) -> bool {
         self.task.zip(before.task).is_some_and(|(now, then)| {

@@ -79,16 +79,9 @@ pub fn conclude(
     } else {
         None
     };
-    if let Some(snapshot) = latest.filter(|latest| latest.state.still_stands(&state)) {
-        return Ok(Outcome {
-            snapshot,
-            output: None,
-            archive: None,
-            skipped: Some(true),
-            violations,
-        });
-    }
-    let snapshot = store::save(project, state)?;
+    let standing = latest.filter(|latest| latest.state.still_stands(&state));
+    let skipped = request.skip_unchanged.then_some(standing.is_some());
+    let snapshot = standing.map_or_else(|| store::save(project, state), Ok)?;
     let output = request
         .output
         .as_deref()
@@ -98,7 +91,7 @@ pub fn conclude(
         snapshot,
         output,
         archive: None,
-        skipped: request.skip_unchanged.then_some(false),
+        skipped,
         violations,
     })
 }

@@ -119,8 +119,9 @@ pub fn export(snapshot: &StoredSnapshot, target: &Path) -> Result<PathBuf> {
         atomic::replace(target, &snapshot.state)?;
         return Ok(target.to_owned());
     }
-    if dunce::canonicalize(target).ok().as_deref() == snapshot.path.parent() {
-        return Ok(snapshot.path.clone());
+    let twin = target.join(snapshot.path.file_name().unwrap_or_default());
+    if PartialState::load(&twin).is_ok_and(|it| it.timestamp == snapshot.state.timestamp) {
+        return Ok(twin);
     }
     save_into(target, &snapshot.state)
 }

@@ -12,9 +12,7 @@ pub fn add(original: Option<&str>, table: &str) -> anyhow::Result<String> {
         return Ok(text.to_owned());
     }
     let added = text::append(original, table);
-    server_in(&added).ok().flatten().with_context(|| {
-        format!("its `mcp_servers` is written in a way that takes no further table; add this by hand:\n{table}")
-    })?;
+    server_in(&added).ok().flatten().context("its `mcp_servers` is an inline table; write each server as a table of its own, such as `[mcp_servers.NAME]`, and try again")?;
     Ok(added)
 }
 

@@ -86,7 +86,10 @@ impl GitExchange<'_> {
             exchange: self,
             refs,
             door: Door::open(self.checkout, &self.project.secrets, self.options.occasion)?,
-            own_tracks: work::own_tracks(self.checkout)?,
+            own_tracks: work::own_tracks(self.checkout)?
+                .into_iter()
+                .map(|it| it.id)
+                .collect(),
             published: None,
             screened: HashMap::new(),
             files: Paths::new(),
@@ -144,7 +147,9 @@ impl GitExchange<'_> {
         let tasks = |project: &Project| Ok(project.tracker()?.session(Detail::Full)?.tasks);
         let present: Result<_> = match project.source() {
             Source::DefaultPort => Ok(Vec::new()),
-            Source::Server => tasks(&project).or_else(|_| tasks(&project.offline())),
+            Source::Server => {
+                tasks(&project).or_else(|outage| tasks(&project.offline()).or(Err(outage)))
+            }
             Source::File | Source::LocalList => tasks(&project),
         };
         match present {

@@ -33,6 +33,8 @@ pub struct Files {
     pub ignored: Vec<TreePath>,
     pub unfinished: Option<Unfinished>,
     pub untracked: Paths,
+    /// Those of them that git once ignored. Not even their names may leave.
+    pub once_ignored: Paths,
     pub staged: Vec<StagedFile>,
     /// The size of the files that the last capture lacks.
     pub new_bytes: u64,
@@ -244,6 +246,8 @@ impl Files {
         for (path, change) in changes {
             if change.is_untracked && change.in_head.is_none() {
                 self.untracked.insert(path.clone());
+                self.once_ignored
+                    .extend(screen.privacy.was_ignored(path).then(|| path.clone()));
             }
             let is_file = !change.is_repository;
             if is_file && change.is_deletion() {

@@ -84,18 +84,16 @@ impl Tracker for RememberedTracker {
             .filter(|held| held.is_held_by(agent))
             .map(|held| held.task.id)
             .collect();
-        ids.extend(
-            self.memos
-                .unfinished_of(agent)
-                .into_iter()
-                .map(|seen| seen.task_id),
-        );
-        ids.extend(
-            self.evidence
-                .task_ids()?
-                .into_iter()
-                .filter(|id| !self.memos.of(id).is_over),
-        );
+        let seen = self
+            .memos
+            .unfinished_of(agent)
+            .into_iter()
+            .map(|seen| seen.task_id);
+        let may_be_held = |id: &String| {
+            let memo = self.memos.of(id);
+            !memo.is_over && !memo.was_released
+        };
+        ids.extend(seen.chain(self.evidence.task_ids()?).filter(may_be_held));
         ids.iter()
             .filter_map(|id| self.get_for(id, agent, None).transpose())
             .collect()
