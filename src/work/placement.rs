@@ -167,6 +167,7 @@ mod tests {
                 branch: BranchFacts {
                     is_new: has("new"),
                     contains_last_head: has("contains"),
+                    is_renamed: has("renamed"),
                     has_uncaptured_commits: has("committed"),
                     is_default: has("default"),
                     is_somebody_elses: has("colleague"),
@@ -176,7 +177,13 @@ mod tests {
                 is_another_tasks: has("task"),
             }
         };
-        for words in ["new contains", "new contains committed", "unbegun", "back"] {
+        for words in [
+            "new contains",
+            "new contains committed",
+            "renamed",
+            "unbegun",
+            "back",
+        ] {
             assert!(goes_along(arrival(words)), "{words}");
             for bar in ["default", "colleague", "task"] {
                 let words = format!("{words} {bar}");

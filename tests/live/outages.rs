@@ -1,7 +1,5 @@
 //! Saves through an outage, a restart, a takeover and the rate limit, on the real server.
 
-use std::sync::atomic::Ordering;
-
 use serde_json::json;
 
 use crate::support::bernstein::Bernstein;

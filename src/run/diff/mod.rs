@@ -263,6 +263,7 @@ fn cost_between(old: &PartialState, new: &PartialState) -> Option<f64> {
 mod tests {
     use super::*;
     use crate::run::snapshot::summary::Counts;
+    use crate::tasks::Task;
     use crate::tasks::samples::{retry, tangled, task};
     use proptest::prelude::*;
 

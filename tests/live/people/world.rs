@@ -68,7 +68,11 @@ impl World {
             count: 10,
             team,
         };
-        let ignored = if seed % 4 == 0 { MANY_IGNORED } else { 1 };
+        let ignored = if seed.is_multiple_of(4) {
+            MANY_IGNORED
+        } else {
+            1
+        };
         world.ok(&format!(
             "for name in a b c w; do
                 echo $name > ../$name/.env; mkdir ../$name/built; (cd ../$name/built; seq -f %g.o {ignored} | xargs touch)
