@@ -222,7 +222,8 @@ impl<'a> Follower<'a> {
         let (own, status) = self.tasks_and_status()?;
         let step = self.capture(&own, status, moment, Turn::Unknown)?;
         if !self.is_here() {
-            return Ok(());
+            return self
+                .update(|session| _ = session.visited.insert(self.checkout.top().to_owned()));
         }
         let command = tool.and_then(|tool| tool.command);
         let command = command.map(|command| self.kept(command, LONGEST_COMMAND));
@@ -413,6 +414,10 @@ impl<'a> Follower<'a> {
                 session.last_change = Some((self.checkout.top().to_owned(), Utc::now()));
             }
             if self.is_here() {
+                let mut visited = std::mem::take(&mut session.visited).into_iter();
+                if let Some(removed) = visited.find(|top| !top.exists()) {
+                    session.last_change = Some((removed, Utc::now()));
+                }
                 session.add_step(step);
                 session.last_capture = Some(step.commit.clone());
             }

@@ -8,8 +8,8 @@ use anyhow::Context;
 use super::revert::{EarlierHead, Reverted};
 use super::step_summary::StepSummary;
 use crate::git::{Checkout, CommitId, short};
-use crate::notes::caller;
 use crate::notes::capturing::{self, Writer, find_capture, write_error};
+use crate::notes::{caller, latest};
 use crate::project::Project;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
@@ -17,8 +17,9 @@ use crate::support::folder::remove_if_there;
 use crate::support::words::quoted;
 use crate::work::steps::select::{Selection, Steps, is_callers};
 use crate::work::steps::{Step, store};
+use crate::work::task::{self, Turn};
 use crate::work::undo::{self, Reversal};
-use crate::work::{self, Cause, Refusal, Written};
+use crate::work::{self, Cause, Recorder, Refusal, Written};
 
 /// This file names an undo from just before it counts until it has been reported. One that is killed in between and
 /// run again must not take back a second step.
@@ -142,15 +143,42 @@ pub fn reverse(
         )
     })?;
     writer.require_done(&reversal.written, true)?;
+    // The reverse of a `resume` has put the task's work back by itself.
+    if actions.iter().all(|it| it.cause() != Some(Cause::Resume))
+        && let Err(error) = capture_work(project, agent, &mut recorder)
+    {
+        let warning = format!("the work of your task still has what was reversed: {error}");
+        project.warnings.add(warning);
+    }
+
     let mut reverted = report(request, &actions, cause, reversal, dry_run);
-    elsewhere.retain(|(_, other)| *request == Request::Turn && other.turn() == step.turn());
-    let of_turn = elsewhere
-        .iter()
-        .map(|(top, _)| format!("That turn also has steps in the worktree {top}."));
-    reverted.stays.extend(of_turn);
+    let tool = |step: &Step| step.call().map(|call| call.tool.key.clone());
+    for (top, other) in elsewhere.iter().filter(|(_, it)| it.turn() == step.turn()) {
+        if *request == Request::Turn {
+            (reverted.stays).push(format!("That turn also has steps in the worktree {top}."));
+        } else if tool(other) == tool(step) {
+            (reverted.stays).push(format!(
+                "That step also made changes in the worktree {top}."
+            ));
+        }
+    }
     reverted.commit = Some(step.after.to_string());
     reverted.cause = Some(work::Capture::read(checkout, &step.after)?.facts.cause);
     Ok(project.secrets.redacted_record(reverted))
+}
+
+/// Otherwise a `resume` would bring back what has just been taken back.
+fn capture_work(project: &Project, agent: &str, recorder: &mut Recorder<'_>) -> Result<()> {
+    if recorder.is_only_looking() || work::own_tracks(recorder.checkout)?.is_empty() {
+        return Ok(());
+    }
+    let mut held = latest::held_by(project, agent)?;
+    held.retain(|it| task::was_captured(recorder, &it.task_id));
+    if !held.is_empty() {
+        let files = recorder.files(None)?;
+        task::capture(recorder, &held, &files, Cause::Hook, Turn::Unknown)?;
+    }
+    Ok(())
 }
 
 /// Says that the user has been told of the last undo or redo, so that the next one goes further.

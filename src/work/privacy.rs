@@ -8,9 +8,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use chrono::{DateTime, TimeDelta, Utc};
 
 use super::files::Files;
+use super::fingerprint::is_older_than;
 use super::memory::Memory;
 use crate::git::{Checkout, Differences, GitStatus, Paths, ScratchIndex, TreePath};
 use crate::support::folder::read_if_there;
@@ -21,8 +21,6 @@ const IGNORED: &str = "ignored";
 const BY_HAND: &str = "by-hand";
 /// This stands before the id of an object that was allowed only into archives.
 const FOR_ARCHIVES: &str = "archive:";
-/// Some file systems keep only whole seconds.
-const COARSEST_TIME: TimeDelta = TimeDelta::milliseconds(1100);
 
 /// Why work is about to leave.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -139,16 +137,11 @@ pub fn note_files_by_hand(
     let known = committed.chain(captured.map(|(_, change)| &change.new));
     let known: BTreeSet<&String> = known.flatten().map(|entry| &entry.id).collect();
     paths.retain(|path| {
-        let file = path.under(checkout.top()).symlink_metadata();
-        let written_at = file
-            .and_then(|file| file.modified())
-            .map(DateTime::<Utc>::from);
         let is_known = files.changes[*path]
             .new
             .as_ref()
             .is_some_and(|it| known.contains(&it.id));
-        let is_its_work =
-            |began_at| is_known || written_at.is_ok_and(|at| at + COARSEST_TIME > began_at);
+        let is_its_work = |began_at| is_known || !is_older_than(checkout, path, began_at);
         !privacy.was_made_by_hand(path)
             && !memory.calls.first_to_bring(path).is_some_and(is_its_work)
     });

@@ -30,7 +30,7 @@ pub fn restore(
     let is_meant = |path: &TreePath| paths.is_empty() || paths.iter().any(|it| path.is_within(it));
     let mut changes = checkout.differences(&now.tree, &capture.tree)?;
     changes.retain(|path, _| is_meant(path));
-    let mut spared = left_out_of(checkout, capture, &now.tree, &capture.tree)?;
+    let mut spared = left_out_of(checkout, capture, &now.tree, &now.tree)?;
     spared.extend(now.files.left_out.iter().map(|file| file.path.clone()));
     // A file that is left out now differs from what any capture took of it.
     let is_unseen =
@@ -59,17 +59,23 @@ pub fn restore(
     Ok(written)
 }
 
-/// Of the changes from `old` to `new`, those to files that are on disk and that `capture` did not take as they were.
+/// Of the changes from the tree `later` back to `capture`, those to files that it did not take as they were, and that
+/// are on disk or in the tree `present`.
 pub(super) fn left_out_of(
     checkout: &Checkout,
     capture: &Capture,
-    old: &TreeId,
-    new: &TreeId,
+    later: &TreeId,
+    present: &TreeId,
 ) -> anyhow::Result<Paths> {
-    let mut changes = checkout.differences(old, new)?;
-    changes.retain(|path, change| {
+    let mut left_out = Paths::new();
+    for (path, change) in checkout.differences(later, &capture.tree)? {
         let may_be_unlisted = capture.facts.has_cut_lists && change.new.is_none();
-        (capture.facts.omits(path) || may_be_unlisted) && Stamp::at(path, checkout.top()).is_some()
-    });
-    Ok(changes.into_keys().collect())
+        if (capture.facts.omits(&path) || may_be_unlisted)
+            && (Stamp::at(&path, checkout.top()).is_some()
+                || checkout.entry_at(present, &path)?.is_some())
+        {
+            left_out.insert(path);
+        }
+    }
+    Ok(left_out)
 }

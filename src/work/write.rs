@@ -137,7 +137,7 @@ pub fn write(
     let mut written = Written::of(&changes);
     written.skip(&submodules, A_SUBMODULE);
     written.skip(&sparse, NOT_CHECKED_OUT);
-    let index = index_reset(checkout, &now.files, &after, &changes, write)?;
+    let index = index_reset(recorder, &now.files, &after, &changes, write)?;
     if recorder.is_only_looking() {
         return Ok(written);
     }
@@ -260,7 +260,7 @@ fn require_captured(
 /// What was staged stays staged, unless its file is written. A version that only the index has is never dropped, and
 /// must not take back what HEAD has gained, so the write is refused where HEAD changes that file.
 fn index_reset(
-    checkout: &Checkout,
+    recorder: &Recorder<'_>,
     before: &Files,
     after: &Files,
     changes: &Differences,
@@ -270,6 +270,7 @@ fn index_reset(
     if write.keeps_index || before.unfinished.is_some() {
         return Ok(None);
     }
+    let checkout = recorder.checkout;
     let [old, new] = [before, after].map(|files| checkout.tree_of(files.head()));
     let in_head = checkout.all_differences(&old?, &new?)?;
     let (mut kept, mut unstaged, mut outdated) = (Vec::new(), Vec::new(), Paths::new());
@@ -290,6 +291,17 @@ fn index_reset(
         }
     }
     Refusal::over(&outdated, Refusal::Staged)?;
+    let stale = names(
+        kept.iter()
+            .map(|it| &it.path)
+            .filter(|it| changes.contains_key(it)),
+    );
+    if !stale.is_empty() {
+        recorder.warnings.add(format!(
+            "what you staged of {} is in no file, so it stays staged, without this change",
+            some_of(&stale, 10)
+        ));
+    }
     let is_due = !unstaged.is_empty() || !in_head.is_empty();
     Ok(is_due.then(|| IndexReset::new(checkout, kept, unstaged)))
 }

@@ -448,6 +448,104 @@ fn a_last_step_in_a_removed_worktree_is_not_passed_over_and_its_files_are_captur
 }
 
 #[test]
+fn the_removal_of_a_worktree_is_not_passed_over() {
+    let (project, mut session) = at_work();
+    project.git("worktree add -q ../other");
+    session.write("good", "Good");
+    session.shell("git worktree remove --force ../other");
+    is_refused(&project, "which has been removed");
+}
+
+#[test]
+fn a_step_in_two_worktrees_names_the_one_that_is_not_taken_back() {
+    let (project, mut session) = at_work();
+    project.git("worktree add -q ../other");
+    session.shell("mv first ../other/moved");
+    paste_hint(&project, &is_refused(&project, "in the worktree"))
+        .says("also made changes in the worktree");
+    project.shell("sdd undo; test -e first").ok();
+}
+
+#[test]
+fn a_file_that_was_moved_in_from_where_no_capture_looks_goes_only_if_the_step_is_named() {
+    for from in ["../plan", "logs/plan.log"] {
+        let (project, mut session) = at_work();
+        let make = format!(
+            "mkdir logs; echo logs/ >> .gitignore; touch logs/other; echo Plan > {from}; touch -d yesterday {from} a"
+        );
+        project.shell(&make).ok();
+        session.shell("mv a renamed");
+        project.shell("sdd undo; test -e a").ok();
+        session.shell(&format!("mv {from} plan"));
+        paste_hint(&project, &is_refused(&project, "plan is older"));
+    }
+}
+
+#[test]
+fn a_turn_that_stops_ignoring_a_file_and_then_spoils_it_is_taken_back_whole() {
+    for spoil in ["git clean -fdq -e .sdd", "echo Bad > result.log"] {
+        let (project, mut session) = at_work();
+        project.write("result.log", "Mine");
+        let before = state(&project);
+        session.prompt("Tidy").shell("echo .sdd/ > .gitignore");
+        session.shell(spoil);
+        project.sdd("undo --turn").ok();
+        assert_eq!(state(&project), before, "{spoil}");
+    }
+}
+
+#[test]
+fn an_agents_merge_that_a_person_has_ended_is_one_step() {
+    for end in [
+        "git merge --abort",
+        "echo Both > side; git commit -qam Merged",
+    ] {
+        let (project, mut session) = at_work();
+        project
+            .shell("echo Main > side; git add side; git commit -qm Main")
+            .ok();
+        session.write("bad", "Bad");
+        session.shell("git merge side || true");
+        is_refused(&project, "it began a merge");
+        project.shell(&format!("{end}; echo Typed > typed")).ok();
+        if end.contains("commit") {
+            paste_hint(&project, &is_refused(&project, "finished by hand"));
+        } else {
+            project.sdd("undo").ok();
+        }
+        project.sdd("undo").ok().says("the edit of bad");
+        assert_eq!(project.git("status --short"), "?? typed", "{end}");
+        assert_eq!(project.git("log -1 --format=%s"), "Main", "{end}");
+    }
+}
+
+#[test]
+fn a_resume_does_not_bring_back_what_was_undone() {
+    for bad in [
+        "touch bad",
+        "git switch -qc bad; touch bad; git add bad; git commit -qm Bad",
+    ] {
+        let (project, mut session) = at_work();
+        project.add("Refunds --local --accept");
+        let before = state(&project);
+        session.prompt("Go").shell(bad);
+        project.shell("sdd undo --turn; sdd resume").ok();
+        assert!(!project.root.join("bad").exists(), "{bad}");
+        assert!(state(&project).ends_with(before.split_once("refs/heads/main").unwrap().1));
+    }
+}
+
+#[test]
+fn a_staged_version_that_keeps_an_undone_edit_is_named() {
+    let (project, mut session) = at_work();
+    session.shell("sed -i 1s/.*/Bad/ a");
+    project
+        .shell("echo One >> a; git add a; echo Two >> a")
+        .ok();
+    project.sdd("undo").ok().warns("what you staged of a");
+}
+
+#[test]
 fn files_that_a_step_only_stopped_git_from_ignoring_stay() {
     let (project, mut session) = at_work();
     session.shell("echo data/ >> .gitignore");

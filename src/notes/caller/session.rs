@@ -48,6 +48,8 @@ pub struct ClientSession {
     pub before_discard: Option<String>,
     /// The checkout in which it last changed something, and when.
     pub last_change: Option<(PathBuf, DateTime<Utc>)>,
+    /// The other worktrees that its running tool names.
+    pub visited: BTreeSet<PathBuf>,
     /// The shell command that has begun and not ended.
     pub running: Option<String>,
     /// The last one that has failed.

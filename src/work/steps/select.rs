@@ -98,7 +98,8 @@ impl<'a> Steps<'a> {
         step.reverses().is_empty() && !self.is_taken_back(step)
     }
 
-    /// A merge or a rebase is one step from its start to its end.
+    /// A merge or a rebase is one step from its start to its end. A span ends with a step that stops git from ignoring
+    /// files, since only the captures from there on have them.
     fn select(&self, is_meant: impl Fn(&Step) -> bool) -> Selection<'a> {
         let mut ranges: Vec<RangeInclusive<usize>> = Vec::new();
         for (at, step) in self
@@ -109,10 +110,14 @@ impl<'a> Steps<'a> {
         {
             let begun = || self.all[..at].iter().rposition(|it| it.begins_operation);
             let mut start = step.ends_operation.then(begun).flatten().unwrap_or(at);
-            while let Some(earlier) = ranges.pop_if(|earlier| earlier.end() + 1 >= start) {
+            let ended = || (at..self.all.len()).find(|it| self.all[*it].ends_operation);
+            let mut end = step.begins_operation.then(ended).flatten().unwrap_or(at);
+            let reach = |end: usize| end + usize::from(self.all[end].unignored.is_empty());
+            while let Some(earlier) = ranges.pop_if(|earlier| reach(*earlier.end()) >= start) {
                 start = start.min(*earlier.start());
+                end = end.max(*earlier.end());
             }
-            ranges.push(start..=at);
+            ranges.push(start..=end);
         }
         let spans: Vec<&[Step]> = ranges.into_iter().map(|range| &self.all[range]).collect();
         let steps = spans.iter().copied().flatten();

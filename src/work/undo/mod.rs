@@ -4,7 +4,12 @@ mod plan;
 
 pub(super) use plan::Plan;
 
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, Utc};
+
 use super::capture::{Capture, Cause};
+use super::fingerprint::is_older_than;
 use super::journal::Write;
 use super::recorder::Recorder;
 use super::refusal::Refusal;
@@ -16,7 +21,7 @@ use super::track::{Progress, Track};
 pub use super::write::Present;
 use super::write::{self, Written};
 use crate::git::path::names;
-use crate::git::{BranchMove, Checkout, CommitId, HeadMove, Stash};
+use crate::git::{BranchMove, Checkout, CommitId, HeadMove, Stash, TreeId, TreePath};
 use crate::support::words::some_of;
 
 #[derive(Default)]
@@ -100,6 +105,13 @@ pub fn reverse(
             ));
         }
     }
+    if let Some(call) = steps().find_map(Step::call)
+        && let Some(path) = moved_in(checkout, &now.tree, &plan.tree, call.began_at)?
+    {
+        plan.objection = Some(format!(
+            "{path} is older than that, so it may have been moved here and have no other copy"
+        ));
+    }
     if let Some(objection) = plan.objection.take().filter(|_| !is_named) {
         return Err(Refusal::Unnamed(objection).into());
     }
@@ -145,6 +157,24 @@ pub fn reverse(
         stashes,
         stays: plan.stays,
     })
+}
+
+/// A file that the way from the tree `now` to `planned` removes, that was last written before a tool `began_at`, and whose
+/// content does not come back under another name.
+fn moved_in(
+    checkout: &Checkout,
+    now: &TreeId,
+    planned: &TreeId,
+    began_at: DateTime<Utc>,
+) -> anyhow::Result<Option<TreePath>> {
+    let changes = checkout.differences(now, planned)?;
+    let coming = changes.values().flat_map(|it| &it.new);
+    let coming = BTreeSet::from_iter(coming.map(|entry| &entry.id));
+    let mut going = changes.iter().filter(|(_, it)| {
+        it.new.is_none() && it.old.as_ref().is_some_and(|old| !coming.contains(&old.id))
+    });
+    let older = going.find(|(path, _)| is_older_than(checkout, path, began_at));
+    Ok(older.map(|(path, _)| path.clone()))
 }
 
 /// Once a `resume` is taken back, the checkout no longer has the work that it brought. Returns the track as it was.

@@ -112,6 +112,8 @@ impl<'a> Plan<'a> {
         } else if before.facts.position == after.facts.position {
             let capture = short(&end.before);
             self.stays.push(format!("It ended a merge or a rebase with no commit. The capture {capture} has the files from just before."));
+        } else if matches!(end.author, Author::Hand) {
+            self.objection = Some("a merge or a rebase of it was finished by hand".to_owned());
         }
     }
 
@@ -183,7 +185,7 @@ impl<'a> Plan<'a> {
         after: &Capture,
     ) -> anyhow::Result<()> {
         let checkout = self.checkout;
-        let mut spared = left_out_of(checkout, before, &after.tree, &before.tree)?;
+        let mut spared = left_out_of(checkout, before, &after.tree, &self.tree)?;
         // The capture that ends a resume has the files that it brought, also where git ignores them, and no others.
         if span.iter().all(|step| step.cause() == Some(Cause::Resume)) {
             spared.clear();
@@ -213,9 +215,8 @@ impl<'a> Plan<'a> {
         after: &Capture,
     ) -> anyhow::Result<Paths> {
         let checkout = self.checkout;
-        let is_own = |step: &&Step| {
-            step.begins_operation || step.session() == span[span.len() - 1].session()
-        };
+        let author = span[span.len() - 1].session().or(span[0].session());
+        let is_own = |step: &&Step| step.begins_operation || step.session() == author;
         let (own, others): (Vec<&Step>, Vec<&Step>) = span.iter().partition(is_own);
         let mut theirs = Paths::new();
         if others.is_empty() {
