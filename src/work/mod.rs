@@ -37,6 +37,7 @@ mod replaced;
 pub mod restore;
 pub mod resume;
 pub mod undo;
+mod worktrees;
 mod write;
 
 // Sending one elsewhere.

@@ -1,7 +1,9 @@
 //! Decides whether a task goes along to the branch that HEAD is on.
 
 use super::files::Files;
+use super::keep;
 use super::memory::Memory;
+use super::recorder::Recorder;
 use super::track::{Away, BranchFacts, EarlierBranch, Progress, Track};
 use crate::git::{Branch, Checkout};
 
@@ -14,19 +16,23 @@ struct Arrival {
     /// The task was on this branch before, and the branch has changed since.
     is_back: bool,
     is_another_tasks: bool,
+    /// Edits of the task are in a stash.
+    has_stash: bool,
 }
 
 fn goes_along(arrival: Arrival) -> bool {
     let Arrival { branch, .. } = arrival;
     let is_barred = branch.is_default || branch.is_somebody_elses || arrival.is_another_tasks;
-    let is_branched_off = branch.is_renamed || (branch.is_new && branch.contains_last_head);
+    let has_all_work = branch.contains_last_head && !branch.lacks_commits && !arrival.has_stash;
+    let is_branched_off = branch.is_renamed || (branch.is_new && has_all_work);
     let has_nothing_yet = arrival.is_unbegun && !branch.has_uncaptured_commits;
     !is_barred && (is_branched_off || has_nothing_yet || arrival.is_back)
 }
 
-/// Whether the task moves by itself to the branch of `files`, which is another than its own.
+/// Whether the task moves by itself to the branch of `files`, which is another than its own. The `memory` is that of the
+/// worktree which has the `track`.
 pub fn moves(
-    checkout: &Checkout,
+    recorder: &Recorder<'_>,
     memory: &Memory,
     track: &mut Track,
     files: &Files,
@@ -48,7 +54,7 @@ pub fn moves(
         let known = before.filter(|away| away.position == *position);
         let facts = match known.and_then(|away| away.facts) {
             Some(facts) => facts,
-            None => read_facts(checkout, memory, track, branch, files)?,
+            None => read_facts(recorder.checkout, memory, track, branch, files)?,
         };
         away.facts = Some(facts);
         let is_rival = |other: &Track| other.id != track.id && other.branch == position.branch;
@@ -57,6 +63,7 @@ pub fn moves(
             is_unbegun: track.progress == Progress::Unbegun,
             is_back: is_back(memory, track, files),
             is_another_tasks: memory.tracks_of_tasks().any(is_rival),
+            has_stash: !keep::caveats(recorder, track).stashes.is_empty(),
         });
     }
     track.away = Some(away);
@@ -138,6 +145,12 @@ fn read_facts(
         return Ok(facts);
     }
     facts.has_uncaptured_commits = has_uncaptured_commits(checkout, track)?;
+    if let Some((own, head)) = track.branch.as_ref().zip(files.head())
+        && facts.has_uncaptured_commits
+    {
+        let tip = checkout.tip_of(own)?.unwrap_or_default();
+        facts.lacks_commits = checkout.has_beyond(&tip, &[head, "--remotes"])?;
+    }
     let defaults = checkout.default_branches()?;
     facts.is_default = defaults.iter().any(|(name, _)| name == branch);
     if let Some(head) = files
@@ -169,12 +182,14 @@ mod tests {
                     contains_last_head: has("contains"),
                     is_renamed: has("renamed"),
                     has_uncaptured_commits: has("committed"),
+                    lacks_commits: has("lacks"),
                     is_default: has("default"),
                     is_somebody_elses: has("colleague"),
                 },
                 is_unbegun: has("unbegun"),
                 is_back: has("back"),
                 is_another_tasks: has("task"),
+                has_stash: has("stash"),
             }
         };
         for words in [
@@ -190,7 +205,14 @@ mod tests {
                 assert!(!goes_along(arrival(&words)), "{words}");
             }
         }
-        for words in ["", "new", "contains", "unbegun committed"] {
+        for words in [
+            "",
+            "new",
+            "contains",
+            "unbegun committed",
+            "new contains lacks",
+            "new contains stash",
+        ] {
             assert!(!goes_along(arrival(words)), "{words}");
         }
     }

@@ -96,7 +96,7 @@ fn forgotten_capture(
 }
 
 /// Whether there is any edit here, or any commit that no other branch has.
-fn may_have_work(recorder: &Recorder<'_>, files: &Files) -> anyhow::Result<bool> {
+pub(super) fn may_have_work(recorder: &Recorder<'_>, files: &Files) -> anyhow::Result<bool> {
     let Some(head) = files.head().filter(|_| files.changes.is_empty()) else {
         return Ok(!files.changes.is_empty());
     };

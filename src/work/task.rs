@@ -6,10 +6,10 @@ use super::capture::{Capture, Cause};
 use super::files::{Files, Unfinished};
 use super::keep::{NewCapture, caveats, caveats_digest, has_changed, keep};
 use super::memory::Memory;
-use super::placement;
 use super::recorder::Recorder;
 use super::start::track_of;
 use super::track::{HeldHere, Progress, Track};
+use super::{placement, worktrees};
 use crate::git::{Branch, Checkout, CommitId, Position};
 use crate::support::error::Warnings;
 
@@ -69,7 +69,11 @@ pub(super) fn place(
 ) -> anyhow::Result<Vec<Placed>> {
     let mut tracks = Vec::new();
     for task in held {
-        tracks.push((task, track_of(recorder, task, files)?));
+        let mut track = track_of(recorder, task, files)?;
+        if recorder.memory.track(&task.task_id).is_none() && track.had.latest.is_empty() {
+            worktrees::start_where_taken(recorder, &mut track, files)?;
+        }
+        tracks.push((task, track));
     }
     let before_operation = files.before_operation(recorder.checkout)?;
     let at_rest = before_operation.as_ref().unwrap_or(files);
@@ -110,7 +114,7 @@ pub fn look(recorder: &mut Recorder<'_>, task_id: &str) -> anyhow::Result<Option
     let mut track = recorder.memory.track(task_id).cloned();
     let is_here = match &mut track {
         Some(track) if track.branch != files.position.branch => {
-            placement::moves(recorder.checkout, &recorder.memory, track, &files)?
+            placement::moves(recorder, &recorder.memory, track, &files)?
         }
         _ => true,
     };
@@ -213,7 +217,7 @@ fn only_mover<'a>(
     let mut movers = Vec::new();
     for (task, track) in tracks {
         if track.branch != files.position.branch
-            && placement::moves(recorder.checkout, &recorder.memory, track, files)?
+            && placement::moves(recorder, &recorder.memory, track, files)?
         {
             movers.push(*task);
         }
@@ -257,6 +261,9 @@ fn capture_if_due(
     }
     if has_changed {
         track.progress = Progress::Changed;
+    }
+    if has_changed || track.is_owed || !cause.is_automatic() {
+        worktrees::absorb_finished(recorder.checkout, track, files)?;
     }
     let new = NewCapture {
         cause,

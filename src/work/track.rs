@@ -109,6 +109,9 @@ pub struct BranchFacts {
     pub is_renamed: bool,
     /// The task's own branch has moved since its last capture.
     pub has_uncaptured_commits: bool,
+    /// It lacks some of those commits, which no remote has.
+    #[serde(default)]
+    pub lacks_commits: bool,
     pub is_default: bool,
     /// Its tip is somebody else's commit, which no default branch has.
     pub is_somebody_elses: bool,

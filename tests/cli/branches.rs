@@ -74,6 +74,51 @@ fn a_task_with_work_goes_along_only_to_a_new_branch_on_it_and_back_to_one_that_h
 }
 
 #[test]
+fn a_task_does_not_go_along_to_a_new_branch_that_leaves_its_work_behind() {
+    for (story, right) in [
+        ("commit; git switch -qc private main", "feat: new"),
+        ("git stash -qu; git switch -qc private main", "feat: new"),
+    ] {
+        let team = Team::new();
+        team.ok("a", "git switch -qc feat; echo Draft > new; save");
+        team.ok("a", &format!("{story}; touch mine; sdd sync"))
+            .warns("is on the branch feat");
+        let taken = team.ok("b", "unset SDD_AGENT; sdd resume $T --take >&2; echo $(git branch --show-current): $(ls | grep -vx -e lines -e old)");
+        assert_eq!(taken.stdout.trim(), right, "{story}");
+    }
+    let team = Team::new();
+    team.ok("a", "git switch -qc feat; echo Draft > new; save");
+    team.ok(
+        "a",
+        "git stash -qu; git switch -qc next; stop; git stash pop -q",
+    );
+    assert_eq!(handed_over(&team), "next: new");
+}
+
+#[test]
+fn an_agent_takes_its_task_into_a_worktree_as_it_would_onto_that_branch() {
+    let private = "git worktree add -q ../w -b private main; touch ../w/mine";
+    let onwards = "git worktree add -q ../w -b next; cd ../w; touch two; save; cd ../a";
+    for (story, right) in [
+        (format!("{private}; cd ../w; stop; save"), "feat: new"),
+        (
+            format!("touch one; commit; {onwards}; sdd sync; cd ../w"),
+            "next: new one two",
+        ),
+        (
+            format!("{onwards}; (cd ../w; commit); git merge -q next; touch three"),
+            "feat: new three two",
+        ),
+    ] {
+        let team = on_feat();
+        team.ok("a", &format!("{story}; sdd sync"));
+        let taken = team.ok("b", "unset SDD_AGENT; sdd resume $T --take >&2; echo $(git branch --show-current): $(ls | grep -vx -e lines -e old)");
+        assert_eq!(taken.stdout.trim(), right, "{story}");
+        taken.never_says("second try");
+    }
+}
+
+#[test]
 fn a_task_with_no_work_yet_goes_along_to_any_branch_of_ones_own() {
     for (story, right) in [
         ("git switch -q older; touch new", "older: new older"),

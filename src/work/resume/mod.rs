@@ -203,7 +203,7 @@ fn plan(
     let has_come_along = has_had
         && !resuming.task.is_newly_claimed
         && track.branch != *here
-        && placement::moves(checkout, &recorder.memory, track, &now.files)?;
+        && placement::moves(recorder, &recorder.memory, track, &now.files)?;
     let is_on_track = has_come_along || track.branch == *here;
 
     let manner = match route {

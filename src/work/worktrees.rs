@@ -1,0 +1,66 @@
+//! What it means for a track that another worktree of the repository has had the same task.
+
+use super::files::Files;
+use super::memory::Memory;
+use super::recorder::Recorder;
+use super::track::{Progress, Track};
+use super::{placement, start};
+use crate::git::{Checkout, GitStatus};
+use crate::support::error::Warnings;
+
+/// An agent that only comes into a worktree has not taken its task there. So the new `track` starts on the branch that
+/// the task is on, unless it would have gone along from there.
+pub fn start_where_taken(
+    recorder: &Recorder<'_>,
+    track: &mut Track,
+    files: &Files,
+) -> anyhow::Result<()> {
+    let mut others = of_task(recorder.checkout, &track.task_id)?;
+    others.retain(|(_, _, other)| other.agent == track.agent);
+    let Some((_, memory, mut other)) = others.into_iter().max_by_key(|it| it.2.last.order) else {
+        return Ok(());
+    };
+    if start::may_have_work(recorder, files)? {
+        other.progress = Progress::Changed;
+    }
+    if other.branch != track.branch && !placement::moves(recorder, &memory, &mut other, files)? {
+        track.branch = other.branch;
+        track.last = other.last;
+        track.progress = other.progress;
+    }
+    Ok(())
+}
+
+/// Work goes on from that of each other worktree which has no edits, and whose commits HEAD has.
+pub fn absorb_finished(
+    checkout: &Checkout,
+    track: &mut Track,
+    files: &Files,
+) -> anyhow::Result<()> {
+    for (worktree, _, other) in of_task(checkout, &track.task_id)? {
+        if track.had.includes(&other.had) {
+            continue;
+        }
+        let status = GitStatus::of(&worktree)?;
+        if let Some((theirs, ours)) = status.position.head.as_ref().zip(files.head())
+            && status.is_clean()
+            && status.position.branch == other.branch
+            && checkout.is_ancestor(theirs, ours)?
+        {
+            track.had.absorb(&other.had);
+            track.had.hand_overs += 1;
+        }
+    }
+    Ok(())
+}
+
+fn of_task(checkout: &Checkout, task_id: &str) -> anyhow::Result<Vec<(Checkout, Memory, Track)>> {
+    let mut found = Vec::new();
+    for worktree in checkout.other_worktrees()? {
+        let memory = Memory::read(&worktree, &Warnings::default())?;
+        if let Some(track) = memory.track(task_id).cloned() {
+            found.push((worktree, memory, track));
+        }
+    }
+    Ok(found)
+}
