@@ -117,7 +117,7 @@ pub struct Add {
 pub struct Own {
     /// The task's id, or the start of it [default: the one task that you hold]
     task: Option<String>,
-    /// Do not capture the checkout's files for whoever goes on
+    /// Do not capture the checkout's files for whoever goes on; earlier captures still go to them
     #[arg(long)]
     no_work: bool,
     #[command(flatten)]

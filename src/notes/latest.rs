@@ -23,6 +23,38 @@ pub struct LatestFiles {
     pub failure: Option<Error>,
 }
 
+/// Captures go by what is remembered of a server's tasks, so this brings that up to date for the tasks that were taken
+/// in any worktree. If the server gives no answer, they count as held.
+pub fn check_claims(project: &Project) {
+    let project = &project.impatient();
+    let Ok(workflow) = Workflow::open(project) else {
+        return;
+    };
+    let memos = workflow.memos.keys();
+    for memo in memos.iter().map(|key| workflow.memos.by_key(key)) {
+        let is_open = project.source_is_server() && !memo.is_over && !memo.was_released;
+        let Some(last) = memo.last_seen.filter(|_| is_open).map(|it| it.into_task()) else {
+            continue;
+        };
+        let Some(agent) = memo.agents.iter().find(|it| last.is_held_by(it)) else {
+            continue;
+        };
+        match workflow.task_for(&last.task.id, agent) {
+            Ok(Some(now)) if !now.is_held_by(agent) => {
+                let holder = now.holder_name().map(|name| format!(" by {name}"));
+                project.warnings.add(format!(
+                    "{agent} no longer holds task {}, which is {}{}",
+                    now.task.id,
+                    now.task.status,
+                    holder.unwrap_or_default()
+                ));
+            }
+            Ok(_) => {}
+            Err(_) => return,
+        }
+    }
+}
+
 /// Each checkout is an agent of its own, and the work of them all leaves together.
 pub fn capture_all(project: &Project, occasion: Occasion) -> LatestFiles {
     let mut latest = LatestFiles::default();

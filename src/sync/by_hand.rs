@@ -26,7 +26,10 @@ pub fn by_hand(
     }
     let latest = match options.pull_only {
         true => LatestFiles::default(),
-        false => latest::capture_all(project, options.occasion),
+        false => {
+            latest::check_claims(project);
+            latest::capture_all(project, options.occasion)
+        }
     };
     let options = SyncOptions {
         unkept: &latest.unkept,

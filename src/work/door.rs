@@ -55,7 +55,8 @@ impl<'a> Door<'a> {
         })
     }
 
-    /// `there` is the last capture of the same track that the destination has. Work that is a copy goes on as it is.
+    /// `there` is the last capture of the same track that the destination has. Work that is a copy goes on as it is, if
+    /// it was screened for such a destination.
     pub fn pass(&mut self, work: &Capture, there: Option<&Capture>) -> anyhow::Result<Leaving> {
         let checkout = self.screen.checkout;
         let mut changes = edits_of(checkout, Some(work))?;
@@ -63,7 +64,7 @@ impl<'a> Door<'a> {
             Some(it) if it.tree == work.tree && it.head() == work.head() => changes.clone(),
             _ => edits_of(checkout, there)?,
         };
-        let given = edits_of(checkout, last_given(checkout, work)?.as_ref())?;
+        let given = self.given(work)?;
         let is_copy = work.facts.edition.is_some();
         let has_left = |path: &TreePath| sent.contains_key(path) || given.contains_key(path);
 
@@ -83,7 +84,8 @@ impl<'a> Door<'a> {
                 false => self.screen.stored(path, change)?,
             };
             let why = match verdict.secret {
-                _ if is_copy || is_in(&given) => None,
+                _ if (is_copy && self.was_screened(work)) || is_in(&given) => None,
+                secret if is_copy => secret,
                 _ if private.contains(path) => Some(IGNORED.to_owned()),
                 _ if is_unasked && !self.is_added(path)? => Some(BY_HAND.to_owned()),
                 secret => secret,
@@ -108,7 +110,7 @@ impl<'a> Door<'a> {
         }
         stays.retain(|file| work.facts.left_out.iter().all(|it| it.path != file.path));
         let copy = match there {
-            _ if is_copy => work.clone(),
+            _ if is_copy && stayed.is_empty() => work.clone(),
             Some(it) if it.facts.copy_of.as_ref() == Some(&work.commit) && changes == sent => {
                 it.clone()
             }
@@ -127,6 +129,25 @@ impl<'a> Door<'a> {
             stays,
             in_lfs,
         })
+    }
+
+    /// What was allowed into an archive passes only into archives.
+    fn was_screened(&self, copy: &Capture) -> bool {
+        copy.facts.cause != Cause::Archive || self.occasion == Occasion::Archive
+    }
+
+    /// The edits that `work` was given from another repository, and that may go on as they came.
+    fn given(&self, work: &Capture) -> anyhow::Result<Differences> {
+        let checkout = self.screen.checkout;
+        let copy = last_given(checkout, work)?;
+        let was_screened = copy.iter().chain([work]).all(|it| self.was_screened(it));
+        let mut given = Differences::new();
+        for (path, change) in edits_of(checkout, copy.as_ref())? {
+            if was_screened || self.screen.stored(&path, &change)?.secret.is_none() {
+                given.insert(path, change);
+            }
+        }
+        Ok(given)
     }
 
     /// Keeps the copies before they leave, since work that goes on from one may come back.

@@ -257,6 +257,25 @@ fn edits_after_a_release_are_not_the_tasks_work() {
 }
 
 #[test]
+fn a_sync_by_hand_sends_no_edits_for_a_task_that_the_server_has_failed_or_given_to_another() {
+    for is_taken in [false, true] {
+        let server = StandIn::new(vec![held("t", "a")]);
+        let project = server.sandbox();
+        let start = "git init -q --bare ../origin.git; git remote add origin ../origin.git
+            touch before; sdd note save --agent a --progress Half";
+        project.shell(start).ok();
+        match is_taken {
+            true => server.state().claim("t", "b"),
+            false => server.state().change("t", json!({"status": "failed"})),
+        }
+        let sync = project.shell("touch after; SDD_AGENT=a sdd sync --json > ../sent");
+        sync.ok().warns("a no longer holds task t");
+        let sent = read_json(project.root.join("../sent"));
+        assert_eq!(sent["work"][0]["files"], json!(["before"]), "{is_taken}");
+    }
+}
+
+#[test]
 fn a_checkout_that_has_had_a_servers_tasks_starts_no_local_list_unasked() {
     let server = StandIn::new(vec![held("t", "a")]);
     let project = server.sandbox();

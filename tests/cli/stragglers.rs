@@ -407,6 +407,32 @@ fn what_is_allowed_into_an_archive_is_not_allowed_onto_a_remote() {
 }
 
 #[test]
+fn what_an_archive_was_allowed_to_have_stays_off_the_remote_after_a_restore() {
+    let token = crate::support::github_token();
+    for (clone, then) in [
+        ("a", "true"),
+        ("b", "true"),
+        (
+            "b",
+            "unset SDD_AGENT; sdd resume $T --take; echo More > more",
+        ),
+    ] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            &format!("echo {token} > key; echo Plain > new; {ARCHIVE} --allow key"),
+        );
+        let restore = "sdd plan ../night --restore --output ../rest.yaml";
+        team.ok(clone, &format!("{restore}; {then}; sdd sync"))
+            .says("a GitHub token");
+        assert!(
+            !remote_has(&team, &token) && remote_has(&team, "Plain"),
+            "{clone} {then}"
+        );
+    }
+}
+
+#[test]
 fn edits_that_are_stashed_on_the_hint_of_a_refusal_come_back_with_their_task() {
     let team = Team::new();
     team.ok(

@@ -207,7 +207,7 @@ fn left_at_the_givers(capture: &Capture) -> Vec<String> {
     if unnamed > 0 {
         let files = count(unnamed, "changed file");
         lines.push(format!(
-            "{files} that {agent} kept back. The sync or the archive that sent the work has said why."
+            "{files} that {agent} kept back. A sync by hand there says why, and sends what only waited for one."
         ));
     }
     for stash in &caveats.stashes {

@@ -264,7 +264,7 @@ impl Packer<'_> {
     fn note_what_stays(&self, work: &Capture, leaving: &Leaving, synced: &mut Synced) {
         let mut stays = Vec::from_iter(leaving.stays.iter().map(LeftOut::from));
         stays.retain(|file| !synced.stays.contains(file));
-        if work.facts.edition.is_none() && !stays.is_empty() {
+        if leaving.copy.commit != work.commit && !stays.is_empty() {
             let told_before = leaving.stays.len() - stays.len();
             synced.left_out_count += leaving
                 .copy
