@@ -3,13 +3,10 @@ use chrono::{DateTime, Utc};
 use super::options::SourceArgs;
 use super::times;
 use super::ui::Ui;
-use crate::project::Project;
 use crate::render;
 use crate::run::diff::Diff;
 use crate::run::history;
-use crate::run::snapshot::store::{self, StoredSnapshot};
-use crate::support::advice::Advice;
-use crate::support::error::{Error, Result};
+use crate::support::error::Result;
 
 /// Show what happened between two snapshots
 #[derive(clap::Args)]
@@ -31,32 +28,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
-        let [old, new] = self.sides(&project)?;
+        let [old, new] = history::to_compare(&project, &self.old, self.new.as_deref(), self.since)?;
         let diff = Diff::between(&project, &old, &new);
         ui.show(&diff, || render::diff::view(&diff, ui.caps(self.all)))
-    }
-
-    fn sides(&self, project: &Project) -> Result<[StoredSnapshot; 2]> {
-        // One artifact is compared with the project's latest snapshot, unless it ends in a copy of that.
-        if let Some(folder) = store::folder_named(project, &self.old).filter(|_| self.new.is_none())
-        {
-            let time_of = |reference| store::find(project, reference).map(|it| it.state.timestamp);
-            if !store::has_own_snapshots(&folder)?
-                || !store::has_own_snapshots(&project.workspace.sessions())?
-                || time_of(&self.old)? == time_of("latest")?
-            {
-                return history::last_two_under(project, &folder);
-            }
-        }
-        let old = match self.since {
-            Some(time) => history::find_at(project, time)?,
-            None => store::find(project, &self.old)?,
-        };
-        let new = store::find(project, self.new.as_deref().unwrap_or("latest"))?;
-        if self.since.is_some_and(|time| new.state.time() <= time) {
-            return Err(Error::other("no snapshot has been taken since then")
-                .advise(Advice::run("take one with {}", "sdd checkpoint")));
-        }
-        Ok([old, new])
     }
 }

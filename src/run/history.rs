@@ -10,7 +10,8 @@ use super::snapshot::store::{self, StoredSnapshot};
 use super::snapshot::summary::SnapshotSummary;
 use super::snapshot::{PartialState, artifacts, time_of};
 use crate::project::Project;
-use crate::support::error::Result;
+use crate::support::advice::Advice;
+use crate::support::error::{Error, Result};
 
 /// The rows of the `last` readable snapshots that were taken at or after `since`, oldest first.
 pub fn briefs(
@@ -54,8 +55,37 @@ pub fn runs(
     Ok(select(newest_first, |run| run.last.time(), last, since))
 }
 
+/// The two sides of a diff. `since` takes the place of `old`, and `new` is the latest unless it is given.
+pub fn to_compare(
+    project: &Project,
+    old: &str,
+    new: Option<&str>,
+    since: Option<DateTime<Utc>>,
+) -> Result<[StoredSnapshot; 2]> {
+    // One artifact is compared with the project's latest snapshot, unless it ends in a copy of that.
+    if let Some(folder) = store::folder_named(project, old).filter(|_| new.is_none()) {
+        let time_of = |reference| store::find(project, reference).map(|it| it.state.timestamp);
+        if !store::has_own_snapshots(&folder)?
+            || !store::has_own_snapshots(&project.workspace.sessions())?
+            || time_of(old)? == time_of("latest")?
+        {
+            return last_two_under(project, &folder);
+        }
+    }
+    let old = match since {
+        Some(time) => find_at(project, time)?,
+        None => store::find(project, old)?,
+    };
+    let new = store::find(project, new.unwrap_or("latest"))?;
+    if since.is_some_and(|time| new.state.time() <= time) {
+        return Err(Error::other("no snapshot has been taken since then")
+            .advise(Advice::run("take one with {}", "sdd checkpoint")));
+    }
+    Ok([old, new])
+}
+
 /// The last snapshots of the last two runs under `folder`. Of a single run they are the first and the last.
-pub fn last_two_under(project: &Project, folder: &Path) -> Result<[StoredSnapshot; 2]> {
+fn last_two_under(project: &Project, folder: &Path) -> Result<[StoredSnapshot; 2]> {
     let [old, new] = match &runs(project, Some(folder), Some(2), None)?[..] {
         [old, new] => [old.last.path.clone(), new.last.path.clone()],
         [only] if only.snapshot_count > 1 => [only.first_path.clone(), only.last.path.clone()],
@@ -80,7 +110,7 @@ fn select<T>(
 }
 
 /// Where things stood at `time`: the last snapshot until then, or else what the times in the first one after tell.
-pub fn find_at(project: &Project, time: DateTime<Utc>) -> Result<StoredSnapshot> {
+fn find_at(project: &Project, time: DateTime<Utc>) -> Result<StoredSnapshot> {
     let mut oldest = None;
     let found = look_back(project, |newest_first| {
         newest_first
