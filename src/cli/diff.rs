@@ -12,7 +12,7 @@ use crate::support::error::Result;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sdd diff\n  sdd diff --since 09:00\n  sdd diff nights/")]
 pub struct Args {
-    /// The earlier snapshot: latest~N, an id from `sdd list`, or a path. A folder of downloaded artifacts alone compares its last two runs
+    /// The earlier snapshot: latest~N, an id from `sdd list`, or a path. Given only a folder of artifacts, each in a subfolder, it compares their last two runs
     #[arg(default_value = "latest~1")]
     old: String,
     /// The later snapshot [default: latest]

@@ -43,7 +43,7 @@ pub struct Args {
     /// Do not run git's pre-push hook
     #[arg(long, conflicts_with = "pull")]
     no_verify: bool,
-    /// Have this clone's hooks push in the background, or stop that
+    /// Have the clients' hooks from `sdd setup` push in the background, or stop that
     #[arg(long, value_name = "on|off", hide_possible_values = true, conflicts_with_all = ["pull", "dry_run", "no_verify"])]
     auto: Option<Auto>,
     /// Have syncs with this remote carry each checkout's state and its recap, with prompts and replies; off deletes them there

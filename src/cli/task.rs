@@ -45,7 +45,7 @@ pub enum Command {
     /// Hand back a task that you hold, so that it is open again
     #[command(after_help = "Example:\n  sdd task release 5b04")]
     Release(Own),
-    /// Cancel a task that is not to be done; its notes and work are kept
+    /// Cancel a task that is not to be done; its notes are kept, and the next sync takes its work off the remote
     #[command(after_help = "Example:\n  sdd task cancel 5b04")]
     Cancel(Target),
     /// Open a task again that is done, failed or cancelled
@@ -63,7 +63,7 @@ pub struct List {
     /// Only those that can start now
     #[arg(long)]
     ready: bool,
-    /// Only those with one of these statuses, finished or not
+    /// Only those with one of these statuses, such as open, claimed, done, failed or cancelled. Ready and waiting tasks are open
     #[arg(long, value_name = "STATUS", value_delimiter = ',', value_parser = statuses(), ignore_case = true, hide_possible_values = true)]
     status: Vec<String>,
     /// Those that are done or cancelled too
@@ -80,7 +80,7 @@ pub struct List {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sdd task show 5b04")]
 pub struct Show {
-    /// The id of any of its attempts, or the start of one [default: the task that you hold, or else the only one]
+    /// The id of any of its attempts, or the start of one [default: the task that you hold, or else the only unfinished one]
     task: Option<String>,
     /// Read a snapshot, as `sdd show` takes one, in place of the tasks as they are now
     #[arg(long, value_name = "REF", conflicts_with_all = ["server", "from", "offline", "local"])]

@@ -52,12 +52,14 @@ pub enum Command {
 }
 
 /// Take back what an agent or sdd last did, and keep all other edits
+///
+/// While no client's session is open, all that changed between two notes counts as one such step, with any commits.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sdd undo --dry-run\n  sdd undo --turn\n  sdd undo 3fa9c21")]
 pub struct UndoArgs {
     /// The capture that ended the step, from `sdd work list` [default: the last action]
     capture: Option<String>,
-    /// Take back all that the agent has done since the last prompt
+    /// Take back all that the agent did for the last prompt under which it changed something
     #[arg(long, conflicts_with = "capture")]
     turn: bool,
     /// Say what would change, and change nothing

@@ -49,7 +49,7 @@ pub enum Condition {
     AutoCompleted,
     /// A job is done, and nothing here shows what became of its code
     Unseen,
-    /// The remote `origin` has refused the run's branch, or a job's code still awaits its review here
+    /// The remote `origin` has refused the run's branch, or a job's code still awaits its review. Outside `sdd run` this always matches
     Unpushed,
 }
 

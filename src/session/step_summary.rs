@@ -101,7 +101,7 @@ pub fn cause_in_words(cause: Cause) -> &'static str {
     match cause {
         Cause::Note => "a note",
         Cause::HandOver => "a hand-over",
-        Cause::Hook => "the files, with no step on record",
+        Cause::Hook => "captured by a hook or a sync",
         Cause::BeforeTask => "when a task was taken",
         Cause::BeforeWrite => "before a write",
         Cause::Resume => "sdd resume",

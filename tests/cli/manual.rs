@@ -98,7 +98,6 @@ fn each_page_opens_with_an_example_and_its_real_output() {
     docs::shows("docs/server.md", "The task server", 0, &unreachable);
 
     let project = Sandbox::using("");
-    project.add("Refunds --accept");
     opens_with_an_example(&project, "captures", "Captures").ok();
     assert_eq!(project.read("refunds.md"), "Refunds are in cents.\n");
 }
@@ -121,6 +120,9 @@ fn the_documented_way_to_another_machine_works() {
     let title = "Syncing, and going to another machine";
     let (project, _) = laptop();
     opens_with_an_example(&project, "local", title).ok();
+    project
+        .shell(&docs::blocks("docs/local.md", "With no task", "sh")[0])
+        .ok();
     let take = &docs::blocks("docs/local.md", title, "sh")[1];
     let taken = project.shell(&format!("cd ../desktop; {take}")).ok();
     docs::shows("docs/local.md", title, 1, &taken);
@@ -156,6 +158,23 @@ fn the_documented_baseline_and_watch_run() {
     project
         .shell(&docs::blocks("docs/snapshots.md", "Watching a run", "sh")[0])
         .fails(6, "died");
+}
+
+#[test]
+fn the_documented_ways_to_carry_a_run_and_to_look_at_many_work() {
+    let project = Sandbox::new();
+    project.write_journal(&[task("a", "done")]);
+    project.sdd("checkpoint --offline --output nights/1/").ok();
+    project.write_died_run();
+    project.sdd("checkpoint --offline --output nights/2/").ok();
+    project
+        .shell(&docs::blocks("docs/snapshots.md", "Many nights", "sh")[0])
+        .ok();
+    assert!(project.read("nights.html").contains("<svg"));
+    project
+        .shell(&docs::blocks("docs/resume.md", "On another machine", "sh")[0])
+        .ok();
+    assert!(project.read("../rest.yaml").contains("stages"));
 }
 
 fn read(path: impl AsRef<Path>) -> String {

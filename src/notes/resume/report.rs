@@ -207,7 +207,7 @@ fn left_at_the_givers(capture: &Capture) -> Vec<String> {
     if unnamed > 0 {
         let files = count(unnamed, "changed file");
         lines.push(format!(
-            "{files} that {agent} kept back. A sync by hand there says why, and sends what only waited for one."
+            "{files} that {agent} kept back. `sdd sync` on that machine sends each, or says why it cannot."
         ));
     }
     for stash in &caveats.stashes {
