@@ -204,7 +204,7 @@ fn require_no_step_in_removed_worktree(
     match last {
         Some((top, at)) if at > step.at && !top.exists() => {
             let why = format!(
-                "the last action was in the worktree {}, which has been removed",
+                "the last action changed or removed the worktree {}, which is gone",
                 top.display()
             );
             Err(Error::refused(why)

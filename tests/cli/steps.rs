@@ -438,7 +438,7 @@ fn a_last_step_in_a_removed_worktree_is_not_passed_over_and_its_files_are_captur
     project.sdd("undo -C ../other").ok().says("sed -i 1d");
     project.write("../other/typed", "Typed");
     session.shell("git worktree remove --force ../other");
-    let refusal = is_refused(&project, "which has been removed");
+    let refusal = is_refused(&project, "which is gone");
     let capture = project.json("work list")["captures"][0]["commit"].take();
     assert_eq!(
         project.git(&format!("show {}:typed", capture.as_str().unwrap())),
@@ -453,7 +453,7 @@ fn the_removal_of_a_worktree_is_not_passed_over() {
     project.git("worktree add -q ../other");
     session.write("good", "Good");
     session.shell("git worktree remove --force ../other");
-    is_refused(&project, "which has been removed");
+    is_refused(&project, "which is gone");
 }
 
 #[test]
@@ -467,7 +467,7 @@ fn a_step_in_two_worktrees_names_the_one_that_is_not_taken_back() {
 }
 
 #[test]
-fn a_file_that_was_moved_in_from_where_no_capture_looks_goes_only_if_the_step_is_named() {
+fn a_file_that_was_moved_in_from_where_no_capture_looks_stays_even_if_the_step_is_named() {
     for from in ["../plan", "logs/plan.log"] {
         let (project, mut session) = at_work();
         let make = format!(
@@ -477,7 +477,8 @@ fn a_file_that_was_moved_in_from_where_no_capture_looks_goes_only_if_the_step_is
         session.shell("mv a renamed");
         project.shell("sdd undo; test -e a").ok();
         session.shell(&format!("mv {from} plan"));
-        paste_hint(&project, &is_refused(&project, "plan is older"));
+        paste_hint(&project, &is_refused(&project, "may have moved plan here"));
+        assert_eq!(project.read("plan"), "Plan\n");
     }
 }
 
@@ -517,6 +518,22 @@ fn an_agents_merge_that_a_person_has_ended_is_one_step() {
         assert_eq!(project.git("status --short"), "?? typed", "{end}");
         assert_eq!(project.git("log -1 --format=%s"), "Main", "{end}");
     }
+}
+
+#[test]
+fn the_hint_to_abort_a_merge_leads_to_the_undo_of_its_turn() {
+    let (project, mut session) = at_work();
+    project
+        .shell("echo Main > side; git add side; git commit -qm Main")
+        .ok();
+    let before = state(&project);
+    session
+        .prompt("Merge")
+        .shell("touch bad; git add bad; git commit -qm Bad");
+    session.shell("git merge side || true");
+    paste_hint(&project, &project.sdd("undo --turn").fails(5, "merge"));
+    project.sdd("undo --turn").ok();
+    assert_eq!(state(&project), before);
 }
 
 #[test]

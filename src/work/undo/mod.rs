@@ -21,7 +21,7 @@ use super::track::{Progress, Track};
 pub use super::write::Present;
 use super::write::{self, Written};
 use crate::git::path::names;
-use crate::git::{BranchMove, Checkout, CommitId, HeadMove, Stash, TreeId, TreePath};
+use crate::git::{BranchMove, Checkout, CommitId, HeadMove, Paths, Stash, TreeId};
 use crate::support::words::some_of;
 
 #[derive(Default)]
@@ -105,12 +105,8 @@ pub fn reverse(
             ));
         }
     }
-    if let Some(call) = steps().find_map(Step::call)
-        && let Some(path) = moved_in(checkout, &now.tree, &plan.tree, call.began_at)?
-    {
-        plan.objection = Some(format!(
-            "{path} is older than that, so it may have been moved here and have no other copy"
-        ));
+    if let Some(call) = steps().find_map(Step::call) {
+        keep_what_was_moved_in(checkout, &now.tree, &mut plan, call.began_at)?;
     }
     if let Some(objection) = plan.objection.take().filter(|_| !is_named) {
         return Err(Refusal::Unnamed(objection).into());
@@ -159,22 +155,33 @@ pub fn reverse(
     })
 }
 
-/// A file that the way from the tree `now` to `planned` removes, that was last written before a tool `began_at`, and whose
-/// content does not come back under another name.
-fn moved_in(
+/// A file that was last written before a tool `began_at` is not that tool's work. So it is removed from the tree `now`
+/// only if its content comes back under another name.
+fn keep_what_was_moved_in(
     checkout: &Checkout,
     now: &TreeId,
-    planned: &TreeId,
+    plan: &mut Plan<'_>,
     began_at: DateTime<Utc>,
-) -> anyhow::Result<Option<TreePath>> {
-    let changes = checkout.differences(now, planned)?;
+) -> anyhow::Result<()> {
+    let changes = checkout.differences(now, &plan.tree)?;
     let coming = changes.values().flat_map(|it| &it.new);
     let coming = BTreeSet::from_iter(coming.map(|entry| &entry.id));
-    let mut going = changes.iter().filter(|(_, it)| {
+    let going = changes.iter().filter(|(_, it)| {
         it.new.is_none() && it.old.as_ref().is_some_and(|old| !coming.contains(&old.id))
     });
-    let older = going.find(|(path, _)| is_older_than(checkout, path, began_at));
-    Ok(older.map(|(path, _)| path.clone()))
+    let mut older = Paths::from_iter(going.map(|(path, _)| path.clone()));
+    older.retain(|path| is_older_than(checkout, path, began_at));
+    if !older.is_empty() {
+        plan.tree = checkout.take_from(&plan.tree, now, |path| older.contains(path))?;
+        let older = some_of(&names(&older), 10);
+        plan.objection = Some(format!(
+            "it may have moved {older} here, from where no capture looks"
+        ));
+        plan.stays.push(format!(
+            "What it may have moved here stays, since there may be no other copy: {older}."
+        ));
+    }
+    Ok(())
 }
 
 /// Once a `resume` is taken back, the checkout no longer has the work that it brought. Returns the track as it was.

@@ -60,7 +60,7 @@ impl<'a> Plan<'a> {
             before.facts.ignored.extend(unignored.cloned());
             let after = read(checkout, &span[span.len() - 1].after)?;
             plan.take_back_head(&before, &after)?;
-            plan.tell_of_operation(span, &before, &after);
+            plan.tell_of_operation(span, &before)?;
             for step in span.iter().rev() {
                 require_commits(checkout, step)?;
                 plan.take_back_branches(step, &before)?;
@@ -101,20 +101,23 @@ impl<'a> Plan<'a> {
     }
 
     /// Only git can go back into the middle of a merge or a rebase.
-    fn tell_of_operation(&mut self, span: &[Step], before: &Capture, after: &Capture) {
+    fn tell_of_operation(&mut self, span: &[Step], before: &Capture) -> anyhow::Result<()> {
         let Some(end) = span.iter().rfind(|step| step.ends_operation) else {
-            return;
+            return Ok(());
         };
+        let start = span.iter().rfind(|it| it.begins_operation).unwrap_or(end);
+        let position = |capture| read(self.checkout, capture).map(|it| it.facts.position);
         if let Some(operation) = &before.facts.operation {
             self.objection = Some(format!("it ended a {operation} whose start no capture has"));
             self.stays
                 .push(format!("The {operation} is not begun again."));
-        } else if before.facts.position == after.facts.position {
+        } else if position(&start.before)? == position(&end.after)? {
             let capture = short(&end.before);
             self.stays.push(format!("It ended a merge or a rebase with no commit. The capture {capture} has the files from just before."));
         } else if matches!(end.author, Author::Hand) {
             self.objection = Some("a merge or a rebase of it was finished by hand".to_owned());
         }
+        Ok(())
     }
 
     fn take_back_branches(&mut self, step: &Step, before: &Capture) -> anyhow::Result<()> {
