@@ -13,7 +13,7 @@ struct Arrival {
     branch: BranchFacts,
     /// No capture has seen an edit or a commit of the task.
     is_unbegun: bool,
-    /// The task was on this branch before, and the branch has changed since.
+    /// The task was on this branch before, and the branch has changed since, or the task's own has been deleted.
     is_back: bool,
     is_another_tasks: bool,
     /// Edits of the task are in a stash.
@@ -61,7 +61,7 @@ pub fn moves(
         is_moving = goes_along(Arrival {
             branch: facts,
             is_unbegun: track.progress == Progress::Unbegun,
-            is_back: is_back(memory, track, files),
+            is_back: is_back(recorder.checkout, memory, track, files)?,
             is_another_tasks: memory.tracks_of_tasks().any(is_rival),
             has_stash: !keep::caveats(recorder, track).stashes.is_empty(),
         });
@@ -100,17 +100,28 @@ pub fn has_uncaptured_commits(checkout: &Checkout, track: &Track) -> anyhow::Res
 }
 
 /// Edits that only came along from the last capture are no change to the branch.
-fn is_back(memory: &Memory, track: &Track, files: &Files) -> bool {
+fn is_back(
+    checkout: &Checkout,
+    memory: &Memory,
+    track: &Track,
+    files: &Files,
+) -> anyhow::Result<bool> {
     let last_edits = memory.last.as_ref().map(|last| &last.changes);
     let has_new_edit = || {
         let was = |path| Some(&last_edits?.get(path)?.new);
         let mut edits = files.changes.iter();
         edits.any(|(path, edit)| was(path) != Some(&edit.new))
     };
-    track.earlier_branches.iter().any(|earlier| {
-        files.position.branch.as_ref() == Some(&earlier.branch)
-            && (earlier.tip != files.position.head || has_new_edit())
-    })
+    let mut earlier = track.earlier_branches.iter();
+    let Some(earlier) = earlier.find(|it| files.position.branch.as_ref() == Some(&it.branch))
+    else {
+        return Ok(false);
+    };
+    let is_deleted = match &track.branch {
+        Some(own) => checkout.tip_of(own)?.is_none(),
+        None => false,
+    };
+    Ok(is_deleted || earlier.tip != files.position.head || has_new_edit())
 }
 
 /// Questions of ancestry can take long on an old branch, so they are asked only where the answer could matter.

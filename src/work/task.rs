@@ -247,6 +247,7 @@ fn capture_if_due(
     turn: Turn,
 ) -> anyhow::Result<Option<Capture>> {
     absorb_squashed(recorder, track)?;
+    worktrees::absorb_removed(recorder.checkout, track, files)?;
     let has_changed = has_changed(track, files);
     let mut caveats = caveats(recorder, track);
     caveats.is_mid_turn = match turn {
@@ -323,8 +324,7 @@ fn absorb_squashed(recorder: &Recorder<'_>, track: &mut Track) -> anyhow::Result
         && work.facts.work.is_some()
         && !track.had.includes(&work.vector())
     {
-        track.had.absorb(&work.vector());
-        track.had.hand_overs += 1;
+        track.had.take_up(&work.vector());
         track.is_owed = true;
     }
     Ok(())

@@ -67,6 +67,12 @@ impl VersionVector {
         }
     }
 
+    /// As [`Self::absorb`], for work that was taken up without a `resume`.
+    pub fn take_up(&mut self, other: &Self) {
+        self.absorb(other);
+        self.hand_overs += 1;
+    }
+
     /// The captures that both have had, the latest first.
     pub fn shared_with<'a>(&'a self, other: &'a Self) -> Vec<&'a CaptureMark> {
         let mut shared = Vec::new();

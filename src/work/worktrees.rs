@@ -1,10 +1,11 @@
 //! What it means for a track that another worktree of the repository has had the same task.
 
+use super::capture::Capture;
 use super::files::Files;
 use super::memory::Memory;
 use super::recorder::Recorder;
 use super::track::{Progress, Track};
-use super::{placement, start};
+use super::{kept, log, placement, start};
 use crate::git::{Checkout, GitStatus};
 use crate::support::error::Warnings;
 
@@ -47,11 +48,47 @@ pub fn absorb_finished(
             && status.position.branch == other.branch
             && checkout.is_ancestor(theirs, ours)?
         {
-            track.had.absorb(&other.had);
-            track.had.hand_overs += 1;
+            track.had.take_up(&other.had);
         }
     }
     Ok(())
+}
+
+/// Work also goes on from what its agent has merged or thrown away, after it removed the worktree in which it did that.
+pub fn absorb_removed(checkout: &Checkout, track: &mut Track, files: &Files) -> anyhow::Result<()> {
+    if log::tips(checkout)?.len() < 2 {
+        return Ok(());
+    }
+    for work in kept::work_of(checkout, &track.task_id)? {
+        if work.agent == track.agent
+            && work.track() != track.id
+            && !track.had.includes(&work.vector())
+            && is_merged_or_deleted(checkout, &work, files)?
+            && (of_task(checkout, &track.task_id)?.iter()).all(|(_, _, it)| it.id != work.track())
+            && log::logged(checkout, usize::MAX)?.contains(&work.commit)
+        {
+            track.had.take_up(&work.vector());
+            track.progress = Progress::Changed;
+            track.is_owed = true;
+        }
+    }
+    Ok(())
+}
+
+/// Edits that were never committed are not merged with their branch.
+fn is_merged_or_deleted(
+    checkout: &Checkout,
+    work: &Capture,
+    files: &Files,
+) -> anyhow::Result<bool> {
+    let (Some(branch), Some(head)) = (work.branch(), files.head()) else {
+        return Ok(false);
+    };
+    let Some(tip) = checkout.tip_of(branch)? else {
+        return Ok(true);
+    };
+    let is_committed = work.head() != Some(&tip) || work.edits(checkout)?.is_empty();
+    Ok(is_committed && checkout.is_ancestor(&tip, head)?)
 }
 
 fn of_task(checkout: &Checkout, task_id: &str) -> anyhow::Result<Vec<(Checkout, Memory, Track)>> {

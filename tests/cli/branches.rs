@@ -119,6 +119,47 @@ fn an_agent_takes_its_task_into_a_worktree_as_it_would_onto_that_branch() {
 }
 
 #[test]
+fn what_was_merged_or_thrown_away_with_its_branch_does_not_keep_the_task() {
+    let inside = "git worktree add -q w -b x; cd w; touch two; stop; commit; stop; cd ..";
+    let remove = "git worktree remove w";
+    for (story, right) in [
+        (format!("{inside}; git merge -q x; {remove}; touch three"), "feat: three two"),
+        (format!("{inside}; {remove}; git merge -q x; git branch -qd x"), "feat: two"),
+        (
+            format!("{inside}; git merge -q --squash x; git commit -qm Two; stop; {remove}; git branch -qD x"),
+            "feat: two",
+        ),
+        (format!("{inside}; {remove}; git branch -qD x; touch three"), "feat: three"),
+        (format!("{inside}; {remove}"), "x: two"),
+        (
+            "git worktree add -q w -b x; (cd w; touch two; stop); git worktree remove -f w".into(),
+            "x: two",
+        ),
+        (
+            "touch one; commit; stop; git switch -qc x; touch two; commit; stop; git switch -q feat; stop; git branch -qD x".into(),
+            "feat: one",
+        ),
+    ] {
+        let team = Team::new();
+        team.ok("a", &format!("git switch -qc feat; stop; {story}; sdd sync"));
+        let taken = team.ok("b", "unset SDD_AGENT; sdd resume $T --take >&2; echo $(git branch --show-current): $(ls | grep -vx -e lines -e old)");
+        assert_eq!(taken.stdout.trim(), right, "{story}");
+        taken.never_says("separately");
+    }
+}
+
+#[test]
+fn a_worktree_inside_the_checkout_is_not_named_as_left_out() {
+    let team = on_feat();
+    team.ok(
+        "a",
+        "git worktree add -q inner -b x; git init -q nested; save",
+    )
+    .says("nested/")
+    .never_says("inner");
+}
+
+#[test]
 fn a_task_with_no_work_yet_goes_along_to_any_branch_of_ones_own() {
     for (story, right) in [
         ("git switch -q older; touch new", "older: new older"),

@@ -13,6 +13,7 @@ use crate::git::{
     CONFLICT_RESOLUTION, Checkout, CommitId, Difference, Differences, GitStatus, Paths, Position,
     ScratchIndex, StagedFile, TreeEntry, TreeId, TreePath,
 };
+use crate::support::git_folder;
 use crate::support::record::short_digest;
 use admit::{Admitted, FileFilter};
 pub use last::LastCapture;
@@ -234,6 +235,13 @@ impl Files {
     ) -> anyhow::Result<Vec<(&'a TreePath, Admitted)>> {
         let checkout = screen.checkout;
         let mut changes: Vec<_> = status.changes.iter().collect();
+        // A worktree that lies inside this one has captures of its own.
+        changes.retain(|(path, change)| {
+            let common = || git_folder::common(&path.under(checkout.top()));
+            !(change.is_repository
+                && change.is_untracked
+                && common() == git_folder::common(checkout.top()))
+        });
         while let Some((folder, files)) = admit::crowded_folder(checkout, &changes)? {
             changes.retain(|(path, change)| !(change.is_untracked && path.is_within(&folder)));
             self.leave_out(&folder, admit::is_crowded(files));
