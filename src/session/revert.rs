@@ -64,7 +64,16 @@ impl Reverted {
         let Some(last) = self.steps.last() else {
             return "a command that was cut off".to_owned();
         };
-        match (last.prompt.as_ref().zip(last.prompted_at), &last.client) {
+        // A person may have ended the turn's last merge.
+        let of_turn = self
+            .steps
+            .iter()
+            .rfind(|it| it.prompt.is_some())
+            .unwrap_or(last);
+        match (
+            of_turn.prompt.as_ref().zip(of_turn.prompted_at),
+            &of_turn.client,
+        ) {
             (Some((prompt, at)), Some(client)) if self.is_turn => {
                 let (prompt, when) = (on_one_line(prompt, 80), age(chrono::Utc::now() - at));
                 format!(

@@ -117,11 +117,13 @@ impl Privacy {
 }
 
 /// Remembers the untracked files that the last capture lacks, unless an agent's tool has written them. One that a tool
-/// has only moved may have been private under its old name, unless that is known not to be so.
+/// has only moved may have been private under its old name, unless that is known not to be so. Any of them may have been
+/// moved if the same step `has_removed_ignored` files.
 pub fn note_files_by_hand(
     checkout: &Checkout,
     memory: &Memory,
     files: &Files,
+    has_removed_ignored: bool,
 ) -> anyhow::Result<()> {
     let none = Differences::new();
     let earlier = memory.last.as_ref().map_or(&none, |last| &last.changes);
@@ -141,7 +143,9 @@ pub fn note_files_by_hand(
             .new
             .as_ref()
             .is_some_and(|it| known.contains(&it.id));
-        let is_its_work = |began_at| is_known || !is_older_than(checkout, path, began_at);
+        let is_its_work = |began_at| {
+            is_known || !(has_removed_ignored || is_older_than(checkout, path, began_at))
+        };
         !privacy.was_made_by_hand(path)
             && !memory.calls.first_to_bring(path).is_some_and(is_its_work)
     });

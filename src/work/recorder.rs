@@ -265,7 +265,7 @@ impl<'a> Recorder<'a> {
             return Ok(capture);
         }
         if self.own_write.is_none() {
-            privacy::note_files_by_hand(self.checkout, &self.memory, files)?;
+            privacy::note_files_by_hand(self.checkout, &self.memory, files, false)?;
         }
         let mut kept_by = vec![log::reference(&self.memory.id)];
         kept_by.extend(work_ref.map(|it| it.name.clone()));
@@ -290,13 +290,12 @@ impl<'a> Recorder<'a> {
     fn read_change(&mut self, files: &Files) -> anyhow::Result<Change> {
         let orders = self.memory.tracks.iter().map(|track| track.last.order);
         let order = orders.fold(self.next_order(), u64::max);
-        Change::read(
-            self.checkout,
-            &mut self.memory,
-            files,
-            order,
-            self.own_write.is_some(),
-        )
+        let is_own_write = self.own_write.is_some();
+        let change = Change::read(self.checkout, &mut self.memory, files, order, is_own_write)?;
+        if change.has_removed_ignored() && !is_own_write && !self.is_only_looking() {
+            privacy::note_files_by_hand(self.checkout, &self.memory, files, true)?;
+        }
+        Ok(change)
     }
 
     fn go_on_from(

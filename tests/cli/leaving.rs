@@ -315,6 +315,18 @@ fn a_private_file_that_an_agent_moves_is_not_one_that_it_wrote() {
 }
 
 #[test]
+fn an_ignored_file_that_is_written_to_as_an_agent_moves_it_is_not_one_that_it_wrote() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "echo priv/ >> .git/info/exclude; mkdir priv; touch priv/log; step 'echo Code > new'",
+    );
+    team.ok("a", "step 'mv priv open; echo Ignored >> open/log'");
+    team.ok("a", IN_BACKGROUND);
+    assert!(remote_has(&team, "Code") && !remote_has(&team, "Ignored"));
+}
+
+#[test]
 fn a_commit_that_was_dropped_since_its_capture_is_not_sent() {
     for drop in [
         "git rm -q private; git commit -q --amend --allow-empty -m Clean; git switch -q main",

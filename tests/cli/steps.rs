@@ -532,7 +532,7 @@ fn the_hint_to_abort_a_merge_leads_to_the_undo_of_its_turn() {
         .shell("touch bad; git add bad; git commit -qm Bad");
     session.shell("git merge side || true");
     paste_hint(&project, &project.sdd("undo --turn").fails(5, "merge"));
-    project.sdd("undo --turn").ok();
+    project.sdd("undo --turn").ok().says("the turn \"Merge\"");
     assert_eq!(state(&project), before);
 }
 

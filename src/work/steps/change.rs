@@ -78,6 +78,10 @@ impl Change {
         })
     }
 
+    pub fn has_removed_ignored(&self) -> bool {
+        !self.removed_ignored.is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.refs.is_empty() && self.left_out.is_empty() && self.removed_ignored.is_empty()
     }
