@@ -261,7 +261,11 @@ impl Project {
         // A job that a plan has carried into a later run stands or falls with its task there.
         let carried: HashSet<&str> = tasks.iter().flat_map(Task::planned_from).collect();
         let (mut ended, mut needed) = (HashSet::new(), HashSet::new());
-        for job in (index.jobs.iter()).filter(|job| !carried.contains(&*job.task.id)) {
+        for job in index
+            .jobs
+            .iter()
+            .filter(|job| !carried.contains(&*job.task.id))
+        {
             let is_needed = job.is_unfinished() || job.task.code_state().is_unmerged();
             let ids = if is_needed { &mut needed } else { &mut ended };
             for task in job.attempts().chain(index.lineage(job.task)) {
@@ -384,6 +388,7 @@ fn tokens_of_files(store: &Store, workspace: &Workspace, given: Option<&Path>) -
             files.clone()
         },
     );
+    // A file that is gone by now, or cannot be read, has no token that we could send.
     let tokens = files.iter().filter_map(|file| input::read(file, MIB).ok());
     tokens.map(|token| token.trim().to_owned()).collect()
 }

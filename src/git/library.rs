@@ -126,7 +126,9 @@ impl Library {
     }
 
     fn repository(&self) -> MutexGuard<'_, Repository> {
-        (self.repository.lock()).unwrap_or_else(PoisonError::into_inner)
+        self.repository
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 

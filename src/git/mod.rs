@@ -48,6 +48,9 @@ pub use trees::{Difference, Differences, Paths};
 /// The author of every commit that sdd makes for itself has this address.
 pub const OUR_ADDRESS: &str = "sdd@invalid";
 
+/// How a blob begins if the file's content is in the store of Git LFS.
+pub const LFS_POINTER: &[u8] = b"version https://git-lfs.";
+
 #[derive(Debug, Default)]
 pub struct Head {
     /// It is empty if there is no repository or no commit.

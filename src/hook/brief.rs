@@ -119,6 +119,9 @@ fn of_stale_notes(files: &FilesNow<'_>, inbox: &Inbox) -> Option<String> {
         (!is_current).then(|| clean::line(&clip(&entry.task.task_id, 40)))
     };
     let stale = Vec::from_iter(inbox.tasks.iter().filter_map(if_stale));
+    if stale.is_empty() {
+        return None;
+    }
     let ids = some_of(&stale, 3);
     let mut noted = inbox
         .tasks
@@ -129,7 +132,10 @@ fn of_stale_notes(files: &FilesNow<'_>, inbox: &Inbox) -> Option<String> {
     } else {
         "may differ"
     };
-    (!stale.is_empty()).then(|| format!("\nThe files here {differ} from those of the note on task {ids}, so look at them before you trust its next steps.\n"))
+    let caution = "so look at them before you trust its next steps";
+    Some(format!(
+        "\nThe files here {differ} from those of the note on task {ids}, {caution}.\n"
+    ))
 }
 
 /// Cuts the recap until it fits, and last of all leaves sessions out. The oldest may have the request, and so stays.

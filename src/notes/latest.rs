@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::open::{Need, Workflow};
 use super::{agent, caller, capturing};
-use crate::git::{GitStatus, Ref, branch_in_words};
+use crate::git::{Checkout, GitStatus, Ref, branch_in_words};
 use crate::project::{Project, Source};
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
@@ -96,8 +96,7 @@ fn capture_others(project: &Project, occasion: Occasion, latest: &mut LatestFile
     outcome
 }
 
-/// Captures for the checkout's own `agent`, and for any other that was named when a task was taken here. Returns whether
-/// there are edits of no task. Where there are no tasks, there is no agent.
+/// Returns whether there are edits of no task. Where there are no tasks, there is no `agent`.
 fn capture(
     project: &Project,
     agent: Option<String>,
@@ -105,26 +104,10 @@ fn capture(
     latest: &mut LatestFiles,
 ) -> Result<bool> {
     let checkout = capturing::checkout(project)?;
-    let mut holders = BTreeMap::new();
-    if let Some(agent) = agent {
-        let tracks = work::own_tracks(&checkout)?;
-        for other in tracks
-            .iter()
-            .map(|it| &it.agent)
-            .filter(|it| !it.is_empty())
-            .chain([&agent])
-            .collect::<BTreeSet<_>>()
-        {
-            let mut held = held_by(project, other)?;
-            held.retain(|task| {
-                *other == agent
-                    || tracks
-                        .iter()
-                        .any(|it| it.task_id == task.task_id && it.agent == *other)
-            });
-            holders.extend((!held.is_empty()).then(|| (other.clone(), held)));
-        }
-    }
+    let holders = match agent {
+        Some(agent) => tasks_by_holder(project, &checkout, agent)?,
+        None => BTreeMap::new(),
+    };
     if holders.is_empty() {
         // No edit here was to be sent, so the sync is whole all the same.
         let warn = |error: &anyhow::Error| project.warnings.add(format!("{error:#}"));
@@ -143,6 +126,32 @@ fn capture(
         latest.unkept.append(&mut recorder.unkept);
     }
     Ok(has_edits_of_no_task)
+}
+
+/// All that the checkout's own `agent` holds, and the tasks that other agents took in this checkout and still hold.
+fn tasks_by_holder(
+    project: &Project,
+    checkout: &Checkout,
+    agent: String,
+) -> Result<BTreeMap<String, Vec<HeldHere>>> {
+    let mut taken_here: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for track in work::own_tracks(checkout)? {
+        if !track.agent.is_empty() && track.agent != agent {
+            taken_here
+                .entry(track.agent)
+                .or_default()
+                .insert(track.task_id);
+        }
+    }
+    let own = held_by(project, &agent)?;
+    let mut holders = BTreeMap::from([(agent, own)]);
+    for (other, task_ids) in taken_here {
+        let mut held = held_by(project, &other)?;
+        held.retain(|task| task_ids.contains(&task.task_id));
+        holders.insert(other, held);
+    }
+    holders.retain(|_, held| !held.is_empty());
+    Ok(holders)
 }
 
 /// Returns whether there are edits that are the work of none of the `held` tasks.

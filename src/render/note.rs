@@ -444,7 +444,10 @@ fn add_freshness(doc: &mut Doc<'_>, view: &NoteView) {
     doc.toned_field("Missing", missing_files.join(", "), Tone::Bad);
     doc.field("Unchecked", unchecked_files.join(", "));
     if !uncommitted_files.is_empty() {
-        let label = if (view.work.as_ref()).is_some_and(|work| work.is_here || work.has_later_work)
+        let label = if view
+            .work
+            .as_ref()
+            .is_some_and(|work| work.is_here || work.has_later_work)
         {
             "Edits"
         } else {

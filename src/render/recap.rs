@@ -98,9 +98,24 @@ fn add_heading(doc: &mut Doc<'_>, story: &[SessionRecap]) {
         let age = units::age(Utc::now() - session.last_heard_at);
         facts.push(format!("It was last heard of {age}."));
     }
-    facts.extend((session.error.iter()).map(|error| format!("Its client reported {error}.")));
-    facts.extend((session.worktree.iter()).map(|top| format!("It went to the worktree {top}.")));
-    facts.extend((session.task_id.iter()).map(|id| format!("Its task is {id}.")));
+    facts.extend(
+        session
+            .error
+            .iter()
+            .map(|error| format!("Its client reported {error}.")),
+    );
+    facts.extend(
+        session
+            .worktree
+            .iter()
+            .map(|top| format!("It went to the worktree {top}.")),
+    );
+    facts.extend(
+        session
+            .task_id
+            .iter()
+            .map(|id| format!("Its task is {id}.")),
+    );
     if story.len() > 1 {
         facts.push(format!(
             "What follows covers the last {} sessions.",

@@ -134,7 +134,7 @@ impl Gate {
 
     /// A condition that cannot see its subject matches.
     pub fn check(&self, state: &PartialState, warnings: &Warnings) -> Vec<Violation> {
-        let changes = (self.baseline.as_ref()).map(|it| Changes::between(it, state));
+        let changes = self.baseline.as_ref().map(|it| Changes::between(it, state));
         let changes = changes.unwrap_or_default();
         if changes.different_runs {
             let paired = count(changes.paired_by_title, "job");

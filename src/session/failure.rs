@@ -55,7 +55,9 @@ fn write(project: &Project, path: &str, why: &str) {
         at: Utc::now(),
         why: clip(&project.secrets.redacted(why), 500),
     };
-    let _ = (project.store).write_private(path, |file| atomic::replace(file, &failure));
+    let _ = project
+        .store
+        .write_private(path, |file| atomic::replace(file, &failure));
 }
 
 fn path(project: &Project) -> String {

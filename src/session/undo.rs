@@ -155,9 +155,11 @@ pub fn reverse(
     let tool = |step: &Step| step.call().map(|call| call.tool.key.clone());
     for (top, other) in elsewhere.iter().filter(|(_, it)| it.turn() == step.turn()) {
         if *request == Request::Turn {
-            (reverted.stays).push(format!("That turn also has steps in the worktree {top}."));
+            reverted
+                .stays
+                .push(format!("That turn also has steps in the worktree {top}."));
         } else if tool(other) == tool(step) {
-            (reverted.stays).push(format!(
+            reverted.stays.push(format!(
                 "That step also made changes in the worktree {top}."
             ));
         }

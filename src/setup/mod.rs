@@ -106,7 +106,9 @@ pub fn run(project: &Project, setup: &Setup, goal: Goal, dry_run: bool) -> Resul
     if setup.home.is_none() {
         match setup.edit_of_ignored(top, goal) {
             Ok(edit) => edits.extend(edit.map(|edit| (ignore::FILE.to_owned(), edit))),
-            Err(why) => (project.warnings).add(format!("cannot edit {}: {why:#}", ignore::FILE)),
+            Err(why) => project
+                .warnings
+                .add(format!("cannot edit {}: {why:#}", ignore::FILE)),
         }
     }
     if !dry_run {

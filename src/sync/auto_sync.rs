@@ -71,7 +71,9 @@ pub fn turn_on(project: &Project, remote: String) -> Result<()> {
         return Err(Error::invalid(why).hint("name the remote as `git remote` does"));
     }
     let setting = Setting { remote };
-    (project.store).write_private(SETTING, |file| atomic::replace(file, &setting))
+    project
+        .store
+        .write_private(SETTING, |file| atomic::replace(file, &setting))
 }
 
 /// Returns once no push is left.

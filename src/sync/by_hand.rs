@@ -12,8 +12,8 @@ use crate::session::failure;
 use crate::support::error::{Error, Result};
 use crate::work::Occasion;
 
-/// The files in `allowed` pass the screen. If some
-/// checkout cannot be captured, all else is still exchanged, and the error comes with the result.
+/// The files in `allowed` pass the screen. If some checkout cannot be captured, all else is still exchanged, and the
+/// error comes with the result.
 pub fn by_hand(
     project: &Project,
     remote: &GitRemote,

@@ -324,7 +324,8 @@ impl GitRemote {
     /// Keeps the remote's commit of records in a ref, so that the next fetch gets only what is new.
     pub fn track(&self, commit: &str) -> anyhow::Result<()> {
         if !self.is_tracking(commit)? {
-            (self.checkout).set_ref(&self.tracking_ref(), &CommitId::parse(commit)?)?;
+            self.checkout
+                .set_ref(&self.tracking_ref(), &CommitId::parse(commit)?)?;
         }
         Ok(())
     }

@@ -41,7 +41,9 @@ pub fn turn(project: &Project, remote: &GitRemote, is_on: bool) -> Result<()> {
         return Err(Error::refused(why).advise(remote::name_one()));
     }
     remotes.extend(is_on.then_some((name, url)));
-    (project.store).write_private(SETTING, |file| atomic::replace(file, &remotes))
+    project
+        .store
+        .write_private(SETTING, |file| atomic::replace(file, &remotes))
 }
 
 /// As [`exchange::sync`], with the states if they are to go to that remote.

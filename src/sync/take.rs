@@ -151,7 +151,10 @@ fn choose<'a>(
     let checkout = &capturing::checkout(project)?;
     let is_named = |state: &&Capture| {
         typed.is_none_or(|typed| state.branch().is_some_and(|it| **it == *typed))
-            && (options.capture.as_ref()).is_none_or(|id| state.commit.starts_with(id))
+            && options
+                .capture
+                .as_ref()
+                .is_none_or(|id| state.commit.starts_with(id))
     };
     let mut named = Vec::from_iter(states.iter().filter(is_named));
     let has_tracker = project.source() != Source::DefaultPort || states.is_empty();

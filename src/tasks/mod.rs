@@ -218,7 +218,8 @@ pub mod samples {
     }
 
     pub fn linked(mut task: Task, retry_of: Option<String>, first: Option<String>) -> Task {
-        (task.extras).edit(|it| (it.retry_of, it.original_task_id) = (retry_of, first));
+        task.extras
+            .edit(|it| (it.retry_of, it.original_task_id) = (retry_of, first));
         task
     }
 

@@ -94,7 +94,9 @@ impl Door<'_> {
                 let new = change.new.as_ref();
                 let Some(new) = new.filter(|new| new_objects.contains(&new.id)) else {
                     let why = screen.in_name(&path, &change);
-                    (screened.findings).extend(why.map(|why| finding(Some(&path), &why)));
+                    screened
+                        .findings
+                        .extend(why.map(|why| finding(Some(&path), &why)));
                     continue;
                 };
                 let verdict = screen.stored(&path, &change)?;

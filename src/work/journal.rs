@@ -128,7 +128,10 @@ impl Journal {
                 replaced::finish(checkout, &new, &old, earlier)
                     .with_context(|| format!("cannot write {path}"))?;
             }
-            let new = (change.new.as_ref()).map(|_| Stamp::at(path, &staging.join(NEW)));
+            let new = change
+                .new
+                .as_ref()
+                .map(|_| Stamp::at(path, &staging.join(NEW)));
             ensure!(new != Some(None), "git did not write {path}");
             files.push(JournalFile {
                 path: path.clone(),

@@ -127,7 +127,7 @@ impl<'a> Unpublished<'a> {
             }),
             ..Facts::default()
         };
-        leaving.copy = (self.door).commit(work, parent.as_ref(), facts, &changes)?;
+        leaving.copy = self.door.commit(work, parent.as_ref(), facts, &changes)?;
         self.door.keep_copies()?;
         leaving.files = changes.into_keys().collect();
         let commit = leaving.copy.commit.clone();

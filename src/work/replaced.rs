@@ -7,10 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::on_disk::OnDisk;
 use crate::git::path::LINK;
-use crate::git::{Checkout, Differences, TreeEntry, TreePath};
-
-/// The content of such a file is in the store of Git LFS.
-const LFS_POINTER: &[u8] = b"version https://git-lfs.";
+use crate::git::{Checkout, Differences, LFS_POINTER, TreeEntry, TreePath};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Replaced {

@@ -4,11 +4,10 @@
 
 use super::privacy::Privacy;
 use crate::git::path::{LINK, SUBMODULE};
-use crate::git::{Checkout, Difference, TreeEntry, TreePath};
+use crate::git::{Checkout, Difference, LFS_POINTER, TreeEntry, TreePath};
 use crate::secrets::{Secrets, is_file_of_secrets};
 
 const NAMED_LIKE_A_SECRET: &str = "it is named like a file of secrets";
-const LFS_POINTER: &[u8] = b"version https://git-lfs.";
 
 pub struct Screen<'a> {
     pub checkout: &'a Checkout,

@@ -203,7 +203,10 @@ fn left_at_the_givers(capture: &Capture) -> Vec<String> {
     let agent = &capture.agent;
     let caveats = capture.facts.work.clone().unwrap_or_default().caveats;
     let mut lines = Vec::new();
-    let unnamed = (capture.facts.left_out_count).saturating_sub(capture.facts.left_out.len());
+    let unnamed = capture
+        .facts
+        .left_out_count
+        .saturating_sub(capture.facts.left_out.len());
     if unnamed > 0 {
         let files = count(unnamed, "changed file");
         lines.push(format!(

@@ -37,7 +37,7 @@ pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<C
     });
     let state = overview.state;
     let troubled: HashSet<usize> = HashSet::from_iter(night::in_trouble(state, overview));
-    let to_review = (jobs.iter().enumerate()).filter_map(|(at, job)| {
+    let to_review = jobs.iter().enumerate().filter_map(|(at, job)| {
         Some((
             job,
             Look::QUESTION,

@@ -222,7 +222,9 @@ fn drop_jobs(project: &Project, state: &mut PartialState, titles: &[String]) {
         return;
     }
     let names = some_of(titles, 10);
-    (project.warnings).add(format!("the plan no longer has these steps: {names}"));
+    project
+        .warnings
+        .add(format!("the plan no longer has these steps: {names}"));
     earlier::retain_jobs(state, |job| {
         let is_dropped = |task: &Task| titles.iter().any(|it| it == split_title(&task.title).0);
         (job.phase == Phase::Done && !earlier::is_open(job.task)) || !job.attempts().any(is_dropped)

@@ -128,7 +128,11 @@ impl Supervisor<'_> {
         let starting = self.without_a_run(RunState::Running, None)?;
         self.folder.keep(project, starting)?;
 
-        let plan = (self.request.plan.as_ref()).map(|path| project.workspace.resolve(path));
+        let plan = self
+            .request
+            .plan
+            .as_ref()
+            .map(|path| project.workspace.resolve(path));
         let file = plan.as_deref().map(|path| PlanFile::read(project, path));
         let file = file.transpose()?;
         if self.request.goal.is_none() {

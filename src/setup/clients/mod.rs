@@ -99,7 +99,9 @@ impl Hooks {
     /// The hook before each of the `writers`. Set-ups that have it only for the `shells` are ours too.
     fn before_tools(&self, name: &'static str, shells: &str, writers: &str) -> JsonEntry {
         let mut entry = self.on_tools(name, "shell", writers);
-        (entry.other_forms).extend(self.on_tools(name, "shell", shells).other_forms);
+        entry
+            .other_forms
+            .extend(self.on_tools(name, "shell", shells).other_forms);
         entry
     }
 

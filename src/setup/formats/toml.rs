@@ -12,7 +12,10 @@ pub fn add(original: Option<&str>, table: &str) -> anyhow::Result<String> {
         return Ok(text.to_owned());
     }
     let added = text::append(original, table);
-    server_in(&added).ok().flatten().context("its `mcp_servers` is an inline table; write each server as a table of its own, such as `[mcp_servers.NAME]`, and try again")?;
+    server_in(&added).ok().flatten().context(
+        "its `mcp_servers` is an inline table; \
+         write each server as a table of its own, such as `[mcp_servers.NAME]`, and try again",
+    )?;
     Ok(added)
 }
 

@@ -109,7 +109,10 @@ impl GitExchange<'_> {
                 };
                 there.retain(|name, _| known.covers(name) && !needed.contains(*name));
             }
-            (packer.parcel.removed).extend(there.into_keys().map(str::to_owned));
+            packer
+                .parcel
+                .removed
+                .extend(there.into_keys().map(str::to_owned));
         }
         if let Some(states) = self.options.states {
             let mut needed = Some(BTreeSet::new());
@@ -133,9 +136,14 @@ impl GitExchange<'_> {
             match records::read(self.project, path, &packer.files) {
                 Ok((kind, text)) => {
                     parcel.kinds.push(kind);
-                    (parcel.records).push((format!("{}{path}", self.prefix), text));
+                    parcel
+                        .records
+                        .push((format!("{}{path}", self.prefix), text));
                 }
-                Err(why) => (self.project.warnings).add(format!("{path} was not sent: {why}")),
+                Err(why) => self
+                    .project
+                    .warnings
+                    .add(format!("{path} was not sent: {why}")),
             }
         }
         Ok(parcel)

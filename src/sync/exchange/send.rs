@@ -21,7 +21,9 @@ impl GitExchange<'_> {
         };
         let commit = (!parcel.records.is_empty()).then(commit).transpose()?;
         let captures = Vec::from_iter(parcel.captures.iter().map(|it| &it.reference));
-        let pushed = (self.remote).push(commit.as_deref(), &captures, &parcel.removed);
+        let pushed = self
+            .remote
+            .push(commit.as_deref(), &captures, &parcel.removed);
         if pushed.is_ok() {
             self.track(commit.as_deref());
         }
@@ -57,9 +59,10 @@ impl GitExchange<'_> {
         let failure = self.push_records(&mut records, parcel, sent)?.or(failure);
         match self.remote.push(None, &[], &removed) {
             Ok(()) => synced.removed.extend(removed),
-            Err(PushFailure { why, .. }) => {
-                (self.project.warnings).add(format!("old captures stay on the remote: {why}"))
-            }
+            Err(PushFailure { why, .. }) => self
+                .project
+                .warnings
+                .add(format!("old captures stay on the remote: {why}")),
         }
         Ok((failure, records))
     }

@@ -119,7 +119,9 @@ impl RunFiles {
             if let Some((id, decision)) = decision.and_then(|it| it.split_once(" decision=")) {
                 let url = decision.strip_prefix("pr_created pr_url=");
                 if url.is_some() || decision.starts_with("no_pr") {
-                    (decisions.pull_requests).insert(id.to_owned(), url.map(str::to_owned));
+                    decisions
+                        .pull_requests
+                        .insert(id.to_owned(), url.map(str::to_owned));
                 }
             }
         }

@@ -118,7 +118,8 @@ impl<'a> CommitChanges<'a> {
 
     /// Each path that differs from the first parent, with the id of its content.
     pub fn files(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        (self.changes()).filter_map(|(change, path)| Some((path, change.split(' ').nth(3)?)))
+        self.changes()
+            .filter_map(|(change, path)| Some((path, change.split(' ').nth(3)?)))
     }
 
     /// Each path that it points at a commit of another repository, with that commit. Git has none of the files there.

@@ -66,7 +66,9 @@ pub fn add_to(
     };
     let done = tasks.iter().filter(|task| task.phase() == Phase::Done);
     let done = done.filter_map(|task| Some((task, spawn_of(task)?.1)));
-    let strays = (branch.as_ref()).map(|it| strays::by_task(&it.strays, &log, done));
+    let strays = branch
+        .as_ref()
+        .map(|it| strays::by_task(&it.strays, &log, done));
     let evidence = Evidence {
         files,
         log: &log,

@@ -43,7 +43,9 @@ pub fn find(
     unreached: Vec<Unreached>,
 ) -> anyhow::Result<Vec<Stray>> {
     let others = other_branches.iter().map(|it| (branch.left(it), None));
-    let unreached = (unreached.into_iter()).map(|it| (branch.left(&it.left), Some(it)));
+    let unreached = unreached
+        .into_iter()
+        .map(|it| (branch.left(&it.left), Some(it)));
     let mut places = Vec::from_iter(others.chain(unreached));
     // What names its agent comes before what is only put down to one.
     places.sort_by_key(|(_, it)| it.as_ref().is_none_or(|it| it.agent.is_none()));
