@@ -8,9 +8,9 @@ use super::keep::{NewCapture, caveats, caveats_digest, has_changed, keep};
 use super::memory::Memory;
 use super::recorder::Recorder;
 use super::start::track_of;
-use super::track::{HeldHere, Progress, Track};
+use super::track::{Away, HeldHere, Progress, Track};
 use super::{placement, worktrees};
-use crate::git::{Branch, Checkout, CommitId, Position};
+use crate::git::{Branch, Checkout, CommitId, Position, TreePath};
 use crate::support::error::Warnings;
 
 /// Where an agent is in its turn, as far as the caller knows.
@@ -89,7 +89,10 @@ pub(super) fn place(
     for (task, mut track) in tracks {
         let has_moved = mover == Some(&task.task_id);
         placed.push(match &files.unfinished {
-            _ if track.branch != files.position.branch => Placed::Elsewhere(track.branch.clone()),
+            _ if track.branch != files.position.branch => {
+                capture_branch_that_was_left(recorder, task, &mut track, files)?;
+                Placed::Elsewhere(track.branch.clone())
+            }
             Some(unfinished) => {
                 if let Unfinished::Operation(name) = unfinished {
                     capture_state_before(recorder, task, &mut track, at_rest, name)?;
@@ -150,21 +153,57 @@ pub fn capture_tip(
     if head.is_none() || checkout.branch()? == track.branch {
         return Ok(None);
     }
-    if head != track.last.head {
-        track.progress = Progress::Changed;
-    }
-    let files = Files {
-        position: Position {
-            branch: Some(branch),
-            head,
-        },
-        ..Files::default()
-    };
-    let new = NewCapture::automatic(caveats(recorder, &track));
-    let capture = keep(recorder, task, &mut track, &files, new)?;
+    let capture = keep_tip(recorder, task, &mut track, head, Vec::new())?;
     recorder.memory.put(track);
     recorder.save()?;
     Ok(Some(capture))
+}
+
+/// One command can commit on the task's branch and leave it. The tip is then all that there is of the task, unless an
+/// edit could be somewhere else: in the `files` here, in a stash, or in a worktree on that branch.
+fn capture_branch_that_was_left(
+    recorder: &mut Recorder<'_>,
+    task: &HeldHere,
+    track: &mut Track,
+    files: &Files,
+) -> anyhow::Result<()> {
+    let checkout = recorder.checkout;
+    let is_clean =
+        files.changes.is_empty() && files.set_apart.is_empty() && files.left_out.is_empty();
+    if let Some(branch) = &track.branch
+        && is_clean
+        && files.unfinished.is_none()
+        && placement::has_uncaptured_commits(checkout, track)?
+        && caveats(recorder, track).stashes.is_empty()
+        && checkout.worktree_with(branch)?.is_none()
+    {
+        let head = checkout.tip_of(branch)?;
+        // The facts of the other branch were read against the last capture, but the agent is still to be told only once.
+        let away = track.away.take().map(|it| Away { facts: None, ..it });
+        keep_tip(recorder, task, track, head, files.ignored.clone())?;
+        track.away = away;
+    }
+    Ok(())
+}
+
+fn keep_tip(
+    recorder: &mut Recorder<'_>,
+    task: &HeldHere,
+    track: &mut Track,
+    head: Option<CommitId>,
+    ignored: Vec<TreePath>,
+) -> anyhow::Result<Capture> {
+    if head != track.last.head {
+        track.progress = Progress::Changed;
+    }
+    let branch = track.branch.clone();
+    let files = Files {
+        position: Position { branch, head },
+        ignored,
+        ..Files::default()
+    };
+    let new = NewCapture::automatic(caveats(recorder, track));
+    keep(recorder, task, track, &files, new)
 }
 
 /// The branch that the task is on in this checkout, if it has been taken here. A detached HEAD has none.

@@ -280,7 +280,10 @@ fn a_release_that_would_leave_commits_behind_is_refused() {
     for start in ["echo Draft > new; save", "stop"] {
         let team = Team::new();
         team.ok("a", &format!("git switch -qc feat; {start}"));
-        team.ok("a", "echo Final > new; commit; git switch -q main");
+        team.ok(
+            "a",
+            "echo Final > new; commit; touch two; git switch -q main",
+        );
         team.run("a", "give").fails(5, "latest commits on feat");
         team.ok("a", "git switch -q feat; give");
         team.ok("b", "take");
@@ -371,4 +374,24 @@ fn work_whose_branch_is_in_another_worktree_does_not_join_another_tasks_unasked(
         "b",
         "test -e new; test $(git branch --show-current) != second",
     );
+}
+
+#[test]
+fn a_branch_that_was_left_after_a_commit_is_captured_if_no_edit_can_be_elsewhere() {
+    let leave = "touch two; commit; git switch -q main";
+    let team = on_feat();
+    team.ok("a", &format!("touch draft; stop; rm draft; step '{leave}'"));
+    team.ok("a", "sdd undo; test -f new; test ! -f two; sdd redo");
+    assert_eq!(handed_over(&team), "feat: new two");
+    assert_eq!(team.status("b"), "");
+
+    for story in [
+        "touch two; commit; touch three; git switch -q main",
+        "touch two; commit; touch three; git stash -qu; git switch -q main",
+        "touch two; commit; git switch -q main; git worktree add -q ../w feat",
+    ] {
+        on_feat()
+            .run("a", &format!("{story}; give"))
+            .fails(5, "no capture has its latest commits on feat");
+    }
 }

@@ -329,7 +329,7 @@ fn an_ignored_file_that_is_written_to_as_an_agent_moves_it_is_not_one_that_it_wr
 #[test]
 fn a_commit_that_was_dropped_since_its_capture_is_not_sent() {
     for drop in [
-        "git rm -q private; git commit -q --amend --allow-empty -m Clean; git switch -q main",
+        "git rm -q private; git commit -q --amend --allow-empty -m Clean; git switch -q main; touch edit",
         "git switch -q main; git branch -qD feature",
     ] {
         let team = Team::new();
@@ -345,6 +345,20 @@ fn a_commit_that_was_dropped_since_its_capture_is_not_sent() {
         );
         assert!(!remote_has(&team, "Confidential"));
     }
+}
+
+#[test]
+fn a_branch_that_was_amended_and_left_is_sent_as_it_is_now() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "git switch -qc feature; echo Confidential > private; commit; save",
+    );
+    team.ok(
+        "a",
+        "echo Amended > private; git commit -qa --amend -m Clean; git switch -q main; sdd sync",
+    );
+    assert!(remote_has(&team, "Amended") && !remote_has(&team, "Confidential"));
 }
 
 #[test]

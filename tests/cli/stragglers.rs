@@ -102,7 +102,7 @@ fn a_sync_captures_every_worktree_and_names_a_branch_that_is_ahead() {
     as_person(
         &team,
         "a",
-        "echo Two > new; commit; git switch -q main; sdd sync",
+        "echo Two > new; commit; touch three; git switch -q main; sdd sync",
     )
     .warns("the latest commits on feature are not in the work");
     as_person(&team, "a", "git switch -q feature; sdd sync").never_says("latest commits");
