@@ -98,6 +98,9 @@ pub struct WorkFacts {
     pub task_id: String,
     pub track: String,
     pub goes_on_from: VersionVector,
+    /// The captures of other jobs that it goes on from, since they came to its branch before it.
+    #[serde(skip_serializing_if = "VersionVector::is_empty")]
+    pub follows: VersionVector,
     pub progress: Progress,
     pub caveats: Caveats,
     /// The capture of a note that had the same HEAD and files.
@@ -238,6 +241,11 @@ impl Capture {
     /// What it has that is not committed.
     pub fn edits(&self, checkout: &Checkout) -> anyhow::Result<Differences> {
         checkout.differences(&checkout.tree_of(self.head())?, &self.tree)
+    }
+
+    pub fn follows(&self) -> VersionVector {
+        let work = self.facts.work.as_ref();
+        work.map(|it| it.follows.clone()).unwrap_or_default()
     }
 
     pub fn progress(&self) -> Progress {

@@ -2,9 +2,10 @@
 
 use super::capture::{Capture, Cause, Caveats, WorkFacts};
 use super::files::Files;
-use super::kept;
 use super::recorder::{Recorder, WorkRef};
 use super::track::{HeldHere, LastState, Track};
+use super::vector::VersionVector;
+use super::{kept, log};
 use crate::git::Stash;
 use crate::support::record::short_digest;
 
@@ -44,6 +45,7 @@ pub fn keep(
         task_id: track.task_id.clone(),
         track: track.id.clone(),
         goes_on_from: track.had.clone(),
+        follows: follows(recorder, track),
         progress: track.progress,
         caveats: new.caveats,
         as_noted: track.last.as_noted.clone(),
@@ -65,6 +67,21 @@ pub fn keep(
     track.is_owed = false;
     track.away = None;
     Ok(capture)
+}
+
+/// Jobs on one branch share their files, so the track goes on from each other job that was handed over onto its branch.
+fn follows(recorder: &Recorder<'_>, track: &Track) -> VersionVector {
+    let mut follows = track.follows.clone();
+    for other in &recorder.memory.tracks {
+        let was_given = other.had.latest.keys().any(|id| *id != other.id);
+        if was_given && other.id != track.id && other.branch == track.branch {
+            follows.absorb(&other.had);
+        }
+    }
+    follows
+        .latest
+        .retain(|_, mark| !log::has_expired(mark.order));
+    follows
 }
 
 /// Makes `files` the state that later ones are compared with.

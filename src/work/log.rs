@@ -62,6 +62,11 @@ pub fn oldest_kept() -> i64 {
     Utc::now().timestamp() - MOST_DAYS * DAY
 }
 
+/// Whether a capture with this order is past the age at which captures go.
+pub fn has_expired(order: u64) -> bool {
+    order / 1000 < oldest_kept().unsigned_abs()
+}
+
 /// Drops the captures that were made before `oldest_kept`, or are beyond a limit. Returns the automatic ones among them.
 pub fn expire_older_than(
     checkout: &Checkout,

@@ -42,11 +42,6 @@ pub fn is_state(name: &str) -> bool {
     id.is_some_and(|id| id.starts_with(STATE_JOB))
 }
 
-/// Whether a capture with this order is past the age at which others go.
-pub fn has_expired(order: u64) -> bool {
-    order / 1000 < log::oldest_kept().unsigned_abs()
-}
-
 /// Makes the checkout's last capture its state, and returns the ref of that. It reads no file, and there is no state
 /// if it replaces no other and has nothing that a clone of the remote would lack. `may_be_old` says that somebody is still at work here.
 pub fn keep(
@@ -56,7 +51,7 @@ pub fn keep(
 ) -> anyhow::Result<Option<Ref>> {
     let checkout = recorder.checkout;
     let last = recorder.last_capture()?;
-    let Some(last) = last.filter(|it| may_be_old || !has_expired(it.facts.order)) else {
+    let Some(last) = last.filter(|it| may_be_old || !log::has_expired(it.facts.order)) else {
         return Ok(None);
     };
     let agent = match last.task_id() {
@@ -135,7 +130,8 @@ pub fn keep(
     Ok(Some(state))
 }
 
-/// A state goes on from the checkout's last one on another branch, if it contains the HEAD of that.
+/// A state goes on from the checkout's last one on another branch, if it contains the HEAD of that, or is that branch
+/// under a new name.
 fn go_on_from_last_branch(
     recorder: &Recorder<'_>,
     track: &mut Track,
@@ -143,11 +139,18 @@ fn go_on_from_last_branch(
 ) -> anyhow::Result<()> {
     let checkout = recorder.checkout;
     let last = tracks(recorder).max_by_key(|it| it.last.order);
-    if let Some(last) = last.filter(|it| it.id != track.id)
-        && let Some((from, to)) = last.last.head.as_ref().zip(files.head())
-        && checkout.has_commit(from)?
-        && checkout.is_ancestor(from, to)?
-    {
+    let Some(last) = last.filter(|it| it.id != track.id) else {
+        return Ok(());
+    };
+    let contains_head = match last.last.head.as_ref().zip(files.head()) {
+        Some((from, to)) => checkout.has_commit(from)? && checkout.is_ancestor(from, to)?,
+        None => false,
+    };
+    let is_renamed = match last.branch.as_ref().zip(track.branch.as_ref()) {
+        Some((old, new)) => checkout.tip_of(old)?.is_none() && checkout.was_renamed(old, new)?,
+        None => false,
+    };
+    if contains_head || is_renamed {
         track.had.absorb(&last.had);
     }
     Ok(())

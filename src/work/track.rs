@@ -38,6 +38,8 @@ pub struct Track {
     pub earlier_branches: Vec<EarlierBranch>,
     /// The captures of the job that this checkout has made or been given.
     pub had: VersionVector,
+    /// See [`WorkFacts::follows`](super::capture::WorkFacts::follows). It has those that came with the work.
+    pub follows: VersionVector,
     pub progress: Progress,
     /// The order of its first state.
     pub began: u64,

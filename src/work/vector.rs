@@ -46,6 +46,10 @@ impl CaptureMark {
 }
 
 impl VersionVector {
+    pub fn is_empty(&self) -> bool {
+        self.latest.is_empty()
+    }
+
     pub fn includes(&self, other: &Self) -> bool {
         other.latest.iter().all(|(track, theirs)| {
             let ours = self.latest.get(track);

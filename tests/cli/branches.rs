@@ -395,3 +395,12 @@ fn a_branch_that_was_left_after_a_commit_is_captured_if_no_edit_can_be_elsewhere
             .fails(5, "no capture has its latest commits on feat");
     }
 }
+
+#[test]
+fn commits_on_the_tasks_own_branch_are_not_called_edits() {
+    let team = on_feat();
+    team.ok("a", "touch draft; save; rm draft; touch two; commit");
+    let work = &team.json("a", "git switch -q main; sdd resume $T")["work"];
+    assert_eq!(work["own_edits"], serde_json::json!([]));
+    assert_eq!(team.status("a"), "");
+}

@@ -27,6 +27,7 @@ mod costs;
 mod disk_faults;
 mod files;
 mod finishing;
+mod follow_ups;
 mod forks;
 #[cfg(unix)]
 mod hand_overs;

@@ -120,7 +120,7 @@ pub fn arrived(
     work.state = WorkState::Restored;
     work.files = written.files;
     work.removed = written.removed;
-    work.own_edits = arrival.own_changes;
+    work.own_edits = arrival.own_edits;
     if found.place == WorkSource::Capture && !is_own {
         warn_of_commands(delivery, checkout, capture, work);
     }

@@ -27,6 +27,7 @@ use crate::tasks::tracker::Tracker;
 use crate::tasks::{Phase, Task};
 use crate::work::Occasion;
 use crate::work::kept::RefName;
+use crate::work::log;
 use crate::work::{LeftOut, state};
 use known::KnownCaptures;
 use projects::RemoteRecords;
@@ -270,7 +271,7 @@ impl GitExchange<'_> {
         let users_keys = LazyCell::new(|| state::users_keys(self.checkout));
         let is_users = |name: &str| {
             RefName(name).key().starts_with(&*users_keys)
-                && !state::has_expired(RefName(name).order())
+                && !log::has_expired(RefName(name).order())
         };
         wanted.retain(|name| !known.covers(name) && (!state::is_state(name) || is_users(name)));
         if wanted.is_empty() {

@@ -5,7 +5,8 @@ use crate::support::error::Result;
 use crate::sync::remote::RemoteRefs;
 use crate::work::Capture;
 use crate::work::kept::{COPIES, RefName};
-use crate::work::state::{has_expired, is_state};
+use crate::work::log::has_expired;
+use crate::work::state::is_state;
 
 impl GitExchange<'_> {
     /// Removes the states here that have expired, and those from elsewhere that the remote no longer has.

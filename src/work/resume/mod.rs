@@ -14,6 +14,7 @@ use super::recorder::Recorder;
 use super::refusal::Refusal;
 use super::task::{self, Turn};
 use super::track::{HeldHere, Progress, Track, is_state_job};
+use super::vector::VersionVector;
 use super::write::{self, Present, Written};
 use super::{compare, placement, start, state};
 use crate::git::path::names;
@@ -43,6 +44,8 @@ pub struct Arrival {
     pub manner: Manner,
     /// For the checkout's own work, the files that differ from its last capture. Otherwise, the edits that it lacks.
     pub own_changes: Vec<String>,
+    /// Those of them that are uncommitted edits.
+    pub own_edits: Vec<String>,
     /// The files in which the latest note had an edit that is gone.
     pub gone: Vec<String>,
     /// How many commits the branch here has, or had, that the work lacks.
@@ -89,6 +92,8 @@ pub fn resume(
         Manner::Own => names(checkout.differences(&work.tree, &plan.tree)?.keys()),
         _ => names(&plan.own_edits),
     };
+    let mut own_edits = names(&plan.own_edits);
+    own_edits.retain(|path| own_changes.contains(path));
     let gone = match resuming
         .noted
         .filter(|noted| manner == Manner::Own || noted.tree != work.tree)
@@ -144,6 +149,7 @@ pub fn resume(
         head_move,
         manner,
         own_changes,
+        own_edits,
         gone,
         further_commits: plan.further_commits,
     })
@@ -283,7 +289,31 @@ fn handed_over(
         marks.splice(..0, track.had.last());
     }
     let find = |commit: &str| Capture::find(checkout, commit).transpose();
-    marks.iter().find_map(|mark| find(&mark.commit)).transpose()
+    match marks.iter().find_map(|mark| find(&mark.commit)) {
+        Some(found) => found.map(Some),
+        None => handed_over_for_another_job(recorder, resuming),
+    }
+}
+
+/// The work may go on from another job on the same branch, which this checkout has handed over and not had since.
+fn handed_over_for_another_job(
+    recorder: &Recorder<'_>,
+    resuming: &Resuming<'_>,
+) -> anyhow::Result<Option<Capture>> {
+    let Resuming {
+        work, other_tasks, ..
+    } = resuming;
+    let follows = work.follows();
+    let mut had = VersionVector::default();
+    for track in &recorder.memory.tracks {
+        let is_held = other_tasks.iter().any(|it| it.task_id == track.task_id);
+        if !is_held && follows.includes(&track.had) {
+            had.absorb(&track.had);
+        }
+    }
+    let last = had.shared_with(&follows).into_iter().next();
+    let last = Capture::read_all(recorder.checkout, last.map(|mark| &mark.commit))?.pop();
+    Ok(last.filter(|it| it.branch() == work.branch()))
 }
 
 /// Absent is not deleted: a file that the work lacks only because it was left out there stays. Returns such files.
@@ -367,6 +397,7 @@ fn take_in(
 
     if !track.had.includes(&work.vector()) || resuming.is_named {
         track.had.absorb(&work.vector());
+        track.follows = work.follows();
         track.had.hand_overs = track.had.hand_overs.max(resuming.hand_overs) + 1;
         track.earlier_branches.clear();
         track.progress = match work.progress() {
