@@ -215,3 +215,16 @@ fn showing_everything_takes_memory_in_proportion_to_the_file() {
         .ok()
         .says("╯");
 }
+
+#[test]
+fn a_snapshot_that_is_too_large_to_hold_twice_is_read_whole() {
+    let project = Sandbox::new();
+    let title = serde_json::json!({"title": "word ".repeat(2_000)});
+    let wide = |number| with(task(&format!("t{number}"), "done"), title.clone());
+    project.write_journal(&Vec::from_iter((0..1_800).map(wide)));
+    project.sdd("checkpoint --offline").ok();
+    let file = &project.snapshots()[0];
+    assert!(file.metadata().unwrap().len() > 16 << 20);
+    let saved: serde_json::Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    assert!(project.json("show")["tasks"] == saved["tasks"]);
+}

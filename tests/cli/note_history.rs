@@ -150,3 +150,19 @@ fn search_finds_an_old_decision_with_its_tasks_title() {
         .says("Task absent has no note")
         .never_says("has been saved yet");
 }
+
+#[test]
+fn a_search_says_how_many_results_it_leaves_out() {
+    let (project, task) = Sandbox::with_local_task("Refunds");
+    let decisions = String::from_iter((0..22).map(|it| format!(" --decision 'Redis {it}'")));
+    project.sdd(&format!("accept {task}")).ok();
+    project
+        .sdd(&format!("note save {task} --progress Half{decisions}"))
+        .ok();
+    project
+        .sdd("note search redis")
+        .ok()
+        .says("Left out: 2 older results");
+    let all = project.json("note search redis --all");
+    assert_eq!(all["matches"].as_array().unwrap().len(), 22);
+}

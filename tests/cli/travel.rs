@@ -362,3 +362,12 @@ fn a_state_that_was_taken_and_finished_is_not_brought_again() {
         assert_eq!(on(&project, clone, STATE).ok().stdout, before, "{clone}");
     }
 }
+
+#[test]
+fn sessions_are_not_turned_on_for_a_user_with_no_address() {
+    let project = killed_at_work();
+    project
+        .shell("unset GIT_COMMITTER_EMAIL; sdd sync origin --sessions on")
+        .fails(5, "user.email");
+    assert_eq!(refs_on_remote(&project), 0);
+}
