@@ -25,7 +25,8 @@ fn goes_along(arrival: Arrival) -> bool {
     let is_barred = branch.is_default || branch.is_somebody_elses || arrival.is_another_tasks;
     let has_all_work = branch.contains_last_head && !branch.lacks_commits && !arrival.has_stash;
     let is_branched_off = branch.is_renamed || (branch.is_new && has_all_work);
-    let has_nothing_yet = arrival.is_unbegun && !branch.has_uncaptured_commits;
+    let has_nothing_yet =
+        arrival.is_unbegun && !branch.has_uncaptured_commits && !arrival.has_stash;
     !is_barred && (is_branched_off || has_nothing_yet || arrival.is_back)
 }
 
@@ -221,6 +222,7 @@ mod tests {
             "new",
             "contains",
             "unbegun committed",
+            "unbegun stash",
             "new contains lacks",
             "new contains stash",
         ] {

@@ -393,3 +393,20 @@ fn a_note_has_no_hash_of_a_file_that_stays() {
     };
     assert_eq!([".env", "local", "new"].map(has_hash), [false, false, true]);
 }
+
+#[test]
+fn a_task_whose_only_edit_is_stashed_does_not_go_along_and_send_another_branch() {
+    for private in [
+        "git switch -q private",
+        "git switch -qc fresh; echo Confidential > p",
+    ] {
+        let team = Team::new();
+        team.ok("a", "git switch -qc private; echo Confidential > p; commit; git switch -qc feat main; sdd accept $T");
+        team.ok(
+            "a",
+            &format!("echo Draft >> lines; git stash -q; {private}; sdd sync"),
+        )
+        .warns("is on the branch feat");
+        assert!(!remote_has(&team, "Confidential"), "{private}");
+    }
+}
