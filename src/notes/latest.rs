@@ -60,7 +60,7 @@ pub fn capture_all(project: &Project, occasion: Occasion) -> LatestFiles {
     let mut latest = LatestFiles::default();
     let here = capture_here(project, occasion, &mut latest);
     let others = capture_others(project, occasion, &mut latest);
-    latest.failure = here.and(others).err();
+    latest.failure = here.and(others).err().or(latest.failure);
     latest
 }
 
@@ -122,7 +122,7 @@ fn capture(
     for (agent, held) in holders {
         let mut recorder =
             project.recorder_unless(occasion == Occasion::DryRun, &checkout, &agent)?;
-        has_edits_of_no_task &= capture_for(project, &mut recorder, &held)?;
+        has_edits_of_no_task &= capture_for(project, &mut recorder, &held, latest)?;
         latest.unkept.append(&mut recorder.unkept);
     }
     Ok(has_edits_of_no_task)
@@ -155,7 +155,12 @@ fn tasks_by_holder(
 }
 
 /// Returns whether there are edits that are the work of none of the `held` tasks.
-fn capture_for(project: &Project, recorder: &mut Recorder<'_>, held: &[HeldHere]) -> Result<bool> {
+fn capture_for(
+    project: &Project,
+    recorder: &mut Recorder<'_>,
+    held: &[HeldHere],
+    latest: &mut LatestFiles,
+) -> Result<bool> {
     let (checkout, warnings) = (recorder.checkout, &project.warnings);
     let files = recorder.files(None)?;
     let placed = task::capture(recorder, held, &files, Cause::Hook, Turn::Unknown)?;
@@ -178,9 +183,10 @@ fn capture_for(project: &Project, recorder: &mut Recorder<'_>, held: &[HeldHere]
             }
             Placed::Unfinished(unfinished) => warnings.add(capturing::is_unfinished(unfinished)),
             Placed::Elsewhere(Some(branch)) if task::has_uncaptured_commits(recorder, task_id)? => {
-                warnings.add(format!(
-                    "the latest commits on {branch} are not in the work of task {task_id}; switch to that branch, and sync there"
-                ));
+                let why =
+                    format!("the latest commits on {branch} are not in the work of task {task_id}");
+                latest.failure =
+                    Some(Error::other(why).hint("switch to that branch, and try again there"));
             }
             Placed::Elsewhere(_) => {}
         }

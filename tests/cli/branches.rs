@@ -75,16 +75,16 @@ fn a_task_with_work_goes_along_only_to_a_new_branch_on_it_and_back_to_one_that_h
 
 #[test]
 fn a_task_does_not_go_along_to_a_new_branch_that_leaves_its_work_behind() {
-    for (story, right) in [
-        ("commit; git switch -qc private main", "feat: new"),
-        ("git stash -qu; git switch -qc private main", "feat: new"),
+    for (story, code) in [
+        ("commit; git switch -qc private main", 1),
+        ("git stash -qu; git switch -qc private main", 0),
     ] {
         let team = Team::new();
         team.ok("a", "git switch -qc feat; echo Draft > new; save");
-        team.ok("a", &format!("{story}; touch mine; sdd sync"))
-            .warns("is on the branch feat");
+        team.run("a", &format!("{story}; touch mine; sdd sync"))
+            .fails(code, "is on the branch feat");
         let taken = team.ok("b", "unset SDD_AGENT; sdd resume $T --take >&2; echo $(git branch --show-current): $(ls | grep -vx -e lines -e old)");
-        assert_eq!(taken.stdout.trim(), right, "{story}");
+        assert_eq!(taken.stdout.trim(), "feat: new", "{story}");
     }
     let team = Team::new();
     team.ok("a", "git switch -qc feat; echo Draft > new; save");

@@ -16,7 +16,7 @@ fn begun() -> Team {
 }
 
 #[track_caller]
-fn as_person(team: &Team, checkout: &str, script: &str) -> crate::support::Run {
+pub fn as_person(team: &Team, checkout: &str, script: &str) -> crate::support::Run {
     person(team, checkout, script).ok()
 }
 
@@ -102,9 +102,9 @@ fn a_sync_captures_every_worktree_and_names_a_branch_that_is_ahead() {
     as_person(
         &team,
         "a",
-        "echo Two > new; commit; touch three; git switch -q main; sdd sync",
-    )
-    .warns("the latest commits on feature are not in the work");
+        "echo Two > new; commit; touch three; git switch -q main",
+    );
+    person(&team, "a", "sdd sync").fails(1, "the latest commits on feature are not in the work");
     as_person(&team, "a", "git switch -q feature; sdd sync").never_says("latest commits");
 
     as_person(
@@ -180,7 +180,7 @@ fn commits_that_no_capture_has_seen_keep_the_task_on_their_branch() {
         "git switch -qc other; sdd task add Other --accept",
     ] {
         let team = begun();
-        as_person(&team, "b", &format!("{start}; {leave}")).warns("are not in the work");
+        person(&team, "b", &format!("{start}; {leave}")).fails(1, "are not in the work");
         assert!(!remote_has(&team, "Diary"), "{start}");
         as_person(&team, "b", "rm diary; git switch -q -; sdd sync");
         assert!(remote_has(&team, "Late"), "{start}");
@@ -261,7 +261,7 @@ fn a_sync_fails_if_it_cannot_capture_a_held_task_and_sends_the_rest() {
 fn the_command_in_a_warning_works_from_where_the_user_is() {
     let team = begun();
     as_person(&team, "a", "commit; git switch -q main; echo Two > other");
-    let synced = as_person(&team, "b", "sdd -C ../a sync");
+    let synced = person(&team, "b", "sdd -C ../a sync").fails(1, "latest commits");
     let accept = synced.stderr.split('`').nth(1).unwrap();
     as_person(&team, "b", &format!("{accept}; sdd -C ../a sync"));
     assert!(remote_has(&team, "Two"));
