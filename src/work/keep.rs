@@ -76,6 +76,7 @@ fn follows(recorder: &Recorder<'_>, track: &Track) -> VersionVector {
         let was_given = other.had.latest.keys().any(|id| *id != other.id);
         if was_given && other.id != track.id && other.branch == track.branch {
             follows.absorb(&other.had);
+            follows.absorb(&other.follows);
         }
     }
     follows

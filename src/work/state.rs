@@ -130,8 +130,8 @@ pub fn keep(
     Ok(Some(state))
 }
 
-/// A state goes on from the checkout's last one on another branch, if it contains the HEAD of that, or is that branch
-/// under a new name.
+/// A state goes on from the checkout's last one on another branch, if it contains that branch as it is now, or is
+/// that branch under a new name.
 fn go_on_from_last_branch(
     recorder: &Recorder<'_>,
     track: &mut Track,
@@ -142,12 +142,15 @@ fn go_on_from_last_branch(
     let Some(last) = last.filter(|it| it.id != track.id) else {
         return Ok(());
     };
-    let contains_head = match last.last.head.as_ref().zip(files.head()) {
+    let tip = last.branch.as_ref().map(|it| checkout.tip_of(it));
+    let tip = tip.transpose()?.flatten();
+    let left_at = tip.as_ref().or(last.last.head.as_ref());
+    let contains_head = match left_at.zip(files.head()) {
         Some((from, to)) => checkout.has_commit(from)? && checkout.is_ancestor(from, to)?,
         None => false,
     };
     let is_renamed = match last.branch.as_ref().zip(track.branch.as_ref()) {
-        Some((old, new)) => checkout.tip_of(old)?.is_none() && checkout.was_renamed(old, new)?,
+        Some((old, new)) => tip.is_none() && checkout.was_renamed(old, new)?,
         None => false,
     };
     if contains_head || is_renamed {
