@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::open::{Need, Workflow};
 use super::{agent, caller, capturing};
-use crate::git::{Checkout, GitStatus, Ref, branch_in_words};
+use crate::git::{Branch, Checkout, GitStatus, Ref, branch_in_words};
 use crate::project::{Project, Source};
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
@@ -182,11 +182,14 @@ fn capture_for(
                 warnings.add(format!("task {task_id} has come along to {here}"));
             }
             Placed::Unfinished(unfinished) => warnings.add(capturing::is_unfinished(unfinished)),
-            Placed::Elsewhere(Some(branch)) if task::has_uncaptured_commits(recorder, task_id)? => {
+            Placed::Elsewhere(Some(branch))
+                if task::has_uncaptured_commits(recorder, task_id)?
+                    && !is_in_another_worktree(checkout, task_id, branch)? =>
+            {
                 let why =
                     format!("the latest commits on {branch} are not in the work of task {task_id}");
-                latest.failure =
-                    Some(Error::other(why).hint("switch to that branch, and try again there"));
+                let hint = "switch to that branch, or take the task in the worktree that has it, and try again there";
+                latest.failure = Some(Error::other(why).hint(hint));
             }
             Placed::Elsewhere(_) => {}
         }
@@ -195,6 +198,17 @@ fn capture_for(
         }
     }
     Ok(!is_work && !files.changes.is_empty())
+}
+
+/// Whether another worktree is on `branch` and has the task there. It is captured in its own turn.
+fn is_in_another_worktree(checkout: &Checkout, task_id: &str, branch: &Branch) -> Result<bool> {
+    for other in checkout.other_worktrees()? {
+        let its_branch = task::branch_here(&other, task_id).flatten();
+        if its_branch.as_ref() == Some(branch) && other.branch()? == its_branch {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether the checkout has a task to capture for. An agent that the orchestrator spawned may be in the middle of a step,

@@ -9,7 +9,7 @@ use super::memory::Memory;
 use super::recorder::Recorder;
 use super::start::track_of;
 use super::track::{Away, HeldHere, Progress, Track};
-use super::{placement, worktrees};
+use super::{kept, placement, worktrees};
 use crate::git::{Branch, Checkout, CommitId, Position, TreePath};
 use crate::support::error::Warnings;
 
@@ -173,7 +173,7 @@ fn capture_branch_that_was_left(
     if let Some(branch) = &track.branch
         && is_clean
         && files.unfinished.is_none()
-        && placement::has_uncaptured_commits(checkout, track)?
+        && is_ahead_of_captures(checkout, track)?
         && caveats(recorder, track).stashes.is_empty()
         && checkout.worktree_with(branch)?.is_none()
     {
@@ -220,9 +220,22 @@ pub fn was_captured(recorder: &Recorder<'_>, task_id: &str) -> bool {
 /// Whether the task's branch has commits that no capture has.
 pub fn has_uncaptured_commits(recorder: &Recorder<'_>, task_id: &str) -> anyhow::Result<bool> {
     match recorder.memory.track(task_id) {
-        Some(track) => placement::has_uncaptured_commits(recorder.checkout, track),
+        Some(track) => is_ahead_of_captures(recorder.checkout, track),
         None => Ok(false),
     }
+}
+
+/// Another worktree may have gone on with the task, and captured the branch there.
+fn is_ahead_of_captures(checkout: &Checkout, track: &Track) -> anyhow::Result<bool> {
+    let Some(branch) = &track.branch else {
+        return Ok(false);
+    };
+    if !placement::has_uncaptured_commits(checkout, track)? {
+        return Ok(false);
+    }
+    let tip = checkout.tip_of(branch)?;
+    let has_tip = |it: &Capture| it.head() == tip.as_ref() && !track.had.includes(&it.vector());
+    Ok(!kept::work_of(checkout, &track.task_id)?.iter().any(has_tip))
 }
 
 /// The branches of no task that were made since the task was taken, and have commits that HEAD lacks.

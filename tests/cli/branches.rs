@@ -404,3 +404,23 @@ fn commits_on_the_tasks_own_branch_are_not_called_edits() {
     assert_eq!(work["own_edits"], serde_json::json!([]));
     assert_eq!(team.status("a"), "");
 }
+
+#[test]
+fn a_branch_that_has_gone_on_in_a_worktree_is_captured_there_and_not_from_here() {
+    for ending in ["git worktree remove --force ../w; stop", "true"] {
+        let team = on_feat();
+        team.ok(
+            "a",
+            "git switch -q main; git worktree add -q ../w feat; cd ../w; save",
+        );
+        team.ok("a", "(cd ../w; touch two; commit; touch three); sdd sync");
+        team.ok("a", &format!("{ending}; sdd sync"));
+        let taken = team.json("b", "unset SDD_AGENT; sdd resume $T --take");
+        assert_eq!(
+            taken["work"]["other_work"],
+            serde_json::json!([]),
+            "{ending}"
+        );
+        assert_eq!(team.status("b"), "?? three", "{ending}");
+    }
+}
