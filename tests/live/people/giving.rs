@@ -70,7 +70,7 @@ impl World {
                 .push("told that the task is on another branch".to_owned());
             self.ok(&format!("sdd accept $T; {script}"));
         } else {
-            run.ok();
+            self.require_success(run);
         }
     }
 
@@ -144,15 +144,25 @@ impl World {
         let Some(captured) = self.captured.clone().filter(has_edits) else {
             return self.release();
         };
+        let before = self.state();
         self.set_edits_aside();
-        let has_new_commits = self.state().head != captured.head;
+        let left = self.state();
+        let has_new_commits = left.head != captured.head;
         self.ok(&format!("git switch -q aside-{}", self.name()));
         if has_new_commits {
-            self.run("sdd task release $T").fails(5, &captured.branch);
+            let release = self.run("sdd task release $T");
+            if release.code == Some(0) {
+                assert!(left.files == before.files, "the tip is not all of the work");
+                self.ok("sdd sync");
+                self.ok("git switch -q -");
+                return left;
+            }
+            release.fails(5, &captured.branch);
             self.ok("git switch -q -");
             return self.release();
         }
-        self.ok("give; git switch -q -");
+        self.ok("give");
+        self.ok("git switch -q -");
         captured
     }
 

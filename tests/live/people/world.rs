@@ -111,7 +111,22 @@ impl World {
 
     #[track_caller]
     pub fn ok(&mut self, script: &str) -> Run {
-        self.run(script).ok()
+        let run = self.run(script);
+        self.require_success(run)
+    }
+
+    /// People leave branches with commits that nothing has captured. A sync then sends the rest and fails, and they go on.
+    #[track_caller]
+    pub fn require_success(&mut self, run: Run) -> Run {
+        let failure = "error: the latest edits are not sent: the latest commits on ";
+        let Some((_, rest)) = run.stderr.split_once(failure) else {
+            return run.ok();
+        };
+        let branch = rest.split(' ').next().unwrap();
+        self.look(&format!("git rev-parse --verify refs/heads/{branch}"));
+        self.outcomes
+            .push("told that a sync left commits behind".to_owned());
+        run.fails(1, "switch to that branch")
     }
 
     /// The output of a `script` that changes nothing.
