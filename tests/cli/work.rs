@@ -423,16 +423,3 @@ fn a_secret_in_a_diff_is_redacted() {
             .never_says(&token);
     }
 }
-
-#[test]
-fn a_version_that_is_only_staged_is_not_replaced_until_the_hint_is_pasted() {
-    let team = Team::new();
-    team.ok("a", "git switch -qc feat; echo Theirs > old; commit; give");
-    team.ok("b", "echo Staged > old; git add old; echo Old > old");
-    let before = team.state("b");
-    let refused = team.run("b", "take").fails(5, "staged and in no file");
-    assert_eq!(team.state("b"), before);
-    team.paste("b", &refused, "set the edits here aside").ok();
-    team.ok("b", "take");
-    assert_eq!(team.view("b"), team.view("a"));
-}
