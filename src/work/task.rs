@@ -70,7 +70,7 @@ pub(super) fn place(
     let mut tracks = Vec::new();
     for task in held {
         let mut track = track_of(recorder, task, files)?;
-        if recorder.memory.track(&task.task_id).is_none() && track.had.latest.is_empty() {
+        if recorder.memory.track(&task.task_id).is_none() && track.had.is_empty() {
             worktrees::start_where_taken(recorder, &mut track, files)?;
         }
         tracks.push((task, track));
@@ -214,7 +214,7 @@ pub fn branch_here(checkout: &Checkout, task_id: &str) -> Option<Option<Branch>>
 
 pub fn was_captured(recorder: &Recorder<'_>, task_id: &str) -> bool {
     let track = recorder.memory.track(task_id);
-    track.is_some_and(|track| !track.had.latest.is_empty())
+    track.is_some_and(|track| !track.had.is_empty())
 }
 
 /// Whether the task's branch has commits that no capture has.
