@@ -220,6 +220,22 @@ fn a_night_whose_last_archive_and_push_failed_is_gone_on_from_its_archive_before
 }
 
 #[test]
+fn a_merge_that_proved_nothing_in_its_night_settles_nothing_later() {
+    let project = run_of(NO_PROCESS, &[task("a", "done")]);
+    let embed =
+        "git switch -q agent/qa-a; git init -q app; git -C app commit -q --allow-empty -m App
+        git add app 2> /dev/null; git commit -qm App; rm -rf app; git switch -q main";
+    project.shell(embed).ok();
+    merge(&project, "a");
+    project.json("checkpoint --offline --details --output ../first/");
+    project
+        .sdd("run --continue ../first --output ../second")
+        .fails(1, "the run did not start");
+    let plan = project.json("plan ../second");
+    assert_eq!(column(&plan["jobs"], "task_id"), ["a"]);
+}
+
+#[test]
 fn a_check_that_has_lost_its_secret_is_never_run() {
     let check = format!("! grep -q {} conf.ini", github_token());
     let signals = json!({"completion_signals": [{"type": "test_passes", "value": check}]});

@@ -209,7 +209,9 @@ fn give_up_unseen_code(state: &mut PartialState) {
         if task.code_state() == CodeState::Unknown
             && (task.code.is_some() || unseen.contains(&&task.id))
         {
-            task.code.get_or_insert_default().state = CodeState::Lost;
+            // Its merge has proved nothing, and must not settle the job later.
+            let code = task.code.get_or_insert_default();
+            (code.state, code.commit) = (CodeState::Lost, None);
             task.reason =
                 Some("It was done, but nothing showed what became of its code.".to_owned());
         }

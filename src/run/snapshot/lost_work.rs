@@ -54,8 +54,10 @@ pub fn mark_lost(project: &Project, tasks: &mut [Task], run: &Run, earlier: Opti
     }
     drop(merged_files);
     for (at, code, cause) in lost {
-        let commit = git::short(code.commit.as_deref().unwrap_or_default());
-        tasks[at].reason = Some(format!("{cause} ({commit})."));
+        tasks[at].reason = Some(match &code.commit {
+            Some(commit) => format!("{cause} ({}).", git::short(commit)),
+            None => format!("{cause}."),
+        });
         tasks[at].code = Some(Box::new(code));
     }
 }
