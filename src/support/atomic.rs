@@ -53,7 +53,11 @@ pub fn replace(path: &Path, value: &impl Serialize) -> anyhow::Result<()> {
 }
 
 pub fn replace_text(path: &Path, text: &str) -> anyhow::Result<()> {
-    replace_by(path, |mut file| file.write_all(text.as_bytes()))
+    replace_bytes(path, text.as_bytes())
+}
+
+pub fn replace_bytes(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    replace_by(path, |mut file| file.write_all(bytes))
 }
 
 /// Writes a file whose content is safe elsewhere, and so does not wait for the disk.

@@ -362,12 +362,16 @@ fn older_steps_are_filed_away_and_pruned_with_their_commands() {
     }
     project.sdd("undo --turn").ok();
     assert_eq!(state(&project), before);
+    let records = || {
+        project
+            .shell("find .git/sdd-* -type f | xargs gzip -dcf")
+            .ok()
+    };
+    records().says("echo 1 > counted").says("refunds");
     project
         .shell("sdd task add Any --local; sleep 2; sdd prune --keep-work 1s")
         .ok();
-    project
-        .shell("! grep -r 'echo 1\\|refunds' .git/sdd-*")
-        .ok();
+    records().never_says("echo 1").never_says("refunds");
 }
 
 #[test]

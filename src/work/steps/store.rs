@@ -1,7 +1,14 @@
 //! Keeps a checkout's steps, in its git folder, where no capture, sync or archive looks.
 //!
 //! The latest are in its memory, so that a step and the write that it records are saved as one. The older ones are
-//! moved to a file of their own now and then, since every hook reads the memory.
+//! moved to a file of their own now and then, since every hook reads the memory. That file is compressed, as each step
+//! repeats its turn.
+
+use std::io::{self, Write};
+
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
 
 use super::Step;
 use super::select::Steps;
@@ -12,7 +19,7 @@ use crate::support::folder::read_if_there;
 use crate::work::log::MOST_CAPTURES;
 use crate::work::memory::Memory;
 
-const FILE: &str = "sdd-steps";
+const FILE: &str = "sdd-steps.gz";
 /// So many stay in the memory, where the hook that ends a call looks for its earlier steps.
 const RECENT: usize = 20;
 
@@ -21,7 +28,7 @@ pub fn all(checkout: &Checkout, memory: &Memory, warnings: &Warnings) -> anyhow:
     let recent = &memory.steps;
     let bytes = read_if_there(&checkout.git_folder().join(FILE))?;
     let damaged = |_| warnings.add("the record of this checkout's older steps is damaged");
-    let older = bytes.and_then(|bytes| serde_json::from_slice(&bytes).map_err(damaged).ok());
+    let older = bytes.and_then(|bytes| unpack(&bytes).map_err(damaged).ok());
     let mut steps: Vec<Step> = older.unwrap_or_default();
     // The file has the recent ones too, as they were when it was written. If the memory was lost, so is what they led to.
     let first_recent = steps
@@ -67,10 +74,18 @@ pub(in crate::work) fn file_away(
             .unwrap_or(0);
     }
     steps.drain(..too_old.max(too_many));
-    atomic::replace_text(
-        &checkout.git_folder().join(FILE),
-        &serde_json::to_string(&steps)?,
-    )?;
+    atomic::replace_bytes(&checkout.git_folder().join(FILE), &pack(&steps)?)?;
     memory.steps = steps.split_off(steps.len().saturating_sub(RECENT));
     Ok(())
+}
+
+fn pack(steps: &[Step]) -> io::Result<Vec<u8>> {
+    let mut packed = GzEncoder::new(Vec::new(), Compression::default());
+    packed.write_all(&serde_json::to_vec(steps)?)?;
+    packed.finish()
+}
+
+fn unpack(bytes: &[u8]) -> io::Result<Vec<Step>> {
+    let json = io::read_to_string(GzDecoder::new(bytes))?;
+    Ok(serde_json::from_str(&json)?)
 }
