@@ -407,3 +407,16 @@ fn a_file_that_was_added_by_force_is_named_as_ignored() {
     team.ok("b", "take").warns("git ignores kept.log here");
     assert_eq!(team.read("b", "kept.log"), "Kept\n");
 }
+
+#[test]
+fn a_discarded_edit_does_not_survive_beside_a_later_one_of_the_givers() {
+    let team = Team::new();
+    team.ok("a", "echo Draft >> lines; give; echo Own >> lines");
+    team.ok("b", "take; git checkout -q lines; echo New > new; give");
+    let before = team.state("a");
+    let refusal = team.run("a", "take").fails(5, "edits here, in lines");
+    assert_eq!(team.state("a"), before);
+    team.paste("a", &refusal, "set the edits here aside").ok();
+    team.ok("a", "take");
+    assert_eq!(team.status("a"), "?? new");
+}

@@ -1,6 +1,6 @@
 //! Works out the files that a checkout is to have once some work has come. Each function is one rule.
 
-use crate::git::{Checkout, CommitId, Difference, Differences, TreeId};
+use crate::git::{Checkout, CommitId, Difference, Differences, Paths, TreeId};
 use crate::work::capture::Capture;
 use crate::work::refusal::Refusal;
 use crate::work::write::Present;
@@ -30,7 +30,8 @@ pub fn on_later_commits(
 }
 
 /// `target`, with the checkout's own edits. The ancestor is HEAD, plus each edit that was handed over and that its file
-/// still has. With an ordinary merge base, what the other side has removed would come back.
+/// still has. With an ordinary merge base, what the other side has removed would come back. If a later edit touches
+/// one that was handed over, nothing tells the two apart, and that counts as a conflict.
 pub fn with_own_edits(
     checkout: &Checkout,
     now: &Present,
@@ -42,20 +43,36 @@ pub fn with_own_edits(
         handed_edits = handed.edits(checkout)?;
     }
     let mut still_here = Differences::new();
+    let mut undecided = Paths::new();
     for (path, given) in handed_edits {
         let Some(here) = now.files.changes.get(&path) else {
             continue;
         };
         let (old, new) = (given.old.as_ref(), given.new.as_ref());
+        let Some(on_head) = checkout.merge_file(old, here.old.as_ref(), new)? else {
+            continue;
+        };
+        let made_again = checkout.merge_file(old, here.new.as_ref(), new)?;
         // A file that was new when it was handed over is still that file, whatever has been done to it.
-        let is_still_here = old.is_none() || checkout.has_change(here.new.as_ref(), old, new)?;
-        if is_still_here && let Some(new) = checkout.merge_file(old, here.old.as_ref(), new)? {
-            still_here.insert(path, Difference { old: None, new });
+        if old.is_none() || made_again.as_ref() == Some(&here.new) {
+            still_here.insert(
+                path,
+                Difference {
+                    old: None,
+                    new: on_head,
+                },
+            );
+        } else if made_again.is_none()
+            && on_head != here.old
+            && here.new.is_some()
+            && here.new != checkout.entry_at(target, &path)?
+        {
+            undecided.insert(path);
         }
     }
     let ancestor = checkout.edit_tree(&checkout.tree_of(now.files.head())?, &still_here)?;
     let merged = checkout.merge(&ancestor, &now.tree, target)?;
-    Refusal::over(&merged.conflicts, Refusal::Edits)?;
+    Refusal::over(&(&merged.conflicts | &undecided), Refusal::Edits)?;
     Ok(merged.tree)
 }
 
