@@ -158,6 +158,8 @@ impl World {
                 return left;
             }
             release.fails(5, &captured.branch);
+            let has_cause = self.may_have_edits_beside(&captured.branch);
+            assert!(has_cause, "the tip is all of the work");
             self.ok("git switch -q -");
             return self.release();
         }

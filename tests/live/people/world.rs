@@ -123,10 +123,23 @@ impl World {
             return run.ok();
         };
         let branch = rest.split(' ').next().unwrap();
-        self.look(&format!("git rev-parse --verify refs/heads/{branch}"));
+        assert!(
+            self.may_have_edits_beside(branch),
+            "the tip of {branch} is all that there is of it"
+        );
         self.outcomes
             .push("told that a sync left commits behind".to_owned());
         run.fails(1, "switch to that branch")
+    }
+
+    /// Whether git shows a place in this repository where an edit of `branch` could be.
+    pub fn may_have_edits_beside(&self, branch: &str) -> bool {
+        let places = format!(
+            "git rev-parse --verify refs/heads/{branch} > /dev/null; git stash list
+            git for-each-ref --format='%(worktreepath)' refs/heads/{branch}
+            git worktree list --porcelain | sed -n 's/^worktree //p' | xargs -I TOP git -C TOP status --short"
+        );
+        !self.look(&places).is_empty()
     }
 
     /// The output of a `script` that changes nothing.
