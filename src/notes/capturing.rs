@@ -14,7 +14,7 @@ use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::words::{quoted, some_of};
 use crate::tasks::{HeldTask, Task};
-use crate::work::task::{self, Placed, Turn};
+use crate::work::task::{self, Placed, Turn, Uncaptured};
 use crate::work::{
     self, Capture, CaptureSummary, Cause, HeldHere, Recorder, Refusal, Unfinished, Written, start,
 };
@@ -28,8 +28,7 @@ const SHORTEST_ID: usize = 4;
 pub struct Captured {
     /// The error says why there is none.
     pub summary: Result<CaptureSummary, String>,
-    /// The task is on this other branch, which has commits that no capture has.
-    pub branch_ahead: Option<Branch>,
+    pub uncaptured: Option<Uncaptured>,
 }
 
 /// Captures the files as the task's work, if they are that.
@@ -41,7 +40,7 @@ pub fn capture(
 ) -> Captured {
     let project = workflow.project;
     let held = held_here(workflow, access.task());
-    let mut branch_ahead = None;
+    let mut uncaptured = None;
     let attempt = || {
         let checkout = checkout(project)?;
         let mut recorder = project.recorder(&checkout, &access.agent)?;
@@ -59,11 +58,10 @@ pub fn capture(
                 ..
             }) => Ok(CaptureSummary::of(&capture, &files)),
             Some(Placed::Elsewhere(branch)) => {
-                if task::has_uncaptured_commits(&recorder, &held.task_id)? {
-                    branch_ahead.clone_from(&branch);
-                }
+                uncaptured = task::uncaptured(&checkout, &held.task_id, &[])?;
                 warn_of_elsewhere(project, &held.task_id, branch.as_deref());
-                anyhow::bail!("the task is on {}", branch_in_words(branch.as_deref()))
+                let branch = branch_in_words(branch.as_deref());
+                anyhow::bail!("the task is on {branch}, and its last capture there stays its work")
             }
             Some(Placed::Unfinished(unfinished)) => anyhow::bail!(is_unfinished(&unfinished)),
             _ => anyhow::bail!("no capture was due"),
@@ -74,8 +72,28 @@ pub fn capture(
         .map_err(|error| project.secrets.redacted(format!("{error:#}")));
     Captured {
         summary,
-        branch_ahead,
+        uncaptured,
     }
+}
+
+/// Says why a task's last capture may not be all of its work, in an error of this `kind`.
+pub fn uncaptured_error(
+    task_id: &str,
+    Uncaptured { branch, tip }: &Uncaptured,
+    kind: fn(String) -> Error,
+) -> Error {
+    let id = quoted(task_id);
+    let error = if tip.is_some() {
+        let why = format!("the latest commits on {branch} are not in the work of task {task_id}");
+        kind(why).hint("switch to that branch and try again")
+    } else {
+        let why =
+            format!("task {task_id} is on {branch}, which is gone and may have had later commits");
+        let words = "{} makes that branch again, as it was last captured";
+        kind(why).advise(Advice::run(words, format!("sdd resume {id}")))
+    };
+    let words = "if its work is on another branch or in another worktree, run {} there";
+    error.advise(Advice::run(words, format!("sdd accept {id}")))
 }
 
 /// Says that the changes here are not a task's work, and gives the command that makes them that.

@@ -7,9 +7,7 @@ use super::open::Workflow;
 use super::rules::check_text;
 use super::{caller, capturing, waiting};
 use crate::project::Project;
-use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
-use crate::support::words::quoted;
 use crate::tasks::Phase;
 use crate::tasks::tracker::{Ending, Verdict};
 use crate::work::{CaptureSummary, Cause};
@@ -63,14 +61,10 @@ pub fn finish(
     let captured = (!is_done && !no_work)
         .then(|| capturing::capture(&workflow, &access, Cause::HandOver, None));
     // Once the task is given up, nothing more can be saved for it.
-    if let Some(branch) = captured.as_ref().and_then(|it| it.branch_ahead.as_ref()) {
-        let error = Error::refused(format!(
-            "task {id} is still yours, since no capture has its latest commits on {branch}"
-        ));
-        let accept = format!("sdd accept {}", quoted(id));
-        let stay = Advice::run("if its work is on this branch, run {} first", accept);
-        let go = "switch to that branch and try again, or leave them out with `--no-work`";
-        return Err(error.hint(go).advise(stay));
+    if let Some(uncaptured) = captured.as_ref().and_then(|it| it.uncaptured.as_ref()) {
+        return Err(capturing::uncaptured_error(id, uncaptured, Error::refused)
+            .context("the task is still yours")
+            .hint("`--no-work` hands over the last capture as it is"));
     }
     let captured = captured.map(|captured| captured.summary);
 

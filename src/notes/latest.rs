@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::open::{Need, Workflow};
 use super::{agent, caller, capturing};
-use crate::git::{Branch, Checkout, GitStatus, Ref, branch_in_words};
+use crate::git::{Checkout, GitStatus, Ref, branch_in_words};
 use crate::project::{Project, Source};
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
@@ -21,6 +21,8 @@ pub struct LatestFiles {
     pub unkept: Vec<Ref>,
     /// Why some checkout could not be captured. The others are captured all the same.
     pub failure: Option<Error>,
+    /// The id of each task whose branch HEAD has left, with the checkout in which that is so.
+    elsewhere: Vec<(Checkout, String)>,
 }
 
 /// Captures go by what is remembered of a server's tasks, so this brings that up to date for the tasks that were taken
@@ -60,8 +62,25 @@ pub fn capture_all(project: &Project, occasion: Occasion) -> LatestFiles {
     let mut latest = LatestFiles::default();
     let here = capture_here(project, occasion, &mut latest);
     let others = capture_others(project, occasion, &mut latest);
-    latest.failure = here.and(others).err().or(latest.failure);
+    latest.failure = here
+        .and(others)
+        .and(require_branches_captured(&latest))
+        .err();
     latest
+}
+
+/// One worktree may capture a branch that another has left, so this comes after them all.
+fn require_branches_captured(latest: &LatestFiles) -> Result<()> {
+    for (checkout, task_id) in &latest.elsewhere {
+        if let Some(uncaptured) = task::uncaptured(checkout, task_id, &latest.unkept)? {
+            return Err(capturing::uncaptured_error(
+                task_id,
+                &uncaptured,
+                Error::other,
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn capture_here(project: &Project, occasion: Occasion, latest: &mut LatestFiles) -> Result<()> {
@@ -182,33 +201,15 @@ fn capture_for(
                 warnings.add(format!("task {task_id} has come along to {here}"));
             }
             Placed::Unfinished(unfinished) => warnings.add(capturing::is_unfinished(unfinished)),
-            Placed::Elsewhere(Some(branch))
-                if task::has_uncaptured_commits(recorder, task_id)?
-                    && !is_in_another_worktree(checkout, task_id, branch)? =>
-            {
-                let why =
-                    format!("the latest commits on {branch} are not in the work of task {task_id}");
-                let hint = "switch to that branch, or take the task in the worktree that has it, and try again there";
-                latest.failure = Some(Error::other(why).hint(hint));
+            Placed::Elsewhere(branch) => {
+                latest.elsewhere.push((checkout.clone(), task_id.clone()));
+                if has_changes_to_tell_of {
+                    capturing::warn_of_elsewhere(project, task_id, branch.as_deref());
+                }
             }
-            Placed::Elsewhere(_) => {}
-        }
-        if let (Placed::Elsewhere(branch), true) = (placed, has_changes_to_tell_of) {
-            capturing::warn_of_elsewhere(project, task_id, branch.as_deref());
         }
     }
     Ok(!is_work && !files.changes.is_empty())
-}
-
-/// Whether another worktree is on `branch` and has the task there. It is captured in its own turn.
-fn is_in_another_worktree(checkout: &Checkout, task_id: &str, branch: &Branch) -> Result<bool> {
-    for other in checkout.other_worktrees()? {
-        let its_branch = task::branch_here(&other, task_id).flatten();
-        if its_branch.as_ref() == Some(branch) && other.branch()? == its_branch {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 /// Whether the checkout has a task to capture for. An agent that the orchestrator spawned may be in the middle of a step,

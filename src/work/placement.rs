@@ -93,13 +93,6 @@ pub fn move_to(checkout: &Checkout, track: &mut Track, files: &Files) -> anyhow:
     Ok(())
 }
 
-/// Whether the task's branch has moved since the task was last captured or taken there.
-pub fn has_uncaptured_commits(checkout: &Checkout, track: &Track) -> anyhow::Result<bool> {
-    let tip = track.branch.as_ref().map(|branch| checkout.tip_of(branch));
-    let tip = tip.transpose()?.flatten();
-    Ok(tip.is_some() && tip != track.last.head)
-}
-
 /// Edits that only came along from the last capture are no change to the branch.
 fn is_back(
     checkout: &Checkout,
@@ -156,12 +149,14 @@ fn read_facts(
     if !(contains_last_head || is_renamed || was_here || track.progress == Progress::Unbegun) {
         return Ok(facts);
     }
-    facts.has_uncaptured_commits = has_uncaptured_commits(checkout, track)?;
-    if let Some((own, head)) = track.branch.as_ref().zip(files.head())
-        && facts.has_uncaptured_commits
+    let own_tip = track.branch.as_ref().map(|own| checkout.tip_of(own));
+    if let Some(tip) = own_tip.transpose()?.flatten()
+        && Some(&tip) != track.last.head.as_ref()
     {
-        let tip = checkout.tip_of(own)?.unwrap_or_default();
-        facts.lacks_commits = checkout.has_beyond(&tip, &[head, "--remotes"])?;
+        facts.has_uncaptured_commits = true;
+        if let Some(head) = files.head() {
+            facts.lacks_commits = checkout.has_beyond(&tip, &[head, "--remotes"])?;
+        }
     }
     let defaults = checkout.default_branches()?;
     facts.is_default = defaults.iter().any(|(name, _)| name == branch);

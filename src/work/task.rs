@@ -10,7 +10,7 @@ use super::recorder::Recorder;
 use super::start::track_of;
 use super::track::{Away, HeldHere, Progress, Track};
 use super::{kept, placement, worktrees};
-use crate::git::{Branch, Checkout, CommitId, Position, TreePath};
+use crate::git::{Branch, Checkout, CommitId, Position, Ref, TreePath};
 use crate::support::error::Warnings;
 
 /// Where an agent is in its turn, as far as the caller knows.
@@ -32,6 +32,13 @@ pub enum Placed {
     Elsewhere(Option<Branch>),
     /// Its work stays as it was before this.
     Unfinished(Unfinished),
+}
+
+/// A task's branch that no capture has as it is now.
+pub struct Uncaptured {
+    pub branch: Branch,
+    /// A branch that was deleted or renamed has none.
+    pub tip: Option<CommitId>,
 }
 
 /// Captures `files` for each of the `held` tasks whose branch they are on, and else for the checkout's log alone.
@@ -170,17 +177,16 @@ fn capture_branch_that_was_left(
     let checkout = recorder.checkout;
     let is_clean =
         files.changes.is_empty() && files.set_apart.is_empty() && files.left_out.is_empty();
-    if let Some(branch) = &track.branch
-        && is_clean
+    if is_clean
         && files.unfinished.is_none()
-        && is_ahead_of_captures(checkout, track)?
+        && let Some(Uncaptured { branch, tip }) = uncaptured_of(checkout, track, &[])?
+        && tip.is_some()
         && caveats(recorder, track).stashes.is_empty()
-        && checkout.worktree_with(branch)?.is_none()
+        && checkout.worktree_with(&branch)?.is_none()
     {
-        let head = checkout.tip_of(branch)?;
         // The facts of the other branch were read against the last capture, but the agent is still to be told only once.
         let away = track.away.take().map(|it| Away { facts: None, ..it });
-        keep_tip(recorder, task, track, head, files.ignored.clone())?;
+        keep_tip(recorder, task, track, tip, files.ignored.clone())?;
         track.away = away;
     }
     Ok(())
@@ -217,25 +223,42 @@ pub fn was_captured(recorder: &Recorder<'_>, task_id: &str) -> bool {
     track.is_some_and(|track| !track.had.is_empty())
 }
 
-/// Whether the task's branch has commits that no capture has.
-pub fn has_uncaptured_commits(recorder: &Recorder<'_>, task_id: &str) -> anyhow::Result<bool> {
-    match recorder.memory.track(task_id) {
-        Some(track) => is_ahead_of_captures(recorder.checkout, track),
-        None => Ok(false),
+/// Asks of a task whose branch HEAD has left. The captures of a dry run are `unkept`.
+pub fn uncaptured(
+    checkout: &Checkout,
+    task_id: &str,
+    unkept: &[Ref],
+) -> anyhow::Result<Option<Uncaptured>> {
+    match Memory::read(checkout, &Warnings::default())?.track(task_id) {
+        Some(track) => uncaptured_of(checkout, track, unkept),
+        None => Ok(None),
     }
 }
 
-/// Another worktree may have gone on with the task, and captured the branch there.
-fn is_ahead_of_captures(checkout: &Checkout, track: &Track) -> anyhow::Result<bool> {
-    let Some(branch) = &track.branch else {
-        return Ok(false);
+fn uncaptured_of(
+    checkout: &Checkout,
+    track: &Track,
+    unkept: &[Ref],
+) -> anyhow::Result<Option<Uncaptured>> {
+    let Some(branch) = track.branch.clone() else {
+        return Ok(None);
     };
-    if !placement::has_uncaptured_commits(checkout, track)? {
-        return Ok(false);
+    let tip = checkout.tip_of(&branch)?;
+    if tip == track.last.head {
+        return Ok(None);
     }
-    let tip = checkout.tip_of(branch)?;
-    let has_tip = |it: &Capture| it.head() == tip.as_ref() && !track.had.includes(&it.vector());
-    Ok(!kept::work_of(checkout, &track.task_id)?.iter().any(has_tip))
+    // Another worktree may have gone on with the task, and captured it there.
+    let mut others = kept::work_of(checkout, &track.task_id)?;
+    others.extend(Capture::read_all(
+        checkout,
+        unkept.iter().map(|it| &it.commit),
+    )?);
+    let has_gone_on = others.iter().any(|other| {
+        other.task_id() == Some(&track.task_id)
+            && (tip.is_none() || other.head() == tip.as_ref())
+            && !track.had.includes(&other.vector())
+    });
+    Ok((!has_gone_on).then_some(Uncaptured { branch, tip }))
 }
 
 /// The branches of no task that were made since the task was taken, and have commits that HEAD lacks.

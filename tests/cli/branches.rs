@@ -33,10 +33,6 @@ fn a_task_with_work_goes_along_only_to_a_new_branch_on_it_and_back_to_one_that_h
             "renamed: new two",
         ),
         (
-            "git switch -qc hotfix; git reset -q --hard main; git branch -qD feat; touch hot; save",
-            "feat: new",
-        ),
-        (
             "git switch -qc hotfix main; touch hot; commit; save",
             "feat: new",
         ),
@@ -392,7 +388,7 @@ fn a_branch_that_was_left_after_a_commit_is_captured_if_no_edit_can_be_elsewhere
     ] {
         on_feat()
             .run("a", &format!("{story}; give"))
-            .fails(5, "no capture has its latest commits on feat");
+            .fails(5, "the latest commits on feat are not in the work");
     }
 }
 
@@ -422,5 +418,55 @@ fn a_branch_that_has_gone_on_in_a_worktree_is_captured_there_and_not_from_here()
             "{ending}"
         );
         assert_eq!(team.status("b"), "?? three", "{ending}");
+    }
+}
+
+#[test]
+fn the_last_capture_of_a_branch_that_is_gone_is_not_passed_off_as_the_work() {
+    let merge = "git merge -q feat; git branch -qd feat";
+    for (ending, hint, right) in [
+        (merge, "its work is on another branch", "main: new two"),
+        (merge, "makes that branch again", "feat: new"),
+        (
+            "git switch -qc hotfix feat; git reset -q --hard main; git branch -qD feat; save",
+            "makes that branch again",
+            "feat: new",
+        ),
+        ("git branch -m feat renamed", "", "renamed: new two"),
+    ] {
+        let team = on_feat();
+        team.ok(
+            "a",
+            &format!("git push -q origin feat; touch two; commit; git switch -q main; {ending}"),
+        );
+        let why = "is on feat, which is gone";
+        team.run("a", "sdd sync").fails(1, why);
+        let refusal = team.run("a", "give").fails(5, why);
+        match hint {
+            "" => team.ok("a", "git switch -q renamed"),
+            _ => team.paste("a", &refusal, hint).ok(),
+        };
+        assert_eq!(handed_over(&team), right);
+    }
+}
+
+#[test]
+fn a_dry_run_and_an_archive_fail_where_a_sync_would_leave_commits_behind() {
+    let team = on_feat();
+    team.ok("a", "touch two; commit; touch three; git switch -q main");
+    let commands = [
+        "sdd sync --dry-run",
+        "sdd checkpoint --with-work --output ../night/",
+    ];
+    for command in commands {
+        team.run("a", command)
+            .fails(1, "the latest commits on feat");
+    }
+    team.ok(
+        "a",
+        "git worktree add -q ../w feat; cd ../w; save; touch four; commit",
+    );
+    for command in commands {
+        team.ok("a", command);
     }
 }
