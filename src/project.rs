@@ -157,23 +157,17 @@ impl Project {
         Ok(match self.source() {
             Source::File => Box::new(self.task_file(self.settings.from.clone())),
             Source::LocalList => Box::new(self.local_list()),
-            Source::Server | Source::DefaultPort => Box::new(self.bernstein()?),
+            Source::Server | Source::DefaultPort => Box::new(BernsteinTracker::new(
+                Server::new(
+                    &self.settings.connection,
+                    &self.workspace,
+                    self.activity.clone(),
+                )?,
+                self.workspace.clone(),
+                self.memos(),
+                self.warnings.clone(),
+            )),
         })
-    }
-
-    fn bernstein(&self) -> Result<BernsteinTracker> {
-        let connection = &self.settings.connection;
-        let endpoint = Endpoint::find(connection, &self.workspace)?;
-        let mut server = Server::new(endpoint, connection.timeout, self.activity.clone())?;
-        if connection.is_impatient {
-            server = server.impatient();
-        }
-        Ok(BernsteinTracker::new(
-            server,
-            self.workspace.clone(),
-            self.memos(),
-            self.warnings.clone(),
-        ))
     }
 
     /// A server that is down is still the source, so that no two lists of tasks are ever mixed up.

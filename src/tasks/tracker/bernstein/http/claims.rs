@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::client::{Retry, Server};
+use super::client::Server;
 use crate::support::error::Result;
 use crate::support::input;
 use crate::tasks::tracker::bernstein::roster::RosterEntry;
@@ -14,7 +14,7 @@ const MOST_IN_FLIGHT: usize = 100;
 
 impl Server {
     pub fn task(&self, id: &str) -> Result<Option<Task>> {
-        let reply = self.send(self.get(&["tasks", id], &[]), Retry::Transient)?;
+        let reply = self.get(&["tasks", id], &[])?;
         if reply.lacks_task() {
             return Ok(None);
         }
@@ -49,10 +49,8 @@ impl Server {
 
     /// The first of the tasks in `status` that are in flight, whoever has them.
     pub fn in_flight(&self, status: &str) -> Result<Vec<Task>> {
-        let mut tasks = wire::into_tasks(
-            self.page(MOST_IN_FLIGHT, 0, &[("status", status)], Detail::Full)?
-                .tasks,
-        );
+        let page = self.page(MOST_IN_FLIGHT, 0, &[("status", status)], Detail::Full)?;
+        let mut tasks = wire::into_tasks(page.tasks);
         tasks.retain(|task| task.phase() == Phase::InFlight);
         Ok(tasks)
     }
@@ -80,13 +78,11 @@ impl Server {
         struct Agents {
             items: Vec<RosterEntry>,
         }
-        let reply = self.send(self.get(&["status"], &[]), Retry::Transient)?;
+        let reply = self.get(&["status"], &[])?;
         if matches!(reply.status.as_u16(), 403 | 404) {
             return Ok(Vec::new());
         }
-        Ok(reply
-            .parse("a status", input::json::<StatusReply>)?
-            .agents
-            .items)
+        let StatusReply { agents } = reply.parse("a status", input::json)?;
+        Ok(agents.items)
     }
 }

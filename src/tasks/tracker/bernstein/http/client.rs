@@ -8,9 +8,11 @@ use anyhow::Context;
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Certificate, Method, StatusCode, redirect};
+use serde_json::Value;
 
-use super::endpoint::{Endpoint, is_loopback};
+use super::endpoint::{Connection, Endpoint, is_loopback};
 use super::reply::Reply;
+use crate::store::workspace::Workspace;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::input::{MAX_DOCUMENT, MIB};
@@ -24,6 +26,8 @@ const BACKOFF: [Duration; 3] = [
 
 /// A longer time limit could overflow the clock.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+pub(super) type Query<'a> = &'a [(&'a str, &'a str)];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Retry {
@@ -69,7 +73,8 @@ struct TransportError {
 }
 
 impl Server {
-    pub fn new(endpoint: Endpoint, timeout: Duration, activity: Activity) -> Result<Self> {
+    pub fn new(connection: &Connection, workspace: &Workspace, activity: Activity) -> Result<Self> {
+        let endpoint = Endpoint::find(connection, workspace)?;
         let mut builder = Client::builder()
             .user_agent(concat!("sdd/", env!("CARGO_PKG_VERSION")))
             .default_headers(endpoint.headers.clone())
@@ -82,9 +87,10 @@ impl Server {
         if endpoint.url.scheme() == "http" {
             // Loading the system's roots takes 8 ms, and fails where there are none.
             builder = builder.tls_certs_only([]);
-        } else if let Some(path) = &endpoint.ca_file {
+        } else if let Some(path) = &connection.ca_file {
+            let path = workspace.resolve(path);
             let pem =
-                std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+                std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
             let roots = Certificate::from_pem_bundle(&pem)
                 .ok()
                 .filter(|roots| !roots.is_empty());
@@ -94,14 +100,18 @@ impl Server {
         }
         let client = builder.build().context("cannot set up the HTTP client")?;
         activity.set(format!("Asking {}", endpoint.name()));
-        let deadline = Instant::now() + timeout.min(LONGEST_TIMEOUT);
-        Ok(Self {
+        let server = Self {
             endpoint: Arc::new(endpoint),
             activity,
             client,
-            timeout,
-            deadline,
+            timeout: connection.timeout,
+            deadline: Instant::now() + connection.timeout.min(LONGEST_TIMEOUT),
             longest_pause: Duration::MAX,
+        };
+        Ok(if connection.is_impatient {
+            server.impatient()
+        } else {
+            server
         })
     }
 
@@ -121,36 +131,20 @@ impl Server {
         }
     }
 
-    pub(super) fn get(&self, path: &[&str], query: &[(&str, &str)]) -> RequestBuilder {
-        self.request(Method::GET, path, query)
+    pub(super) fn get(&self, path: &[&str], query: Query<'_>) -> Result<Reply> {
+        self.send(self.request(Method::GET, path, query), Retry::Transient)
     }
 
-    pub(super) fn post(
-        &self,
-        path: &[&str],
-        query: &[(&str, &str)],
-        body: &serde_json::Value,
-    ) -> RequestBuilder {
-        self.with_body(Method::POST, path, query, body)
-    }
-
-    pub(super) fn with_body(
-        &self,
-        method: Method,
-        path: &[&str],
-        query: &[(&str, &str)],
-        body: &serde_json::Value,
-    ) -> RequestBuilder {
-        self.request(method, path, query)
-            .header(CONTENT_TYPE, "application/json")
-            .body(body.to_string())
+    pub(super) fn post(&self, path: &[&str], query: Query<'_>, body: Value) -> Result<Reply> {
+        let request = with_json(self.request(Method::POST, path, query), body);
+        self.send(request, Retry::IfUnseen)
     }
 
     pub(super) fn request(
         &self,
         method: Method,
         path: &[&str],
-        query: &[(&str, &str)],
+        query: Query<'_>,
     ) -> RequestBuilder {
         let mut url = self.endpoint.url.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
@@ -183,21 +177,18 @@ impl Server {
                 Err(failure) => retry == Retry::Transient && failure.was_dropped,
             };
             let asked = outcome.as_ref().ok().and_then(Reply::retry_after);
-            match backoff
+            let pause = backoff
                 .next()
-                .map(|usual| usual.max(asked.unwrap_or_default()))
-            {
-                Some(pause)
-                    if is_worth_retrying && pause < self.time_left().min(self.longest_pause) =>
-                {
-                    self.activity.set(format!(
-                        "Waiting {:.1} s to ask the server again",
-                        pause.as_secs_f64()
-                    ));
-                    std::thread::sleep(pause);
-                }
-                _ => return outcome.map_err(|failure| failure.error),
-            }
+                .map(|usual| usual.max(asked.unwrap_or_default()));
+            let patience = self.time_left().min(self.longest_pause);
+            let Some(pause) = pause.filter(|pause| is_worth_retrying && *pause < patience) else {
+                return outcome.map_err(|failure| failure.error);
+            };
+            self.activity.set(format!(
+                "Waiting {:.1} s to ask the server again",
+                pause.as_secs_f64()
+            ));
+            std::thread::sleep(pause);
         }
     }
 
@@ -283,4 +274,10 @@ impl Server {
             was_dropped,
         }
     }
+}
+
+pub(super) fn with_json(request: RequestBuilder, body: Value) -> RequestBuilder {
+    request
+        .header(CONTENT_TYPE, "application/json")
+        .body(body.to_string())
 }

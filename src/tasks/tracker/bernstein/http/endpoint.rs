@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderValue};
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::store::workspace::Workspace;
@@ -74,7 +74,6 @@ impl Connection {
     }
 }
 
-#[derive(Clone)]
 pub struct Endpoint {
     /// Holds no credentials, so it can be shown and saved.
     pub url: Url,
@@ -83,7 +82,6 @@ pub struct Endpoint {
     pub(super) login: Option<(String, String)>,
     /// Which token was sent, or why none was.
     pub(super) token_story: String,
-    pub(super) ca_file: Option<PathBuf>,
 }
 
 impl Endpoint {
@@ -98,39 +96,25 @@ impl Endpoint {
 
         let (token, token_story) = token(connection, workspace, &url)?;
         let mut headers = HeaderMap::new();
+        let mut add = |name: &'static str, value: &str, what: &str| -> Result<()> {
+            headers.insert(name, secret_header(value, what)?);
+            Ok(())
+        };
         if let Some(token) = &token {
-            headers.insert(
-                AUTHORIZATION,
-                secret_header(&format!("Bearer {token}"), "the token")?,
-            );
+            add("authorization", &format!("Bearer {token}"), "the token")?;
         }
         if let Some((id, secret)) = &connection.access {
-            let name = HeaderName::from_static;
-            headers.insert(
-                name("cf-access-client-id"),
-                secret_header(id, "CF_ACCESS_CLIENT_ID")?,
-            );
-            headers.insert(
-                name("cf-access-client-secret"),
-                secret_header(secret, "CF_ACCESS_CLIENT_SECRET")?,
-            );
+            add("cf-access-client-id", id, "CF_ACCESS_CLIENT_ID")?;
+            add("cf-access-client-secret", secret, "CF_ACCESS_CLIENT_SECRET")?;
         }
         if let Some(tenant) = &connection.tenant {
-            headers.insert(
-                HeaderName::from_static("x-tenant-id"),
-                secret_header(tenant, "the tenant")?,
-            );
+            add("x-tenant-id", tenant, "the tenant")?;
         }
-        let ca_file = connection
-            .ca_file
-            .as_deref()
-            .map(|path| workspace.resolve(path));
         Ok(Self {
             url,
             headers,
             login: login.filter(|_| token.is_none()),
             token_story,
-            ca_file,
         })
     }
 
@@ -227,35 +211,28 @@ fn named_port(workspace: &Workspace) -> Result<Option<u16>> {
         .ok_or_else(|| damaged(path))
 }
 
+/// The token to send, if any, and the words for where it came from.
 fn token(
     connection: &Connection,
     workspace: &Workspace,
     url: &Url,
 ) -> Result<(Option<String>, String)> {
     let story = |place: &Path| format!("the token came from {}", place.display());
-    let run_file = workspace.runtime(RUN_TOKEN_FILE);
-    match &connection.token {
-        Some(token) => Ok((
-            Some(token.clone()),
-            story(
-                connection
-                    .token_file
-                    .as_deref()
-                    .unwrap_or("BERNSTEIN_AUTH_TOKEN".as_ref()),
-            ),
-        )),
-        _ if !run_file.metadata().is_ok_and(|file| file.len() > 0) => {
-            Ok((None, "no token was found".to_owned()))
-        }
-        _ if is_loopback(url) => Ok((Some(read_token(&run_file)?), story(&run_file))),
-        _ => Ok((
-            None,
-            format!(
-                "no token was sent, since {} goes only to this machine",
-                run_file.display()
-            ),
-        )),
+    if let Some(token) = &connection.token {
+        let file = connection.token_file.as_deref();
+        let place = file.unwrap_or("BERNSTEIN_AUTH_TOKEN".as_ref());
+        return Ok((Some(token.clone()), story(place)));
     }
+    let run_file = workspace.runtime(RUN_TOKEN_FILE);
+    if !run_file.metadata().is_ok_and(|file| file.len() > 0) {
+        return Ok((None, "no token was found".to_owned()));
+    }
+    if !is_loopback(url) {
+        let file = run_file.display();
+        let why = format!("no token was sent, since {file} goes only to this machine");
+        return Ok((None, why));
+    }
+    Ok((Some(read_token(&run_file)?), story(&run_file)))
 }
 
 fn read_token(path: &Path) -> Result<String> {
@@ -278,6 +255,7 @@ fn secret_header(value: &str, what: &str) -> Result<HeaderValue> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use reqwest::header::AUTHORIZATION;
 
     #[test]
     fn base_urls_are_normalised() {

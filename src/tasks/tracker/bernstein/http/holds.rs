@@ -28,25 +28,21 @@ impl Server {
         let is_young = |hold: &Hold| {
             hold.expires_at > (Utc::now() + LIFETIME - RENEW_AFTER).timestamp() as f64
         };
-        let request = match self.holds_for(task_id)?.first() {
+        let reply = match self.holds_for(task_id)?.first() {
             Some(hold) if is_young(hold) => return Ok(()),
-            Some(hold) => self.post(&[ROUTE[0], ROUTE[1], &hold.id, "renew"], &[], &json!({})),
-            None => self.post(
-                &ROUTE,
-                &[],
-                &json!({ "reason": reason(task_id), "ttl_seconds": LIFETIME.as_secs() }),
-            ),
+            Some(hold) => self.post(&[ROUTE[0], ROUTE[1], &hold.id, "renew"], &[], json!({}))?,
+            None => {
+                let hold = json!({ "reason": reason(task_id), "ttl_seconds": LIFETIME.as_secs() });
+                self.post(&ROUTE, &[], hold)?
+            }
         };
-        self.send(request, Retry::IfUnseen)?.ok().map(drop)
+        reply.ok().map(drop)
     }
 
     pub fn let_run_end(&self, task_id: &str) -> Result<()> {
         for hold in self.holds_for(task_id)? {
-            self.send(
-                self.request(Method::DELETE, &[ROUTE[0], ROUTE[1], &hold.id], &[]),
-                Retry::IfUnseen,
-            )?
-            .ok()?;
+            let request = self.request(Method::DELETE, &[ROUTE[0], ROUTE[1], &hold.id], &[]);
+            self.send(request, Retry::IfUnseen)?.ok()?;
         }
         Ok(())
     }

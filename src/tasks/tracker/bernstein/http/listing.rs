@@ -5,9 +5,10 @@
 
 use std::collections::HashSet;
 
+use reqwest::Method;
 use serde_json::json;
 
-use super::client::{Retry, Server};
+use super::client::{Query, Server, with_json};
 use super::rows;
 use crate::support::error::{Error, Result};
 use crate::tasks::tracker::bernstein::wire::{self, Page, TenantTask};
@@ -20,8 +21,6 @@ const FIRST_PAGE: usize = 5;
 const OUTLINE_FIELDS: &str = "id title status role priority depends_on depends_on_repo repo parent_task_id owned_files \
     metadata result_summary terminal_reason tenant_id assigned_agent claimed_by_session claimed_at completed_at";
 const DETAIL_FIELDS: &str = "description completion_signals model cli effort scope complexity";
-
-type Query<'a> = &'a [(&'a str, &'a str)];
 
 impl Server {
     pub fn rows(&self, detail: Detail) -> Result<Vec<TenantTask>> {
@@ -53,10 +52,10 @@ impl Server {
         let limit = limit.to_string();
         let offset = offset.to_string();
         let query = [filter, &[("limit", &limit), ("offset", &offset)]].concat();
-        let mut reply = self.send(self.get(&["tasks"], &query), Retry::Transient)?;
+        let mut reply = self.get(&["tasks"], &query)?;
         // A minimal server may know the path only without a query.
         if filter.is_empty() && matches!(reply.status.as_u16(), 400 | 404 | 422) {
-            reply = self.send(self.get(&["tasks"], &[]), Retry::Transient)?;
+            reply = self.get(&["tasks"], &[])?;
         }
         let counted = reply
             .header("x-total-count")
@@ -70,10 +69,8 @@ impl Server {
                 });
             }
         }
-        Ok(Page {
-            total: page.total.or(counted),
-            ..page
-        })
+        page.total = page.total.or(counted);
+        Ok(page)
     }
 
     /// Everything in one GraphQL request, if `first` leaves something open and the answer agrees with it.
@@ -86,12 +83,11 @@ impl Server {
             .total
             .filter(|total| *total > first.tasks.len() || has_claims)?;
         let tenant = &first.tasks.first()?.tenant;
-        let more = if detail == Detail::Full {
-            DETAIL_FIELDS
-        } else {
-            ""
+        let fields = match detail {
+            Detail::Outline => OUTLINE_FIELDS.to_owned(),
+            Detail::Full => format!("{OUTLINE_FIELDS} {DETAIL_FIELDS}"),
         };
-        let mut rows = self.graphql("", &format!("{OUTLINE_FIELDS} {more}"), total)?;
+        let mut rows = self.graphql("", &fields, total)?;
         // Older servers answer with every tenant's tasks.
         rows.retain(|row| row.tenant == *tenant);
         let is_same = |(a, b): (&TenantTask, &TenantTask)| {
@@ -109,7 +105,8 @@ impl Server {
         expected: usize,
     ) -> Option<Vec<TenantTask>> {
         let query = format!("{{ tasks{filter} {{ {fields} }} }}");
-        let request = self.post(&["graphql"], &[], &json!({ "query": query }));
+        let request = self.request(Method::POST, &["graphql"], &[]);
+        let request = with_json(request, json!({ "query": query }));
         rows::read(self.hurried().stream(request)?, expected, rows::WINDOW)
     }
 

@@ -80,13 +80,17 @@ impl Reply {
                 .is_some_and(|detail| detail.starts_with("Task "))
     }
 
+    /// The status, with the server's own words if it has any.
+    pub fn status_and_detail(&self) -> String {
+        match self.detail() {
+            Some(detail) => format!("{} ({detail})", self.status),
+            None => self.status.to_string(),
+        }
+    }
+
     /// This reply if it is a success, and else the error that its status stands for.
     pub fn ok(self) -> Result<Self> {
-        let detail = self
-            .detail()
-            .map(|detail| format!(" ({detail})"))
-            .unwrap_or_default();
-        let answer = format!("{} answered {}{detail}", self.url, self.status);
+        let answer = format!("{} answered {}", self.url, self.status_and_detail());
         Err(match self.status.as_u16() {
             200..=299 => return Ok(self),
             300..=399 => {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc;
 use std::time::Duration;
 
+use reqwest::Method;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -154,7 +155,7 @@ impl Server {
         path: &[&str],
         retry: Retry,
     ) -> Result<Option<T>> {
-        let reply = self.send(self.get(path, &[]), retry)?;
+        let reply = self.send(self.request(Method::GET, path, &[]), retry)?;
         if matches!(reply.status.as_u16(), 400 | 403 | 404) {
             return Ok(None);
         }
