@@ -40,10 +40,7 @@ pub trait Tracker {
 
     /// Reads every task, or for a quick search as many as is cheap.
     fn sample(&self, _search: Search) -> Result<TaskSample> {
-        Ok(TaskSample {
-            tasks: self.list(Detail::Full)?.tasks,
-            is_whole: true,
-        })
+        Ok(TaskSample::whole(self.list(Detail::Full)?.tasks))
     }
 
     fn get(&self, id: &str) -> Result<Option<Task>> {
@@ -136,6 +133,15 @@ pub enum NoteSharing<'a> {
 pub struct TaskSample {
     pub tasks: Vec<Task>,
     pub is_whole: bool,
+}
+
+impl TaskSample {
+    fn whole(tasks: Vec<Task>) -> Self {
+        Self {
+            tasks,
+            is_whole: true,
+        }
+    }
 }
 
 pub struct Listing {

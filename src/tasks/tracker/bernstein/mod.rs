@@ -79,10 +79,7 @@ impl Tracker for BernsteinTracker {
 
     fn sample(&self, search: Search) -> Result<TaskSample> {
         if search == Search::Thorough {
-            return Ok(TaskSample {
-                tasks: self.server.tasks()?,
-                is_whole: true,
-            });
+            return self.server.tasks().map(TaskSample::whole);
         }
         let (mut tasks, total) = self.server.tasks_from(0, SAMPLE)?;
         if total > tasks.len() {
@@ -91,10 +88,7 @@ impl Tracker for BernsteinTracker {
                 .first()
                 .is_some_and(|first| journalled.iter().any(|task| task.id == first.id));
             if is_this_servers && journalled.len() >= total {
-                return Ok(TaskSample {
-                    tasks: journalled,
-                    is_whole: true,
-                });
+                return Ok(TaskSample::whole(journalled));
             }
             let (newest, _) = self
                 .server

@@ -143,24 +143,6 @@ impl TaskRecord {
             .flatten()
     }
 
-    /// The task that this record starts. As in Bernstein, the id stands in for a missing title.
-    pub fn into_task(self) -> Result<Task, String> {
-        if self.status.is_none() {
-            return Err(format!("task {} has no status", self.id));
-        }
-        let title = if self.title.is_none() {
-            self.id.clone()
-        } else {
-            String::new()
-        };
-        let mut task = Task {
-            title,
-            ..Task::default()
-        };
-        self.update(&mut task);
-        Ok(task)
-    }
-
     /// Changes the fields of `task` that this record gives.
     pub fn update(self, task: &mut Task) {
         fn set<T>(field: &mut T, value: Option<T>) {
@@ -171,10 +153,7 @@ impl TaskRecord {
         task.id = self.id;
         set(&mut task.title, self.title);
         set(&mut task.status, self.status);
-        set(
-            &mut task.priority,
-            self.priority.map(|priority| Some(priority.0)),
-        );
+        task.priority = self.priority.map(|it| it.0).or(task.priority);
         set(&mut task.depends_on, self.depends_on);
         let mut extras = std::mem::take(&mut task.extras).unpack();
         set(&mut extras.depends_on_repo, self.depends_on_repo);
@@ -185,11 +164,9 @@ impl TaskRecord {
             extras.retry_of = lineage.retry_of;
             extras.original_task_id = lineage.original_task_id;
         }
-        set(
-            &mut extras.description,
-            self.description
-                .map(|text| Some(text).filter(|text| !text.is_empty())),
-        );
+        if let Some(text) = self.description {
+            extras.description = (!text.is_empty()).then_some(text);
+        }
         set(&mut task.role, self.role.map(Some));
         set(&mut extras.completion_signals, self.completion_signals);
         for (name, value, usual) in [
@@ -218,12 +195,10 @@ impl TaskRecord {
         let reservation = summary
             .as_ref()
             .and_then(|summary| Reservation::from_reason(summary.as_deref()?));
-        task.reserved = task.status.name() == "blocked"
-            && if summary.is_some() {
-                reservation.is_some()
-            } else {
-                task.reserved
-            };
+        if summary.is_some() {
+            task.reserved = reservation.is_some();
+        }
+        task.reserved &= task.status.name() == "blocked";
         if let Some(Reservation { agent, claimed_at }) = reservation {
             // The words stay behind when the block is lifted.
             summary = Some(None);
@@ -253,10 +228,9 @@ impl TaskRecord {
                 {
                     task.claim.session = task.claim.assigned_agent.clone();
                 }
-                set(
-                    &mut task.result_summary,
-                    summary.map(|summary| summary.filter(has_words)),
-                );
+                if let Some(summary) = summary {
+                    task.result_summary = summary.filter(has_words);
+                }
             }
             _ => {
                 task.result_summary = None;
@@ -285,10 +259,15 @@ impl TryFrom<TaskRecord> for TenantTask {
 
     fn try_from(mut record: TaskRecord) -> Result<Self, String> {
         record.check_origin()?;
-        Ok(Self {
-            tenant: record.tenant_id.take(),
-            task: record.into_task()?,
-        })
+        if record.status.is_none() {
+            return Err(format!("task {} has no status", record.id));
+        }
+        // As in Bernstein, the id stands in for a missing title.
+        record.title.get_or_insert_with(|| record.id.clone());
+        let tenant = record.tenant_id.take();
+        let mut task = Task::default();
+        record.update(&mut task);
+        Ok(Self { task, tenant })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, Read};
+use std::path::Path;
 
 use anyhow::Context;
 use serde::Deserialize;
@@ -9,6 +10,7 @@ use serde_json::Value;
 
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result, Warnings};
+use crate::support::folder;
 use crate::support::input::{self, MIB};
 use crate::support::words::some_of;
 use crate::tasks::continuation::Description;
@@ -22,13 +24,16 @@ const MAX_TORN_LINES: usize = 1000;
 /// Bounds the search for records glued to a torn one, which would otherwise be quadratic.
 const MAX_GLUED_RECORDS: usize = 32;
 
-pub struct FileContents {
+/// A journal, as far as it has been replayed.
+#[derive(Default)]
+pub struct Replay {
     pub rows: Vec<TenantTask>,
-    pub is_journal: bool,
-    /// Journal lines that were torn, counted from 1.
+    /// The lines that were torn, counted from 1.
     pub torn_lines: Vec<usize>,
-    /// When a journal was last added to, in Unix seconds.
-    pub written_at: Option<f64>,
+    /// The latest that any record gave, even one that a later record overwrote.
+    pub latest_time: Option<f64>,
+    index: HashMap<String, usize>,
+    detail: Detail,
 }
 
 pub fn read(
@@ -36,12 +41,11 @@ pub fn read(
     detail: Detail,
     name: &str,
     warnings: &Warnings,
-) -> Result<FileContents> {
+) -> Result<Replay> {
     let mut replay = Replay {
         detail,
         ..Replay::default()
     };
-    let mut torn_lines = Vec::new();
     let mut first_torn = None;
     let mut line = Vec::new();
     for number in 1.. {
@@ -64,10 +68,10 @@ pub fn read(
             .take_line(line.trim_ascii())
             .map_err(|error| error.context(format!("line {number}")))?
         {
-            torn_lines.push(number);
+            replay.torn_lines.push(number);
             first_torn.get_or_insert_with(|| line.clone());
         }
-        if torn_lines.len() > MAX_TORN_LINES {
+        if replay.torn_lines.len() > MAX_TORN_LINES {
             let error = Error::invalid(format!(
                 "over {MAX_TORN_LINES} of its lines are not task records"
             ));
@@ -85,23 +89,32 @@ pub fn read(
         );
         return Err(other_file(&line).unwrap_or(error));
     }
-    if !torn_lines.is_empty() {
-        let lines = if torn_lines.len() == 1 {
-            "line"
-        } else {
-            "lines"
-        };
+    let torn = &replay.torn_lines;
+    if !torn.is_empty() {
+        let lines = if torn.len() == 1 { "line" } else { "lines" };
         warnings.add(format!(
             "{name}: skipped the torn record on {lines} {}",
-            some_of(&torn_lines, 20)
+            some_of(torn, 20)
         ));
     }
-    Ok(FileContents {
-        rows: replay.rows,
-        is_journal: true,
-        torn_lines,
-        written_at: replay.latest_time,
-    })
+    Ok(replay)
+}
+
+/// Not every record has a time, so the file's is the better one, unless the file is a copy.
+pub fn last_write(path: &Path, latest_in_records: Option<f64>) -> Option<f64> {
+    let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else {
+        return latest_in_records;
+    };
+    let modified = folder::unix_seconds(file.modified());
+    let created = folder::unix_seconds(file.created());
+    let was_written_at_once = modified
+        .zip(created)
+        .is_none_or(|(modified, created)| (modified - created).abs() < 1.0);
+    if was_written_at_once {
+        latest_in_records.or(modified)
+    } else {
+        modified
+    }
 }
 
 /// A whole record. One that we cannot read is not torn, and skipping it would lose a task.
@@ -109,15 +122,6 @@ pub fn read(
 struct WholeRecord {
     #[serde(rename = "id")]
     _id: String,
-}
-
-#[derive(Default)]
-struct Replay {
-    rows: Vec<TenantTask>,
-    index: HashMap<String, usize>,
-    detail: Detail,
-    /// The latest that any record gave, even one that a later record overwrote.
-    latest_time: Option<f64>,
 }
 
 impl Replay {

@@ -1,13 +1,14 @@
 //! Tasks from a file: Bernstein's journal, or a saved reply of `/tasks`.
 
-mod contents;
 mod journal;
 mod reply;
 mod tenants;
 
+use std::io::{Cursor, Read};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use anyhow::Context;
 use indexmap::IndexMap;
 
 use super::bernstein::roster::{Roster, RosterEntry};
@@ -17,10 +18,14 @@ use super::pulse::Pulse;
 use super::session::Session;
 use super::{Listing, NoteSharing, Search, TaskSample, Tracker};
 use crate::store::workspace::Workspace;
+use crate::support::advice::Advice;
 use crate::support::error::{Error, Result, Warnings};
 use crate::support::input;
 use crate::tasks::{Detail, HeldTask, Task};
-use contents::Filter;
+use journal::Replay;
+
+/// This much of a file's start is enough to tell its format.
+const SNIFFED_BYTES: usize = 4096;
 
 pub struct FileTracker {
     /// The file as the user named it, with `-` for standard input. `None` stands for the project's own journal.
@@ -84,23 +89,49 @@ impl FileTracker {
 impl Tracker for FileTracker {
     fn list(&self, detail: Detail) -> Result<Listing> {
         let path = self.path();
-        let filter = Filter {
-            tenant: self.tenant.as_deref(),
-            detail,
+        let name = input::name(&path);
+        if self.named.is_none() && !path.exists() {
+            let error = Error::other(format!("this project has no journal at {name}"));
+            return Err(error.advise(Advice::NameTaskFile));
+        }
+        let failed = |error: Error| error.context(format!("cannot take tasks from {name}"));
+        let listing_of = |rows, kind| -> Result<Listing> {
+            let rows = tenants::keep_one(rows, self.tenant.as_deref(), &name, &self.warnings);
+            let shown = self.workspace.shorten(self.named.as_ref().unwrap_or(&path));
+            Ok(Listing::of_tenant(
+                rows.map_err(failed)?,
+                kind,
+                input::name(shown),
+            ))
         };
-        let contents = match self.named {
-            Some(_) => contents::read(&path, filter, &self.warnings)?,
-            None => contents::read_journal(&path, filter, &self.warnings)?,
-        };
-        let kind = if contents.is_journal {
-            "journal"
-        } else {
-            "reply"
-        };
-        let location = input::name(self.workspace.shorten(self.named.as_ref().unwrap_or(&path)));
-        let mut listing = Listing::of_tenant(contents.rows, kind, location);
-        listing.origin.torn_lines = contents.torn_lines;
-        listing.written_at = contents.written_at;
+
+        let mut file = input::open(&path)?;
+        let mut start = Vec::new();
+        // The project's own file is always a journal, and is empty until the first task is created. Any other empty
+        // file is what a failed download leaves.
+        if self.named.is_some() {
+            let read = file
+                .by_ref()
+                .take(SNIFFED_BYTES as u64)
+                .read_to_end(&mut start);
+            read.with_context(|| format!("cannot read {name}"))?;
+            if start.trim_ascii().is_empty() && start.len() < SNIFFED_BYTES {
+                return Err(failed(Error::invalid("it is empty")));
+            }
+        }
+        let whole = Cursor::new(&start).chain(file);
+        if reply::is_reply(&start) {
+            return listing_of(reply::read(whole).map_err(failed)?, "reply");
+        }
+        let Replay {
+            rows,
+            torn_lines,
+            latest_time,
+            ..
+        } = journal::read(whole, detail, &name, &self.warnings).map_err(failed)?;
+        let mut listing = listing_of(rows, "journal")?;
+        listing.origin.torn_lines = torn_lines;
+        listing.written_at = journal::last_write(&path, latest_time);
         Ok(listing)
     }
 
@@ -129,10 +160,7 @@ impl Tracker for FileTracker {
     }
 
     fn sample(&self, _search: Search) -> Result<TaskSample> {
-        Ok(TaskSample {
-            tasks: self.tasks()?.values().cloned().collect(),
-            is_whole: true,
-        })
+        Ok(TaskSample::whole(self.tasks()?.values().cloned().collect()))
     }
 
     fn get(&self, id: &str) -> Result<Option<Task>> {

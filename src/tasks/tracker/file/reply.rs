@@ -1,11 +1,13 @@
 //! A saved reply of `/tasks`: a bare array, a page, or several pages one after another.
 
+use std::io::Read;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
-use crate::support::input;
+use crate::support::input::{self, MAX_DOCUMENT};
 use crate::tasks::tracker::bernstein::wire::{self, Page, TenantTask};
 use crate::tasks::{MAX_TASKS, SERVER_PAGE_CAP};
 
@@ -17,14 +19,37 @@ struct Snapshot {
     _completed: Vec<String>,
 }
 
-pub fn parse(text: &str) -> Result<Vec<TenantTask>> {
+/// A journal's first line may be torn and look like anything, so it is replies that are recognised.
+pub fn is_reply(start: &[u8]) -> bool {
+    let compact: Vec<u8> = start
+        .iter()
+        .copied()
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .collect();
+    let opens_with = |key: &str| compact.starts_with(format!("{{\"{key}\":").as_bytes());
+    let first_line = start
+        .trim_ascii_start()
+        .split(|byte| *byte == b'\n')
+        .next()
+        .unwrap_or_default();
+    let is_indented = first_line.trim_ascii() == b"{" && compact.starts_with(b"{\"");
+    compact.starts_with(b"[")
+        || is_indented
+        || ["tasks", "total", "limit", "offset", "detail"]
+            .into_iter()
+            .any(opens_with)
+}
+
+pub fn read(reader: impl Read) -> Result<Vec<TenantTask>> {
+    let text = input::read_all(reader, MAX_DOCUMENT)
+        .map_err(|error| Error::invalid(error.to_string()).caused_by(error))?;
     let foreign = |error: serde_json::Error| {
         Error::invalid(format!(
             "it is not a whole /tasks reply or a journal: {error}"
         ))
         .caused_by(error)
     };
-    let text = input::standard_json(text);
+    let text = input::standard_json(&text);
     // A snapshot has `tasks` too, but in a shape whose retry links and reasons would be lost here.
     if serde_json::from_str::<Snapshot>(&text).is_ok() {
         return Err(
