@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::bernstein::roster::RosterEntry;
 use super::bernstein::run::RunFiles;
 use crate::support::error::Warnings;
 use crate::support::stamp::stamp;
@@ -28,8 +27,7 @@ impl Pulse {
     pub fn of_run(files: &RunFiles) -> Self {
         // The reading that follows a change raises the same warnings, so they are not passed on here.
         let unheard = Warnings::default();
-        let agents =
-            RosterEntry::read_all(&files.runtime("agents.json"), &unheard).unwrap_or_default();
+        let agents = files.roster(&unheard).unwrap_or_default();
         let traces = files.traces(&unheard);
         Self {
             agents: agents

@@ -8,7 +8,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 
 use super::BernsteinTracker;
-use super::roster::Roster;
+use super::roster::{ROSTER_FILE, Roster};
 use crate::support::error::Result;
 use crate::tasks::tracker::Search;
 use crate::tasks::{HeldTask, Holder, Phase, RunState, Status, Task};
@@ -173,16 +173,15 @@ impl BernsteinTracker {
 
     /// The project's journal names the session of every claim, but it may be another server's.
     fn same_claim_in_journal(&self, task: &Task) -> Option<Task> {
-        let journalled = self
-            .journalled_tasks()
-            .into_iter()
-            .find(|other| other.id == task.id)?;
-        (journalled.claimed_at == task.claimed_at && journalled.status == task.status)
-            .then_some(journalled)
+        self.journalled_tasks().into_iter().find(|other| {
+            other.id == task.id
+                && other.claimed_at == task.claimed_at
+                && other.status == task.status
+        })
     }
 
     fn has_roster_file(&self) -> bool {
-        self.workspace.runtime("agents.json").exists()
+        self.workspace.runtime(ROSTER_FILE).exists()
     }
 
     fn local_roster(&self) -> &Roster<'_> {

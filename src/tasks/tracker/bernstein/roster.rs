@@ -5,13 +5,15 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::run::RunLog;
+use super::run::{RunFiles, RunLog};
+use super::spawns::{self, Spawn};
 use crate::store::workspace::Workspace;
 use crate::support::error::Warnings;
-use crate::support::input::{self, MAX_DOCUMENT, MIB};
+use crate::support::input::{self, MAX_DOCUMENT};
 use crate::support::{folder, process};
 use crate::tasks::{RunState, Task};
 
+pub const ROSTER_FILE: &str = "agents.json";
 /// Bernstein puts this in the id of an agent that it starts in the worktree of one that has died.
 const RESUMED: &str = "-resume-";
 
@@ -20,34 +22,33 @@ const RESUMED: &str = "-resume-";
 pub struct RosterEntry {
     pub id: String,
     pub status: Option<String>,
-    pub task_ids: Option<Vec<String>>,
+    task_ids: Option<Vec<String>>,
     role: Option<String>,
     pid: Option<u32>,
     pub spawn_ts: Option<f64>,
 }
 
-impl RosterEntry {
-    /// Returns `None` if there is no readable roster at `path`.
-    pub fn read_all(path: &Path, warnings: &Warnings) -> Option<Vec<Self>> {
+impl RunFiles {
+    /// Returns `None` if there is no readable roster.
+    pub fn roster(&self, warnings: &Warnings) -> Option<Vec<RosterEntry>> {
         #[derive(Deserialize)]
         struct RosterFile {
             agents: Vec<RosterEntry>,
         }
+        let path = self.runtime(ROSTER_FILE);
         let read = || -> anyhow::Result<RosterFile> {
-            Ok(input::json(&input::read(path, MAX_DOCUMENT)?)?)
+            Ok(input::json(&input::read(&path, MAX_DOCUMENT)?)?)
         };
-        let warn = |error| {
-            warnings.add(format!(
-                "skipped the agent roster {}: {error:#}",
-                path.display()
-            ))
-        };
+        let name = path.display();
+        let warn = |error| warnings.add(format!("skipped the agent roster {name}: {error:#}"));
         Some(path.exists().then(read)?.map_err(warn).ok()?.agents)
     }
+}
 
+impl RosterEntry {
     /// An orchestrator that is busy or shutting down does not notice that an agent has gone.
     pub fn check_process(&mut self) {
-        if self.is_alive(RunState::Running) == Some(true)
+        if !self.is_dead()
             && let Some(pid) = self.pid.filter(|pid| *pid > 0)
             && !process::is_running(pid, &self.id, self.spawn_ts)
         {
@@ -55,13 +56,18 @@ impl RosterEntry {
         }
     }
 
+    pub fn task_ids(&self) -> &[String] {
+        self.task_ids.as_deref().unwrap_or_default()
+    }
+
+    fn is_dead(&self) -> bool {
+        let status = self.status.as_deref().unwrap_or_default();
+        status.eq_ignore_ascii_case("dead")
+    }
+
     /// The orchestrator keeps the roster. Once it is gone, only an agent's own process can tell.
     fn is_alive(&self, run: RunState) -> Option<bool> {
-        if self
-            .status
-            .as_ref()
-            .is_some_and(|status| status.eq_ignore_ascii_case("dead"))
-        {
+        if self.is_dead() {
             Some(false)
         } else if run.is_over() {
             self.pid
@@ -80,8 +86,8 @@ pub struct Roster<'log> {
     logged_for: HashMap<&'log str, &'log str>,
     /// The latest agent that is not known to be dead, else the latest, and whether it lives.
     agent_of: HashMap<String, (String, Option<bool>)>,
-    /// The latest agent that only its worktree tells of, and when that was set up, in Unix seconds.
-    newcomer_of: HashMap<String, (String, f64)>,
+    /// The latest agent that only its worktree tells of.
+    newcomer_of: HashMap<String, Spawn>,
 }
 
 impl<'log> Roster<'log> {
@@ -99,7 +105,7 @@ impl<'log> Roster<'log> {
         }
         for agent in agents {
             let is_alive = agent.is_alive(run);
-            for task_id in agent.task_ids.iter().flatten() {
+            for task_id in agent.task_ids() {
                 let has_living_agent =
                     matches!(roster.agent_of.get(task_id), Some((_, Some(true))));
                 if is_alive == Some(true) || !has_living_agent {
@@ -114,33 +120,26 @@ impl<'log> Roster<'log> {
 
     /// What the project's own files say, taking the orchestrator to be alive.
     pub fn local(workspace: &Workspace, warnings: &Warnings) -> Self {
-        let agents =
-            RosterEntry::read_all(&workspace.runtime("agents.json"), warnings).unwrap_or_default();
+        let agents = RunFiles(workspace.sdd())
+            .roster(warnings)
+            .unwrap_or_default();
         Self::new(&agents, None, RunState::Unknown).with_worktrees(&workspace.worktrees())
     }
 
     /// An agent is at work for many seconds before the roster has it, but its worktree names its tasks from the start.
     pub fn with_worktrees(mut self, worktrees: &Path) -> Self {
-        for agent in folder::names(worktrees)
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|agent| !self.ids.contains(agent))
-        {
+        let mut newcomers = folder::names(worktrees).unwrap_or_default();
+        newcomers.retain(|agent| !self.has(agent));
+        for agent in newcomers {
             let worktree = worktrees.join(&agent);
             // A resumed agent's worktree was its predecessor's and has only been renamed, so its files are older than it.
-            let renamed_at = worktree
-                .metadata()
-                .ok()
-                .filter(|_| agent.contains(RESUMED))
-                .and_then(|folder| folder::changed_at(&folder));
-            for (task_id, written_at) in assigned_tasks(&worktree) {
-                let set_up_at = renamed_at.unwrap_or(written_at);
-                if self
-                    .newcomer_of
-                    .get(&task_id)
-                    .is_none_or(|(_, known)| *known < set_up_at)
-                {
-                    self.newcomer_of.insert(task_id, (agent.clone(), set_up_at));
+            let resumed = worktree.metadata().ok().filter(|_| agent.contains(RESUMED));
+            let renamed_at = resumed.and_then(|folder| folder::changed_at(&folder));
+            for mut spawn in spawns::in_worktree(&worktree, &agent) {
+                spawn.at = renamed_at.unwrap_or(spawn.at);
+                let known = self.newcomer_of.get(&spawn.task_id);
+                if known.is_none_or(|known| known.at < spawn.at) {
+                    self.newcomer_of.insert(spawn.task_id.clone(), spawn);
                 }
             }
         }
@@ -161,22 +160,18 @@ impl<'log> Roster<'log> {
             .map(|(agent, is_alive)| (&**agent, *is_alive))
             .or_else(|| Some((*self.logged_for.get(&*task.id)?, None)));
         // A worktree that is older than the claim is left from an agent before.
-        let is_current = |(_, set_up_at): &&(String, f64)| {
+        let is_current = |spawn: &&Spawn| {
             task.claimed_at
-                .is_none_or(|claimed_at| set_up_at + SLACK >= claimed_at)
+                .is_none_or(|claimed_at| spawn.at + SLACK >= claimed_at)
         };
         // A resumed agent's worktree names the attempt of its predecessor, which may be an earlier one.
         let resumed = task
             .earlier_attempts()
             .filter_map(|id| self.newcomer_of.get(id))
-            .filter(|(agent, _)| agent.contains(RESUMED));
-        let newcomer = self
-            .newcomer_of
-            .get(&task.id)
-            .into_iter()
-            .chain(resumed)
-            .find(is_current);
-        let newcomer = newcomer.map(|(agent, _)| (agent.as_str(), None));
+            .filter(|spawn| spawn.agent.contains(RESUMED));
+        let own = self.newcomer_of.get(&task.id);
+        let newcomer = own.into_iter().chain(resumed).find(is_current);
+        let newcomer = newcomer.map(|spawn| (spawn.agent.as_str(), None));
         listed
             .filter(|(_, is_alive)| *is_alive == Some(true))
             .or(newcomer)
@@ -185,19 +180,10 @@ impl<'log> Roster<'log> {
 
     /// The ids of the tasks that `agent` was spawned for, in order.
     pub fn tasks_of(&self, agent: &str) -> Vec<&str> {
-        let listed = self
-            .agent_of
-            .iter()
-            .map(|(task_id, (its_agent, _))| (task_id, its_agent));
-        let all = listed.chain(
-            self.newcomer_of
-                .iter()
-                .map(|(task_id, (its_agent, _))| (task_id, its_agent)),
-        );
-        let mut task_ids: Vec<&str> = all
-            .filter(|(_, its_agent)| *its_agent == agent)
-            .map(|(task_id, _)| &**task_id)
-            .collect();
+        let listed = self.agent_of.iter().filter(|(_, (its, _))| its == agent);
+        let unlisted = self.newcomer_of.values().filter(|it| it.agent == agent);
+        let mut task_ids = Vec::from_iter(listed.map(|(task_id, _)| &**task_id));
+        task_ids.extend(unlisted.map(|spawn| &*spawn.task_id));
         task_ids.sort_unstable();
         task_ids
     }
@@ -208,52 +194,22 @@ impl<'log> Roster<'log> {
 /// The roster does not say where an agent works. A successor is one without a worktree of its own that has a task of the
 /// dead agent, or else the only such agent of the same role.
 pub fn successor_of(agent: &str, workspace: &Workspace) -> Option<String> {
-    let roster = RosterEntry::read_all(&workspace.runtime("agents.json"), &Warnings::default())?;
-    let is_alive = |entry: &RosterEntry| entry.is_alive(RunState::Unknown) == Some(true);
-    let dead = roster
-        .iter()
-        .find(|entry| entry.id == agent && !is_alive(entry))?;
+    let roster = RunFiles(workspace.sdd()).roster(&Warnings::default())?;
+    let dead = roster.iter().find(|it| it.id == agent && it.is_dead())?;
     let mut candidates: Vec<&RosterEntry> = roster
         .iter()
-        .filter(|entry| is_alive(entry) && !workspace.worktrees().join(&entry.id).exists())
+        .filter(|entry| !entry.is_dead() && !workspace.worktrees().join(&entry.id).exists())
         .collect();
-    let was_its_task = |id: &String| dead.task_ids.iter().flatten().any(|its| its == id);
-    if let Some(heir) = candidates
-        .iter()
-        .find(|entry| entry.task_ids.iter().flatten().any(was_its_task))
-    {
+    let shares_a_task = |entry: &RosterEntry| {
+        entry
+            .task_ids()
+            .iter()
+            .any(|id| dead.task_ids().contains(id))
+    };
+    if let Some(heir) = candidates.iter().find(|entry| shares_a_task(entry)) {
         return Some(heir.id.clone());
     }
     candidates.retain(|entry| entry.role == dead.role);
     let [only] = candidates[..] else { return None };
     Some(only.id.clone())
-}
-
-/// The tasks that two files of a worktree name, each with the time of that file.
-pub fn assigned_tasks(worktree: &Path) -> Vec<(String, f64)> {
-    let mut tasks = ids_in(&worktree.join("CLAUDE.md"), id_in_heading);
-    let activations = worktree.join(".sdd/skills/activations.jsonl");
-    tasks.extend(ids_in(&activations, id_in_activation));
-    tasks
-}
-
-fn ids_in(path: &Path, id_in: fn(&str) -> Option<String>) -> Vec<(String, f64)> {
-    let file = path.metadata().ok().filter(|file| file.is_file());
-    let Some(written_at) = file.and_then(|file| folder::unix_seconds(file.modified())) else {
-        return Vec::new();
-    };
-    let text = input::read(path, MIB).unwrap_or_default();
-    let ids = text.lines().filter_map(id_in);
-    ids.map(|id| (id, written_at)).collect()
-}
-
-fn id_in_heading(line: &str) -> Option<String> {
-    let heading = line.strip_prefix("### Task ")?.trim_end();
-    let (_, id) = heading.strip_suffix(')')?.rsplit_once("(id=")?;
-    Some(id.to_owned())
-}
-
-fn id_in_activation(line: &str) -> Option<String> {
-    let activation: serde_json::Value = input::json(line).ok()?;
-    Some(activation["task_id"].as_str()?.to_owned())
 }

@@ -29,32 +29,33 @@ pub fn of_server(tracker: &BernsteinTracker, detail: Detail) -> Result<Session> 
     let files = RunFiles(workspace.sdd());
     // Without a journal the run is probably on another machine, so its server is asked while the tasks are listed.
     let mut inquiry = None;
-    let (listing, traces, branch) = list_with_traces(&files, warnings, || {
+    let (listing, mut traces, branch) = list_with_traces(&files, warnings, || {
         inquiry = (!workspace.journal().exists()).then(|| server.inquire_about_run());
         tracker.list(detail)
     })?;
     warn_of_stranded_tasks(&listing.tasks, warnings);
     if has_same_tasks(&files, &traces, &listing.tasks) {
+        // From another container the orchestrator's process cannot be seen, but its server sees it.
+        let has_ended = traces.log.as_ref().is_some_and(|log| log.is_complete);
+        if traces.is_alive == Some(false) && !has_ended {
+            traces.is_alive = Some(matches!(server.is_orchestrator_alive(), Ok(Some(true))));
+        }
         return Ok(of_local_run(
-            listing,
-            confirm_death(traces, server),
-            branch,
-            &files,
-            workspace,
-            warnings,
+            listing, traces, branch, &files, workspace, warnings,
         ));
     }
 
     let (traces, cost) = inquiry
         .unwrap_or_else(|| server.inquire_about_run())
         .answers();
-    let traces = traces.unwrap_or_else(|error| {
+    let mut traces = traces.unwrap_or_else(|error| {
         warnings.add(format!("the state of the run is unknown: {error}"));
         RunTraces::default()
     });
-    let agents = RosterEntry::read_all(&files.runtime("agents.json"), warnings)
+    let agents = files
+        .roster(warnings)
         .or_else(|| servers_roster(server, &listing.tasks, warnings));
-    Ok(assemble(listing, traces, cost, agents, workspace))
+    Ok(assemble(listing, &mut traces, cost, agents, workspace))
 }
 
 /// Reads the run's files and its branch while `list` reads the tasks. The traces are those of a moment before the listing, so that a
@@ -81,7 +82,7 @@ pub fn list_with_traces(
 /// Reads the session of a run whose files are on this machine.
 pub fn of_local_run(
     listing: Listing,
-    traces: RunTraces,
+    mut traces: RunTraces,
     branch: anyhow::Result<Option<RunBranch>>,
     files: &RunFiles,
     workspace: &Workspace,
@@ -93,46 +94,38 @@ pub fn of_local_run(
         &listing.tasks,
         listing.tenant.as_deref(),
     );
-    let agents = RosterEntry::read_all(&files.runtime("agents.json"), warnings);
-    let is_current = !traces.are_of_an_earlier_run(&listing.tasks);
-    let log = traces.log.clone().filter(|_| is_current);
-    let mut session = assemble(listing, traces, cost, agents, workspace);
-    if session.run.state == RunState::Died && log.as_ref().is_none_or(|it| it.spawns.is_empty()) {
+    let agents = files.roster(warnings);
+    let mut session = assemble(listing, &mut traces, cost, agents, workspace);
+    let had_no_agent = traces.log.as_ref().is_none_or(|log| log.spawns.is_empty());
+    if session.run.state == RunState::Died && had_no_agent {
         let cause =
             |line| format!("The orchestrator died before its first agent. Its log ends: {line}");
         session.run.cause = files.last_logged_line().map(cause);
     }
-    if let Some(log) = log {
-        outcomes::add_to(
-            &mut session.tasks,
-            &mut session.run,
-            files,
-            log,
-            branch,
-            warnings,
-        );
+    if let Some(log) = traces.log {
+        outcomes::add_to(&mut session, files, log, branch, warnings);
     }
     session.run.is_local = true;
     session
 }
 
+/// If the `traces` are of an earlier run, its id and its log are taken out of them.
 pub fn assemble(
     listing: Listing,
-    mut traces: RunTraces,
+    traces: &mut RunTraces,
     mut cost: Option<Cost>,
     agents: Option<Vec<RosterEntry>>,
     workspace: &Workspace,
 ) -> Session {
     if traces.are_of_an_earlier_run(&listing.tasks) {
-        traces = traces.of_successor();
+        *traces = traces.of_successor();
         cost = None;
     }
-    if let Some(cost) = &mut cost {
-        let lacks_agents = traces
-            .log
-            .as_ref()
-            .is_some_and(|log| cost.lacks_some_of(&log.spawns));
-        cost.is_partial |= lacks_agents || was_restarted(&traces, &listing.tasks);
+    if let (Some(cost), Some(log)) = (&mut cost, &traces.log) {
+        // A restarted orchestrator keeps the tasks, and counts the cost anew.
+        let mut claims = listing.tasks.iter().filter_map(|task| task.claimed_at);
+        let was_restarted = claims.any(|time| Some(time) < log.started_at);
+        cost.is_partial |= was_restarted || cost.lacks_some_of(&log.spawns);
     }
     cost.take_if(|cost| cost.is_partial && cost.dollars == 0.0);
     let run = traces.run(&listing.tasks, listing.written_at);
@@ -140,13 +133,9 @@ pub fn assemble(
     if traces.is_visible {
         agents.iter_mut().for_each(RosterEntry::check_process);
     }
-    let roster = Roster::new(&agents, traces.log.as_deref(), run.state);
-    Session::new(
-        listing,
-        &roster.with_worktrees(&workspace.worktrees()),
-        run,
-        cost,
-    )
+    let roster =
+        Roster::new(&agents, traces.log.as_ref(), run.state).with_worktrees(&workspace.worktrees());
+    Session::new(listing, &roster, run, cost)
 }
 
 /// Whether the server that listed `tasks` is the one that writes `files`.
@@ -170,14 +159,6 @@ fn has_same_tasks(files: &RunFiles, traces: &RunTraces, tasks: &[Task]) -> bool 
             .is_some_and(|log| log.names_any_of(tasks))
 }
 
-/// From another container the orchestrator's process cannot be seen, but its server sees it.
-fn confirm_death(mut traces: RunTraces, server: &Server) -> RunTraces {
-    if traces.is_alive == Some(false) && !traces.log.as_ref().is_some_and(|log| log.is_complete) {
-        traces.is_alive = Some(matches!(server.is_orchestrator_alive(), Ok(Some(true))));
-    }
-    traces
-}
-
 /// The server lists every task along with its roster, so it is asked only if a claim may be the orchestrator's.
 fn servers_roster(
     server: &Server,
@@ -189,16 +170,6 @@ fn servers_roster(
         .find(|task| task.can_be_held() && !task.claim.is_an_agents_own())?;
     let warn = |error| warnings.add(format!("which agents are alive is unknown: {error}"));
     server.roster().map_err(warn).ok()
-}
-
-/// A restarted orchestrator keeps the tasks, and counts the cost anew.
-fn was_restarted(traces: &RunTraces, tasks: &[Task]) -> bool {
-    let started_at = traces.log.as_ref().and_then(|log| log.started_at);
-    started_at.is_some_and(|start| {
-        tasks
-            .iter()
-            .any(|task| task.claimed_at.is_some_and(|claimed| claimed < start))
-    })
 }
 
 /// A task that waits on a middle attempt of a finished job is ready, but the server will never hand it out.

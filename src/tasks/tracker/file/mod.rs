@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use anyhow::Context;
 use indexmap::IndexMap;
 
-use super::bernstein::roster::{Roster, RosterEntry};
+use super::bernstein::roster::Roster;
 use super::bernstein::run::{RunFiles, RunTraces};
 use super::bernstein::session;
 use super::pulse::Pulse;
@@ -143,14 +143,9 @@ impl Tracker for FileTracker {
         } = self;
         let Some(files) = self.run_files() else {
             let listing = self.list(detail)?;
-            let agents = RosterEntry::read_all(&workspace.runtime("agents.json"), warnings);
-            return Ok(session::assemble(
-                listing,
-                RunTraces::default(),
-                None,
-                agents,
-                workspace,
-            ));
+            let agents = RunFiles(workspace.sdd()).roster(warnings);
+            let traces = &mut RunTraces::default();
+            return Ok(session::assemble(listing, traces, None, agents, workspace));
         };
         let (listing, traces, branch) =
             session::list_with_traces(&files, warnings, || self.list(detail))?;

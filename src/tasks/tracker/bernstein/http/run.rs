@@ -1,7 +1,6 @@
 //! What the server can tell about a run whose files are on another machine. None of it is worth failing for.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -54,19 +53,16 @@ impl RunInquiry {
                 .recv_timeout(HEALTH_GRACE)
                 .map_err(|_| Error::server("/health did not answer in time"))??;
             let id = live.and_then(|live| live.run_id);
-            let log = id
-                .as_deref()
-                .filter(|_| is_alive.is_some())
-                .map(|id| self.server.run_log(id))
-                .transpose()?
-                .flatten();
+            let log = match (&id, is_alive) {
+                (Some(id), Some(_)) => self.server.run_log(id)?,
+                _ => None,
+            };
             Ok(RunTraces {
-                is_visible: false,
                 id,
-                log: log.map(Arc::new),
+                log,
                 is_alive,
-                has_successor: false,
                 has_watchdog: true,
+                ..RunTraces::default()
             })
         };
         (traces(), cost)

@@ -3,7 +3,6 @@
 use std::fs;
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::Context;
 use serde::Deserialize;
@@ -13,7 +12,7 @@ use crate::support::error::Warnings;
 use crate::support::input::{self, MIB};
 use crate::support::{folder, process};
 use crate::tasks::Task;
-use crate::tasks::tracker::bernstein::roster::assigned_tasks;
+use crate::tasks::tracker::bernstein::spawns::{self, Spawn};
 
 const SPAWN_EVENT: &str = "task_claimed";
 
@@ -111,12 +110,11 @@ impl RunFiles {
                 .is_some_and(|(latest, owner)| latest != owner),
             has_watchdog: self.pid("watchdog.pid").is_some_and(is_bernstein),
             id: owner.map(|owner| owner.run_id),
-            log: log.map(Arc::new),
+            log,
         }
     }
 
-    /// The task, the agent and the time in Unix seconds of each spawn.
-    pub fn spawns_of_recent_runs(&self) -> Vec<(String, String, f64)> {
+    pub fn spawns_of_recent_runs(&self) -> Vec<Spawn> {
         let runs = self.recent_runs();
         let logs = runs
             .iter()
@@ -127,21 +125,24 @@ impl RunFiles {
         let events = lines
             .filter_map(|line| input::json::<LogEvent>(&line).ok())
             .filter(|event| event.event == SPAWN_EVENT);
-        events
-            .filter_map(|event| Some((event.task_id?, event.agent_id?, event.ts.unwrap_or(0.0))))
-            .collect()
+        let spawn = |event: LogEvent| {
+            Some(Spawn {
+                task_id: event.task_id?,
+                agent: event.agent_id?,
+                at: event.ts.unwrap_or(0.0),
+            })
+        };
+        events.filter_map(spawn).collect()
     }
 
     /// An orchestrator that is restarted keeps the tasks and begins a new log. This adds the logs from before.
-    pub fn with_earlier_logs(&self, log: Arc<RunLog>, tasks: &[Task]) -> Arc<RunLog> {
-        let is_from_before = |time: Option<f64>| time.is_some() && time < log.started_at;
-        if !tasks
+    pub fn add_earlier_logs(&self, log: &mut RunLog, tasks: &[Task]) {
+        let mut times = tasks
             .iter()
-            .any(|task| is_from_before(task.claimed_at.or(task.completed_at)))
-        {
-            return log;
+            .filter_map(|it| it.claimed_at.or(it.completed_at));
+        if !times.any(|time| Some(time) < log.started_at) {
+            return;
         }
-        let mut log = Arc::unwrap_or_clone(log);
         for run in self.recent_runs() {
             let earlier = self.log(&run, u64::MAX).ok().flatten().unwrap_or_default();
             if earlier.started_at < log.started_at && earlier.names_any_of(tasks) {
@@ -158,30 +159,23 @@ impl RunFiles {
                 log.started_at = earlier.started_at;
             }
         }
-        Arc::new(log)
     }
 
     /// The orchestrator logs a spawn only at the end of its tick. Until then, or if it is killed first, only the agent's
     /// worktree names the task. This adds those spawns.
-    pub fn with_unlogged_spawns(&self, log: Arc<RunLog>, tasks: &[Task]) -> Arc<RunLog> {
+    pub fn add_unlogged_spawns(&self, log: &mut RunLog, tasks: &[Task]) {
         let mut agents = self.agents_with_worktrees();
         for (_, agent) in &log.spawns {
             agents.remove(agent);
         }
         let mut spawns = Vec::new();
         for agent in agents {
-            let assigned = assigned_tasks(&self.worktree_of(&agent)).into_iter();
-            spawns.extend(assigned.map(|(task_id, at)| (at, task_id, agent.clone())));
+            spawns.extend(spawns::in_worktree(&self.worktree_of(&agent), &agent));
         }
-        spawns.retain(|(_, id, _)| tasks.iter().any(|task| task.id == *id));
-        if spawns.is_empty() {
-            return log;
-        }
-        spawns.sort_by(|one, other| one.0.total_cmp(&other.0));
-        let mut log = Arc::unwrap_or_clone(log);
+        spawns.retain(|spawn| tasks.iter().any(|task| task.id == spawn.task_id));
+        spawns.sort_by(|one, other| one.at.total_cmp(&other.at));
         log.spawns
-            .extend(spawns.into_iter().map(|(_, id, agent)| (id, agent)));
-        Arc::new(log)
+            .extend(spawns.into_iter().map(|spawn| (spawn.task_id, spawn.agent)));
     }
 
     /// The ids of the latest runs, newest first.

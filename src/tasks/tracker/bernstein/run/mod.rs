@@ -11,7 +11,6 @@ mod strays;
 mod unreached;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use crate::tasks::queue::queue;
 use crate::tasks::{Phase, Run, RunState, Task};
@@ -20,7 +19,7 @@ pub use branch::RunBranch;
 pub use files::RunFiles;
 
 /// What the orchestrator's log of events says about its run.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 pub struct RunLog {
     pub is_complete: bool,
     pub outcome: Option<String>,
@@ -53,7 +52,7 @@ impl RunLog {
 pub struct RunTraces {
     /// The id of the latest run on record, which need not be the run of the tasks at hand.
     pub id: Option<String>,
-    pub log: Option<Arc<RunLog>>,
+    pub log: Option<RunLog>,
     /// It is `None` if no orchestrator is on record.
     pub is_alive: Option<bool>,
     /// Another orchestrator was started after the one that wrote the log.
@@ -73,7 +72,7 @@ impl RunTraces {
     }
 
     /// What is left once the earlier run's id and log are set aside.
-    pub fn of_successor(self) -> Self {
+    pub fn of_successor(&self) -> Self {
         let is_alive = self
             .is_alive
             .filter(|is_alive| *is_alive || self.has_successor);
@@ -121,12 +120,12 @@ mod tests {
     use super::*;
     use crate::tasks::samples::task;
 
-    fn log(is_complete: bool, task_id: &str) -> Option<Arc<RunLog>> {
-        Some(Arc::new(RunLog {
+    fn log(is_complete: bool, task_id: &str) -> Option<RunLog> {
+        Some(RunLog {
             is_complete,
             spawns: vec![(task_id.to_owned(), "agent".to_owned())],
             ..RunLog::default()
-        }))
+        })
     }
 
     #[test]

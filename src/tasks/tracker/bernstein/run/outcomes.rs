@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::Arc;
 
 use super::agent_files::Decisions;
 use super::branch::RunBranch;
@@ -13,7 +12,8 @@ use super::{RunFiles, RunLog, strays};
 use crate::git;
 use crate::support::error::Warnings;
 use crate::support::words::sentence;
-use crate::tasks::{Code, CodeState, Phase, Run, RunState, Task};
+use crate::tasks::tracker::Session;
+use crate::tasks::{Code, CodeState, Phase, RunState, Task};
 
 /// Each takes a file to be read, so only this many of the latest failures get their last lines.
 const MOST_FAILURES: usize = 200;
@@ -31,17 +31,18 @@ struct Evidence<'a> {
     decisions: OnceCell<Decisions>,
 }
 
-/// `log` is that of the run of these `tasks`, and `branch` has been read for it.
+/// `log` is that of the session's run, and `branch` has been read for it.
 pub fn add_to(
-    tasks: &mut [Task],
-    run: &mut Run,
+    session: &mut Session,
     files: &RunFiles,
-    log: Arc<RunLog>,
+    mut log: RunLog,
     mut branch: anyhow::Result<Option<RunBranch>>,
     warnings: &Warnings,
 ) {
+    let Session { tasks, run, .. } = session;
     let spawns = log.spawns.len();
-    let log = files.with_unlogged_spawns(files.with_earlier_logs(log, tasks), tasks);
+    files.add_earlier_logs(&mut log, tasks);
+    files.add_unlogged_spawns(&mut log, tasks);
     if log.spawns.len() != spawns {
         branch = RunBranch::read(files, &log);
     }
