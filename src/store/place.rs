@@ -65,24 +65,21 @@ impl Place {
         }
     }
 
-    pub fn add(&self, folder: &str, name: &str, record: &impl Serialize) -> Result<PathBuf> {
-        let folders_to_make = self
-            .records
-            .join(folder)
-            .ancestors()
-            .take_while(|folder| !folder.exists())
-            .count();
-        let file = atomic::create_at(&self.record_file(&format!("{folder}/{name}"))?, record)?;
+    pub fn add(&self, path: &str, record: &impl Serialize) -> Result<PathBuf> {
+        let file = self.records.join(path);
+        let folders = file.ancestors().skip(1);
+        let folders_to_make = folders.clone().take_while(|it| !it.exists()).count();
+        atomic::create_at(&self.record_file(path)?, record)?;
         // A record cannot be made again, so its name and those of its new folders must outlast a power cut too.
-        for folder in file.ancestors().skip(1).take(1 + folders_to_make) {
+        for folder in folders.take(1 + folders_to_make) {
             atomic::sync_folder(folder);
         }
         Ok(file)
     }
 
     /// Adds a second copy of the record that is safely in `first`.
-    pub fn add_copy(&self, folder: &str, name: &str, first: &Path) -> Result<PathBuf> {
-        let file = self.record_file(&format!("{folder}/{name}"))?;
+    pub fn add_copy(&self, path: &str, first: &Path) -> Result<PathBuf> {
+        let file = self.record_file(path)?;
         let copied = fs::read_to_string(first).and_then(|text| atomic::copy_text(&file, &text));
         copied.with_context(|| format!("cannot write {}", file.display()))?;
         Ok(file)

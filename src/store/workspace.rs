@@ -66,13 +66,8 @@ impl Workspace {
 
     /// The agent whose worktree the command runs in.
     pub fn agent(&self) -> Option<String> {
-        Some(
-            agent_worktree(&self.cwd)?
-                .1
-                .file_name()?
-                .to_string_lossy()
-                .into_owned(),
-        )
+        let (_, worktree) = agent_worktree(&self.cwd)?;
+        Some(worktree.file_name()?.to_string_lossy().into_owned())
     }
 
     /// The top of the files that are being worked on here.

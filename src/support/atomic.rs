@@ -69,19 +69,18 @@ pub fn copy_text(path: &Path, text: &str) -> io::Result<()> {
 
 fn replace_by(path: &Path, fill: impl Fn(&fs::File) -> io::Result<()>) -> anyhow::Result<()> {
     let write = || -> io::Result<()> {
+        let existing = fs::metadata(path).ok();
         // A rename would put a plain file in the place of a device, a pipe or a link.
-        if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        if existing.as_ref().is_some_and(|it| !it.is_file()) {
             return fill(&fs::OpenOptions::new().write(true).open(path)?);
         }
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        // The draft of a private file must be private before it has any content.
-        let mode = fs::metadata(&target)
-            .ok()
-            .map(|existing| existing.permissions());
         let fill = |file: &fs::File| {
-            mode.clone()
-                .map_or(Ok(()), |mode| file.set_permissions(mode))
-                .and_then(|()| fill(file))
+            // The draft of a private file must be private before it has any content.
+            if let Some(existing) = &existing {
+                file.set_permissions(existing.permissions())?;
+            }
+            fill(file)
         };
         durable_draft(target.parent().unwrap_or(&target), fill)?.persist(&target)?;
         Ok(())
@@ -110,29 +109,20 @@ pub fn abandoned_drafts(folder: &Path, except: &Path) -> Vec<PathBuf> {
     let mut folders = vec![folder.to_owned()];
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let is_old = || {
-                entry
-                    .metadata()
-                    .ok()?
-                    .modified()
-                    .ok()?
-                    .elapsed()
-                    .ok()
-                    .map(|age| age > ABANDONED_AFTER)
-            };
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.extend(Some(entry.path()).filter(|path| path != except));
-            } else if entry
-                .file_name()
-                .to_string_lossy()
-                .starts_with(DRAFT_PREFIX)
-                && is_old() == Some(true)
-            {
+            } else if is_abandoned(&entry) {
                 drafts.push(entry.path());
             }
         }
     }
     drafts
+}
+
+fn is_abandoned(file: &fs::DirEntry) -> bool {
+    let name = file.file_name();
+    let age = || file.metadata().ok()?.modified().ok()?.elapsed().ok();
+    name.to_string_lossy().starts_with(DRAFT_PREFIX) && age() > Some(ABANDONED_AFTER)
 }
 
 fn durable_draft(

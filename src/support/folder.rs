@@ -39,12 +39,8 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
 }
 
 pub fn unix_seconds(time: std::io::Result<SystemTime>) -> Option<f64> {
-    Some(
-        time.ok()?
-            .duration_since(SystemTime::UNIX_EPOCH)
-            .ok()?
-            .as_secs_f64(),
-    )
+    let since_epoch = time.ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    Some(since_epoch.as_secs_f64())
 }
 
 /// When a file or folder last changed, in Unix seconds. On Unix a move counts too, and no copy can set this time back.

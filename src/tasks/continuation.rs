@@ -27,31 +27,27 @@ pub struct Description<'a> {
 
 impl<'a> Description<'a> {
     pub fn parse(text: &'a str) -> Self {
+        Self::with_section(text).unwrap_or(Self {
+            own: text,
+            without_note: text,
+            ..Self::default()
+        })
+    }
+
+    fn with_section(text: &'a str) -> Option<Self> {
         // Few descriptions have the section, and searching forwards is much the quicker way to find that out.
-        let last_opening = text
-            .contains(OPENING)
-            .then(|| text.rfind(OPENING))
-            .flatten();
-        let section = last_opening.and_then(|at| {
-            Some((
-                at,
-                text[at + OPENING.len()..].split_once(CLOSING.trim_end())?.0,
-            ))
-        });
-        match section.filter(|(_, ids)| ids.split(", ").all(is_plain)) {
-            Some((at, ids)) => Self {
-                own: text[..at].strip_suffix("\n\n").unwrap_or(&text[..at]),
-                earlier_ids: ids.split(", ").collect(),
-                without_note: text[..text[at..].find(NOTE).map_or(text.len(), |note| at + note)]
-                    .trim_end(),
-                section: &text[at..],
-            },
-            None => Self {
-                own: text,
-                without_note: text,
-                ..Self::default()
-            },
+        if !text.contains(OPENING) {
+            return None;
         }
+        let (own, section) = text.split_at(text.rfind(OPENING)?);
+        let (ids, _) = section[OPENING.len()..].split_once(CLOSING.trim_end())?;
+        let note_at = own.len() + section.find(NOTE).unwrap_or(section.len());
+        ids.split(", ").all(is_plain).then(|| Self {
+            own: own.strip_suffix("\n\n").unwrap_or(own),
+            earlier_ids: ids.split(", ").collect(),
+            without_note: text[..note_at].trim_end(),
+            section,
+        })
     }
 
     pub fn failure(&self) -> Option<String> {
@@ -88,12 +84,13 @@ impl<'a> Description<'a> {
             format!("{gap}{OPENING}{}{CLOSING}", ids.join(", "))
         };
         for (heading, text) in [(FAILURE, failure), (NOTE, note)] {
+            let Some(text) = text else { continue };
+            section += heading;
             // The text is quoted, so that nothing in it can pass for the start of a section.
-            section.extend(text.map(|text| {
-                text.split('\n').fold(heading.to_owned(), |quote, line| {
-                    format!("{quote}{}\n", format!("> {line}").trim_end())
-                })
-            }));
+            for line in text.split('\n') {
+                section += format!("> {line}").trim_end();
+                section.push('\n');
+            }
         }
         let room = LONGEST_DESCRIPTION.saturating_sub(own.chars().count());
         if room == 0 {

@@ -150,10 +150,10 @@ pub fn jobs(tasks: &[Task]) -> Vec<Job<'_>> {
             }
         }
     }
-    jobs.iter_mut()
-        .filter(|job| !job.others.is_empty())
-        .for_each(choose_speaker);
     for job in &mut jobs {
+        if !job.others.is_empty() {
+            choose_speaker(job);
+        }
         let is_bad = |code: &Code| code.state == CodeState::Lost || code.failed_check.is_some();
         if job.phase == Phase::Done && job.task.code.as_deref().is_some_and(is_bad) {
             job.phase = Phase::Lost;
@@ -186,13 +186,9 @@ fn choose_speaker(job: &mut Job<'_>) {
     let speaker = (0..attempts.len())
         .max_by_key(|at| weight(attempts[*at]))
         .unwrap_or(0);
-    let task = attempts.remove(speaker);
-    *job = Job {
-        task,
-        others: attempts,
-        phase: task.phase(),
-        ..*job
-    };
+    job.task = attempts.remove(speaker);
+    job.phase = job.task.phase();
+    job.others = attempts;
 }
 
 /// An agent that finds a task too large refuses it, and its parts become new tasks.
@@ -200,19 +196,16 @@ fn follow_splits(jobs: &mut [Job<'_>]) {
     let mut parts_of: HashMap<&str, Vec<Phase>> = HashMap::new();
     // Parts are created after their whole, so backwards a part is settled first, even if it was split in turn.
     for job in jobs.iter_mut().rev() {
-        if let Some(parts) = parts_of
-            .get(&*job.task.id)
-            .filter(|_| job.task.was_refused())
+        if job.task.was_refused()
+            && let Some(parts) = parts_of.get(&*job.task.id)
         {
-            job.phase = if parts.iter().all(|part| *part == Phase::Done) {
-                Phase::Done
-            } else if parts
-                .iter()
-                .all(|part| matches!(part, Phase::Done | Phase::Cancelled))
-            {
+            let has_ended = |part: &Phase| matches!(part, Phase::Done | Phase::Cancelled);
+            job.phase = if !parts.iter().all(has_ended) {
+                Phase::Delegated
+            } else if parts.contains(&Phase::Cancelled) {
                 Phase::Cancelled
             } else {
-                Phase::Delegated
+                Phase::Done
             };
         }
         if let Some(parent) = job.parent_id() {

@@ -110,8 +110,8 @@ impl BernsteinTracker {
             others.extend(self.claims_without_session(agent)?);
         } else {
             // A reserved task is blocked, so a quick search may have missed one that this checkout knows of.
-            let reserved = self.memos.reserved_by(agent);
-            others.extend(self.fetch_unlisted(reserved.iter().map(String::as_str), &held)?);
+            let reserved = Vec::from_iter(self.memos.unfinished_of(agent).filter(|it| it.reserved));
+            others.extend(self.fetch_unlisted(reserved.iter().map(|it| &*it.task_id), &held)?);
         }
         for task in others {
             if held.iter().all(|held| held.task.id != task.id) {

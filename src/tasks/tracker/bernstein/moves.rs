@@ -192,11 +192,9 @@ impl BernsteinTracker {
         task: &Task,
         at_once: impl FnOnce() -> Result<Verdict>,
     ) -> Result<Verdict> {
-        let opened = self.server.force_open(&task.id);
-        let outcome = if matches!(opened, Ok(Verdict::Done)) {
-            at_once()
-        } else {
-            opened
+        let outcome = match self.server.force_open(&task.id) {
+            Ok(Verdict::Done) => at_once(),
+            not_opened => not_opened,
         };
         // The priority is put back after an error too, since a reply can be lost when its request has taken effect.
         self.restore_priority(task);

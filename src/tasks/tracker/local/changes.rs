@@ -29,28 +29,23 @@ impl TaskChanges for LocalList {
         let started_local_list = !self.exists();
         let attempts = self.attempts_of_failed_job(&new.title)?;
         let before = attempts.first();
-        let mut description = new.description.clone();
-        if description.is_empty() {
-            description = before
-                .and_then(|task| task.extras.description.clone())
-                .unwrap_or_default();
-        }
-        let mut depends_on = new.depends_on.clone();
-        if depends_on.is_empty() {
-            depends_on = before
-                .map(|task| task.depends_on.clone())
-                .unwrap_or_default();
-        }
+        let (mut description, mut depends_on) = (new.description.clone(), new.depends_on.clone());
+        let mut priority = new.priority;
+        // A retry keeps whatever it is not given anew.
         if let Some(before) = before {
+            if description.is_empty() {
+                description = before.extras.description.clone().unwrap_or_default();
+            }
+            if depends_on.is_empty() {
+                depends_on.clone_from(&before.depends_on);
+            }
+            priority = priority.or(before.priority);
             self.refuse_a_circle(before, &depends_on)?;
         }
         let definition = TaskDefinition {
             title: new.title.clone(),
             description,
-            priority: new
-                .priority
-                .or_else(|| before?.priority)
-                .unwrap_or(DEFAULT_PRIORITY),
+            priority: priority.unwrap_or(DEFAULT_PRIORITY),
             depends_on: depends_on.clone(),
             retries: attempts.iter().map(|task| task.id.clone()).collect(),
         };

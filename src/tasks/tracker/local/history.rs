@@ -25,11 +25,14 @@ pub struct TaskHistory {
     moves: Vec<RecordName>,
 }
 
+pub fn record_names(store: &Store) -> Result<impl Iterator<Item = RecordName>> {
+    let names = store.names(TASKS)?.into_iter();
+    Ok(names.filter_map(|name| RecordName::parse(&name)))
+}
+
 pub fn read_all(store: &Store) -> Result<HashMap<String, TaskHistory>> {
-    let names = store.names(TASKS)?;
-    let names = names.iter().filter_map(|name| RecordName::parse(name));
     let (additions, later): (Vec<_>, Vec<_>) =
-        names.partition(|name| name.kind == ListEvent::Added);
+        record_names(store)?.partition(|name| name.kind == ListEvent::Added);
     let mut histories: HashMap<String, TaskHistory> = HashMap::with_capacity(additions.len());
     for added in additions {
         match histories.entry(added.task_id.clone()) {
@@ -82,12 +85,10 @@ impl TaskHistory {
     }
 
     pub fn last_claimant_address(&self, store: &Store) -> Result<Option<String>> {
-        let claims = self.moves.iter().filter(|it| it.kind == ListEvent::Claimed);
-        let last = claims.max_by_key(|name| name.rank());
-        Ok(last
-            .map(|name| read(store, name))
-            .transpose()?
-            .and_then(|it| it.address))
+        match self.last(ListEvent::Claimed) {
+            Some(claim) => Ok(read(store, claim)?.address),
+            None => Ok(None),
+        }
     }
 
     pub fn has_failed(&self) -> bool {
@@ -107,6 +108,11 @@ impl TaskHistory {
             .collect()
     }
 
+    fn last(&self, kind: ListEvent) -> Option<&RecordName> {
+        let of_kind = self.moves.iter().filter(|name| name.kind == kind);
+        of_kind.max_by_key(|name| name.rank())
+    }
+
     /// The record that this repository got first stays. Anyone can choose an id, so that only breaks a tie.
     fn add_again(&mut self, mut other: RecordName, store: &Store) {
         let arrival = |name: &RecordName| (store.arrived_at(&name.path()), name.id.clone());
@@ -120,12 +126,10 @@ impl TaskHistory {
     /// meanwhile, it stays done.
     fn apply_reopenings(&mut self, store: &Store) -> Result<()> {
         let mut undone = Vec::new();
-        for name in self
-            .moves
-            .iter()
-            .filter(|name| name.kind == ListEvent::Reopened)
-        {
-            undone.extend(read(store, name)?.undoes);
+        for name in &self.moves {
+            if name.kind == ListEvent::Reopened {
+                undone.extend(read(store, name)?.undoes);
+            }
         }
         self.moves
             .retain(|name| !(name.is_final() && undone.contains(&name.id)));
@@ -176,13 +180,8 @@ impl TaskHistory {
     }
 
     fn failure_before_reopening(&self, store: &Store) -> Result<Option<String>> {
-        let last = |kind| {
-            self.moves
-                .iter()
-                .filter(|name| name.kind == kind)
-                .max_by_key(|name| name.rank())
-        };
-        let (Some(failure), Some(reopening)) = (last(ListEvent::Failed), last(ListEvent::Reopened))
+        let (Some(failure), Some(reopening)) =
+            (self.last(ListEvent::Failed), self.last(ListEvent::Reopened))
         else {
             return Ok(None);
         };

@@ -19,7 +19,7 @@ use crate::store::{Store, TASKS};
 use crate::support::error::Result;
 use crate::support::{ids, input};
 use crate::tasks::{Detail, HeldTask, JobIndex, Phase, Task};
-use history::TaskHistory;
+use history::{TaskHistory, record_names};
 use record::{ListEvent, RecordName};
 
 pub use record::ListRecord;
@@ -92,18 +92,13 @@ impl LocalList {
 
     /// The paths of its records in the store.
     pub fn paths(&self) -> Result<Vec<String>> {
-        Ok(self.record_names()?.map(|name| name.path()).collect())
+        Ok(record_names(&self.store)?.map(|name| name.path()).collect())
     }
 
     /// What stands for each task in the names of folders and refs.
     pub fn keys(&self) -> Result<Vec<String>> {
-        let names = self.record_names()?;
+        let names = record_names(&self.store)?;
         Ok(names.map(|name| ids::task_key(&name.task_id)).collect())
-    }
-
-    fn record_names(&self) -> Result<impl Iterator<Item = RecordName>> {
-        let names = self.store.names(TASKS)?.into_iter();
-        Ok(names.filter_map(|name| RecordName::parse(&name)))
     }
 
     /// Every task, in the order that they were added.

@@ -35,13 +35,11 @@ texts!(Memo { last_seen } beside { agents, is_over, was_released });
 pub struct LastSeenTask {
     pub task_id: String,
     title: String,
-    #[serde(default)]
     description: Option<String>,
-    #[serde(default)]
     retry_of: Option<String>,
     status: String,
     #[serde(default)]
-    reserved: bool,
+    pub reserved: bool,
     claimed_at: Option<f64>,
     holder: Option<String>,
     /// The claim was in the holder's own name.
@@ -81,21 +79,15 @@ impl Memos {
             .collect()
     }
 
-    /// The tasks that `agent` has held and that had not ended, as they were last seen.
-    pub fn unfinished_of(&self, agent: &str) -> Vec<LastSeenTask> {
-        let memos = self.keys().into_iter().map(|key| self.by_key(&key));
-        memos
-            .filter(|memo| memo.agents.contains(agent) && !memo.is_over)
-            .filter_map(|memo| memo.last_seen)
-            .collect()
+    pub fn all(&self) -> impl Iterator<Item = Memo> {
+        self.keys().into_iter().map(|key| self.by_key(&key))
     }
 
-    pub fn reserved_by(&self, agent: &str) -> Vec<String> {
-        self.unfinished_of(agent)
-            .into_iter()
-            .filter(|seen| seen.reserved)
-            .map(|seen| seen.task_id)
-            .collect()
+    /// The tasks that `agent` has held and that had not ended, as they were last seen.
+    pub fn unfinished_of(&self, agent: &str) -> impl Iterator<Item = LastSeenTask> {
+        self.all()
+            .filter(move |memo| memo.agents.contains(agent) && !memo.is_over)
+            .filter_map(|memo| memo.last_seen)
     }
 
     pub fn update(&self, task_id: &str, change: impl Fn(&mut Memo)) {

@@ -42,11 +42,7 @@ impl Tracker for RememberedTracker {
             .sample(search)
             .map(|sample| sample.tasks)
             .unwrap_or_default();
-        let seen = self
-            .memos
-            .keys()
-            .into_iter()
-            .filter_map(|key| self.memos.by_key(&key).last_seen);
+        let seen = self.memos.all().filter_map(|memo| memo.last_seen);
         tasks.extend(seen.map(|seen| seen.into_task().task));
         for id in self.evidence.task_ids()? {
             tasks.extend(self.evidence.last_state(&id)?.map(|held| held.task));
@@ -84,11 +80,7 @@ impl Tracker for RememberedTracker {
             .filter(|held| held.is_held_by(agent))
             .map(|held| held.task.id)
             .collect();
-        let seen = self
-            .memos
-            .unfinished_of(agent)
-            .into_iter()
-            .map(|seen| seen.task_id);
+        let seen = self.memos.unfinished_of(agent).map(|seen| seen.task_id);
         let may_be_held = |id: &String| {
             let memo = self.memos.of(id);
             !memo.is_over && !memo.was_released
