@@ -11,7 +11,7 @@ use super::BernsteinTracker;
 use super::roster::{ROSTER_FILE, Roster};
 use crate::support::error::Result;
 use crate::tasks::tracker::Search;
-use crate::tasks::{HeldTask, Holder, Phase, RunState, Status, Task};
+use crate::tasks::{HeldTask, Phase, RunState, Status, Task};
 
 /// How often a roster that lags behind a claim is read again, and the pause before each reading.
 const ROSTER_READINGS: usize = 4;
@@ -70,13 +70,9 @@ impl BernsteinTracker {
         let was_just_spawned =
             self.workspace.worktrees().join(agent).is_dir() && !self.local_roster().has(agent);
         for _ in 0..ROSTER_READINGS {
-            let has_living_agent = matches!(
-                held.holder,
-                Some(Holder::Spawned {
-                    is_alive: Some(true),
-                    ..
-                })
-            );
+            let holder = held.holder.as_ref();
+            let has_living_agent =
+                holder.and_then(|it| it.is_alive(RunState::Unknown)) == Some(true);
             let is_settled =
                 has_living_agent || held.task.claim.is_an_agents_own() || held.is_held_by(agent);
             if !was_just_spawned || is_settled || held.task.phase() != Phase::InFlight {

@@ -40,15 +40,8 @@ impl Server {
 
     /// Returns the new task's id.
     pub fn create(&self, task: &NewTask) -> Result<String> {
-        let NewTask {
-            title,
-            description,
-            priority,
-            depends_on,
-        } = task;
-        let mut body =
-            json!({ "title": title, "description": description, "depends_on": depends_on });
-        if let Some(priority) = priority {
+        let mut body = json!({ "title": task.title, "description": task.description, "depends_on": task.depends_on });
+        if let Some(priority) = task.priority {
             body["priority"] = json!(priority);
         }
         let reply = self.post(&["tasks"], &[], body)?;
