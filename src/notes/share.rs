@@ -2,7 +2,7 @@
 //!
 //! Each exchange lists what the server has, and moves the difference. A revision that arrives twice is read once.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs;
 
 use anyhow::Context;
@@ -71,11 +71,20 @@ impl<'a> NoteExchange<'a> {
         };
         let notes = self.notes.task(task_id);
         let mut there = HashSet::new();
-        for (id, revision) in self.valid_revisions(task_id, bodies) {
-            if !notes.is_intact(&revision.rank()) {
-                notes.receive(revision)?;
+        for (number, body) in (1..).zip(bodies) {
+            // Anyone may have put an artifact there, so each gets the checks of a note that is typed.
+            let check = |body: String| Revision::from_foreign(&body, task_id, &self.notes.secrets);
+            let body = body.ok_or_else(|| Error::invalid("the server cannot verify it"));
+            match body.and_then(check) {
+                Ok(revision) => {
+                    if there.insert(revision.id.clone()) && !notes.is_intact(&revision.rank()) {
+                        notes.receive(revision)?;
+                    }
+                }
+                Err(why) => self.notes.warnings.add(format!(
+                    "skipped note {number} of task {task_id} on the server: {why}"
+                )),
             }
-            there.insert(id);
         }
         Ok(Some(there))
     }
@@ -124,28 +133,6 @@ impl<'a> NoteExchange<'a> {
         self.notes.warnings.add(format!(
             "an earlier note on task {task_id} stays in this checkout only: {why}"
         ));
-    }
-
-    /// Anyone may have put an artifact there, so each gets the checks of a note that is typed.
-    fn valid_revisions(
-        &self,
-        task_id: &str,
-        bodies: Vec<Option<String>>,
-    ) -> HashMap<String, Revision> {
-        let mut revisions = HashMap::new();
-        for (number, body) in (1..).zip(bodies) {
-            let body = body.ok_or_else(|| Error::invalid("the server cannot verify it"));
-            match body.and_then(|body| Revision::from_foreign(&body, task_id, &self.notes.secrets))
-            {
-                Ok(revision) => {
-                    revisions.entry(revision.id.clone()).or_insert(revision);
-                }
-                Err(why) => self.notes.warnings.add(format!(
-                    "skipped note {number} of task {task_id} on the server: {why}"
-                )),
-            }
-        }
-        revisions
     }
 
     fn send_owed(

@@ -15,7 +15,7 @@ use crate::project::{Project, Source};
 use crate::support::advice::Advice;
 use crate::support::error::{ErrorKind, Result};
 use crate::work::{CaptureSummary, Cause};
-use write::{Draft, WrittenRevision};
+use write::Draft;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct SaveReceipt {
@@ -70,36 +70,32 @@ pub fn save(project: &Project, agent: &str, payload: &Payload) -> Result<SaveRec
         .then(|| UnsavedNote::keep(&project.store, agent, payload))
         .transpose()?;
 
-    match check_and_write(project, agent, payload, scan) {
+    let error = match check_and_write(project, agent, payload, scan) {
         Ok(receipt) => {
             // An earlier try may have kept this very text, which is now saved too.
-            let mut earlier = UnsavedNote::abandoned(&project.store, agent);
-            earlier.retain(|earlier| earlier.payload.checkpoint == payload.checkpoint);
-            earlier
-                .into_iter()
-                .chain(unsaved)
-                .for_each(UnsavedNote::discard);
-            Ok(receipt)
+            let mut kept = UnsavedNote::abandoned(&project.store, agent);
+            kept.retain(|earlier| earlier.payload.checkpoint == payload.checkpoint);
+            kept.extend(unsaved);
+            kept.into_iter().for_each(UnsavedNote::discard);
+            return Ok(receipt);
         }
-        Err(error) => {
-            let Some(unsaved) = unsaved else {
-                return Err(error);
-            };
-            // A stranger's note leaves no trace. A former holder's may be all that there is of its work.
-            if error.kind() == ErrorKind::Refused
-                && !agent::has_held(project, agent, payload.task_id.as_deref())
-            {
-                unsaved.discard();
-                return Err(error);
-            }
-            let needs_task = payload.task_id.is_none() && !error.is_outage();
-            Err(error.advise(Advice::SaveKeptNote {
-                path: unsaved.path,
-                agent: agent.to_owned(),
-                needs_task,
-            }))
-        }
+        Err(error) => error,
+    };
+    let Some(unsaved) = unsaved else {
+        return Err(error);
+    };
+    // A stranger's note leaves no trace. A former holder's may be all that there is of its work.
+    let typed = payload.task_id.as_deref();
+    if error.kind() == ErrorKind::Refused && !agent::has_held(project, agent, typed) {
+        unsaved.discard();
+        return Err(error);
     }
+    let needs_task = typed.is_none() && !error.is_outage();
+    Err(error.advise(Advice::SaveKeptNote {
+        path: unsaved.path,
+        agent: agent.to_owned(),
+        needs_task,
+    }))
 }
 
 fn check_and_write(
@@ -129,12 +125,7 @@ fn check_and_write(
     let saved = send::write_and_share(&mut draft)?;
     let task = draft.access.task();
     caller::take_up(project, agent, &task.id);
-    let WrittenRevision {
-        revision,
-        path,
-        dropped,
-        ..
-    } = saved.written;
+    let (revision, dropped) = (saved.revision, saved.dropped);
     let latest = workflow.notes.task(&task.id).latest().unwrap_or_default();
     Ok(SaveReceipt {
         task_id: task.id.clone(),
@@ -146,7 +137,7 @@ fn check_and_write(
         revision: revision.id,
         sequence: revision.sequence,
         saved_at: revision.saved_at,
-        path: path.display().to_string(),
+        path: saved.path.display().to_string(),
         shared: saved.local_only_reason.is_none(),
         local_only_reason: saved
             .local_only_reason

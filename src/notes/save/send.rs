@@ -2,17 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::write::{Draft, WrittenRevision};
+use super::write::{Draft, SavedRevision};
 use crate::notes::rules::TaskAccess;
-use crate::notes::share::{self, NoteExchange, PushOutcome, PushStop};
+use crate::notes::share::{self, NoteExchange, PushStop};
 use crate::support::error::Result;
 use crate::tasks::tracker::NoteSharing;
-
-pub struct SavedRevision {
-    pub written: WrittenRevision,
-    pub local_only_reason: Option<String>,
-    pub sent_earlier: usize,
-}
 
 pub fn write_and_share(draft: &mut Draft<'_>) -> Result<SavedRevision> {
     let workflow = draft.workflow;
@@ -36,9 +30,8 @@ pub fn write_and_share(draft: &mut Draft<'_>) -> Result<SavedRevision> {
         }
     };
     Ok(SavedRevision {
-        written: draft.write()?,
         local_only_reason: Some(why_not),
-        sent_earlier: 0,
+        ..draft.write()?
     })
 }
 
@@ -64,55 +57,34 @@ fn write_and_send(
     exchange: &NoteExchange<'_>,
     there: &HashSet<String>,
 ) -> Result<SavedRevision> {
-    let agent = &draft.access.agent;
+    let (workflow, agent) = (draft.workflow, &draft.access.agent);
     let task = draft.access.task();
-    let written = draft.write()?;
+    let mut saved = draft.write()?;
     let outcome = exchange.push(agent, &task.id, there);
-    let mut sent_earlier = outcome
-        .sent
-        .iter()
-        .filter(|id| **id != written.revision.id)
-        .count();
+    let is_sent = outcome.sent.contains(&saved.revision.id);
+    saved.sent_earlier = outcome.sent.len() - usize::from(is_sent);
     for (id, why) in &outcome.rejected {
-        if *id != written.revision.id {
+        if *id == saved.revision.id {
+            saved.local_only_reason = Some(format!("{why}, and will never take it"));
+        } else {
             exchange.warn_of_stuck_note(&task.id, why);
         }
     }
-    share::set_owed(
-        &draft.workflow.project.store,
-        agent,
-        &task.id,
-        outcome.stopped.is_some(),
-    );
-    if outcome.stopped.is_none() {
-        sent_earlier += exchange.push_pending(agent);
-        draft.workflow.tracker.changes()?.keep_run_going(task);
+    let is_owed = outcome.stopped.is_some();
+    share::set_owed(&workflow.project.store, agent, &task.id, is_owed);
+    if !is_owed {
+        saved.sent_earlier += exchange.push_pending(agent);
+        workflow.tracker.changes()?.keep_run_going(task);
     }
-    let local_only_reason = why_not_sent(&draft.access, &outcome, &written.revision.id);
-    Ok(SavedRevision {
-        written,
-        local_only_reason,
-        sent_earlier,
-    })
-}
-
-fn why_not_sent(
-    access: &TaskAccess,
-    outcome: &PushOutcome,
-    revision_id: &String,
-) -> Option<String> {
-    if outcome.sent.contains(revision_id) {
-        return None;
+    if !is_sent && saved.local_only_reason.is_none() {
+        let why = match outcome.stopped {
+            Some(PushStop::NotTheClaimant(why)) => why,
+            Some(PushStop::Failed(error)) => error.to_string(),
+            None => "it could not be read back".to_owned(),
+        };
+        saved.local_only_reason = Some(kept_local(&draft.access, &why));
     }
-    if let Some((_, why)) = outcome.rejected.iter().find(|(id, _)| id == revision_id) {
-        return Some(format!("{why}, and will never take it"));
-    }
-    let why = match &outcome.stopped {
-        Some(PushStop::NotTheClaimant(why)) => why.clone(),
-        Some(PushStop::Failed(error)) => error.to_string(),
-        None => "it could not be read back".to_owned(),
-    };
-    Some(kept_local(access, &why))
+    Ok(saved)
 }
 
 fn kept_local(access: &TaskAccess, why: &str) -> String {

@@ -24,16 +24,19 @@ pub struct Draft<'a> {
     pub claim_floor: Option<u64>,
 }
 
-pub struct WrittenRevision {
+pub struct SavedRevision {
     pub revision: Revision,
     pub path: PathBuf,
     /// What the previous note had and this one lacks.
     pub dropped: NoteText,
+    /// Whoever sends the revision fills these two in.
+    pub local_only_reason: Option<String>,
+    pub sent_earlier: usize,
 }
 
 impl Draft<'_> {
     /// The caller has the task's lock for writing.
-    pub fn write(&self) -> Result<WrittenRevision> {
+    pub fn write(&self) -> Result<SavedRevision> {
         let project = self.workflow.project;
         let task = self.access.task();
         let notes = self.workflow.notes.task(&task.id);
@@ -46,15 +49,14 @@ impl Draft<'_> {
         self.access.require_no_takeover(&notes.events()?)?;
         let latest = notes.latest()?;
         let latest_claim = latest.as_ref().map(|latest| latest.claimed_at_ms);
-        let previous = latest
-            .or(inherited)
-            .map(|previous| previous.checkpoint)
-            .unwrap_or_default();
+        let previous = latest.or(inherited).map(|note| note.checkpoint);
+        let previous = previous.unwrap_or_default();
         let text = self.text_after(&previous)?;
         let sequences = notes.ranks()?.into_iter().map(|rank| rank.sequence);
         let last_sequence = sequences.max().unwrap_or(0);
         let now = Utc::now().trunc_subsecs(3);
         let head = git.head(&project.warnings);
+        let claim = task.claimed_at_ms().max(self.claim_floor).or(latest_claim);
         let revision = project.secrets.redacted_record(Revision {
             format_version: FORMAT_VERSION,
             id: record::new_id(now),
@@ -62,11 +64,7 @@ impl Draft<'_> {
             task_title: task.title.clone(),
             author: self.access.agent.clone(),
             saved_at: now,
-            claimed_at_ms: task
-                .claimed_at_ms()
-                .max(self.claim_floor)
-                .or(latest_claim)
-                .unwrap_or(0),
+            claimed_at_ms: claim.unwrap_or(0),
             sequence: last_sequence.saturating_add(1),
             git_sha: head.sha.clone(),
             git_branch: head.branch,
@@ -85,10 +83,12 @@ impl Draft<'_> {
         {
             share::set_owed(&project.store, &self.access.agent, &task.id, true);
         }
-        Ok(WrittenRevision {
+        Ok(SavedRevision {
             path: notes.add_revision(&revision)?,
             dropped: previous.drops(&revision.checkpoint),
             revision,
+            local_only_reason: None,
+            sent_earlier: 0,
         })
     }
 
