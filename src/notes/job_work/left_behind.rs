@@ -68,9 +68,8 @@ impl LeftBehind<'_> {
         if !held.is_empty() && held.iter().all(|id| id != self.task_id) {
             return Ok(None);
         }
-        let project = self.project;
         let worktree = self.checkout.worktree(worktree);
-        let mut looker = project.looker(&worktree, self.agent)?;
+        let mut looker = self.project.looker(&worktree, self.agent)?;
         task::look(&mut looker, self.task_id)
     }
 
@@ -79,16 +78,13 @@ impl LeftBehind<'_> {
         let mut later = Vec::new();
         for branch in self.checkout.refs(&patterns)? {
             let tip = Capture::read(self.checkout, &branch.commit)?;
-            let is_earlier = match last {
-                Some(last) => {
-                    tip.made_at < last.made_at
-                        || self.checkout.is_ancestor(&tip.commit, &last.commit)?
-                }
-                None => false,
-            };
-            if !is_earlier {
-                later.push((branch.name.contains("/salvage/"), tip));
+            if let Some(last) = last
+                && (tip.made_at < last.made_at
+                    || self.checkout.is_ancestor(&tip.commit, &last.commit)?)
+            {
+                continue;
             }
+            later.push((branch.name.contains("/salvage/"), tip));
         }
         // Only a salvage branch has the edits that were not committed.
         later.sort_by_key(|(is_salvage, tip)| (*is_salvage, tip.made_at));
@@ -113,16 +109,14 @@ impl LeftBehind<'_> {
         let Some((_, folder)) = folders.iter().rfind(|(agent, _)| agent == self.agent) else {
             return Ok(None);
         };
-        let Salvage {
-            patch, new_files, ..
-        } = Salvage::read(folder)?;
+        let salvage = Salvage::read(folder)?;
         let index = ScratchIndex::with(checkout, std::iter::empty())?;
         let newest = tip.map_or("HEAD", |tip| &tip.commit);
         for back in 0..MOST_TRIED {
             let Some(base) = checkout.commit_of(&format!("{newest}~{back}"))? else {
                 break;
             };
-            if let Some(tree) = index.patched(&base, &patch, &new_files)? {
+            if let Some(tree) = index.patched(&base, &salvage.patch, &salvage.new_files)? {
                 let mut work = Capture::read(checkout, &checkout.wrap(&tree, Some(&base))?)?;
                 work.made_at =
                     folder::unix_seconds(folder.metadata()?.modified()).unwrap_or(0.0) as i64;

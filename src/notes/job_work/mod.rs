@@ -11,7 +11,7 @@ use crate::project::Project;
 use crate::support::ids;
 use crate::tasks::tracker::bernstein::spawns::{Spawn, spawns_for};
 use crate::work::choose::{Choice, choose};
-use crate::work::{Capture, compare, kept};
+use crate::work::{Capture, CaptureSummary, compare, kept};
 use left_behind::LeftBehind;
 
 /// Gives the ids of the tasks that an agent holds.
@@ -108,7 +108,7 @@ impl JobWork {
             && captures.iter().all(|it| !it.stands_for(&noted.commit))
             && !kept::has_later(&refs, noted, note.claimed_at_ms, &note.id)
         {
-            match stand_in_for(checkout, note, captures.last())? {
+            match stand_in_for(checkout, note, noted, captures.last())? {
                 Some(capture) => captures.push(capture),
                 None if noted.file_count == 0 && note.git_sha.is_empty() => {}
                 None => task.elsewhere = Some(note.clone()),
@@ -134,11 +134,9 @@ impl JobWork {
 fn stand_in_for(
     checkout: &Checkout,
     note: &Revision,
+    noted: &CaptureSummary,
     last: Option<&Capture>,
 ) -> anyhow::Result<Option<Capture>> {
-    let Some(noted) = &note.work else {
-        return Ok(None);
-    };
     let capture = Capture::find(checkout, &noted.commit)?;
     if capture.is_some() || noted.file_count > 0 {
         return Ok(capture);

@@ -73,23 +73,14 @@ impl Bringer<'_> {
             (None, None, None) => {
                 drop(recorder);
                 let mut work = self.offer(checkout)?;
-                work.other_work = self
-                    .work_of_rivals(checkout)?
-                    .iter()
-                    .map(OtherWork::of)
-                    .collect();
+                let rivals = self.work_of_rivals(checkout)?;
+                work.other_work = rivals.iter().map(OtherWork::of).collect();
                 return self.take_without_work(work);
             }
             (None, None, Some(choice)) => {
-                let others = choice
-                    .others
-                    .iter()
-                    .map(|place| job.found[*place].capture.clone());
-                (
-                    job.found[choice.current].clone(),
-                    choice.reason,
-                    others.collect(),
-                )
+                let capture_at = |place: &usize| job.found[*place].capture.clone();
+                let others = choice.others.iter().map(capture_at).collect();
+                (job.found[choice.current].clone(), choice.reason, others)
             }
         };
         let noted = note.as_ref().map(|note| capture_of(checkout, note));
@@ -158,11 +149,8 @@ impl Bringer<'_> {
     /// Two clones may each have made an attempt at the job. The other's work is named, and not brought.
     fn work_of_rivals(&self, checkout: &Checkout) -> anyhow::Result<Vec<Capture>> {
         let mut captures = Vec::new();
-        for rival in self
-            .workflow
-            .tracker
-            .rival_attempts(&self.delivery.task.task_id)?
-        {
+        let task_id = &self.delivery.task.task_id;
+        for rival in self.workflow.tracker.rival_attempts(task_id)? {
             let job = self.gather(checkout, &[rival])?;
             captures.extend(job.choose().map(|it| job.found[it.current].capture.clone()));
         }

@@ -1,7 +1,5 @@
 //! Brings one capture into this checkout, as the work of a task or as a checkout's state.
 
-use std::cell::Cell;
-
 use serde::Serialize;
 
 use super::report;
@@ -97,11 +95,7 @@ impl Delivery<'_> {
             hand_overs: job.hand_overs,
             noted: job.noted,
         };
-        let was_claimed = Cell::new(false);
-        let claim = || {
-            was_claimed.set(true);
-            Ok((self.claim)()?)
-        };
+        let claim = || Ok((self.claim)()?);
         let arrival = match resume::resume(&mut recorder, &resuming, claim) {
             Ok(arrival) => arrival,
             Err(error) => {
@@ -115,9 +109,8 @@ impl Delivery<'_> {
             }
         };
         writer.require_done(&arrival.written, arrival.head_move.is_some())?;
-        if !was_claimed.get() {
-            (self.claim)()?;
-        }
+        // Where nothing had to be written, there has been no claim yet.
+        claim()?;
         let gone_files = arrival.gone.clone();
         report::arrived(self, checkout, found, arrival, &mut work);
         Ok(Brought {

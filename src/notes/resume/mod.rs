@@ -22,8 +22,8 @@ use crate::project::Project;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::words::{some_of, without_colour};
-use crate::tasks::Phase;
 use crate::tasks::tracker::Search;
+use crate::tasks::{Phase, Task};
 use bring::Bringer;
 use deliver::Brought;
 use request::{Delivery, route};
@@ -33,7 +33,6 @@ pub use deliver::{ResumedState, resume_state};
 pub use request::ResumeOptions;
 pub use work::{Here, ResumedWork, WorkState};
 
-const MOST_COMMITS: usize = 10;
 /// In the audit this stands where the person who approved a takeover would.
 const FOR_REMOVED_WORKTREE: &str = "sdd, for a removed worktree";
 
@@ -85,7 +84,11 @@ pub fn resume(
         waiting::require_ready(&workflow, access.task())?;
     }
     let taken = OnceCell::new();
+    let claim_time = |access: &TaskAccess| held_here(&workflow, access.task()).claimed_at_ms;
     let claim = || {
+        if let Some(access) = taken.get() {
+            return Ok(claim_time(access));
+        }
         let mut access = access.clone();
         let mut reopened = None;
         if let Some(approver) = approver.filter(|_| !dry_run) {
@@ -96,7 +99,7 @@ pub fn resume(
         if !dry_run {
             accept::take(reopened.as_ref().unwrap_or(&workflow), &mut access)?;
         }
-        Ok(held_here(&workflow, taken.get_or_init(|| access).task()).claimed_at_ms)
+        Ok(claim_time(taken.get_or_init(|| access)))
     };
 
     let lineage = read::fetch(&workflow, access.task())?;
@@ -124,7 +127,6 @@ pub fn resume(
         work.caution = access.held.holder_name().map(unsent);
     }
     let newly_claimed = needs_claim && taken.get().is_some();
-    let is_held = !needs_claim || newly_claimed;
     let access = taken.get().unwrap_or(&access);
     let mut task = read::assemble(&workflow, &lineage, Some(&access.held))?;
     // Bringing the work has compared the lines of the files, which tells more than the note's reader can.
@@ -134,31 +136,22 @@ pub fn resume(
     // A task that was reopened may itself have failed before.
     let reopened =
         Some(access.task()).filter(|task| task.reason.is_some() && task.phase() != Phase::Blocked);
-    let failed = reopened.into_iter().chain(
-        lineage
-            .attempts
-            .iter()
-            .filter(|task| task.phase() == Phase::Failed),
-    );
-    let failed_attempts = failed
-        .map(|task| FailedAttempt {
-            task_id: task.id.clone(),
-            reason: task.reason.as_deref().map(without_colour),
-        })
-        .collect();
-    let commits_since_note = commits_since_note(project, &task);
-    Ok((
-        Resumed {
-            dry_run,
-            newly_claimed,
-            is_held,
-            task,
-            failed_attempts,
-            commits_since_note,
-            work,
-        },
-        error,
-    ))
+    let attempts = lineage.attempts.iter();
+    let failed = attempts.filter(|task| task.phase() == Phase::Failed);
+    let failure = |task: &Task| FailedAttempt {
+        task_id: task.id.clone(),
+        reason: task.reason.as_deref().map(without_colour),
+    };
+    let resumed = Resumed {
+        dry_run,
+        newly_claimed,
+        is_held: !needs_claim || newly_claimed,
+        failed_attempts: reopened.into_iter().chain(failed).map(failure).collect(),
+        commits_since_note: commits_since_note(project, &task),
+        task,
+        work,
+    };
+    Ok((resumed, error))
 }
 
 /// Resumes the first task of an agent that the orchestrator has just spawned, and takes it out of its `inbox`. This is
@@ -215,20 +208,14 @@ fn only_task(project: &Project, agent: &str) -> Result<String> {
     let (inbox, outage) = inbox::gather(project, agent, Search::Quick)?;
     let (reopened, held): (Vec<_>, Vec<_>) = inbox.tasks.iter().partition(|entry| entry.reopened);
     let candidates = if held.is_empty() { reopened } else { held };
-    let candidates = caller::of_caller(project, candidates, |entry| &entry.task.task_id)?;
-    let mut ids: Vec<String> = candidates
-        .into_iter()
-        .map(|entry| entry.task.task_id.clone())
-        .collect();
-    if ids.len() > 1 {
-        return Err(Error::invalid(format!(
-            "{agent} has more than one task: {}",
-            some_of(&ids, 10)
-        ))
-        .advise(Advice::NameTask));
-    }
-    if let Some(id) = ids.pop() {
-        return Ok(id);
+    let ids = Vec::from_iter(candidates.iter().map(|entry| &entry.task.task_id));
+    match &caller::of_caller(project, ids, |id| id)?[..] {
+        [] => {}
+        [only] => return Ok(only.to_string()),
+        ids => {
+            let why = format!("{agent} has more than one task: {}", some_of(ids, 10));
+            return Err(Error::invalid(why).advise(Advice::NameTask));
+        }
     }
     if let Some(outage) = outage {
         return Err(outage);
@@ -260,38 +247,30 @@ fn approver_for<'a>(
 fn holds_none(inbox: &Inbox) -> Error {
     let ready = inbox.ready.as_ref().map_or(&[][..], |ready| &ready.tasks);
     let line = |id: &str, title: &str| format!("\n- {id} {}", title.replace('\n', " "));
-    let none = format!("{} holds no task", inbox.agent);
+    let mut why = format!("{} holds no task", inbox.agent);
+    let mut advice = Advice::FindTask;
     if let Some(first) = ready.first() {
-        let lines: String = ready
-            .iter()
-            .map(|it| line(&it.task_id, &it.title))
-            .collect();
-        let error = Error::refused(format!("{none}. These are ready:{lines}"));
-        return error.advise(Advice::Resume(first.task_id.clone()));
+        why += ". These are ready:";
+        why.extend(ready.iter().map(|it| line(&it.task_id, &it.title)));
+        advice = Advice::Resume(first.task_id.clone());
+    } else if let Some(first) = inbox.held_by_others.first() {
+        why += ". Others hold these:";
+        for task in &inbox.held_by_others {
+            why += &format!("{} ({})", line(&task.task_id, &task.title), task.holder);
+        }
+        advice = takeover::by_a_person(&first.task_id);
     }
-    let Some(first) = inbox.held_by_others.first() else {
-        return Error::refused(none).advise(Advice::FindTask);
-    };
-    let others = inbox.held_by_others.iter();
-    let lines: String = others
-        .map(|it| format!("{} ({})", line(&it.task_id, &it.title), it.holder))
-        .collect();
-    let error = Error::refused(format!("{none}. Others hold these:{lines}"));
-    error.advise(takeover::by_a_person(&first.task_id))
+    Error::refused(why).advise(advice)
 }
 
 fn commits_since_note(project: &Project, task: &TaskWithNote) -> Vec<Commit> {
-    let Some(note) = task
-        .note
-        .as_ref()
-        .filter(|note| note.freshness.commits_since > Some(0))
-    else {
+    let note = task.note.as_ref();
+    let Some(note) = note.filter(|note| note.freshness.commits_since > Some(0)) else {
         return Vec::new();
     };
     let git = project.git();
-    let mut commits = git
-        .commits_between(&note.git_sha, &git.head(&project.warnings).sha)
-        .unwrap_or_default();
-    commits.truncate(MOST_COMMITS);
-    project.secrets.redacted_record(commits)
+    let head = git.head(&project.warnings).sha;
+    project
+        .secrets
+        .redacted_record(report::latest_commits(&git, &note.git_sha, &head))
 }

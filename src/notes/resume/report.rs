@@ -1,9 +1,8 @@
 //! Puts into words what has come of a job's work, what has not, and the way out of a refusal.
 
-use super::MOST_COMMITS;
 use super::request::Delivery;
 use super::work::{Here, MissingBase, ResumedWork, WorkState};
-use crate::git::{Branch, Checkout, GitStatus, Ref, short};
+use crate::git::{Checkout, Commit, Git, GitStatus, Ref, short};
 use crate::notes::job_work::{FoundWork, WorkSource};
 use crate::support::advice::Advice;
 use crate::support::error::Error;
@@ -14,6 +13,7 @@ use crate::work::{
     Capture, Cause, LeftOut, OtherTasksEdit, Refusal, is_state_job, log, stash_advice,
 };
 
+const MOST_COMMITS: usize = 10;
 /// These make an agent's client or a shell run commands, so whoever wrote them can run code here.
 const RUN_COMMANDS: [&str; 9] = [
     ".claude/settings.json",
@@ -43,6 +43,13 @@ pub fn describe(FoundWork { capture, place }: &FoundWork, reason: Reason) -> Res
     }
 }
 
+/// The latest of the commits that `new` has and `old` lacks.
+pub fn latest_commits(git: &Git, old: &str, new: &str) -> Vec<Commit> {
+    let mut commits = git.commits_between(old, new).unwrap_or_default();
+    commits.truncate(MOST_COMMITS);
+    commits
+}
+
 /// The files are written, so nothing here may fail the command.
 pub fn arrived(
     delivery: &Delivery<'_>,
@@ -60,21 +67,18 @@ pub fn arrived(
         let warning = format!("the branch could not be compared with the remote's: {error:#}");
         project.warnings.add(warning);
     }
+    let head_move = arrival.head_move.as_ref();
     if !is_own && let Some(its_head) = capture.head() {
-        let before = arrival
-            .head_move
-            .as_ref()
-            .map_or(&arrival.position, |it| &it.from);
+        let before = head_move.map_or(&arrival.position, |it| &it.from);
         let before = before.head.as_deref().unwrap_or_default();
-        work.commits = delivery
-            .project
-            .git()
-            .commits_between(before, its_head)
-            .unwrap_or_default();
-        work.commits.truncate(MOST_COMMITS);
+        work.commits = latest_commits(&project.git(), before, its_head);
     }
 
-    let is_at_work = arrival.position.head.as_ref() == capture.head();
+    let (commits_kept, commits_replaced) = if arrival.position.head.as_ref() == capture.head() {
+        (0, arrival.further_commits)
+    } else {
+        (arrival.further_commits, 0)
+    };
     work.here = Some(Here {
         branch: arrival.position.branch.as_ref().map(ToString::to_string),
         head: arrival.position.head.as_ref().map(ToString::to_string),
@@ -82,20 +86,11 @@ pub fn arrived(
             Manner::AsEdits(worktree) => worktree.clone(),
             _ => None,
         },
-        commits_kept: if is_at_work {
-            0
-        } else {
-            arrival.further_commits
-        },
-        commits_replaced: if is_at_work {
-            arrival.further_commits
-        } else {
-            0
-        },
-        old_tip: (arrival.head_move.as_ref())
-            .and_then(|it| Some(it.branches.first()?.old.as_ref()?.to_string())),
+        commits_kept,
+        commits_replaced,
+        old_tip: head_move.and_then(|it| Some(it.branches.first()?.old.as_ref()?.to_string())),
     });
-    work.switched = arrival.head_move.is_some();
+    work.switched = head_move.is_some();
     work.as_edits = matches!(arrival.manner, Manner::AsEdits(_));
     let is_spawned = project.workspace.agent().is_some();
     work.could_switch = work.as_edits
@@ -201,12 +196,10 @@ fn on_new_branch(delivery: &Delivery<'_>, branch: Option<&str>, capture: &str) -
 /// What the checkout that made the capture had beside it.
 fn left_at_the_givers(capture: &Capture) -> Vec<String> {
     let agent = &capture.agent;
-    let caveats = capture.facts.work.clone().unwrap_or_default().caveats;
+    let facts = &capture.facts;
+    let caveats = facts.work.clone().unwrap_or_default().caveats;
     let mut lines = Vec::new();
-    let unnamed = capture
-        .facts
-        .left_out_count
-        .saturating_sub(capture.facts.left_out.len());
+    let unnamed = facts.left_out_count.saturating_sub(facts.left_out.len());
     if unnamed > 0 {
         let files = count(unnamed, "changed file");
         lines.push(format!(
@@ -221,7 +214,7 @@ fn left_at_the_givers(capture: &Capture) -> Vec<String> {
             "A {operation} that {agent} had begun. The work is from before it, and nothing that was done since has come."
         ));
     }
-    if let Some(operation) = &capture.facts.operation {
+    if let Some(operation) = &facts.operation {
         lines.push(format!(
             "The rest of a {operation}, so the files may have conflict markers."
         ));
@@ -272,13 +265,12 @@ fn follow_remotes(
                 .push(format!("{commits} that {name} has beyond the work."));
         }
     }
-    let moved = arrival
-        .head_move
-        .as_ref()
-        .and_then(|it| it.branches.first());
-    let is_new = |branch: &Branch| moved.is_some_and(|it| it.name == *branch && it.old.is_none());
     if let [upstream] = &on_remotes[..]
-        && is_new(branch)
+        && let Some(head_move) = &arrival.head_move
+        && head_move
+            .branches
+            .first()
+            .is_some_and(|it| it.name == *branch && it.old.is_none())
         && !delivery.options.dry_run
     {
         checkout.set_upstream(branch, &upstream.name)?;

@@ -22,7 +22,7 @@ pub struct Delivery<'a> {
     pub agent: &'a str,
     pub options: &'a ResumeOptions,
     pub route: Route,
-    /// Makes the task the agent's, and gives the time of its claim.
+    /// Makes the task the agent's, and gives the time of its claim. A second call only gives the time.
     pub claim: &'a dyn Fn() -> Result<u64>,
 }
 
