@@ -22,10 +22,7 @@ pub struct Accepted {
 
 pub fn accept(project: &Project, agent: &str, typed: Option<&str>) -> Result<Accepted> {
     let workflow = Workflow::open(project)?;
-    let typed = match typed {
-        Some(typed) => typed.to_owned(),
-        None => workflow.task_to_accept(agent)?,
-    };
+    let typed = workflow.task_to_accept(typed, agent)?;
     let mut access = workflow.look_up(&typed, agent)?;
     let newly_claimed = take(&workflow, &mut access)?;
     let lineage = read::fetch(&workflow, access.task())?;

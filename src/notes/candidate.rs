@@ -41,6 +41,7 @@ pub fn at_most_one<'a>(
     Ok(candidates.pop_first().map(|(id, _)| id.to_owned()))
 }
 
+/// Each of these gives `typed` back, if the command has one.
 impl Workflow<'_> {
     /// The task whose note a reader means: its own, or else the only unfinished one that is begun, or else the only
     /// one that has a note, or else the only one there is.
@@ -66,38 +67,34 @@ impl Workflow<'_> {
         };
         let is_begun =
             |job: &Job<'_>| job.phase == Phase::InFlight || (job.is_unfinished() && has_note(job));
-        only(
-            &JobIndex::of(&tasks),
-            "to read",
-            &[&is_begun, &has_note, &|_| true],
-        )
+        let index = JobIndex::of(&tasks);
+        only(&index, "to read", &[&is_begun, &has_note, &|_| true])
     }
 
     /// The only task that is ready, or with none the one that `agent` holds, so that accepting is safe to repeat.
-    pub fn task_to_accept(&self, agent: &str) -> Result<String> {
-        match at_most_one(&self.ready(Search::Thorough)?.tasks, "that is ready")? {
-            Some(id) => Ok(id),
-            None => {
-                let held = self.held_by(agent, Search::Quick)?;
-                let own = at_most_one(held.iter().map(|held| &held.task), "that you hold")?;
-                own.ok_or_else(|| {
-                    Error::other("there is no task that is ready").advise(Advice::FindTask)
-                })
-            }
+    pub fn task_to_accept(&self, typed: Option<&str>, agent: &str) -> Result<String> {
+        if let Some(typed) = typed {
+            return Ok(typed.to_owned());
         }
+        if let Some(id) = at_most_one(&self.ready(Search::Thorough)?.tasks, "that is ready")? {
+            return Ok(id);
+        }
+        let held = self.held_by(agent, Search::Quick)?;
+        let own = at_most_one(held.iter().map(|held| &held.task), "that you hold")?;
+        own.ok_or_else(|| Error::other("there is no task that is ready").advise(Advice::FindTask))
     }
 
     /// The only task in flight that `agent` does not hold.
-    pub fn task_to_take_over(&self, agent: &str) -> Result<String> {
+    pub fn task_to_take_over(&self, typed: Option<&str>, agent: &str) -> Result<String> {
+        if let Some(typed) = typed {
+            return Ok(typed.to_owned());
+        }
         let own = self.held_by(agent, Search::Thorough)?;
         let tasks = self.all_tasks()?;
         let is_anothers = |job: &Job<'_>| {
             job.phase == Phase::InFlight && own.iter().all(|held| held.task.id != job.task.id)
         };
-        only(
-            &JobIndex::of(&tasks),
-            "that another agent holds",
-            &[&is_anothers],
-        )
+        let index = JobIndex::of(&tasks);
+        only(&index, "that another agent holds", &[&is_anothers])
     }
 }

@@ -61,13 +61,8 @@ pub fn correct(
     };
     let access = workflow.look_up(&typed, by.agent)?;
     let task = access.task();
-    let cannot = |why: String| {
-        Error::refused(format!(
-            "task {} cannot be {}: {why}",
-            task.id,
-            correction.past_tense()
-        ))
-    };
+    let outcome = correction.past_tense();
+    let cannot = |why| Error::refused(format!("task {} cannot be {outcome}: {why}", task.id));
     if let Some(job) = index.get(&task.id)
         && job.task.id != task.id
     {
@@ -93,7 +88,7 @@ pub fn correct(
         } else {
             Vec::new()
         },
-        outcome: correction.past_tense(),
+        outcome,
         status: now.status.to_string(),
         task_id: now.id,
         title: now.title,

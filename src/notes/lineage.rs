@@ -11,6 +11,7 @@ use crate::tasks::{Job, JobIndex, Phase, Task};
 /// How many tasks of one title are considered. Checking one costs a request.
 const MOST_NAMESAKES: usize = 5;
 
+#[derive(Default)]
 pub struct Lineage {
     pub task_id: String,
     /// Its earlier attempts and the job that it was split from, nearest first.
@@ -42,14 +43,10 @@ impl Lineage {
             .chain(&attempts)
             .map(Task::planned_from)
             .find(|ids| !ids.is_empty());
-        let earlier_runs = planned_from
-            .into_iter()
-            .flatten()
-            .map(str::to_owned)
-            .collect();
+        let earlier_runs = planned_from.into_iter().flatten().map(str::to_owned);
         Self {
+            earlier_runs: earlier_runs.collect(),
             attempts,
-            earlier_runs,
             ..Self::alone(&task.id)
         }
     }
@@ -58,9 +55,7 @@ impl Lineage {
     pub fn alone(task_id: &str) -> Self {
         Self {
             task_id: task_id.to_owned(),
-            attempts: Vec::new(),
-            earlier_runs: Vec::new(),
-            is_by_title: false,
+            ..Self::default()
         }
     }
 
@@ -147,11 +142,8 @@ fn namesakes(
         unfinished.retain(has_same_description);
     }
     let was_done = |id: &str| {
-        workflow
-            .memos
-            .of(id)
-            .last_seen
-            .is_some_and(|seen| seen.into_task().task.phase() == Phase::Done)
+        let last_seen = workflow.memos.of(id).last_seen;
+        last_seen.is_some_and(|seen| seen.into_task().task.phase() == Phase::Done)
     };
     // A task that Bernstein's history lacks cannot be ruled out.
     let may_fit = |id: &str| {

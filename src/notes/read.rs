@@ -105,20 +105,12 @@ pub fn log(project: &Project, typed: Option<&str>) -> Result<NoteLog> {
         let mut revisions: Vec<LoggedRevision> = Vec::new();
         for id in lineage.certain_ids().iter().rev() {
             for revision in workflow.notes.task(id).revisions()? {
-                let dropped_decisions = match revisions.last() {
-                    Some(previous) => {
-                        previous
-                            .revision
-                            .checkpoint
-                            .drops(&revision.checkpoint)
-                            .decisions
-                    }
-                    None => Vec::new(),
-                };
+                let previous = revisions.last().map(|it| &it.revision.checkpoint);
+                let dropped = previous.map(|it| it.drops(&revision.checkpoint));
                 revisions.push(LoggedRevision {
                     revision,
                     inherited: *id != lineage.task_id,
-                    dropped_decisions,
+                    dropped_decisions: dropped.unwrap_or_default().decisions,
                 });
             }
         }
@@ -141,12 +133,8 @@ pub(super) fn with_note(workflow: &Workflow<'_>, held: &HeldTask) -> Result<Task
     assemble(workflow, &fetch(workflow, &held.task)?, Some(held))
 }
 
-pub fn lineage_of(workflow: &Workflow<'_>, typed: &str) -> Result<Lineage> {
-    locate(workflow, typed).map(|(lineage, _)| lineage)
-}
-
 /// Finds the task that `typed` stands for, and fetches its notes. The task is `None` if only its notes are left.
-fn locate(workflow: &Workflow<'_>, typed: &str) -> Result<(Lineage, Option<Task>)> {
+pub fn locate(workflow: &Workflow<'_>, typed: &str) -> Result<(Lineage, Option<Task>)> {
     ids::check_task(typed)?;
     let mut id = typed.to_owned();
     let mut task = workflow.task(typed)?;
@@ -217,24 +205,20 @@ pub(super) fn assemble(
         shown.title = latest.map(|latest| latest.task_title).unwrap_or_default();
         return Ok(shown);
     };
-    let has_own_note = shown
-        .note
-        .as_ref()
-        .is_some_and(|note| note.inherited_from.is_none());
+    let note = shown.note.as_ref();
+    let has_own_note = note.is_some_and(|note| note.inherited_from.is_none());
     shown.title = task.title.clone();
-    shown.description = task.extras.description.clone();
-    // A plan copies the note into the description, and a reader who gets the note itself needs no copy.
-    if shown.note.is_some()
-        && let Some(text) = &task.extras.description
-    {
-        shown.description = Some(Description::parse(text).without_note.to_owned());
-    }
+    shown.description = match &task.extras.description {
+        // A plan copies the note into the description, and a reader who gets the note itself needs no copy.
+        Some(text) if note.is_some() => Some(Description::parse(text).without_note.to_owned()),
+        description => description.clone(),
+    };
     shown.status = Some(task.status.to_string());
     shown.state = Some(task.state(has_own_note).to_owned());
-    shown.holder = holder.as_ref().map(|holder| holder.name().to_owned());
-    shown.holder_alive = holder
-        .as_ref()
-        .and_then(|holder| holder.is_alive(RunState::Unknown));
+    if let Some(holder) = holder {
+        shown.holder = Some(holder.name().to_owned());
+        shown.holder_alive = holder.is_alive(RunState::Unknown);
+    }
     Ok(shown)
 }
 
@@ -264,7 +248,7 @@ pub fn note_view(
     let distance = workflow.distance_to(&latest.git_sha);
     Some(NoteView {
         earlier_decisions: latest.earlier_decisions(newest_first),
-        freshness: Freshness::of(&latest, &workflow.project.workspace, distance, Utc::now()),
+        freshness: Freshness::of(&latest, &workflow.project.workspace, distance),
         work: capture_view(workflow, &latest),
         from_earlier_run: !lineage.ids_in_this_run().contains(&latest.task_id),
         matched_by_title: lineage.is_by_title,
@@ -290,10 +274,13 @@ fn capture_view(workflow: &Workflow<'_>, note: &Revision) -> Option<CaptureView>
         left_out_count: noted.left_out_count,
         gone_files: Vec::new(),
     };
+    let Some(checkout) = workflow.project.checkout() else {
+        return Some(view);
+    };
     // Another clone sends only a copy, and only of its latest capture.
-    let checkout = workflow.project.checkout().filter(|_| !view.is_here);
-    let look_for_copy = |checkout| {
-        if let Some(copy) = kept::find(&checkout, &note.task_id, &view.commit)? {
+    let is_absent = !view.is_here;
+    let mut look_for_copy = || {
+        if let Some(copy) = kept::find(&checkout, &note.task_id, &noted.commit)? {
             (view.is_here, view.commit) = (true, copy.commit.to_string());
         } else {
             let refs = kept::refs(&checkout, Some(&note.task_id))?;
@@ -301,13 +288,10 @@ fn capture_view(workflow: &Workflow<'_>, note: &Revision) -> Option<CaptureView>
         }
         anyhow::Ok(())
     };
-    if let Some(Err(error)) = checkout.map(look_for_copy) {
+    if is_absent && let Err(error) = look_for_copy() {
         workflow.project.warnings.add(format!("{error:#}"));
     }
-    view.has_come = workflow
-        .project
-        .checkout()
-        .is_some_and(|it| work::was_noted_here(&it, &view.commit));
+    view.has_come = work::was_noted_here(&checkout, &view.commit);
     if view.has_come && view.commit == noted.commit {
         view.gone_files = gone_files(workflow, note, noted);
     }

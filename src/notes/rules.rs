@@ -124,12 +124,12 @@ impl TaskAccess {
 
     /// Refuses a save whose claim was ended by an approved takeover after the task was looked up.
     pub fn require_no_takeover(&self, events: &[TakeoverEvent]) -> Result<()> {
-        let mut approvals = events
-            .iter()
-            .filter(|event| event.kind == TakeoverStep::Approved);
-        let Some(takeover) =
-            approvals.find(|event| self.is_claim_of(event) && event.agent != self.agent)
-        else {
+        let has_ended_the_claim = |event: &&TakeoverEvent| {
+            event.kind == TakeoverStep::Approved
+                && self.is_claim_of(event)
+                && event.agent != self.agent
+        };
+        let Some(takeover) = events.iter().find(has_ended_the_claim) else {
             return Ok(());
         };
         let id = &self.task().id;
@@ -148,11 +148,8 @@ impl TaskAccess {
             None if self.task().phase() == Phase::InFlight => "under another name".to_owned(),
             None => "held by nobody".to_owned(),
         };
-        format!(
-            "task {} is {}, {holder}",
-            self.task().id,
-            self.task().status
-        )
+        let Task { id, status, .. } = self.task();
+        format!("task {id} is {status}, {holder}")
     }
 
     fn refusal(&self, rule: &str) -> Error {
@@ -278,8 +275,6 @@ pub fn check_text(
 
 #[cfg(test)]
 mod tests {
-    use chrono::DateTime;
-
     use super::*;
     use crate::tasks::Holder;
     use crate::tasks::samples::held;
@@ -293,13 +288,7 @@ mod tests {
     }
 
     fn request(against: &HeldTask, agent: &str) -> TakeoverEvent {
-        TakeoverEvent::request(
-            against,
-            agent,
-            None,
-            "here".to_owned(),
-            DateTime::UNIX_EPOCH,
-        )
+        TakeoverEvent::request(against, agent, None, "here".to_owned())
     }
 
     #[track_caller]
@@ -352,12 +341,7 @@ mod tests {
     #[test]
     fn a_note_under_the_old_claim_does_not_undo_a_takeover() {
         let old_claim = held("claimed", "me", 1.0);
-        let events = [request(&old_claim, "other").answer(
-            TakeoverStep::Approved,
-            "owner",
-            None,
-            DateTime::UNIX_EPOCH,
-        )];
+        let events = [request(&old_claim, "other").answer(TakeoverStep::Approved, "owner", None)];
         let note = |claimed_at_ms| Revision {
             author: "me".to_owned(),
             claimed_at_ms,

@@ -4,7 +4,6 @@
 
 use std::fs::File;
 
-use chrono::Utc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -60,14 +59,15 @@ impl Answerer<'_> {
         let hint = "ask the owner to run this in a terminal of their own, without --agent or SDD_AGENT and outside an agent's worktree";
         Err(error.hint(hint))
     }
+
+    fn means(&self, request: &TakeoverEvent) -> bool {
+        self.for_agent.is_none_or(|agent| request.agent == agent)
+    }
 }
 
 pub fn request(project: &Project, agent: &str, typed: Option<&str>) -> Result<Takeover> {
     let workflow = Workflow::open(project)?;
-    let typed = match typed {
-        Some(typed) => typed.to_owned(),
-        None => workflow.task_to_take_over(agent)?,
-    };
+    let typed = workflow.task_to_take_over(typed, agent)?;
     // The notes are read first, so that their author can be confirmed as the holder without a listing.
     let task_id = read::by_id(&workflow, &typed)?.task_id;
     let access = workflow.look_up(&task_id, agent)?;
@@ -77,8 +77,7 @@ pub fn request(project: &Project, agent: &str, typed: Option<&str>) -> Result<Ta
     let notes = workflow.notes.task(&task_id);
     let _lock = notes.lock_for_takeover(project.settings().connection.timeout)?;
     let made_in = agent::project_name(project)?;
-    let mut request =
-        TakeoverEvent::request(&access.held, agent, revision_of(&task), made_in, Utc::now());
+    let mut request = TakeoverEvent::request(&access.held, agent, revision_of(&task), made_in);
     let earlier = open_requests(project, &notes)?
         .into_iter()
         .rfind(|request| request.agent == agent);
@@ -102,11 +101,8 @@ pub fn list(project: &Project) -> Result<Vec<Takeover>> {
     }
     Workflow::read(project, |workflow| {
         let with_task = |request: &TakeoverEvent| {
-            Ok(Takeover::new(
-                request.clone(),
-                request,
-                read::by_id(workflow, &request.task_id)?,
-            ))
+            let task = read::by_id(workflow, &request.task_id)?;
+            Ok(Takeover::new(request.clone(), request, task))
         };
         requests.iter().map(with_task).collect()
     })
@@ -127,18 +123,12 @@ pub fn approve(
     let (request, _lock) = lock_request(project, typed, answerer)?;
     let workflow = Workflow::open(project)?;
     let mut access = move_claim(&workflow, &request)?;
-    let again = || approve_again(&request);
-    workflow
-        .protect(&mut access)
-        .map_err(|error| error.advise(again()))?;
+    let protected = workflow.protect(&mut access);
+    protected.map_err(|error| error.advise(approve_again(&request)))?;
 
     let not_recorded = |error: Error| {
-        error
-            .context(format!(
-                "{}, but the approval is not recorded",
-                access.describe()
-            ))
-            .advise(again())
+        let what = format!("{}, but the approval is not recorded", access.describe());
+        error.context(what).advise(approve_again(&request))
     };
     let task = read::with_note(&workflow, &access.held).map_err(not_recorded)?;
     record_answer(project, &request, TakeoverStep::Approved, answerer, task).map_err(not_recorded)
@@ -221,7 +211,7 @@ fn record_answer(
     answerer: &Answerer<'_>,
     task: TaskWithNote,
 ) -> Result<Takeover> {
-    let answer = request.answer(step, answerer.person, revision_of(&task), Utc::now());
+    let answer = request.answer(step, answerer.person, revision_of(&task));
     project.notes().task(&request.task_id).add_event(&answer)?;
     Ok(Takeover::new(answer, request, task))
 }
@@ -257,12 +247,7 @@ fn lock_request(
             foreign.agent
         )));
     }
-    requests.retain(|request| {
-        request.task_id == task_id
-            && answerer
-                .for_agent
-                .is_none_or(|agent| request.agent == agent)
-    });
+    requests.retain(|request| request.task_id == task_id && answerer.means(request));
     let Some(request) = requests.pop() else {
         let error = Error::refused(format!(
             "no such takeover request is open for task {task_id}; it may have been answered already"
@@ -282,10 +267,7 @@ fn lock_request(
 fn only_requested_task(project: &Project, answerer: &Answerer<'_>) -> Result<String> {
     let mut tasks = Vec::new();
     for request in all_open_requests(project)? {
-        if answerer
-            .for_agent
-            .is_none_or(|agent| request.agent == agent)
-        {
+        if answerer.means(&request) {
             tasks.push(Task {
                 id: request.task_id,
                 title: format!("asked for by {}", request.agent),

@@ -13,12 +13,11 @@ use crate::tasks::{HeldTask, Task, prefix, queue};
 
 impl Workflow<'_> {
     pub fn task(&self, id: &str) -> Result<Option<Task>> {
-        Ok(self.tracker.get(id)?.map(|task| self.redacted(task)))
+        Ok(self.redacted(self.tracker.get(id)?))
     }
 
     pub fn all_tasks(&self) -> Result<Vec<Task>> {
-        let tasks = self.tracker.sample(Search::Thorough)?.tasks;
-        Ok(tasks.into_iter().map(|task| self.redacted(task)).collect())
+        Ok(self.redacted(self.tracker.sample(Search::Thorough)?.tasks))
     }
 
     /// The task whose id is `typed`, or else starts with it.
@@ -30,7 +29,7 @@ impl Workflow<'_> {
     pub fn complete_id(&self, typed: &str, also_known: &[String]) -> Result<Option<String>> {
         let mut tasks = self.tracker.sample(Search::Thorough)?.tasks;
         tasks.retain(|task| task.id.starts_with(typed));
-        let tasks: Vec<Task> = tasks.into_iter().map(|task| self.redacted(task)).collect();
+        let tasks = self.redacted(tasks);
         let known = also_known
             .iter()
             .map(|id| (id.as_str(), ""))
@@ -47,34 +46,25 @@ impl Workflow<'_> {
     /// Finds a task and its holder for `agent`, and remembers what was found.
     pub fn task_for(&self, id: &str, agent: &str) -> Result<Option<HeldTask>> {
         let author = self.latest_author(id)?;
-        let Some(held) = self.tracker.get_for(id, agent, author.as_deref())? else {
-            return Ok(None);
-        };
-        let held = self.redacted(held);
-        self.remember(&held, agent);
-        Ok(Some(held))
+        let held = self.redacted(self.tracker.get_for(id, agent, author.as_deref())?);
+        Ok(held.inspect(|held| self.remember(held, agent)))
     }
 
     pub fn held_by(&self, agent: &str, search: Search) -> Result<Vec<HeldTask>> {
-        let claims = self.tracker.claims(agent, search)?.into_iter();
-        Ok(claims
-            .filter(|held| held.is_held_by(agent))
-            .map(|held| self.redacted(held))
-            .collect())
+        let mut claims = self.tracker.claims(agent, search)?;
+        claims.retain(|held| held.is_held_by(agent));
+        Ok(self.redacted(claims))
     }
 
     /// The open tasks that can start, in the order that they should be taken.
     pub fn ready(&self, search: Search) -> Result<TaskSample> {
-        let TaskSample {
-            mut tasks,
-            is_whole,
-        } = self.tracker.sample(search)?;
-        queue::find_shared_files(&mut tasks);
-        let ready = queue::queue(&tasks).into_iter().filter(|next| next.ready);
-        Ok(TaskSample {
-            tasks: ready.map(|next| self.redacted(next.task.clone())).collect(),
-            is_whole,
-        })
+        let mut sample = self.tracker.sample(search)?;
+        queue::find_shared_files(&mut sample.tasks);
+        let ready = queue::queue(&sample.tasks)
+            .into_iter()
+            .filter(|next| next.ready);
+        sample.tasks = ready.map(|next| self.redacted(next.task.clone())).collect();
+        Ok(sample)
     }
 
     /// What `agent` may do right now with the task whose id is, or starts with, `typed`.
@@ -108,7 +98,7 @@ impl Workflow<'_> {
         self.access(held, agent)
     }
 
-    pub fn access(&self, held: HeldTask, agent: &str) -> Result<TaskAccess> {
+    fn access(&self, held: HeldTask, agent: &str) -> Result<TaskAccess> {
         let requests = takeover::open_requests(self.project, &self.notes.task(&held.task.id))?;
         let awaits_approval = requests.iter().any(|request| request.agent == agent);
         Ok(TaskAccess {
@@ -159,7 +149,7 @@ impl Workflow<'_> {
     }
 
     /// In an outage a task that was not found may well exist, so the outage is the error to report.
-    pub fn unless_cut_off(&self, not_found: Error) -> Error {
+    fn unless_cut_off(&self, not_found: Error) -> Error {
         self.outage.clone().unwrap_or(not_found)
     }
 
@@ -180,11 +170,8 @@ impl Workflow<'_> {
     }
 
     fn latest_author(&self, task_id: &str) -> Result<Option<String>> {
-        Ok(self
-            .notes
-            .task(task_id)
-            .latest()?
-            .map(|latest| latest.author))
+        let latest = self.notes.task(task_id).latest()?;
+        Ok(latest.map(|latest| latest.author))
     }
 
     fn redacted<T: Texts>(&self, record: T) -> T {

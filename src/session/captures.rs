@@ -96,7 +96,7 @@ pub fn list(project: &Project, typed: Option<&str>, last: usize) -> Result<Captu
     let checkout = capturing::checkout(project)?;
     let mut task_ids = None;
     if let Some(typed) = typed {
-        let lineage = Workflow::read(project, |workflow| read::lineage_of(workflow, typed))?;
+        let (lineage, _) = Workflow::read(project, |workflow| read::locate(workflow, typed))?;
         task_ids = Some(lineage.certain_ids());
     }
     let mut refs = kept::refs(&checkout, None)?;
@@ -134,11 +134,10 @@ pub fn list(project: &Project, typed: Option<&str>, last: usize) -> Result<Captu
             is_taken_back: steps.is_taken_back(step),
             refs: refs_in_words(step).collect(),
         });
-        Ok(project
-            .secrets
-            .redacted_record(listed(capture, files, step)))
+        Ok(listed(capture, files, step))
     };
     let captures: Vec<ListedCapture> = captures.iter().map(describe).collect::<Result<_>>()?;
+    let captures = project.secrets.redacted_record(captures);
     let other_prompts = match typed {
         Some(_) => Vec::new(),
         None => other_prompts(project, &captures, has_more),
@@ -157,18 +156,23 @@ fn other_prompts(
 ) -> Vec<ListedPrompt> {
     let steps = || captures.iter().flat_map(|capture| &capture.step);
     let oldest = captures.last().filter(|_| has_more).map(|it| it.made_at);
-    let mut turns = caller::turns_here(project);
-    turns.retain(|turn| {
-        let began_at = Some(turn.began_at);
-        began_at >= oldest && steps().all(|step| step.summary.prompted_at != began_at)
-    });
-    turns.sort_by_key(|turn| turn.began_at);
-    let listed = turns.into_iter().map(|turn| ListedPrompt {
-        client: turn.client,
-        at: turn.began_at,
-        prompt: turn.prompt,
-    });
-    listed.collect()
+    let is_listed = |at| steps().any(|step| step.summary.prompted_at == Some(at));
+    let mut sessions = caller::store::all(project);
+    sessions.retain(|it| it.checkout == project.workspace.checkout() && it.origin.is_none());
+    let mut prompts = Vec::new();
+    for session in sessions {
+        for turn in session.turns.iter().map(|turn| session.named(turn)) {
+            if Some(turn.began_at) >= oldest && !is_listed(turn.began_at) {
+                prompts.push(ListedPrompt {
+                    client: turn.client,
+                    at: turn.began_at,
+                    prompt: turn.prompt,
+                });
+            }
+        }
+    }
+    prompts.sort_by_key(|prompt| prompt.at);
+    prompts
 }
 
 fn refs_in_words(step: &Step) -> impl Iterator<Item = String> {

@@ -55,8 +55,8 @@ impl TakeoverEvent {
         agent: &str,
         revision: Option<String>,
         made_in: String,
-        now: DateTime<Utc>,
     ) -> Self {
+        let now = Utc::now();
         Self {
             format_version: FORMAT_VERSION,
             id: new_id(now),
@@ -77,20 +77,13 @@ impl TakeoverEvent {
         format!("{FILE_PREFIX}{}.json", self.id)
     }
 
-    pub fn answer(
-        &self,
-        kind: TakeoverStep,
-        person: &str,
-        revision: Option<String>,
-        now: DateTime<Utc>,
-    ) -> Self {
-        let id = new_id(now);
-        let at = now.trunc_subsecs(3);
+    pub fn answer(&self, kind: TakeoverStep, person: &str, revision: Option<String>) -> Self {
+        let now = Utc::now();
         Self {
-            id,
+            id: new_id(now),
             kind,
             by: person.to_owned(),
-            at,
+            at: now.trunc_subsecs(3),
             revision,
             closes: Some(self.id.clone()),
             ..self.clone()

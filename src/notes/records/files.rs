@@ -11,7 +11,6 @@ use crate::git::Git;
 use crate::secrets::texts;
 use crate::store::workspace::Workspace;
 use crate::support::input::MIB;
-
 use crate::work::CaptureSummary;
 
 const LARGEST_HASHED: u64 = 64 * MIB as u64;
@@ -32,7 +31,6 @@ pub struct TouchedFile {
 
 texts!(TouchedFile { listed, path, sha256 } beside { uncommitted });
 
-#[derive(PartialEq)]
 pub enum FileContent {
     Hash(String),
     Absent,
@@ -43,14 +41,10 @@ impl TouchedFile {
     pub fn take(listed: &str, workspace: &Workspace, git: &Git, head: &str) -> Self {
         let top = workspace.checkout();
         let path = inside(top, &top.join(listed));
-        let content = path
-            .as_deref()
-            .map_or(FileContent::Unchecked, |path| content(top, path));
-        let path = path.filter(|_| content != FileContent::Unchecked);
-        let sha256 = if let FileContent::Hash(hash) = content {
-            Some(hash)
-        } else {
-            None
+        let (path, sha256) = match content(top, path.as_deref()) {
+            FileContent::Hash(hash) => (path, Some(hash)),
+            FileContent::Absent => (path, None),
+            FileContent::Unchecked => (None, None),
         };
         let differs =
             |path: &str| git.file_at(head, path).map(|bytes| content_hash(&bytes)) != sha256;
@@ -97,10 +91,11 @@ pub fn name_from_the_top(
 }
 
 /// What is at `path` in the checkout now. The path may come from a foreign note.
-pub fn content(top: &Path, path: &str) -> FileContent {
-    let Some(path) = inside(top, &top.join(path)).map(|path| top.join(path)) else {
+pub fn content(top: &Path, path: Option<&str>) -> FileContent {
+    let Some(path) = path.and_then(|path| inside(top, &top.join(path))) else {
         return FileContent::Unchecked;
     };
+    let path = top.join(path);
     match fs::metadata(&path) {
         Ok(file) if file.is_file() && file.len() <= LARGEST_HASHED => fs::read(path)
             .map_or(FileContent::Unchecked, |bytes| {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use chrono::{DateTime, Utc};
+use chrono::Utc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -29,14 +29,9 @@ pub struct Freshness {
 }
 
 impl Freshness {
-    pub fn of(
-        revision: &Revision,
-        workspace: &Workspace,
-        distance: Option<Distance>,
-        now: DateTime<Utc>,
-    ) -> Self {
+    pub fn of(revision: &Revision, workspace: &Workspace, distance: Option<Distance>) -> Self {
         let mut freshness = Self {
-            age_seconds: (now - revision.saved_at).num_seconds(),
+            age_seconds: (Utc::now() - revision.saved_at).num_seconds(),
             commits_since: distance.map(|distance| distance.behind),
             commit_missing: !revision.git_sha.is_empty()
                 && !distance.is_some_and(|distance| distance.is_ancestor),
@@ -46,19 +41,14 @@ impl Freshness {
             freshness.compare(file, workspace.checkout());
         }
         if let Some(capture) = &revision.work {
-            let is_listed = |path: &&String| {
-                revision
-                    .files
-                    .iter()
-                    .any(|file| file.uncommitted && file.path.as_ref() == Some(path))
-            };
-            let changed = capture
-                .files
-                .iter()
-                .chain(capture.left_out.iter().map(|file| &file.path));
-            freshness
-                .uncommitted_files
-                .extend(changed.filter(|path| !is_listed(path)).cloned());
+            let listed = revision.files.iter().filter(|file| file.uncommitted);
+            let listed = listed.filter_map(|file| file.path.as_ref());
+            let left_out = capture.left_out.iter().map(|file| &file.path);
+            for path in capture.files.iter().chain(left_out) {
+                if listed.clone().all(|it| it != path) {
+                    freshness.uncommitted_files.push(path.clone());
+                }
+            }
         }
         freshness
     }
@@ -68,17 +58,10 @@ impl Freshness {
         if file.uncommitted {
             self.uncommitted_files.push(listed.clone());
         }
-        let then = file
-            .sha256
-            .clone()
-            .map_or(FileContent::Absent, FileContent::Hash);
-        match file
-            .path
-            .as_deref()
-            .map_or(FileContent::Unchecked, |path| content(top, path))
-        {
-            now if now == then => {}
+        match content(top, file.path.as_deref()) {
+            FileContent::Hash(hash) if file.sha256.as_ref() == Some(&hash) => {}
             FileContent::Hash(_) => self.changed_files.push(listed),
+            FileContent::Absent if file.sha256.is_none() => {}
             FileContent::Absent => self.missing_files.push(listed),
             FileContent::Unchecked => self.unchecked_files.push(listed),
         }

@@ -89,15 +89,12 @@ impl Payload {
 
     /// Makes every check that is possible before anything is stored or asked.
     pub fn check(&self, secrets: &Secrets) -> Result<()> {
-        self.task_id.as_deref().map_or(Ok(()), ids::check_task)?;
-        if self
-            .task_id
-            .as_deref()
-            .is_some_and(|id| secrets.kind_in(id).is_some())
-        {
-            return Err(Error::refused(
-                "a note must hold no secret, and `task_id` holds one",
-            ));
+        if let Some(id) = &self.task_id {
+            ids::check_task(id)?;
+            if secrets.kind_in(id).is_some() {
+                let why = "a note must hold no secret, and `task_id` holds one";
+                return Err(Error::refused(why));
+            }
         }
         if self.amend {
             self.checkpoint.check_texts(secrets)
@@ -126,11 +123,7 @@ impl NoteText {
     fn check_texts(&self, secrets: &Secrets) -> Result<()> {
         // A byte between entries, so that a list of empty ones is not free.
         let size = |texts: &[String]| {
-            texts
-                .iter()
-                .map(|text| text.len() + 1)
-                .sum::<usize>()
-                .saturating_sub(1)
+            texts.iter().map(String::len).sum::<usize>() + texts.len().saturating_sub(1)
         };
         let sizes = self.fields().map(|(field, texts)| (size(texts), field));
         let total: usize = sizes.iter().map(|(size, _)| size).sum();
@@ -141,15 +134,13 @@ impl NoteText {
             .hint("put long material in a file, and name the file in the note"));
         }
         for (field, texts) in self.fields() {
-            if let Some((at, kind)) = texts
-                .iter()
-                .enumerate()
-                .find_map(|(at, text)| Some((at, secrets.kind_in(text)?)))
-            {
-                let place = if field == "progress" {
-                    field.to_owned()
-                } else {
-                    format!("{field}[{at}]")
+            for (at, text) in texts.iter().enumerate() {
+                let Some(kind) = secrets.kind_in(text) else {
+                    continue;
+                };
+                let place = match field {
+                    "progress" => field.to_owned(),
+                    _ => format!("{field}[{at}]"),
                 };
                 return Err(Error::refused(format!("a note must hold no secret, and `{place}` holds {kind}"))
                     .hint("nothing was stored; say where the secret is kept in place of its value, and save again"));
@@ -161,12 +152,8 @@ impl NoteText {
     /// This note with whatever `more` adds to it. New progress becomes a further paragraph.
     pub fn amended(mut self, more: &Self) -> Self {
         let addition = more.progress.trim();
-        if !addition.is_empty()
-            && !self
-                .progress
-                .split("\n\n")
-                .any(|paragraph| paragraph.trim() == addition)
-        {
+        let mut paragraphs = self.progress.split("\n\n").map(str::trim);
+        if !addition.is_empty() && paragraphs.all(|paragraph| paragraph != addition) {
             let gap = if self.progress.is_empty() { "" } else { "\n\n" };
             self.progress = format!("{}{gap}{}", self.progress, more.progress);
         }

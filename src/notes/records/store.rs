@@ -40,6 +40,7 @@ struct Listing {
 /// The records of one task.
 pub struct TaskNotes<'a> {
     notes: &'a NoteStore,
+    store: &'a Store,
     pub key: String,
     folder: String,
 }
@@ -62,6 +63,7 @@ impl NoteStore {
     pub fn by_key(&self, key: String) -> TaskNotes<'_> {
         TaskNotes {
             notes: self,
+            store: &self.store,
             folder: format!("{NOTES}/{key}"),
             key,
         }
@@ -69,11 +71,9 @@ impl NoteStore {
 
     /// The keys of the tasks that have records.
     pub fn keys(&self) -> Result<HashSet<String>> {
-        let names = self.store.names(NOTES)?;
-        Ok(names
-            .into_iter()
-            .filter(|name| name.starts_with(TASK_KEY_PREFIX))
-            .collect())
+        let mut names = self.store.names(NOTES)?;
+        names.retain(|name| name.starts_with(TASK_KEY_PREFIX));
+        Ok(HashSet::from_iter(names))
     }
 
     /// Every task that has records, sorted by key.
@@ -126,8 +126,7 @@ impl TaskNotes<'_> {
     }
 
     pub fn exists(&self) -> bool {
-        self.notes
-            .store
+        self.store
             .locations(&self.folder)
             .iter()
             .any(|folder| folder.is_dir())
@@ -159,17 +158,13 @@ impl TaskNotes<'_> {
 
     pub fn revision(&self, rank: &Rank) -> Option<Revision> {
         let unwritten = self.notes.unwritten.borrow();
-        let in_memory = unwritten
-            .get(&self.key)
-            .into_iter()
-            .flatten()
-            .find(|revision| revision.id == rank.id);
+        let mut of_task = unwritten.get(&self.key).into_iter().flatten();
+        let in_memory = of_task.find(|revision| revision.id == rank.id);
         in_memory.cloned().or_else(|| self.read(&rank.file_name()))
     }
 
     pub fn is_intact(&self, rank: &Rank) -> bool {
-        self.notes
-            .store
+        self.store
             .is_intact(&self.path(&rank.file_name()), record::parse::<Revision>)
     }
 
@@ -201,29 +196,23 @@ impl TaskNotes<'_> {
     }
 
     pub fn add_revision(&self, revision: &Revision) -> Result<PathBuf> {
-        self.notes
-            .store
+        self.store
             .add(&self.folder, revision.rank().file_name(), revision)
     }
 
     pub fn add_event(&self, event: &TakeoverEvent) -> Result<PathBuf> {
-        self.notes.store.add(&self.folder, event.file_name(), event)
+        self.store.add(&self.folder, event.file_name(), event)
     }
 
     /// Keeps a revision that came from the server or a snapshot. If it cannot be written, this command still has it.
     pub fn receive(&self, revision: Revision) -> Result<()> {
         let text = serde_json::to_string_pretty(&revision).context("cannot write JSON")? + "\n";
-        if let Err(error) = self
-            .notes
-            .store
-            .receive(&self.path(&revision.rank().file_name()), &text)
-        {
-            self.notes
-                .warnings
-                .add(format!("the notes from elsewhere were not kept: {error}"));
-            self.notes
-                .unwritten
-                .borrow_mut()
+        let path = self.path(&revision.rank().file_name());
+        if let Err(error) = self.store.receive(&path, &text) {
+            let warning = format!("the notes from elsewhere were not kept: {error}");
+            self.notes.warnings.add(warning);
+            let mut unwritten = self.notes.unwritten.borrow_mut();
+            unwritten
                 .entry(self.key.clone())
                 .or_default()
                 .push(revision);
@@ -234,15 +223,13 @@ impl TaskNotes<'_> {
     /// Lets saves number and send their revisions in turn. One that goes on without it risks only two equal numbers, or
     /// a second copy on the server.
     pub fn lock_for_writing(&self, patience: Duration) -> Result<Option<File>> {
-        self.notes
-            .store
+        self.store
             .lock(&format!(".local/{}.write-lock", self.key), patience)
     }
 
     /// Lets takeover requests and answers take turns. No save waits for it.
     pub fn lock_for_takeover(&self, patience: Duration) -> Result<File> {
         let lock = self
-            .notes
             .store
             .lock(&format!(".local/{}.takeover-lock", self.key), patience)?;
         lock.ok_or_else(|| {
@@ -251,26 +238,21 @@ impl TaskNotes<'_> {
     }
 
     fn names(&self) -> Result<Rc<[String]>> {
-        let stamp = self.notes.store.stamp_of(&self.folder);
+        let stamp = self.store.stamp_of(&self.folder);
         let mut listings = self.notes.listings.borrow_mut();
         if let Some(listing) = listings.get(&self.key)
             && stamp.as_ref() == Some(&listing.stamp)
         {
             return Ok(listing.names.clone());
         }
-        let names: Rc<[String]> = self.notes.store.names(&self.folder)?.into();
+        let names: Rc<[String]> = self.store.names(&self.folder)?.into();
         if let Some(stamp) = stamp {
             // Commands finish with one task before the next, so old listings would only take memory.
             if listings.len() >= MOST_LISTINGS {
                 listings.clear();
             }
-            listings.insert(
-                self.key.clone(),
-                Listing {
-                    stamp,
-                    names: names.clone(),
-                },
-            );
+            let names = names.clone();
+            listings.insert(self.key.clone(), Listing { stamp, names });
         }
         Ok(names)
     }
@@ -281,7 +263,7 @@ impl TaskNotes<'_> {
 
     /// A record that cannot be read is skipped with a warning, and stays where it is.
     fn read<T: DeserializeOwned + Texts>(&self, name: &str) -> Option<T> {
-        match self.notes.store.read(&self.path(name), record::parse) {
+        match self.store.read(&self.path(name), record::parse) {
             Ok(record) => Some(self.notes.secrets.redacted_record(record)),
             Err(error) => {
                 self.notes
