@@ -76,19 +76,20 @@ impl<'a> FilesNow<'a> {
         is_unsure: bool,
         is_unfinished: bool,
     ) -> anyhow::Result<Changes> {
-        let mut changes = Changes {
-            changed_since: session.first_capture.clone(),
-            not_captured: session.left_out.clone(),
-            ..Changes::default()
-        };
         if !is_unsure && !session.has_changed_files() {
             return Ok(Changes::default());
         }
-        changes.first_head = match &session.origin {
+        let first_head = match &session.origin {
             Some(origin) => origin.first_head.clone(),
             None => self
                 .find(&session.first_capture)?
                 .and_then(|it| it.facts.position.head),
+        };
+        let mut changes = Changes {
+            changed_since: session.first_capture.clone(),
+            not_captured: session.left_out.clone(),
+            first_head,
+            ..Changes::default()
         };
         let is_here = session.checkout == self.checkout.top();
         let mut files = session.written.clone();
@@ -111,15 +112,12 @@ impl<'a> FilesNow<'a> {
             Some(task_id) => self.project.notes().task(task_id).latest()?,
             None => None,
         };
-        if !is_unsure
-            && note
-                .as_ref()
-                .is_some_and(|it| it.saved_at > session.heard_at)
-        {
-            return Ok(Changes::default());
-        }
+        let is_note_later = note
+            .as_ref()
+            .is_some_and(|it| it.saved_at > session.heard_at);
         let noted = note.and_then(|note| note.work).map(|work| work.commit);
-        if !is_unsure && noted.is_some() && noted == session.last_capture {
+        let is_all_noted = is_note_later || (noted.is_some() && noted == session.last_capture);
+        if !is_unsure && is_all_noted {
             return Ok(Changes::default());
         }
         if let Some(noted) = self.find(&noted)?
@@ -233,7 +231,6 @@ impl<'a> FilesNow<'a> {
     }
 
     fn redacted(&self, paths: Vec<String>) -> BTreeSet<String> {
-        let redacted = |path| self.project.secrets.redacted(path);
-        paths.into_iter().map(redacted).collect()
+        BTreeSet::from_iter(self.project.secrets.redacted_record(paths))
     }
 }

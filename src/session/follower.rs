@@ -248,10 +248,8 @@ impl<'a> Follower<'a> {
         let mut elsewhere = None;
         if is_heard && !step.is_work && !step.written.is_empty() && !own.held.is_empty() {
             let held = self.to_capture(&own);
-            elsewhere = hook::task_to_tell_of(
-                &mut self.project.recorder(&self.checkout, &own.agent)?,
-                &held,
-            )?;
+            let mut recorder = self.project.recorder(&self.checkout, &own.agent)?;
+            elsewhere = hook::task_to_tell_of(&mut recorder, &held)?;
         }
         let mut to_note = Vec::new();
         if may_remind && step.has_changed {
@@ -362,13 +360,8 @@ impl<'a> Follower<'a> {
             subagent: self.subagent.clone(),
             process: self.session.process,
         };
-        let mut step = hook::capture(
-            &mut recorder,
-            &self.to_capture(own),
-            status,
-            (&caller, moment),
-            turn,
-        )?;
+        let held = self.to_capture(own);
+        let mut step = hook::capture(&mut recorder, &held, status, (&caller, moment), turn)?;
         let lists = [
             &mut step.written,
             &mut step.damage.discarded,
@@ -397,9 +390,10 @@ impl<'a> Follower<'a> {
         let typed = tool.and_then(|tool| tool.command);
         let command = typed.map(|command| self.kept(command, LONGEST_COMMAND));
         let ended = typed.zip(tool.and_then(|tool| tool.outcome.as_ref()));
+        let output = |it: &CommandOutcome<'_>| self.redacted(it.failure.unwrap_or_default());
         let ended = ended.map(|(command, outcome)| FailedCommand {
             command: self.kept(command, LONGEST_CHECK),
-            output: self.last_lines(outcome.failure.unwrap_or_default()),
+            output: last_lines(&output(outcome), MOST_LINES, LONGEST_COMMAND).join("\n"),
             at: Utc::now(),
             is_certain: outcome.is_certain,
             has_passed_since: outcome.failure.is_none(),
@@ -446,16 +440,12 @@ impl<'a> Follower<'a> {
     }
 
     fn kept(&self, text: &str, most: usize) -> String {
-        let searched = clip_middle(text, LONGEST_SEARCHED);
-        clip_middle(self.project.secrets.redacted(searched).trim(), most)
+        clip_middle(self.redacted(text).trim(), most)
     }
 
-    fn last_lines(&self, output: &str) -> String {
-        let output = self
-            .project
-            .secrets
-            .redacted(clip_middle(output, LONGEST_SEARCHED));
-        last_lines(&output, MOST_LINES, LONGEST_COMMAND).join("\n")
+    fn redacted(&self, text: &str) -> String {
+        let searched = clip_middle(text, LONGEST_SEARCHED);
+        self.project.secrets.redacted(searched)
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut ClientSession) -> T) -> Result<T> {

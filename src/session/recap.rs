@@ -63,10 +63,10 @@ pub enum SessionState {
 
 /// For the brief of the session `own_id`. With `is_compacted` that has lost its context in the middle of its work.
 pub fn for_brief(files: &FilesNow<'_>, own_id: &str, is_compacted: bool) -> Vec<SessionRecap> {
-    let state_of = |session: &ClientSession| match session {
-        _ if session.id == own_id && is_compacted => SessionState::Own,
-        _ if session.id == own_id => SessionState::at_rest(session),
-        _ => SessionState::of(session),
+    let state_of = |session: &ClientSession| match (session.id == own_id, is_compacted) {
+        (true, true) => SessionState::Own,
+        (true, false) => SessionState::at_rest(session),
+        (false, _) => SessionState::of(session),
     };
     with_branch(files, gather(files, None, state_of))
 }

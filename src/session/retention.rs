@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use chrono::{TimeDelta, Utc};
 use serde::Serialize;
 
-use crate::notes::caller;
+use crate::notes::caller::store::SessionStore;
 use crate::project::Project;
 use crate::support::error::Result;
 use crate::tasks::Detail;
@@ -66,7 +66,9 @@ pub fn prune_work(project: &Project, within: TimeDelta, dry_run: bool) -> Result
         checkout.remove_refs(&due)?;
     }
     if !dry_run {
-        caller::expire(project, within)?;
+        if let Some(sessions) = SessionStore::of(project) {
+            sessions.expire(within)?;
+        }
         project
             .recorder(&checkout, "sdd")?
             .forget_steps(oldest_kept)?;

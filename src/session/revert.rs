@@ -65,28 +65,18 @@ impl Reverted {
             return "a command that was cut off".to_owned();
         };
         // A person may have ended the turn's last merge.
-        let of_turn = self
-            .steps
-            .iter()
-            .rfind(|it| it.prompt.is_some())
-            .unwrap_or(last);
-        match (
-            of_turn.prompt.as_ref().zip(of_turn.prompted_at),
-            &of_turn.client,
-        ) {
-            (Some((prompt, at)), Some(client)) if self.is_turn => {
-                let (prompt, when) = (on_one_line(prompt, 80), age(chrono::Utc::now() - at));
-                format!(
-                    "the turn \"{prompt}\", which {} began {when}",
-                    client_name(client)
-                )
-            }
-            _ if self.steps.len() > 1 => format!(
-                "{} up to {}",
-                count(self.steps.len(), "step"),
-                last.in_words()
-            ),
-            _ => last.in_words(),
+        let prompted = self.steps.iter().rfind(|it| it.prompt.is_some());
+        if let Some(step) = prompted.filter(|_| self.is_turn)
+            && let (Some(prompt), Some(at), Some(client)) =
+                (&step.prompt, step.prompted_at, &step.client)
+        {
+            let (prompt, when) = (on_one_line(prompt, 80), age(chrono::Utc::now() - at));
+            let client = client_name(client);
+            return format!("the turn \"{prompt}\", which {client} began {when}");
+        }
+        match self.steps.len() {
+            1 => last.in_words(),
+            steps => format!("{} up to {}", count(steps, "step"), last.in_words()),
         }
     }
 }

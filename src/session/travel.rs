@@ -5,13 +5,14 @@ use chrono::Utc;
 
 use super::recap;
 use crate::git::{CommitId, Position};
-use crate::notes::caller::session::{ClientSession, Origin, Turn, TurnEnding};
+use crate::notes::caller::session::{ClientSession, Origin};
 use crate::notes::caller::store::SessionStore;
 use crate::project::Project;
+use crate::secrets::Texts;
 use crate::support::error::Result;
-use crate::support::process;
 use crate::support::record::short_digest;
 use crate::support::words::clip_middle;
+use crate::support::{ids, process};
 use crate::work::{Capture, Recap, RecordedSession};
 
 /// No more than this is packed, so no more is taken in.
@@ -70,37 +71,21 @@ pub fn unpack(project: &Project, state: &Capture) -> Vec<ClientSession> {
         origin.first_head = origin.first_head.filter(|id| CommitId::parse(id).is_ok());
         let work = state.facts.work.as_ref();
         origin.unfinished = work.and_then(|it| it.caveats.unfinished.clone());
-        let mut texts = vec![&mut sent.client, &mut origin.machine];
-        texts.extend(&mut origin.unfinished);
-        for Turn {
-            prompt,
-            reply,
-            commands,
-            ending,
-            ..
-        } in &mut sent.turns
-        {
-            commands.truncate(MOST_ENTRIES);
-            texts.extend(commands.iter_mut().chain(reply).chain([prompt]));
-            if let Some(TurnEnding::Error(error)) = ending {
-                texts.push(error);
-            }
+        for turn in &mut sent.turns {
+            turn.commands.truncate(MOST_ENTRIES);
         }
-        texts.extend(
-            sent.failed
-                .iter_mut()
-                .flat_map(|it| [&mut it.command, &mut it.output]),
-        );
-        texts.into_iter().chain(&mut sent.running).for_each(clean);
+        let mut texts = vec![&mut sent.client, &mut origin.machine];
+        texts.extend(origin.unfinished.iter_mut().chain(&mut sent.running));
+        sent.turns.each_text(&mut |text| texts.push(text));
+        sent.failed.each_text(&mut |text| texts.push(text));
+        texts.into_iter().for_each(clean);
         let files = recorded.changed_files.iter();
         Some(ClientSession {
             id: sent.id,
             client: sent.client,
             heard_at: sent.heard_at.min(Utc::now()),
             has_ended: true,
-            task: sent
-                .task
-                .filter(|it| crate::support::ids::check_task(&it.id).is_ok()),
+            task: sent.task.filter(|it| ids::check_task(&it.id).is_ok()),
             turns: sent.turns,
             running: sent.running,
             failed: sent.failed,
@@ -128,7 +113,8 @@ pub fn receive(project: &Project, state: &Capture, position: &Position) -> Resul
         if known.iter().any(is_the_original) {
             continue;
         }
-        session.move_to_unchanged(project.workspace.checkout());
+        session.checkout = project.workspace.checkout().to_owned();
+        session.began_in = session.checkout.clone();
         if let Some(origin) = &mut session.origin {
             (origin.received_at, origin.position) = (received_at, position.clone());
         }

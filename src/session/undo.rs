@@ -48,10 +48,9 @@ pub fn reverse(
     };
     let mut recorder = writer.recorder(project, agent)?;
     let session = recorder.turn.as_ref().map(|turn| turn.session.clone());
-    let mut cause = if *request == Request::Redo {
-        Cause::Redo
-    } else {
-        Cause::Undo
+    let mut cause = match request {
+        Request::Redo => Cause::Redo,
+        _ => Cause::Undo,
     };
     // Another command that was cut off is the last action, and it has just been taken back.
     if let Some((_, files)) =
@@ -127,20 +126,11 @@ pub fn reverse(
         note_down,
     );
     let reversal = reversal.map_err(|error| {
-        let told = project.secrets.redacted_record(report(
-            request,
-            &actions,
-            cause,
-            Reversal::default(),
-            dry_run,
-        ));
+        let told = report(request, &actions, cause, Reversal::default(), dry_run);
         let verb = if told.is_redo { "bring" } else { "take" };
-        refused(
-            error,
-            &format!("cannot {verb} back {}", told.subject()),
-            request,
-            &selection,
-        )
+        let subject = project.secrets.redacted_record(told).subject();
+        let advice = way_round(&error, request, &selection);
+        write_error(error, &format!("cannot {verb} back {subject}")).advise(advice)
     })?;
     writer.require_done(&reversal.written, true)?;
     // The reverse of a `resume` has put the task's work back by itself.
@@ -154,15 +144,14 @@ pub fn reverse(
     let mut reverted = report(request, &actions, cause, reversal, dry_run);
     let tool = |step: &Step| step.call().map(|call| call.tool.key.clone());
     for (top, other) in elsewhere.iter().filter(|(_, it)| it.turn() == step.turn()) {
-        if *request == Request::Turn {
-            reverted
-                .stays
-                .push(format!("That turn also has steps in the worktree {top}."));
-        } else if tool(other) == tool(step) {
-            reverted.stays.push(format!(
-                "That step also made changes in the worktree {top}."
-            ));
-        }
+        let what = match request {
+            Request::Turn => "That turn also has steps",
+            _ if tool(other) == tool(step) => "That step also made changes",
+            _ => continue,
+        };
+        reverted
+            .stays
+            .push(format!("{what} in the worktree {top}."));
     }
     reverted.commit = Some(step.after.to_string());
     reverted.cause = Some(work::Capture::read(checkout, &step.after)?.facts.cause);
@@ -255,45 +244,36 @@ fn choose<'a>(
             None if *request == Request::Turn => "no change of an agent's turn is left",
             None => "no change of an agent or of sdd is left",
         });
-        error.advise(
-            steps
-                .last(|_| true)
-                .map_or_else(find_capture, |it| undo_by_name(project, it)),
-        )
+        let by_name = steps.last(|_| true).map(|it| undo_by_name(project, it));
+        error.advise(by_name.unwrap_or_else(find_capture))
     })
 }
 
-fn refused(
-    error: anyhow::Error,
-    what: &str,
+/// What else the caller can do about a step that cannot be taken back as a whole.
+fn way_round(
+    error: &anyhow::Error,
     request: &Request,
     selection: &Selection<'_>,
-) -> Error {
-    let mut steps = selection.spans.iter().copied().flatten();
-    let ends = steps.clone().next().zip(steps.next_back());
-    let advice = match (error.downcast_ref(), ends) {
-        (Some(Refusal::Unnamed(_)), _) if *request == Request::Turn => Some(find_capture()),
-        (Some(Refusal::Unnamed(_)), Some((_, last))) => {
+) -> Option<Advice> {
+    let steps = || selection.spans.iter().copied().flatten();
+    match error.downcast_ref()? {
+        Refusal::Unnamed(_) if *request == Request::Turn => Some(find_capture()),
+        Refusal::Unnamed(_) => {
+            let undo = format!("sdd undo {}", short(&steps().next_back()?.after));
             let words = "{} takes back what it can of that step all the same";
+            Some(Advice::run(words, undo))
+        }
+        Refusal::Other(_) => {
+            let (first, last) = (steps().next()?, steps().next_back()?);
+            let (before, after) = (short(&first.before), short(&last.after));
+            let words = "to take it back by hand, see what that step did: {}";
             Some(Advice::run(
                 words,
-                format!("sdd undo {}", short(&last.after)),
-            ))
-        }
-        (Some(Refusal::Other(_)), Some((first, last))) => {
-            let diff = format!(
-                "sdd work diff {} {}",
-                short(&first.before),
-                short(&last.after)
-            );
-            Some(Advice::run(
-                "to take it back by hand, see what that step did: {}",
-                diff,
+                format!("sdd work diff {before} {after}"),
             ))
         }
         _ => None,
-    };
-    write_error(error, what).advise(advice)
+    }
 }
 
 fn report(
@@ -312,17 +292,13 @@ fn report(
     let mut refs = Vec::new();
     for branch in moved.iter().flat_map(|moved| &moved.branches) {
         let is_heads = moved.is_some_and(|it| it.to.branch.as_ref() == Some(&branch.name));
-        refs.extend(match (&branch.old, &branch.new) {
-            (_, None) => Some(format!("branch {}: removed", branch.name)),
-            (None, Some(tip)) => Some(format!(
-                "branch {}: made again, at {}",
-                branch.name,
-                short(tip)
-            )),
-            (_, Some(tip)) => {
-                (!is_heads).then(|| format!("branch {}: back at {}", branch.name, short(tip)))
-            }
-        });
+        let news = match (&branch.old, &branch.new) {
+            (_, None) => "removed".to_owned(),
+            (None, Some(tip)) => format!("made again, at {}", short(tip)),
+            _ if is_heads => continue,
+            (_, Some(tip)) => format!("back at {}", short(tip)),
+        };
+        refs.push(format!("branch {}: {news}", branch.name));
     }
     if let Some([before, after]) = &reversal.stashes {
         for (one, other, news) in [(after, before, "made again"), (before, after, "removed")] {

@@ -3,8 +3,6 @@
 pub mod session;
 pub mod store;
 
-use chrono::TimeDelta;
-
 use crate::project::Project;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
@@ -14,7 +12,7 @@ use crate::work::steps::SessionTurn;
 use session::SessionTask;
 pub use session::{ClientSession, TurnEnding};
 use store::SessionStore;
-pub use store::{has_sessions, turns_here};
+pub use store::has_sessions;
 
 /// It is a session of the nearest client that this process runs under. A sandbox hides that, and leaves only the id.
 pub fn calling_session(project: &Project) -> Option<ClientSession> {
@@ -122,11 +120,6 @@ pub fn put_down(project: &Project, task_id: &str, is_done: bool) {
             }
         });
     }
-}
-
-/// Removes the sessions that have been silent for longer than `age`.
-pub fn expire(project: &Project, age: TimeDelta) -> anyhow::Result<()> {
-    SessionStore::of(project).map_or(Ok(()), |store| store.expire(age))
 }
 
 /// A sandbox may not let a command write to the git folder. Its session then works on the tasks that no other has.

@@ -7,6 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::git::{CommitId, Position};
+use crate::secrets::{Texts, texts};
 use crate::support::process::ProcessId;
 use crate::support::record::short_digest;
 use crate::support::words::clip;
@@ -75,6 +76,8 @@ pub struct FailedCommand {
     pub has_passed_since: bool,
 }
 
+texts!(FailedCommand { command, output } beside { at, is_certain, has_passed_since });
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Origin {
@@ -106,6 +109,8 @@ pub struct Turn {
     pub ending: Option<TurnEnding>,
 }
 
+texts!(Turn { prompt, reply, commands, ending } beside { began_at });
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TurnEnding {
@@ -113,6 +118,14 @@ pub enum TurnEnding {
     Interrupted,
     /// It has the client's word for the error, such as `rate_limit`.
     Error(String),
+}
+
+impl Texts for TurnEnding {
+    fn each_text<'a>(&'a mut self, visit: &mut impl FnMut(&'a mut String)) {
+        if let Self::Error(error) = self {
+            visit(error);
+        }
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -205,11 +218,6 @@ impl ClientSession {
             self.forget_files();
             self.reminders.turn_began = None;
         }
-    }
-
-    /// For a session from another machine, whose files have come to `checkout`.
-    pub fn move_to_unchanged(&mut self, checkout: &Path) {
-        (self.began_in, self.checkout) = (checkout.to_owned(), checkout.to_owned());
     }
 
     /// What it is known by on other machines. A client's own id for it stays here.

@@ -13,7 +13,6 @@ use crate::project::Project;
 use crate::support::folder::remove_if_there;
 use crate::support::record::short_digest;
 use crate::support::{atomic, git_folder, lock};
-use crate::work::steps::SessionTurn;
 
 const FOLDER: &str = "sdd-sessions";
 const MOST_SESSIONS: usize = 100;
@@ -101,17 +100,6 @@ pub fn all(project: &Project) -> Vec<ClientSession> {
 
 pub fn has_sessions(project: &Project) -> bool {
     SessionStore::of(project).is_some_and(|store| store.folder.exists())
-}
-
-/// The turns on record of the sessions that are in this checkout.
-pub fn turns_here(project: &Project) -> Vec<SessionTurn> {
-    let mut sessions = all(project);
-    sessions.retain(|session| {
-        session.checkout == project.workspace.checkout() && session.origin.is_none()
-    });
-    let turns_of =
-        |session: &ClientSession| Vec::from_iter(session.turns.iter().map(|it| session.named(it)));
-    sessions.iter().flat_map(turns_of).collect()
 }
 
 /// A power cut may have left the file empty.
