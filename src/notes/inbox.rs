@@ -12,6 +12,7 @@ use super::open::{Need, Workflow};
 use super::read::{self, TaskWithNote};
 use super::records::UnsavedNote;
 use super::rules;
+use super::waiting::NamedTask;
 use crate::project::Project;
 use crate::store::Store;
 use crate::support::error::{Error, Result};
@@ -58,15 +59,9 @@ pub struct InboxTask {
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct ReadyTasks {
     /// They are in the order that they should be taken.
-    pub tasks: Vec<ReadyTask>,
+    pub tasks: Vec<NamedTask>,
     /// There are more ready tasks, or in a large session there may be.
     pub has_more: bool,
-}
-
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-pub struct ReadyTask {
-    pub task_id: String,
-    pub title: String,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -83,17 +78,13 @@ pub fn gather(project: &Project, agent: &str, search: Search) -> Result<(Inbox, 
         if inbox.tasks.is_empty() && workflow.outage.is_none() {
             inbox.ready = Some(ready_tasks(workflow, search)?);
             inbox.held_by_others = others_tasks(workflow)?;
-            if search == Search::Quick {
-                inbox.held_by_others.truncate(MOST_OF_OTHERS);
-            }
+            inbox.held_by_others.truncate(limit(search, MOST_OF_OTHERS));
         }
         Ok(inbox)
     })?;
-    inbox.no_tasks_yet = inbox.tasks.is_empty()
-        && workflow
-            .outage
-            .as_ref()
-            .is_some_and(|outage| project.has_no_tasks_yet(outage));
+    let is_new_project = |outage| project.has_no_tasks_yet(outage);
+    inbox.no_tasks_yet =
+        inbox.tasks.is_empty() && workflow.outage.as_ref().is_some_and(is_new_project);
     Ok((inbox, workflow.outage))
 }
 
@@ -104,12 +95,16 @@ pub fn gather_own(project: &Project, agent: &str) -> Result<Inbox> {
     Ok(inbox)
 }
 
+/// A thorough search lists everything.
+fn limit(search: Search, most: usize) -> usize {
+    match search {
+        Search::Quick => most,
+        Search::Thorough => usize::MAX,
+    }
+}
+
 fn own_tasks(workflow: &Workflow<'_>, agent: &str, search: Search) -> Result<Inbox> {
-    let most = if search == Search::Thorough {
-        usize::MAX
-    } else {
-        MOST_TASKS
-    };
+    let most = limit(search, MOST_TASKS);
     let mut inbox = Inbox {
         agent: agent.to_owned(),
         local_only: workflow.outage.is_some(),
@@ -175,21 +170,15 @@ fn past_tasks(
     }
     let mut past = Vec::new();
     for key in keys {
-        past.extend(PastTask::of(
-            &workflow.notes.by_key(key),
-            &workflow.memos,
-            agent,
-        )?);
+        let notes = workflow.notes.by_key(key);
+        past.extend(PastTask::of(&notes, &workflow.memos, agent)?);
     }
     past.sort_by_key(|task| Reverse(task.last_record_at.unwrap_or(DateTime::<Utc>::MAX_UTC)));
-    let (over, going): (Vec<_>, Vec<_>) = past.into_iter().partition(|task| task.is_over);
+    let going = past.iter().filter(|task| !task.is_over).take(most);
+    let over = past.iter().filter(|task| task.is_over);
 
     let mut tasks = Vec::new();
-    for past in going
-        .iter()
-        .take(most)
-        .chain(over.iter().take(ENDED_TO_RECHECK))
-    {
+    for past in going.chain(over.take(ENDED_TO_RECHECK)) {
         match workflow.task_for(&past.task_id, agent)? {
             Some(held) if held.task.has_ended() => {}
             Some(held) => tasks.push((held, past.was_holder)),
@@ -200,14 +189,10 @@ fn past_tasks(
 }
 
 fn ready_tasks(workflow: &Workflow<'_>, search: Search) -> Result<ReadyTasks> {
-    let most = if search == Search::Thorough {
-        usize::MAX
-    } else {
-        MOST_READY
-    };
+    let most = limit(search, MOST_READY);
     let ready = workflow.ready(search)?;
     let has_more = !ready.is_whole || ready.tasks.len() > most;
-    let row = |task: Task| ReadyTask {
+    let row = |task: Task| NamedTask {
         title: clip(&task.title, 100),
         task_id: task.id,
     };
@@ -235,25 +220,17 @@ pub(super) fn others_tasks(workflow: &Workflow<'_>) -> Result<Vec<OthersTask>> {
 
 /// The files of failed saves that are later than the note of a task in the inbox, newest first.
 fn unsaved_notes(store: &Store, inbox: &Inbox) -> Vec<String> {
-    let is_later_than = |unsaved: &UnsavedNote, task: &TaskWithNote| {
+    let mut paths = Vec::new();
+    for unsaved in UnsavedNote::abandoned(store, &inbox.agent).iter().rev() {
         let typed = unsaved.payload.task_id.as_deref().unwrap_or_default();
-        task.task_id.starts_with(typed)
-            && task
-                .note
-                .as_ref()
-                .is_none_or(|note| note.saved_at < unsaved.kept_at)
-    };
-    let mut unsaved = UnsavedNote::abandoned(store, &inbox.agent);
-    unsaved.retain(|unsaved| {
-        inbox
-            .tasks
-            .iter()
-            .any(|entry| is_later_than(unsaved, &entry.task))
-    });
-    unsaved
-        .iter()
-        .rev()
-        .take(MOST_NOTICES)
-        .map(|unsaved| unsaved.path.display().to_string())
-        .collect()
+        let is_behind = |InboxTask { task, .. }: &InboxTask| {
+            let saved_at = task.note.as_ref().map(|note| note.saved_at);
+            task.task_id.starts_with(typed) && saved_at < Some(unsaved.kept_at)
+        };
+        if inbox.tasks.iter().any(is_behind) {
+            paths.push(unsaved.path.display().to_string());
+        }
+    }
+    paths.truncate(MOST_NOTICES);
+    paths
 }

@@ -1,5 +1,6 @@
 //! Names the jobs that a task waits on, and those that wait on it.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::open::Workflow;
@@ -9,7 +10,8 @@ use crate::support::words::{clip, quoted, some_of};
 use crate::tasks::queue::{FinishedWork, Wait};
 use crate::tasks::{JobIndex, Phase, Task};
 
-#[derive(Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[schemars(rename = "ReadyTask")]
 pub struct NamedTask {
     pub task_id: String,
     pub title: String,

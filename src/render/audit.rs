@@ -17,11 +17,8 @@ pub fn view(entries: &[AuditEntry], task: Option<&str>) -> Doc<'static> {
                 next_steps,
                 ..
             } => {
-                format!(
-                    "saved a note: {}, {}",
-                    count(*files_touched, "file"),
-                    count(*next_steps, "next step")
-                )
+                let files = count(*files_touched, "file");
+                format!("saved a note: {files}, {}", count(*next_steps, "next step"))
             }
             AuditAction::TakeoverRequested(handover) => describe("requested", handover),
             AuditAction::TakeoverApproved(handover) => describe("approved", handover),

@@ -9,12 +9,9 @@ use crate::support::words::count;
 
 pub fn diff(comparison: &Comparison) -> Doc<'_> {
     let mut doc = Doc::plain();
-    let old = comparison
-        .old
-        .as_deref()
-        .map_or("nothing".to_owned(), short);
-    let new = comparison.new.as_deref();
-    let new = new.map_or("the files now".to_owned(), short);
+    let name = |id: &Option<String>, or_else: &str| id.as_deref().map_or(or_else.to_owned(), short);
+    let old = name(&comparison.old, "nothing");
+    let new = name(&comparison.new, "the files now");
     let files = count(comparison.files.len(), "file");
     doc.text(
         format!("From {old} to {new}: {files} changed."),
@@ -93,12 +90,8 @@ pub fn undone(undone: &Reverted) -> Doc<'_> {
 
 fn add_files<'a>(doc: &mut Doc<'a>, reverted: &'a Reverted) {
     work::add_written(doc, "Files", &reverted.files, &reverted.removed);
-    work::add_files(
-        doc,
-        "Not brought back",
-        &reverted.skipped,
-        reverted.skipped.len(),
-    );
+    let skipped = &reverted.skipped;
+    work::add_files(doc, "Not brought back", skipped, skipped.len());
 }
 
 fn counted(file: &ChangedPath) -> Item {

@@ -6,13 +6,17 @@ use super::doc::{Doc, IN_FLIGHT, Item, NEXT, Tone};
 use super::{units, work};
 use crate::git;
 use crate::notes::accept::Accepted;
-use crate::notes::inbox::{Inbox, OthersTask, ReadyTask, ReadyTasks};
+use crate::notes::inbox::{Inbox, OthersTask, ReadyTasks};
 use crate::notes::notice::{NoticeKind, TakeoverNotice};
 use crate::notes::read::{NoteLog, NoteView, TaskWithNote};
-use crate::notes::records::{Freshness, NoteText, TakeoverStep};
+use crate::notes::records::{NoteText, TakeoverStep};
 use crate::notes::save::SaveReceipt;
 use crate::notes::takeover::Takeover;
+use crate::notes::waiting::NamedTask;
 use crate::support::words::{count, quoted};
+
+const DROPPED: &str = "Dropped decisions, which the previous note had";
+const MAY_BE_BEHIND: &str = "this may be behind, since the server's notes could not be fetched";
 
 pub fn shown(task: &TaskWithNote) -> Doc<'_> {
     let mut doc = Doc::plain();
@@ -22,14 +26,12 @@ pub fn shown(task: &TaskWithNote) -> Doc<'_> {
 
 pub fn accepted(accepted: &Accepted) -> Doc<'_> {
     let mut doc = Doc::plain();
-    doc.text(
-        if accepted.newly_claimed {
-            "Accepted."
-        } else {
-            "You hold this task already."
-        },
-        Tone::Good,
-    );
+    let news = if accepted.newly_claimed {
+        "Accepted."
+    } else {
+        "You hold this task already."
+    };
+    doc.text(news, Tone::Good);
     add_task(&mut doc, &accepted.task);
     add_way_to_the_edits(&mut doc, &accepted.task, "");
     doc
@@ -50,13 +52,11 @@ pub fn saved(receipt: &SaveReceipt) -> Doc<'_> {
     match (&receipt.local_only_reason, receipt.sent_earlier) {
         (Some(reason), _) => doc.text(format!("It is local only: {reason}."), Tone::Busy),
         (None, 0) => doc.text("It is shared through the server.", Tone::Plain),
-        (None, earlier) => doc.text(
-            format!(
-                "It is shared through the server, with {}.",
-                count(earlier, "earlier note")
-            ),
-            Tone::Plain,
-        ),
+        (None, earlier) => {
+            let earlier = count(earlier, "earlier note");
+            let news = format!("It is shared through the server, with {earlier}.");
+            doc.text(news, Tone::Plain);
+        }
     }
     if let Some(holder) = &receipt.outranked_by {
         doc.text(
@@ -72,22 +72,14 @@ pub fn saved(receipt: &SaveReceipt) -> Doc<'_> {
         receipt.no_work_reason.as_deref(),
     );
     let without_drops = doc.blocks.len();
-    add_list(&mut doc, DROPPED, &receipt.dropped_decisions);
-    add_list(
-        &mut doc,
-        ("Dropped next steps", Tone::Busy),
-        &receipt.dropped_next_steps,
-    );
-    add_list(
-        &mut doc,
-        ("Dropped open questions", Tone::Busy),
-        &receipt.dropped_open_questions,
-    );
-    add_list(
-        &mut doc,
-        ("Dropped files", Tone::Busy),
-        &receipt.dropped_files_touched,
-    );
+    add_list(&mut doc, DROPPED, Tone::Bad, &receipt.dropped_decisions);
+    for (heading, texts) in [
+        ("Dropped next steps", &receipt.dropped_next_steps),
+        ("Dropped open questions", &receipt.dropped_open_questions),
+        ("Dropped files", &receipt.dropped_files_touched),
+    ] {
+        add_list(&mut doc, heading, Tone::Busy, texts);
+    }
     if doc.blocks.len() > without_drops {
         doc.text(
             "To put back what still holds, save it with --amend.",
@@ -158,30 +150,29 @@ pub fn inbox(inbox: &Inbox) -> Doc<'_> {
 
 /// For a holder whose note is another's, or an earlier attempt's.
 fn add_way_to_the_edits(doc: &mut Doc<'_>, task: &TaskWithNote, options: &str) {
-    let TaskWithNote {
-        task_id,
-        holder,
-        note,
-        ..
-    } = task;
-    let is_foreign =
-        |note: &NoteView| Some(&note.author) != holder.as_ref() || note.inherited_from.is_some();
-    let has_come = |note: &NoteView| note.work.as_ref().is_some_and(|it| it.has_come);
-    if note
-        .as_ref()
-        .is_some_and(|note| is_foreign(note) && !note.matched_by_title && !has_come(note))
-    {
+    let Some(note) = &task.note else { return };
+    let is_foreign = Some(&note.author) != task.holder.as_ref() || note.inherited_from.is_some();
+    let has_come = note.work.as_ref().is_some_and(|it| it.has_come);
+    if is_foreign && !note.matched_by_title && !has_come {
+        let command = format!("sdd resume {}{options}", quoted(&task.task_id));
         doc.command(
             "To get the edits that go with this note",
-            format!("sdd resume {}{options}", quoted(task_id)),
+            command,
             Tone::Busy,
         );
     }
 }
 
+pub(super) fn named_task(task: &NamedTask) -> Item {
+    Item::of(units::title(&task.title)).fact(&task.task_id)
+}
+
+pub(super) fn add_title(doc: &mut Doc<'_>, task_id: &str, title: &str) {
+    doc.title(format!("Task {task_id}: {}", units::title(title)));
+}
+
 fn add_ready<'a>(doc: &mut Doc<'a>, ReadyTasks { tasks, has_more }: &'a ReadyTasks) {
-    let item = |task: &ReadyTask| Item::of(units::title(&task.title)).fact(&task.task_id);
-    doc.list("Ready to start", NEXT, tasks, item);
+    doc.list("Ready to start", NEXT, tasks, named_task);
     if !tasks.is_empty() {
         doc.command("To take one", "sdd resume TASK", Tone::Plain);
     }
@@ -207,20 +198,11 @@ fn add_others_tasks<'a>(doc: &mut Doc<'a>, tasks: &'a [OthersTask]) {
     }
 }
 
-fn notice(
-    TakeoverNotice {
-        task_id,
-        title,
-        kind,
-        agent,
-    }: &TakeoverNotice,
-    reader: &str,
-) -> String {
-    let task = format!(
-        "task {task_id} ({})",
-        units::title(title).replace('\n', " ")
-    );
-    match (kind, agent == reader) {
+fn notice(notice: &TakeoverNotice, reader: &str) -> String {
+    let agent = &notice.agent;
+    let title = units::title(&notice.title).replace('\n', " ");
+    let task = format!("task {} ({title})", notice.task_id);
+    match (notice.kind, agent == reader) {
         (NoticeKind::Requested, true) => {
             format!("Your takeover of {task} awaits your owner's approval.")
         }
@@ -235,26 +217,21 @@ fn notice(
 
 pub fn log(log: &NoteLog) -> Doc<'_> {
     let mut doc = Doc::plain();
+    let revisions = count(log.revisions.len(), "note revision");
     doc.text(
-        format!(
-            "Task {} has {}.",
-            log.task_id,
-            count(log.revisions.len(), "note revision")
-        ),
+        format!("Task {} has {revisions}.", log.task_id),
         Tone::Plain,
     );
-    doc.toned_field("Warning", behind(log.may_be_behind.as_deref()), Tone::Bad);
+    if log.may_be_behind.is_some() {
+        doc.toned_field("Warning", MAY_BE_BEHIND, Tone::Bad);
+    }
     for entry in &log.revisions {
         let revision = &entry.revision;
-        let origin = if entry.inherited {
-            format!(", inherited from {}", revision.task_id)
-        } else {
-            String::new()
-        };
-        doc.title(format!(
-            "Note {} by {}{origin}",
-            revision.sequence, revision.author
-        ));
+        let mut title = format!("Note {} by {}", revision.sequence, revision.author);
+        if entry.inherited {
+            title += &format!(", inherited from {}", revision.task_id);
+        }
+        doc.title(title);
         doc.field("Saved", units::local_time(revision.saved_at));
         doc.field(
             "Git",
@@ -267,7 +244,7 @@ pub fn log(log: &NoteLog) -> Doc<'_> {
             );
         }
         add_note(&mut doc, &revision.checkpoint);
-        add_list(&mut doc, DROPPED, &entry.dropped_decisions);
+        add_list(&mut doc, DROPPED, Tone::Bad, &entry.dropped_decisions);
     }
     doc
 }
@@ -277,19 +254,13 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
     if takeovers.is_empty() {
         doc.text("No takeover request is open.", Tone::Plain);
     }
-    for Takeover {
-        takeover,
-        note_changed,
-        task,
-    } in takeovers
-    {
-        let agent = &takeover.agent;
-        let id = &takeover.task_id;
-        let from = takeover
-            .holder
-            .as_ref()
-            .map(|holder| format!(" from {holder}"))
-            .unwrap_or_default();
+    for entry in takeovers {
+        let (takeover, task) = (&entry.takeover, &entry.task);
+        let (agent, id) = (&takeover.agent, &takeover.task_id);
+        let from = match &takeover.holder {
+            Some(holder) => format!(" from {holder}"),
+            None => String::new(),
+        };
         let (news, tone) = match takeover.kind {
             TakeoverStep::Requested => (
                 format!("{agent} asks to take over task {id}{from}."),
@@ -310,7 +281,7 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
             doc.command("A person approves with", answer("approve"), tone);
             doc.command("Or denies with", answer("deny"), tone);
         }
-        if *note_changed {
+        if entry.note_changed {
             doc.text("The note below was saved after the request.", Tone::Busy);
         }
         add_task(&mut doc, task);
@@ -320,8 +291,6 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
     }
     doc
 }
-
-const DROPPED: (&str, Tone) = ("Dropped decisions, which the previous note had", Tone::Bad);
 
 fn add_task<'a>(doc: &mut Doc<'a>, task: &'a TaskWithNote) {
     add_task_with(doc, task, |_| {});
@@ -333,38 +302,22 @@ pub(super) fn add_task_with<'a>(
     task: &'a TaskWithNote,
     add_more: impl FnOnce(&mut Doc<'a>),
 ) {
-    doc.title(format!(
-        "Task {}: {}",
-        task.task_id,
-        units::title(&task.title)
-    ));
-    let holder = task
-        .holder
-        .as_ref()
-        .map(|holder| {
-            format!(
-                ", held by {}",
-                units::agent(holder, task.holder_alive.filter(|is_alive| !is_alive))
-            )
-        })
-        .unwrap_or_default();
-    doc.field(
-        "State",
-        task.state
-            .as_ref()
-            .map(|state| format!("{state}{holder}"))
-            .unwrap_or_default(),
-    );
-    doc.toned_field("Warning", behind(task.may_be_behind.as_deref()), Tone::Bad);
-    if task.note.is_none() {
-        doc.field(
-            "Note",
-            if task.may_be_behind.is_some() {
-                "none in this checkout"
-            } else {
-                "none yet"
-            },
-        );
+    add_title(doc, &task.task_id, &task.title);
+    if let Some(mut state) = task.state.clone() {
+        if let Some(holder) = &task.holder {
+            let if_dead = task.holder_alive.filter(|is_alive| !is_alive);
+            state += &format!(", held by {}", units::agent(holder, if_dead));
+        }
+        doc.field("State", state);
+    }
+    let is_behind = task.may_be_behind.is_some();
+    if is_behind {
+        doc.toned_field("Warning", MAY_BE_BEHIND, Tone::Bad);
+    }
+    match task.note {
+        None if is_behind => doc.field("Note", "none in this checkout"),
+        None => doc.field("Note", "none yet"),
+        Some(_) => {}
     }
     let with_fields = doc.blocks.len();
     if let Some(description) = &task.description {
@@ -372,19 +325,12 @@ pub(super) fn add_task_with<'a>(
         doc.quote(description);
     }
     add_more(doc);
-    if task.note.is_some() && doc.blocks.len() > with_fields {
-        doc.heading("Latest note", Tone::Plain);
-    }
     if let Some(view) = &task.note {
+        if doc.blocks.len() > with_fields {
+            doc.heading("Latest note", Tone::Plain);
+        }
         add_view(doc, view);
     }
-}
-
-fn behind(why: Option<&str>) -> &'static str {
-    why.map_or(
-        "",
-        |_| "this may be behind, since the server's notes could not be fetched",
-    )
 }
 
 pub(super) fn add_view<'a>(doc: &mut Doc<'a>, view: &'a NoteView) {
@@ -400,14 +346,8 @@ pub(super) fn add_view<'a>(doc: &mut Doc<'a>, view: &'a NoteView) {
     doc.field("Note", format!("by {}, {age}{origin}", view.author));
     add_freshness(doc, view);
     add_note(doc, &view.checkpoint);
-    add_list(
-        doc,
-        (
-            "Earlier decisions, which this note does not repeat",
-            Tone::Quiet,
-        ),
-        &view.earlier_decisions,
-    );
+    let earlier = "Earlier decisions, which this note does not repeat";
+    add_list(doc, earlier, Tone::Quiet, &view.earlier_decisions);
     if let Some(work) = &view.work {
         work::add_left_out(doc, &work.left_out, work.left_out_count);
         work::add_gone_files(doc, work);
@@ -415,86 +355,59 @@ pub(super) fn add_view<'a>(doc: &mut Doc<'a>, view: &'a NoteView) {
 }
 
 fn add_freshness(doc: &mut Doc<'_>, view: &NoteView) {
-    let Freshness {
-        commits_since,
-        changed_files,
-        missing_files,
-        uncommitted_files,
-        unchecked_files,
-        ..
-    } = &view.freshness;
-    let since = commits_since
-        .map(|commits| format!(", {} since", count(commits, "commit")))
-        .unwrap_or_default();
-    doc.field(
-        "Git",
-        units::commit(&view.git_sha, view.git_branch.as_deref()) + &since,
-    );
-    if let Some(work) = &view.work {
+    let freshness = &view.freshness;
+    let mut commit = units::commit(&view.git_sha, view.git_branch.as_deref());
+    if let Some(commits) = freshness.commits_since {
+        commit += &format!(", {} since", count(commits, "commit"));
+    }
+    doc.field("Git", commit);
+    let work = view.work.as_ref();
+    if let Some(work) = work {
         work::add_field(doc, work);
     }
-    if !view.checkpoint.files_touched.is_empty()
-        && [changed_files, missing_files, unchecked_files]
-            .iter()
-            .all(|list| list.is_empty())
-    {
+    let differences = [
+        ("Changed", &freshness.changed_files, Tone::Busy),
+        ("Missing", &freshness.missing_files, Tone::Bad),
+        ("Unchecked", &freshness.unchecked_files, Tone::Plain),
+    ];
+    let are_the_same = differences.iter().all(|(_, files, _)| files.is_empty());
+    if are_the_same && !view.checkpoint.files_touched.is_empty() {
         doc.toned_field("Files", "as they were when it was saved", Tone::Good);
     }
-    doc.toned_field("Changed", changed_files.join(", "), Tone::Busy);
-    doc.toned_field("Missing", missing_files.join(", "), Tone::Bad);
-    doc.field("Unchecked", unchecked_files.join(", "));
-    if !uncommitted_files.is_empty() {
-        let label = if view
-            .work
-            .as_ref()
-            .is_some_and(|work| work.is_here || work.has_later_work)
-        {
-            "Edits"
-        } else {
-            "Warning"
-        };
-        doc.toned_field(
-            label,
-            format!(
-                "the work was uncommitted in {}",
-                uncommitted_files.join(", ")
-            ),
-            Tone::Busy,
-        );
+    for (label, files, tone) in differences {
+        doc.toned_field(label, files.join(", "), tone);
     }
-    if view.freshness.commit_missing {
+    if !freshness.uncommitted_files.is_empty() {
+        let is_safe = work.is_some_and(|work| work.is_here || work.has_later_work);
+        let label = if is_safe { "Edits" } else { "Warning" };
+        let files = freshness.uncommitted_files.join(", ");
+        let news = format!("the work was uncommitted in {files}");
+        doc.toned_field(label, news, Tone::Busy);
+    }
+    if freshness.commit_missing {
         let sha = git::short(&view.git_sha);
-        doc.toned_field(
-            "Warning",
-            format!("HEAD here lacks commit {sha}, which the note was written on"),
-            Tone::Bad,
-        );
+        let news = format!("HEAD here lacks commit {sha}, which the note was written on");
+        doc.toned_field("Warning", news, Tone::Bad);
     }
 }
 
 fn add_note<'a>(doc: &mut Doc<'a>, note: &'a NoteText) {
-    add_items(doc, ("Next steps", Tone::Next), &note.next_steps, |at| {
-        format!("{}.", at + 1)
-    });
+    let steps = &note.next_steps;
+    if !steps.is_empty() {
+        let item = |at: usize| Item::of(&steps[at]).marked(format!("{}.", at + 1), Tone::Next);
+        doc.heading("Next steps", Tone::Next);
+        doc.items(steps.len(), steps.len(), item);
+    }
     doc.heading("Progress", Tone::Good);
     doc.quote(&note.progress);
-    add_list(doc, ("Open questions", Tone::Busy), &note.open_questions);
-    add_list(doc, ("Decisions", Tone::Plain), &note.decisions);
-    add_list(doc, ("Files touched", Tone::Plain), &note.files_touched);
+    add_list(doc, "Open questions", Tone::Busy, &note.open_questions);
+    add_list(doc, "Decisions", Tone::Plain, &note.decisions);
+    add_list(doc, "Files touched", Tone::Plain, &note.files_touched);
 }
 
-fn add_list<'a>(doc: &mut Doc<'a>, heading: (&str, Tone), texts: &'a [String]) {
-    add_items(doc, heading, texts, |_| "-".to_owned());
-}
-
-fn add_items<'a>(
-    doc: &mut Doc<'a>,
-    (heading, tone): (&str, Tone),
-    texts: &'a [String],
-    marker: fn(usize) -> String,
-) {
+fn add_list<'a>(doc: &mut Doc<'a>, heading: &str, tone: Tone, texts: &'a [String]) {
     if !texts.is_empty() {
-        let item = move |at: usize| Item::of(&texts[at]).marked(marker(at), tone);
+        let item = move |at: usize| Item::of(&texts[at]).marked("-", tone);
         doc.heading(heading, tone);
         doc.items(texts.len(), texts.len(), item);
     }

@@ -44,15 +44,10 @@ pub fn add<'a>(doc: &mut Doc<'a>, sessions: &'a [SessionRecap]) {
         let mut prompts = Vec::from_iter(turns.clone().map(|turn| &turn.prompt));
         prompts.dedup();
         for (at, prompt) in prompts.into_iter().enumerate() {
-            quote(
-                doc,
-                if at == 0 {
-                    "The user asked:"
-                } else {
-                    "And later:"
-                },
-                prompt,
-            );
+            match at {
+                0 => quote(doc, "The user asked:", prompt),
+                _ => quote(doc, "And later:", prompt),
+            }
         }
         add_branch(doc, latest);
         add_changes(doc, story);
@@ -98,24 +93,15 @@ fn add_heading(doc: &mut Doc<'_>, story: &[SessionRecap]) {
         let age = units::age(Utc::now() - session.last_heard_at);
         facts.push(format!("It was last heard of {age}."));
     }
-    facts.extend(
-        session
-            .error
-            .iter()
-            .map(|error| format!("Its client reported {error}.")),
-    );
-    facts.extend(
-        session
-            .worktree
-            .iter()
-            .map(|top| format!("It went to the worktree {top}.")),
-    );
-    facts.extend(
-        session
-            .task_id
-            .iter()
-            .map(|id| format!("Its task is {id}.")),
-    );
+    if let Some(error) = &session.error {
+        facts.push(format!("Its client reported {error}."));
+    }
+    if let Some(top) = &session.worktree {
+        facts.push(format!("It went to the worktree {top}."));
+    }
+    if let Some(id) = &session.task_id {
+        facts.push(format!("Its task is {id}."));
+    }
     if story.len() > 1 {
         facts.push(format!(
             "What follows covers the last {} sessions.",
@@ -144,23 +130,15 @@ fn add_branch<'a>(doc: &mut Doc<'a>, session: &'a SessionRecap) {
     if branch.commits.is_empty() {
         return doc.text(format!("HEAD is on {name}."), Tone::Plain);
     }
-    let heading = format!(
-        "Commits on {name}, the latest first ({})",
-        branch.commit_count
-    );
+    let count = branch.commit_count;
+    let heading = format!("Commits on {name}, the latest first");
     let commits = branch.commits.iter();
     let commits = commits.map(|it| format!("{} {}", git::short(&it.sha), it.subject));
-    add_list(
-        doc,
-        heading,
-        Tone::Plain,
-        commits.collect(),
-        branch.commit_count,
-    );
+    add_list(doc, &heading, Tone::Plain, commits.collect(), count);
 }
 
-fn add_list(doc: &mut Doc<'_>, heading: String, tone: Tone, shown: Vec<String>, count: usize) {
-    doc.heading(heading, tone);
+fn add_list(doc: &mut Doc<'_>, heading: &str, tone: Tone, shown: Vec<String>, count: usize) {
+    doc.heading(format!("{heading} ({count})"), tone);
     doc.items(shown.len(), count, move |at| item(&shown[at]));
 }
 
@@ -176,14 +154,14 @@ fn add_changes(doc: &mut Doc<'_>, story: &[SessionRecap]) {
         "that session"
     };
     let heading = if all().all(|it| it.is_since_note || it.changed_file_count == 0) {
-        format!("Files changed since the note, which does not tell of them ({count})")
+        "Files changed since the note, which does not tell of them".to_owned()
     } else if all().any(|it| it.has_later_changes) {
-        format!("Files changed in {sessions}, or since it was last heard of ({count})")
+        format!("Files changed in {sessions}, or since it was last heard of")
     } else {
-        format!("Files changed in {sessions} ({count})")
+        format!("Files changed in {sessions}")
     };
     let shown = BTreeSet::from_iter(all().flat_map(|it| it.changed_files.clone()));
-    add_list(doc, heading, Tone::Busy, Vec::from_iter(shown), count);
+    add_list(doc, &heading, Tone::Busy, Vec::from_iter(shown), count);
     if let Some(since) = &first.changed_since {
         let mut command = format!("sdd work diff {}", git::short(since));
         command.extend((story[0].worktree.iter()).map(|top| format!(" -C {}", quoted(top))));
@@ -194,20 +172,13 @@ fn add_changes(doc: &mut Doc<'_>, story: &[SessionRecap]) {
 fn add_losses<'a>(doc: &mut Doc<'a>, story: &'a [SessionRecap]) {
     for SessionRecap { changes, .. } in story {
         let left_out = &changes.not_captured;
-        work::add_files(
-            doc,
-            "Changed too, and in no capture",
-            left_out,
-            left_out.len(),
-        );
+        let heading = "Changed too, and in no capture";
+        work::add_files(doc, heading, left_out, left_out.len());
         if let Some(GoneEdits { capture, files }) = &changes.gone {
             let heading = "Uncommitted edits that were discarded or stashed";
             doc.list(heading, TROUBLE, files, |path| item(path));
-            doc.command(
-                "To bring them back",
-                restore_command(capture, files),
-                Tone::Busy,
-            );
+            let command = restore_command(capture, files);
+            doc.command("To bring them back", command, Tone::Busy);
         }
     }
 }

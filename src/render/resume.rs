@@ -101,11 +101,9 @@ fn position(here: &Here, work: &ResumedWork, dry_run: bool) -> String {
         (_, false) => "stay",
     };
     let mut text = format!("You {verb} on {}", branch_in_words(here.branch.as_deref()));
-    text.extend(
-        here.head
-            .as_ref()
-            .map(|head| format!(", at {}", git::short(head))),
-    );
+    if let Some(head) = &here.head {
+        text += &format!(", at {}", git::short(head));
+    }
     if let Some((worktree, branch)) = here.branch_is_in.as_ref().zip(work.branch.as_ref()) {
         text += &format!(", since {branch} is checked out in {worktree}");
     }
@@ -146,10 +144,10 @@ fn outcome(work: &ResumedWork, dry_run: bool) -> (String, Tone, &'static str) {
             "",
         ),
         WorkState::Restored => {
-            let verb = if dry_run {
-                "This would restore"
+            let (verb, heading) = if dry_run {
+                ("This would restore", "To restore")
             } else {
-                "Restored"
+                ("Restored", "Restored")
             };
             let how = if work.as_edits {
                 " as uncommitted changes,"
@@ -157,11 +155,7 @@ fn outcome(work: &ResumedWork, dry_run: bool) -> (String, Tone, &'static str) {
                 ""
             };
             let news = format!("{verb} {files}{how} from {source}.");
-            (
-                news,
-                Tone::Good,
-                if dry_run { "To restore" } else { "Restored" },
-            )
+            (news, Tone::Good, heading)
         }
         WorkState::AlreadyHere if work.files.is_empty() => (
             format!("This checkout has the work already, from {source}."),
@@ -254,13 +248,7 @@ fn add_commands(doc: &mut Doc<'_>, work: &ResumedWork, dry_run: bool, resume: &s
 }
 
 fn failure(FailedAttempt { task_id, reason }: &FailedAttempt) -> Item {
-    Item::of(
-        reason
-            .as_deref()
-            .unwrap_or("No reason was given.")
-            .to_owned(),
-    )
-    .fact(task_id)
+    Item::of(reason.as_deref().unwrap_or("No reason was given.")).fact(task_id)
 }
 
 fn commit(commit: &Commit) -> Item {

@@ -3,7 +3,7 @@
 use chrono::Utc;
 
 use super::doc::{Doc, Tone};
-use super::units;
+use super::{note, units};
 use crate::notes::search::SearchResult;
 use crate::support::words::{clip, count};
 
@@ -27,29 +27,15 @@ pub fn view(found: &SearchResult) -> Doc<'_> {
         } else {
             "; not in the latest note"
         };
-        doc.title(format!(
-            "Task {}: {}",
-            entry.task_id,
-            units::title(&entry.title)
-        ));
-        doc.field(
-            what,
-            format!(
-                "by {}, {}{dropped}",
-                entry.author,
-                units::age(Utc::now() - entry.saved_at)
-            ),
-        );
+        let age = units::age(Utc::now() - entry.saved_at);
+        note::add_title(&mut doc, &entry.task_id, &entry.title);
+        doc.field(what, format!("by {}, {age}{dropped}", entry.author));
         doc.quote(clip(&entry.text, LONGEST_TEXT));
     }
     if found.matches_left_out > 0 {
-        doc.text(
-            format!(
-                "Left out: {}. For all of them, add --all.",
-                count(found.matches_left_out, "older result")
-            ),
-            Tone::Quiet,
-        );
+        let rest = count(found.matches_left_out, "older result");
+        let news = format!("Left out: {rest}. For all of them, add --all.");
+        doc.text(news, Tone::Quiet);
     }
     doc
 }

@@ -99,19 +99,14 @@ fn row(capture: &ListedCapture) -> Item {
     if !capture.left_out.is_empty() {
         facts.push(format!("{} left out", capture.left_out.len()));
     }
-    if !capture.cause.is_automatic() {
-        facts.extend(
-            capture
-                .task_id
-                .iter()
-                .map(|id| format!("by {} on task {id}", capture.agent)),
-        );
+    if !capture.cause.is_automatic()
+        && let Some(id) = &capture.task_id
+    {
+        facts.push(format!("by {} on task {id}", capture.agent));
     }
+    let text = format!("{} {what}", short(&capture.commit));
     Item {
-        marker: ASIDE.0.to_owned(),
-        tone: ASIDE.1,
-        text: format!("{} {what}", short(&capture.commit)),
         facts,
-        ..Item::default()
+        ..Item::of(text).marked(ASIDE.0, ASIDE.1)
     }
 }

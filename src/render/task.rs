@@ -7,7 +7,6 @@ use super::{job, note, units, work};
 use crate::notes::add::Added;
 use crate::notes::correct::Corrected;
 use crate::notes::finish::Finished;
-use crate::notes::waiting::NamedTask;
 use crate::run::overview::Link;
 use crate::run::snapshot::job::JobRow;
 use crate::run::snapshot::time_of;
@@ -21,14 +20,8 @@ pub fn list<'a>(rows: &[JobRow<'_>], is_filtered: bool) -> Doc<'a> {
         vec![
             row.task_id.to_owned(),
             state(row),
-            row.priority
-                .map(|priority| priority.to_string())
-                .unwrap_or_default(),
-            if row.attempt > 1 {
-                row.attempt.to_string()
-            } else {
-                String::new()
-            },
+            number(row.priority),
+            number(Some(row.attempt).filter(|attempt| *attempt > 1)),
             holder(row),
             clip(&units::title(row.title), 200),
         ]
@@ -48,25 +41,16 @@ pub fn list<'a>(rows: &[JobRow<'_>], is_filtered: bool) -> Doc<'a> {
 pub fn story<'a>(story: &'a JobStory<'a>) -> Doc<'a> {
     let mut doc = Doc::plain();
     let job = &story.job;
-    doc.title(format!("Task {}: {}", job.task_id, units::title(job.title)));
-    doc.toned_field(
-        "State",
-        state(job),
-        if job.group == Group::Attention {
-            Tone::Bad
-        } else {
-            Tone::Plain
-        },
-    );
+    note::add_title(&mut doc, job.task_id, job.title);
+    let tone = match job.group {
+        Group::Attention => Tone::Bad,
+        _ => Tone::Plain,
+    };
+    doc.toned_field("State", state(job), tone);
     doc.field("Code", job.code.as_ref().map(job::code).unwrap_or_default());
     doc.field("Holder", holder(job));
     doc.field("Role", job.role.unwrap_or_default());
-    doc.field(
-        "Priority",
-        job.priority
-            .map(|priority| priority.to_string())
-            .unwrap_or_default(),
-    );
+    doc.field("Priority", number(job.priority));
     doc.field("Cost", job.cost_usd.map(units::dollars).unwrap_or_default());
     doc.field("Owns", story.owned_files.join(", "));
     if let Some(description) = story.description {
@@ -102,67 +86,33 @@ pub fn added(added: &Added) -> Doc<'_> {
     } else {
         "Added"
     };
-    doc.text(
-        format!(
-            "{verb} task {}: {}",
-            added.task_id,
-            added.title.replace('\n', " ")
-        ),
-        Tone::Good,
-    );
+    let (id, title) = (&added.task_id, added.title.replace('\n', " "));
+    doc.text(format!("{verb} task {id}: {title}"), Tone::Good);
     doc.field("Retries", added.retry_of.as_deref().unwrap_or_default());
     doc.field("After", added.depends_on.join(", "));
     doc
 }
 
-pub fn finished(finished: &Finished) -> Doc<'_> {
-    let mut doc = Doc::plain();
-    let Finished {
-        task_id,
-        title,
-        outcome,
-        ..
-    } = finished;
-    doc.text(
-        format!(
-            "Marked task {task_id} {outcome}: {}",
-            units::title(title).replace('\n', " ")
-        ),
-        Tone::Good,
-    );
-    work::add_receipt(
-        &mut doc,
-        finished.work.as_ref(),
-        finished.no_work_reason.as_deref(),
-    );
+pub fn finished(task: &Finished) -> Doc<'_> {
+    let news = format!("Marked task {} {}", task.task_id, task.outcome);
+    let mut doc = receipt(&news, &task.title);
+    work::add_receipt(&mut doc, task.work.as_ref(), task.no_work_reason.as_deref());
     doc
 }
 
-pub fn corrected(corrected: &Corrected) -> Doc<'_> {
+pub fn corrected(task: &Corrected) -> Doc<'_> {
+    let news = format!("{} task {}", capitalised(task.outcome), task.task_id);
+    let mut doc = receipt(&news, &task.title);
+    work::add_receipt(&mut doc, task.work.as_ref(), task.no_work_reason.as_deref());
+    let heading = "Cannot start without it";
+    doc.list(heading, TROUBLE, &task.holds_up, note::named_task);
+    doc
+}
+
+fn receipt<'a>(news: &str, title: &str) -> Doc<'a> {
     let mut doc = Doc::plain();
-    let Corrected {
-        task_id,
-        title,
-        outcome,
-        ..
-    } = corrected;
     let title = units::title(title).replace('\n', " ");
-    doc.text(
-        format!("{} task {task_id}: {title}", capitalised(outcome)),
-        Tone::Good,
-    );
-    work::add_receipt(
-        &mut doc,
-        corrected.work.as_ref(),
-        corrected.no_work_reason.as_deref(),
-    );
-    let item = |task: &NamedTask| Item::of(units::title(&task.title)).fact(&task.task_id);
-    doc.list(
-        "Cannot start without it",
-        TROUBLE,
-        &corrected.holds_up,
-        item,
-    );
+    doc.text(format!("{news}: {title}"), Tone::Good);
     doc
 }
 
@@ -173,11 +123,14 @@ pub fn state(row: &JobRow<'_>) -> String {
         _ => row.state,
     };
     let unmerged = row.code.as_ref().and_then(|code| job::unmerged(code.state));
-    let marks = unmerged
-        .map(str::to_owned)
-        .into_iter()
-        .chain(units::auto_completed(row.auto_completed));
-    marks.fold(state.to_owned(), |text, mark| format!("{text}, {mark}"))
+    let mut words = vec![state.to_owned()];
+    words.extend(unmerged.map(str::to_owned));
+    words.extend(units::auto_completed(row.auto_completed));
+    words.join(", ")
+}
+
+fn number(number: Option<impl ToString>) -> String {
+    number.map(|it| it.to_string()).unwrap_or_default()
 }
 
 fn holder(row: &JobRow<'_>) -> String {
@@ -207,34 +160,25 @@ fn attempt(number: usize, attempt: &Attempt<'_>) -> Item {
         times,
         attempt.cost_usd.map(units::dollars),
     ];
+    let report = attempt.reason.or(attempt.result_summary);
+    let mut details = Vec::from_iter(report.map(without_colour));
+    details.extend(job::ending(
+        attempt.last_lines,
+        attempt.left_edits,
+        usize::MAX,
+    ));
     Item {
         marker: format!("{number}."),
-        text: attempt.status.to_owned(),
         facts: facts.into_iter().flatten().collect(),
-        details: attempt
-            .reason
-            .or(attempt.result_summary)
-            .map(without_colour)
-            .into_iter()
-            .chain(job::ending(
-                attempt.last_lines,
-                attempt.left_edits,
-                usize::MAX,
-            ))
-            .collect(),
-        ..Item::default()
+        details,
+        ..Item::of(attempt.status)
     }
 }
 
 fn link(link: &Link<'_>) -> Item {
-    let facts = [link.task_id.filter(|_| link.title.is_some()), link.state]
-        .into_iter()
-        .flatten()
-        .map(str::to_owned)
-        .collect();
+    let facts = [link.task_id.filter(|_| link.title.is_some()), link.state];
     Item {
-        text: job::link(link),
-        facts,
-        ..Item::default()
+        facts: facts.into_iter().flatten().map(str::to_owned).collect(),
+        ..Item::of(job::link(link))
     }
 }

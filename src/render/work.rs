@@ -14,14 +14,8 @@ pub fn add_receipt<'a>(doc: &mut Doc<'a>, work: Option<&'a CaptureSummary>, fail
         doc.text(format!("The files were not captured: {why}."), Tone::Busy);
     }
     let Some(work) = work else { return };
-    doc.text(
-        format!(
-            "The checkout is captured as {}, with {}.",
-            git::short(&work.commit),
-            uncommitted(work.file_count)
-        ),
-        Tone::Plain,
-    );
+    let captured = captured_as(&work.commit, work.file_count);
+    doc.text(format!("The checkout is {captured}."), Tone::Plain);
     if !work.ignored.is_empty() {
         let ignored = some_of(&work.ignored, 5);
         doc.text(
@@ -63,7 +57,7 @@ pub fn add_written<'a>(
         facts: Vec::from_iter(removed.contains(path).then(|| "removed".to_owned())),
         ..Item::default()
     };
-    doc.list_first(MOST_WRITTEN.min(files.len()), heading, ASIDE, files, item);
+    doc.list_first(MOST_WRITTEN, heading, ASIDE, files, item);
 }
 
 pub fn add_field(doc: &mut Doc<'_>, work: &CaptureView) {
@@ -93,33 +87,18 @@ pub fn add_files<'a>(doc: &mut Doc<'a>, heading: &str, files: &'a [LeftOut], tot
     doc.items(files.len(), total, item);
 }
 
-pub fn with_reason(
-    LeftOut {
-        path,
-        reason,
-        is_older,
-    }: &LeftOut,
-) -> String {
-    let older = if *is_older {
-        ", so the capture has an older version"
-    } else {
-        ""
-    };
-    format!("{path}: {reason}{older}")
+pub fn with_reason(file: &LeftOut) -> String {
+    let mut text = format!("{}: {}", file.path, file.reason);
+    if file.is_older {
+        text += ", so the capture has an older version";
+    }
+    text
 }
 
 pub fn captured_as(commit: &str, file_count: usize) -> String {
-    format!(
-        "captured as {}, with {}",
-        git::short(commit),
-        uncommitted(file_count)
-    )
-}
-
-fn uncommitted(files: usize) -> String {
-    if files == 0 {
-        "nothing uncommitted".to_owned()
-    } else {
-        count(files, "uncommitted file")
-    }
+    let uncommitted = match file_count {
+        0 => "nothing uncommitted".to_owned(),
+        files => count(files, "uncommitted file"),
+    };
+    format!("captured as {}, with {uncommitted}", git::short(commit))
 }
