@@ -6,17 +6,16 @@ mod schema;
 mod tools;
 mod transport;
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
 use anyhow::Context;
-use rmcp::model::ProtocolVersion;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    JsonObject, ListToolsResult, PaginatedRequestParams, ProtocolVersion, ServerCapabilities,
+    ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use std::borrow::Cow;
 
 use crate::notes::{agent, caller};
 use crate::project::Project;
@@ -38,11 +37,9 @@ pub fn serve(project: Project, for_owner: fn(&Advice) -> Option<String>) -> Resu
         .enable_time()
         .build()
         .context("cannot start")?;
+    let server = ToolServer { project, for_owner };
     Ok(runtime.block_on(async {
-        match ToolServer(Arc::new(AgentConnection { project, for_owner }))
-            .serve(transport::Stdio::start())
-            .await
-        {
+        match server.serve(transport::Stdio::start()).await {
             Ok(service) => service
                 .waiting()
                 .await
@@ -54,14 +51,13 @@ pub fn serve(project: Project, for_owner: fn(&Advice) -> Option<String>) -> Resu
     })?)
 }
 
-struct AgentConnection {
+#[derive(Clone)]
+struct ToolServer {
     project: Project,
     for_owner: fn(&Advice) -> Option<String>,
 }
 
-struct ToolServer(Arc<AgentConnection>);
-
-impl AgentConnection {
+impl ToolServer {
     /// `session` is the id of the client's session, if the call came with one.
     fn call(
         &self,
@@ -73,9 +69,7 @@ impl AgentConnection {
         let project = caller::follow(self.project.refreshed().in_session(session));
         let schema = definition.tool.schema_as_json_value();
         let arguments = arguments::tidy(arguments, &schema, &project.warnings);
-        let outcome = self
-            .agent(&project)
-            .and_then(|agent| (definition.run)(&project, &agent, arguments));
+        let outcome = agent(&project).and_then(|it| (definition.run)(&project, &it, arguments));
         let word = |advice: &_| advice::word(advice, self.for_owner);
         let warnings = project.warnings.take(word, &project.secrets);
         let warnings: Vec<String> = warnings
@@ -84,8 +78,11 @@ impl AgentConnection {
             .map(|warning| clip_bytes(warning, LONGEST_WARNING))
             .collect();
 
-        // A failure is a tool error and not a protocol error, so that the agent reads it and can act on it.
-        match outcome {
+        let explained = |error| {
+            let error = project.explain(error).presented(word, &project.secrets);
+            error.to_string() + &labelled("Hint", error.hints())
+        };
+        let failure = match outcome {
             Ok((mut result, error)) => {
                 if !warnings.is_empty() {
                     result["warnings"] = warnings.into();
@@ -93,59 +90,39 @@ impl AgentConnection {
                 let Some(error) = error else {
                     return CallToolResult::structured(result);
                 };
-                let text = format!(
-                    "{}\nWhat this checkout knows: {result}",
-                    self.explain(error, &project)
-                );
-                CallToolResult::error(vec![ContentBlock::text(text)])
+                format!("{}\nWhat this checkout knows: {result}", explained(error))
             }
-            Err(error) => {
-                let mut text = self.explain(error, &project);
-                text.extend(
-                    warnings
-                        .iter()
-                        .map(|warning| format!("\nWarning: {warning}")),
-                );
-                CallToolResult::error(vec![ContentBlock::text(text)])
-            }
-        }
+            Err(error) => explained(error) + &labelled("Warning", &warnings),
+        };
+        // A failure is a tool error and not a protocol error, so that the agent reads it and can act on it.
+        CallToolResult::error(vec![ContentBlock::text(failure)])
     }
+}
 
-    fn agent(&self, project: &Project) -> Result<String> {
-        // A client may start its servers in the user's home, or at the root.
-        if !project.workspace.is_a_project() && project.settings().dir.is_none() {
-            let folder = project.workspace.cwd.display();
-            return Err(Error::invalid(format!("this server was started in {folder}, outside any project: there is no git checkout or .sdd folder there"))
-                .hint("for your owner: start it in the project, or name the project with `sdd mcp -C DIR`"));
-        }
-        agent::of_caller(project)
+fn agent(project: &Project) -> Result<String> {
+    // A client may start its servers in the user's home, or at the root.
+    if !project.workspace.is_a_project() && project.settings().dir.is_none() {
+        let folder = project.workspace.cwd.display();
+        return Err(Error::invalid(format!("this server was started in {folder}, outside any project: there is no git checkout or .sdd folder there"))
+            .hint("for your owner: start it in the project, or name the project with `sdd mcp -C DIR`"));
     }
+    agent::of_caller(project)
+}
 
-    fn explain(&self, error: Error, project: &Project) -> String {
-        let error = project.explain(error).presented(
-            |advice| advice::word(advice, self.for_owner),
-            &project.secrets,
-        );
-        error.hints().iter().fold(error.to_string(), |text, hint| {
-            format!("{text}\nHint: {hint}")
-        })
-    }
+/// Puts each of the `texts` on a new line.
+fn labelled(label: &str, texts: &[String]) -> String {
+    texts.iter().map(|it| format!("\n{label}: {it}")).collect()
 }
 
 impl ServerHandler for ToolServer {
     fn get_info(&self) -> ServerConfig {
+        let instructions = match &self.project.settings().agent {
+            Some(agent) => format!("You are the agent {agent}. {INSTRUCTIONS}"),
+            None => INSTRUCTIONS.to_owned(),
+        };
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("sdd", env!("CARGO_PKG_VERSION")))
-            .with_instructions(
-                self.0
-                    .project
-                    .settings()
-                    .agent
-                    .as_ref()
-                    .map(|agent| format!("You are the agent {agent}. "))
-                    .unwrap_or_default()
-                    + INSTRUCTIONS,
-            )
+            .with_instructions(instructions)
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
@@ -160,12 +137,8 @@ impl ServerHandler for ToolServer {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(
-            tools::all()
-                .into_iter()
-                .map(|definition| definition.tool)
-                .collect(),
-        ))
+        let tools = tools::all().map(|definition| definition.tool);
+        Ok(ListToolsResult::with_all_items(tools.into()))
     }
 
     async fn call_tool(
@@ -177,12 +150,12 @@ impl ServerHandler for ToolServer {
             .into_iter()
             .find(|definition| definition.tool.name == request.name)
             .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
-        let connection = self.0.clone();
+        let server = self.clone();
         let arguments = request.arguments.unwrap_or_default();
         // Codex has one process for all its sessions, and says with each call whose it is.
         let session = context.meta.get("sessionId").and_then(|id| id.as_str());
         let session = session.map(str::to_owned);
-        let call = move || connection.call(&definition, arguments, session);
+        let call = move || server.call(&definition, arguments, session);
         let result = tokio::task::spawn_blocking(call).await;
         result
             .map(CallToolResponse::from)

@@ -9,10 +9,7 @@ use serde_json::{Value, json};
 /// The schema has no `$schema`, which Ajv fails on, no references, and no number formats, which clients warn of.
 fn of<T: JsonSchema>() -> JsonObject {
     let drop_number_format = |schema: &mut schemars::Schema| {
-        if schema
-            .get("format")
-            .is_some_and(|format| format != "date-time")
-        {
+        if schema.get("format").is_some_and(|it| it != "date-time") {
             schema.remove("format");
         }
     };

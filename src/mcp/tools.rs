@@ -34,27 +34,15 @@ pub struct ToolDefinition {
     pub run: Box<ToolCall>,
 }
 
-/// A tool's arguments. The type gives both the schema and the parsing, and the model reads its comments.
-trait Arguments: JsonSchema + DeserializeOwned + 'static {
-    fn parse(arguments: Value) -> Result<Self> {
-        fields::parse(&arguments)
-    }
-}
-
-impl Arguments for NoArguments {}
-impl Arguments for OneTask {}
-impl Arguments for ReadArguments {}
-impl Arguments for ResumeArguments {}
-impl Arguments for AddArguments {}
-impl Arguments for FinishArguments {}
-impl Arguments for Payload {
-    fn parse(arguments: Value) -> Result<Self> {
-        Self::from_json(arguments)
-    }
-}
+// The type of a tool's arguments gives both the schema and the parsing, and the model reads its comments.
 
 #[derive(Deserialize, JsonSchema)]
 struct NoArguments {}
+
+// A payload has checks of its own, and so is left to `Payload::from_json`.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(with = "Payload")]
+struct UnparsedPayload(Value);
 
 #[derive(Deserialize, JsonSchema)]
 struct OneTask {
@@ -157,10 +145,8 @@ pub fn all() -> [ToolDefinition; 8] {
             "Claim an open task as yours, and get any note left on it. Safe to repeat.",
             hints(false, true),
             |project, agent, OneTask { task_id }| {
-                Ok((
-                    fitted(accept::accept(project, agent, task_id.as_deref())?),
-                    None,
-                ))
+                let accepted = accept::accept(project, agent, task_id.as_deref())?;
+                Ok((fitted(accepted), None))
             },
         ),
         define(
@@ -169,7 +155,10 @@ pub fn all() -> [ToolDefinition; 8] {
              Your edits are captured with it. It replaces the note before, unless you set amend. No secrets. \
              This is `sdd note save`; the command `sdd checkpoint` saves a snapshot of all tasks instead.",
             hints(false, false),
-            |project, agent, payload: Payload| Ok((save::save(project, agent, &payload)?, None)),
+            |project, agent, UnparsedPayload(payload)| {
+                let payload = Payload::from_json(payload)?;
+                Ok((save::save(project, agent, &payload)?, None))
+            },
         ),
         define(
             "read_checkpoint",
@@ -186,10 +175,8 @@ pub fn all() -> [ToolDefinition; 8] {
              until the task is in your inbox, leave it alone.",
             hints(false, true),
             |project, agent, OneTask { task_id }| {
-                Ok((
-                    fitted(takeover::request(project, agent, task_id.as_deref())?),
-                    None,
-                ))
+                let request = takeover::request(project, agent, task_id.as_deref())?;
+                Ok((fitted(request), None))
             },
         ),
         define(
@@ -218,10 +205,8 @@ pub fn all() -> [ToolDefinition; 8] {
                     priority: arguments.priority.map(i64::from),
                     depends_on: arguments.after,
                 };
-                Ok((
-                    add::add(project, task, arguments.accept.then_some(agent))?,
-                    None,
-                ))
+                let taker = arguments.accept.then_some(agent);
+                Ok((add::add(project, task, taker)?, None))
             },
         ),
         define(
@@ -230,20 +215,15 @@ pub fn all() -> [ToolDefinition; 8] {
              Save a checkpoint first unless it is done.",
             hints(false, false),
             |project, agent, arguments: FinishArguments| {
-                let finished = finish::finish(
-                    project,
-                    agent,
-                    arguments.task_id.as_deref(),
-                    &arguments.ending()?,
-                    false,
-                )?;
+                let task = arguments.task_id.as_deref();
+                let finished = finish::finish(project, agent, task, &arguments.ending()?, false)?;
                 Ok((finished, None))
             },
         ),
     ]
 }
 
-fn define<A: Arguments, R: JsonSchema + Serialize + 'static>(
+fn define<A: JsonSchema + DeserializeOwned + 'static, R: JsonSchema + Serialize + 'static>(
     name: &'static str,
     description: &'static str,
     hints: ToolAnnotations,
@@ -253,11 +233,9 @@ fn define<A: Arguments, R: JsonSchema + Serialize + 'static>(
         .with_raw_output_schema(Arc::new(schema::of_result::<R>()))
         .annotate(hints);
     let run = move |project: &Project, agent: &str, arguments| {
-        let (result, error) = run(project, agent, A::parse(arguments)?)?;
-        Ok((
-            serde_json::to_value(result).context("cannot write JSON")?,
-            error,
-        ))
+        let (result, error) = run(project, agent, fields::parse(&arguments)?)?;
+        let result = serde_json::to_value(result).context("cannot write JSON")?;
+        Ok((result, error))
     };
     ToolDefinition {
         tool,

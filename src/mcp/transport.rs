@@ -3,13 +3,13 @@
 //! rmcp's own transport drops a line that it cannot parse, runs calls side by side, and ends with its input.
 
 use std::io::{self, BufRead, Read, Write};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::Arc;
 
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, OwnedMutexGuard, mpsc};
 
 use crate::support::input::{self, MIB};
 
@@ -20,55 +20,32 @@ const BROKEN_TEXT: &str = "a text holds half of a surrogate pair or is not UTF-8
     nothing was done, so send it again without that character";
 
 pub struct Stdio {
-    messages: mpsc::UnboundedReceiver<ClientJsonRpcMessage>,
-    turn: Arc<CurrentRequest>,
+    messages: mpsc::UnboundedReceiver<(ClientJsonRpcMessage, Option<Turn>)>,
+    current: Option<Turn>,
 }
 
-/// The id of the request that is being answered.
-#[derive(Default)]
-struct CurrentRequest {
-    id: Mutex<Option<Value>>,
-    is_over: Condvar,
-}
-
-impl CurrentRequest {
-    /// Waits until the request before has been answered.
-    fn take(&self, next: Option<Value>) {
-        let id = self.id.lock().unwrap_or_else(PoisonError::into_inner);
-        *self
-            .is_over
-            .wait_while(id, |id| id.is_some())
-            .unwrap_or_else(PoisonError::into_inner) = next;
-    }
-
-    fn end(&self, answered: &Value) {
-        self.id
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take_if(|id| id == answered);
-        self.is_over.notify_all();
-    }
+/// A request holds the lock until it has been answered, and the next one waits for that.
+struct Turn {
+    id: Value,
+    _lock: OwnedMutexGuard<()>,
 }
 
 impl Stdio {
     pub fn start() -> Self {
         let (sender, messages) = mpsc::unbounded_channel();
-        let turn = Arc::<CurrentRequest>::default();
-        let readers_turn = turn.clone();
-        std::thread::spawn(move || {
-            pass_on(io::stdin().lock(), &sender, &readers_turn);
-            // The session ends with this thread, which must not be before the last save has.
-            readers_turn.take(None);
-        });
-        Self { messages, turn }
+        std::thread::spawn(move || pass_on(io::stdin().lock(), sender));
+        Self {
+            messages,
+            current: None,
+        }
     }
 }
 
 fn pass_on(
     mut input: impl BufRead,
-    sender: &mpsc::UnboundedSender<ClientJsonRpcMessage>,
-    turn: &CurrentRequest,
+    sender: mpsc::UnboundedSender<(ClientJsonRpcMessage, Option<Turn>)>,
 ) {
+    let lock = Arc::new(Mutex::new(()));
     let mut line = Vec::new();
     while input
         .by_ref()
@@ -82,16 +59,19 @@ fn pass_on(
         match parse(&std::mem::take(&mut line)) {
             Ok(None) => {}
             Ok(Some((message, id))) => {
-                if id.is_some() {
-                    turn.take(id);
-                }
-                if sender.send(message).is_err() {
+                let turn = id.map(|id| Turn {
+                    id,
+                    _lock: lock.clone().blocking_lock_owned(),
+                });
+                if sender.send((message, turn)).is_err() {
                     return;
                 }
             }
             Err(reply) => drop(write_line(&reply)),
         }
     }
+    // The session ends when the sender is dropped, which must not be before the last save has ended.
+    drop(lock.blocking_lock());
 }
 
 /// The message and, if it must wait its turn, its id. The error is the reply to send.
@@ -162,12 +142,14 @@ impl Transport<RoleServer> for Stdio {
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let message = serde_json::to_value(message).unwrap_or_default();
         let written = write_line(&message);
-        self.turn.end(&message["id"]);
+        self.current.take_if(|turn| turn.id == message["id"]);
         std::future::ready(written)
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        self.messages.recv().await
+        let (message, turn) = self.messages.recv().await?;
+        self.current = turn.or(self.current.take());
+        Some(message)
     }
 
     async fn close(&mut self) -> io::Result<()> {
