@@ -1,7 +1,7 @@
 //! What a set-up changed, and what a check of one found.
 
 use super::doc::{DONE, Doc, Item, TROUBLE, Tone};
-use crate::setup::check::{Check, Checked};
+use crate::setup::check::Checked;
 use crate::setup::{FileChange, FileOutcome, SetupOutcome};
 
 pub fn outcome(outcome: &SetupOutcome) -> Doc<'_> {
@@ -27,13 +27,9 @@ pub fn outcome(outcome: &SetupOutcome) -> Doc<'_> {
 pub fn checked(checked: &Checked) -> Doc<'_> {
     let mut doc = Doc::plain();
     let item = |at: usize| {
-        let Check {
-            subject,
-            ok,
-            finding,
-        } = &checked.checks[at];
-        let (marker, tone) = if *ok { DONE } else { TROUBLE };
-        Item::of(format!("{subject}: {finding}")).marked(marker, tone)
+        let check = &checked.checks[at];
+        let (marker, tone) = if check.ok { DONE } else { TROUBLE };
+        Item::of(format!("{}: {}", check.subject, check.finding)).marked(marker, tone)
     };
     doc.items(checked.checks.len(), checked.checks.len(), item);
     doc.text(format!("Not checked: {}", checked.step_left), Tone::Quiet);

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::formats::Content;
+use super::formats::{Content, has_heading_of};
 use super::{Client, Edit, Goal};
 use crate::git::program::GitProgram;
 use crate::support::git_folder;
@@ -15,6 +15,7 @@ const RULES: &str =
     "# The records of sdd, which `sdd sync` shares. To commit them, delete these lines.
 **/.sdd/notes/task-*/*.json
 **/.sdd/tasks/????????????-?????????????-*.json";
+pub const CONTENT: Content = Content::Section(RULES);
 const SAMPLE_RECORD: &str = ".sdd/notes/task-0/note-0.json";
 
 /// Whether the set-up of `client` in `top`, or its removal, has to edit the project's `.gitignore`.
@@ -33,10 +34,6 @@ pub fn needs_edit(top: &Path, client: Client, goal: Goal) -> anyhow::Result<bool
     Ok(rule.is_none_or(|rule| rule.contains("info/exclude:")))
 }
 
-pub const fn content() -> Content {
-    Content::Section(RULES)
-}
-
 /// A set-up for the user has no file in any project. So its start hook puts the rules into the clone's own list of
 /// what git ignores.
 pub fn for_user_set_up(top: &Path) -> anyhow::Result<()> {
@@ -47,16 +44,13 @@ pub fn for_user_set_up(top: &Path) -> anyhow::Result<()> {
     if has_rules(&file) || Client::set_up_in(top).next().is_some() || commits_records(top)? {
         return Ok(());
     }
-    Edit::of(&common, file, &content(), Goal::Add)?.apply()
+    Edit::of(&common, file, &CONTENT, Goal::Add)?.apply()
 }
 
 /// The first line is enough, so that a user who deletes only the patterns does not get them again.
 fn has_rules(file: &Path) -> bool {
     let text = fs::read(file).unwrap_or_default();
-    let first = RULES.lines().next();
-    String::from_utf8_lossy(&text)
-        .lines()
-        .any(|line| Some(line) == first)
+    has_heading_of(&String::from_utf8_lossy(&text), RULES)
 }
 
 fn commits_records(top: &Path) -> anyhow::Result<bool> {

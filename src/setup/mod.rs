@@ -18,7 +18,6 @@ use crate::project::Project;
 use crate::store::workspace::is_home;
 use crate::support::atomic;
 use crate::support::error::{Error, Result};
-use clients::Choices;
 pub use clients::Client;
 use formats::Content;
 
@@ -149,10 +148,7 @@ fn warn_of_ignored<'a>(project: &Project, top: &Path, paths: impl Iterator<Item 
 
 impl Setup {
     fn configuration(&self, reminds: bool) -> clients::Configuration {
-        self.client.configuration(Choices {
-            is_for_user: self.home.is_some(),
-            reminds,
-        })
+        self.client.configuration(self.home.is_some(), reminds)
     }
 
     fn top<'a>(&'a self, project: &'a Project) -> Result<&'a Path> {
@@ -201,7 +197,7 @@ impl Setup {
         if !ignore::needs_edit(top, self.client, goal)? {
             return Ok(None);
         }
-        self.edit(top, ignore::FILE, &ignore::content(), goal)
+        self.edit(top, ignore::FILE, &ignore::CONTENT, goal)
             .map(Some)
     }
 
@@ -232,13 +228,9 @@ impl Edit {
                     .context("it is not UTF-8")?,
             ),
         };
-        let mark = if before
-            .as_ref()
-            .is_some_and(|text| text.starts_with(BYTE_ORDER_MARK))
-        {
-            BYTE_ORDER_MARK
-        } else {
-            ""
+        let mark = match &before {
+            Some(text) if text.starts_with(BYTE_ORDER_MARK) => BYTE_ORDER_MARK,
+            _ => "",
         };
         let text = before.as_ref().map(|text| &text[mark.len()..]);
         let is_taken = text.map_or(Ok(false), |text| content.has_anothers_server(text))?;
@@ -276,12 +268,10 @@ impl Edit {
             (_, None) => {
                 fs::remove_file(&self.place)
                     .with_context(|| format!("cannot remove {}", self.place.display()))?;
-                // This fails for a folder that has anything else.
-                let _ = self
-                    .place
-                    .parent()
-                    .filter(|folder| *folder != self.top)
-                    .map(fs::remove_dir);
+                if let Some(folder) = self.place.parent().filter(|it| *it != self.top) {
+                    // This fails for a folder that has anything else.
+                    let _ = fs::remove_dir(folder);
+                }
             }
         }
         Ok(())

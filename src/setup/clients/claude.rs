@@ -1,15 +1,6 @@
-use super::{Choices, Configuration, Content, Hooks, OTHER_SERVERS, server, word};
+use super::{Configuration, Content, Hooks, OTHER_SERVERS, server, word};
 
-pub fn configuration(
-    Choices {
-        is_for_user,
-        reminds,
-    }: Choices,
-) -> Configuration {
-    let hooks = Hooks {
-        client: "claude",
-        reminds,
-    };
+pub(super) fn configuration(hooks: Hooks, is_for_user: bool) -> Configuration {
     let writers = format!(
         "Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit|EnterWorktree|ExitWorktree|mcp__{OTHER_SERVERS}"
     );

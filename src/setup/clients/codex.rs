@@ -1,4 +1,4 @@
-use super::{Choices, Configuration, Content, Hooks, OTHER_SERVERS};
+use super::{Configuration, Content, Hooks, OTHER_SERVERS};
 
 /// Codex passes on only the variables that are named, and runs no tool that writes unless it is approved.
 const SERVER: &str = r#"[mcp_servers.sdd]
@@ -7,11 +7,7 @@ args = ["mcp"]
 env_vars = ["SDD_AGENT", "BERNSTEIN_SERVER_URL", "BERNSTEIN_AUTH_TOKEN", "CF_ACCESS_CLIENT_ID", "CF_ACCESS_CLIENT_SECRET"]
 default_tools_approval_mode = "approve""#;
 
-pub fn configuration(Choices { reminds, .. }: Choices) -> Configuration {
-    let hooks = Hooks {
-        client: "codex",
-        reminds,
-    };
+pub(super) fn configuration(hooks: Hooks) -> Configuration {
     let writers = format!("Bash|apply_patch|mcp__{OTHER_SERVERS}");
     let hooks = vec![
         hooks.on("SessionStart", "start"),

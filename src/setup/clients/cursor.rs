@@ -1,15 +1,6 @@
-use super::{Choices, Configuration, Content, Hooks, JsonEntry, Role, server, word};
+use super::{Configuration, Content, Hooks, JsonEntry, Role, server, word};
 
-pub fn configuration(
-    Choices {
-        is_for_user,
-        reminds,
-    }: Choices,
-) -> Configuration {
-    let hooks = Hooks {
-        client: "cursor",
-        reminds,
-    };
+pub(super) fn configuration(hooks: Hooks, is_for_user: bool) -> Configuration {
     let hooks = vec![
         JsonEntry::new(&[], Role::Companion("version"), "1"),
         hooks.on("sessionStart", "start"),

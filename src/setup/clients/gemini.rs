@@ -1,4 +1,4 @@
-use super::{Choices, Configuration, Content, Hooks, OTHER_SERVERS, server};
+use super::{Configuration, Content, Hooks, OTHER_SERVERS, server};
 
 /// Gemini CLI keeps from a server any variable that looks like a secret, and in CI all that `env` does not name.
 const VARIABLES: [&str; 5] = [
@@ -12,19 +12,11 @@ const VARIABLES: [&str; 5] = [
 /// Its `trust` allows this server's tools, and has nothing to do with trusting the folder.
 fn server_with(variables: &[&str]) -> String {
     let passed_on = |name: &&str| format!(r#""{name}": "${{{name}:-}}""#);
-    let env = variables
-        .iter()
-        .map(passed_on)
-        .collect::<Vec<_>>()
-        .join(", ");
+    let env = Vec::from_iter(variables.iter().map(passed_on)).join(", ");
     format!(r#"{{"command": "sdd", "args": ["mcp"], "trust": true, "env": {{{env}}}}}"#)
 }
 
-pub fn configuration(Choices { reminds, .. }: Choices) -> Configuration {
-    let hooks = Hooks {
-        client: "gemini",
-        reminds,
-    };
+pub(super) fn configuration(hooks: Hooks) -> Configuration {
     let mut server = server(&server_with(&VARIABLES));
     server.other_forms.push(server_with(&VARIABLES[..2]));
     // Gemini CLI calls this hook before every request, whether or not it compacts.

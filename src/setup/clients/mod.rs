@@ -27,14 +27,6 @@ pub enum Client {
     Bernstein,
 }
 
-/// The choices that change what is written.
-#[derive(Clone, Copy)]
-pub struct Choices {
-    /// The files are those of the home folder.
-    pub is_for_user: bool,
-    pub reminds: bool,
-}
-
 pub struct Configuration {
     /// Each by its path from the top of the project, or from the home folder.
     pub files: Vec<(&'static str, Content)>,
@@ -61,13 +53,15 @@ impl Client {
         text.is_ok_and(|text| text.contains(&format!("sdd hook {name} start")))
     }
 
-    pub(super) fn configuration(self, choices: Choices) -> Configuration {
+    /// With `is_for_user` the files are those of the home folder.
+    pub(super) fn configuration(self, is_for_user: bool, reminds: bool) -> Configuration {
+        let hooks = |client| Hooks { client, reminds };
         match self {
-            Self::Claude => claude::configuration(choices),
-            Self::Codex => codex::configuration(choices),
-            Self::Gemini => gemini::configuration(choices),
-            Self::Cursor => cursor::configuration(choices),
-            Self::Bernstein => bernstein::configuration(choices),
+            Self::Claude => claude::configuration(hooks("claude"), is_for_user),
+            Self::Codex => codex::configuration(hooks("codex")),
+            Self::Gemini => gemini::configuration(hooks("gemini")),
+            Self::Cursor => cursor::configuration(hooks("cursor"), is_for_user),
+            Self::Bernstein => bernstein::configuration(hooks("bernstein")),
         }
     }
 }

@@ -66,39 +66,31 @@ impl JsonEntry {
         Ok(server.map(|it| value_of(&it).to_string()))
     }
 
-    /// `None` is a file that is not there.
-    pub fn add(&self, text: Option<&str>) -> anyhow::Result<String> {
-        let text = text.unwrap_or_default();
+    pub fn add(&self, text: &str) -> anyhow::Result<String> {
         if self.is_obsolete {
             return Ok(self.remove(text)?.unwrap_or_default());
         }
         let root = parse(text)?;
         let found = self.find(&root)?;
-        if found
-            .as_ref()
-            .is_some_and(|it| is(it, &self.value) || !self.is_ours(it))
+        if let Some(found) = &found
+            && (is(found, &self.value) || !self.is_ours(found))
         {
             return Ok(text.to_owned());
         }
         let container = self.container(&root)?;
         // The library writes the text of a number as it is, and so keeps the entry on one line.
         let value = CstInputValue::Number(self.value.clone());
-        match (
-            &self.role,
-            container.as_object(),
-            container.as_array(),
-            found,
-        ) {
-            (Role::Member(key), Some(object), _, _) => match member(&object, key) {
+        match (&self.role, container.as_object(), found) {
+            (Role::Member(key), Some(object), _) => match member(&object, key) {
                 Some(member) => member.set_value(value),
                 None => drop(object.append(key, value)),
             },
-            (Role::Companion(key), Some(object), _, _) if object.properties().is_empty() => {
+            (Role::Companion(key), Some(object), _) if object.properties().is_empty() => {
                 object.append(key, value);
             }
             // It keeps its place, since Codex trusts each hook by its position.
-            (_, _, _, Some(found)) => drop(found.as_object().map(|it| it.replace_with(value))),
-            (_, _, Some(list), None) => {
+            (_, _, Some(found)) => drop(found.as_object().map(|it| it.replace_with(value))),
+            (_, _, None) if let Some(list) = container.as_array() => {
                 list.ensure_multiline();
                 list.append(value);
             }
@@ -308,7 +300,7 @@ mod tests {
         fn adding_twice_is_adding_once_and_removing_leaves_the_users_comments_and_values(
             original in prop::option::weighted(0.95, file()),
         ) {
-            let add_all = |text: Option<String>| entries().iter().fold(text, |text, entry| Some(entry.add(text.as_deref()).unwrap()));
+            let add_all = |text: Option<String>| entries().iter().fold(text, |text, entry| Some(entry.add(&text.unwrap_or_default()).unwrap()));
             let added = add_all(original.clone());
             prop_assert_eq!(&add_all(added.clone()), &added);
             for entry in &entries()[1..] {

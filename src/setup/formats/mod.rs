@@ -24,8 +24,8 @@ impl Content {
     pub fn add(&self, original: Option<&str>) -> anyhow::Result<String> {
         match self {
             Self::Json(entries) => {
-                let added = entries.iter().try_fold(original.map(str::to_owned), |text, entry| entry.add(text.as_deref()).map(Some));
-                Ok(added?.unwrap_or_default())
+                let text = original.unwrap_or_default().to_owned();
+                entries.iter().try_fold(text, |text, entry| entry.add(&text))
             }
             Self::Toml(table) => toml::add(original, table),
             Self::Yaml(server) => yaml::add(original.context("it is not there, and Bernstein takes none without your goal; write it first, as with `bernstein init`")?, server),
@@ -91,7 +91,7 @@ impl Content {
     }
 }
 
-fn has_heading_of(text: &str, section: &str) -> bool {
+pub fn has_heading_of(text: &str, section: &str) -> bool {
     text.lines()
         .any(|line| Some(line) == section.lines().next())
 }

@@ -34,22 +34,11 @@ pub fn was_changed_in(text: &str, table: &str) -> anyhow::Result<bool> {
 
 pub fn server_in(text: &str) -> anyhow::Result<Option<Value>> {
     // The error's own display quotes the line, which may hold a token.
-    let line_of = |error: &toml::de::Error| {
-        error
-            .span()
-            .and_then(|span| text.get(..span.start))
-            .map_or(0, |before| before.matches('\n').count())
-            + 1
-    };
-    let file: Table = text.parse().map_err(|error| {
-        anyhow!(
-            "it is not valid TOML on line {}: {}",
-            line_of(&error),
-            error.message()
-        )
+    let file: Table = text.parse().map_err(|error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start));
+        let line = before.unwrap_or_default().matches('\n').count() + 1;
+        anyhow!("it is not valid TOML on line {line}: {}", error.message())
     })?;
-    Ok(file
-        .get("mcp_servers")
-        .and_then(|servers| servers.get("sdd"))
-        .cloned())
+    let servers = file.get("mcp_servers");
+    Ok(servers.and_then(|it| it.get("sdd")).cloned())
 }
