@@ -1,7 +1,7 @@
 //! What an agent is told when its session starts.
 
 use super::{HookCall, or_record};
-use crate::notes::inbox::{self, Inbox, InboxTask};
+use crate::notes::inbox::{self, Inbox};
 use crate::notes::resume::{self, Resumed};
 use crate::notes::{agent, budget};
 use crate::project::{Project, Source};
@@ -113,21 +113,18 @@ fn of_tasks(
 
 /// Names the tasks whose notes were saved with other files than these. If that cannot be told, they may have been.
 fn of_stale_notes(files: &FilesNow<'_>, inbox: &Inbox) -> Option<String> {
-    let if_stale = |entry: &InboxTask| {
-        let noted = entry.task.note.as_ref()?.work.as_ref()?;
-        let is_current = files.are_those_of(&noted.commit).unwrap_or(false);
-        (!is_current).then(|| clean::line(&clip(&entry.task.task_id, 40)))
-    };
-    let stale = Vec::from_iter(inbox.tasks.iter().filter_map(if_stale));
+    let tasks = inbox.tasks.iter().map(|entry| &entry.task);
+    let mut noted = tasks.filter_map(|task| Some((task, task.note.as_ref()?.work.as_ref()?)));
+    let stale: Vec<String> = noted
+        .clone()
+        .filter(|(_, work)| !files.are_those_of(&work.commit).unwrap_or(false))
+        .map(|(task, _)| clean::line(&clip(&task.task_id, 40)))
+        .collect();
     if stale.is_empty() {
         return None;
     }
     let ids = some_of(&stale, 3);
-    let mut noted = inbox
-        .tasks
-        .iter()
-        .filter_map(|it| it.task.note.as_ref()?.work.as_ref());
-    let differ = if noted.all(|it| it.is_here) {
+    let differ = if noted.all(|(_, work)| work.is_here) {
         "differ"
     } else {
         "may differ"

@@ -14,7 +14,7 @@ use crate::notes::caller::TurnEnding;
 use crate::project::Project;
 use crate::session::{Arrival, Follower, Prompt, ToolCall, failure};
 use crate::setup::ignore;
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
 use crate::support::words::clip;
 
 /// The moments that `sdd setup` asks a client to tell of.
@@ -87,17 +87,12 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
         HookEvent::Step => {
             let news = follower.step(Some(&tool), true, may_remind && call.is_headless)?;
             let mut notices = notices::after_step(&news, None);
-            in_other_worktrees(
-                project,
-                call,
-                &tool,
-                follower.came_from(),
-                |follower, top| {
-                    let news = follower.step(Some(&tool), false, false)?;
-                    notices.extend(notices::after_step(&news, Some(top)));
-                    Ok(())
-                },
-            )?;
+            let came_from = follower.came_from();
+            in_other_worktrees(project, call, &tool, came_from, |follower, top| {
+                let news = follower.step(Some(&tool), false, false)?;
+                notices.extend(notices::after_step(&news, Some(top)));
+                Ok(())
+            })?;
             let event = call.text(&["hook_event_name"]).unwrap_or("PostToolUse");
             return Ok((!notices.is_empty()).then(|| call.with_context(event, &notices.join("\n"))));
         }
@@ -132,13 +127,9 @@ fn in_other_worktrees(
 ) -> Result<()> {
     let workspace = &project.workspace;
     let folders = tool::named_folders(tool, call.cwd(project));
-    for top in folders
-        .iter()
-        .map(AsRef::as_ref)
-        .chain(came_from)
-        .filter_map(|folder| workspace.other_checkout_at(folder))
-        .collect::<BTreeSet<_>>()
-    {
+    let folders = folders.iter().map(AsRef::as_ref).chain(came_from);
+    let tops = folders.filter_map(|folder| workspace.other_checkout_at(folder));
+    for top in BTreeSet::from_iter(tops) {
         let there = project.seen_from(&top)?;
         if let Some(follower) = Follower::open(&there, &call.client, call.ids(), Arrival::Visits)? {
             visit(&follower, &top)?;
@@ -166,7 +157,7 @@ fn stop(follower: &Follower<'_>, call: &HookCall, may_remind: bool) -> Result<Op
 
 /// For where the client needs its answer whether or not this has worked.
 fn or_record<T>(project: &Project, outcome: Result<T>) -> Option<T> {
-    let record = |error: crate::support::error::Error| failure::record(project, &error.to_string());
+    let record = |error: Error| failure::record(project, &error.to_string());
     outcome.map_err(record).ok()
 }
 
@@ -193,10 +184,8 @@ impl HookCall {
 
     /// The ids of the session and of its subagent.
     fn ids(&self) -> [&str; 2] {
-        [
-            self.session_id(),
-            self.text(&["agent_id"]).unwrap_or_default(),
-        ]
+        let subagent = self.text(&["agent_id"]).unwrap_or_default();
+        [self.session_id(), subagent]
     }
 
     fn cwd<'a>(&'a self, project: &'a Project) -> &'a Path {

@@ -46,15 +46,11 @@ pub fn after_step(news: &StepNews, worktree: Option<&Path>) -> Vec<String> {
 }
 
 fn of_damage(damage: &Damage, worktree: Option<&Path>) -> Option<String> {
-    let Damage {
-        discarded, dropped, ..
-    } = damage;
-    let mut losses = dropped.clone();
+    let discarded = &damage.discarded;
+    let mut losses = damage.dropped.clone();
     if !discarded.is_empty() {
-        losses.insert(
-            0,
-            format!("discarded the uncommitted edits in {}", listed(discarded)),
-        );
+        let loss = format!("discarded the uncommitted edits in {}", listed(discarded));
+        losses.insert(0, loss);
     }
     let there = worktree.map(|top| format!(" -C {}", quoted(&top.to_string_lossy())));
     let there = there.unwrap_or_default();
@@ -64,10 +60,8 @@ fn of_damage(damage: &Damage, worktree: Option<&Path>) -> Option<String> {
             format!("`sdd undo {}{there}` takes it back", git::short(capture))
         }
         WayBack::Restore(capture) if !discarded.is_empty() => {
-            format!(
-                "`{}{there}` brings the edits back",
-                restore_command(capture, discarded)
-            )
+            let restore = restore_command(capture, discarded);
+            format!("`{restore}{there}` brings the edits back")
         }
         WayBack::Restore(_) => "git still has those commits under these ids".to_owned(),
     };

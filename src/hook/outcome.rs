@@ -32,9 +32,7 @@ pub fn read(input: &Value) -> Option<CommandOutcome<'_>> {
         let (text, _) = text.rsplit_once("\nProcess Group PGID: ")?;
         let (_, text) = text.split_once("Output: ")?;
         let last_line = text.lines().last().unwrap_or_default();
-        let has_failed = ["Exit Code: ", "Signal: "]
-            .iter()
-            .any(|it| last_line.starts_with(it));
+        let has_failed = last_line.starts_with("Exit Code: ") || last_line.starts_with("Signal: ");
         return certain(has_failed.then_some(text));
     }
     // Codex gives the output and no exit code.

@@ -33,11 +33,8 @@ pub fn read<'a>(input: &'a Value, cwd: &Path) -> ToolCall<'a> {
         named.extend(text.unwrap_or_default().lines().filter_map(file_of));
     // Nobody knows what else the tool of an MCP server writes.
     } else if !name.starts_with("mcp_") {
-        named.extend(
-            ["file_path", "notebook_path"]
-                .iter()
-                .filter_map(|key| arguments[key].as_str()),
-        );
+        named.extend(arguments["file_path"].as_str());
+        named.extend(arguments["notebook_path"].as_str());
     }
     let files: Vec<PathBuf> = named
         .iter()
@@ -88,11 +85,8 @@ fn folder_of(path: &Path) -> Option<PathBuf> {
 /// Where a write to `path` may land: at that name, and where it leads if it is a link. It need not exist.
 fn places_of(path: &Path) -> Vec<PathBuf> {
     let through = |existing: &Path| {
-        Some(
-            dunce::canonicalize(existing)
-                .ok()?
-                .join(path.strip_prefix(existing).ok()?),
-        )
+        let real = dunce::canonicalize(existing).ok()?;
+        Some(real.join(path.strip_prefix(existing).ok()?))
     };
     let named = path.ancestors().skip(1).find_map(through);
     named.into_iter().chain(dunce::canonicalize(path)).collect()

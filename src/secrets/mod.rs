@@ -85,22 +85,15 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn new(in_use: impl IntoIterator<Item = String>) -> Self {
-        Self {
-            known: in_use
-                .into_iter()
-                .filter(|secret| secret.len() >= MIN_KNOWN_LENGTH)
-                .collect(),
-        }
+        let mut known = Vec::from_iter(in_use);
+        known.retain(|secret| secret.len() >= MIN_KNOWN_LENGTH);
+        known.sort();
+        known.dedup();
+        Self { known }
     }
 
     pub fn and(&self, in_use: impl IntoIterator<Item = String>) -> Self {
-        Self::new(
-            self.known
-                .iter()
-                .cloned()
-                .chain(in_use)
-                .collect::<BTreeSet<_>>(),
-        )
+        Self::new(self.known.iter().cloned().chain(in_use))
     }
 
     /// Compiles the patterns now, for a caller that would otherwise be waiting.
