@@ -69,10 +69,8 @@ pub fn word(advice: &Advice, given: &GivenOptions) -> Option<String> {
         Advice::Resume(id) => format!("take one, as in {}", on("resume", id)),
         Advice::Accept(id) => format!("accept it first: {}", on("accept", id)),
         Advice::RequestTakeover(id) => {
-            let (ask, take) = (
-                on("takeover request", id),
-                sdd(&format!("resume {} --take", quoted(id))),
-            );
+            let ask = on("takeover request", id);
+            let take = sdd(&format!("resume {} --take", quoted(id)));
             format!("to go on with it, an agent asks with {ask}, and a person runs {take}")
         }
         Advice::AnswerTakeover(id) => {

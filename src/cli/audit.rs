@@ -1,8 +1,6 @@
-use serde::Serialize;
-
 use super::options::SourceArgs;
 use super::ui::Ui;
-use crate::notes::audit::{self, AuditEntry};
+use crate::notes::audit;
 use crate::render;
 use crate::support::error::Result;
 
@@ -14,19 +12,11 @@ pub struct Args {
     task: Option<String>,
 }
 
-#[derive(Serialize)]
-struct AuditLog {
-    entries: Vec<AuditEntry>,
-}
-
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
-        let report = AuditLog {
-            entries: audit::entries(&project, self.task.as_deref())?,
-        };
-        ui.show(&report, || {
-            render::audit::view(&report.entries, self.task.as_deref())
-        })
+        let task = self.task.as_deref();
+        let entries = audit::entries(&project, task)?;
+        ui.show_list("entries", &entries, |it| render::audit::view(it, task))
     }
 }

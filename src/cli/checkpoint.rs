@@ -7,7 +7,7 @@ use crate::project::Project;
 use crate::render;
 use crate::render::clean;
 use crate::run::archive;
-use crate::run::gate::{Condition, Violation};
+use crate::run::gate::Condition;
 use crate::run::snapshot::checkpoint::{self, Outcome, Request};
 use crate::run::snapshot::{Details, SnapshotOptions};
 use crate::support::advice::Advice;
@@ -73,36 +73,27 @@ pub struct SnapshotArgs {
 }
 
 impl SnapshotArgs {
-    pub fn request(self) -> Result<Request> {
-        let Self {
-            goal,
-            details,
-            output,
-            with_work,
-            fail_on,
-            baseline,
-            ..
-        } = self;
-        if output.as_deref().is_some_and(input::is_stdin) {
+    pub fn request(&self) -> Result<Request> {
+        if self.output.as_deref().is_some_and(input::is_stdin) {
             return Err(Error::invalid("--output needs a path")
                 .hint("--json prints the snapshot to standard output"));
         }
-        let details = if details || with_work {
+        let details = if self.details || self.with_work {
             Details::OfUnfinishedJobs
         } else {
             Details::None
         };
         let contents = SnapshotOptions {
-            goal,
+            goal: self.goal.clone(),
             details,
             ..SnapshotOptions::default()
         };
         Ok(Request {
             contents,
-            output,
+            output: self.output.clone(),
             skip_unchanged: false,
-            fail_on,
-            baseline,
+            fail_on: self.fail_on.clone(),
+            baseline: self.baseline.clone(),
         })
     }
 }
@@ -111,17 +102,13 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         ui.summarise_failure();
         signals::clean_up_on_interrupt();
-        let with_work = self.snapshot.with_work;
-        let allowed = self.snapshot.allow.clone();
-        let mut request = Request {
-            skip_unchanged: self.skip_unchanged,
-            ..self.snapshot.request()?
-        };
+        let mut request = self.snapshot.request()?;
+        request.skip_unchanged = self.skip_unchanged;
         request.contents.pull_notes = self.pull_notes;
         let project = ui.open(self.source)?;
         let mut outcome = ui.wait(|| checkpoint::run(&project, &request))?;
-        let archived = if with_work {
-            add_work(&project, &mut outcome, &allowed)
+        let archived = if self.snapshot.with_work {
+            add_work(&project, &mut outcome, &self.snapshot.allow)
         } else {
             Ok(())
         };
@@ -137,12 +124,8 @@ impl Args {
 
 pub fn add_work(project: &Project, outcome: &mut Outcome, allowed: &[PathBuf]) -> Result<()> {
     if let Some(copy) = &outcome.output {
-        outcome.archive = Some(archive::pack(
-            project,
-            &outcome.snapshot.state,
-            copy,
-            allowed,
-        )?);
+        let archive = archive::pack(project, &outcome.snapshot.state, copy, allowed)?;
+        outcome.archive = Some(archive);
     }
     Ok(())
 }
@@ -153,24 +136,14 @@ pub fn verdict(outcome: &Outcome) -> Result<()> {
         return Ok(());
     };
     let mut message = "--fail-on matched".to_owned();
-    for Violation {
-        condition,
-        reason,
-        jobs,
-    } in violations
-    {
-        let causes: Vec<String> = (!jobs.is_empty())
-            .then(|| count(jobs.len(), "job"))
-            .into_iter()
-            .chain(reason.clone())
-            .collect();
-        message += &format!("\n{}: {}", condition.name(), causes.join("; "));
+    for violation in violations {
+        let jobs = &violation.jobs;
+        let mut causes = Vec::from_iter((!jobs.is_empty()).then(|| count(jobs.len(), "job")));
+        causes.extend(violation.reason.clone());
+        message += &format!("\n{}: {}", violation.condition.name(), causes.join("; "));
         for job in jobs.iter().take(MAX_NAMED) {
-            message += &format!(
-                "\n- {} ({})",
-                clean::line(&clip(&job.title, 100)),
-                clean::line(&job.id)
-            );
+            let title = clean::line(&clip(&job.title, 100));
+            message += &format!("\n- {title} ({})", clean::line(&job.id));
         }
         if jobs.len() > MAX_NAMED {
             message += &format!("\n- … and {} more", jobs.len() - MAX_NAMED);

@@ -3,6 +3,8 @@
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Command};
 
+use crate::support::words::quoted;
+
 const ALWAYS_REPEATED: [&str; 6] = [
     "agent",
     "server",
@@ -16,7 +18,7 @@ const REPEATED_FOR_SAME_COMMAND: [&str; 2] = ["offline", "from"];
 
 #[derive(Default)]
 pub struct GivenOptions {
-    root: Option<Command>,
+    root: Command,
     command: String,
     dir: Option<String>,
     /// Each has its id, and its value if it takes one.
@@ -33,11 +35,7 @@ impl GivenOptions {
             let is_given = innermost.ids().any(|given| given == id)
                 && innermost.value_source(id) == Some(ValueSource::CommandLine);
             let value = is_given.then(|| innermost.get_raw(id))??.next()?;
-            Some(
-                shlex::try_quote(&value.to_string_lossy())
-                    .ok()?
-                    .into_owned(),
-            )
+            Some(quoted(&value.to_string_lossy()))
         };
         let mut options = Vec::new();
         for id in ALWAYS_REPEATED.into_iter().chain(REPEATED_FOR_SAME_COMMAND) {
@@ -50,7 +48,7 @@ impl GivenOptions {
             }
         }
         Self {
-            root: Some(root),
+            root,
             command: matches.subcommand_name().unwrap_or_default().to_owned(),
             dir: value("dir"),
             options,
@@ -68,26 +66,26 @@ impl GivenOptions {
         words.insert(0, "sdd".to_owned());
         let end = words.iter().position(|word| word == "--");
         words.insert(end.unwrap_or(words.len()), "--offline".to_owned());
-        self.root.clone()?.try_get_matches_from(&words).ok()?;
+        self.root.clone().try_get_matches_from(&words).ok()?;
         shlex::try_join(words.iter().map(String::as_str)).ok()
     }
 
     pub fn add_to(&self, line: &str) -> String {
         let dir = self.dir.as_ref().map(|dir| format!("-C {dir}"));
-        match (line.split_once(' '), &self.root, dir) {
-            (Some(("git", _)), _, Some(dir)) => {
+        match (line.split_once(' '), dir) {
+            (Some(("git", _)), Some(dir)) => {
                 let with_dir = format!("git {dir} ");
                 let line = line.replacen("git ", &with_dir, 1);
                 line.replace("&& git ", &format!("&& {with_dir}"))
             }
-            (Some(("sdd", rest)), Some(root), dir) => self.add_to_sdd(root, rest, dir),
+            (Some(("sdd", rest)), dir) => self.add_to_sdd(rest, dir),
             _ => line.to_owned(),
         }
     }
 
-    fn add_to_sdd(&self, root: &Command, arguments: &str, dir: Option<String>) -> String {
+    fn add_to_sdd(&self, arguments: &str, dir: Option<String>) -> String {
         let names: Vec<&str> = arguments.split(' ').collect();
-        let mut command = root;
+        let mut command = &self.root;
         for name in &names {
             match command.find_subcommand(name) {
                 Some(inner) => command = inner,

@@ -28,18 +28,10 @@ pub fn grouped(command: Command) -> Command {
     let mut template = "{about-with-newline}\n{usage-heading} {usage}\n".to_owned();
     for (job, names) in GROUPS {
         template += &format!("\n{heading}{job}:{heading:#}\n");
-        for subcommand in names
-            .iter()
-            .filter_map(|name| command.find_subcommand(name))
-        {
-            let about = subcommand
-                .get_about()
-                .map(ToString::to_string)
-                .unwrap_or_default();
-            template += &format!(
-                "  {literal}{:11}{literal:#}  {about}\n",
-                subcommand.get_name()
-            );
+        for name in names {
+            let about = command.find_subcommand(name).and_then(Command::get_about);
+            let about = about.map(ToString::to_string).unwrap_or_default();
+            template += &format!("  {literal}{name:11}{literal:#}  {about}\n");
         }
     }
     template += &format!("\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");

@@ -98,13 +98,12 @@ impl Args {
             push(true);
         }
         let answer = hook::answer(project, &call);
-        let is_within_turn = matches!(call.event, HookEvent::Step | HookEvent::Prompt);
-        let ends_turn = matches!(
-            call.event,
-            HookEvent::Stop | HookEvent::Error | HookEvent::Interrupt | HookEvent::End
-        );
-        if is_within_turn || ends_turn {
-            push(ends_turn);
+        match call.event {
+            HookEvent::Step | HookEvent::Prompt => push(false),
+            HookEvent::Stop | HookEvent::Error | HookEvent::Interrupt | HookEvent::End => {
+                push(true)
+            }
+            HookEvent::Start | HookEvent::Shell | HookEvent::Compact => {}
         }
         answer
     }
@@ -115,11 +114,8 @@ impl Args {
         let roots = input["workspace_roots"].as_array().into_iter().flatten();
         let roots = Vec::from_iter(roots.filter_map(|root| folder(root.as_str())));
         let shell_in = folder(input["cwd"].as_str());
-        let start = shell_in
-            .clone()
-            .or(roots.first().cloned())
-            .unwrap_or_default();
-        let mut worked_in = hook::folders_of_tool(input, &start);
+        let start = shell_in.as_ref().or(roots.first()).cloned();
+        let mut worked_in = hook::folders_of_tool(input, &start.unwrap_or_default());
         worked_in.extend(shell_in.clone());
         let root_of = |place: &PathBuf| roots.iter().find(|root| place.starts_with(root));
         let root = worked_in.iter().find_map(root_of).or(roots.first());

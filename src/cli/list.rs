@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
-use serde::Serialize;
 
 use super::options::SourceArgs;
 use super::times;
@@ -9,7 +8,6 @@ use super::ui::Ui;
 use crate::render;
 use crate::run::history;
 use crate::run::runs::Runs;
-use crate::run::snapshot::summary::SnapshotSummary;
 use crate::support::error::Result;
 
 /// List the snapshots, oldest first
@@ -33,34 +31,22 @@ pub struct Args {
     since: Option<DateTime<Utc>>,
 }
 
-#[derive(Serialize)]
-struct SnapshotList {
-    snapshots: Vec<SnapshotSummary>,
-}
-
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
         let folder = self.folder.map(|folder| project.workspace.resolve(&folder));
         if self.runs {
-            let runs = Runs::of(history::runs(
-                &project,
-                folder.as_deref(),
-                self.last,
-                self.since,
-            )?);
+            let runs = history::runs(&project, folder.as_deref(), self.last, self.since)?;
+            let runs = Runs::of(runs);
             return ui.show(&runs, || render::runs::list(&runs));
         }
         let snapshots = match &folder {
             Some(folder) => history::briefs_under(&project, folder, self.last, self.since)?,
             None => history::briefs(&project, self.last, self.since)?,
         };
-        let report = SnapshotList { snapshots };
-        ui.show(&report, || {
-            render::history::list(
-                &report.snapshots,
-                folder.is_some() || self.last.is_some() || self.since.is_some(),
-            )
+        let is_filtered = folder.is_some() || self.last.is_some() || self.since.is_some();
+        ui.show_list("snapshots", &snapshots, |it| {
+            render::history::list(it, is_filtered)
         })
     }
 }

@@ -4,7 +4,6 @@ use super::options::CallerArgs;
 use super::ui::Ui;
 use crate::mcp;
 use crate::support::error::{Error, Result};
-use crate::support::input;
 
 /// Serve the note tools to one agent, over MCP on standard input and output
 #[derive(clap::Args)]
@@ -16,13 +15,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
-        if self
-            .caller
-            .source
-            .from
-            .as_deref()
-            .is_some_and(input::is_stdin)
-        {
+        if self.caller.source.reads_stdin() {
             return Err(Error::invalid(
                 "--from cannot read standard input here, since MCP does",
             ));

@@ -95,11 +95,8 @@ impl Command {
             }
             Self::Search(SearchArgs { words, all }) => {
                 let project = ui.open(SourceArgs::default())?;
-                let found = search::search(
-                    &project,
-                    &words.join(" "),
-                    if all { usize::MAX } else { MOST_MATCHES },
-                )?;
+                let most = if all { usize::MAX } else { MOST_MATCHES };
+                let found = search::search(&project, &words.join(" "), most)?;
                 ui.show(&found, || render::search::view(&found))
             }
             Self::Log(Read { task, caller }) => {
@@ -122,11 +119,9 @@ impl Save {
         };
         let mut piped = Vec::new();
         note.each_text(&mut |text| piped.extend((text == "-").then_some(text)));
-        let piped_files = [&self.input, &self.caller.source.from]
-            .into_iter()
-            .flatten()
-            .filter(|path| input::is_stdin(path));
-        if piped.len() + piped_files.count() > 1 {
+        let reads_input = self.input.as_deref().is_some_and(input::is_stdin);
+        let reads_tasks = self.caller.source.reads_stdin();
+        if piped.len() + usize::from(reads_input) + usize::from(reads_tasks) > 1 {
             return Err(Error::invalid("only one option can read standard input"));
         }
         if let Some(text) = piped.pop() {

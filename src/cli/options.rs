@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 
 use crate::project::{Project, Settings};
 use crate::render::terminal::Screen;
-use crate::support::error::Result;
+use crate::support::input;
 use crate::tasks::tracker::bernstein::http::Connection;
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -100,7 +100,7 @@ pub struct SourceArgs {
     timeout: Option<Duration>,
     /// Read a Bernstein journal or a saved /tasks reply, and ask no server; - is standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["server", "offline"])]
-    pub from: Option<PathBuf>,
+    from: Option<PathBuf>,
     /// Read the project's own journal, and ask no server
     #[arg(long, conflicts_with = "server")]
     offline: bool,
@@ -113,6 +113,10 @@ pub struct SourceArgs {
 }
 
 impl SourceArgs {
+    pub fn reads_stdin(&self) -> bool {
+        self.from.as_deref().is_some_and(input::is_stdin)
+    }
+
     pub fn settings(self, dir: Option<PathBuf>) -> Settings {
         let connection = Connection {
             url: self.server.or_else(|| variable("BERNSTEIN_SERVER_URL")),
@@ -147,11 +151,9 @@ pub struct CallerArgs {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text
-        .parse()
+    let seconds = text.parse().unwrap_or(0.0);
+    Duration::try_from_secs_f64(seconds)
         .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration
         .filter(|duration| !duration.is_zero())
         .ok_or("it must be a number of seconds above zero")
 }

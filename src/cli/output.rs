@@ -9,10 +9,8 @@ use crate::support::error::{Error, Result};
 
 pub fn write(project: &Project, output: &Path, text: &str) -> Result<()> {
     check(project, output)?;
-    Ok(atomic::replace_text(
-        &project.workspace.resolve(output),
-        text,
-    )?)
+    let path = project.workspace.resolve(output);
+    Ok(atomic::replace_text(&path, text)?)
 }
 
 pub fn check(project: &Project, output: &Path) -> Result<()> {

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::options::{Format, SourceArgs};
+use super::output;
 use super::ui::{self, Ui};
 use crate::render;
 use crate::run::archive::{self, Restored};
@@ -44,7 +45,7 @@ impl Args {
         let project = ui.open(self.source)?;
         let mut output = self.output.filter(|path| !input::is_stdin(path));
         if let Some(path) = &output {
-            super::output::check(&project, path)?;
+            output::check(&project, path)?;
         }
         let (restored, plan) = match self.reference.as_deref() {
             Some(reference) if self.restore => {
@@ -56,14 +57,9 @@ impl Args {
         let yaml = render::plan::yaml(&plan);
         match &output {
             _ if plan.jobs.is_empty() => output = None,
-            Some(path) => {
-                super::output::write(&project, path, &yaml).map_err(|error| match restored {
-                    Some(_) => {
-                        error.context("the archive is restored, but the plan is not written")
-                    }
-                    None => error,
-                })?
-            }
+            Some(path) if restored.is_some() => output::write(&project, path, &yaml)
+                .map_err(|it| it.context("the archive is restored, but the plan is not written"))?,
+            Some(path) => output::write(&project, path, &yaml)?,
             None if ui.format() == Format::Text => {
                 if let Some(restored) = &restored {
                     ui::write_stderr(&ui.render(restored, || render::plan::restored(restored)));

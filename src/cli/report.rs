@@ -38,11 +38,8 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         let project = ui.open(SourceArgs::default())?;
         let report = Report::gather(&project, &self.reference)?;
-        let (text, jobs_left_out) = if self
-            .output
-            .extension()
-            .is_some_and(|it| it.eq_ignore_ascii_case("xml"))
-        {
+        let ending = self.output.extension().unwrap_or_default();
+        let (text, jobs_left_out) = if ending.eq_ignore_ascii_case("xml") {
             (junit::write(&report.snapshot.state)?, 0)
         } else {
             let page = html::write(&report)?;

@@ -6,7 +6,7 @@ use crate::git::Branch;
 use crate::notes::takeover::Answerer;
 use crate::notes::{agent, resume};
 use crate::project::Project;
-use crate::render::{self, Doc};
+use crate::render;
 use crate::session::recap::{self, SessionRecap};
 use crate::support::error::Result;
 use crate::sync::take::{self, Arrival};
@@ -43,22 +43,25 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct ResumedHere<'a, T> {
+struct ResumedHere {
     #[serde(flatten)]
-    resumed: &'a T,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    client_sessions: &'a [SessionRecap],
+    arrival: Arrival,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    client_sessions: Vec<SessionRecap>,
     /// The remote that `--take` synced with.
     #[serde(skip_serializing_if = "Option::is_none")]
-    remote: Option<&'a str>,
+    remote: Option<String>,
 }
 
-impl<'a, T: Serialize> ResumedHere<'a, T> {
-    fn show(&self, ui: &Ui, view: fn(&'a T) -> Doc<'a>) -> Result<()> {
+impl ResumedHere {
+    fn show(&self, ui: &Ui) -> Result<()> {
         ui.show(self, || {
-            let mut doc = view(self.resumed);
-            doc.field("Remote", self.remote.unwrap_or_default());
-            render::recap::add(&mut doc, self.client_sessions);
+            let mut doc = match &self.arrival {
+                Arrival::Task(resumed) => render::resume::view(resumed),
+                Arrival::State(resumed) => render::resume::state(resumed),
+            };
+            doc.field("Remote", self.remote.clone().unwrap_or_default());
+            render::recap::add(&mut doc, &self.client_sessions);
             doc
         })
     }
@@ -93,11 +96,11 @@ impl Args {
             sessions.iter_mut().for_each(|it| it.branch = None);
         }
         let shown = ResumedHere {
-            resumed: &resumed,
-            client_sessions: &sessions,
+            arrival: Arrival::Task(Box::new(resumed)),
+            client_sessions: sessions,
             remote: None,
         };
-        shown.show(ui, render::resume::view)?;
+        shown.show(ui)?;
         error.map_or(Ok(()), Err)
     }
 }
@@ -119,21 +122,12 @@ fn take(
     // The work comes from elsewhere, and takes the place of what was last done here.
     let mut sessions = recap::for_command(project);
     sessions.retain(|session| session.machine.is_some() && taken.error.is_none());
-    let (client_sessions, remote) = (&sessions[..], taken.remote.as_deref());
-    match &taken.arrival {
-        Arrival::Task(resumed) => ResumedHere {
-            resumed: &**resumed,
-            client_sessions,
-            remote,
-        }
-        .show(ui, render::resume::view),
-        Arrival::State(resumed) => ResumedHere {
-            resumed: &**resumed,
-            client_sessions,
-            remote,
-        }
-        .show(ui, render::resume::state),
-    }?;
+    let shown = ResumedHere {
+        arrival: taken.arrival,
+        client_sessions: sessions,
+        remote: taken.remote,
+    };
+    shown.show(ui)?;
     taken.error.map_or(Ok(()), Err)
 }
 

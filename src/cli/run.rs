@@ -99,25 +99,20 @@ impl Args {
         terminal.progress.erase()?;
         let state = &outcome.snapshot.state;
         tell_github(state)?;
+        let folder = request.output.display();
         if ui.format() == Format::Json {
             ui::write_json_line(&render::watch::WatchEvent::end(&outcome))?;
         } else {
             ui.show(&outcome, || {
                 let mut doc = render::night::summary(state, ui.caps(false));
                 if ui.format() == Format::Text {
-                    let folder = request.output.display();
-                    doc.text(
-                        format!("The summary and the report are in {folder}"),
-                        Default::default(),
-                    );
+                    let words = format!("The summary and the report are in {folder}");
+                    doc.text(words, Default::default());
                 }
                 doc
             })?;
         }
-        let go_on = format!(
-            "to go on, run this again with {} as the folder of --continue",
-            request.output.display()
-        );
+        let go_on = format!("to go on, run this again with {folder} as the folder of --continue");
         failure.map_or(verdict(&outcome).map_err(|error| error.hint(go_on)), Err)
     }
 }

@@ -49,23 +49,15 @@ impl Args {
             {
                 project.warnings.add(warning);
             }
-            let outcome = setup::run(
-                &project,
-                &setup,
-                if self.remove { Goal::Remove } else { Goal::Add },
-                self.dry_run,
-            )?;
+            let goal = if self.remove { Goal::Remove } else { Goal::Add };
+            let outcome = setup::run(&project, &setup, goal, self.dry_run)?;
             return ui.show(&outcome, || render::setup::outcome(&outcome));
         }
         let hook_failure = auto_sync::troubles_of_hooks(&project);
         let checked = ui.wait(|| check::check(&project, &setup, &path, hook_failure))?;
         ui.show(&checked, || render::setup::checked(&checked))?;
-        let troubles: Vec<&str> = checked
-            .checks
-            .iter()
-            .filter(|check| !check.ok)
-            .map(|check| &*check.subject)
-            .collect();
+        let failed = checked.checks.iter().filter(|check| !check.ok);
+        let troubles: Vec<&str> = failed.map(|check| &*check.subject).collect();
         if troubles.is_empty() {
             return Ok(());
         }

@@ -9,7 +9,7 @@ use crate::notes::capturing;
 use crate::project::Project;
 use crate::render;
 use crate::support::error::Result;
-use crate::sync::exchange::{SyncOptions, Synced};
+use crate::sync::exchange::SyncOptions;
 use crate::sync::remote::GitRemote;
 use crate::sync::{auto_sync, by_hand, sharing};
 use crate::work::Occasion;
@@ -67,16 +67,18 @@ impl Args {
         let project = ui.open(SourceArgs::default())?;
         let name = self.remote.or(auto_sync::remote(&project));
         match self.auto {
-            Some(Auto::Off) => auto_sync::turn_off(&project)?,
+            Some(Auto::Off) => {
+                auto_sync::turn_off(&project)?;
+                if self.sessions.is_none() {
+                    let off = serde_json::json!({"auto": false});
+                    return ui.show(&off, render::sync::auto_is_off);
+                }
+            }
             Some(auto @ (Auto::Now | Auto::Soon)) => {
                 auto_sync::run(&project, auto == Auto::Now);
                 return Ok(());
             }
             Some(Auto::On) | None => {}
-        }
-        if self.auto == Some(Auto::Off) && self.sessions.is_none() {
-            let off = serde_json::json!({"auto": false});
-            return ui.show(&off, render::sync::auto_is_off);
         }
         let mut remote = GitRemote::open(&capturing::checkout(&project)?, name.as_deref())?;
         remote.skips_hook = self.no_verify;
@@ -98,17 +100,14 @@ impl Args {
             project.warnings.add(warning);
         }
         // With no spinner, since git may ask for a password.
-        let (synced, error) = by_hand::by_hand(&project, &remote, &self.allow, options)?;
+        let (mut synced, error) = by_hand::by_hand(&project, &remote, &self.allow, options)?;
         if self.auto == Some(Auto::On) && error.is_none() {
             auto_sync::turn_on(&project, remote.name)?;
         } else if self.auto == Some(Auto::On) {
             let warning = "--auto on takes effect only after a sync that succeeds";
             project.warnings.add(warning);
         }
-        let synced = Synced {
-            auto: auto_sync::remote(&project).is_some(),
-            ..synced
-        };
+        synced.auto = auto_sync::remote(&project).is_some();
         ui.show(&synced, || render::sync::view(&synced))?;
         error.map_or(Ok(()), Err)
     }

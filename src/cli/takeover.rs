@@ -1,5 +1,3 @@
-use serde::Serialize;
-
 use super::options::{self, CallerArgs, SourceArgs};
 use super::ui::Ui;
 use crate::notes::takeover::{self, Answerer, Takeover};
@@ -45,31 +43,24 @@ pub struct AnswerArgs {
     caller: CallerArgs,
 }
 
-#[derive(Serialize)]
-struct OpenRequests {
-    requests: Vec<Takeover>,
-}
-
 impl Command {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
-        match self {
-            Self::Request(RequestArgs { task, caller }) => {
-                let (project, agent) = caller.open(ui)?;
-                show(
-                    ui,
-                    &ui.wait(|| takeover::request(&project, &agent, task.as_deref()))?,
-                )
-            }
+        let takeover = match self {
             Self::List(source) => {
                 let project = ui.open(source)?;
-                let report = OpenRequests {
-                    requests: ui.wait(|| takeover::list(&project))?,
-                };
-                ui.show(&report, || render::note::takeovers(&report.requests))
+                let requests = ui.wait(|| takeover::list(&project))?;
+                return ui.show_list("requests", &requests, render::note::takeovers);
             }
-            Self::Approve(args) => args.run(ui, takeover::approve),
-            Self::Deny(args) => args.run(ui, takeover::deny),
-        }
+            Self::Request(RequestArgs { task, caller }) => {
+                let (project, agent) = caller.open(ui)?;
+                ui.wait(|| takeover::request(&project, &agent, task.as_deref()))?
+            }
+            Self::Approve(args) => args.run(ui, takeover::approve)?,
+            Self::Deny(args) => args.run(ui, takeover::deny)?,
+        };
+        ui.show(&takeover, || {
+            render::note::takeovers(std::slice::from_ref(&takeover))
+        })
     }
 }
 
@@ -78,24 +69,14 @@ impl AnswerArgs {
         self,
         ui: &mut Ui,
         answer: fn(&Project, Option<&str>, &Answerer<'_>) -> Result<Takeover>,
-    ) -> Result<()> {
+    ) -> Result<Takeover> {
         let project = ui.open_as(self.caller)?;
-        let person = options::person();
         let acting_as = options::acting_as(&project);
         let answerer = Answerer {
-            person: &person,
+            person: &options::person(),
             acting_as: acting_as.as_deref(),
             for_agent: self.for_agent.as_deref(),
         };
-        show(
-            ui,
-            &ui.wait(|| answer(&project, self.task.as_deref(), &answerer))?,
-        )
+        ui.wait(|| answer(&project, self.task.as_deref(), &answerer))
     }
-}
-
-fn show(ui: &Ui, takeover: &Takeover) -> Result<()> {
-    ui.show(takeover, || {
-        render::note::takeovers(std::slice::from_ref(takeover))
-    })
 }

@@ -1,6 +1,5 @@
 use clap::ArgGroup;
 use clap::builder::PossibleValuesParser;
-use serde::Serialize;
 
 use super::options::{self, CallerArgs, SourceArgs};
 use super::ui::Ui;
@@ -8,7 +7,7 @@ use crate::notes::correct::{self, Corrector};
 use crate::notes::{add, agent, finish};
 use crate::project::Project;
 use crate::render;
-use crate::run::snapshot::job::{self, JobRow, Selection};
+use crate::run::snapshot::job::{self, Selection};
 use crate::run::snapshot::{self, Details, PartialState, SnapshotOptions};
 use crate::run::story;
 use crate::support::advice::Advice;
@@ -152,11 +151,6 @@ pub struct Target {
     caller: CallerArgs,
 }
 
-#[derive(Serialize)]
-struct JobList<'a> {
-    tasks: Vec<JobRow<'a>>,
-}
-
 /// A misspelt status would match nothing, and pass for good news.
 fn statuses() -> PossibleValuesParser {
     PossibleValuesParser::new(Status::known_names().chain(["accepted", "working", "split"]))
@@ -165,27 +159,7 @@ fn statuses() -> PossibleValuesParser {
 impl Command {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         match self {
-            Self::List(List {
-                ready,
-                status,
-                all,
-                at,
-                source,
-            }) => {
-                let project = ui.open(source)?;
-                let state =
-                    ui.wait(|| tasks_at(&project, at.as_deref(), &SnapshotOptions::default()))?;
-                let is_filtered = ready || all || !status.is_empty();
-                let selection = Selection {
-                    only_ready: ready,
-                    statuses: status,
-                    finished_too: all,
-                };
-                let report = JobList {
-                    tasks: job::rows(&state, &selection),
-                };
-                ui.show(&report, || render::task::list(&report.tasks, is_filtered))
-            }
+            Self::List(args) => args.run(ui),
             Self::Show(Show { task, at, caller }) => {
                 let project = ui.open_as(caller)?;
                 let contents = SnapshotOptions {
@@ -212,6 +186,22 @@ impl Command {
                 args.target.correct(ui, &Correction::Edit(edit))
             }
         }
+    }
+}
+
+impl List {
+    fn run(self, ui: &mut Ui) -> Result<()> {
+        let project = ui.open(self.source)?;
+        let contents = SnapshotOptions::default();
+        let state = ui.wait(|| tasks_at(&project, self.at.as_deref(), &contents))?;
+        let is_filtered = self.ready || self.all || !self.status.is_empty();
+        let selection = Selection {
+            only_ready: self.ready,
+            statuses: self.status,
+            finished_too: self.all,
+        };
+        let rows = job::rows(&state, &selection);
+        ui.show_list("tasks", &rows, |it| render::task::list(it, is_filtered))
     }
 }
 

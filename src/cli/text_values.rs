@@ -10,9 +10,8 @@ use crate::support::error::{Error, Result};
 pub fn check(root: &Command, matches: &ArgMatches, args: &[OsString]) -> Result<()> {
     let mut command = root;
     let mut matches = matches;
-    while let Some((inner, inner_matches)) = matches
-        .subcommand()
-        .and_then(|(name, inner)| Some((command.find_subcommand(name)?, inner)))
+    while let Some((name, inner_matches)) = matches.subcommand()
+        && let Some(inner) = command.find_subcommand(name)
     {
         command = inner;
         matches = inner_matches;

@@ -32,11 +32,8 @@ fn moment<Zone: TimeZone>(text: &str, now: &DateTime<Zone>) -> Result<DateTime<U
     };
     let dated = || -> Option<NaiveDateTime> {
         let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "00:00"));
-        Some(
-            NaiveDate::parse_from_str(date, "%Y-%m-%d")
-                .ok()?
-                .and_time(time_of_day(time)?),
-        )
+        let date = NaiveDate::parse_from_str(date, "%Y-%m-%d").ok()?;
+        Some(date.and_time(time_of_day(time)?))
     };
     if let Some(local) = time_of_day(text).map(last_passed).or_else(dated) {
         let time = now.timezone().from_local_datetime(&local).earliest();
@@ -44,15 +41,11 @@ fn moment<Zone: TimeZone>(text: &str, now: &DateTime<Zone>) -> Result<DateTime<U
             .map(|time| time.to_utc())
             .ok_or("the clocks skipped that time");
     }
-    let ago = length(text)
-        .ok()
-        .and_then(|length| now.to_utc().checked_sub_signed(length));
-    ago.or_else(|| {
-        DateTime::parse_from_rfc3339(text)
-            .ok()
-            .map(|time| time.to_utc())
-    })
-    .ok_or("give a time such as 6h, 09:00, 2026-03-01 or \"2026-03-01 09:00\"")
+    let ago = || now.to_utc().checked_sub_signed(length(text).ok()?);
+    let exact = || Some(DateTime::parse_from_rfc3339(text).ok()?.to_utc());
+    ago()
+        .or_else(exact)
+        .ok_or("give a time such as 6h, 09:00, 2026-03-01 or \"2026-03-01 09:00\"")
 }
 
 #[cfg(test)]

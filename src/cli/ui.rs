@@ -1,5 +1,6 @@
 //! Results to stdout; warnings, progress and errors to stderr.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -100,6 +101,16 @@ impl Ui {
         to_stdout(|out| self.write(data, view, out))
     }
 
+    /// As [`Self::show`], for a result whose JSON is an object with one list, under `key`.
+    pub fn show_list<'a, T: Serialize>(
+        &self,
+        key: &str,
+        list: &'a [T],
+        view: impl FnOnce(&'a [T]) -> Doc<'a>,
+    ) -> Result<()> {
+        self.show(&BTreeMap::from([(key, list)]), || view(list))
+    }
+
     /// For a command that has found no task to show. Where a client's hooks are at work and there simply is none, the
     /// recap is the answer, and `error` is none.
     pub fn show_recap_in_place_of(
@@ -108,12 +119,8 @@ impl Ui {
         project: &Project,
         sessions: &[SessionRecap],
     ) -> Result<()> {
-        let has_hooks = || {
-            caller::has_sessions(project)
-                || Client::set_up_in(project.workspace.checkout())
-                    .next()
-                    .is_some()
-        };
+        let top = project.workspace.checkout();
+        let has_hooks = || caller::has_sessions(project) || Client::set_up_in(top).next().is_some();
         let holds_none = error.kind() == ErrorKind::Refused && error.advises(&Advice::FindTask);
         let is_answer = (project.has_no_tasks_yet(&error) && has_hooks())
             || (holds_none && !sessions.is_empty());
@@ -171,10 +178,7 @@ impl Ui {
                 let mut spinner = None;
                 let mut pause = PATIENCE;
                 while finished.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                    let activity = project
-                        .activity
-                        .get()
-                        .unwrap_or_else(|| "Reading tasks".to_owned());
+                    let activity = project.activity.get().unwrap_or("Reading tasks".into());
                     let spinner = spinner.get_or_insert_with(ProgressBar::new_spinner);
                     spinner.set_message(clean::line(&project.secrets.redacted(activity)));
                     spinner.tick();
@@ -192,54 +196,44 @@ impl Ui {
     /// Prints the warnings and the error, if any. The one place that picks an exit code.
     pub fn finish(self, outcome: Result<()>) -> ExitCode {
         let warnings = self.take_warnings();
-        let outcome = match &self.project {
-            Some(project) => outcome.map_err(|error| project.explain(error)),
-            None => outcome,
+        let Err(error) = outcome else {
+            write_warnings(&warnings);
+            return ExitCode::SUCCESS;
         };
-        let word = |advice: &_| advice::word(advice, &self.given);
-        let error = outcome
-            .err()
-            .map(|error| error.presented(word, &self.secrets));
-        if let Some(error) = error
-            .as_ref()
-            .filter(|error| self.summarises_failure && error.kind() != ErrorKind::Gate)
-        {
+        let error = match &self.project {
+            Some(project) => project.explain(error),
+            None => error,
+        };
+        let error = error.presented(|it| advice::word(it, &self.given), &self.secrets);
+        if self.summarises_failure && error.kind() != ErrorKind::Gate {
             // Standard output may be the very thing that failed.
-            let _ = write_stdout(&markdown::write(&render::snapshot::failure(error)));
+            let _ = write_stdout(&markdown::write(&render::snapshot::failure(&error)));
         }
-        let mut report: String = warnings
-            .iter()
-            .map(|warning| labelled("warning", warning))
-            .collect();
-        match &error {
-            Some(error) if self.format() == Format::Json => {
-                report =
-                    render::in_memory(|out| clean::write_json(&error.report(warnings), true, out))
+        if self.format() == Format::Json {
+            let report = error.report(warnings);
+            write_stderr(&render::in_memory(|out| {
+                clean::write_json(&report, true, out)
+            }));
+        } else {
+            write_warnings(&warnings);
+            write_labelled("error", &error.to_string());
+            for hint in error.hints() {
+                write_labelled("hint", hint);
             }
-            Some(error) => {
-                report += &labelled("error", &error.to_string());
-                report.extend(error.hints().iter().map(|hint| labelled("hint", hint)));
-            }
-            None => {}
         }
-        write_stderr(&report);
-        error.map_or(ExitCode::SUCCESS, |error| error.kind().exit_code().into())
+        error.kind().exit_code().into()
     }
 }
 
-fn labelled(label: &str, text: &str) -> String {
-    let lines: Vec<String> = clean::lines(text)
-        .map(|line| clean::log_line(&line))
-        .collect();
-    format!(
-        "{label}: {}\n",
-        lines.join("\n  ").replace("\n  \n", "\n\n")
-    )
+fn write_labelled(label: &str, text: &str) {
+    let lines = Vec::from_iter(clean::lines(text).map(|line| clean::log_line(&line)));
+    let text = lines.join("\n  ").replace("\n  \n", "\n\n");
+    write_stderr(&format!("{label}: {text}\n"));
 }
 
 pub fn write_warnings(warnings: &[String]) {
     for warning in warnings {
-        write_stderr(&labelled("warning", warning));
+        write_labelled("warning", warning);
     }
 }
 

@@ -14,7 +14,6 @@ use crate::run::snapshot::PartialState;
 use crate::run::watch::{News, Watcher};
 use crate::support::error::{Error, Result};
 use crate::support::folder::remove_if_there;
-use crate::support::input;
 
 /// With two requests a poll, and the listings, this stays under the server's 300 reads a minute.
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
@@ -53,7 +52,7 @@ impl Args {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
         ui.summarise_failure();
         signals::clean_up_on_interrupt();
-        if self.source.from.as_deref().is_some_and(input::is_stdin) {
+        if self.source.reads_stdin() {
             return Err(Error::invalid(
                 "standard input cannot be watched, since it is read only once",
             ));
@@ -177,12 +176,7 @@ impl Archiver {
 }
 
 fn report(ui: &Ui, events: &[WatchEvent<'_>]) -> Result<()> {
-    let lines = || {
-        events
-            .iter()
-            .filter_map(WatchEvent::line)
-            .collect::<String>()
-    };
+    let lines = || String::from_iter(events.iter().filter_map(WatchEvent::line));
     match ui.format() {
         Format::Json => events.iter().try_for_each(ui::write_json_line),
         Format::Text => ui::write_stdout(&lines()),

@@ -112,16 +112,12 @@ impl Command {
 
 impl UndoArgs {
     pub fn run(self, ui: &mut Ui) -> Result<()> {
-        let unnamed = if self.turn {
-            Request::Turn
-        } else {
-            Request::Last
+        let request = match self.capture {
+            Some(capture) => Request::Named(capture),
+            None if self.turn => Request::Turn,
+            None => Request::Last,
         };
-        reverse(
-            ui,
-            &self.capture.map_or(unnamed, Request::Named),
-            self.dry_run,
-        )
+        reverse(ui, &request, self.dry_run)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The one command with which a person goes on, on another machine, with a task or with a checkout's state.
 
 use chrono::{DateTime, Utc};
+use serde::Serialize;
 
 use super::exchange::{SyncOptions, Synced};
 use super::remote::GitRemote;
@@ -26,6 +27,8 @@ pub struct Taken {
     pub error: Option<Error>,
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
 pub enum Arrival {
     Task(Box<Resumed>),
     State(Box<ResumedState>),
@@ -212,11 +215,8 @@ fn choose<'a>(
                 "there is more than one thing to take:{}{tasks}",
                 listed(project, named.iter().copied())
             );
-            let is_alone = named
-                .iter()
-                .filter(|it| it.branch() == first.branch())
-                .count()
-                == 1;
+            let on_its_branch = named.iter().filter(|it| it.branch() == first.branch());
+            let is_alone = on_its_branch.count() == 1;
             let name = match first.branch().filter(|_| is_alone && typed.is_none()) {
                 Some(branch) => quoted(branch),
                 None => format!("--capture {}", short(&first.commit)),
@@ -271,11 +271,10 @@ fn tasks_of_user(workflow: &Workflow<'_>, checkout: &Checkout, agent: &str) -> R
                 None => phase == Phase::Open,
             };
             if is_own {
-                &mut tasks.own
+                tasks.own.push(job.task.clone());
             } else {
-                &mut tasks.of_others
+                tasks.of_others.push(job.task.clone());
             }
-            .push(job.task.clone());
         }
         // Each task costs a call of git, and open ones matter only where none is in flight.
         if !tasks.own.is_empty() {
