@@ -6,7 +6,7 @@ use super::doc::{ASIDE, Doc, Item, TROUBLE, Tone};
 use super::{units, work};
 use crate::git::branch_in_words;
 use crate::support::words::{count, some_of};
-use crate::sync::exchange::{LostTask, Synced, Tally};
+use crate::sync::exchange::{Synced, Tally};
 
 const MOST_NAMED: usize = 100;
 
@@ -29,11 +29,7 @@ pub fn view(synced: &Synced) -> Doc<'_> {
             (sent.commits, "unpushed commit"),
             (sent.files.len(), "uncommitted file"),
         ];
-        let parts = parts
-            .into_iter()
-            .filter(|(n, _)| *n > 0)
-            .map(|(n, noun)| count(n, noun));
-        let mut parts = Vec::from_iter(parts).join(" and ");
+        let mut parts = counts(&parts).join(" and ");
         if parts.is_empty() {
             parts = "no new commit, and no uncommitted file".to_owned();
         }
@@ -87,19 +83,11 @@ pub fn view(synced: &Synced) -> Doc<'_> {
             Tone::Quiet,
         );
     }
-    for LostTask {
-        task_id,
-        title,
-        agent,
-        status,
-        holder,
-    } in &synced.lost_tasks
-    {
-        let title = units::title(title).replace('\n', " ");
-        let by = holder
-            .as_ref()
-            .map(|holder| format!(" by {holder}"))
-            .unwrap_or_default();
+    for lost in &synced.lost_tasks {
+        let (agent, task_id, status) = (&lost.agent, &lost.task_id, &lost.status);
+        let title = units::title(&lost.title).replace('\n', " ");
+        let by = lost.holder.as_ref().map(|holder| format!(" by {holder}"));
+        let by = by.unwrap_or_default();
         doc.text(
             format!("{agent} no longer holds task {task_id} ({title}): it is {status}{by}. Its notes stay in the log."),
             Tone::Bad,
@@ -114,28 +102,22 @@ pub fn auto_is_off<'a>() -> Doc<'a> {
     doc
 }
 
-fn tally(
-    Tally {
-        notes,
-        takeover_events,
-        task_records,
-        captures,
-    }: &Tally,
-) -> String {
-    let kinds = [
-        (*task_records, "task record"),
-        (*notes, "note"),
-        (*takeover_events, "takeover event"),
-        (captures.len(), "capture"),
-    ];
-    let counts: Vec<String> = kinds
-        .into_iter()
-        .filter(|(n, _)| *n > 0)
-        .map(|(n, noun)| count(n, noun))
-        .collect();
+fn tally(tally: &Tally) -> String {
+    let counts = counts(&[
+        (tally.task_records, "task record"),
+        (tally.notes, "note"),
+        (tally.takeover_events, "takeover event"),
+        (tally.captures.len(), "capture"),
+    ]);
     if counts.is_empty() {
         "nothing".to_owned()
     } else {
         counts.join(", ")
     }
+}
+
+/// Words each number with its noun, and leaves out those that are zero.
+fn counts(numbers: &[(usize, &str)]) -> Vec<String> {
+    let some = numbers.iter().filter(|(n, _)| *n > 0);
+    some.map(|(n, noun)| count(*n, noun)).collect()
 }

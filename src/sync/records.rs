@@ -58,26 +58,17 @@ pub fn check(project: &Project, path: &str, text: &str) -> Result<RecordKind> {
         ["notes", folder, name] => (folder, name),
         _ => return Err(Error::invalid("its path is not that of a record")),
     };
-    let task_id = record::parse::<Value>(text)?["task_id"]
-        .as_str()
-        .unwrap_or_default()
-        .to_owned();
-    ids::check_task(&task_id)?;
+    let record: Value = record::parse(text)?;
+    let task_id = record["task_id"].as_str().unwrap_or_default();
+    ids::check_task(task_id)?;
     let (kind, own_name) = if name.starts_with("note-") {
-        (
-            RecordKind::Note,
-            Revision::from_foreign(text, &task_id, secrets)?
-                .rank()
-                .file_name(),
-        )
+        let revision = Revision::from_foreign(text, task_id, secrets)?;
+        (RecordKind::Note, revision.rank().file_name())
     } else {
-        (
-            RecordKind::Takeover,
-            check_event(project, text)?.file_name(),
-        )
+        let event = check_event(project, text)?;
+        (RecordKind::Takeover, event.file_name())
     };
-    let is_in_place = ids::task_key(&task_id) == folder && name == own_name;
-    if is_in_place {
+    if ids::task_key(task_id) == folder && name == own_name {
         Ok(kind)
     } else {
         Err(Error::invalid("it is not the record that its path says"))

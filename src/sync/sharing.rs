@@ -69,14 +69,11 @@ pub fn sync(
         states: states.as_deref().ok(),
         ..options
     };
-    let (synced, error) = exchange::sync(project, remote, &options)?;
+    let (mut synced, error) = exchange::sync(project, remote, &options)?;
+    synced.sessions = is_on;
     let unsent = states
         .err()
         .map(|it| it.context("the sessions were not sent"));
-    let synced = Synced {
-        sessions: is_on,
-        ..synced
-    };
     Ok((synced, error.or(unsent)))
 }
 
@@ -98,9 +95,8 @@ fn states(project: &Project, occasion: Occasion) -> Result<Vec<Ref>> {
             let files = recorder.files(None)?;
             task::capture(&mut recorder, &[], &files, Cause::Hook, Turn::Unknown)?;
         }
-        if let Some(operation) = checkout
-            .operation()
-            .filter(|_| occasion != Occasion::Unasked)
+        if occasion != Occasion::Unasked
+            && let Some(operation) = checkout.operation()
         {
             let top = checkout.top().display();
             project.warnings.add(format!("a {operation} is unfinished in {top}, so nothing that was done there since it began is sent"));

@@ -166,7 +166,7 @@ pub fn sync(
     // A damaged record must not stop the sync that can repair it.
     let held_before = project.local_list().in_flight().unwrap_or_default();
 
-    let refs = exchange.remote.list()?;
+    let refs = remote.list()?;
     synced.was_in_use = refs.were_synced_since(&RemoteRefs::default());
     let mut failure = None;
     if synced.dry_run {
@@ -179,6 +179,7 @@ pub fn sync(
     } else {
         failure = exchange.pull_and_push(refs, &mut synced)?;
     }
+    synced.left_out = synced.stays.iter().map(|it| it.path.clone()).collect();
     synced.lost_tasks = exchange.lost_tasks(held_before)?;
     let failure = failure.map(|error| error.context("not all could be sent, and it stays here"));
     let fetch_failure = exchange.fetch_failure.into_inner();
@@ -242,22 +243,17 @@ impl GitExchange<'_> {
         let is_whole = |path: &str| self.project.store.is_intact(path, record::parse::<Value>);
         missing.retain(|path, _| !here.contains(path) || !is_whole(path));
         for (path, id) in &missing {
-            let Some(text) = self.checkout.short_text(id)? else {
-                self.project.warnings.add(format!(
-                    "skipped the remote's {path}: it is over 1 MiB, or not UTF-8"
-                ));
-                continue;
+            let checked = match self.checkout.short_text(id)? {
+                Some(text) => records::check(self.project, path, &text).map(|kind| (kind, text)),
+                None => Err(Error::invalid("it is over 1 MiB, or not UTF-8")),
             };
-            match records::check(self.project, path, &text) {
-                Ok(kind) => {
+            match checked {
+                Ok((kind, text)) => {
                     // The text is kept as it is, so that the keys of a later sdd survive.
                     self.project.store.receive(path, &text)?;
                     synced.received.count(kind);
                 }
-                Err(why) => self
-                    .project
-                    .warnings
-                    .add(format!("skipped the remote's {path}: {why}")),
+                Err(why) => self.warn(format!("skipped the remote's {path}: {why}")),
             }
         }
         Ok(there.own.into_keys().collect())
@@ -288,7 +284,7 @@ impl GitExchange<'_> {
 
         let commits = Vec::from_iter(wanted.iter().map(|name| refs.captures[*name].clone()));
         if let Err(error) = shallow::deepen_to(self.checkout, Some(&self.remote.name), &commits) {
-            self.project.warnings.add(format!("{error:#}"));
+            self.warn(format!("{error:#}"));
         }
         Ok(wanted.into_iter().map(str::to_owned).collect())
     }
@@ -296,8 +292,12 @@ impl GitExchange<'_> {
     /// The ref only saves time, so a failure to move it is no reason to stop.
     fn track(&self, records: Option<&str>) {
         if let Some(Err(error)) = records.map(|commit| self.remote.track(commit)) {
-            self.project.warnings.add(format!("{error:#}"));
+            self.warn(format!("{error:#}"));
         }
+    }
+
+    fn warn(&self, warning: String) {
+        self.project.warnings.add(warning);
     }
 
     fn records_there(
@@ -321,13 +321,11 @@ impl GitExchange<'_> {
                 now.phase() == Phase::InFlight && now.claim.session.as_ref() == Some(&agent);
             let works_here = self.project.memos().of(&now.id).agents.contains(&agent);
             if works_here && !still_holds {
-                let title = clip(&self.project.secrets.redacted(now.title), 100);
-                let status = now.status.to_string();
                 lost.push(LostTask {
                     task_id: now.id,
-                    title,
+                    title: clip(&self.project.secrets.redacted(now.title), 100),
                     agent,
-                    status,
+                    status: now.status.to_string(),
                     holder: now.claim.session,
                 });
             }

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{GitExchange, HeldBack, KnownCaptures, SentWork, Synced, Tally, states};
+use super::{GitExchange, HeldBack, KnownCaptures, SentWork, Synced, Tally};
 use crate::git::path::names;
 use crate::git::{CommitId, Paths, Ref};
 use crate::project::{Project, Source};
@@ -16,6 +16,7 @@ use crate::work::choose::is_superseded;
 use crate::work::commit_screen::{Finding, ScreenedCommits, held_back_error};
 use crate::work::door::{Door, Leaving};
 use crate::work::kept::{self, RefName};
+use crate::work::log::has_expired;
 use crate::work::state::is_state;
 use crate::work::{self, Capture, LeftOut};
 
@@ -49,6 +50,7 @@ struct Packer<'a> {
     /// The uncommitted files of the work that the remote has or gets.
     files: Paths,
     parcel: Parcel,
+    synced: &'a mut Synced,
 }
 
 impl GitExchange<'_> {
@@ -65,15 +67,13 @@ impl GitExchange<'_> {
             let (here, _) = tasks.entry(RefName(&kept.name).key()).or_default();
             here.push(kept.clone());
         }
-        let all_there = refs
-            .captures
-            .iter()
-            .map(|(name, commit)| (&**name, &**commit));
-        let (states_there, work_there): (BTreeMap<_, _>, _) =
-            all_there.partition(|(name, _)| is_state(name));
-        for (name, commit) in work_there {
-            let (_, there) = tasks.entry(RefName(name).key()).or_default();
-            there.insert(name, commit);
+        let mut states_there = BTreeMap::new();
+        for (name, commit) in &refs.captures {
+            let there = match is_state(name) {
+                true => &mut states_there,
+                false => &mut tasks.entry(RefName(name).key()).or_default().1,
+            };
+            there.insert(&**name, &**commit);
         }
         // Another project's captures are for its own sync, since only that knows which of its jobs have ended.
         if !synced.other_projects.is_empty() || self.project.store.has_nested_projects() {
@@ -82,6 +82,7 @@ impl GitExchange<'_> {
             tasks.retain(|key, _| own.contains(*key));
         }
 
+        (synced.held_back, synced.stays, synced.left_out_count) = Default::default();
         let mut packer = Packer {
             exchange: self,
             refs,
@@ -94,41 +95,37 @@ impl GitExchange<'_> {
             screened: HashMap::new(),
             files: Paths::new(),
             parcel: Parcel::default(),
+            synced,
         };
         let ended = if tasks.is_empty() {
             HashSet::new()
         } else {
             self.ended_jobs()
         };
-        (synced.held_back, synced.stays, synced.left_out_count) = Default::default();
         for (key, (here, mut there)) in tasks {
             if !ended.contains(key) {
                 // All that the remote has of a task stays until it has what replaces that.
-                let Some(needed) = packer.add_task(&here, &there, synced)? else {
+                let Some(needed) = packer.add_task(&here, &there)? else {
                     continue;
                 };
                 there.retain(|name, _| known.covers(name) && !needed.contains(*name));
             }
-            packer
-                .parcel
-                .removed
-                .extend(there.into_keys().map(str::to_owned));
+            let old = there.into_keys().map(str::to_owned);
+            packer.parcel.removed.extend(old);
         }
         if let Some(states) = self.options.states {
             let mut needed = Some(BTreeSet::new());
             for state in states {
-                let names = packer.add_task(std::slice::from_ref(state), &states_there, synced)?;
+                let names = packer.add_task(std::slice::from_ref(state), &states_there)?;
                 needed = needed.zip(names).map(|(needed, names)| &needed | &names);
             }
             let is_old = |name: &&str| {
                 needed.as_ref().is_some_and(|it| !it.contains(*name))
-                    && states::is_removable(name, &known)
+                    && (known.was_sent_from_here(name) || has_expired(RefName(name).order()))
             };
             let old = states_there.into_keys().filter(is_old);
             packer.parcel.removed.extend(old.map(str::to_owned));
         }
-        synced.left_out = synced.stays.iter().map(|it| it.path.clone()).collect();
-
         packer.door.keep_copies()?;
 
         let mut parcel = packer.parcel;
@@ -136,14 +133,9 @@ impl GitExchange<'_> {
             match records::read(self.project, path, &packer.files) {
                 Ok((kind, text)) => {
                     parcel.kinds.push(kind);
-                    parcel
-                        .records
-                        .push((format!("{}{path}", self.prefix), text));
+                    parcel.records.push((self.prefix.clone() + path, text));
                 }
-                Err(why) => self
-                    .project
-                    .warnings
-                    .add(format!("{path} was not sent: {why}")),
+                Err(why) => self.warn(format!("{path} was not sent: {why}")),
             }
         }
         Ok(parcel)
@@ -179,7 +171,6 @@ impl Packer<'_> {
         &mut self,
         here: &[Ref],
         there: &BTreeMap<&str, &str>,
-        synced: &mut Synced,
     ) -> Result<Option<BTreeSet<String>>> {
         let checkout = &self.exchange.checkout;
         let captures = kept::last_of_each_track(checkout, here)?;
@@ -208,8 +199,8 @@ impl Packer<'_> {
             let last = Capture::find(checkout, last.map_or("", |(_, commit)| commit))?;
             let leaving = self.door.pass(work, last.as_ref())?;
             let name = RefName(&kept.name).of_copy(&leaving.copy);
-            self.note_what_stays(work, &leaving, synced);
-            if there.contains_key(&*name) || self.add_capture(&name, work, &leaving, synced)? {
+            self.note_what_stays(work, &leaving);
+            if there.contains_key(&*name) || self.add_capture(&name, work, &leaving)? {
                 self.files.extend(leaving.files);
             } else {
                 is_whole = false;
@@ -220,13 +211,7 @@ impl Packer<'_> {
     }
 
     /// A capture takes along every commit behind it that the remote lacks. Returns false if one of those may not leave.
-    fn add_capture(
-        &mut self,
-        name: &str,
-        work: &Capture,
-        leaving: &Leaving,
-        synced: &mut Synced,
-    ) -> Result<bool> {
+    fn add_capture(&mut self, name: &str, work: &Capture, leaving: &Leaving) -> Result<bool> {
         let copy = &leaving.copy;
         let head = copy.head().cloned().unwrap_or_default();
         if copy.head().is_some() && !self.screened.contains_key(&head) {
@@ -243,7 +228,7 @@ impl Packer<'_> {
         }
         let screened = self.screened.entry(head).or_default();
         if let Some(finding) = screened.findings.first() {
-            synced.held_back.push(HeldBack {
+            self.synced.held_back.push(HeldBack {
                 capture: name.to_owned(),
                 reason: finding.to_string(),
             });
@@ -269,16 +254,14 @@ impl Packer<'_> {
     }
 
     /// Several tasks on one branch have the same files, and each is told of once.
-    fn note_what_stays(&self, work: &Capture, leaving: &Leaving, synced: &mut Synced) {
+    fn note_what_stays(&mut self, work: &Capture, leaving: &Leaving) {
+        let synced = &mut *self.synced;
         let mut stays = Vec::from_iter(leaving.stays.iter().map(LeftOut::from));
         stays.retain(|file| !synced.stays.contains(file));
         if leaving.copy.commit != work.commit && !stays.is_empty() {
             let told_before = leaving.stays.len() - stays.len();
-            synced.left_out_count += leaving
-                .copy
-                .facts
-                .left_out_count
-                .saturating_sub(told_before);
+            let left_out = leaving.copy.facts.left_out_count;
+            synced.left_out_count += left_out.saturating_sub(told_before);
             synced.stays.extend(stays);
         }
     }

@@ -59,10 +59,7 @@ impl GitExchange<'_> {
         let failure = self.push_records(&mut records, parcel, sent)?.or(failure);
         match self.remote.push(None, &[], &removed) {
             Ok(()) => synced.removed.extend(removed),
-            Err(PushFailure { why, .. }) => self
-                .project
-                .warnings
-                .add(format!("old captures stay on the remote: {why}")),
+            Err(it) => self.warn(format!("old captures stay on the remote: {}", it.why)),
         }
         Ok((failure, records))
     }

@@ -4,7 +4,7 @@ use super::{GitExchange, KnownCaptures};
 use crate::support::error::Result;
 use crate::sync::remote::RemoteRefs;
 use crate::work::Capture;
-use crate::work::kept::{COPIES, RefName};
+use crate::work::kept::COPIES;
 use crate::work::log::has_expired;
 use crate::work::state::is_state;
 
@@ -26,9 +26,4 @@ impl GitExchange<'_> {
         }
         Ok(self.checkout.remove_refs(&old)?)
     }
-}
-
-/// Whether a state that is not this clone's current one is to go from the remote.
-pub fn is_removable(name: &str, known: &KnownCaptures) -> bool {
-    known.was_sent_from_here(name) || has_expired(RefName(name).order())
 }
