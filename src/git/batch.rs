@@ -38,10 +38,10 @@ impl Batch {
         })
     }
 
-    /// Returns the first line of the answer.
+    /// Sends the `question` as one line, and returns the first line of the answer.
     pub fn ask(&mut self, question: &[u8]) -> anyhow::Result<String> {
         let mut line = Vec::new();
-        let sent = self.questions.write_all(question);
+        let sent = self.questions.write_all(&[question, b"\n"].concat());
         if sent.is_err() || self.answers.read_until(b'\n', &mut line)? == 0 {
             let status = self.child.wait()?;
             bail!(complaint(&self.name, status, &mut self.errors)?);

@@ -102,11 +102,7 @@ impl Checkout {
         }
         let input: String = tips.iter().map(|tip| format!("{tip}\n")).collect();
         let walk = self.git(&["rev-list", "--ignore-missing", "--stdin", "--not"]);
-        ids(&walk
-            .args(known)
-            .arg("--")
-            .input(input.into_bytes())
-            .text()?)
+        ids(&walk.args(known).arg("--").input(input.into()).text()?)
     }
 
     /// The commits up to `tip` that none of the `published` ones has, oldest first, and the ids of the objects that

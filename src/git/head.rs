@@ -49,13 +49,10 @@ impl HeadMove {
 
     /// A branch changes before HEAD comes to it and after HEAD has left it, so HEAD is always at `from` or at `to`.
     pub fn carry_out(&self, checkout: &Checkout) -> anyhow::Result<()> {
-        let left = self
-            .from
-            .branch
-            .as_ref()
-            .filter(|_| self.from.branch != self.to.branch);
-        let (last, first): (Vec<_>, _) =
-            self.branches.iter().partition(|it| left == Some(&it.name));
+        let is_left = |it: &&BranchMove| {
+            self.from.branch != self.to.branch && self.from.branch.as_ref() == Some(&it.name)
+        };
+        let (last, first): (Vec<_>, _) = self.branches.iter().partition(is_left);
         move_branches(checkout, &first)?;
         self.point_head(checkout)?;
         move_branches(checkout, &last)
@@ -151,7 +148,7 @@ impl IndexReset {
         // An entry of mode zero removes its path, whatever its id.
         let any_id = checkout.tree_of(None)?;
         let line = |(path, entry): &(TreePath, Option<TreeEntry>)| match entry {
-            Some(TreeEntry { mode, id }) => format!("{mode:o} {id}\t{}\n", path.quoted()),
+            Some(entry) => entry.index_line(path),
             None => format!("0 {any_id}\t{}\n", path.quoted()),
         };
         let lines: String = self.unstaged.iter().map(line).collect();

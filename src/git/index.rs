@@ -35,13 +35,7 @@ impl<'a> ScratchIndex<'a> {
     ) -> anyhow::Result<Self> {
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
         let index = Self { checkout, folder };
-        let lines: String = entries
-            .map(|(path, TreeEntry { mode, id })| format!("{mode:o} {id}\t{}\n", path.quoted()))
-            .collect();
-        if !lines.is_empty() {
-            let call = index.git(&["update-index", "--index-info"]);
-            call.input(lines.into_bytes()).bytes()?;
-        }
+        index.set(entries.map(|(path, it)| it.index_line(path)).collect())?;
         Ok(index)
     }
 
@@ -70,11 +64,9 @@ impl<'a> ScratchIndex<'a> {
         let mut lines = String::new();
         for (path, content) in new_files {
             let id = self.checkout.store("blob", content)?;
-            lines += &format!("{FILE:o} {id}\t{}\n", path.quoted());
+            lines += &TreeEntry { mode: FILE, id }.index_line(path);
         }
-        self.git(&["update-index", "--index-info"])
-            .input(lines.into())
-            .bytes()?;
+        self.set(lines)?;
         TreeId::parse(&self.git(&["write-tree"]).text()?).map(Some)
     }
 
@@ -90,6 +82,14 @@ impl<'a> ScratchIndex<'a> {
         std::fs::create_dir(folder).context("cannot make a folder for the new files")?;
         let write = self.git(&["checkout-index", "--all"]);
         write.env("GIT_WORK_TREE", folder).bytes().map(drop)
+    }
+
+    fn set(&self, lines: String) -> anyhow::Result<()> {
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let update = self.git(&["update-index", "--index-info"]);
+        update.input(lines.into()).bytes().map(drop)
     }
 
     fn update(
@@ -138,20 +138,24 @@ impl Checkout {
     pub fn raw_id(&self, path: &TreePath) -> anyhow::Result<String> {
         if self.library().is_some() {
             let id = git2::Oid::hash_file(git2::ObjectType::Blob, path.under(self.top()));
-            return Ok(id
-                .with_context(|| format!("cannot read {path}"))?
-                .to_string());
+            let id = id.with_context(|| format!("cannot read {path}"))?;
+            return Ok(id.to_string());
         }
-        let hash = ["hash-object", "--no-filters", "--stdin-paths"];
-        let line = path.quoted() + "\n";
-        self.with_batch(&hash, |batch| batch.ask(line.as_bytes()))
+        self.hash_raw(path.quoted(), &[])
     }
 
     /// As [`Self::raw_id`], and stores those bytes.
     pub fn store_raw(&self, path: &TreePath) -> anyhow::Result<String> {
-        let hash = ["hash-object", "-w", "--no-filters", "--stdin-paths"];
-        let line = path.quoted() + "\n";
-        self.with_batch(&hash, |batch| batch.ask(line.as_bytes()))
+        self.hash_raw(path.quoted(), &["-w"])
+    }
+
+    pub(super) fn hash_raw(
+        &self,
+        file: impl AsRef<[u8]>,
+        options: &[&str],
+    ) -> anyhow::Result<String> {
+        let hash = [&["hash-object", "--no-filters", "--stdin-paths"], options].concat();
+        self.with_batch(&hash, |batch| batch.ask(file.as_ref()))
     }
 
     /// Whether git sees on this disk which of two modes a file has.

@@ -45,23 +45,19 @@ impl Library {
 
     /// `name` is anything that git takes for a commit.
     pub fn commit(&self, name: &str) -> Result<Option<GitObject>, git2::Error> {
-        let repository = self.repository();
-        let found = repository.revparse_single(name);
-        let id = match found.and_then(|it| it.peel(ObjectType::Commit)) {
-            Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
-            commit => commit?.id(),
-        };
-        let content = repository.odb()?.read(id)?.data().to_vec();
-        let id = id.to_string();
-        Ok(Some(GitObject { id, content }))
+        let find = |it: &Repository| Ok(it.revparse_single(name)?.peel(ObjectType::Commit)?.id());
+        let found: Result<Oid, git2::Error> = find(&self.repository());
+        match found {
+            Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
+            found => self.object(&found?.to_string()).map(Some),
+        }
     }
 
     pub fn store(&self, kind: &str, content: &[u8]) -> anyhow::Result<String> {
         let kind = ObjectType::from_str(kind).context("git has no such kind of object")?;
         let written = self.repository().odb()?.write(kind, content);
-        Ok(written
-            .context("cannot write to the git folder")?
-            .to_string())
+        let id = written.context("cannot write to the git folder")?;
+        Ok(id.to_string())
     }
 
     /// See [`super::Checkout::keep_under`].
@@ -158,13 +154,8 @@ mod tests {
             ("refs/remotes/*/b/a*", 1),
         ] {
             let [ours, gits] = [&library, &program].map(|checkout| {
-                Vec::from_iter(
-                    checkout
-                        .refs(&[pattern])
-                        .unwrap()
-                        .into_iter()
-                        .map(|it| it.name),
-                )
+                let refs = checkout.refs(&[pattern]).unwrap();
+                Vec::from_iter(refs.into_iter().map(|it| it.name))
             });
             assert_eq!((&ours, ours.len()), (&gits, count), "{pattern}");
         }

@@ -40,12 +40,9 @@ impl Checkout {
 
     /// Merges two commits from the history that they share.
     pub fn merge_commits(&self, ours: &CommitId, theirs: &CommitId) -> anyhow::Result<Merged> {
-        let drivers = self.settings(r"^merge\..*\.driver$")?;
-        let drivers = drivers
-            .keys()
-            .map(String::as_str)
-            .chain(["merge.union.driver"]);
-        let mut settings: Vec<String> = drivers.map(|it| format!("{it}={PLAIN_DRIVER}")).collect();
+        let mut drivers = Vec::from_iter(self.settings(r"^merge\..*\.driver$")?.into_keys());
+        drivers.push("merge.union.driver".to_owned());
+        let mut settings = Vec::from_iter(drivers.iter().map(|it| format!("{it}={PLAIN_DRIVER}")));
         settings.push("merge.directoryRenames=false".to_owned());
         let mut args: Vec<&str> = settings.iter().flat_map(|it| ["-c", it]).collect();
         args.extend(["merge-tree", "--write-tree", "--allow-unrelated-histories"]);

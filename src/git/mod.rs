@@ -43,7 +43,7 @@ pub use path::{TreeEntry, TreePath};
 pub use refs::Ref;
 pub use stashes::Stash;
 pub use status::{ChangedFile, GitStatus, StagedFile};
-pub use trees::{Difference, Differences, Paths};
+pub use trees::{Difference, Differences, Paths, removals};
 
 /// The author of every commit that sdd makes for itself has this address.
 pub const OUR_ADDRESS: &str = "sdd@invalid";
@@ -147,9 +147,8 @@ impl Git {
     /// checkout, and wrong in a sparse one.
     pub fn file_at(&self, commit: &str, path: &str) -> Option<Vec<u8>> {
         let (checkout, path) = (self.0.as_ref()?, TreePath(path.into()));
-        let entry = checkout
-            .entry_at(&self.commit(commit)?.tree, &path)
-            .ok()??;
+        let tree = self.commit(commit)?.tree;
+        let entry = checkout.entry_at(&tree, &path).ok()??;
         let is_file = [path::FILE, path::EXECUTABLE, path::LINK].contains(&entry.mode);
         is_file.then(|| checkout.content(&entry.id).ok())?
     }

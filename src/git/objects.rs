@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Context;
 
+use super::batch::Batch;
 use super::{Checkout, CommitId, TreeId, is_commit_id};
 use crate::support::folder;
 use crate::support::input::MIB;
@@ -43,17 +44,11 @@ impl Checkout {
             return Ok(None);
         }
         self.with_batch(&["cat-file", "--batch"], |batch| {
-            let header = batch.ask(format!("{name}\n").as_bytes())?;
-            let [id, _, size] = header.split(' ').collect::<Vec<_>>()[..] else {
+            let Some((id, size)) = ask_for(batch, name)? else {
                 return Ok(None);
             };
-            let Ok(size) = size.parse() else {
-                return Ok(None);
-            };
-            Ok(Some(GitObject {
-                id: id.to_owned(),
-                content: batch.content(size)?,
-            }))
+            let content = batch.content(size)?;
+            Ok(Some(GitObject { id, content }))
         })
     }
 
@@ -66,10 +61,9 @@ impl Checkout {
     /// Hands a blob to `take` in parts that overlap, so that one of any size needs little memory.
     pub fn read_in_parts(&self, id: &str, take: impl FnMut(&[u8])) -> anyhow::Result<()> {
         self.with_batch(&["cat-file", "--batch"], |batch| {
-            let header = batch.ask(format!("{id}\n").as_bytes())?;
-            let size = header.rsplit(' ').next().and_then(|it| it.parse().ok());
             let lacking = || format!("this repository lacks the object {id}");
-            batch.content_in_parts(size.with_context(lacking)?, take)
+            let (_, size) = ask_for(batch, id)?.with_context(lacking)?;
+            batch.content_in_parts(size, take)
         })
     }
 
@@ -138,12 +132,11 @@ impl Checkout {
         for start in folder::names(&objects)? {
             let inner = objects.join(&start);
             if start.len() == 2 && is_new(&inner) {
-                let names = folder::names(&inner)?
-                    .into_iter()
-                    .filter(|it| is_new(&inner.join(it)));
-                ids.extend(
-                    names.filter_map(|rest| CommitId::parse(&format!("{start}{rest}")).ok()),
-                );
+                for rest in folder::names(&inner)? {
+                    if is_new(&inner.join(&rest)) {
+                        ids.extend(CommitId::parse(&format!("{start}{rest}")).ok());
+                    }
+                }
             }
         }
         Ok(ids)
@@ -165,10 +158,18 @@ impl Checkout {
         }
         let file = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
         std::fs::write(&file, content).context("cannot write a temporary file")?;
-        let line = [file.path().as_os_str().as_encoded_bytes(), b"\n"].concat();
-        let hash = ["hash-object", "-w", "--no-filters", "--stdin-paths", "-t"];
-        self.with_batch(&[&hash[..], &[kind]].concat(), |batch| batch.ask(&line))
+        let name = file.path().as_os_str().as_encoded_bytes();
+        self.hash_raw(name, &["-w", "-t", kind])
     }
+}
+
+/// Gives the id and the size of the object, whose content is to be read next.
+fn ask_for(batch: &mut Batch, name: &str) -> anyhow::Result<Option<(String, usize)>> {
+    let header = batch.ask(name.as_bytes())?;
+    Ok(match header.split(' ').collect::<Vec<_>>()[..] {
+        [id, _, size] => size.parse().ok().map(|size| (id.to_owned(), size)),
+        _ => None,
+    })
 }
 
 impl Signature {

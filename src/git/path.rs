@@ -1,7 +1,8 @@
 //! A file as git has it in a tree.
 
-use std::fmt;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use serde::{Deserialize, Serialize};
@@ -38,6 +39,11 @@ impl TreeEntry {
             id: id.to_owned(),
         })
     }
+
+    /// The line of `git update-index --index-info` that puts it at `path`.
+    pub(super) fn index_line(&self, path: &TreePath) -> String {
+        format!("{:o} {}\t{}\n", self.mode, self.id, path.quoted())
+    }
 }
 
 pub fn parse_mode(field: &str) -> Option<u32> {
@@ -56,6 +62,16 @@ impl TreePath {
         #[cfg(not(unix))]
         let path = self.to_string();
         top.join(path)
+    }
+
+    /// What is at this path on disk. A link is not followed.
+    pub fn metadata(&self, top: &Path) -> io::Result<Metadata> {
+        self.under(top).symlink_metadata()
+    }
+
+    /// Returns `None` unless there is a file or a link at this path.
+    pub fn mode_on_disk(&self, top: &Path) -> Option<u32> {
+        mode_of(&self.metadata(top).ok()?)
     }
 
     /// The path of `place`, which has no `..` in it. Returns `None` if that is outside the checkout.
@@ -153,7 +169,7 @@ pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// Returns `None` for a folder, a pipe or a device.
-pub fn mode_of(file: &std::fs::Metadata) -> Option<u32> {
+pub fn mode_of(file: &Metadata) -> Option<u32> {
     #[cfg(unix)]
     let is_executable = std::os::unix::fs::MetadataExt::mode(file) & 0o100 != 0;
     #[cfg(not(unix))]

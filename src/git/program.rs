@@ -146,11 +146,11 @@ impl GitCall {
             .stdout(output.try_clone()?)
             .stderr(errors.try_clone()?);
         let mut child = spawn(&mut self.command)?;
-        let Some(status) = wait(&mut child, self.patience)? else {
-            bail!(
-                "`{name}` did not end within {} s",
-                self.patience.as_secs_f64()
-            );
+        let Some(status) = child.wait_timeout(self.patience)? else {
+            child.kill()?;
+            child.wait()?;
+            let seconds = self.patience.as_secs_f64();
+            bail!("`{name}` did not end within {seconds} s");
         };
         Ok(GitEnding {
             code: status.code(),
@@ -183,16 +183,6 @@ pub(super) fn complaint(name: &str, status: ExitStatus, errors: &mut File) -> io
         cause = status.to_string();
     }
     Ok(format!("`{name}` failed: {cause}"))
-}
-
-/// Returns `None` if the process had to be killed.
-fn wait(child: &mut Child, patience: Duration) -> io::Result<Option<ExitStatus>> {
-    let status = child.wait_timeout(patience)?;
-    if status.is_none() {
-        child.kill()?;
-        child.wait()?;
-    }
-    Ok(status)
 }
 
 fn read_back(file: &mut File) -> io::Result<Vec<u8>> {

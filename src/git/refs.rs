@@ -143,23 +143,29 @@ impl Checkout {
     /// What has been pushed since `time`, as the name of each remote's branch and the commit that it got.
     pub fn pushes_since(&self, time: i64) -> anyhow::Result<Vec<(String, CommitId)>> {
         let since = format!("--since=@{time} +0000");
-        let log = ["log", "--walk-reflogs", "--no-show-signature", &since];
-        let pushes = [
-            "--grep-reflog=^update by push",
-            "--format=%H %gD",
-            "--remotes",
-            "--",
-        ];
-        let push = |line: &str| {
-            let (commit, entry) = line.split_once(' ')?;
-            let name = entry
-                .rsplit_once("@{")?
-                .0
-                .trim_start_matches("refs/remotes/");
-            Some((name.to_owned(), CommitId::parse(commit).ok()?))
+        let pushes = [&since, "--grep-reflog=^update by push", "--remotes"];
+        let push = |(commit, entry): (CommitId, String)| {
+            let (reference, _) = entry.rsplit_once("@{")?;
+            Some((reference.trim_start_matches(REMOTES).to_owned(), commit))
         };
-        let listing = self.git(&log).args(&pushes).text()?;
-        Ok(listing.lines().filter_map(push).collect())
+        let entries = self.reflog("%gD", &pushes)?;
+        Ok(entries.into_iter().filter_map(push).collect())
+    }
+
+    /// The entries that the `options` select, newest first. Each is its commit, and one `field` of `git log --format`.
+    pub(super) fn reflog(
+        &self,
+        field: &str,
+        options: &[&str],
+    ) -> anyhow::Result<Vec<(CommitId, String)>> {
+        let format = format!("--format=%H {field}");
+        let log = self.git(&["log", "--walk-reflogs", "--no-show-signature", &format]);
+        let listing = log.args(options).arg("--").text()?;
+        let entry = |line: &str| {
+            let (commit, text) = line.split_once(' ')?;
+            Some((CommitId::parse(commit).ok()?, text.to_owned()))
+        };
+        Ok(listing.lines().filter_map(entry).collect())
     }
 
     /// This changes when a branch is made, moved or deleted, and takes no call of git.
@@ -220,12 +226,8 @@ impl Checkout {
     /// Whether the log of the branch `new` says that it was once called `old`.
     pub fn was_renamed(&self, old: &Branch, new: &Branch) -> anyhow::Result<bool> {
         let entry = format!("--grep-reflog=Branch: renamed refs/heads/{old} to ");
-        let walk = ["rev-list", "--walk-reflogs", "--fixed-strings", &entry];
-        let found = self
-            .git(&walk)
-            .args(&[&format!("refs/heads/{new}"), "--"])
-            .text()?;
-        Ok(!found.is_empty())
+        let walk = self.git(&["rev-list", "--walk-reflogs", "--fixed-strings", &entry]);
+        Ok(!walk.args(&[&new.reference(), "--"]).text()?.is_empty())
     }
 
     /// The commits that the logs of the `refs` record as newly made. That is a ref, or an option such as `--branches`.

@@ -21,17 +21,9 @@ impl Stash {
 impl Checkout {
     /// The oldest comes first, so a new stash leaves the others in their places.
     pub fn stashes(&self) -> anyhow::Result<Vec<Stash>> {
-        let log = ["log", "--walk-reflogs", "--no-show-signature"];
-        let stash = ["--format=%H %gs", "--ignore-missing", "refs/stash", "--"];
-        let listing = self.git(&log).args(&stash).text()?;
-        let stash = |line: &str| {
-            let (commit, subject) = line.split_once(' ')?;
-            Some(Stash {
-                commit: CommitId::parse(commit).ok()?,
-                subject: subject.to_owned(),
-            })
-        };
-        Ok(listing.lines().rev().filter_map(stash).collect())
+        let entries = self.reflog("%gs", &["--ignore-missing", "refs/stash"])?;
+        let stash = |(commit, subject)| Stash { commit, subject };
+        Ok(entries.into_iter().rev().map(stash).collect())
     }
 
     /// This changes when the stashes do, and takes no call of git. It is empty if there has been none.

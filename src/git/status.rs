@@ -242,7 +242,7 @@ fn unwatched(checkout: &Checkout) -> anyhow::Result<Vec<TreePath>> {
         // The memo only saves time.
         let _ = fs::write(memo, stamp);
     }
-    let is_on_disk = |path: &TreePath| path.under(checkout.top()).symlink_metadata().is_ok();
+    let is_on_disk = |path: &TreePath| path.metadata(checkout.top()).is_ok();
     paths.retain(|path| !path.is_reserved() && is_on_disk(path));
     Ok(paths)
 }

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::CommitId;
 use super::path::parse_mode;
-use super::{Checkout, TreeEntry, TreeId, TreePath};
+use super::{Checkout, CommitId, TreeEntry, TreeId, TreePath};
 
 const FOLDER: u32 = 0o40000;
 /// No file system takes a longer path, and a tree from elsewhere could be nested without end.
@@ -167,18 +166,17 @@ impl Checkout {
         });
         let mut tree = Vec::new();
         for (name, TreeEntry { mode, id }) in entries {
-            tree.extend(
-                [
-                    format!("{mode:o} ").as_bytes(),
-                    name,
-                    b"\0",
-                    &hex::decode(id)?,
-                ]
-                .concat(),
-            );
+            tree.extend([format!("{mode:o} ").as_bytes(), name, b"\0"].concat());
+            tree.extend(hex::decode(id)?);
         }
         self.store("tree", &tree)
     }
+}
+
+/// The paths that have no file after these `changes`.
+pub fn removals(changes: &Differences) -> impl Iterator<Item = &TreePath> {
+    let removed = changes.iter().filter(|(_, change)| change.new.is_none());
+    removed.map(|(path, _)| path)
 }
 
 fn folder_id(entry: Option<&TreeEntry>) -> Option<String> {
