@@ -1,6 +1,7 @@
 //! What the operations share when they capture a checkout's files or write them.
 
 use std::path::{Component, Path, PathBuf};
+use std::slice;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -52,7 +53,7 @@ pub fn capture(
             let unseen = task::unseen_branches(&recorder, &held.task_id)?;
             warn_of_unseen_branches(project, &held.task_id, &unseen);
         }
-        match task::capture_one(&mut recorder, &held, &files, cause, turn)? {
+        match task::capture(&mut recorder, slice::from_ref(&held), &files, cause, turn)?.pop() {
             Some(Placed::Here {
                 capture: Some(capture),
                 ..
@@ -170,7 +171,8 @@ pub fn take_up(project: &Project, agent: &str, held: &HeldHere, is_about_edits: 
             start::adopt_edits(recorder, &held.task_id);
         }
         if has_edits || (left.is_some() && !held.is_newly_claimed) {
-            task::capture_one(recorder, held, &files, Cause::Hook, Turn::Unknown)?;
+            let held = slice::from_ref(held);
+            task::capture(recorder, held, &files, Cause::Hook, Turn::Unknown)?;
         }
         Ok(())
     });
@@ -186,7 +188,7 @@ pub fn capture_end(workflow: &Workflow<'_>, access: &TaskAccess) {
             || (workflow.tracker.has_runs() && task::capture_tip(recorder, &held)?.is_none())
         {
             let files = recorder.files(None)?;
-            task::capture_one(recorder, &held, &files, Cause::Hook, Turn::Ended)?;
+            task::capture(recorder, &[held], &files, Cause::Hook, Turn::Ended)?;
         }
         Ok(())
     });
@@ -359,13 +361,11 @@ pub fn to_capture(
     held: &[HeldTask],
 ) -> Vec<HeldHere> {
     let own = session.and_then(caller::ClientSession::task_id);
-    let mut tasks: Vec<HeldHere> = Vec::new();
-    for HeldTask { task, .. } in held {
-        tasks.push(HeldHere {
-            is_sessions_own: own == Some(&task.id),
-            ..held_here(workflow, task)
-        });
-    }
+    let here = |HeldTask { task, .. }: &HeldTask| HeldHere {
+        is_sessions_own: own == Some(&task.id),
+        ..held_here(workflow, task)
+    };
+    let mut tasks = Vec::from_iter(held.iter().map(here));
     if let Some(session) = session.filter(|_| tasks.iter().any(|task| !task.is_sessions_own)) {
         let taken = caller::taken_by_others(workflow.project, &session.id);
         tasks.retain(|task| task.is_sessions_own || !taken.contains(&task.task_id));

@@ -73,11 +73,8 @@ pub fn capture_all(project: &Project, occasion: Occasion) -> LatestFiles {
 fn require_branches_captured(latest: &LatestFiles) -> Result<()> {
     for (checkout, task_id) in &latest.elsewhere {
         if let Some(uncaptured) = task::uncaptured(checkout, task_id, &latest.unkept)? {
-            return Err(capturing::uncaptured_error(
-                task_id,
-                &uncaptured,
-                Error::other,
-            ));
+            let error = capturing::uncaptured_error(task_id, &uncaptured, Error::other);
+            return Err(error);
         }
     }
     Ok(())
@@ -99,12 +96,8 @@ fn capture_others(project: &Project, occasion: Occasion, latest: &mut LatestFile
     let mut capture_in = |top: &Path| {
         let project = &project.seen_from(top)?;
         if has_tracks(project)? {
-            capture(
-                project,
-                Some(agent::of_checkout(project)?),
-                occasion,
-                latest,
-            )?;
+            let agent = agent::of_checkout(project)?;
+            capture(project, Some(agent), occasion, latest)?;
         }
         Ok(())
     };
@@ -153,21 +146,16 @@ fn tasks_by_holder(
     checkout: &Checkout,
     agent: String,
 ) -> Result<BTreeMap<String, Vec<HeldHere>>> {
-    let mut taken_here: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for track in work::own_tracks(checkout)? {
-        if !track.agent.is_empty() && track.agent != agent {
-            taken_here
-                .entry(track.agent)
-                .or_default()
-                .insert(track.task_id);
-        }
-    }
+    let tracks = work::own_tracks(checkout)?;
+    let mut others = BTreeSet::from_iter(tracks.iter().map(|track| &track.agent));
+    others.retain(|other| !other.is_empty() && **other != agent);
     let own = held_by(project, &agent)?;
     let mut holders = BTreeMap::from([(agent, own)]);
-    for (other, task_ids) in taken_here {
-        let mut held = held_by(project, &other)?;
-        held.retain(|task| task_ids.contains(&task.task_id));
-        holders.insert(other, held);
+    for other in others {
+        let its_tracks = || tracks.iter().filter(|track| track.agent == *other);
+        let mut held = held_by(project, other)?;
+        held.retain(|task| its_tracks().any(|track| track.task_id == task.task_id));
+        holders.insert(other.clone(), held);
     }
     holders.retain(|_, held| !held.is_empty());
     Ok(holders)
@@ -184,9 +172,8 @@ fn capture_for(
     let files = recorder.files(None)?;
     let placed = task::capture(recorder, held, &files, Cause::Hook, Turn::Unknown)?;
     let is_work = placed.iter().any(|it| !matches!(it, Placed::Elsewhere(_)));
-    let is_unpushed = |head| checkout.has_beyond(head, &["--remotes"]);
     let has_changes_to_tell_of = placed.iter().any(|it| matches!(it, Placed::Elsewhere(_)))
-        && (!files.changes.is_empty() || files.head().map_or(Ok(false), is_unpushed)?);
+        && files.go_beyond(checkout, &["--remotes"])?;
     for (HeldHere { task_id, .. }, placed) in held.iter().zip(&placed) {
         let mut unseen = task::unseen_branches(recorder, task_id)?;
         // Each other worktree is captured for its own tasks.

@@ -75,11 +75,9 @@ pub fn is_superseded(candidates: &[&Capture], place: usize) -> bool {
 /// A capture that adds nothing still counts if it alone carries on some work that it was given.
 fn is_idle(candidates: &[&Capture], place: usize) -> bool {
     let adds_work = |place: &usize| candidates[*place].progress() == Progress::Changed;
-    let with_work = || (0..candidates.len()).filter(adds_work);
-    let is_carried_on =
-        |given| with_work().any(|other| other != given && replaces(candidates, other, given));
-    let mut given = with_work().filter(|other| replaces(candidates, place, *other));
-    !adds_work(&place) && given.all(is_carried_on)
+    let with_work = (0..candidates.len()).filter(adds_work);
+    let mut given = with_work.filter(|other| replaces(candidates, place, *other));
+    !adds_work(&place) && given.all(|other| is_superseded(candidates, other))
 }
 
 /// A capture replaces another only if its checkout had that one. Of two that had each other, the later one does.

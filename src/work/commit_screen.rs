@@ -39,11 +39,8 @@ pub fn held_back_error(findings: &[Finding]) -> Option<Error> {
     let rewrite =
         format!("if not, take it out of commit {oldest} and those after it, as with {{}}");
     let rewrite = Advice::run(&rewrite, "git rebase -i");
-    Some(
-        Error::other(some_of(findings, 10))
-            .advise(allow)
-            .advise(rewrite),
-    )
+    let error = Error::other(some_of(findings, 10));
+    Some(error.advise(allow).advise(rewrite))
 }
 
 impl fmt::Display for Finding {
@@ -67,10 +64,7 @@ impl Door<'_> {
         let checkout = screen.checkout;
         let (commits, new_objects) = checkout.unpublished(tip, published)?;
         let at_tip = checkout.tree_of(Some(tip))?;
-        let mut screened = ScreenedCommits {
-            count: commits.len(),
-            ..ScreenedCommits::default()
-        };
+        let (mut findings, mut in_lfs) = (Vec::new(), Paths::new());
         let mut since_removed = Vec::new();
         for id in &commits {
             let finding = |path: Option<&TreePath>, why: &str| Finding {
@@ -85,41 +79,37 @@ impl Door<'_> {
             if let Some((_, kind)) = screen.secrets.in_file(&text).first()
                 && !screen.privacy.allows(id, &TreePath::default())
             {
-                screened.findings.push(finding(
-                    None,
-                    &format!("has {kind} in its message or names"),
-                ));
+                let why = format!("has {kind} in its message or names");
+                findings.push(finding(None, &why));
             }
             for (path, change) in own_changes(checkout, &commit)? {
                 let new = change.new.as_ref();
                 let Some(new) = new.filter(|new| new_objects.contains(&new.id)) else {
                     let why = screen.in_name(&path, &change);
-                    screened
-                        .findings
-                        .extend(why.map(|why| finding(Some(&path), &why)));
+                    findings.extend(why.map(|why| finding(Some(&path), &why)));
                     continue;
                 };
                 let verdict = screen.stored(&path, &change)?;
                 if let Some(why) = verdict.secret {
-                    screened.findings.push(finding(Some(&path), &why));
+                    findings.push(finding(Some(&path), &why));
                 } else if !screen.privacy.allows(&new.id, &path)
                     && checkout.entry_at(&at_tip, &path)?.is_none()
                 {
                     since_removed.push(finding(Some(&path), IGNORED));
                 }
-                screened.in_lfs.extend(verdict.is_in_lfs.then_some(path));
+                in_lfs.extend(verdict.is_in_lfs.then_some(path));
             }
         }
         // Whoever takes a file out of git again and ignores it did not mean to commit it.
-        let private = self.private_among(
-            since_removed
-                .iter()
-                .flat_map(|it| it.path.clone())
-                .collect(),
-        )?;
+        let paths = since_removed.iter().flat_map(|it| it.path.clone());
+        let private = self.private_among(paths.collect())?;
         since_removed.retain(|it| it.path.iter().any(|path| private.contains(path)));
-        screened.findings.extend(since_removed);
-        Ok(screened)
+        findings.extend(since_removed);
+        Ok(ScreenedCommits {
+            count: commits.len(),
+            findings,
+            in_lfs,
+        })
     }
 
     /// A task's last capture may be from before an amend, a reset or the deletion of its branch.

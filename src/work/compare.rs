@@ -3,7 +3,7 @@
 use super::capture::Capture;
 use super::recorder::Recorder;
 use super::track::Progress;
-use crate::git::path::{mode_of, names};
+use crate::git::path::names;
 use crate::git::{Checkout, CommitId, Difference, GitStatus, TreeId, TreePath};
 
 /// Whether it changes anything, beyond the history that it shares with HEAD.
@@ -48,13 +48,12 @@ pub fn gone_edits(
 
 /// The paths that a capture changed since the one before it, or since its HEAD if this repository has no such one.
 pub fn changed_in_step(checkout: &Checkout, capture: &Capture) -> anyhow::Result<Vec<String>> {
-    let before = match Capture::read_all(checkout, &capture.facts.previous)?.pop() {
+    let before = match Capture::if_any(checkout, capture.facts.previous.as_ref())? {
         Some(previous) => previous.tree,
         None => checkout.tree_of(capture.head())?,
     };
-    Ok(names(
-        checkout.all_differences(&before, &capture.tree)?.keys(),
-    ))
+    let changes = checkout.all_differences(&before, &capture.tree)?;
+    Ok(names(changes.keys()))
 }
 
 /// The last capture that changed a file, with the commit before it and its tree. The first capture starts from HEAD.
@@ -70,7 +69,7 @@ pub fn last_change(
         if start != capture.tree {
             return Ok(Some((before, start, capture)));
         }
-        next = Capture::read_all(checkout, previous)?.pop();
+        next = Capture::if_any(checkout, previous)?;
     }
     Ok(None)
 }
@@ -114,11 +113,7 @@ pub fn is_plainly_on_disk(
 ) -> anyhow::Result<bool> {
     let edits = capture.edits(checkout)?;
     let is_as_captured = |(path, edit): (&TreePath, &Difference)| {
-        let mode = path
-            .under(checkout.top())
-            .symlink_metadata()
-            .ok()
-            .and_then(|it| mode_of(&it));
+        let mode = path.mode_on_disk(checkout.top());
         match &edit.new {
             Some(new) => {
                 mode == Some(new.mode) && checkout.raw_id(path).is_ok_and(|id| id == new.id)

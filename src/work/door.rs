@@ -10,7 +10,9 @@ use super::privacy::{Occasion, Privacy};
 use super::screen::{Screen, Verdict};
 use super::{files, kept, repair};
 use crate::git::path::SUBMODULE;
-use crate::git::{Checkout, CommitId, Differences, NewCommit, OUR_ADDRESS, Paths, Ref, TreePath};
+use crate::git::{
+    Checkout, CommitId, Differences, NewCommit, OUR_ADDRESS, Paths, Ref, TreePath, removals,
+};
 use crate::secrets::Secrets;
 
 pub(super) const IGNORED: &str = "git ignores it, or once did";
@@ -155,9 +157,8 @@ impl<'a> Door<'a> {
         let checkout = self.screen.checkout;
         repair::remove_stale_locks(checkout, self.copies.keys().map(String::as_str))?;
         let copies = self.copies.clone().into_iter();
-        checkout.set_refs(&Vec::from_iter(
-            copies.map(|(name, commit)| Ref { name, commit }),
-        ))
+        let copies = copies.map(|(name, commit)| Ref { name, commit });
+        checkout.set_refs(&Vec::from_iter(copies))
     }
 
     /// Those of the `paths` that git ignores in some worktree or once did, and that have not been added since.
@@ -200,7 +201,7 @@ impl<'a> Door<'a> {
     ) -> anyhow::Result<Capture> {
         let checkout = self.screen.checkout;
         let reference = kept::name_of_copies(work);
-        let last = Capture::read_all(checkout, &checkout.commit_of(&reference)?)?.pop();
+        let last = Capture::if_any(checkout, checkout.commit_of(&reference)?.as_ref())?;
         let earlier = there.into_iter().chain(&last);
         let latest = earlier.max_by_key(|it| it.facts.edition.unwrap_or(it.facts.order));
         if let Some(latest) = latest
@@ -216,11 +217,9 @@ impl<'a> Door<'a> {
         let mut submodules = Vec::new();
         for file in &work.facts.left_out {
             let entry = checkout.entry_at(&head, &file.path)?;
-            submodules.extend(
-                entry
-                    .filter(|it| it.mode == SUBMODULE)
-                    .map(|_| file.clone()),
-            );
+            if entry.is_some_and(|it| it.mode == SUBMODULE) {
+                submodules.push(file.clone());
+            }
         }
         let facts = Facts {
             format_version: FORMAT_VERSION,
@@ -279,10 +278,8 @@ impl<'a> Door<'a> {
             address: address.or_else(|| Some(checkout.committer_address())),
             message: &facts.message(&work.agent, secrets)?,
         };
-        Capture::read(
-            checkout,
-            &checkout.write_commit(&commit, &tree, work.made_at)?,
-        )
+        let commit = checkout.write_commit(&commit, &tree, work.made_at)?;
+        Capture::read(checkout, &commit)
     }
 }
 
@@ -292,21 +289,15 @@ fn taken_out_of_git(
     work: &Capture,
     changes: &Differences,
 ) -> anyhow::Result<Vec<TreePath>> {
-    let deleted = changes.iter().filter(|(_, change)| change.new.is_none());
-    let mut paths: Paths = deleted.map(|(path, _)| path.clone()).collect();
-    let ignored = work
-        .facts
-        .left_out
-        .iter()
-        .filter(|it| it.reason == files::IGNORED);
+    let mut paths: Paths = removals(changes).cloned().collect();
+    let left_out = work.facts.left_out.iter();
+    let ignored = left_out.filter(|it| it.reason == files::IGNORED);
     let ignored: Paths = ignored.map(|file| file.path.clone()).collect();
     if let Some(head) = work.head().filter(|_| !ignored.is_empty()) {
         paths.extend(checkout.deleted_among(head, &ignored)?);
     }
-    Ok(paths
-        .into_iter()
-        .filter(|it| work.facts.omits(it))
-        .collect())
+    paths.retain(|it| work.facts.omits(it));
+    Ok(Vec::from_iter(paths))
 }
 
 /// The last copy from another repository that `work` goes on from.
@@ -316,7 +307,7 @@ fn last_given(checkout: &Checkout, work: &Capture) -> anyhow::Result<Option<Capt
         .flat_map(|it| it.values())
         .filter(|it| it.edition.is_some());
     let last = copies.max_by_key(|mark| mark.order);
-    Ok(Capture::read_all(checkout, last.map(|mark| &mark.commit))?.pop())
+    Capture::if_any(checkout, last.map(|mark| &mark.commit))
 }
 
 fn edits_of(checkout: &Checkout, capture: Option<&Capture>) -> anyhow::Result<Differences> {

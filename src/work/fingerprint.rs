@@ -28,13 +28,12 @@ impl Fingerprint {
 
 /// It is empty if nothing is at `path`. A link has a stamp of its own.
 pub(super) fn stamp_of(path: &TreePath, top: &Path) -> String {
-    stamp::of_metadata(path.under(top).symlink_metadata())
+    stamp::of_metadata(path.metadata(top))
 }
 
 /// Whether the file was last written before `time`, as one is that was only moved since. Some file systems keep only
 /// whole seconds.
 pub fn is_older_than(checkout: &Checkout, path: &TreePath, time: DateTime<Utc>) -> bool {
-    let file = path.under(checkout.top()).symlink_metadata();
-    let written_at = file.and_then(|file| file.modified());
+    let written_at = path.metadata(checkout.top()).and_then(|it| it.modified());
     written_at.is_ok_and(|at| time - DateTime::<Utc>::from(at) > TimeDelta::milliseconds(1100))
 }

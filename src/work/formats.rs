@@ -30,17 +30,18 @@ impl Capture {
         capture.transpose().with_context(unreadable)
     }
 
+    /// Gives `None` for no commit, as for one that this repository lacks.
+    pub fn if_any(checkout: &Checkout, commit: Option<&CommitId>) -> anyhow::Result<Option<Self>> {
+        commit.map_or(Ok(None), |commit| Self::find(checkout, commit))
+    }
+
     /// Leaves out the commits that this repository lacks.
     pub fn read_all<'a>(
         checkout: &Checkout,
         commits: impl IntoIterator<Item = &'a CommitId>,
     ) -> anyhow::Result<Vec<Self>> {
-        let find = |id| Self::find(checkout, id).transpose();
-        commits
-            .into_iter()
-            .map(|id| &**id)
-            .filter_map(find)
-            .collect()
+        let find = |id: &CommitId| Self::find(checkout, id).transpose();
+        commits.into_iter().filter_map(find).collect()
     }
 }
 
@@ -74,11 +75,9 @@ fn parse(checkout: &Checkout, commit: CommitObject) -> anyhow::Result<Capture> {
             if version == 2 {
                 let facts = &mut capture.facts;
                 facts.left_out_count = facts.left_out.len();
-                let work = facts
-                    .work
-                    .as_ref()
-                    .filter(|_| facts.cause == Cause::Archive);
-                facts.copy_of = work.and_then(|it| Some(it.goes_on_from.last()?.commit.clone()));
+                let last = facts.work.as_ref().and_then(|it| it.goes_on_from.last());
+                let original = last.filter(|_| facts.cause == Cause::Archive);
+                facts.copy_of = original.map(|mark| mark.commit.clone());
             }
         }
         None => {

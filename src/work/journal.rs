@@ -65,7 +65,7 @@ pub struct Journal {
     /// The write is finished once the checkout's memory has this id.
     pub id: String,
     #[serde(default)]
-    cause: Cause,
+    pub cause: Cause,
     position: Position,
     files: Vec<JournalFile>,
     head: Option<HeadMove>,
@@ -81,20 +81,11 @@ struct JournalFile {
     new: Option<Stamp>,
 }
 
-pub fn is_unfinished(checkout: &Checkout, memory: &Memory) -> bool {
-    Journal::read(checkout).is_some_and(|journal| journal.id != memory.last_write)
-}
-
-/// Takes back a write that was cut off, and clears away what any write has left. Returns what it was for, and the paths that were put back.
-pub fn recover(
-    checkout: &Checkout,
-    memory: &Memory,
-) -> anyhow::Result<Option<(Cause, Vec<TreePath>)>> {
-    let unfinished = Journal::read(checkout).filter(|journal| journal.id != memory.last_write);
-    let put_back = unfinished.map(|it| it.roll_back(checkout).map(|paths| (it.cause, paths)));
-    let put_back = put_back.transpose()?;
-    clear(checkout).with_context(|| format!("cannot remove {STAGING}"))?;
-    Ok(put_back)
+/// The journal of a write that was cut off.
+pub fn unfinished(checkout: &Checkout, memory: &Memory) -> Option<Journal> {
+    let bytes = fs::read(checkout.git_folder().join(JOURNAL)).ok()?;
+    let journal: Journal = serde_json::from_slice(&bytes).ok()?;
+    (journal.id != memory.last_write).then_some(journal)
 }
 
 impl Journal {
@@ -115,28 +106,21 @@ impl Journal {
         write_new_files(checkout, write.tree, changes)?;
 
         let mut files = Vec::new();
-        let earlier: BTreeMap<_, _> = write
-            .replaced
-            .iter()
-            .rev()
-            .map(|it| (&it.path, *it))
-            .collect();
+        let earlier = BTreeMap::from_iter(write.replaced.iter().rev().map(|it| (&it.path, *it)));
         for (path, change) in changes {
+            let mut stamp = None;
             if let Some(entry) = &change.new {
                 let earlier = earlier.get(path).copied().filter(|it| it.entry == *entry);
                 let [new, old] = [&staging.join(NEW), checkout.top()].map(|top| path.under(top));
                 replaced::finish(checkout, &new, &old, earlier)
                     .with_context(|| format!("cannot write {path}"))?;
+                stamp = Stamp::at(path, &staging.join(NEW));
+                ensure!(stamp.is_some(), "git did not write {path}");
             }
-            let new = change
-                .new
-                .as_ref()
-                .map(|_| Stamp::at(path, &staging.join(NEW)));
-            ensure!(new != Some(None), "git did not write {path}");
             files.push(JournalFile {
                 path: path.clone(),
                 old: disk.stamps.get(path).copied(),
-                new: new.flatten(),
+                new: stamp,
             });
         }
         // A deletion must come before a file takes the place of its folder, or of its name in another case.
@@ -167,11 +151,8 @@ impl Journal {
         self.index.iter().try_for_each(|it| it.carry_out(checkout))
     }
 
-    fn read(checkout: &Checkout) -> Option<Self> {
-        serde_json::from_slice(&fs::read(checkout.git_folder().join(JOURNAL)).ok()?).ok()
-    }
-
-    fn roll_back(&self, checkout: &Checkout) -> anyhow::Result<Vec<TreePath>> {
+    /// Returns the paths that were put back.
+    pub fn roll_back(&self, checkout: &Checkout) -> anyhow::Result<Vec<TreePath>> {
         let now = checkout.position()?;
         let is_as_left = now == self.position || self.head.as_ref().is_some_and(|it| it.to == now);
         // If the user has gone on with git since, the files are theirs now. A capture has them as they were.
@@ -256,11 +237,8 @@ fn write_new_files(
         return ScratchIndex::with(checkout, new_files)?.write_files(&format!("{STAGING}/{NEW}"));
     }
     let in_folder = |folder: TreePath| TreePath([&folder.0[..], b"/", ATTRIBUTES].concat());
-    let mut places: Paths = changes
-        .keys()
-        .flat_map(TreePath::folders)
-        .map(in_folder)
-        .collect();
+    let folders = changes.keys().flat_map(TreePath::folders);
+    let mut places: Paths = folders.map(in_folder).collect();
     places.insert(TreePath(ATTRIBUTES.to_vec()));
     let mut rules = Vec::new();
     for path in &places {
@@ -302,8 +280,8 @@ fn remove_empty_folders(path: &TreePath, top: &Path) {
     }
 }
 
-/// The `.gitignore` goes last, so that git never sees the rest.
-fn clear(checkout: &Checkout) -> io::Result<()> {
+/// Clears away what any write has left. The `.gitignore` goes last, so that git never sees the rest.
+pub fn clear(checkout: &Checkout) -> io::Result<()> {
     let unless_absent = |removed: io::Result<()>| match removed {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         other => other,

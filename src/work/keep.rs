@@ -35,9 +35,8 @@ pub fn keep(
     files: &Files,
     new: NewCapture,
 ) -> anyhow::Result<Capture> {
-    settle(recorder, track, files);
+    track.last = state_of(recorder, track, files, &new.caveats);
     let order = track.last.order;
-    track.last = state_of(track, files, &new.caveats, order);
     let mut facts = recorder.facts(files, new.cause);
     facts.order = order;
     facts.tracks_before = new.tracks_before;
@@ -53,10 +52,7 @@ pub fn keep(
     });
     let work_ref = new.is_current.then(|| WorkRef {
         name: kept::name_for(&track.task_id, task.claimed_at_ms, order, &track.id),
-        replaces: track
-            .current_ref
-            .take()
-            .filter(|_| track.is_current_automatic),
+        replaces: track.current_ref.take_if(|_| track.is_current_automatic),
     });
     let capture = recorder.store(files, facts, work_ref.as_ref())?;
     if let Some(WorkRef { name, .. }) = work_ref {
@@ -87,9 +83,7 @@ fn follows(recorder: &Recorder<'_>, track: &Track) -> VersionVector {
 
 /// Makes `files` the state that later ones are compared with.
 pub fn settle(recorder: &Recorder<'_>, track: &mut Track, files: &Files) {
-    let order = recorder.next_order().max(track.had.next_order());
-    let caveats = caveats(recorder, track);
-    track.last = state_of(track, files, &caveats, order);
+    track.last = state_of(recorder, track, files, &caveats(recorder, track));
 }
 
 pub fn caveats(recorder: &Recorder<'_>, track: &Track) -> Caveats {
@@ -119,17 +113,14 @@ pub fn is_wiped(track: &Track, files: &Files) -> bool {
     files.changes.is_empty() && files.position.head == track.last.head
 }
 
-fn state_of(track: &Track, files: &Files, caveats: &Caveats, order: u64) -> LastState {
+fn state_of(recorder: &Recorder<'_>, track: &Track, files: &Files, caveats: &Caveats) -> LastState {
+    let as_noted = track.last.as_noted.clone();
     LastState {
-        order,
+        order: recorder.next_order().max(track.had.next_order()),
         head: files.position.head.clone(),
         edits: files.edits_digest(),
         caveats: caveats_digest(files, caveats),
-        as_noted: track
-            .last
-            .as_noted
-            .clone()
-            .filter(|_| !has_changed(track, files)),
+        as_noted: as_noted.filter(|_| !has_changed(track, files)),
         is_mid_turn: caveats.is_mid_turn,
     }
 }

@@ -91,13 +91,11 @@ impl KnownRefs {
             let new = self.pushes.iter().filter(|push| !before.contains(push));
             changes.pushed = new.map(|(name, _)| name.clone()).collect();
         }
-        let is_first = self.order == 0;
+        if self.order == 0 {
+            changes = RefChanges::default();
+        }
         (self.stamps, self.time, self.order) = (stamps, time, order);
-        Ok(if is_first {
-            RefChanges::default()
-        } else {
-            changes
-        })
+        Ok(changes)
     }
 
     fn take_branches(&mut self, tips: BTreeMap<Branch, CommitId>) -> Vec<BranchMove> {

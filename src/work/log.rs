@@ -37,24 +37,10 @@ pub fn logged(checkout: &Checkout, most: usize) -> anyhow::Result<Vec<CommitId>>
     Ok(commits)
 }
 
-/// Keeps the `commits` and `blobs` that the step which ended in `capture` has dropped, for as long as that capture.
-pub fn keep_dropped(
-    checkout: &Checkout,
-    checkout_id: &str,
-    capture: &Capture,
-    commits: &[&CommitId],
-    blobs: &[&str],
-) -> anyhow::Result<()> {
-    // A garbage collection may have come before any capture did.
-    let commits = checkout.those_here(&Vec::from_iter(commits.iter().map(ToString::to_string)))?;
-    if commits.is_empty() && blobs.is_empty() {
-        return Ok(());
-    }
-    let reference = format!(
-        "{DROPPED}{}-{}-{checkout_id}",
-        capture.made_at, capture.facts.order
-    );
-    checkout.keep_objects(&reference, &commits, blobs)
+/// The ref that keeps what the step which ended in `capture` has dropped, for as long as that capture.
+pub fn keeper_of_dropped(checkout_id: &str, capture: &Capture) -> String {
+    let (time, order) = (capture.made_at, capture.facts.order);
+    format!("{DROPPED}{time}-{order}-{checkout_id}")
 }
 
 /// The time of the oldest capture that is kept, unless the user asks for less.
@@ -91,11 +77,8 @@ pub fn expire_older_than(
         }
     }
     let made_at = |name: &str| {
-        name.strip_prefix(DROPPED)?
-            .split('-')
-            .next()?
-            .parse::<i64>()
-            .ok()
+        let time = name.strip_prefix(DROPPED)?.split('-').next()?;
+        time.parse::<i64>().ok()
     };
     let mut keepers = checkout.refs(&[DROPPED])?;
     keepers.retain(|keeper| made_at(&keeper.name) < Some(oldest_kept));

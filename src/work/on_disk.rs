@@ -50,7 +50,7 @@ impl OnDisk {
         let mut entries = BTreeMap::new();
         let mut others = Vec::new();
         for path in stamps.keys() {
-            let mode = metadata(path, checkout.top()).and_then(|file| mode_of(&file));
+            let mode = path.mode_on_disk(checkout.top());
             match &changes[path].old {
                 Some(old)
                     if mode == Some(old.mode)
@@ -106,9 +106,9 @@ pub fn in_the_way(path: &TreePath, top: &Path) -> Vec<PathBuf> {
             None => vec![place],
         }
     }
-    match (file_among_folders(path, top), metadata(path, top)) {
+    match (file_among_folders(path, top), path.metadata(top)) {
         (Some(file), _) => vec![file.under(top)],
-        (None, Some(other)) if mode_of(&other).is_none() => all_under(path.under(top)),
+        (None, Ok(other)) if mode_of(&other).is_none() => all_under(path.under(top)),
         _ => Vec::new(),
     }
 }
@@ -116,9 +116,5 @@ pub fn in_the_way(path: &TreePath, top: &Path) -> Vec<PathBuf> {
 /// The file or link that stands where `path` needs a folder, if there is one.
 pub fn file_among_folders(path: &TreePath, top: &Path) -> Option<TreePath> {
     path.folders()
-        .find(|folder| metadata(folder, top).is_some_and(|file| !file.is_dir()))
-}
-
-fn metadata(path: &TreePath, top: &Path) -> Option<fs::Metadata> {
-    path.under(top).symlink_metadata().ok()
+        .find(|folder| folder.metadata(top).is_ok_and(|file| !file.is_dir()))
 }

@@ -47,11 +47,7 @@ pub fn moves(
         was_told: before.as_ref().is_some_and(|away| away.was_told),
     };
     let mut is_moving = false;
-    if let Some(branch) = position
-        .branch
-        .as_ref()
-        .filter(|_| files.unfinished.is_none())
-    {
+    if let (Some(branch), None) = (&position.branch, &files.unfinished) {
         let known = before.filter(|away| away.position == *position);
         let facts = match known.and_then(|away| away.facts) {
             Some(facts) => facts,
@@ -111,10 +107,7 @@ fn is_back(
     else {
         return Ok(false);
     };
-    let is_deleted = match &track.branch {
-        Some(own) => checkout.tip_of(own)?.is_none(),
-        None => false,
-    };
+    let is_deleted = track.branch.is_some() && track.tip(checkout)?.is_none();
     Ok(is_deleted || earlier.tip != files.position.head || has_new_edit())
 }
 
@@ -149,8 +142,7 @@ fn read_facts(
     if !(contains_last_head || is_renamed || was_here || track.progress == Progress::Unbegun) {
         return Ok(facts);
     }
-    let own_tip = track.branch.as_ref().map(|own| checkout.tip_of(own));
-    if let Some(tip) = own_tip.transpose()?.flatten()
+    if let Some(tip) = track.tip(checkout)?
         && Some(&tip) != track.last.head.as_ref()
     {
         facts.has_uncaptured_commits = true;
@@ -160,14 +152,11 @@ fn read_facts(
     }
     let defaults = checkout.default_branches()?;
     facts.is_default = defaults.iter().any(|(name, _)| name == branch);
-    if let Some(head) = files
-        .head()
-        .filter(|head| Some(*head) != track.last.head.as_ref())
+    let is_users = |address: &str| address.eq_ignore_ascii_case(&checkout.committer_address());
+    if let Some(head) = files.head()
+        && Some(head) != track.last.head.as_ref()
         && let Some(tip) = checkout.commit(head)?
-        && !tip
-            .committer
-            .address
-            .eq_ignore_ascii_case(&checkout.committer_address())
+        && !is_users(&tip.committer.address)
     {
         let merged: Vec<&str> = defaults.iter().map(|(_, tip)| &**tip).collect();
         facts.is_somebody_elses = checkout.has_beyond(head, &merged)?;

@@ -139,10 +139,8 @@ pub fn note_files_by_hand(
     let known = committed.chain(captured.map(|(_, change)| &change.new));
     let known: BTreeSet<&String> = known.flatten().map(|entry| &entry.id).collect();
     paths.retain(|path| {
-        let is_known = files.changes[*path]
-            .new
-            .as_ref()
-            .is_some_and(|it| known.contains(&it.id));
+        let entry = files.changes[*path].new.as_ref();
+        let is_known = entry.is_some_and(|it| known.contains(&it.id));
         let is_its_work = |began_at| {
             is_known || !(has_removed_ignored || is_older_than(checkout, path, began_at))
         };
@@ -179,9 +177,9 @@ pub fn allow(
     let privacy = Privacy::read(checkout)?.on(occasion);
     versions.retain(|(id, path)| !privacy.allows(id, path));
     if occasion == Occasion::Archive {
-        versions
-            .iter_mut()
-            .for_each(|(id, _)| id.insert_str(0, FOR_ARCHIVES));
+        for (id, _) in &mut versions {
+            id.insert_str(0, FOR_ARCHIVES);
+        }
     }
     privacy.add(versions.iter().map(|(id, path)| (&**id, path)))?;
     Ok(is_found)

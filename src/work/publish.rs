@@ -140,14 +140,11 @@ impl<'a> Unpublished<'a> {
             return Ok(None);
         };
         let on_remote = self.checkout.merge_base(head, &self.lasting)?;
-        let on_branch = self
-            .checkout
-            .merge_base(head, std::slice::from_ref(&self.tip))?;
-        self.published.extend(
-            on_remote
-                .clone()
-                .filter(|commit| !self.published.contains(commit)),
-        );
+        let tip = std::slice::from_ref(&self.tip);
+        let on_branch = self.checkout.merge_base(head, tip)?;
+        if let Some(commit) = on_remote.as_ref().filter(|it| !self.published.contains(it)) {
+            self.published.push(commit.clone());
+        }
         match (&on_branch, &on_remote) {
             (Some(older), Some(newer)) if self.checkout.is_ancestor(older, newer)? => Ok(on_remote),
             _ => Ok(on_branch.or(on_remote)),

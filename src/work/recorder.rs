@@ -7,7 +7,7 @@ use anyhow::Context;
 use chrono::Utc;
 
 use super::capture::{Capture, Cause, FORMAT_VERSION, Facts};
-use super::files::{Files, LastCapture, Unfinished};
+use super::files::{Files, Unfinished};
 use super::memory::{Memory, SinceExpiry};
 use super::privacy::{self, Privacy};
 use super::screen::Screen;
@@ -98,7 +98,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn has_unfinished_write(&self) -> bool {
-        journal::is_unfinished(self.checkout, &self.memory)
+        journal::unfinished(self.checkout, &self.memory).is_some()
     }
 
     /// Reads the files as they are. `status` is read now if it is `None`.
@@ -137,11 +137,8 @@ impl<'a> Recorder<'a> {
             return Ok(false);
         }
         let files = self.files(Some(status))?;
-        Ok(self
-            .memory
-            .last
-            .as_ref()
-            .is_some_and(|last| files.are_those_of(last)))
+        let last = self.memory.last.as_ref();
+        Ok(last.is_some_and(|last| files.are_those_of(last)))
     }
 
     pub(super) fn look_at(&self, files: &Files) -> anyhow::Result<Capture> {
@@ -151,7 +148,7 @@ impl<'a> Recorder<'a> {
 
     pub(super) fn last_capture(&self) -> anyhow::Result<Option<Capture>> {
         let last = self.memory.last.as_ref().map(|last| &last.commit);
-        Ok(Capture::read_all(self.checkout, last)?.pop())
+        Capture::if_any(self.checkout, last)
     }
 
     /// Keeps a capture that belongs to no task, unless nothing has changed since the last one.
@@ -161,14 +158,13 @@ impl<'a> Recorder<'a> {
             return self.store(files, self.facts(files, cause), None).map(drop);
         }
         let change = self.read_change(files)?;
-        let is_the_same = |last: &&LastCapture| files.are_those_of(last) && change.is_empty();
-        let is_known = match self.memory.last.as_ref().filter(is_the_same) {
-            Some(last) => {
+        let is_known = match &self.memory.last {
+            Some(last) if files.are_those_of(last) && change.is_empty() => {
                 self.has_captured
                     || !files.set_apart.is_empty()
                     || self.checkout.has_commit(&last.commit)?
             }
-            None => false,
+            _ => false,
         };
         if !is_known {
             let capture = self.store(files, self.facts(files, cause), None)?;
@@ -180,19 +176,12 @@ impl<'a> Recorder<'a> {
 
     /// A person may type while an edit is waiting to be allowed. So all else is captured first, and then each edit.
     pub(super) fn set_edits_apart(&mut self, files: &Files) -> anyhow::Result<()> {
-        let edits: Vec<Paths> = self
-            .memory
-            .calls
-            .edits()
-            .map(|call| call.edited_files())
-            .collect();
+        let edits = Vec::from_iter(self.memory.calls.edits().map(|call| call.edited_files()));
         for first in 0..edits.len() {
             let later: Paths = edits[first..].iter().flatten().cloned().collect();
             if let Some(last) = self.memory.last.as_ref().filter(|_| !later.is_empty()) {
-                self.log(
-                    &files.without_edits(self.checkout, &later, last)?,
-                    Cause::Hook,
-                )?;
+                let earlier = files.without_edits(self.checkout, &later, last)?;
+                self.log(&earlier, Cause::Hook)?;
             }
         }
         Ok(())

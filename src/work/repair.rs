@@ -51,30 +51,24 @@ pub fn after_collection(checkout: &Checkout, memory: &mut Memory) -> anyhow::Res
         checkout.set_ref(&reference, &checkout.wrap(&checkout.tree_of(None)?, None)?)?;
     }
     let mut whole = Vec::new();
-    for (age, commit) in checkout
-        .log_of(&reference, usize::MAX)?
-        .into_iter()
-        .enumerate()
-    {
+    let logged = checkout.log_of(&reference, usize::MAX)?;
+    for (age, commit) in logged.into_iter().enumerate() {
         let is_capture = Capture::find(checkout, &commit)?.is_some_and(|it| it.made_at > 0);
         if is_capture && (age >= MOST_CHECKED || is_whole(&commit)?) {
             whole.insert(0, commit);
         }
     }
     checkout.write_log(&reference, &whole)?;
-    if memory
-        .last
-        .take_if(|it| !whole.contains(&it.commit))
-        .is_some()
-        && let Some(latest) = Capture::read_all(checkout, whole.last())?.pop()
+    let lost = memory.last.take_if(|it| !whole.contains(&it.commit));
+    if lost.is_some()
+        && let Some(latest) = Capture::if_any(checkout, whole.last())?
     {
         memory.last = Some(Files::of(checkout, &latest)?.as_last(&latest, None));
     }
     for track in &mut memory.tracks {
-        let Some(mark) = track.had.latest.get(&track.id) else {
-            continue;
-        };
-        if !is_whole(&mark.commit)? {
+        if let Some(mark) = track.had.latest.get(&track.id)
+            && !is_whole(&mark.commit)?
+        {
             if let Some(broken) = track.current_ref.take() {
                 checkout.remove_ref(&broken)?;
             }

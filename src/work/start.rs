@@ -97,14 +97,9 @@ fn forgotten_capture(
 
 /// Whether there is any edit here, or any commit that no other branch has.
 pub(super) fn may_have_work(recorder: &Recorder<'_>, files: &Files) -> anyhow::Result<bool> {
-    let Some(head) = files.head().filter(|_| files.changes.is_empty()) else {
-        return Ok(!files.changes.is_empty());
-    };
     let branch = files.position.branch.as_deref().unwrap_or_default();
-    let (own, pushed) = (
-        format!("--exclude={branch}"),
-        format!("--exclude=*/{branch}"),
-    );
+    let own = format!("--exclude={branch}");
+    let pushed = format!("--exclude=*/{branch}");
     let others = [&own, "--branches", &pushed, "--remotes"];
-    recorder.checkout.has_beyond(head, &others)
+    files.go_beyond(recorder.checkout, &others)
 }

@@ -39,7 +39,7 @@ pub fn users_keys(checkout: &Checkout) -> String {
 
 pub fn is_state(name: &str) -> bool {
     let id = RefName(name).key().strip_prefix(TASK_KEY_PREFIX);
-    id.is_some_and(|id| id.starts_with(STATE_JOB))
+    id.is_some_and(is_state_job)
 }
 
 /// Makes the checkout's last capture its state, and returns the ref of that. It reads no file, and there is no state
@@ -64,9 +64,8 @@ pub fn keep(
     let mut track = track_on(recorder, at_rest.branch());
     go_on_from_last_branch(recorder, &mut track, &files)?;
     let replaces_another = track.had.latest.keys().any(|id| *id != track.id);
-    let is_unpushed = |head| checkout.has_beyond(head, &["--remotes"]);
-    let is_bare = recap.sessions.is_empty() && files.changes.is_empty() && !replaces_another;
-    if is_bare && !files.head().map_or(Ok(false), is_unpushed)? {
+    let has_news = !recap.sessions.is_empty() || replaces_another;
+    if !has_news && !files.go_beyond(checkout, &["--remotes"])? {
         return Ok(None);
     }
 
@@ -87,10 +86,8 @@ pub fn keep(
         && let Some(known) = Capture::find(checkout, &only.commit)?
         && (&known.tree, &known.facts.position) == (&at_rest.tree, &files.position)
         && known.vector().includes(&track.had)
-        && known
-            .facts
-            .work
-            .is_some_and(|it| json!((it.caveats, it.recap)) == json!((&work.caveats, &work.recap)))
+        && let Some(its) = &known.facts.work
+        && json!((&its.caveats, &its.recap)) == json!((&work.caveats, &work.recap))
     {
         return Ok(Some(only.clone()));
     }
@@ -142,8 +139,7 @@ fn go_on_from_last_branch(
     let Some(last) = last.filter(|it| it.id != track.id) else {
         return Ok(());
     };
-    let tip = last.branch.as_ref().map(|it| checkout.tip_of(it));
-    let tip = tip.transpose()?.flatten();
+    let tip = last.tip(checkout)?;
     let left_at = tip.as_ref().or(last.last.head.as_ref());
     let contains_head = match left_at.zip(files.head()) {
         Some((from, to)) => checkout.has_commit(from)? && checkout.is_ancestor(from, to)?,
@@ -168,19 +164,13 @@ fn tracks<'a>(recorder: &'a Recorder<'_>) -> impl Iterator<Item = &'a Track> {
 fn at_rest(checkout: &Checkout, last: Capture) -> anyhow::Result<Capture> {
     let mut state = last.clone();
     while state.facts.operation.is_some() {
-        state = Capture::read_all(checkout, &state.facts.previous)?
-            .pop()
-            .unwrap_or_default();
+        state = Capture::if_any(checkout, state.facts.previous.as_ref())?.unwrap_or_default();
     }
     let branch = last.branch().filter(|_| last.facts.operation.is_some());
     let tip = branch.map(|it| checkout.tip_of(it)).transpose()?.flatten();
     if (tip.is_some() && state.head() != tip.as_ref()) || state.tree.is_empty() {
         state = Capture::default();
-        state
-            .facts
-            .position
-            .branch
-            .clone_from(&last.facts.position.branch);
+        state.facts.position.branch = last.facts.position.branch;
         state.facts.position.head = tip.or(last.facts.position.head);
         state.tree = checkout.tree_of(state.head())?;
     }
@@ -231,10 +221,10 @@ pub fn as_had(recorder: &Recorder<'_>, state: &Capture) -> anyhow::Result<Option
         return Ok(Some(state.clone()));
     }
     let last_shared = had.shared_with(&vector).into_iter().next();
-    let last_shared = Capture::read_all(recorder.checkout, last_shared.map(|mark| &mark.commit))?;
+    let last_shared = Capture::if_any(recorder.checkout, last_shared.map(|mark| &mark.commit))?;
     let is_alike =
         |it: &Capture| it.tree == state.tree && it.facts.position == state.facts.position;
-    Ok(last_shared.into_iter().find(is_alike))
+    Ok(last_shared.filter(is_alike))
 }
 
 /// Whether HEAD is on the branch that `state` is on in this checkout.

@@ -55,17 +55,6 @@ pub fn capture(
     Ok(placed)
 }
 
-/// As [`capture`], for one task.
-pub fn capture_one(
-    recorder: &mut Recorder<'_>,
-    held: &HeldHere,
-    files: &Files,
-    cause: Cause,
-    turn: Turn,
-) -> anyhow::Result<Option<Placed>> {
-    Ok(capture(recorder, std::slice::from_ref(held), files, cause, turn)?.pop())
-}
-
 /// As [`capture`], for a caller that has more to put into the memory before that is saved.
 pub(super) fn place(
     recorder: &mut Recorder<'_>,
@@ -85,16 +74,13 @@ pub(super) fn place(
     let before_operation = files.before_operation(recorder.checkout)?;
     let at_rest = before_operation.as_ref().unwrap_or(files);
     let mover = only_mover(recorder, &mut tracks, at_rest)?;
-    if let Some((_, track)) = tracks
-        .iter_mut()
-        .find(|(task, _)| mover == Some(&task.task_id))
-    {
-        come_along(recorder, track, at_rest)?;
+    if let Some(mover) = mover {
+        come_along(recorder, &mut tracks[mover].1, at_rest)?;
     }
     recorder.set_edits_apart(files)?;
     let mut placed = Vec::new();
-    for (task, mut track) in tracks {
-        let has_moved = mover == Some(&task.task_id);
+    for (at, (task, mut track)) in tracks.into_iter().enumerate() {
+        let has_moved = mover == Some(at);
         placed.push(match &files.unfinished {
             _ if track.branch != files.position.branch => {
                 capture_branch_that_was_left(recorder, task, &mut track, files)?;
@@ -148,15 +134,10 @@ pub fn capture_tip(
     task: &HeldHere,
 ) -> anyhow::Result<Option<Capture>> {
     let checkout = recorder.checkout;
-    let mut track = recorder
-        .memory
-        .track(&task.task_id)
-        .cloned()
-        .unwrap_or_default();
-    let Some(branch) = track.branch.clone() else {
+    let Some(mut track) = recorder.memory.track(&task.task_id).cloned() else {
         return Ok(None);
     };
-    let head = checkout.tip_of(&branch)?;
+    let head = track.tip(checkout)?;
     if head.is_none() || checkout.branch()? == track.branch {
         return Ok(None);
     }
@@ -249,10 +230,8 @@ fn uncaptured_of(
     }
     // Another worktree may have gone on with the task, and captured it there.
     let mut others = kept::work_of(checkout, &track.task_id)?;
-    others.extend(Capture::read_all(
-        checkout,
-        unkept.iter().map(|it| &it.commit),
-    )?);
+    let unkept = unkept.iter().map(|it| &it.commit);
+    others.extend(Capture::read_all(checkout, unkept)?);
     let has_gone_on = others.iter().any(|other| {
         other.task_id() == Some(&track.task_id)
             && (tip.is_none() || other.head() == tip.as_ref())
@@ -263,43 +242,37 @@ fn uncaptured_of(
 
 /// The branches of no task that were made since the task was taken, and have commits that HEAD lacks.
 pub fn unseen_branches(recorder: &Recorder<'_>, task_id: &str) -> anyhow::Result<Vec<Branch>> {
-    let Recorder {
-        checkout, memory, ..
-    } = recorder;
+    let (checkout, memory) = (recorder.checkout, &recorder.memory);
     let (Some(track), Some(head)) = (memory.track(task_id), checkout.commit_of("HEAD")?) else {
         return Ok(Vec::new());
     };
-    let is_a_tasks = |branch| {
-        memory
-            .tracks_of_tasks()
-            .any(|it| it.branch.as_ref() == Some(branch))
-    };
+    let taken = Vec::from_iter(memory.tracks_of_tasks().flat_map(|it| &it.branch));
     let branches = checkout.branches()?;
     let mut new = Vec::from_iter(&branches);
-    new.retain(|(branch, _)| memory.refs.is_newer(branch, track.began) && !is_a_tasks(*branch));
+    new.retain(|(branch, _)| memory.refs.is_newer(branch, track.began) && !taken.contains(branch));
     let tips = Vec::from_iter(new.iter().map(|(_, tip)| *tip));
     let unseen = BTreeSet::from_iter(checkout.commits_beyond(&tips, &[&head, "--remotes"])?);
     new.retain(|(_, tip)| unseen.contains(tip));
     Ok(new.into_iter().map(|(branch, _)| branch.clone()).collect())
 }
 
-/// Of several tasks that could go along to this branch, only the session's own does.
-fn only_mover<'a>(
+/// Of several tasks that could go along to this branch, only the session's own does. Returns its place in `tracks`.
+fn only_mover(
     recorder: &Recorder<'_>,
-    tracks: &mut [(&'a HeldHere, Track)],
+    tracks: &mut [(&HeldHere, Track)],
     files: &Files,
-) -> anyhow::Result<Option<&'a String>> {
+) -> anyhow::Result<Option<usize>> {
     let mut movers = Vec::new();
-    for (task, track) in tracks {
+    for (at, (_, track)) in tracks.iter_mut().enumerate() {
         if track.branch != files.position.branch
             && placement::moves(recorder, &recorder.memory, track, files)?
         {
-            movers.push(*task);
+            movers.push(at);
         }
     }
-    let own = movers.iter().find(|task| task.is_sessions_own);
+    let own = movers.iter().find(|at| tracks[**at].0.is_sessions_own);
     let only = movers.first().filter(|_| movers.len() == 1);
-    Ok(own.or(only).map(|task| &task.task_id))
+    Ok(own.or(only).copied())
 }
 
 fn come_along(recorder: &Recorder<'_>, track: &mut Track, files: &Files) -> anyhow::Result<()> {
@@ -371,7 +344,7 @@ fn capture_state_before(
     let mut caveats = caveats(recorder, track);
     caveats.unfinished = Some(operation.to_owned());
     let mut before = at_rest.clone();
-    let last = Capture::read_all(checkout, track.had.last().map(|mark| &mark.commit))?.pop();
+    let last = Capture::if_any(checkout, track.had.last().map(|mark| &mark.commit))?;
     if let Some(last) = last.filter(|last| track.branch.is_none() || last.head() == at_rest.head())
     {
         before = Files::of(checkout, &last)?;
@@ -382,20 +355,14 @@ fn capture_state_before(
     } else if track.last.caveats == caveats_digest(&before, &caveats) {
         return Ok(());
     }
-    keep(
-        recorder,
-        task,
-        track,
-        &before,
-        NewCapture::automatic(caveats),
-    )
-    .map(drop)
+    let new = NewCapture::automatic(caveats);
+    keep(recorder, task, track, &before, new).map(drop)
 }
 
 /// Whoever merges the work by hand, after `resume` has refused to, has had it from then on.
 fn absorb_squashed(recorder: &Recorder<'_>, track: &mut Track) -> anyhow::Result<()> {
     let squashed = recorder.checkout.being_squashed();
-    if let Some(work) = Capture::read_all(recorder.checkout, &squashed)?.pop()
+    if let Some(work) = Capture::if_any(recorder.checkout, squashed.as_ref())?
         && work.facts.work.is_some()
         && !track.had.includes(&work.vector())
     {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::vector::VersionVector;
-use crate::git::{Branch, CommitId, Position};
+use crate::git::{Branch, Checkout, CommitId, Position};
 
 /// The id of the job of a checkout's state starts so.
 pub const STATE_JOB: &str = "sdd-state-";
@@ -55,6 +55,14 @@ pub struct Track {
     pub is_current_automatic: bool,
     /// What is known of the other branch that HEAD was last seen on.
     pub away: Option<Away>,
+}
+
+impl Track {
+    /// Where its branch is now. A deleted branch has no tip, and nor has a detached HEAD.
+    pub fn tip(&self, checkout: &Checkout) -> anyhow::Result<Option<CommitId>> {
+        let branch = self.branch.as_ref();
+        branch.map_or(Ok(None), |branch| checkout.tip_of(branch))
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

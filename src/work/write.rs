@@ -16,9 +16,10 @@ use super::replaced;
 use super::steps::OwnWrite;
 use super::summary::LeftOut;
 use super::task::{self, Turn};
-use crate::git::path::{SUBMODULE, names};
+use crate::git::path::{STAGING, SUBMODULE, names};
 use crate::git::{
     Checkout, CommitId, Difference, Differences, HeadMove, IndexReset, Paths, TreeId, TreePath,
+    removals,
 };
 use crate::support::words::some_of;
 
@@ -58,16 +59,14 @@ impl Written {
         before: &CommitId,
         after: &CommitId,
     ) -> anyhow::Result<Self> {
-        Ok(Self::of(
-            &checkout.changes_between(Some(before), Some(after))?,
-        ))
+        let changes = checkout.changes_between(Some(before), Some(after))?;
+        Ok(Self::of(&changes))
     }
 
     fn of(changes: &Differences) -> Self {
-        let removed = changes.iter().filter(|(_, change)| change.new.is_none());
         Self {
             files: names(changes.keys()),
-            removed: names(removed.map(|(path, _)| path)),
+            removed: names(removals(changes)),
             skipped: Vec::new(),
         }
     }
@@ -90,8 +89,12 @@ pub fn recover(recorder: &Recorder<'_>) -> anyhow::Result<Option<(Cause, Vec<Str
         );
         return Ok(None);
     }
-    let put_back = journal::recover(recorder.checkout, &recorder.memory)?;
-    Ok(put_back.map(|(cause, paths)| (cause, names(&paths))))
+    let mut put_back = None;
+    if let Some(journal) = journal::unfinished(recorder.checkout, &recorder.memory) {
+        put_back = Some((journal.cause, names(&journal.roll_back(recorder.checkout)?)));
+    }
+    journal::clear(recorder.checkout).with_context(|| format!("cannot remove {STAGING}"))?;
+    Ok(put_back)
 }
 
 /// Captures the files, and then makes them as `write` says. `finish` gets them as they have become, and is to capture
@@ -128,8 +131,8 @@ pub fn write(
         }
     }
     after.changes.retain(|path, _| !submodules.contains(path));
-    require_captured(checkout, &changes, &disk)?;
-    let removed_names = removed_names(&changes);
+    let removed_names: HashSet<String> = removals(&changes).map(folded).collect();
+    require_captured(checkout, &changes, &disk, &removed_names)?;
     changes.retain(|path, change| {
         disk.entry(path) != change.new.as_ref()
             || (change.new.is_some() && removed_names.contains(&folded(path)))
@@ -148,13 +151,8 @@ pub fn write(
             let journal = Journal::prepare(checkout, position, write, &changes, &disk, index)?;
             // Whoever reverses steps has made this capture already, to find them.
             if write.reverses.is_empty() {
-                task::capture(
-                    recorder,
-                    write.held,
-                    &now.files,
-                    Cause::BeforeWrite,
-                    Turn::Unknown,
-                )?;
+                let cause = Cause::BeforeWrite;
+                task::capture(recorder, write.held, &now.files, cause, Turn::Unknown)?;
             }
             recorder.own_write = Some(OwnWrite {
                 cause: write.cause,
@@ -226,11 +224,10 @@ fn require_captured(
     checkout: &Checkout,
     changes: &Differences,
     disk: &OnDisk,
+    removed_names: &HashSet<String>,
 ) -> anyhow::Result<()> {
     let top = checkout.top();
-    let removals = changes.iter().filter(|(_, change)| change.new.is_none());
-    let removed: HashSet<PathBuf> = removals.map(|(path, _)| path.under(top)).collect();
-    let removed_names = removed_names(changes);
+    let removed: HashSet<PathBuf> = removals(changes).map(|path| path.under(top)).collect();
     let mut uncaptured = Paths::new();
     for (path, change) in changes {
         let mut is_safe = disk.entry(path).is_none();
@@ -291,11 +288,8 @@ fn index_reset(
         }
     }
     Refusal::over(&outdated, Refusal::Staged)?;
-    let stale = names(
-        kept.iter()
-            .map(|it| &it.path)
-            .filter(|it| changes.contains_key(it)),
-    );
+    let kept_paths = kept.iter().map(|it| &it.path);
+    let stale = names(kept_paths.filter(|it| changes.contains_key(it)));
     if !stale.is_empty() {
         recorder.warnings.add(format!(
             "what you staged of {} is in no file, so it stays staged, without this change",
@@ -318,10 +312,8 @@ fn warn_of_ignore_rules(
     let has_new_rules = changes.keys().any(|path| path.0.ends_with(b".gitignore"));
     let is_private = |path: &&TreePath| has_new_rules && path.start_in_sdd().is_none();
     let private: Vec<&TreePath> = before.ignored.iter().filter(is_private).collect();
-    let ignored = match recorder
-        .checkout
-        .ignored_among(&[&new_files[..], &private].concat())
-    {
+    let asked = [&new_files[..], &private].concat();
+    let ignored = match recorder.checkout.ignored_among(&asked) {
         Ok(ignored) => Paths::from_iter(ignored),
         Err(error) => return recorder.warnings.add(format!("{error:#}")),
     };
@@ -345,11 +337,6 @@ fn warn_of_ignore_rules(
 fn is_submodule(change: &Difference) -> bool {
     let mut sides = change.old.iter().chain(&change.new);
     sides.any(|entry| entry.mode == SUBMODULE)
-}
-
-fn removed_names(changes: &Differences) -> HashSet<String> {
-    let removals = changes.iter().filter(|(_, change)| change.new.is_none());
-    removals.map(|(path, _)| folded(path)).collect()
 }
 
 fn folded(path: &TreePath) -> String {

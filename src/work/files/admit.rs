@@ -38,16 +38,12 @@ impl<'a> FileFilter<'a> {
     /// The error says why the file may not enter git.
     pub fn admit(&mut self, path: &TreePath, change: &ChangedFile) -> Result<Admitted, String> {
         if change.is_repository {
-            let staged = change
-                .in_index
-                .as_ref()
-                .filter(|it| Some(*it) != change.in_head.as_ref());
-            return Err(match staged {
-                Some(entry) => format!(
-                    "it is a submodule, which was staged at commit {}",
-                    short(&entry.id)
-                ),
-                None => "it is a repository of its own".to_owned(),
+            return Err(match &change.in_index {
+                Some(staged) if change.in_index != change.in_head => {
+                    let commit = short(&staged.id);
+                    format!("it is a submodule, which was staged at commit {commit}")
+                }
+                _ => "it is a repository of its own".to_owned(),
             });
         }
         let place = path.under(self.screen.checkout.top());

@@ -118,14 +118,10 @@ impl Files {
 
     /// It is empty if there are no edits.
     pub(super) fn edits_digest(&self) -> String {
-        let edits: Vec<_> = self
-            .changes
-            .iter()
-            .map(|(path, it)| (path, &it.new))
-            .collect();
-        if edits.is_empty() {
+        if self.changes.is_empty() {
             return String::new();
         }
+        let edits = Vec::from_iter(self.changes.iter().map(|(path, it)| (path, &it.new)));
         short_digest(&format!("{edits:?}"))
     }
 
@@ -222,6 +218,14 @@ impl Files {
         Ok(Some(files))
     }
 
+    /// Whether there is an edit, or a commit that none of the `known` has. These are options such as `--remotes`.
+    pub fn go_beyond(&self, checkout: &Checkout, known: &[&str]) -> anyhow::Result<bool> {
+        match self.head() {
+            Some(head) if self.changes.is_empty() => checkout.has_beyond(head, known),
+            _ => Ok(!self.changes.is_empty()),
+        }
+    }
+
     pub fn first_left_out(&self) -> Vec<TreePath> {
         let first = self.left_out.iter().take(MOST_REMEMBERED);
         first.map(|file| file.path.clone()).collect()
@@ -310,6 +314,6 @@ fn store(
 
 /// A file in a folder that cannot be read is taken to be there.
 fn is_on_disk(checkout: &Checkout, path: &TreePath) -> bool {
-    let error = path.under(checkout.top()).symlink_metadata().err();
+    let error = path.metadata(checkout.top()).err();
     error.is_none_or(|error| error.kind() == ErrorKind::PermissionDenied)
 }

@@ -2,7 +2,7 @@
 
 use super::{Files, IGNORED, LastCapture, is_on_disk};
 use crate::git::path::FILE;
-use crate::git::{Checkout, Difference, GitStatus, Paths, TreeEntry};
+use crate::git::{Checkout, Difference, GitStatus, Paths, TreeEntry, removals};
 use crate::work::capture::LeftOutFile;
 
 impl Files {
@@ -53,11 +53,8 @@ impl Files {
         last: &LastCapture,
     ) -> anyhow::Result<()> {
         let mode = |entry: &Option<TreeEntry>| entry.as_ref().map_or(FILE, |it| it.mode);
-        for (path, given) in last
-            .changes
-            .iter()
-            .filter(|(path, _)| last.received.contains(path))
-        {
+        let changes = last.changes.iter();
+        for (path, given) in changes.filter(|(path, _)| last.received.contains(path)) {
             let is_unseen = !status.changes.contains_key(path);
             let is_hidden = match (&given.new, self.changes.get(path)) {
                 (None, _) => is_unseen && !is_on_disk(checkout, path),
@@ -95,20 +92,14 @@ impl Files {
         if self.ignored.is_empty() {
             return Ok(());
         }
-        let deleted = self
-            .changes
-            .iter()
-            .filter(|(_, change)| change.new.is_none());
-        let mut had: Paths = deleted.map(|(path, _)| path.clone()).collect();
+        let mut had: Paths = removals(&self.changes).cloned().collect();
         if let Some(last) = last {
             had.extend(last.left_out.iter().cloned());
             if let Some((old, new)) = last.position.head.as_ref().zip(self.head())
                 && old != new
                 && checkout.has_commit(old)?
             {
-                let mut committed = checkout.changes_between(Some(old), Some(new))?;
-                committed.retain(|_, change| change.new.is_none());
-                had.extend(committed.into_keys());
+                had.extend(removals(&checkout.changes_between(Some(old), Some(new))?).cloned());
             }
         }
         for path in had {

@@ -55,13 +55,8 @@ pub fn with_own_edits(
         let made_again = checkout.merge_file(old, here.new.as_ref(), new)?;
         // A file that was new when it was handed over is still that file, whatever has been done to it.
         if old.is_none() || made_again.as_ref() == Some(&here.new) {
-            still_here.insert(
-                path,
-                Difference {
-                    old: None,
-                    new: on_head,
-                },
-            );
+            let (old, new) = (None, on_head);
+            still_here.insert(path, Difference { old, new });
         } else if made_again.is_none()
             && on_head != here.old
             && here.new.is_some()
@@ -100,11 +95,9 @@ fn require_its_start(
     its_head: &CommitId,
 ) -> anyhow::Result<()> {
     // If the two were taken for unrelated, they would differ in all that was ever changed between them.
+    let its_head_alone = std::slice::from_ref(its_head);
     anyhow::ensure!(
-        !checkout.is_shallow()
-            || checkout
-                .merge_base(head, std::slice::from_ref(its_head))?
-                .is_some(),
+        !checkout.is_shallow() || checkout.merge_base(head, its_head_alone)?.is_some(),
         "this clone is too shallow to tell what the work is based on; `git fetch --unshallow` mends that"
     );
     for (branch, tip) in checkout.default_branches()? {

@@ -37,6 +37,14 @@ pub struct Resuming<'a> {
     pub noted: Option<&'a Capture>,
 }
 
+impl Resuming<'_> {
+    /// Whether `track` is that of one of the agent's other tasks.
+    fn holds(&self, track: &Track) -> bool {
+        let mut held = self.other_tasks.iter();
+        held.any(|it| it.task_id == track.task_id)
+    }
+}
+
 pub struct Arrival {
     pub written: Written,
     pub position: Position,
@@ -73,13 +81,10 @@ pub fn resume(
     let now = Present::read(recorder)?;
     let mut track = start::track_of(recorder, resuming.task, &now.files)?;
     // Whoever sets a task's edits aside to make room for another's work must get them back with the next `resume`.
-    let is_worth_a_capture = |track: &Track| !keep::is_wiped(track, &now.files);
     let mut held = resuming.other_tasks.to_vec();
     held.retain(|it| {
-        recorder
-            .memory
-            .track(&it.task_id)
-            .is_some_and(is_worth_a_capture)
+        let track = recorder.memory.track(&it.task_id);
+        track.is_some_and(|track| !keep::is_wiped(track, &now.files))
     });
     let planned = checked_plan(recorder, resuming, &mut track, &now);
     if planned.is_err() && !held.is_empty() {
@@ -94,12 +99,11 @@ pub fn resume(
     };
     let mut own_edits = names(&plan.own_edits);
     own_edits.retain(|path| own_changes.contains(path));
-    let gone = match resuming
-        .noted
-        .filter(|noted| manner == Manner::Own || noted.tree != work.tree)
-    {
-        Some(noted) => compare::gone_edits(checkout, noted, &plan.tree)?,
-        None => Vec::new(),
+    let gone = match resuming.noted {
+        Some(noted) if manner == Manner::Own || noted.tree != work.tree => {
+            compare::gone_edits(checkout, noted, &plan.tree)?
+        }
+        _ => Vec::new(),
     };
     let head_move = plan.head_move.clone();
     let position = head_move.as_ref().map_or(&now.files.position, |it| &it.to);
@@ -183,10 +187,8 @@ fn checked_plan(
     if let Manner::AsEdits(Some(worktree)) = &manner
         && !plan.changes_nothing(now)
     {
-        let mut tracks = resuming
-            .other_tasks
-            .iter()
-            .filter_map(|it| recorder.memory.track(&it.task_id));
+        let others = resuming.other_tasks.iter();
+        let mut tracks = others.filter_map(|it| recorder.memory.track(&it.task_id));
         if let Some(other) = tracks.find(|it| it.branch == now.files.position.branch) {
             return Err(Refusal::InUse(worktree.clone(), other.task_id.clone()).into());
         }
@@ -227,10 +229,8 @@ fn plan(
         Manner::OnBranch(branch) => {
             let is_own = work.track() == track.id || track.branch.as_ref() == Some(branch);
             if has_had && is_own && **route == Route::Switch {
-                return Ok((
-                    Manner::Own,
-                    Plan::to_own_branch(checkout, now, branch, work)?,
-                ));
+                let plan = Plan::to_own_branch(checkout, now, branch, work)?;
+                return Ok((Manner::Own, plan));
             }
             let handed = handed_over(recorder, track, resuming)?;
             Plan::on_branch(checkout, now, branch, work, handed.as_ref())?
@@ -300,19 +300,16 @@ fn handed_over_for_another_job(
     recorder: &Recorder<'_>,
     resuming: &Resuming<'_>,
 ) -> anyhow::Result<Option<Capture>> {
-    let Resuming {
-        work, other_tasks, ..
-    } = resuming;
+    let work = resuming.work;
     let follows = work.follows();
     let mut had = VersionVector::default();
     for track in &recorder.memory.tracks {
-        let is_held = other_tasks.iter().any(|it| it.task_id == track.task_id);
-        if !is_held && follows.includes(&track.had) {
+        if !resuming.holds(track) && follows.includes(&track.had) {
             had.absorb(&track.had);
         }
     }
     let last = had.shared_with(&follows).into_iter().next();
-    let last = Capture::read_all(recorder.checkout, last.map(|mark| &mark.commit))?.pop();
+    let last = Capture::if_any(recorder.checkout, last.map(|mark| &mark.commit))?;
     Ok(last.filter(|it| it.branch() == work.branch()))
 }
 
@@ -338,27 +335,18 @@ fn require_no_edits_of_other_tasks(
 ) -> anyhow::Result<()> {
     let checkout = recorder.checkout;
     let here = &now.files.position.branch;
-    let is_leaving = plan
-        .head_move
-        .as_ref()
-        .is_some_and(|it| it.to.branch != *here);
+    let head_move = plan.head_move.as_ref();
+    let is_leaving = head_move.is_some_and(|it| it.to.branch != *here);
     if !is_leaving || plan.own_edits.is_empty() {
         return Ok(());
     }
     let task = resuming.task;
     let is_of_job = |id: &String| task.task_id == *id || task.earlier_tasks.contains(id);
-    let on_branch = recorder
-        .memory
-        .tracks_of_tasks()
-        .filter(|it| it.branch == *here);
-    for other in on_branch.filter(|other| !is_of_job(&other.task_id)) {
-        let is_held = resuming
-            .other_tasks
-            .iter()
-            .any(|it| it.task_id == other.task_id);
+    let tracks = recorder.memory.tracks_of_tasks();
+    for other in tracks.filter(|it| it.branch == *here && !is_of_job(&it.task_id)) {
         let has_begun = other.progress != Progress::Unbegun;
         let mut edits = Paths::new();
-        if is_held && (has_begun || keep::has_changed(other, &now.files)) {
+        if resuming.holds(other) && (has_begun || keep::has_changed(other, &now.files)) {
             edits.clone_from(&plan.own_edits);
         } else if let Some(mark) = other.had.last().filter(|_| has_begun)
             && let Some(last) = Capture::find(checkout, &mark.commit)?

@@ -76,12 +76,8 @@ impl Call {
     }
 
     pub fn edited_files(&self) -> Paths {
-        self.tool
-            .edits
-            .iter()
-            .flat_map(BTreeMap::keys)
-            .cloned()
-            .collect()
+        let edits = self.tool.edits.iter();
+        edits.flat_map(BTreeMap::keys).cloned().collect()
     }
 }
 
@@ -157,21 +153,14 @@ impl OpenCalls {
 
     /// When the first tool began that a file which has just appeared is the doing of, beyond doubt.
     pub fn first_to_bring(&self, path: &TreePath) -> Option<DateTime<Utc>> {
-        let has_brought = |call: &&Call| match (&call.tool.edits, call.state) {
-            (Some(edits), _) => edits.contains_key(path),
-            (None, CallState::Ended) => true,
-            (None, CallState::Open) => call.caller.is_alive(),
-            (None, CallState::Abandoned | CallState::OnlyEnded) => false,
+        let start = |call: &Call| match (&call.tool.edits, call.state) {
+            // An edit is known by its file, also where no hook saw it begin.
+            (Some(edits), _) => edits.contains_key(path).then_some(DateTime::UNIX_EPOCH),
+            (None, CallState::Ended) => Some(call.began_at),
+            (None, CallState::Open) => call.caller.is_alive().then_some(call.began_at),
+            (None, CallState::Abandoned | CallState::OnlyEnded) => None,
         };
-        // An edit is known by its file, also where no hook saw it begin.
-        let start = |call: &Call| {
-            if call.is_edit() {
-                DateTime::UNIX_EPOCH
-            } else {
-                call.began_at
-            }
-        };
-        self.0.iter().filter(has_brought).map(start).min()
+        self.0.iter().filter_map(start).min()
     }
 
     fn add(&mut self, caller: &Caller, tool: Tool, state: CallState) {

@@ -46,12 +46,8 @@ impl Change {
         let paths = files.left_out.iter().map(|file| &file.path);
         let paths = paths.filter(|path| !files.ignores(path)).take(MOST_WATCHED);
         now.left_out = paths.map(|path| (path.clone(), stamp(path))).collect();
-        let mut left_out: Paths = before
-            .left_out
-            .keys()
-            .chain(now.left_out.keys())
-            .cloned()
-            .collect();
+        let watched = before.left_out.keys().chain(now.left_out.keys());
+        let mut left_out: Paths = watched.cloned().collect();
         left_out.retain(|path| before.left_out.get(path) != Some(&stamp(path)));
         for path in left_out.extract_if(.., |path| files.set_apart.contains(path)) {
             now.left_out.remove(&path);
@@ -59,12 +55,8 @@ impl Change {
                 .extend(before.left_out.get(&path).map(|it| (path, it.clone())));
         }
         // Builds and tests write ignored files all the time. Only one that an edit has named counts.
-        for (path, known) in memory
-            .calls
-            .edits()
-            .flat_map(|it| &mut it.tool.edits)
-            .flatten()
-        {
+        let edits = memory.calls.edits().flat_map(|it| &mut it.tool.edits);
+        for (path, known) in edits.flatten() {
             let is_due = files.ignores(path) && !files.set_apart.contains(path);
             if is_due && std::mem::replace(known, stamp(path)) != *known {
                 left_out.insert(path.clone());
@@ -103,16 +95,14 @@ impl Change {
         let is_only_files =
             last.position == files.position && self.refs.is_empty() && !paths.is_empty();
         let by_tool = || memory.calls.author_of(is_only_files.then_some(&paths));
+        let author = own_write.map(Author::Sdd).or_else(by_tool);
         let is_edit = |path| files.changes.get(path).is_some_and(|it| it.new.is_some());
         let mut former_edits = last.changes.iter().filter(|(_, it)| it.new.is_some());
         Some(Step {
             before: last.commit.clone(),
             after: capture.commit.clone(),
             at: Utc::now(),
-            author: own_write
-                .map(Author::Sdd)
-                .or_else(by_tool)
-                .unwrap_or(by_hand),
+            author: author.unwrap_or(by_hand),
             refs: self.refs,
             left_out: self.left_out,
             removed_ignored: self.removed_ignored,
@@ -131,12 +121,16 @@ pub fn keep_dropped(
     step: &Step,
     capture: &Capture,
 ) -> anyhow::Result<()> {
-    let head = memory
-        .last
-        .as_ref()
-        .and_then(|last| last.position.head.as_ref());
-    let commits = Vec::from_iter(step.refs.former_commits().filter(|it| Some(*it) != head));
+    let last = memory.last.as_ref();
+    let head = last.and_then(|last| last.position.head.as_ref());
+    let commits = step.refs.former_commits().filter(|it| Some(*it) != head);
+    // A garbage collection may have come before any capture did.
+    let commits = checkout.those_here(&Vec::from_iter(commits.map(ToString::to_string)))?;
     let replaced = step.own_write().into_iter().flat_map(|it| &it.replaced);
     let blobs = Vec::from_iter(replaced.filter_map(|file| file.raw.as_deref()));
-    log::keep_dropped(checkout, &memory.id, capture, &commits, &blobs)
+    if commits.is_empty() && blobs.is_empty() {
+        return Ok(());
+    }
+    let keeper = log::keeper_of_dropped(&memory.id, capture);
+    checkout.keep_objects(&keeper, &commits, &blobs)
 }

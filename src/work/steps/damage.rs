@@ -6,7 +6,7 @@ use super::Step;
 use super::calls::Call;
 use super::select::Steps;
 use crate::git::path::names;
-use crate::git::{BranchMove, Checkout, CommitId, Differences, TreeId, short};
+use crate::git::{BranchMove, Checkout, CommitId, Differences, TreeEntry, TreeId, TreePath, short};
 use crate::support::words::{clip, count, some_of};
 use crate::work::capture::Capture;
 use crate::work::recorder::Recorder;
@@ -46,11 +46,8 @@ pub(super) fn of(recorder: &Recorder<'_>, call: &Call) -> anyhow::Result<Damage>
         step.ends_edits || !step.left_out.is_empty() || step.refs.former_commits().next().is_some()
     };
     let mut ends = None;
-    for span in selection
-        .spans
-        .iter()
-        .filter(|it| it.iter().any(may_have_any))
-    {
+    let spans = selection.spans.iter();
+    for span in spans.filter(|it| it.iter().any(may_have_any)) {
         let before = Capture::read(checkout, &span[0].before)?;
         let after = Capture::read(checkout, &span[span.len() - 1].after)?;
         // A merge or a rebase may yet give everything back.
@@ -99,22 +96,18 @@ impl Damage {
                 kept.push(checkout.changes_between(before.head(), Some(tip))?);
             }
         }
-        let is_kept = |path| {
+        let is_kept = |path: &TreePath| {
             kept.iter()
                 .any(|files| files.get(path).is_some_and(|it| it.new.is_some()))
         };
         let now = checkout.differences(&old_head, &after.tree)?;
         let versions = kept.iter().chain([&now]).flat_map(Differences::values);
         let contents: HashSet<&str> = versions.flat_map(|it| &it.new).map(|it| &*it.id).collect();
-        gone.retain(|_, edit| {
-            edit.new
-                .as_ref()
-                .is_some_and(|it| !contents.contains(&*it.id))
+        gone.retain(|path, edit| {
+            let is_lost = |entry: &TreeEntry| !contents.contains(&*entry.id);
+            edit.new.as_ref().is_some_and(is_lost) && !is_kept(path) && !after.facts.omits(path)
         });
-        let gone = gone
-            .keys()
-            .filter(|path| !is_kept(path) && !after.facts.omits(path));
-        self.discarded.extend(names(gone));
+        self.discarded.extend(names(gone.keys()));
         self.discarded_for_good
             .extend(names(for_good.into_iter().filter(|path| !is_kept(path))));
         Ok(())
@@ -127,17 +120,15 @@ impl Damage {
         span: &[Step],
         files: &TreeId,
     ) -> anyhow::Result<()> {
-        for keepers in [
-            &["--branches", "HEAD"][..],
-            &["--branches", "HEAD", "--remotes"],
-        ] {
-            let is_deletion = keepers.contains(&"--remotes");
+        for is_deletion in [false, true] {
+            let mut keepers = vec!["--branches", "HEAD"];
+            keepers.extend(is_deletion.then_some("--remotes"));
             let moves = span.iter().flat_map(|step| &step.refs.branches);
             let moves: Vec<&BranchMove> =
                 moves.filter(|it| it.new.is_none() == is_deletion).collect();
             let tips: Vec<&CommitId> = moves.iter().flat_map(|moved| &moved.old).collect();
             let dropped: HashSet<CommitId> =
-                HashSet::from_iter(checkout.commits_beyond(&tips, keepers)?);
+                HashSet::from_iter(checkout.commits_beyond(&tips, &keepers)?);
             for BranchMove { name, old, .. } in moves {
                 let mut commits = Vec::new();
                 let mut base = old.clone();

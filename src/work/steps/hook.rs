@@ -210,15 +210,11 @@ fn written(
     written.retain(|path| files.changes.contains_key(path));
     let (old, new) = (&before.position, &files.position);
     let is_pulled = |head| {
-        let since = (before.order / 1000).cast_signed();
-        let is_published = checkout.has_published_beyond(head, old.head.as_ref())?;
-        anyhow::Ok(
-            is_published
-                && checkout
-                    .pushes_since(since)?
-                    .iter()
-                    .all(|(_, it)| it != head),
-        )
+        if !checkout.has_published_beyond(head, old.head.as_ref())? {
+            return anyhow::Ok(false);
+        }
+        let pushes = checkout.pushes_since((before.order / 1000).cast_signed())?;
+        Ok(pushes.iter().all(|(_, it)| it != head))
     };
     if let Some(head) = &new.head
         && has_gone_on(recorder, before, new)?

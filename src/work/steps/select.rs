@@ -102,12 +102,8 @@ impl<'a> Steps<'a> {
     /// files, since only the captures from there on have them.
     fn select(&self, is_meant: impl Fn(&Step) -> bool) -> Selection<'a> {
         let mut ranges: Vec<RangeInclusive<usize>> = Vec::new();
-        for (at, step) in self
-            .all
-            .iter()
-            .enumerate()
-            .filter(|(_, step)| is_meant(step))
-        {
+        let all = self.all.iter().enumerate();
+        for (at, step) in all.filter(|(_, step)| is_meant(step)) {
             let begun = || self.all[..at].iter().rposition(|it| it.begins_operation);
             let mut start = step.ends_operation.then(begun).flatten().unwrap_or(at);
             let ended = || (at..self.all.len()).find(|it| self.all[*it].ends_operation);

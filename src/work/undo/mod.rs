@@ -49,15 +49,15 @@ pub fn unrecorded_step(checkout: &Checkout, capture: &Capture) -> anyhow::Result
     let mut step = Step {
         before: before.clone(),
         after: capture.commit.clone(),
-        at: chrono::DateTime::from_timestamp(capture.made_at, 0).unwrap_or_default(),
+        at: DateTime::from_timestamp(capture.made_at, 0).unwrap_or_default(),
         ..Step::default()
     };
     let Some(earlier) = Capture::find(checkout, before)? else {
         return Ok(Some(step));
     };
-    if let Some(name) = capture
-        .branch()
-        .filter(|it| earlier.branch() == Some(it) && earlier.head() != capture.head())
+    if let Some(name) = capture.branch()
+        && earlier.branch() == Some(name)
+        && earlier.head() != capture.head()
     {
         step.refs.branches.push(BranchMove {
             name: name.clone(),
@@ -127,23 +127,17 @@ pub fn reverse(
         let mut tracks = Vec::new();
         for step in steps().rev().filter(|step| step.own_write().is_some()) {
             let earlier = Capture::read(checkout, &step.after)?.facts.tracks_before;
-            tracks.extend(
-                earlier
-                    .into_iter()
-                    .rev()
-                    .filter_map(|track| put_back(recorder, track)),
-            );
+            for track in earlier.into_iter().rev() {
+                tracks.extend(put_back(recorder, track));
+            }
         }
-        tracks.extend(
-            head_move
-                .iter()
-                .filter_map(|it| leave_deleted_branch(recorder, it)),
-        );
-        let calls = Vec::from_iter(steps().flat_map(Step::call).map(|call| call.began_at));
-        recorder
-            .memory
-            .calls
-            .close(|call| calls.contains(&call.began_at));
+        if let Some(head_move) = &head_move {
+            tracks.extend(leave_deleted_branch(recorder, head_move));
+        }
+        let open_calls = &mut recorder.memory.calls;
+        for reversed in steps().flat_map(Step::call) {
+            open_calls.close(|call| call.began_at == reversed.began_at);
+        }
         before_it_counts(&recorder.capture_written(cause, tracks)?)
     })?;
     written.skip(&plan.spared, WAS_LEFT_OUT);

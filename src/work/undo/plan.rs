@@ -226,9 +226,8 @@ impl<'a> Plan<'a> {
             return Ok(theirs);
         }
         let changed = |old, new| {
-            anyhow::Ok(Paths::from_iter(
-                checkout.changes_between(old, new)?.into_keys(),
-            ))
+            let changes = checkout.changes_between(old, new)?;
+            anyhow::Ok(Paths::from_iter(changes.into_keys()))
         };
         let mut its_own = changed(before.head(), after.head())?;
         for step in own {
@@ -251,10 +250,8 @@ impl<'a> Plan<'a> {
             && self.checkout.operation().is_none()
             && self.tip_of(name)? != *head
         {
-            return Err(Refusal::Other(format!(
-                "the branch {name} has changed since, or HEAD is on it"
-            ))
-            .into());
+            let why = format!("the branch {name} has changed since, or HEAD is on it");
+            return Err(Refusal::Other(why).into());
         }
         let names = || self.branches.keys();
         if let Some(name) = names().find(|name| names().any(|other| name.excludes(other))) {
@@ -266,9 +263,8 @@ impl<'a> Plan<'a> {
             if now.branch.as_ref() != Some(name)
                 && let Some(worktree) = self.checkout.worktree_with(name)?
             {
-                return Err(
-                    Refusal::Other(format!("the branch {name} is in use in {worktree}")).into(),
-                );
+                let why = format!("the branch {name} is in use in {worktree}");
+                return Err(Refusal::Other(why).into());
             }
         }
         Ok(())
@@ -298,23 +294,15 @@ fn objection_to(step: &Step) -> Option<String> {
     if !step.refs.pushed.is_empty() {
         return Some(format!("it pushed to {}", some_of(&step.refs.pushed, 3)));
     }
-    let files = names(&step.left_out);
-    (!files.is_empty() && step.own_write().is_none()).then(|| {
-        format!(
-            "it changed {}, which captures leave out",
-            some_of(&files, 10)
-        )
-    })
+    let files = some_of(&names(&step.left_out), 10);
+    (!step.left_out.is_empty() && step.own_write().is_none())
+        .then(|| format!("it changed {files}, which captures leave out"))
 }
 
 fn read(checkout: &Checkout, capture: &CommitId) -> anyhow::Result<Capture> {
-    let is_gone = || {
-        format!(
-            "the capture {} has expired, or is in another clone",
-            short(capture)
-        )
-    };
-    Capture::find(checkout, capture)?.with_context(is_gone)
+    let id = short(capture);
+    Capture::find(checkout, capture)?
+        .with_context(|| format!("the capture {id} has expired, or is in another clone"))
 }
 
 fn require_commits(checkout: &Checkout, step: &Step) -> anyhow::Result<()> {
