@@ -10,7 +10,7 @@ use super::snapshot::notes::with_own_note;
 use super::snapshot::{PartialState, store};
 use crate::project::Project;
 use crate::secrets::texts;
-use crate::support::error::{Result, Warnings};
+use crate::support::error::{Error, Result, Warnings};
 use crate::support::words::count;
 use crate::tasks::{CodeState, Job, JobIndex, Phase, RunState};
 
@@ -93,6 +93,15 @@ pub struct Offender {
 
 texts!(Offender { id, title } beside {});
 
+impl Offender {
+    fn of(job: &Job<'_>) -> Self {
+        Self {
+            id: job.task.id.clone(),
+            title: job.task.title.clone(),
+        }
+    }
+}
+
 pub struct Gate {
     conditions: BTreeSet<Condition>,
     /// What `regressed` compares with.
@@ -106,26 +115,21 @@ impl Gate {
         conditions: &[Condition],
         baseline: Option<&str>,
     ) -> Result<Self> {
-        let baseline = match (conditions.contains(&Condition::Regressed), baseline) {
-            (true, Some(reference)) => Some(
-                store::find(project, reference)
-                    .map_err(|error| error.context("cannot read the baseline"))?,
-            ),
-            (true, None) => store::newest_first(project)?.next().or_else(|| {
-                project
-                    .warnings
-                    .add("there is no earlier snapshot, so nothing can count as regressed");
-                None
-            }),
-            (false, unused) => {
-                unused.inspect(|_| {
-                    project
-                        .warnings
-                        .add("the baseline is not used, since `regressed` is not among the gates")
-                });
-                None
-            }
+        let is_used = conditions.contains(&Condition::Regressed);
+        if baseline.is_some() && !is_used {
+            let warning = "the baseline is not used, since `regressed` is not among the gates";
+            project.warnings.add(warning);
+        }
+        let unread = |error: Error| error.context("cannot read the baseline");
+        let baseline = match baseline {
+            _ if !is_used => None,
+            Some(reference) => Some(store::find(project, reference).map_err(unread)?),
+            None => store::latest(project)?,
         };
+        if baseline.is_none() && is_used {
+            let warning = "there is no earlier snapshot, so nothing can count as regressed";
+            project.warnings.add(warning);
+        }
         Ok(Self {
             conditions: conditions.iter().copied().collect(),
             baseline: baseline.map(|stored| stored.state),
@@ -147,7 +151,7 @@ impl Gate {
         let jobs = &index.jobs;
         let stranded = index.stranded();
         // The local list has no orchestrator, and none merges for an agent that took its task itself.
-        let may_have_run = state.source.as_ref().is_none_or(|it| it.kind != "local");
+        let may_have_run = !state.is_from("local");
         let is_unseen = |Job { task, .. }: &Job<'_>| {
             task.phase() == Phase::Done
                 && task.code_state() == CodeState::Unknown
@@ -180,18 +184,8 @@ impl Gate {
             None => Some("only `sdd run` finds out whether origin has the run's branch".to_owned()),
         };
         let verdict = |&condition| {
-            let offenders = jobs.iter().filter(|job| offends(condition, job));
-            let offenders: Vec<_> = offenders
-                .map(|job| Offender {
-                    id: job.task.id.clone(),
-                    title: job.task.title.clone(),
-                })
-                .collect();
-            let is_not_lost = |job: &Offender| {
-                index
-                    .get(&job.id)
-                    .is_some_and(|job| job.phase != Phase::Lost)
-            };
+            let offenders = Vec::from_iter(jobs.iter().filter(|job| offends(condition, job)));
+            let is_not_lost = |job: &&Job<'_>| job.phase != Phase::Lost;
             let reason = match (condition, state.run_state()) {
                 (Condition::Died, RunState::Died) => {
                     cause.or(Some("the orchestrator is gone, and did not end its run"))
@@ -218,7 +212,7 @@ impl Gate {
             (reason.is_some() || !offenders.is_empty()).then(|| Violation {
                 condition,
                 reason: reason.map(str::to_owned),
-                jobs: offenders,
+                jobs: offenders.into_iter().map(Offender::of).collect(),
             })
         };
         self.conditions.iter().filter_map(verdict).collect()

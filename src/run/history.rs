@@ -32,11 +32,8 @@ pub fn briefs_under(
     since: Option<DateTime<Utc>>,
 ) -> Result<Vec<SnapshotSummary>> {
     let files = artifacts::snapshot_files(folder, &project.warnings)?;
-    let newest_first = files
-        .into_iter()
-        .rev()
-        .filter_map(|path| StoredSnapshot::load_or_warn(project, path));
-    let briefs = newest_first.map(|snapshot| SnapshotSummary::of(&snapshot, &project.secrets));
+    let snapshots = store::newest_first(project, files);
+    let briefs = snapshots.map(|snapshot| SnapshotSummary::of(&snapshot, &project.secrets));
     Ok(select(briefs, SnapshotSummary::time, last, since))
 }
 
@@ -51,7 +48,7 @@ pub fn runs(
         Some(folder) => artifacts::snapshot_files(folder, &project.warnings)?,
         None => store::files(project)?,
     };
-    let newest_first = runs::newest_first(project, &files).into_iter();
+    let newest_first = runs::newest_first(project, files).into_iter();
     Ok(select(newest_first, |run| run.last.time(), last, since))
 }
 
@@ -65,8 +62,8 @@ pub fn to_compare(
     // One artifact is compared with the project's latest snapshot, unless it ends in a copy of that.
     if let Some(folder) = store::folder_named(project, old).filter(|_| new.is_none()) {
         let time_of = |reference| store::find(project, reference).map(|it| it.state.timestamp);
-        if !store::has_own_snapshots(&folder)?
-            || !store::has_own_snapshots(&project.workspace.sessions())?
+        if store::files_in(&folder)?.is_empty()
+            || store::files_in(&project.workspace.sessions())?.is_empty()
             || time_of(old)? == time_of("latest")?
         {
             return last_two_under(project, &folder);

@@ -16,6 +16,8 @@ pub struct Overview<'a> {
     notes: HashMap<&'a str, &'a SnapshotNote>,
     /// The unfinished parts of each task that has any.
     parts: HashMap<&'a str, Vec<&'a str>>,
+    /// The ids of the jobs that made a gate of the night match.
+    offenders: HashSet<&'a str>,
 }
 
 /// One side of a wait: a job, or finished work in a repository.
@@ -54,17 +56,15 @@ impl<'a> Overview<'a> {
                 parts.entry(parent).or_default().push(&job.task.id);
             }
         }
-        let notes = state
-            .notes
-            .iter()
-            .map(|carried| (&*carried.task_id, carried))
-            .collect();
+        let notes = state.notes.iter().map(|it| (&*it.task_id, it));
+        let offenders = state.violations().flat_map(|it| &it.jobs);
         Self {
             state,
             index,
             progress: FinishedWork::of(tasks),
-            notes,
+            notes: notes.collect(),
             parts,
+            offenders: offenders.map(|job| &*job.id).collect(),
         }
     }
 
@@ -92,6 +92,26 @@ impl<'a> Overview<'a> {
         positions
     }
 
+    /// What needs attention first, then what is in flight, and then what comes next in its order.
+    pub fn by_urgency(&self) -> impl Iterator<Item = &Job<'a>> {
+        let groups = Group::BY_URGENCY.into_iter();
+        let positions = groups.flat_map(|group| self.positions_in(group));
+        positions.map(|at| &self.index.jobs[at])
+    }
+
+    /// A done job does too, if it may be only a draft or has made a gate match.
+    pub fn needs_a_person(&self, job: &Job<'_>) -> bool {
+        let is_in_doubt = job.task.was_auto_completed() || self.offenders.contains(&*job.task.id);
+        job.group() == Group::Attention || (job.phase == Phase::Done && is_in_doubt)
+    }
+
+    /// Where `index.jobs` has the jobs that need a person, the done ones last.
+    pub fn in_trouble(&self) -> Vec<usize> {
+        let mut done = self.positions_in(Group::Done);
+        done.retain(|at| self.needs_a_person(&self.index.jobs[*at]));
+        [self.positions_in(Group::Attention), done].concat()
+    }
+
     pub fn note_of(&self, job: &Job<'_>) -> Option<&'a SnapshotNote> {
         self.notes.get(&*job.task.id).copied()
     }
@@ -112,19 +132,14 @@ impl<'a> Overview<'a> {
             },
         };
         match job.phase {
-            Phase::Open | Phase::Blocked | Phase::AwaitsApproval => self
-                .progress
-                .waits_of(job.task)
-                .into_iter()
-                .map(link)
-                .collect(),
-            Phase::Delegated => self
-                .parts
-                .get(&*job.task.id)
-                .into_iter()
-                .flatten()
-                .map(|id| self.link(LinkKind::Part, id))
-                .collect(),
+            Phase::Open | Phase::Blocked | Phase::AwaitsApproval => {
+                let waits = self.progress.waits_of(job.task);
+                waits.into_iter().map(link).collect()
+            }
+            Phase::Delegated => {
+                let parts = self.parts.get(&*job.task.id).into_iter().flatten();
+                parts.map(|id| self.link(LinkKind::Part, id)).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -144,36 +159,24 @@ impl<'a> Overview<'a> {
     /// Each once, though the parts of a split job all carry its note.
     pub fn open_questions(&self) -> Vec<OpenQuestion<'a>> {
         let mut seen = HashSet::new();
-        let unfinished = self.index.jobs.iter().filter(|job| job.is_unfinished());
-        let notes = unfinished
-            .filter_map(|job| self.note_of(job))
-            .filter(|carried| seen.insert(&carried.note.id));
-        let questions = |asked_in: &'a SnapshotNote| {
-            asked_in
-                .note
-                .checkpoint
-                .open_questions
-                .iter()
-                .map(move |text| OpenQuestion { text, asked_in })
-        };
-        notes.flat_map(questions).collect()
+        let mut questions = Vec::new();
+        for job in self.index.jobs.iter().filter(|job| job.is_unfinished()) {
+            if let Some(asked_in) = self.note_of(job).filter(|it| seen.insert(&it.note.id)) {
+                let texts = asked_in.note.checkpoint.open_questions.iter();
+                questions.extend(texts.map(|text| OpenQuestion { text, asked_in }));
+            }
+        }
+        questions
     }
 
     /// A dependency names one attempt, but it is the whole job that is waited on.
     fn link(&self, kind: LinkKind, task_id: &'a str) -> Link<'a> {
-        match self.index.get(task_id) {
-            Some(job) => Link {
-                kind,
-                task_id: Some(&job.task.id),
-                title: Some(&job.task.title),
-                state: Some(job.state()),
-            },
-            None => Link {
-                kind,
-                task_id: Some(task_id),
-                title: None,
-                state: None,
-            },
+        let job = self.index.get(task_id);
+        Link {
+            kind,
+            task_id: Some(job.map_or(task_id, |job| &job.task.id)),
+            title: job.map(|job| &*job.task.title),
+            state: job.map(Job::state),
         }
     }
 }

@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::snapshot::PartialState;
-use super::snapshot::store::StoredSnapshot;
+use super::snapshot::store::{self, StoredSnapshot};
 use super::snapshot::summary::{Counts, SnapshotSummary};
+use super::snapshot::{PartialState, time_of};
 use crate::project::Project;
 use crate::tasks::continuation::split_title;
 use crate::tasks::{CodeState, Group, Job, Phase, RunState, jobs};
@@ -89,15 +90,12 @@ pub struct FlakyJob {
 }
 
 /// `files` are oldest first. Snapshots that share a task are of one run, whatever id their orchestrator had.
-pub fn newest_first(project: &Project, files: &[PathBuf]) -> Vec<RunSummary> {
+pub fn newest_first(project: &Project, files: Vec<PathBuf>) -> Vec<RunSummary> {
     let mut runs: Vec<RunSummary> = Vec::new();
     let mut run_of_id: HashMap<String, usize> = HashMap::new();
     let mut seen = HashSet::new();
     // A run never loses a task, so its last snapshot has the ids of all the earlier ones.
-    for path in files.iter().rev() {
-        let Some(snapshot) = StoredSnapshot::load_or_warn(project, path.clone()) else {
-            continue;
-        };
+    for snapshot in store::newest_first(project, files) {
         let ids = ids_of(&snapshot.state);
         let known = ids.iter().find_map(|id| run_of_id.get(*id)).copied();
         let place = known.unwrap_or_else(|| {
@@ -106,7 +104,8 @@ pub fn newest_first(project: &Project, files: &[PathBuf]) -> Vec<RunSummary> {
         });
         // Two artifacts may have copies of one snapshot.
         if seen.insert((place, snapshot.state.timestamp.to_bits())) {
-            runs[place].add_earlier(&snapshot);
+            runs[place].snapshot_count += 1;
+            runs[place].first_path.clone_from(&snapshot.path);
         }
         run_of_id.extend(ids.into_iter().map(|id| (id.to_owned(), place)));
     }
@@ -182,27 +181,22 @@ impl RunSummary {
         let times: Vec<f64> = task_times.chain(run_times).flatten().collect();
         let start = times.iter().copied().reduce(f64::min);
         let end = times.iter().copied().reduce(f64::max);
+        let duration = start.zip(end).map(|(start, end)| (end - start).round());
+        let own_jobs = jobs.iter().filter(|job| !job.task.is_carried);
         Self {
             outcome: Outcome::of(state, &jobs, last.counts),
             last,
             snapshot_count: 0,
             started_at: start,
-            duration_seconds: start
-                .zip(end)
-                .filter(|_| times.len() > 1)
-                .map(|(start, end)| (end - start).round()),
-            results: jobs
-                .iter()
-                .filter(|job| !job.task.is_carried)
-                .map(result)
-                .collect(),
+            duration_seconds: duration.filter(|_| times.len() > 1),
+            results: own_jobs.map(result).collect(),
             first_path: snapshot.path.clone(),
         }
     }
 
-    fn add_earlier(&mut self, snapshot: &StoredSnapshot) {
-        self.snapshot_count += 1;
-        self.first_path.clone_from(&snapshot.path);
+    /// A run whose start is unknown is dated by its last snapshot.
+    pub fn start(&self) -> DateTime<Utc> {
+        self.started_at.map_or(self.last.time(), time_of)
     }
 }
 
@@ -259,14 +253,11 @@ impl JobResult {
 
 /// A snapshot that has no task is known by its run's id.
 fn ids_of(state: &PartialState) -> Vec<&str> {
-    let mut ids: Vec<&String> = match &state.tasks {
-        Some(_) => state.own_tasks().map(|task| &task.id).collect(),
-        None => state
-            .completed_task_ids
-            .iter()
-            .chain(&state.in_flight_task_ids)
-            .collect(),
-    };
+    let mut ids = Vec::from_iter(state.own_tasks().map(|task| &task.id));
+    if state.tasks.is_none() {
+        ids.extend(&state.completed_task_ids);
+        ids.extend(&state.in_flight_task_ids);
+    }
     if ids.is_empty() {
         ids.extend(state.run.as_ref().and_then(|run| run.id.as_ref()));
     }

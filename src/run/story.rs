@@ -54,27 +54,23 @@ pub fn story<'a>(
 ) -> Result<JobStory<'a>> {
     let tasks = state.all_tasks();
     let overview = Overview::of(state);
+    let index = &overview.index;
     let typed = match typed {
         Some(typed) => typed.to_owned(),
         None => {
             let agent = agent::of_caller(project)?;
             let is_own =
                 |job: &Job<'_>| job.task.can_be_held() && job.task.holder.as_ref() == Some(&agent);
-            candidate::only(
-                &overview.index,
-                "to show",
-                &[&is_own, &|job| job.is_unfinished(), &|_| true],
-            )?
+            let is_unfinished = |job: &Job<'_>| job.is_unfinished();
+            candidate::only(index, "to show", &[&is_own, &is_unfinished, &|_| true])?
         }
     };
     ids::check_task(&typed)?;
     let id = prefix::resolve(&typed, tasks.iter().map(Task::id_and_title))?;
-    let job = id
-        .and_then(|id| overview.index.get(id))
-        .ok_or_else(|| prefix::no_such_task(&typed))?;
+    let job = id.and_then(|id| index.get(id));
+    let job = job.ok_or_else(|| prefix::no_such_task(&typed))?;
     let is_of_job = |task: &&Task| {
-        overview
-            .index
+        index
             .get(&task.id)
             .is_some_and(|its| its.task.id == job.task.id)
     };
@@ -90,14 +86,8 @@ pub fn story<'a>(
         last_lines: &task.extras.last_lines,
         left_edits: task.left_edits,
     };
-    let earlier = overview
-        .index
-        .lineage(job.task)
-        .into_iter()
-        .skip(1)
-        .cloned()
-        .collect();
-    let lineage = Lineage::after(job.task, earlier);
+    let earlier = index.lineage(job.task).into_iter().skip(1);
+    let lineage = Lineage::after(job.task, earlier.cloned().collect());
     let note = if is_past {
         let offline = project.offline();
         let workflow = Workflow::open(&offline)?;
@@ -109,18 +99,13 @@ pub fn story<'a>(
         // The tasks are not read again, since they may have come from a pipe. The workflow only fetches the notes.
         let workflow = Workflow::open(project)?;
         read::pull(&workflow, &lineage);
-        let lineage = lineage.or_by_title(&workflow, job.task, |id| {
-            Ok(overview.index.get(id).is_some())
-        })?;
+        let lineage = lineage.or_by_title(&workflow, job.task, |id| Ok(index.get(id).is_some()))?;
         read::latest_note(&workflow, &lineage)?
     };
     let mut row = JobRow::of(job, &overview);
     // The note may have come from the server only now.
-    if job.phase == Phase::InFlight
-        && note
-            .as_ref()
-            .is_some_and(|note| note.inherited_from.is_none())
-    {
+    let has_own_note = note.as_ref().is_some_and(|it| it.inherited_from.is_none());
+    if job.phase == Phase::InFlight && has_own_note {
         row.state = job.task.state(true);
     }
     Ok(JobStory {

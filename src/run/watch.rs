@@ -12,8 +12,8 @@ use crate::project::Project;
 use crate::store::NOTES;
 use crate::support::error::{Error, ErrorKind, Result};
 use crate::support::folder;
-use crate::tasks::RunState;
 use crate::tasks::tracker::Pulse;
+use crate::tasks::{Run, RunState};
 
 /// The pulse misses some changes, such as the cost, so the tasks are read this often regardless.
 const MINUTE: Duration = Duration::from_secs(60);
@@ -95,11 +95,9 @@ impl Watcher {
             return Ok(News::default());
         }
         let was_cut_off = self.is_cut_off();
-        let news = self.follow()?;
-        Ok(News {
-            has_lost_source: self.is_cut_off() && !was_cut_off,
-            ..news
-        })
+        let mut news = self.follow()?;
+        news.has_lost_source = self.is_cut_off() && !was_cut_off;
+        Ok(news)
     }
 
     /// A run that is going at the first look is the awaited one, since it may have been started a moment before.
@@ -142,11 +140,10 @@ impl Watcher {
         };
         if !self.is_final(&state) {
             // A journal that is read during an outage tells only whether to go on waiting.
-            return if self.is_cut_off() {
-                Ok(News::default())
-            } else {
-                self.record(state)
-            };
+            if self.is_cut_off() {
+                return Ok(News::default());
+            }
+            return self.record(state);
         }
         // The server may be going down with its run, while the journal has the last word.
         let is_local = state.run.as_ref().is_some_and(|run| run.is_local);
@@ -156,16 +153,10 @@ impl Watcher {
         } else {
             state
         };
-        let news = self.compare(&state);
-        Ok(News {
-            ending: Some(checkpoint::conclude(
-                &self.project,
-                &self.request,
-                Some(&self.gate),
-                state,
-            )?),
-            ..news
-        })
+        let mut news = self.compare(&state);
+        let outcome = checkpoint::conclude(&self.project, &self.request, Some(&self.gate), state)?;
+        news.ending = Some(outcome);
+        Ok(news)
     }
 
     /// The session, unless nothing suggests that it has moved.
@@ -214,18 +205,12 @@ impl Watcher {
             .flatten();
         // In another container the orchestrator looked dead all along, while its server saw it run.
         let was_running_unseen = self
-            .pulse
-            .as_ref()
-            .is_some_and(|pulse| pulse.orchestrator_is_alive == Some(false))
-            && self
-                .latest
-                .as_ref()
-                .is_some_and(|latest| latest.run_state() == RunState::Running);
+            .latest_run()
+            .is_some_and(|it| it.state == RunState::Running)
+            && self.pulse.as_ref().and_then(|it| it.orchestrator_is_alive) == Some(false);
         let journal =
             journal.filter(|state| !(was_running_unseen && state.run_state() == RunState::Died));
-        let is_settled_there = journal
-            .as_ref()
-            .is_some_and(|state| state.run_state() != RunState::Unknown);
+        let is_settled_there = journal.iter().any(|it| it.run_state() != RunState::Unknown);
         if !is_settled_there && away_for > self.timeout().saturating_mul(OUTAGE_TIMEOUTS) {
             return Err(error.context(format!("gave up after {} s", away_for.as_secs())));
         }
@@ -235,11 +220,8 @@ impl Watcher {
     /// Whether the run is over for good. Bernstein's watchdog gets one time-out to restart it, and its orchestrator
     /// gets as long to retry the job that all others wait on.
     fn is_final(&mut self, state: &PartialState) -> bool {
-        if !state
-            .run
-            .as_ref()
-            .is_some_and(|run| run.may_restart || run.cannot_go_on)
-        {
+        let may_restart = state.run.as_ref().is_some_and(|run| run.may_restart);
+        if !may_restart && !state.cannot_go_on() {
             self.dead_since = None;
             return state.run_state().is_over();
         }
@@ -248,55 +230,42 @@ impl Watcher {
 
     fn record(&mut self, state: PartialState) -> Result<News> {
         let mut news = self.compare(&state);
-        if self
-            .latest
-            .as_ref()
-            .is_some_and(|latest| latest.has_same_work_as(&state))
-        {
-            self.latest = Some(state);
-            return Ok(news);
+        let latest = self.latest.as_ref();
+        if latest.is_none_or(|latest| !latest.has_same_work_as(&state)) {
+            let request = Request {
+                skip_unchanged: news.is_first,
+                ..self.request.clone()
+            };
+            let outcome = checkpoint::conclude(&self.project, &request, None, state.clone())?;
+            news.saved = (outcome.skipped != Some(true)).then_some(outcome.snapshot.path);
+            news.copy = outcome.output;
         }
-        let request = Request {
-            skip_unchanged: news.is_first,
-            ..self.request.clone()
-        };
-        let Outcome {
-            snapshot,
-            output,
-            skipped,
-            ..
-        } = checkpoint::conclude(&self.project, &request, None, state.clone())?;
-        news.saved = (skipped != Some(true)).then_some(snapshot.path);
-        news.copy = output;
         self.latest = Some(state);
         Ok(news)
     }
 
     fn compare(&self, state: &PartialState) -> News {
-        let run_of = |state: &PartialState| {
-            state
-                .run
-                .as_ref()
-                .map(|run| (run.id.clone(), run.state, run.cannot_go_on))
+        let Some(latest) = &self.latest else {
+            return News {
+                is_first: true,
+                ..News::default()
+            };
         };
+        let standing = |run: &Run| (run.id.clone(), run.state, run.cannot_go_on);
         News {
-            is_first: self.latest.is_none(),
-            changes: self
-                .latest
-                .as_ref()
-                .map(|latest| Changes::between(latest, state))
-                .unwrap_or_default(),
-            run_has_changed: self
-                .latest
-                .as_ref()
-                .is_some_and(|latest| run_of(latest) != run_of(state)),
+            changes: Changes::between(latest, state),
+            run_has_changed: latest.run.as_ref().map(standing) != state.run.as_ref().map(standing),
             ..News::default()
         }
     }
 
+    fn latest_run(&self) -> Option<&Run> {
+        self.latest.as_ref()?.run.as_ref()
+    }
+
     /// Whether the run's files are this project's.
     fn is_local(&self) -> bool {
-        match self.latest.as_ref().and_then(|latest| latest.run.as_ref()) {
+        match self.latest_run() {
             Some(run) => run.is_local,
             None => self.project.may_own_server(),
         }

@@ -9,8 +9,8 @@ use super::snapshot::store::StoredSnapshot;
 use super::snapshot::summary::SnapshotSummary;
 use crate::git::Commit;
 use crate::project::Project;
-use crate::tasks::Phase;
 use crate::tasks::tracker::bernstein::cost;
+use crate::tasks::{Phase, Task};
 use side::{SeenJob, Side};
 
 #[derive(Debug, Serialize)]
@@ -97,7 +97,9 @@ impl Changes {
         let mut is_still_there = vec![false; old.jobs.len()];
         for (at, job) in new.jobs.iter().enumerate() {
             let matches: Vec<usize> = if changes.different_runs {
-                changes.pair_by_title(at, &old, &new).into_iter().collect()
+                let twin = changes.pair_by_title(at, &old, &new);
+                changes.paired_by_title += usize::from(twin.is_some());
+                Vec::from_iter(twin)
             } else {
                 old.positions_of(job).collect()
             };
@@ -107,19 +109,14 @@ impl Changes {
             let before = matches.first().map(|at| &old.jobs[*at]);
             changes.note(job, before, &old, &new);
         }
-        if new.is_whole {
-            let gone = old
-                .jobs
-                .iter()
-                .zip(is_still_there)
-                .filter(|(_, is_still_there)| !is_still_there);
-            changes.gone = gone
-                .map(|(job, _)| Change {
+        for (job, is_still_there) in old.jobs.iter().zip(is_still_there) {
+            if new.is_whole && !is_still_there {
+                changes.gone.push(Change {
                     status: None,
                     state: None,
                     ..change(job, Some(job))
-                })
-                .collect();
+                });
+            }
         }
         changes
     }
@@ -142,14 +139,10 @@ impl Changes {
     fn pair_by_title(&mut self, at: usize, old: &Side<'_>, new: &Side<'_>) -> Option<usize> {
         let job = &new.jobs[at];
         if let Some(planned_from) = old.position_of_planned(job) {
-            self.paired_by_title += 1;
             return Some(planned_from);
         }
         match (old.namesakes_of(job), new.namesakes_of(job)) {
-            ([twin], [_]) => {
-                self.paired_by_title += 1;
-                return Some(*twin);
-            }
+            ([twin], [_]) => return Some(*twin),
             ([_, ..], [first, ..]) if *first == at => self
                 .ambiguous_titles
                 .extend(job.task.map(|task| task.title.clone())),
@@ -183,40 +176,31 @@ impl Changes {
         let entered = |phase| job.phase == phase && has_moved == Some(true);
         // A file of Bernstein's has no lineage, so a strange id in it may be a retry.
         let is_added = before.is_none() && old.is_whole && new.is_whole;
+        let has_failed = entered(Phase::Failed) || entered(Phase::Lost);
+        let is_retried = is_new_attempt || ((is_added || self.different_runs) && job.attempts > 1);
+        let was_done = before.is_some_and(|before| before.phase == Phase::Done);
+        let tasks = before.and_then(|before| before.task).zip(job.task);
+        let completion_differs =
+            tasks.is_some_and(|(then, now)| then.was_auto_completed() != now.was_auto_completed());
+        let has_changed = has_moved == Some(true)
+            || completion_differs
+            || within_the_run.is_some_and(|before| job.has_other_holder_than(before));
 
         let mut is_listed = false;
         for (list, applies) in [
             (&mut self.finished, entered(Phase::Done)),
             (&mut self.started, entered(Phase::InFlight)),
-            (
-                &mut self.failed,
-                entered(Phase::Failed) || entered(Phase::Lost),
-            ),
+            (&mut self.failed, has_failed),
             (&mut self.added, is_added),
-            (
-                &mut self.retried,
-                is_new_attempt || ((is_added || self.different_runs) && job.attempts > 1),
-            ),
-            (
-                &mut self.regressed,
-                before.is_some_and(|before| before.phase == Phase::Done)
-                    && job.phase != Phase::Done,
-            ),
+            (&mut self.retried, is_retried),
+            (&mut self.regressed, was_done && job.phase != Phase::Done),
         ] {
             if applies {
                 list.push(change(job, before));
                 is_listed = true;
             }
         }
-        if !is_listed
-            && (has_moved == Some(true)
-                || before.is_some_and(|it| {
-                    it.task.is_some()
-                        && job.task.is_some()
-                        && it.was_auto_completed() != job.was_auto_completed()
-                })
-                || within_the_run.is_some_and(|before| job.has_other_holder_than(before)))
-        {
+        if has_changed && !is_listed {
             self.changed.push(change(job, before));
         }
         self.undetermined += usize::from(has_moved.is_none() && job.phase == Phase::Done);
@@ -242,7 +226,7 @@ fn change(job: &SeenJob<'_>, before: Option<&SeenJob<'_>>) -> Change {
             .filter(|before| before.id != job.id)
             .map(|before| before.id.to_owned()),
         last_failure: job.last_failure.map(str::to_owned),
-        auto_completed: job.was_auto_completed(),
+        auto_completed: job.task.is_some_and(Task::was_auto_completed),
         holder: job.task.and_then(|task| task.holder.clone()),
         holder_alive: job.task.and_then(|task| task.holder_alive),
     }
@@ -263,7 +247,6 @@ fn cost_between(old: &PartialState, new: &PartialState) -> Option<f64> {
 mod tests {
     use super::*;
     use crate::run::snapshot::summary::Counts;
-    use crate::tasks::Task;
     use crate::tasks::samples::{retry, tangled, task};
     use proptest::prelude::*;
 

@@ -67,13 +67,10 @@ impl<'a> Side<'a> {
                 .chain(state.in_flight_task_ids.iter().map(by_id(Phase::InFlight)))
                 .collect(),
         };
-        let position = jobs
-            .iter()
-            .enumerate()
-            .flat_map(|(at, job)| job.names.iter().map(move |id| (*id, at)))
-            .collect();
+        let mut position = HashMap::new();
         let mut titles: HashMap<&str, Vec<usize>> = HashMap::new();
         for (at, job) in jobs.iter().enumerate() {
+            position.extend(job.names.iter().map(|id| (*id, at)));
             if let Some(task) = job.task {
                 titles.entry(&task.title).or_default().push(at);
             }
@@ -142,10 +139,6 @@ impl<'a> Side<'a> {
 }
 
 impl SeenJob<'_> {
-    pub fn was_auto_completed(&self) -> bool {
-        self.task.is_some_and(Task::was_auto_completed)
-    }
-
     /// A task that is reopened keeps its id, so only the time tells a second failure from the first.
     pub fn has_failed_since(&self, before: &SeenJob<'_>) -> bool {
         let [now, then] = [self, before].map(|job| job.task?.completed_at);
@@ -156,13 +149,8 @@ impl SeenJob<'_> {
     pub fn has_other_holder_than(&self, before: &SeenJob<'_>) -> bool {
         self.task.zip(before.task).is_some_and(|(now, then)| {
             let has_died = now.holder_alive == Some(false) && then.holder_alive != Some(false);
-            now.can_be_held()
-                && (has_died
-                    || now
-                        .holder
-                        .as_ref()
-                        .zip(then.holder.as_ref())
-                        .is_some_and(|(a, b)| a != b))
+            let holders = now.holder.as_ref().zip(then.holder.as_ref());
+            now.can_be_held() && (has_died || holders.is_some_and(|(now, then)| now != then))
         })
     }
 }

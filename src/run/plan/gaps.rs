@@ -10,18 +10,13 @@ use crate::run::snapshot::store::{self, StoredSnapshot};
 use crate::support::error::Result;
 use crate::support::words::{count, some_of};
 use crate::tasks::continuation::split_title;
-use crate::tasks::{CodeState, Job, JobIndex, Phase, Task, jobs};
+use crate::tasks::{CodeState, Job, Phase, Task, jobs};
 
 /// The plan leaves out the jobs that are done, so the new run can only build on their code if HEAD has it.
 pub fn warn_of_code(project: &Project, state: &PartialState) {
-    let index = JobIndex::of(state.all_tasks());
-    let done = || {
-        index
-            .jobs
-            .iter()
-            .filter(|job| job.phase == Phase::Done)
-            .map(|job| job.task)
-    };
+    let mut done = jobs(state.all_tasks());
+    done.retain(|job| job.phase == Phase::Done);
+    let done = || done.iter().map(|job| job.task);
     let git = project.git();
     let merged = done().filter(|task| task.code_state() == CodeState::Merged);
     let merges: BTreeSet<&String> = merged
@@ -63,8 +58,8 @@ pub fn from_server(
     for files in [beside.unwrap_or_default(), store::files(project)?] {
         let mut of_run = newest_first(project, files)
             .skip_while(|other| other.state.timestamp > state.timestamp)
-            .take_while(|other| first_id(&other.state) == first_id(state));
-        let found = of_run.find(|other| other.state.details && !is_from_journal(&other.state));
+            .take_while(|other| other.state.first_task_id() == state.first_task_id());
+        let found = of_run.find(|other| other.state.details && !other.state.is_from("journal"));
         if found.is_some() {
             return Ok(found);
         }
@@ -74,7 +69,7 @@ pub fn from_server(
 
 pub fn warn_of_signals(project: &Project, state: &PartialState) {
     // `sdd run` has added them from the server.
-    if is_from_journal(state) && state.night.is_none() {
+    if state.is_from("journal") && state.night.is_none() {
         project.warnings.add(
             "a journal has no completion signals, and no step's model, cli or effort; \
              if the old plan set any, copy them into this one",
@@ -91,7 +86,8 @@ pub fn warn_of_dropped_jobs(project: &Project, state: &PartialState, file: &Path
     }
     let mut others = newest_first(project, store::files_beside(file)?);
     let Some(before) = others.find(|other| {
-        other.state.timestamp < state.timestamp && first_id(&other.state) != first_id(state)
+        other.state.timestamp < state.timestamp
+            && other.state.first_task_id() != state.first_task_id()
     }) else {
         return Ok(());
     };
@@ -112,16 +108,5 @@ pub fn warn_of_dropped_jobs(project: &Project, state: &PartialState, file: &Path
 }
 
 fn newest_first(project: &Project, files: Vec<PathBuf>) -> impl Iterator<Item = StoredSnapshot> {
-    let load = |path| StoredSnapshot::load_or_warn(project, path);
-    let snapshots = files.into_iter().rev().filter_map(load);
-    snapshots.map(|snapshot| snapshot.redacted(project))
-}
-
-fn is_from_journal(state: &PartialState) -> bool {
-    state.source.as_ref().is_some_and(|it| it.kind == "journal")
-}
-
-/// This tells the snapshots of one run from those of another.
-fn first_id(state: &PartialState) -> Option<&str> {
-    Some(&state.own_tasks().next()?.id)
+    store::newest_first(project, files).map(|snapshot| snapshot.redacted(project))
 }

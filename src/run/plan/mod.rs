@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::earlier;
-use super::snapshot::store::{self, StoredSnapshot};
+use super::snapshot::store;
 use super::snapshot::{Details, PartialState, SnapshotOptions, take};
 use crate::notes::records::{NoteText, Revision};
 use crate::notes::share::NoteExchange;
@@ -88,7 +88,11 @@ impl Plan {
 pub fn plan(project: &Project, reference: Option<&str>) -> Result<Plan> {
     let (mut state, file) = match reference {
         Some(reference) => {
-            let snapshot = detailed_snapshot(project, reference)?;
+            let snapshot = store::find(project, reference)?;
+            if !snapshot.state.details {
+                let why = "that snapshot has no descriptions, since it was taken without --details";
+                return Err(Error::invalid(why).advise(keep_details()));
+            }
             (snapshot.state, Some(snapshot.path))
         }
         None => (present_state(project)?, None),
@@ -133,9 +137,7 @@ pub fn of_state(project: &Project, state: &PartialState, file: Option<&Path>) ->
     let store = project.notes();
     let last_snapshot = gaps::from_server(project, state, file)?;
     // A journal has no completion signals, and a restarted server forgets them.
-    let remembered = last_snapshot
-        .iter()
-        .flat_map(|stored| stored.state.tasks.iter().flatten());
+    let remembered = last_snapshot.iter().flat_map(|it| it.state.all_tasks());
     let remembered: HashMap<&str, &Task> = remembered.map(|task| (&*task.id, task)).collect();
     if !placed.is_empty() && last_snapshot.is_none() {
         gaps::warn_of_signals(project, state);
@@ -148,47 +150,29 @@ pub fn of_state(project: &Project, state: &PartialState, file: Option<&Path>) ->
         let task = job.task;
         let mut ids = index.ids_behind(task);
         ids.truncate(MOST_EARLIER_TASKS);
-        let carried = || {
-            state
-                .notes
-                .iter()
-                .find(|carried| carried.task_id == task.id)
-                .map(|carried| carried.note.clone())
-        };
-        let note = store
-            .first_latest(&ids)?
-            .into_iter()
-            .chain(carried())
-            .max_by_key(|note| note.rank());
+        let carried = state.notes.iter().find(|it| it.task_id == task.id);
+        let kept = store.first_latest(&ids)?;
+        let notes = kept.iter().chain(carried.map(|it| &it.note));
+        let note = notes.max_by_key(|note| note.rank());
         // What an earlier plan said stands, unless this run has something later.
         let described = first_description(job);
         let note = note
             .map(|note| as_text(&note.checkpoint))
             .or_else(|| described.note());
         let failure = why_it_stopped(job).or_else(|| described.failure());
-        let attempts = || {
-            job.attempts().chain(
-                job.attempts()
-                    .filter_map(|attempt| remembered.get(&*attempt.id).copied()),
-            )
+        let as_remembered = |attempt: &Task| remembered.get(&*attempt.id).copied();
+        let known = || {
+            job.attempts()
+                .chain(job.attempts().filter_map(as_remembered))
         };
+        let mut files = known().map(|it| it.extras.owned_files.clone());
+        let mut signals = known().map(|it| it.extras.completion_signals.clone());
+        let signals = signals.find(|it| !it.is_empty()).unwrap_or_default();
         // The orchestrator gives a retry a stronger model of its own accord, so the first attempt's settings count.
         let first = job.others.first().copied().unwrap_or(task);
-        let known = remembered
-            .get(&*first.id)
-            .copied()
-            .into_iter()
-            .chain([first]);
-        let agent_settings = known
-            .flat_map(|task| task.extras.agent_settings.clone())
-            .collect();
-        let mut signals = attempts().map(|attempt| &attempt.extras.completion_signals);
-        let completion_signals = signals
-            .find(|it| !it.is_empty())
-            .cloned()
-            .unwrap_or_default();
+        let settings = as_remembered(first).into_iter().chain([first]);
+        let settings = settings.flat_map(|task| task.extras.agent_settings.clone());
         Ok(Step {
-            agent_settings,
             task_id: task.id.clone(),
             title: title(task, namesakes[&task.title.to_lowercase()] > 1),
             description: Description::write(
@@ -200,28 +184,20 @@ pub fn of_state(project: &Project, state: &PartialState, file: Option<&Path>) ->
             role: task.role.clone(),
             priority: urgency(task).clamp(1, 5),
             repo: task.extras.repo.clone(),
-            files: attempts()
-                .map(|attempt| &attempt.extras.owned_files)
-                .find(|files| !files.is_empty())
-                .cloned()
-                .unwrap_or_default(),
-            has_redacted_check: completion_signals
-                .iter()
-                .any(|it| it.value.contains(REDACTED)),
-            completion_signals,
-            depends_on: after
-                .iter()
-                .map(|at| placed[*at].job.task.id.clone())
-                .collect(),
+            files: files.find(|it| !it.is_empty()).unwrap_or_default(),
+            has_redacted_check: signals.iter().any(|it| it.value.contains(REDACTED)),
+            completion_signals: signals,
+            agent_settings: settings.collect(),
+            depends_on: after.clone(),
             has_note: note.is_some(),
         })
     };
-    let goal = Some(&state.goal).filter(|goal| !goal.trim().is_empty());
-    let name = goal
-        .cloned()
-        .unwrap_or("Finish the jobs of an earlier run".to_owned());
+    let name = match state.goal.trim() {
+        "" => "Finish the jobs of an earlier run",
+        _ => &state.goal,
+    };
     Ok(Plan {
-        name,
+        name: name.to_owned(),
         jobs: placed.iter().map(step).collect::<Result<_>>()?,
     })
 }
@@ -289,17 +265,6 @@ fn keep_note(project: &Project, note: &Revision) {
     }
 }
 
-fn detailed_snapshot(project: &Project, reference: &str) -> Result<StoredSnapshot> {
-    let snapshot = store::find(project, reference)?;
-    if !snapshot.state.details {
-        return Err(Error::invalid(
-            "that snapshot has no descriptions, since it was taken without --details",
-        )
-        .advise(keep_details()));
-    }
-    Ok(snapshot)
-}
-
 fn title(task: &Task, has_namesake: bool) -> String {
     match split_title(&task.title) {
         (own, _) if own.trim().is_empty() => marked_title("Untitled", &task.id),
@@ -310,13 +275,9 @@ fn title(task: &Task, has_namesake: bool) -> String {
 
 /// The first attempt's, since the orchestrator adds to that of a retry.
 fn first_description<'a>(job: &Job<'a>) -> Description<'a> {
-    let oldest_first = job.others.iter().copied().chain([job.task]);
-    Description::parse(
-        oldest_first
-            .filter_map(|attempt| attempt.extras.description.as_deref())
-            .next()
-            .unwrap_or_default(),
-    )
+    let mut oldest_first = job.others.iter().copied().chain([job.task]);
+    let text = oldest_first.find_map(|attempt| attempt.extras.description.as_deref());
+    Description::parse(text.unwrap_or_default())
 }
 
 fn why_it_stopped(job: &Job<'_>) -> Option<String> {

@@ -8,8 +8,8 @@ use crate::tasks::{Job, JobIndex, Phase, sorted};
 
 pub struct PlacedJob<'i, 'a> {
     pub job: &'i Job<'a>,
-    /// Positions in the plan, all before its own.
-    pub after: Vec<usize>,
+    /// The ids of the jobs that it waits on, which all come before it in the plan.
+    pub after: Vec<String>,
 }
 
 /// The unfinished jobs, each after those that it waits on. The parts of a split job stand in for it.
@@ -64,26 +64,17 @@ pub fn order<'i, 'a>(
     };
     let waits: Vec<BTreeSet<usize>> = jobs.iter().map(waits_of).collect();
     let sequence = sorted(&waits);
-    let position: HashMap<usize, usize> = sequence
-        .iter()
-        .enumerate()
-        .map(|(position, at)| (*at, position))
-        .collect();
-    let stuck: Vec<&str> = (0..jobs.len())
-        .filter(|at| !position.contains_key(at))
-        .map(|at| &*jobs[at].task.id)
-        .collect();
-    if !stuck.is_empty() {
+    let id_of = |at: &usize| jobs[*at].task.id.clone();
+    if sequence.len() < jobs.len() {
+        let stuck = &BTreeSet::from_iter(0..jobs.len()) - &BTreeSet::from_iter(sequence);
         return Err(Error::invalid(format!(
             "no plan can hold these tasks, since some wait on each other in a circle: {}",
-            some_of(&stuck, 10)
+            some_of(&Vec::from_iter(stuck.iter().map(id_of)), 10)
         )));
     }
-    Ok(sequence
-        .iter()
-        .map(|at| PlacedJob {
-            job: jobs[*at],
-            after: waits[*at].iter().map(|other| position[other]).collect(),
-        })
-        .collect())
+    let place = |at: usize| PlacedJob {
+        job: jobs[at],
+        after: waits[at].iter().map(id_of).collect(),
+    };
+    Ok(sequence.into_iter().map(place).collect())
 }

@@ -56,12 +56,8 @@ impl Request {
 
 pub fn run(project: &Project, request: &Request) -> Result<Outcome> {
     let gate = request.prepare(project)?;
-    conclude(
-        project,
-        request,
-        Some(&gate),
-        take(project, &request.contents)?,
-    )
+    let state = take(project, &request.contents)?;
+    conclude(project, request, Some(&gate), state)
 }
 
 /// Saves a snapshot that was just taken, whatever the verdict of `gate`.
@@ -75,36 +71,25 @@ pub fn conclude(
         .filter(|_| !request.fail_on.is_empty())
         .map(|gate| gate.check(&state, &project.warnings));
     let latest = if request.skip_unchanged {
-        store::newest_first(project)?.next()
+        store::latest(project)?
     } else {
         None
     };
     let standing = latest.filter(|latest| latest.state.still_stands(&state));
     let skipped = request.skip_unchanged.then_some(standing.is_some());
     let snapshot = standing.map_or_else(|| store::save(project, state), Ok)?;
-    let output = request
-        .output
-        .as_deref()
-        .map(|target| copy(project, &snapshot, target))
-        .transpose()?;
+    let copy = |target: &Path| {
+        store::export(&snapshot, &project.workspace.resolve(target)).map_err(|error| {
+            let saved = project.workspace.shorten(&snapshot.path).display();
+            error.hint(format!("the snapshot itself is saved, at {saved}"))
+        })
+    };
+    let output = request.output.as_deref().map(copy).transpose()?;
     Ok(Outcome {
         snapshot,
         output,
         archive: None,
         skipped,
         violations,
-    })
-}
-
-fn copy(
-    Project { workspace, .. }: &Project,
-    snapshot: &StoredSnapshot,
-    target: &Path,
-) -> Result<PathBuf> {
-    store::export(snapshot, &workspace.resolve(target)).map_err(|error| {
-        error.hint(format!(
-            "the snapshot itself is saved, at {}",
-            workspace.shorten(&snapshot.path).display()
-        ))
     })
 }

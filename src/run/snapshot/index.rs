@@ -20,16 +20,18 @@ const WORTH_SAVING: u64 = MIB as u64;
 
 pub struct Index<'a> {
     project: &'a Project,
-    file: IndexFile,
+    rows: Rows,
     /// Of the snapshots whose rows are new since the index was read.
     bytes_read: u64,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+/// A table keeps spare room, which would take megabytes if it held the rows themselves.
+type Rows = HashMap<String, Box<IndexRow>>;
+
+#[derive(Serialize, Deserialize)]
 struct IndexFile {
     version: String,
-    /// A table keeps spare room, which would take megabytes if it held the rows themselves.
-    rows: HashMap<String, Box<IndexRow>>,
+    rows: Rows,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,14 +44,12 @@ struct IndexRow {
 
 impl<'a> Index<'a> {
     pub fn open(project: &'a Project) -> Self {
-        let file = fs::read(path(project))
-            .ok()
-            .and_then(|bytes| serde_json::from_slice::<IndexFile>(&bytes).ok());
+        let bytes = fs::read(path(project)).unwrap_or_default();
+        let file = serde_json::from_slice::<IndexFile>(&bytes).ok();
+        let file = file.filter(|file| file.version == VERSION);
         Self {
             project,
-            file: file
-                .filter(|file| file.version == VERSION)
-                .unwrap_or_default(),
+            rows: file.map(|file| file.rows).unwrap_or_default(),
             bytes_read: 0,
         }
     }
@@ -58,11 +58,8 @@ impl<'a> Index<'a> {
     pub fn brief(&mut self, path: &Path) -> Option<SnapshotSummary> {
         let id = id_of(path);
         let stamp = settled_stamp(path);
-        if let Some(row) = self
-            .file
-            .rows
-            .get(&id)
-            .filter(|row| Some(&row.stamp) == stamp.as_ref())
+        if let Some(row) = self.rows.get(&id)
+            && Some(&row.stamp) == stamp.as_ref()
         {
             // The project may have moved, and may have another token by now.
             let brief = SnapshotSummary {
@@ -72,20 +69,16 @@ impl<'a> Index<'a> {
             };
             return Some(self.project.secrets.redacted_record(brief));
         }
-        let brief = SnapshotSummary::of(
-            &StoredSnapshot::load_or_warn(self.project, path.to_owned())?,
-            &self.project.secrets,
-        );
+        let snapshot = StoredSnapshot::load_or_warn(self.project, path.to_owned())?;
+        let brief = SnapshotSummary::of(&snapshot, &self.project.secrets);
         if let Some(stamp) = stamp {
             self.bytes_read += path.metadata().map_or(0, |file| file.len());
-            self.file.rows.insert(
-                id,
-                Box::new(IndexRow {
-                    stamp,
-                    brief: brief.clone(),
-                    first_task_id: brief.first_task_id.clone(),
-                }),
-            );
+            let row = IndexRow {
+                stamp,
+                brief: brief.clone(),
+                first_task_id: brief.first_task_id.clone(),
+            };
+            self.rows.insert(id, Box::new(row));
         }
         Some(brief)
     }
@@ -95,29 +88,18 @@ impl<'a> Index<'a> {
         if self.bytes_read < WORTH_SAVING {
             return;
         }
-        let rows = files
-            .iter()
-            .filter_map(|path| self.file.rows.remove_entry(&id_of(path)))
-            .collect();
+        let row = |path: &PathBuf| self.rows.remove_entry(&id_of(path));
+        let file = IndexFile {
+            version: VERSION.to_owned(),
+            rows: files.iter().filter_map(row).collect(),
+        };
         let path = path(self.project);
-        if atomic::replace(
-            &path,
-            &IndexFile {
-                version: VERSION.to_owned(),
-                rows,
-            },
-        )
-        .is_ok()
-        {
+        if atomic::replace(&path, &file).is_ok() {
             let _ = fs::write(path.with_file_name(".gitignore"), "*\n");
         }
     }
 }
 
 fn path(project: &Project) -> PathBuf {
-    project
-        .workspace
-        .sessions()
-        .join(".index")
-        .join("rows.json")
+    project.workspace.sessions().join(".index/rows.json")
 }

@@ -36,12 +36,8 @@ pub struct JobRow<'a> {
 impl<'a> JobRow<'a> {
     pub fn of(job: &Job<'a>, overview: &Overview<'a>) -> Self {
         let task = job.task;
-        let earlier_reason = || {
-            job.earlier_failure()
-                .filter(|_| job.is_unfinished())?
-                .reason
-                .as_deref()
-        };
+        let earlier_failure = job.earlier_failure().filter(|_| job.is_unfinished());
+        let earlier_reason = earlier_failure.and_then(|it| it.reason.as_deref());
         Self {
             task_id: &task.id,
             title: &task.title,
@@ -54,18 +50,20 @@ impl<'a> JobRow<'a> {
             holder: task.holder.as_deref().filter(|_| task.can_be_held()),
             holder_alive: task.holder_alive,
             attempt: job.attempt_number(),
-            reason: task.reason.as_deref().or_else(earlier_reason),
-            cost_usd: job
-                .attempts()
-                .filter_map(|task| task.cost_usd)
-                .reduce(|a, b| a + b)
-                .map(cost::rounded),
+            reason: task.reason.as_deref().or(earlier_reason),
+            cost_usd: cost_of(job).map(cost::rounded),
             code: (task.phase() == Phase::Done)
                 .then(|| task.code.as_deref().cloned().unwrap_or_default()),
             auto_completed: task.was_auto_completed(),
             waits_on: overview.waits_of(job),
         }
     }
+}
+
+/// The sum over the attempts whose cost is known.
+pub fn cost_of(job: &Job<'_>) -> Option<f64> {
+    let costs = job.attempts().filter_map(|task| task.cost_usd);
+    costs.reduce(|a, b| a + b)
 }
 
 /// Which jobs to list. With nothing set, the unfinished ones.
@@ -76,7 +74,6 @@ pub struct Selection {
     pub finished_too: bool,
 }
 
-/// What needs a person first, then what is in flight, and then what comes next in its order.
 pub fn rows<'a>(state: &'a PartialState, selection: &Selection) -> Vec<JobRow<'a>> {
     let overview = Overview::of(state);
     let is_selected = |job: &&Job<'_>| {
@@ -96,11 +93,6 @@ pub fn rows<'a>(state: &'a PartialState, selection: &Selection) -> Vec<JobRow<'a
         };
         is_wanted && (!selection.only_ready || overview.is_ready(job))
     };
-    let jobs = Group::BY_URGENCY
-        .into_iter()
-        .flat_map(|group| overview.positions_in(group))
-        .map(|at| &overview.index.jobs[at]);
-    jobs.filter(is_selected)
-        .map(|job| JobRow::of(job, &overview))
-        .collect()
+    let jobs = overview.by_urgency().filter(is_selected);
+    jobs.map(|job| JobRow::of(job, &overview)).collect()
 }

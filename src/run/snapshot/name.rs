@@ -1,6 +1,7 @@
 //! The names of snapshot files. They give the order of writing, even where a clock went back.
 
 use std::fmt;
+use std::path::Path;
 
 pub const ENDING: &str = "-checkpoint.json";
 const AFTER: &str = "-after-";
@@ -18,8 +19,9 @@ pub struct SnapshotName {
 
 impl SnapshotName {
     /// `None` for a file that is no snapshot. Other files in the folder are Bernstein's.
-    pub fn of_file(file_name: &str) -> Option<Self> {
-        let id = file_name.strip_suffix(ENDING)?;
+    pub fn of_file(file: impl AsRef<Path>) -> Option<Self> {
+        let name = file.as_ref().file_name()?.to_string_lossy();
+        let id = name.strip_suffix(ENDING)?;
         let leading_number = |text: &str| text.split(['_', '-']).next()?.parse::<u64>().ok();
         let second = leading_number(id)?;
         let place = id
@@ -65,22 +67,14 @@ impl SnapshotName {
 
 impl fmt::Display for SnapshotName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            place,
-            number,
-            second,
-        } = self;
-        let after = if place == second {
-            String::new()
-        } else {
-            format!("{AFTER}{place}")
-        };
-        let number = if *number == 1 {
-            String::new()
-        } else {
-            format!("_{number:03}")
-        };
-        write!(f, "{second}{after}{number}{ENDING}")
+        write!(f, "{}", self.second)?;
+        if self.place != self.second {
+            write!(f, "{AFTER}{}", self.place)?;
+        }
+        if self.number != 1 {
+            write!(f, "_{:03}", self.number)?;
+        }
+        f.write_str(ENDING)
     }
 }
 
@@ -98,7 +92,7 @@ mod tests {
             for now in clock {
                 let name = SnapshotName::candidates(now, latest, now).next().unwrap();
                 prop_assert!(Some(name) > latest && name.to_string().starts_with(&now.to_string()));
-                prop_assert_eq!(SnapshotName::of_file(&name.to_string()), Some(name));
+                prop_assert_eq!(SnapshotName::of_file(name.to_string()), Some(name));
                 latest = Some(name);
             }
         }

@@ -1,5 +1,7 @@
 //! The snapshot record and its file format.
 
+use std::fs::{File, Metadata};
+use std::io::BufReader;
 use std::path::Path;
 
 use chrono::{DateTime, Datelike, Utc};
@@ -8,6 +10,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::night::Night;
 use super::notes::SnapshotNote;
+use crate::git::Branch;
+use crate::run::gate::Violation;
 use crate::secrets::texts;
 use crate::support::error::{Error, Result};
 use crate::support::input::{self, MAX_DOCUMENT, MIB};
@@ -71,11 +75,7 @@ pub struct PartialState {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) ready_task_ids: Option<Vec<String>>,
     /// Every task, superseded attempts too, in creation order.
-    #[serde(
-        default,
-        skip_serializing_if = "Option::is_none",
-        with = "super::stored_task"
-    )]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Vec<super::stored_task::StoredTask>>")]
     pub(crate) tasks: Option<Vec<Task>>,
     /// The latest note of each unfinished job that has one.
@@ -165,12 +165,11 @@ impl PartialState {
     /// Reads a large file of ours without holding its text too. That is slower, and gives no good errors.
     fn stream(path: &Path) -> Option<Self> {
         const LARGE: u64 = 16 * MIB as u64;
+        let is_large = |file: &Metadata| (LARGE..=MAX_DOCUMENT as u64).contains(&file.len());
         path.metadata()
             .ok()
-            .filter(|file| file.is_file() && (LARGE..=MAX_DOCUMENT as u64).contains(&file.len()))?;
-        let state: Self =
-            serde_json::from_reader(std::io::BufReader::new(std::fs::File::open(path).ok()?))
-                .ok()?;
+            .filter(|it| it.is_file() && is_large(it))?;
+        let state: Self = serde_json::from_reader(BufReader::new(File::open(path).ok()?)).ok()?;
         (state.format_version == Some(FORMAT_VERSION) && state.has_a_date()).then_some(state)
     }
 
@@ -188,6 +187,7 @@ impl PartialState {
                 .collect()
         };
         let queue = queue(&tasks);
+        let ready = queue.iter().filter(|next| next.ready);
         Self {
             timestamp: time.timestamp_micros() as f64 / 1e6,
             completed_task_ids: ids(&|task| task.phase() == Phase::Done),
@@ -197,13 +197,7 @@ impl PartialState {
             ]
             .concat(),
             next_steps: queue.iter().map(|next| next.task.title.clone()).collect(),
-            ready_task_ids: Some(
-                queue
-                    .iter()
-                    .filter(|next| next.ready)
-                    .map(|next| next.task.id.clone())
-                    .collect(),
-            ),
+            ready_task_ids: Some(ready.map(|next| next.task.id.clone()).collect()),
             format_version: Some(FORMAT_VERSION),
             tasks: Some(tasks),
             ..self
@@ -240,10 +234,15 @@ impl PartialState {
         self.tasks.iter().flatten().filter(|task| !task.is_carried)
     }
 
+    /// This tells the snapshots of one run from those of another. A night that has run nothing has none.
+    pub(crate) fn first_task_id(&self) -> Option<&str> {
+        Some(&self.own_tasks().next()?.id)
+    }
+
     /// This run together with the earlier ones.
     pub(crate) fn runs_so_far(&self) -> EarlierRuns {
         let earlier = self.earlier_runs.unwrap_or_default();
-        let has_run = self.own_tasks().next().is_some();
+        let has_run = self.first_task_id().is_some();
         let is_partial = self.cost_partial || (has_run && self.cost().is_none());
         EarlierRuns {
             count: earlier.count.saturating_add(usize::from(has_run)),
@@ -254,6 +253,20 @@ impl PartialState {
 
     pub(crate) fn run_state(&self) -> RunState {
         self.run.as_ref().map(|run| run.state).unwrap_or_default()
+    }
+
+    pub(crate) fn run_branch(&self) -> Option<Branch> {
+        Some(Branch::new(self.run.as_ref()?.git_branch.as_deref()?))
+    }
+
+    /// Whether the tasks were read from a source of this `kind`.
+    pub(crate) fn is_from(&self, kind: &str) -> bool {
+        self.source.as_ref().is_some_and(|it| it.kind == kind)
+    }
+
+    /// The gates that matched when its night ended.
+    pub(crate) fn violations(&self) -> impl Iterator<Item = &Violation> {
+        self.night.iter().flat_map(|it| &it.verdict).flatten()
     }
 
     pub(crate) fn cannot_go_on(&self) -> bool {
@@ -314,12 +327,9 @@ fn task_still_stands(before: &Task, later: &Task) -> bool {
         known.code = before.code.clone();
     }
     known.left_edits = later.left_edits.or(before.left_edits);
-    *before
-        == Task {
-            cost_usd: before.cost_usd,
-            claim: before.claim.clone(),
-            ..known
-        }
+    known.cost_usd = before.cost_usd;
+    known.claim = before.claim.clone();
+    *before == known
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Which snapshots to keep.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{TimeDelta, Utc};
 use serde::Serialize;
 
 use super::summary::SnapshotSummary;
@@ -39,20 +39,24 @@ impl Retention {
     }
 
     pub fn apply(&self, project: &Project, dry_run: bool) -> Result<Pruned> {
-        let (kept, removed) = self.split(history::briefs(project, None, None)?, Utc::now());
+        let mut older = history::briefs(project, None, None)?;
+        let newest = older.split_off(older.len().saturating_sub(self.last));
+        let now = Utc::now();
+        let is_recent = |snapshot: &SnapshotSummary| {
+            !self.within.is_zero() && now - snapshot.time() <= self.within
+        };
+        let (mut kept, removed): (Vec<_>, Vec<_>) = older.into_iter().partition(is_recent);
+        kept.extend(newest);
+
+        let worktrees = project.workspace.worktrees();
         let mut drafts = Vec::new();
         for folder in project.store.locations("") {
-            drafts.extend(atomic::abandoned_drafts(
-                &folder,
-                &project.workspace.worktrees(),
-            ));
+            drafts.extend(atomic::abandoned_drafts(&folder, &worktrees));
         }
         if !dry_run {
-            removed
-                .iter()
-                .map(|snapshot| &snapshot.path)
-                .chain(&drafts)
-                .try_for_each(|path| remove_if_there(path))?;
+            for path in removed.iter().map(|it| &it.path).chain(&drafts) {
+                remove_if_there(path)?;
+            }
         }
         Ok(Pruned {
             dry_run,
@@ -60,20 +64,5 @@ impl Retention {
             kept,
             drafts_removed: drafts.len(),
         })
-    }
-
-    /// Parts `snapshots`, which are oldest first, into those to keep and those to remove.
-    fn split(
-        &self,
-        mut snapshots: Vec<SnapshotSummary>,
-        now: DateTime<Utc>,
-    ) -> (Vec<SnapshotSummary>, Vec<SnapshotSummary>) {
-        let newest = snapshots.split_off(snapshots.len().saturating_sub(self.last));
-        let is_recent = |snapshot: &SnapshotSummary| {
-            !self.within.is_zero() && now - snapshot.time() <= self.within
-        };
-        let (mut kept, removed): (Vec<_>, Vec<_>) = snapshots.into_iter().partition(is_recent);
-        kept.extend(newest);
-        (kept, removed)
     }
 }

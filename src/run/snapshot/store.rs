@@ -59,8 +59,7 @@ pub fn id_of(path: &Path) -> String {
 
 pub fn save(project: &Project, state: PartialState) -> Result<StoredSnapshot> {
     let state = state.into_stored();
-    let sessions = project.workspace.sessions();
-    let path = save_into(&sessions, &state)?;
+    let path = save_into(&project.workspace.sessions(), &state)?;
     warn_of_a_wrong_clock(project, &path);
     Ok(StoredSnapshot { path, state })
 }
@@ -79,10 +78,8 @@ pub fn next_path(folder: &Path, state: &PartialState) -> Result<PathBuf> {
 
 fn names_for(folder: &Path, state: &PartialState) -> impl Iterator<Item = String> {
     // If the folder cannot be listed, writing to it fails with the better message.
-    let latest = named_files(folder)
-        .unwrap_or_default()
-        .pop()
-        .map(|(name, _)| name);
+    let latest = files_in(folder).unwrap_or_default().pop();
+    let latest = latest.and_then(SnapshotName::of_file);
     let names = SnapshotName::candidates(state.time().timestamp().unsigned_abs(), latest, now());
     names.map(|name| name.to_string())
 }
@@ -96,10 +93,9 @@ pub fn check_output(project: &Project, output: &Path, is_a_copy: bool) -> Result
     };
     let journal = project.workspace.journal();
     let mut sources = project.settings().from.iter().chain([&journal]);
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
     let what = if sources.any(|source| real(source).as_ref() == Some(&file)) {
         "where the tasks come from"
-    } else if SnapshotName::of_file(&name).is_some()
+    } else if SnapshotName::of_file(&file).is_some()
         || (!is_a_copy && PartialState::load(&file).is_ok())
     {
         "a snapshot"
@@ -135,10 +131,7 @@ pub fn archive_beside(file: &Path) -> PathBuf {
 
 /// The project's snapshot files, in the order of writing.
 pub fn files(project: &Project) -> Result<Vec<PathBuf>> {
-    let files: Vec<PathBuf> = named_files(&project.workspace.sessions())?
-        .into_iter()
-        .map(|(_, path)| path)
-        .collect();
+    let files = files_in(&project.workspace.sessions())?;
     if let Some(latest) = files.last() {
         warn_of_a_wrong_clock(project, latest);
     }
@@ -148,32 +141,22 @@ pub fn files(project: &Project) -> Result<Vec<PathBuf>> {
 /// The other snapshot files in the folder of `file`.
 pub fn files_beside(file: &Path) -> Result<Vec<PathBuf>> {
     let folder = file.parent().filter(|_| !input::is_stdin(file));
-    let files = folder.map(named_files).transpose()?.unwrap_or_default();
-    Ok(files
-        .into_iter()
-        .map(|(_, path)| path)
-        .filter(|path| path != file)
-        .collect())
+    let mut files = folder.map(files_in).transpose()?.unwrap_or_default();
+    files.retain(|path| path != file);
+    Ok(files)
 }
 
-fn named_files(folder: &Path) -> Result<Vec<(SnapshotName, PathBuf)>> {
-    let mut names: Vec<_> = folder::names(folder)?
-        .into_iter()
-        .filter_map(|file| Some((SnapshotName::of_file(&file)?, file)))
-        .collect();
-    names.sort();
-    Ok(names
-        .into_iter()
-        .map(|(name, file)| (name, folder.join(file)))
-        .collect())
+/// The snapshot files that are in `folder` itself, in the order of writing.
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let named = |file: String| Some((SnapshotName::of_file(&file)?, file));
+    let mut files = Vec::from_iter(folder::names(folder)?.into_iter().filter_map(named));
+    files.sort();
+    Ok(files.iter().map(|(_, file)| folder.join(file)).collect())
 }
 
 fn warn_of_a_wrong_clock(project: &Project, latest: &Path) {
-    let name = latest
-        .file_name()
-        .and_then(|name| SnapshotName::of_file(name.to_str()?));
-    if let Some(SnapshotName { place, .. }) =
-        name.filter(|name| name.place > now().min(name.second) + ORDINARY_SKEW)
+    if let Some(SnapshotName { place, second, .. }) = SnapshotName::of_file(latest)
+        && place > now().min(second) + ORDINARY_SKEW
     {
         project.warnings.add(format!(
             "snapshot {place} was dated by a clock that was ahead of this one; the latest is the one written last, {}",
@@ -186,20 +169,24 @@ fn now() -> u64 {
     Utc::now().timestamp().unsigned_abs()
 }
 
-/// The project's snapshots, each read only when it is reached.
-pub fn newest_first(project: &Project) -> Result<impl Iterator<Item = StoredSnapshot>> {
-    Ok(files(project)?
-        .into_iter()
-        .rev()
-        .filter_map(|path| StoredSnapshot::load_or_warn(project, path)))
+/// The snapshots in `files`, which are oldest first. Each is read only when it is reached.
+pub fn newest_first(
+    project: &Project,
+    files: Vec<PathBuf>,
+) -> impl Iterator<Item = StoredSnapshot> {
+    let load = |path| StoredSnapshot::load_or_warn(project, path);
+    files.into_iter().rev().filter_map(load)
+}
+
+/// The project's last snapshot that can be read.
+pub fn latest(project: &Project) -> Result<Option<StoredSnapshot>> {
+    Ok(newest_first(project, files(project)?).next())
 }
 
 /// Opens `latest`, `latest~N`, an id, a file or the latest in a folder, for showing.
 pub fn find(project: &Project, reference: &str) -> Result<StoredSnapshot> {
-    let by_id = project
-        .workspace
-        .sessions()
-        .join(format!("{reference}{ENDING}"));
+    let sessions = project.workspace.sessions();
+    let by_id = sessions.join(format!("{reference}{ENDING}"));
     let by_path = project.workspace.resolve(reference.as_ref());
     let snapshot = if reference == "latest" {
         nth_newest(project, 0)?
@@ -230,14 +217,10 @@ pub fn folder_named(project: &Project, reference: &str) -> Option<PathBuf> {
     (reference != "latest" && path.is_dir()).then_some(path)
 }
 
-pub fn has_own_snapshots(folder: &Path) -> Result<bool> {
-    Ok(!named_files(folder)?.is_empty())
-}
-
 /// A folder that has no snapshot of its own is taken for one of downloaded artifacts.
 fn latest_in(project: &Project, folder: &Path) -> Result<PathBuf> {
-    let latest = match named_files(folder)?.pop() {
-        Some((_, path)) => Some(path),
+    let latest = match files_in(folder)?.pop() {
+        Some(path) => Some(path),
         None => artifacts::snapshot_files(folder, &project.warnings)?.pop(),
     };
     latest.ok_or_else(|| too_few(folder, 0))
@@ -245,15 +228,15 @@ fn latest_in(project: &Project, folder: &Path) -> Result<PathBuf> {
 
 fn nth_newest(project: &Project, back: usize) -> Result<StoredSnapshot> {
     let mut seen = 0;
-    let found = newest_first(project)?.inspect(|_| seen += 1).nth(back);
+    let snapshots = newest_first(project, files(project)?);
+    let found = snapshots.inspect(|_| seen += 1).nth(back);
     found.ok_or_else(|| too_few(&project.workspace.sessions(), seen))
 }
 
 pub fn too_few(folder: &Path, snapshots: usize) -> Error {
-    let have = if snapshots == 0 {
-        "no snapshot".to_owned()
-    } else {
-        format!("only {}", count(snapshots, "snapshot"))
+    let have = match snapshots {
+        0 => "no snapshot".to_owned(),
+        _ => format!("only {}", count(snapshots, "snapshot")),
     };
     Error::other(format!("{} has {have}", folder.display()))
         .advise(Advice::run("take one with {}", "sdd checkpoint"))

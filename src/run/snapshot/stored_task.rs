@@ -177,27 +177,15 @@ impl From<StoredTask> for Task {
     }
 }
 
-/// Tasks are converted one by one in both directions, so that a long list is never held twice.
-pub fn serialize<S: Serializer>(
-    tasks: &Option<Vec<Task>>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(tasks.iter().flatten().cloned().map(StoredTask::from))
+// Tasks are converted one by one in both directions, so that a long list is never held twice.
+impl Serialize for Task {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        StoredTask::from(self.clone()).serialize(serializer)
+    }
 }
 
-pub fn deserialize<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Vec<Task>>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(from = "StoredTask")]
-    struct Converted(Task);
-
-    impl From<StoredTask> for Converted {
-        fn from(stored: StoredTask) -> Self {
-            Self(stored.into())
-        }
+impl<'de> Deserialize<'de> for Task {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        StoredTask::deserialize(deserializer).map(Self::from)
     }
-
-    let tasks: Option<Vec<Converted>> = Option::deserialize(deserializer)?;
-    Ok(tasks.map(|tasks| tasks.into_iter().map(|Converted(task)| task).collect()))
 }

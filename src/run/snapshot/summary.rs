@@ -30,24 +30,19 @@ pub struct Counts {
 
 impl Counts {
     pub fn of(state: &PartialState) -> Self {
-        match &state.tasks {
-            Some(tasks) => Self::of_jobs(&jobs(tasks)),
-            None => {
-                let lists = [
-                    &state.completed_task_ids,
-                    &state.in_flight_task_ids,
-                    &state.next_steps,
-                ];
-                let [done, in_flight, next] = lists.map(Vec::len);
-                Self {
-                    done,
-                    in_flight,
-                    next,
-                    attention: 0,
-                    other: 0,
-                    total: done + in_flight + next,
-                }
-            }
+        if let Some(tasks) = &state.tasks {
+            return Self::of_jobs(&jobs(tasks));
+        }
+        let done = state.completed_task_ids.len();
+        let in_flight = state.in_flight_task_ids.len();
+        let next = state.next_steps.len();
+        Self {
+            done,
+            in_flight,
+            next,
+            attention: 0,
+            other: 0,
+            total: done + in_flight + next,
         }
     }
 
@@ -108,7 +103,7 @@ impl SnapshotSummary {
             run: state.run.clone(),
             counts: Counts::of(state),
             complete: state.tasks.is_some(),
-            first_task_id: state.own_tasks().next().map(|task| task.id.clone()),
+            first_task_id: state.first_task_id().map(str::to_owned),
         };
         secrets.redacted_record(brief)
     }

@@ -70,21 +70,19 @@ pub fn record(
     head: Head,
     contents: &SnapshotOptions,
 ) -> Result<PartialState> {
-    let store = project.notes();
     let time = Utc::now();
     let Session {
         mut tasks,
         origin,
         mut run,
         cost,
-        ..
     } = session;
     let remembered = earlier::of_run(project, &tasks)?;
     let earlier = contents.earlier.as_ref().or(remembered.as_ref());
     lost_work::mark_lost(project, &mut tasks, &run, earlier);
     run.cannot_go_on = run.state == RunState::Running && JobIndex::of(&tasks).cannot_go_on();
     let earlier_runs = earlier.map(|earlier| earlier::carry(earlier, &mut tasks));
-    let mut notes = notes::carry(&store, &mut tasks)?;
+    let mut notes = notes::carry(&project.notes(), &mut tasks)?;
     notes::drop_private_names(project, &mut notes);
     keep_details(&mut tasks, contents.details);
     redact(project, &mut tasks)?;
