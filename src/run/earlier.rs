@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::archive::ArchivedWork;
 use super::snapshot::PartialState;
 use super::snapshot::record::EarlierRuns;
 use crate::git::{Checkout, CommitId};
@@ -37,7 +38,7 @@ pub fn is_open(task: &Task) -> bool {
 pub fn remember(project: &Project, state: &PartialState, planned: HashSet<String>) -> Result<()> {
     let mut state = state.clone();
     retain_jobs(&mut state, |job| is_open(job.task));
-    if state.tasks.iter().flatten().next().is_none() {
+    if state.all_tasks().is_empty() {
         return forget(project);
     }
     let path = project.workspace.runtime(FILE);
@@ -101,12 +102,12 @@ pub fn retain_jobs(state: &mut PartialState, keep: impl Fn(&Job<'_>) -> bool) {
 }
 
 /// Closes the open jobs that git shows to be settled. Code is, once HEAD, a default branch or `run_tip` has it. A dead
-/// agent's draft is, once a default branch has it. `archived` has the id of a task and a capture of its work.
+/// agent's draft is, once a default branch has it.
 pub fn settle(
     checkout: &Checkout,
     state: &mut PartialState,
-    run_tip: Option<CommitId>,
-    archived: &[(&str, &str)],
+    run_tip: Option<&CommitId>,
+    archived: &[ArchivedWork],
 ) -> anyhow::Result<()> {
     let tasks = state.tasks.iter_mut().flatten();
     let open = Vec::from_iter(tasks.filter(|it| it.phase() == Phase::Done && is_open(it)));
@@ -115,20 +116,20 @@ pub fn settle(
     }
     let defaults = Vec::from_iter(checkout.default_branches()?.into_iter().map(|it| it.1));
     let mut homes = defaults.clone();
-    homes.extend(checkout.commit_of("HEAD")?.into_iter().chain(run_tip));
+    homes.extend(checkout.commit_of("HEAD")?);
+    homes.extend(run_tip.cloned());
     for task in open {
         let is_draft = task.was_auto_completed();
         let Some(code) = &mut task.code else { continue };
         if code.state.is_unmerged() {
-            let work = archived.iter().filter(|(id, _)| *id == task.id);
-            let work = Vec::from_iter(work.map(|(_, commit)| *commit));
+            let work = Vec::from_iter(archived.iter().filter(|it| it.task_id == task.id));
             let has_files = code.file_count > Some(0);
             let mut is_merged = match code.commit.as_deref() {
                 _ if !work.is_empty() => true,
                 Some(commit) => has_files && is_in(checkout, commit, &homes)?,
                 None => false,
             };
-            for commit in work {
+            for ArchivedWork { commit, .. } in work {
                 is_merged &= Capture::read(checkout, commit)?.facts.left_out_count == 0
                     && is_in(checkout, commit, &homes)?;
             }
@@ -159,10 +160,8 @@ pub fn give_up_removed_code(
         return Ok(());
     }
     for task in state.tasks.iter_mut().flatten() {
-        if let Some(code) = task
-            .code
-            .as_mut()
-            .filter(|it| it.state == CodeState::Merged)
+        if let Some(code) = &mut task.code
+            && code.state == CodeState::Merged
             && !is_in(checkout, code.commit.as_deref().unwrap_or_default(), tips)?
         {
             (code.state, code.commit) = (CodeState::Lost, None);
@@ -191,10 +190,8 @@ pub fn is_in(checkout: &Checkout, commit: &str, tips: &[CommitId]) -> anyhow::Re
 /// No orchestrator here is going to merge the code that was still waiting, so those jobs must be taken up again.
 pub fn give_up_pending_code(state: &mut PartialState) {
     for task in state.tasks.iter_mut().flatten() {
-        if let Some(code) = task
-            .code
-            .as_mut()
-            .filter(|it| it.state == CodeState::Pending)
+        if let Some(code) = &mut task.code
+            && code.state == CodeState::Pending
         {
             code.state = CodeState::Lost;
             task.reason = Some("It was done, but its run was stopped before the merge.".to_owned());

@@ -7,7 +7,7 @@ mod restore;
 use serde::{Deserialize, Serialize};
 
 pub use pack::pack;
-pub use restore::{Restored, merge, restore, take_in};
+pub use restore::{Archive, Restored, merge, restore};
 
 /// The bundle's file that says what else is in it.
 const CONTENTS: &str = "archive.json";

@@ -20,7 +20,7 @@ use crate::support::words::some_of;
 use crate::sync::bundle::Bundle;
 use crate::sync::records;
 use crate::tasks::tracker::bernstein::spawns::spawns_for;
-use crate::tasks::{Job, JobIndex, Phase, Task};
+use crate::tasks::{JobIndex, Phase, Task};
 use crate::work::commit_screen::held_back_error;
 use crate::work::kept::{self, RefName};
 use crate::work::{Capture, Occasion, Unpublished};
@@ -54,12 +54,11 @@ fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {
     }
 
     let tasks = state.all_tasks();
-    let index = JobIndex::of(tasks);
     let (mut work, mut carried) = (Vec::new(), Paths::new());
-    for (job, ids) in jobs_with_traces(project, &checkout, &index)? {
-        let captures = work_on(project, &checkout, tasks, job, &ids)
-            .with_context(|| format!("cannot read the work on task {}", job.task.id))?;
-        for (archived, files) in copy_work(project, &mut commits, job.task, &captures)? {
+    for (task, ids) in jobs_with_traces(project, &checkout, tasks)? {
+        let captures = work_on(project, &checkout, tasks, task, &ids)
+            .with_context(|| format!("cannot read the work on task {}", task.id))?;
+        for (archived, files) in copy_work(project, &mut commits, task, &captures)? {
             work.push(archived);
             carried.extend(files);
         }
@@ -93,15 +92,13 @@ fn commits_of_run<'a>(
     state: &PartialState,
 ) -> Result<(Unpublished<'a>, Option<String>)> {
     let run = state.run.clone().unwrap_or_default();
-    let mut branch = run.git_branch;
-    let mut tip = None;
-    if let Some(name) = &branch {
-        tip = checkout.commit_of(&format!("refs/heads/{name}"))?;
-    }
-    if tip.is_none() {
-        branch.clone_from(&state.git_branch);
-        tip = checkout.commit_of("HEAD")?;
-    }
+    let tip = state
+        .run_branch()
+        .map(|it| checkout.commit_of(&it.reference()));
+    let (tip, branch) = match tip.transpose()?.flatten() {
+        Some(tip) => (Some(tip), run.git_branch),
+        None => (checkout.commit_of("HEAD")?, state.git_branch.clone()),
+    };
     let tip = tip.ok_or_else(|| Error::other("this repository has no commit yet"))?;
     let start = run.start_sha.filter(|id| crate::git::is_commit_id(id));
     let start = checkout.those_here(start.as_slice())?.pop();
@@ -111,29 +108,28 @@ fn commits_of_run<'a>(
 
 /// The jobs that may have work off the run's branch, each with the ids that it may be under. Looking for work takes
 /// several calls of git, so a job that nobody has begun is passed over.
-fn jobs_with_traces<'i, 'a>(
+fn jobs_with_traces<'a>(
     project: &Project,
     checkout: &Checkout,
-    index: &'i JobIndex<'a>,
-) -> Result<Vec<(&'i Job<'a>, Vec<String>)>> {
+    tasks: &'a [Task],
+) -> Result<Vec<(&'a Task, Vec<String>)>> {
+    let index = JobIndex::of(tasks);
     let mut jobs = Vec::new();
     for job in &index.jobs {
         if job.is_unfinished() || job.task.code_state().is_unmerged() {
             let ids = index.ids_behind(job.task).into_iter().map(str::to_owned);
-            jobs.push((job, ids.collect::<Vec<_>>()));
+            jobs.push((job.task, ids.collect::<Vec<_>>()));
         }
     }
     let all_ids: Vec<String> = jobs.iter().flat_map(|(_, ids)| ids.clone()).collect();
     let spawns = spawns_for(&all_ids, &project.workspace, &project.warnings);
     let mut keys: HashSet<String> = project.notes().keys()?;
     keys.extend(spawns.iter().map(|spawn| ids::task_key(&spawn.task_id)));
-    keys.extend(
-        kept::refs(checkout, None)?
-            .iter()
-            .map(|kept| RefName(&kept.name).key().to_owned()),
-    );
-    jobs.retain(|(job, ids)| {
-        job.task.code.is_some() || ids.iter().any(|id| keys.contains(&ids::task_key(id)))
+    for kept in kept::refs(checkout, None)? {
+        keys.insert(RefName(&kept.name).key().to_owned());
+    }
+    jobs.retain(|(task, ids)| {
+        task.code.is_some() || ids.iter().any(|id| keys.contains(&ids::task_key(id)))
     });
     Ok(jobs)
 }
@@ -143,7 +139,7 @@ fn work_on(
     project: &Project,
     checkout: &Checkout,
     tasks: &[Task],
-    job: &Job<'_>,
+    task: &Task,
     ids: &[String],
 ) -> anyhow::Result<Vec<Capture>> {
     let tasks_of = |agent: &str| {
@@ -169,20 +165,12 @@ fn work_on(
             .collect());
     }
     // The agent of a done job may have gone on to another in the same worktree, or its code may have been pushed for review.
-    let unmerged = job
-        .task
-        .code
-        .as_ref()
-        .and_then(|code| code.commit.as_deref());
+    let unmerged = task.code.as_ref().and_then(|code| code.commit.as_deref());
     let tip = Capture::find(checkout, unmerged.unwrap_or_default())?;
-    let agent = job
-        .task
-        .holder
-        .as_deref()
-        .filter(|name| ids::check_agent(name).is_ok());
-    Ok(Vec::from_iter(
-        tip.map(|tip| tip.into_work_of(agent.unwrap_or("sdd"), None)),
-    ))
+    let holder = task.holder.as_deref();
+    let agent = holder.filter(|name| ids::check_agent(name).is_ok());
+    let work = tip.map(|tip| tip.into_work_of(agent.unwrap_or("sdd"), None));
+    Ok(Vec::from_iter(work))
 }
 
 /// Each copy comes with its files.
@@ -193,12 +181,8 @@ fn copy_work(
     captures: &[Capture],
 ) -> Result<Vec<(ArchivedWork, Paths)>> {
     // A capture must not sort before the task's latest note, or that note's own capture would be looked for.
-    let noted = project
-        .notes()
-        .task(&task.id)
-        .ranks()?
-        .last()
-        .map(|rank| rank.claimed_at_ms);
+    let latest_note = project.notes().task(&task.id).ranks()?.pop();
+    let noted = latest_note.map(|rank| rank.claimed_at_ms);
     let claimed_at_ms = task.claimed_at_ms().max(noted).unwrap_or(0);
     let mut work = Vec::new();
     for (place, capture) in captures.iter().enumerate() {

@@ -36,8 +36,12 @@ pub struct Restored {
 }
 
 /// An archive whose objects are in the repository, and whose files have been checked.
-struct Archive {
-    contents: Contents,
+pub struct Archive {
+    path: PathBuf,
+    /// The tip of the run's branch.
+    pub tip: CommitId,
+    branch: Option<String>,
+    pub work: Vec<ArchivedWork>,
     /// Each has its path and its text.
     notes: Vec<(String, String)>,
 }
@@ -45,65 +49,55 @@ struct Archive {
 /// The plan has no jobs if the run left none. Each step can be repeated, so a second call finishes one that was cut off.
 pub fn restore(project: &Project, reference: &str) -> Result<(Restored, Plan)> {
     let snapshot = store::find(project, reference)?;
-    let file = snapshot.path.clone();
-    let plan = |state: &mut PartialState| plan::of_state(project, state, Some(&file));
-    let (restored, state, plan) = take_in(project, snapshot, None, plan)?;
+    let checkout = capturing::checkout(project)?;
+    let archive = Archive::open(project, &checkout, &snapshot)?;
+    let mut state = snapshot.state;
+    earlier::settle(&checkout, &mut state, Some(&archive.tip), &archive.work)?;
+    earlier::give_up_pending_code(&mut state);
+    // Nothing is changed before the plan has succeeded.
+    let plan = plan::of_state(project, &state, Some(&snapshot.path))?;
+    let restored = archive.take_in(project, &checkout)?;
     plan::warn_of_code(project, &state);
     plan.remember_open_jobs(project, &state)?;
     Ok((restored, plan))
 }
 
-/// Returns the state of `snapshot` as it stands here too. Nothing is changed before `plan` has succeeded.
-/// A `later_tip` of the run's branch is merged in place of the archive's.
-pub fn take_in(
-    project: &Project,
-    snapshot: StoredSnapshot,
-    later_tip: Option<CommitId>,
-    plan: impl FnOnce(&mut PartialState) -> Result<Plan>,
-) -> Result<(Restored, PartialState, Plan)> {
-    let checkout = capturing::checkout(project)?;
-    let path = find_archive(&snapshot)?;
-    let unchanged = |error: Error| {
-        error.context(format!(
-            "nothing was changed, since {} cannot be restored",
-            project.workspace.shorten(&path).display()
-        ))
-    };
-    let Archive { contents, notes } =
-        open(project, &checkout, &path, &snapshot.state).map_err(unchanged)?;
-    let mut state = snapshot.state;
-    let mut tip = CommitId::parse(&contents.commit)?;
-    if let Some(later) = later_tip {
-        earlier::give_up_removed_code(&checkout, &mut state, &later)?;
-        tip = later;
+impl Archive {
+    /// Takes the objects of the archive beside `snapshot`, and leaves the checkout's files and branches alone.
+    pub fn open(project: &Project, checkout: &Checkout, snapshot: &StoredSnapshot) -> Result<Self> {
+        let path = find_archive(snapshot)?;
+        read(project, checkout, &path, &snapshot.state).map_err(|error| {
+            error.context(format!(
+                "nothing was changed, since {} cannot be restored",
+                project.workspace.shorten(&path).display()
+            ))
+        })
     }
-    let work = Vec::from_iter(contents.work.iter().map(|it| (&*it.task_id, &*it.commit)));
-    earlier::settle(&checkout, &mut state, Some(tip.clone()), &work)?;
-    earlier::give_up_pending_code(&mut state);
-    let plan = plan(&mut state)?;
 
-    let head_before = checkout.commit_of("HEAD")?;
-    let files = merge(project, &checkout, &tip, contents.branch.as_deref())?;
-    let mut kept = Vec::new();
-    for work in &contents.work {
-        kept.push(Ref {
-            name: work.reference.clone(),
-            commit: CommitId::parse(&work.commit)?,
-        });
+    /// Merges its tip, and keeps its work and its notes.
+    pub fn take_in(self, project: &Project, checkout: &Checkout) -> Result<Restored> {
+        let head_before = checkout.commit_of("HEAD")?;
+        let files = merge(project, checkout, &self.tip, self.branch.as_deref())?;
+        let mut kept = Vec::new();
+        for work in &self.work {
+            kept.push(Ref {
+                name: work.reference.clone(),
+                commit: CommitId::parse(&work.commit)?,
+            });
+        }
+        checkout.set_refs(&kept)?;
+        for (path, text) in &self.notes {
+            project.store.receive(path, text)?;
+        }
+        Ok(Restored {
+            archive: self.path,
+            merged: checkout.commit_of("HEAD")? != head_before,
+            commit: self.tip.to_string(),
+            files,
+            notes: self.notes.len(),
+            work: self.work,
+        })
     }
-    checkout.set_refs(&kept)?;
-    for (path, text) in &notes {
-        project.store.receive(path, text)?;
-    }
-    let restored = Restored {
-        archive: path,
-        merged: checkout.commit_of("HEAD")? != head_before,
-        commit: contents.commit,
-        files,
-        notes: notes.len(),
-        work: contents.work,
-    };
-    Ok((restored, state, plan))
 }
 
 fn find_archive(snapshot: &StoredSnapshot) -> Result<PathBuf> {
@@ -126,7 +120,7 @@ fn find_archive(snapshot: &StoredSnapshot) -> Result<PathBuf> {
     Err(error)
 }
 
-fn open(
+fn read(
     project: &Project,
     checkout: &Checkout,
     path: &Path,
@@ -176,14 +170,18 @@ fn open(
             return Err(damaged(format!("{path} is no note")));
         }
     }
+    let tip = CommitId::parse(&contents.commit)?;
     let head = checkout.commit_of("HEAD")?;
-    if checkout
-        .merge_base(&CommitId::parse(&contents.commit)?, head.as_slice())?
-        .is_none()
-    {
+    if checkout.merge_base(&tip, head.as_slice())?.is_none() {
         return Err(Error::other("its commits share no history with HEAD"));
     }
-    Ok(Archive { contents, notes })
+    Ok(Archive {
+        path: path.to_owned(),
+        tip,
+        branch: contents.branch,
+        work: contents.work,
+        notes,
+    })
 }
 
 /// Merges the `tip` of a run's `branch`, and returns the files that it changed.

@@ -98,13 +98,13 @@ impl Bernstein {
     }
 
     /// A daemon that has died looks alive to Bernstein's watchdog until it is collected.
-    pub fn collect_orphans(&mut self) {
+    pub fn collect_orphans(&self) {
         self.offspring.collect_orphans();
     }
 
-    pub fn let_finish(&mut self, project: &Project) {
+    pub fn let_finish(&self) {
         let since = Instant::now();
-        let is_alive = || self.files.traces(&project.warnings).is_alive == Some(true);
+        let is_alive = || self.files.traces(&self.warnings).is_alive == Some(true);
         while is_alive() && since.elapsed() < SEALING {
             std::thread::sleep(super::PAUSE / 5);
         }

@@ -22,12 +22,9 @@ pub fn enter(project: &Project) -> Result<()> {
     };
     if !checkout.branch()?.is_some_and(is_own) {
         // The jobs of a matrix start in the same second.
-        let (now, id) = (Utc::now(), record::new_id(Utc::now()));
-        let name = format!(
-            "sdd/run-{}-{}",
-            now.format("%Y%m%d-%H%M"),
-            &id[id.len() - 4..]
-        );
+        let id = record::new_id(Utc::now());
+        let time = Utc::now().format("%Y%m%d-%H%M");
+        let name = format!("sdd/run-{time}-{}", &id[id.len() - 4..]);
         checkout.switch_to_new(&Branch::new(&name))?;
     }
     Ok(())
@@ -38,17 +35,13 @@ pub fn has_merged_code(state: &PartialState) -> bool {
     tasks.any(|task| task.code_state() == CodeState::Merged)
 }
 
-pub fn of_run(state: &PartialState) -> Option<Branch> {
-    Some(Branch::new(state.run.as_ref()?.git_branch.as_deref()?))
-}
-
 /// What the run's branch adds to a default branch, or else to the commit that was checked out at the `start`.
 pub fn changes(
     checkout: &Checkout,
     state: &PartialState,
     start: Option<&CommitId>,
 ) -> anyhow::Result<Option<BranchChanges>> {
-    let tip = of_run(state).map(|branch| checkout.tip_of(&branch));
+    let tip = state.run_branch().map(|branch| checkout.tip_of(&branch));
     let Some(tip) = tip.transpose()?.flatten() else {
         return Ok(None);
     };
@@ -73,7 +66,7 @@ pub fn push(
     night: &mut Night,
 ) -> Result<()> {
     let checkout = capturing::checkout(project)?;
-    let Some((url, branch)) = checkout.url_of_origin()?.zip(of_run(state)) else {
+    let Some((url, branch)) = checkout.url_of_origin()?.zip(state.run_branch()) else {
         return Ok(());
     };
     let error = checkout.push_to_origin(&branch).err();
@@ -83,19 +76,14 @@ pub fn push(
     Ok(())
 }
 
+/// The host at the end of a URL that has no path.
+fn host_of(url: &str) -> Option<&str> {
+    url.rsplit(['@', '/']).next()?.split(':').next()
+}
+
 fn site(url: &str, [github, gitlab]: &[Option<String>; 2]) -> Option<String> {
     let (_, rest) = url.split_once("://").unwrap_or(("", url));
     let (authority, path) = rest.split_once(if rest == url { ':' } else { '/' })?;
-    let host_of = |authority: &str| {
-        Some(
-            authority
-                .rsplit(['@', '/'])
-                .next()?
-                .split(':')
-                .next()?
-                .to_owned(),
-        )
-    };
     let path = path.trim_matches('/').trim_end_matches(".git");
     let hosts = [
         (Some("https://github.com"), ""),

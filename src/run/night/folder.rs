@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::{Request, Writers, branch};
+use super::{Request, branch};
 use crate::git::{Checkout, CommitId};
 use crate::notes::capturing;
 use crate::project::Project;
@@ -19,13 +19,13 @@ use crate::run::snapshot::store::{self, StoredSnapshot};
 use crate::support::atomic;
 use crate::support::error::{Error, Result};
 use crate::support::folder::remove_if_there;
+use crate::support::input::{self, MAX_DOCUMENT};
 
 const PAGES: [&str; 3] = ["summary.md", "report.html", "junit.xml"];
 
-pub struct Folder {
+pub struct Folder<'a> {
     path: PathBuf,
-    writers: Writers,
-    with_work: Option<Vec<PathBuf>>,
+    request: &'a Request,
     /// HEAD when the night began.
     start: Option<CommitId>,
     /// The last snapshot that this night has put here with all that is needed to go on.
@@ -41,23 +41,20 @@ pub struct Kept {
     pub failure: Option<Error>,
 }
 
-impl Folder {
-    pub fn open(project: &Project, request: &Request) -> Result<Self> {
+impl<'a> Folder<'a> {
+    pub fn open(project: &Project, request: &'a Request) -> Result<Self> {
         let path = project.workspace.resolve(&request.output);
         let path = fs::create_dir_all(&path)
             .and_then(|()| dunce::canonicalize(&path))
             .with_context(|| format!("cannot make the folder {}", path.display()))?;
-        let checkout = project.checkout();
-        if let Some(checkout) = &checkout {
-            hide_from_git(checkout, &path)?;
+        let mut start = None;
+        if let Some(checkout) = project.checkout() {
+            hide_from_git(&checkout, &path)?;
+            start = checkout.commit_of("HEAD")?;
         }
         Ok(Self {
-            start: checkout
-                .map(|it| it.commit_of("HEAD"))
-                .transpose()?
-                .flatten(),
-            with_work: request.with_work.clone(),
-            writers: request.writers,
+            request,
+            start,
             complete: None,
             incomplete: None,
             path,
@@ -89,7 +86,7 @@ impl Folder {
             let checkout = capturing::checkout(project)?;
             night.changes = branch::changes(&checkout, &state, self.start.as_ref())?;
             let pack = |allowed: &Vec<_>| archive::pack(project, &state, &path, allowed);
-            packed = self.with_work.as_ref().map(pack);
+            packed = self.request.with_work.as_ref().map(pack);
         }
         let failure = packed.clone().and_then(Result::err);
         night.archive_error = failure.as_ref().map(Error::to_string);
@@ -109,7 +106,7 @@ impl Folder {
             remove_if_there(&store::archive_beside(&earlier))?;
         }
         let report = Report::of(project, StoredSnapshot { path, state })?;
-        for (name, text) in PAGES.iter().zip((self.writers.pages)(&report)?) {
+        for (name, text) in PAGES.iter().zip((self.request.writers.pages)(&report)?) {
             atomic::replace_text(&self.path.join(name), &text)?;
         }
         Ok(Kept {
@@ -128,13 +125,16 @@ fn hide_from_git(checkout: &Checkout, folder: &Path) -> anyhow::Result<()> {
     let mut prefix = "/".to_owned();
     for name in inside.iter().map(|name| name.to_string_lossy()) {
         for c in name.chars() {
-            prefix.extend(r"\*?[".contains(c).then_some('\\').into_iter().chain([c]));
+            if r"\*?[".contains(c) {
+                prefix.push('\\');
+            }
+            prefix.push(c);
         }
         prefix.push('/');
     }
     let path = checkout.common_folder().join("info/exclude");
     let before = match path.exists() {
-        true => crate::support::input::read(&path, crate::support::input::MAX_DOCUMENT)?,
+        true => input::read(&path, MAX_DOCUMENT)?,
         false => String::new(),
     };
     let names = ["[0-9]*-checkpoint.json", "[0-9]*-work.bundle"]
@@ -146,8 +146,6 @@ fn hide_from_git(checkout: &Checkout, folder: &Path) -> anyhow::Result<()> {
         return Ok(());
     }
     let rules = rules.join("\n");
-    atomic::replace_text(
-        &path,
-        &format!("{before}\n# What `sdd run` writes.\n{rules}\n"),
-    )
+    let text = format!("{before}\n# What `sdd run` writes.\n{rules}\n");
+    atomic::replace_text(&path, &text)
 }

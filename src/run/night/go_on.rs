@@ -7,12 +7,13 @@ use super::plan_file::PlanFile;
 use crate::git::{Branch, Checkout, CommitId, is_commit_id, short};
 use crate::notes::capturing;
 use crate::project::Project;
+use crate::run::archive::{self, Archive};
+use crate::run::earlier;
 use crate::run::gate::{Condition, Gate};
 use crate::run::plan::{self, Plan};
 use crate::run::snapshot::night::Night;
 use crate::run::snapshot::store::{self, StoredSnapshot};
 use crate::run::snapshot::{PartialState, artifacts};
-use crate::run::{archive, earlier};
 use crate::support::error::{Error, Result};
 use crate::support::words::some_of;
 use crate::sync::shallow;
@@ -37,10 +38,8 @@ pub fn find(project: &Project, folder: Option<&Path>) -> Result<Option<NightBefo
     for file in files.transpose()?.into_iter().flatten().rev() {
         let snapshot = StoredSnapshot::load(file)?.redacted(project);
         let state = &snapshot.state;
-        if let Some(why) = state
-            .night
-            .as_ref()
-            .and_then(|it| it.archive_error.as_ref())
+        if let Some(night) = &state.night
+            && let Some(why) = &night.archive_error
         {
             project.warnings.add(format!(
                 "the night before could not archive all its work, so some may not come: {why}"
@@ -76,11 +75,13 @@ pub fn find(project: &Project, folder: Option<&Path>) -> Result<Option<NightBefo
 }
 
 fn has_its_commits(project: &Project, StoredSnapshot { path, state }: &StoredSnapshot) -> bool {
-    let is_pushed = state
-        .night
-        .as_ref()
-        .is_some_and(|it| it.is_pushed == Some(true));
-    is_pushed || store::archive_beside(path).exists() || project.git().has_commit(&state.git_sha)
+    is_pushed(state)
+        || store::archive_beside(path).exists()
+        || project.git().has_commit(&state.git_sha)
+}
+
+fn is_pushed(state: &PartialState) -> bool {
+    state.night.as_ref().and_then(|night| night.is_pushed) == Some(true)
 }
 
 /// Returns the earlier jobs as they stand here, and the plan of those that are unfinished and of the new steps in `file`.
@@ -94,40 +95,44 @@ pub fn take_over(
         let why = format!("{} has no descriptions of its jobs", before.path.display());
         return Err(Error::invalid(why).advise(plan::keep_details()));
     }
-    let path = before.path.clone();
-    let mut plan = |state: &mut PartialState| {
-        give_up_unseen_code(state);
-        let earlier_steps = state.night.clone().unwrap_or_default().steps;
-        let Some(file) = file else {
-            night.steps = earlier_steps;
-            return plan::of_state(project, state, Some(&path));
-        };
-        night.dropped_steps = earlier_steps;
-        night.dropped_steps.retain(|it| !night.steps.contains(it));
-        drop_jobs(project, state, &night.dropped_steps);
-        with_new_steps(project, state, file, &path)
-    };
     let checkout = capturing::checkout(project)?;
     let pushed = pushed_branch(project, &checkout, &before.state)?;
-    let (state, plan) = if store::archive_beside(&path).exists() {
-        let (_, state, plan) = archive::take_in(project, before, pushed, plan)?;
-        (state, plan)
+    let has_archive = store::archive_beside(&before.path).exists();
+    let archive = has_archive.then(|| Archive::open(project, &checkout, &before));
+    let archive = archive.transpose()?;
+    let StoredSnapshot { path, mut state } = before;
+    let tip = match (pushed, &archive) {
+        (Some(tip), _) => {
+            earlier::give_up_removed_code(&checkout, &mut state, &tip)?;
+            Some(tip)
+        }
+        (None, Some(archive)) => Some(archive.tip.clone()),
+        (None, None) => tip_of_run(&checkout, &state)?,
+    };
+    let work = archive.as_ref().map_or(&[][..], |archive| &archive.work);
+    earlier::settle(&checkout, &mut state, tip.as_ref(), work)?;
+    earlier::give_up_pending_code(&mut state);
+    give_up_unseen_code(&mut state);
+
+    // Nothing is changed before the plan has succeeded.
+    let earlier_steps = state.night.clone().unwrap_or_default().steps;
+    let plan = if let Some(file) = file {
+        night.dropped_steps = earlier_steps;
+        night.dropped_steps.retain(|it| !night.steps.contains(it));
+        drop_jobs(project, &mut state, &night.dropped_steps);
+        with_new_steps(project, &state, file, &path)?
     } else {
-        let mut state = before.state;
-        let tip = match pushed {
-            Some(tip) => {
-                earlier::give_up_removed_code(&checkout, &mut state, &tip).map(|()| Some(tip))?
-            }
-            None => tip_of_run(&checkout, &state)?,
-        };
-        earlier::settle(&checkout, &mut state, tip.clone(), &[])?;
-        earlier::give_up_pending_code(&mut state);
-        let plan = plan(&mut state)?;
-        if let Some(tip) = tip {
+        night.steps = earlier_steps;
+        plan::of_state(project, &state, Some(&path))?
+    };
+    if let Some(tip) = tip {
+        if let Some(mut archive) = archive {
+            archive.tip = tip;
+            archive.take_in(project, &checkout)?;
+        } else {
             archive::merge(project, &checkout, &tip, state.git_branch.as_deref())?;
         }
-        (state, plan)
-    };
+    }
     plan.remember_open_jobs(project, &state)?;
     Ok((state, plan))
 }
@@ -138,11 +143,7 @@ fn pushed_branch(
     checkout: &Checkout,
     state: &PartialState,
 ) -> Result<Option<CommitId>> {
-    let is_pushed = state
-        .night
-        .as_ref()
-        .is_some_and(|it| it.is_pushed == Some(true));
-    let Some(branch) = super::branch::of_run(state).filter(|_| is_pushed) else {
+    let Some(branch) = state.run_branch().filter(|_| is_pushed(state)) else {
         return Ok(None);
     };
     match checkout.fetch_from_origin(&branch) {
@@ -199,15 +200,13 @@ fn tip_of_run(checkout: &Checkout, state: &PartialState) -> Result<Option<Commit
 
 /// Nothing will ever prove those jobs, so they are taken up again.
 fn give_up_unseen_code(state: &mut PartialState) {
-    let verdict = state
-        .night
-        .iter()
-        .flat_map(|it| it.verdict.iter().flatten());
-    let unseen = verdict.filter(|it| it.condition == Condition::Unseen);
-    let unseen = Vec::from_iter(unseen.flat_map(|it| &it.jobs).map(|job| &job.id));
+    let unseen = state
+        .violations()
+        .filter(|it| it.condition == Condition::Unseen);
+    let unseen = Vec::from_iter(unseen.flat_map(|it| &it.jobs).map(|job| job.id.clone()));
     for task in state.tasks.iter_mut().flatten() {
         if task.code_state() == CodeState::Unknown
-            && (task.code.is_some() || unseen.contains(&&task.id))
+            && (task.code.is_some() || unseen.contains(&task.id))
         {
             // Its merge has proved nothing, and must not settle the job later.
             let code = task.code.get_or_insert_default();
@@ -267,13 +266,9 @@ fn with_new_steps(
         }
     }
     for step in plan.jobs.iter_mut().filter(|it| it.has_redacted_check) {
-        if let Some(own) = file
-            .steps
-            .iter()
-            .find(|it| it.title == split_title(&step.title).0)
-        {
-            step.completion_signals
-                .clone_from(&own.extras.completion_signals);
+        let title = split_title(&step.title).0;
+        if let Some(own) = file.steps.iter().find(|it| it.title == title) {
+            step.completion_signals = own.extras.completion_signals.clone();
             step.has_redacted_check = false;
         }
     }

@@ -88,7 +88,7 @@ struct Supervisor<'a> {
     project: Project,
     request: &'a Request,
     began: Instant,
-    folder: Folder,
+    folder: Folder<'a>,
     contents: SnapshotOptions,
     night: Night,
     /// The tasks as the server has them. Its journal lacks their completion signals and their agents' settings.
@@ -128,11 +128,8 @@ impl Supervisor<'_> {
         let starting = self.without_a_run(RunState::Running, None)?;
         self.folder.keep(project, starting)?;
 
-        let plan = self
-            .request
-            .plan
-            .as_ref()
-            .map(|path| project.workspace.resolve(path));
+        let plan = self.request.plan.as_ref();
+        let plan = plan.map(|path| project.workspace.resolve(path));
         let file = plan.as_deref().map(|path| PlanFile::read(project, path));
         let file = file.transpose()?;
         if self.request.goal.is_none() {
@@ -149,11 +146,11 @@ impl Supervisor<'_> {
         let (mut state, rest) = taken.map_err(|error| error.hint(WAYS_ON))?;
         if is_over {
             earlier::retain_jobs(&mut state, |job| earlier::is_open(job.task));
+            self.contents.earlier = Some(state);
+            return self.follow(plan.as_deref(), audience);
         }
         self.contents.earlier = Some(state);
-        if is_over {
-            return self.follow(plan.as_deref(), audience);
-        } else if rest.jobs.is_empty() {
+        if rest.jobs.is_empty() {
             self.night.has_started = true;
             return Ok(End::NothingToRun);
         }
@@ -202,7 +199,7 @@ impl Supervisor<'_> {
                     return Ok(End::Stopped(why.to_owned()));
                 }
                 (Some(_), _) => {
-                    bernstein.let_finish(&self.project);
+                    bernstein.let_finish();
                     return Ok(End::ByItself);
                 }
                 (None, Some(why)) => return Ok(End::Stopped(why)),
@@ -212,13 +209,12 @@ impl Supervisor<'_> {
     }
 
     fn reason_to_stop(&self, audience: &dyn Audience) -> Option<String> {
-        let limit = self.request.time_limit;
-        let limit = limit.filter(|limit| self.began.elapsed() >= *limit);
-        let limit = limit.map(humantime::format_duration);
-        (audience
-            .interruption()
-            .map(|name| format!("sdd got {name}")))
-        .or(limit.map(|limit| format!("the time limit of {limit} was reached")))
+        if let Some(signal) = audience.interruption() {
+            return Some(format!("sdd got {signal}"));
+        }
+        let limit = self.request.time_limit?;
+        let words = humantime::format_duration(limit);
+        (self.began.elapsed() >= limit).then(|| format!("the time limit of {words} was reached"))
     }
 
     fn keep_current(&mut self, state: PartialState) -> Result<()> {
