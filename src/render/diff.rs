@@ -23,86 +23,53 @@ pub fn view(diff: &Diff, caps: Caps) -> Doc<'_> {
     } else {
         "later"
     };
-    doc.field(
-        "To",
-        format!(
-            "{}, {} {direction}",
-            describe(new),
-            units::span(new.time() - old.time())
-        ),
-    );
+    let apart = units::span(new.time() - old.time());
+    doc.field("To", format!("{}, {apart} {direction}", describe(new)));
     if changes.different_runs {
         let paired = count(changes.paired_by_title, "job");
-        doc.toned_field(
-            "Runs",
-            format!("these are two different runs; {paired} paired by title"),
-            Tone::Busy,
-        );
-        doc.toned_field(
-            "Unpaired",
-            equal_titles(&changes.ambiguous_titles),
-            Tone::Busy,
-        );
+        let words = format!("these are two different runs; {paired} paired by title");
+        doc.toned_field("Runs", words, Tone::Busy);
+    }
+    if !changes.ambiguous_titles.is_empty() {
+        let titles = some_of(&changes.ambiguous_titles, 5);
+        let words = format!("several jobs share a title: {titles}");
+        doc.toned_field("Unpaired", words, Tone::Busy);
     }
     if old.run.as_ref().map(|run| run.state) != new.run.as_ref().map(|run| run.state) {
         doc.field("Run", new.run.as_ref().map(run_line).unwrap_or_default());
     }
-    doc.field(
-        "Spent",
-        diff.cost_spent
-            .filter(|spent| *spent > 0.0)
-            .map(units::dollars)
-            .unwrap_or_default(),
-    );
+    if let Some(spent) = diff.cost_spent.filter(|spent| *spent > 0.0) {
+        doc.field("Spent", units::dollars(spent));
+    }
     if diff.cost_spent.is_none() && (old.cost_spent > 0.0 || new.cost_spent > 0.0) {
-        doc.field("Cost", format!("{}, and now {}", cost(old), cost(new)));
+        let [old, new] = [old, new].map(|side| units::cost_at(side).unwrap_or("unknown".into()));
+        doc.field("Cost", format!("{old}, and now {new}"));
     }
     if old.git_sha != new.git_sha && diff.commits.as_ref().is_none_or(Vec::is_empty) {
-        let name = |sha: &str| {
-            if sha.is_empty() {
-                "no commit".to_owned()
-            } else {
-                git::short(sha)
-            }
+        let [old, new] = [old, new].map(|side| match &*side.git_sha {
+            "" => "no commit".to_owned(),
+            sha => git::short(sha),
+        });
+        let why = match diff.commits {
+            Some(_) => "moved back",
+            None => "the commits in between are unknown here",
         };
-        let why = if diff.commits.is_some() {
-            "moved back"
-        } else {
-            "the commits in between are unknown here"
-        };
-        doc.field(
-            "Git",
-            format!("{} to {}; {why}", name(&old.git_sha), name(&new.git_sha)),
-        );
+        doc.field("Git", format!("{old} to {new}; {why}"));
     }
     if new.complete {
-        doc.blocks.push(Block::FinishedWork {
-            done: new.counts.done,
-            total: new.counts.total,
-            noun: "job",
-        });
+        doc.blocks.push(Block::Progress(new.counts, "job"));
     }
 
     let lists = changes.lists();
     // Few of the lists have anything in them at once, so each gets more room than a snapshot's.
     let shown = |length| caps.shown(length).max(ALWAYS_SHOWN);
     for (name, list) in lists {
-        doc.list_first(
-            shown(list.len()),
-            &capitalised(name),
-            mark(name),
-            list,
-            item,
-        );
+        let heading = capitalised(name);
+        doc.list_first(shown(list.len()), &heading, mark(name), list, item);
     }
     let commits = diff.commits.as_deref().unwrap_or_default();
-    doc.list_first(
-        shown(commits.len()),
-        "Commits",
-        ASIDE,
-        commits,
-        |commit: &Commit| Item::of(units::title(&commit.subject)).fact(git::short(&commit.sha)),
-    );
+    let commit = |it: &Commit| Item::of(units::title(&it.subject)).fact(git::short(&it.sha));
+    doc.list_first(shown(commits.len()), "Commits", ASIDE, commits, commit);
 
     if !(old.complete && new.complete) {
         doc.text(
@@ -110,26 +77,14 @@ pub fn view(diff: &Diff, caps: Caps) -> Doc<'_> {
             Tone::Quiet,
         );
         if changes.undetermined > 0 {
-            doc.text(
-                format!(
-                    "{} may have finished before or in between.",
-                    count(changes.undetermined, "more job")
-                ),
-                Tone::Quiet,
-            );
+            let jobs = count(changes.undetermined, "more job");
+            let words = format!("{jobs} may have finished before or in between.");
+            doc.text(words, Tone::Quiet);
         }
     } else if lists.iter().all(|(_, list)| list.is_empty()) {
         doc.text("No job moved.", Tone::Quiet);
     }
     doc
-}
-
-fn cost(side: &SnapshotSummary) -> String {
-    if side.cost_known {
-        units::cost(side.cost_spent, side.cost_partial)
-    } else {
-        "unknown".to_owned()
-    }
 }
 
 fn mark(list: &str) -> Mark {
@@ -144,56 +99,27 @@ fn mark(list: &str) -> Mark {
     }
 }
 
-fn equal_titles(titles: &[String]) -> String {
-    if titles.is_empty() {
-        String::new()
-    } else {
-        format!("several jobs share a title: {}", some_of(titles, 5))
-    }
-}
-
 pub(super) fn item(change: &Change) -> Item {
     let status = match (&change.previous_state, &change.state) {
         (Some(before), Some(now)) if before != now => Some(format!("{before} → {now}")),
         (Some(before), None) => Some(format!("was {before}")),
         (_, now) => now.clone(),
     };
-    let attempt = units::attempt(change.attempts);
     let is_unattended = change.holder_alive == Some(false);
-    let holder = change.holder.as_deref().filter(|_| {
-        is_unattended
-            || change
-                .state
-                .as_deref()
-                .is_some_and(|state| matches!(state, "accepted" | "working"))
-    });
-    let holder = holder.map(|agent| units::agent(agent, is_unattended.then_some(false)));
-    let last_failure = change
-        .last_failure
-        .as_ref()
-        .map(|reason| format!("Last attempt failed: {reason}"));
-    Item {
-        text: change
-            .title
-            .as_deref()
-            .map_or_else(|| change.id.clone(), units::title),
-        facts: [
-            change.title.as_ref().map(|_| change.id.clone()),
-            status,
-            holder,
-            attempt,
-            units::auto_completed(change.auto_completed),
-        ]
-        .into_iter()
-        .flatten()
-        .collect(),
-        details: change
-            .reason
-            .clone()
-            .or(last_failure)
-            .iter()
-            .map(|reason| without_colour(reason))
-            .collect(),
-        ..Item::default()
-    }
+    let is_in_flight = matches!(change.state.as_deref(), Some("accepted" | "working"));
+    let holder = change.holder.as_deref();
+    let holder = holder.filter(|_| is_unattended || is_in_flight);
+    let why = match (&change.reason, &change.last_failure) {
+        (None, Some(reason)) => Some(format!("Last attempt failed: {reason}")),
+        (reason, _) => reason.clone(),
+    };
+    let item = match &change.title {
+        Some(title) => Item::of(units::title(title)).fact(&change.id),
+        None => Item::of(&change.id),
+    };
+    item.facts(status)
+        .facts(holder.map(|agent| units::agent(agent, is_unattended.then_some(false))))
+        .facts(units::attempt(change.attempts))
+        .facts(units::auto_completed(change.auto_completed))
+        .details(why.as_deref().map(without_colour))
 }

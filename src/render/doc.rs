@@ -1,5 +1,7 @@
 //! What a view says, apart from how it is drawn.
 
+use crate::run::snapshot::summary::Counts;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Tone {
     #[default]
@@ -72,6 +74,16 @@ impl Item {
         self
     }
 
+    pub fn facts(mut self, facts: impl IntoIterator<Item = String>) -> Self {
+        self.facts.extend(facts);
+        self
+    }
+
+    pub fn details(mut self, details: impl IntoIterator<Item = String>) -> Self {
+        self.details.extend(details);
+        self
+    }
+
     pub fn marked(mut self, marker: impl Into<String>, tone: Tone) -> Self {
         (self.marker, self.tone) = (marker.into(), tone);
         self
@@ -97,11 +109,8 @@ pub enum Block<'a> {
         tone: Tone,
         url: Option<String>,
     },
-    FinishedWork {
-        done: usize,
-        total: usize,
-        noun: &'static str,
-    },
+    /// A bar of how many are done. The noun says what is counted.
+    Progress(Counts, &'static str),
     /// Starts one of several records.
     Title(String),
     Heading(String, Tone),
@@ -223,13 +232,8 @@ impl<'a> Doc<'a> {
         entries: impl AsRef<[T]> + 'a,
         item: impl Fn(&T) -> Item + 'a,
     ) {
-        self.list_first(
-            self.caps.shown(entries.as_ref().len()),
-            heading,
-            mark,
-            entries,
-            item,
-        );
+        let shown = self.caps.shown(entries.as_ref().len());
+        self.list_first(shown, heading, mark, entries, item);
     }
 
     pub fn list_first<T>(

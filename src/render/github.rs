@@ -15,7 +15,7 @@ pub fn annotations(state: &PartialState) -> String {
     };
     let troubles = night::troubles(state).into_iter();
     let of_run = troubles.map(|trouble| annotation("The run", &[trouble]));
-    let of_jobs = night::in_trouble(state, &overview).into_iter().map(of_job);
+    let of_jobs = overview.in_trouble().into_iter().map(of_job);
     of_run.chain(of_jobs).collect()
 }
 

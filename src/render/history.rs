@@ -26,65 +26,37 @@ pub fn list(snapshots: &[SnapshotSummary], is_filtered: bool) -> Doc<'_> {
 
 pub fn reported<'a>(snapshot: &str, output: &Path, jobs_left_out: usize) -> Doc<'a> {
     let mut doc = Doc::plain();
-    doc.text(
-        format!(
-            "Wrote the report on snapshot {snapshot} to {}.",
-            output.display()
-        ),
-        Tone::Good,
-    );
+    let output = output.display();
+    let words = format!("Wrote the report on snapshot {snapshot} to {output}.");
+    doc.text(words, Tone::Good);
     if jobs_left_out > 0 {
-        doc.text(
-            format!("Its list of jobs leaves out {jobs_left_out}."),
-            Tone::Quiet,
-        );
+        let words = format!("Its list of jobs leaves out {jobs_left_out}.");
+        doc.text(words, Tone::Quiet);
     }
     doc
 }
 
-pub fn pruned<'a>(
-    Pruned {
-        dry_run,
-        removed,
-        kept,
-        drafts_removed,
-    }: &'a Pruned,
-    work: Option<&PrunedWork>,
-) -> Doc<'a> {
+pub fn pruned<'a>(pruned: &Pruned, work: Option<&PrunedWork>) -> Doc<'a> {
     let mut doc = Doc::plain();
-    let (verb, keep) = if *dry_run {
-        ("Would remove", "keep")
-    } else {
-        ("Removed", "kept")
+    let (verb, keep) = match pruned.dry_run {
+        true => ("Would remove", "keep"),
+        false => ("Removed", "kept"),
     };
-    doc.text(
-        format!(
-            "{verb} {} and {keep} {}.",
-            count(removed.len(), "snapshot"),
-            kept.len()
-        ),
-        Tone::Plain,
-    );
+    let mut tell = |what: String| doc.text(format!("{verb} {what}."), Tone::Plain);
+    let removed = count(pruned.removed.len(), "snapshot");
+    tell(format!("{removed} and {keep} {}", pruned.kept.len()));
     if let Some(work) = work {
         let removed = count(work.removed.len() + work.expired.len(), "capture");
-        let kept = work.kept;
-        doc.text(
-            format!(
-                "{verb} {removed} that no job needs, and {keep} {kept} that jobs may still need."
-            ),
-            Tone::Plain,
-        );
+        tell(format!(
+            "{removed} that no job needs, and {keep} {} that jobs may still need",
+            work.kept
+        ));
     }
-    if *drafts_removed > 0 {
-        doc.text(
-            format!(
-                "{verb} {} that a killed process left.",
-                count(*drafts_removed, "draft")
-            ),
-            Tone::Plain,
-        );
+    if pruned.drafts_removed > 0 {
+        let removed = count(pruned.drafts_removed, "draft");
+        tell(format!("{removed} that a killed process left"));
     }
-    add_table(&mut doc, removed);
+    add_table(&mut doc, &pruned.removed);
     doc
 }
 
@@ -92,24 +64,19 @@ fn add_table(doc: &mut Doc<'_>, snapshots: &[SnapshotSummary]) {
     let row = |brief: &SnapshotSummary| {
         let counts = brief.counts;
         let run = brief.run.as_ref();
-        let (filled, empty) = units::bar(counts.done, counts.total, 8);
+        let (filled, empty) = units::bar(counts, 8);
+        let (footnote, attention) = match brief.complete {
+            true => ("", counts.attention.to_string()),
+            false => ("*", "?".to_owned()),
+        };
         vec![
             brief.id.clone(),
             units::local_time(brief.time()),
             git::short(&brief.git_sha),
-            format!(
-                "{filled}{empty} {}/{}{}",
-                counts.done,
-                counts.total,
-                if brief.complete { "" } else { "*" }
-            ),
+            format!("{filled}{empty} {}/{}{footnote}", counts.done, counts.total),
             counts.in_flight.to_string(),
             counts.next.to_string(),
-            if brief.complete {
-                counts.attention.to_string()
-            } else {
-                "?".to_owned()
-            },
+            attention,
             units::cost_in_a_row(brief),
             run.and_then(|run| run.id.clone()).unwrap_or_default(),
             run.map(|run| run.state)

@@ -7,7 +7,7 @@ use crate::run::overview::{Link, LinkKind, Overview};
 use crate::run::snapshot::PartialState;
 use crate::run::snapshot::notes::SnapshotNote;
 use crate::support::words::{count, some_of, without_colour};
-use crate::tasks::{Code, CodeState, Job, Phase, Task};
+use crate::tasks::{Code, CodeState, Job, Phase};
 
 const LINES_IN_A_LIST: usize = 3;
 const MOST_WAITS: usize = 5;
@@ -18,65 +18,49 @@ pub fn item<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Item {
         Phase::Open => (!overview.is_ready(job)).then(|| "waiting".to_owned()),
         _ => Some(job.state().to_owned()),
     };
-    let holder = job
-        .task
-        .holder
-        .as_deref()
-        .filter(|_| job.task.can_be_held());
-    let holder = holder.map(|agent| units::agent(agent, job.task.holder_alive));
-    let facts = [
-        Some(job.task.id.clone()),
-        state,
-        holder,
-        units::attempt(job.attempt_number()),
-        units::auto_completed(job.task.was_auto_completed()),
-        job.task.is_carried.then(|| "earlier run".to_owned()),
-    ];
-    Item {
-        text: units::title(&job.task.title),
-        facts: facts.into_iter().flatten().collect(),
-        details: if job.phase == Phase::Done {
-            Vec::new()
-        } else {
-            details(job, overview)
-        },
-        ..Item::default()
-    }
+    let task = job.task;
+    let holder = task.holder.as_deref().filter(|_| task.can_be_held());
+    Item::of(units::title(&task.title))
+        .fact(&task.id)
+        .facts(state)
+        .facts(holder.map(|agent| units::agent(agent, task.holder_alive)))
+        .facts(units::attempt(job.attempt_number()))
+        .facts(units::auto_completed(task.was_auto_completed()))
+        .facts(task.is_carried.then(|| "earlier run".to_owned()))
+        .details(details(job, overview))
 }
 
+/// A job that is done has none.
 fn details<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Vec<String> {
-    let own_reason = job
-        .task
-        .reason
-        .as_deref()
-        .filter(|_| !job.was_split())
-        .map(without_colour);
-    let earlier_failure = job
-        .earlier_failure()
-        .filter(|_| job.is_unfinished() && job.phase != Phase::Failed)
-        .map(|attempt| {
-            format!(
-                "Last attempt failed: {}",
-                without_colour(attempt.reason.as_deref().unwrap_or("no reason was given"))
-            )
-        });
-    let unattended = job
-        .is_unattended()
-        .then(|| "No living agent is working on it.".to_owned());
+    let mut details = Vec::new();
+    if job.phase == Phase::Done {
+        return details;
+    }
+    if !job.was_split() {
+        details.extend(job.task.reason.as_deref().map(without_colour));
+    }
+    if job.is_unattended() {
+        details.push("No living agent is working on it.".to_owned());
+    }
+    if let Some(failed) = job.earlier_failure()
+        && job.is_unfinished()
+        && job.phase != Phase::Failed
+    {
+        let reason = failed.reason.as_deref().unwrap_or("no reason was given");
+        details.push(format!("Last attempt failed: {}", without_colour(reason)));
+    }
+    if let Some(failed) = job.last_failure() {
+        let lines = &failed.extras.last_lines;
+        details.extend(ending(lines, failed.left_edits, LINES_IN_A_LIST));
+    }
     let waits: Vec<String> = overview.waits_of(job).iter().map(link).collect();
-    let waits = (!waits.is_empty()).then(|| format!("Waits on: {}", some_of(&waits, MOST_WAITS)));
-    let progress = overview
-        .note_of(job)
-        .filter(|_| job.phase == Phase::InFlight)
-        .map(progress_line);
-    let causes = [own_reason, unattended, earlier_failure]
-        .into_iter()
-        .flatten();
-    causes
-        .chain(last_ending(job))
-        .chain(waits)
-        .chain(progress)
-        .collect()
+    if !waits.is_empty() {
+        details.push(format!("Waits on: {}", some_of(&waits, MOST_WAITS)));
+    }
+    if job.phase == Phase::InFlight {
+        details.extend(overview.note_of(job).map(progress_line));
+    }
+    details
 }
 
 /// Why a job needs a person, or has not been done.
@@ -94,7 +78,7 @@ pub fn why_or_state<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Vec<String> {
 }
 
 /// Why a job that is done may not be what it seems.
-pub fn doubts(job: &Job<'_>, state: &PartialState) -> Vec<String> {
+fn doubts(job: &Job<'_>, state: &PartialState) -> Vec<String> {
     let task = job.task;
     let mut doubts = Vec::new();
     if task.was_auto_completed() {
@@ -104,7 +88,7 @@ pub fn doubts(job: &Job<'_>, state: &PartialState) -> Vec<String> {
         );
         doubts.extend(ending(&task.extras.last_lines, None, LINES_IN_A_LIST));
     }
-    let is_local = state.source.as_ref().is_some_and(|it| it.kind == "local");
+    let is_local = state.is_from("local");
     match task.code.as_deref().map(|it| (it.state, it)) {
         Some((CodeState::HeldForReview | CodeState::Pending, it)) => {
             doubts.push(format!("Its code is {}.", code(it)))
@@ -163,18 +147,6 @@ pub fn ending(lines: &[String], left_edits: Option<bool>, most: usize) -> Vec<St
     lines.chain(edits).collect()
 }
 
-/// As [`ending`], for the job's last failure and in brief.
-pub fn last_ending(job: &Job<'_>) -> Vec<String> {
-    let brief = |failed: &Task| {
-        ending(
-            &failed.extras.last_lines,
-            failed.left_edits,
-            LINES_IN_A_LIST,
-        )
-    };
-    job.last_failure().map(brief).unwrap_or_default()
-}
-
 /// What is waited on, by title.
 pub fn link(link: &Link<'_>) -> String {
     let Some(title) = link.title.map(units::title) else {
@@ -188,20 +160,10 @@ pub fn link(link: &Link<'_>) -> String {
 }
 
 fn progress_line(carried: &SnapshotNote) -> String {
-    let first_line = carried
-        .note
-        .checkpoint
-        .progress
-        .trim()
-        .lines()
-        .next()
-        .unwrap_or_default();
-    format!(
-        "{}{first_line}",
-        if carried.inherited {
-            "(inherited) "
-        } else {
-            ""
-        }
-    )
+    let progress = carried.note.checkpoint.progress.trim();
+    let first_line = progress.lines().next().unwrap_or_default();
+    match carried.inherited {
+        true => format!("(inherited) {first_line}"),
+        false => first_line.to_owned(),
+    }
 }

@@ -1,6 +1,6 @@
 //! A snapshot as JUnit's XML, with a test case for each job. The template escapes every value.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use anyhow::Context;
 use askama::Template;
@@ -45,13 +45,11 @@ pub fn write(state: &PartialState) -> Result<String> {
         return Err(Error::invalid(why));
     }
     let overview = Overview::of(state);
-    let jobs = &overview.index.jobs;
-    let troubled: HashSet<usize> = HashSet::from_iter(night::in_trouble(state, &overview));
     let mut cases = Vec::new();
     // GitLab shows only the first of several cases with one name.
     let mut namesakes: HashMap<String, usize> = HashMap::new();
-    for (at, job) in jobs.iter().enumerate() {
-        let mut case = case(job, troubled.contains(&at), &overview, state);
+    for job in &overview.index.jobs {
+        let mut case = case(job, &overview);
         let seen = namesakes.entry(case.name.clone()).or_default();
         *seen += 1;
         if *seen > 1 {
@@ -84,17 +82,13 @@ impl Suite {
     }
 }
 
-fn case<'a>(
-    job: &Job<'a>,
-    is_troubled: bool,
-    overview: &Overview<'a>,
-    state: &PartialState,
-) -> Case {
+fn case<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Case {
+    let is_troubled = overview.needs_a_person(job);
     let mut why = job::why(job, overview);
     if job.phase != Phase::Done && (why.is_empty() || !is_troubled) {
         why.insert(0, format!("It is {}.", job.state()));
     }
-    let has_failed = is_troubled || (job.is_unfinished() && state.run_state().is_over());
+    let has_failed = is_troubled || (job.is_unfinished() && overview.state.run_state().is_over());
     let result = match (has_failed, why.is_empty()) {
         (true, _) => Some(remark("failure", &why)),
         (false, false) => Some(remark("skipped", &why)),
@@ -111,18 +105,15 @@ fn case<'a>(
         (task.phase() == Phase::Failed).then(|| remark(element, &words))
     };
     let took = |task: &Task| Some((task.completed_at? - task.claimed_at?).max(0.0));
-    let code = job.task.code.as_deref().map(job::code);
-    let output = code.into_iter().chain(job.task.result_summary.clone());
+    let mut output = Vec::from_iter(job.task.code.as_deref().map(job::code));
+    output.extend(job.task.result_summary.clone());
+    output.extend(job.task.extras.last_lines.clone());
+    let durations = job.attempts().filter_map(took);
     Case {
         name: line(&units::title(split_title(&job.task.title).0)),
-        seconds: job
-            .attempts()
-            .filter_map(took)
-            .fold(0.0, |sum, it| sum + it),
+        seconds: durations.fold(0.0, |sum, it| sum + it),
         earlier_failures: job.others.iter().filter_map(failure).collect(),
-        output: text(&Vec::from_iter(
-            output.chain(job.task.extras.last_lines.clone()),
-        )),
+        output: text(&output),
         result,
     }
 }

@@ -20,6 +20,16 @@ pub struct Fact {
     pub url: Option<String>,
 }
 
+impl Fact {
+    pub fn new(label: &'static str, value: String) -> Self {
+        Self {
+            label,
+            value,
+            url: None,
+        }
+    }
+}
+
 /// In Markdown it has no title, so that the verdict is the first line.
 pub fn summary(state: &PartialState, caps: Caps) -> Doc<'_> {
     let night = state.night.clone().unwrap_or_default();
@@ -46,35 +56,32 @@ pub fn summary(state: &PartialState, caps: Caps) -> Doc<'_> {
 
     let overview = Rc::new(Overview::of(state));
     let jobs = &overview.index.jobs;
-    let troubled = in_trouble(state, &overview);
-    let mut listed: HashSet<usize> = troubled.iter().copied().collect();
-    let mut rest = |group, keep: fn(&Job<'_>) -> bool| {
-        let mut positions = overview.positions_in(group);
-        positions.retain(|at| keep(&jobs[*at]) && listed.insert(*at));
-        positions
-    };
-    let is_sent = |job: &Job<'_>| job.task.code_state() == CodeState::PullRequest;
+    let all = |group| overview.positions_in(group);
+    let mut done = all(Group::Done);
+    done.retain(|at| !overview.needs_a_person(&jobs[*at]));
+    let is_sent = |at: &usize| jobs[*at].task.code_state() == CodeState::PullRequest;
+    let (sent, done) = done.into_iter().partition(is_sent);
     let sections = [
-        ("Needs a person", TROUBLE, troubled),
-        ("Open pull requests", NEXT, rest(Group::Done, is_sent)),
-        ("In flight", IN_FLIGHT, rest(Group::InFlight, |_| true)),
-        ("Still to do", NEXT, rest(Group::Next, |_| true)),
-        ("Done", DONE, rest(Group::Done, |_| true)),
-        ("Other", ASIDE, rest(Group::Other, |_| true)),
+        ("Needs a person", TROUBLE, overview.in_trouble()),
+        ("Open pull requests", NEXT, sent),
+        ("In flight", IN_FLIGHT, all(Group::InFlight)),
+        ("Still to do", NEXT, all(Group::Next)),
+        ("Done", DONE, done),
+        ("Other", ASIDE, all(Group::Other)),
     ];
     for (heading, mark, positions) in sections {
         let overview = overview.clone();
         doc.list(heading, mark, positions, move |at| {
-            item(&overview.index.jobs[*at], &overview, state)
+            item(&overview.index.jobs[*at], &overview)
         });
     }
     doc
 }
 
-fn item<'a>(job: &Job<'a>, overview: &Overview<'a>, state: &PartialState) -> Item {
+fn item<'a>(job: &Job<'a>, overview: &Overview<'a>) -> Item {
     let mut item = job::item(job, overview);
     if job.phase == Phase::Done {
-        item.details = job::doubts(job, state);
+        item.details = job::why(job, overview);
     }
     if let Some(code) = job.task.code.as_deref() {
         match code.state {
@@ -86,28 +93,12 @@ fn item<'a>(job: &Job<'a>, overview: &Overview<'a>, state: &PartialState) -> Ite
             _ => {}
         }
     }
-    item.url = job::url(job, state);
+    item.url = job::url(job, overview.state);
     item
 }
 
-/// Where the overview has the jobs that need a person.
-pub fn in_trouble(state: &PartialState, overview: &Overview<'_>) -> Vec<usize> {
-    let verdict = state
-        .night
-        .iter()
-        .flat_map(|it| it.verdict.iter().flatten());
-    let offenders: HashSet<&String> = verdict.flat_map(|it| &it.jobs).map(|it| &it.id).collect();
-    let mut done = overview.positions_in(Group::Done);
-    done.retain(|at| {
-        let task = overview.index.jobs[*at].task;
-        task.was_auto_completed() || offenders.contains(&task.id)
-    });
-    [overview.positions_in(Group::Attention), done].concat()
-}
-
 pub fn verdict(state: &PartialState, night: &Night) -> (Tone, String) {
-    let Counts { done, total, .. } = Counts::of(state);
-    let progress = units::progress(done, total, "job");
+    let progress = units::progress(Counts::of(state), "job");
     let Some(violations) = &night.verdict else {
         let time = units::local_time(state.time());
         let stage = if night.has_started {
@@ -131,12 +122,9 @@ pub fn verdict(state: &PartialState, night: &Night) -> (Tone, String) {
             (condition, jobs) => Some(format!("{jobs} {}", condition.name())),
         });
     }
-    parts.extend(
-        night
-            .archive_error
-            .as_ref()
-            .map(|_| "the work is not archived".to_owned()),
-    );
+    if night.archive_error.is_some() {
+        parts.push("the work is not archived".to_owned());
+    }
     let tasks = state.tasks.iter().flatten();
     let sent = tasks
         .filter(|it| it.code_state() == CodeState::PullRequest)
@@ -153,40 +141,30 @@ pub fn troubles(state: &PartialState) -> Vec<String> {
     let mut troubles = indexmap::IndexSet::new();
     troubles.extend(state.run.iter().flat_map(|run| &run.cause));
     if let Some(night) = state.night.as_ref().filter(|night| night.has_started) {
-        troubles.extend(night.verdict.iter().flatten().flat_map(|it| &it.reason));
+        troubles.extend(state.violations().flat_map(|it| &it.reason));
         troubles.extend(&night.archive_error);
     }
     troubles.into_iter().map(|it| sentence(it)).collect()
 }
 
 pub fn facts(state: &PartialState, night: &Night) -> Vec<Fact> {
+    let mut facts = Vec::new();
     let run = state.run.clone().unwrap_or_default();
-    let changes = night.changes.zip(run.git_branch.as_ref());
-    let branch = changes.map(|(changes, branch)| {
+    if state.first_task_id().is_some() {
+        facts.push(Fact::new("Run", snapshot::run_line(&run)));
+    }
+    if let Some((changes, branch)) = night.changes.zip(run.git_branch) {
         let (added, removed) = (changes.lines_added, changes.lines_removed);
-        format!(
-            "{branch}, +{added} −{removed} in {}",
-            count(changes.files, "file")
-        )
-    });
-    let page = run
-        .git_branch
-        .as_ref()
-        .and_then(|it| night.page("tree", it));
-    let has_run = state.own_tasks().next().is_some();
-    let fact = |label, value: Option<String>, url| {
-        let value = value.filter(|value| !value.is_empty())?;
-        Some(Fact { label, value, url })
-    };
-    let facts = [
-        fact("Run", has_run.then(|| snapshot::run_line(&run)), None),
-        fact("Branch", branch, page),
-        fact("Cost", Some(units::cost_of_runs(state)), None),
-        fact(
-            "Steps gone from the plan",
-            Some(some_of(&night.dropped_steps, 20)),
-            None,
-        ),
-    ];
-    facts.into_iter().flatten().collect()
+        let files = count(changes.files, "file");
+        facts.push(Fact {
+            label: "Branch",
+            value: format!("{branch}, +{added} −{removed} in {files}"),
+            url: night.page("tree", &branch),
+        });
+    }
+    facts.push(Fact::new("Cost", units::cost_of_runs(state)));
+    let dropped = some_of(&night.dropped_steps, 20);
+    facts.push(Fact::new("Steps gone from the plan", dropped));
+    facts.retain(|fact| !fact.value.is_empty());
+    facts
 }

@@ -12,45 +12,33 @@ use super::doc::{Doc, Item, NEXT, Tone};
 use crate::git;
 use crate::run::archive::Restored;
 use crate::run::plan::{Plan, Step};
-use crate::support::words::{count, some_of};
+use crate::support::words::{self, count, some_of};
+
+const MOST_LISTED: usize = 25;
 
 /// A stage for each job, since only stages can depend on each other.
 pub fn yaml(plan: &Plan) -> String {
     let mut out = format!("name: {}\nstages:\n", quoted(&plan.name));
     for step in &plan.jobs {
-        let _ = writeln!(out, "  - name: {}", quoted(&step.task_id));
+        out += &format!("  - name: {}\n", quoted(&step.task_id));
         out += &list("    depends_on", &step.depends_on);
-        let _ = writeln!(out, "    steps:\n      - title: {}", quoted(&step.title));
-        for (key, value) in [("role", &step.role), ("repo", &step.repo)] {
-            out.extend(
-                value
-                    .as_deref()
-                    .map(|value| format!("        {key}: {}\n", quoted(value))),
-            );
-        }
-        let _ = writeln!(out, "        priority: {}", step.priority);
+        out += &format!("    steps:\n      - title: {}\n", quoted(&step.title));
+        out += &setting("role", step.role.as_ref());
+        out += &setting("repo", step.repo.as_ref());
+        out += &format!("        priority: {}\n", step.priority);
         for key in ["model", "cli", "effort", "scope", "complexity"] {
-            if let Some(value) = step.agent_settings.get(key) {
-                let _ = writeln!(out, "        {key}: {}", quoted(value));
-            }
+            out += &setting(key, step.agent_settings.get(key));
         }
         out += &list("        files", &step.files);
-        out.extend(
-            (!step.completion_signals.is_empty()).then_some("        completion_signals:\n"),
-        );
-        for signal in &step.completion_signals {
-            let _ = writeln!(
-                out,
-                "          - {{type: {}, value: {}}}",
-                quoted(&signal.kind),
-                quoted(&signal.value)
-            );
+        if !step.completion_signals.is_empty() {
+            out += "        completion_signals:\n";
         }
-        let _ = writeln!(
-            out,
-            "        description: {}",
-            block(&step.description, "          ")
-        );
+        for signal in &step.completion_signals {
+            let (kind, value) = (quoted(&signal.kind), quoted(&signal.value));
+            out += &format!("          - {{type: {kind}, value: {value}}}\n");
+        }
+        let description = block(&step.description, "          ");
+        out += &format!("        description: {description}\n");
     }
     out
 }
@@ -69,13 +57,9 @@ pub fn restored<'a>(restored: &Restored) -> Doc<'a> {
     doc.text(merge, Tone::Plain);
     let jobs: HashSet<&String> = restored.work.iter().map(|work| &work.task_id).collect();
     let notes = count(restored.notes, "note");
-    doc.text(
-        format!(
-            "Kept {notes}, and the unfinished work on {}.",
-            count(jobs.len(), "job")
-        ),
-        Tone::Plain,
-    );
+    let jobs = count(jobs.len(), "job");
+    let kept = format!("Kept {notes}, and the unfinished work on {jobs}.");
+    doc.text(kept, Tone::Plain);
     doc
 }
 
@@ -91,43 +75,25 @@ pub fn summary<'a>(plan: &'a Plan, from: Option<&Restored>, output: Option<&Path
         .collect();
     let item = move |step: &Step| {
         let waits: Vec<&str> = step.depends_on.iter().map(|id| titles[&**id]).collect();
-        Item {
-            text: step.title.clone(),
-            facts: [step.task_id.clone()]
-                .into_iter()
-                .chain(step.has_note.then(|| "with its note".to_owned()))
-                .collect(),
-            details: (!waits.is_empty())
-                .then(|| format!("After: {}", some_of(&waits, 5)))
-                .into_iter()
-                .collect(),
-            ..Item::default()
-        }
+        Item::of(&step.title)
+            .fact(&step.task_id)
+            .facts(step.has_note.then(|| "with its note".to_owned()))
+            .details((!waits.is_empty()).then(|| format!("After: {}", some_of(&waits, 5))))
     };
-    if let Some(path) = output.map(Path::to_string_lossy) {
-        doc.text(
-            format!(
-                "Wrote a plan of {}. To run it:",
-                count(plan.jobs.len(), "job")
-            ),
-            Tone::Good,
-        );
-        doc.text(
-            format!(
-                "bernstein run {}",
-                shlex::try_quote(&path).unwrap_or_default()
-            ),
-            Tone::Plain,
-        );
+    if let Some(path) = output {
+        let jobs = count(plan.jobs.len(), "job");
+        doc.text(format!("Wrote a plan of {jobs}. To run it:"), Tone::Good);
+        let path = words::quoted(&path.to_string_lossy());
+        doc.text(format!("bernstein run {path}"), Tone::Plain);
     }
-    doc.list_first(
-        plan.jobs.len().min(25),
-        "Unfinished jobs",
-        NEXT,
-        &plan.jobs,
-        item,
-    );
+    doc.list_first(MOST_LISTED, "Unfinished jobs", NEXT, &plan.jobs, item);
     doc
+}
+
+/// A line of a step, unless there is no value.
+fn setting(key: &str, value: Option<&String>) -> String {
+    let line = value.map(|value| format!("        {key}: {}\n", quoted(value)));
+    line.unwrap_or_default()
 }
 
 fn list(key: &str, values: &[String]) -> String {

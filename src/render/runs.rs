@@ -3,7 +3,6 @@
 use super::doc::{Block, Caps, Doc, Item, TROUBLE, Table, Tone};
 use super::units;
 use crate::run::runs::{FlakyJob, RunSummary, Runs};
-use crate::run::snapshot::time_of;
 use crate::support::words::{clip, count};
 
 pub fn list(Runs { runs, flaky_jobs }: &Runs) -> Doc<'_> {
@@ -39,7 +38,7 @@ fn row(run: &RunSummary) -> Vec<String> {
     let last = &run.last;
     vec![
         last.id.clone(),
-        units::local_time(run.started_at.map_or(last.time(), time_of)),
+        units::local_time(run.start()),
         run.outcome.words().to_owned(),
         format!("{}/{}", last.counts.done, last.counts.total),
         last.counts.attention.to_string(),

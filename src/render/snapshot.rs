@@ -26,24 +26,14 @@ pub fn checkpoint<'a>(outcome: &'a Outcome, workspace: &Workspace, caps: Caps) -
     let name = |path| workspace.shorten(path).display().to_string();
     let mut doc = headed("Checkpoint", state, caps);
     if outcome.skipped == Some(true) {
-        doc.field(
-            "Saved",
-            format!(
-                "nothing: unchanged since {}",
-                units::local_time(state.time())
-            ),
-        );
+        let time = units::local_time(state.time());
+        doc.field("Saved", format!("nothing: unchanged since {time}"));
         doc.field("File", name(&outcome.snapshot.path));
     } else {
         doc.field("Saved", name(&outcome.snapshot.path));
-        doc.field(
-            "Copy",
-            outcome.output.as_deref().map(name).unwrap_or_default(),
-        );
-        doc.field(
-            "Work",
-            outcome.archive.as_deref().map(name).unwrap_or_default(),
-        );
+        for (label, path) in [("Copy", &outcome.output), ("Work", &outcome.archive)] {
+            doc.field(label, path.as_deref().map(name).unwrap_or_default());
+        }
     }
     add_body(&mut doc, state);
     add_verdict(&mut doc, outcome.violations.as_deref().unwrap_or_default());
@@ -58,15 +48,8 @@ pub fn shown<'a>(state: &'a PartialState, path: &Path, age: TimeDelta, caps: Cap
     } else {
         ("", Tone::Plain)
     };
-    doc.toned_field(
-        "Taken",
-        format!(
-            "{}, {}{mark}",
-            units::local_time(state.time()),
-            units::age(age)
-        ),
-        tone,
-    );
+    let (time, age) = (units::local_time(state.time()), units::age(age));
+    doc.toned_field("Taken", format!("{time}, {age}{mark}"), tone);
     add_body(&mut doc, state);
     doc
 }
@@ -82,11 +65,8 @@ pub fn status(state: &PartialState, caps: Caps) -> Doc<'_> {
 pub fn watched(state: &PartialState, is_cut_off: bool) -> Doc<'_> {
     let mut doc = headed("Watching", state, Caps::Screen);
     if is_cut_off {
-        doc.toned_field(
-            "Seen",
-            format!("{}; no answer since", units::local_time(state.time())),
-            Tone::Bad,
-        );
+        let time = units::local_time(state.time());
+        doc.toned_field("Seen", format!("{time}; no answer since"), Tone::Bad);
     }
     add_body(&mut doc, state);
     doc
@@ -120,15 +100,8 @@ fn headed<'a>(title: &'static str, state: &PartialState, caps: Caps) -> Doc<'a> 
         } else {
             Tone::Plain
         };
-        doc.toned_field(
-            "Moved",
-            format!(
-                "{}, {}",
-                units::local_time(time),
-                units::age(Utc::now() - time)
-            ),
-            tone,
-        );
+        let (time, age) = (units::local_time(time), units::age(Utc::now() - time));
+        doc.toned_field("Moved", format!("{time}, {age}"), tone);
     }
     doc
 }
@@ -149,24 +122,17 @@ pub fn run_line(run: &Run) -> String {
 }
 
 fn add_verdict<'a>(doc: &mut Doc<'a>, violations: &'a [Violation]) {
-    for Violation {
-        condition,
-        reason,
-        jobs,
-    } in violations
-    {
-        let heading = format!("Gate failed: {}", condition.name());
-        if jobs.is_empty() {
+    for violation in violations {
+        let heading = format!("Gate failed: {}", violation.condition.name());
+        if violation.jobs.is_empty() {
             doc.heading(&heading, Tone::Bad);
         }
-        doc.list(&heading, TROUBLE, jobs, |job| {
+        doc.list(&heading, TROUBLE, &violation.jobs, |job| {
             Item::of(units::title(&job.title)).fact(&job.id)
         });
-        doc.blocks.extend(
-            reason
-                .as_deref()
-                .map(|reason| Block::Quote(sentence(reason))),
-        );
+        if let Some(reason) = &violation.reason {
+            doc.quote(sentence(reason));
+        }
     }
 }
 
@@ -177,18 +143,13 @@ fn add_body<'a>(doc: &mut Doc<'a>, state: &'a PartialState) {
         units::commit(&state.git_sha, state.git_branch.as_deref()),
     );
     if let Some(source) = &state.source {
-        let kind = if source.kind == "server" {
-            String::new()
-        } else {
-            format!(" ({})", source.kind)
-        };
-        doc.field("From", format!("{}{kind}", source.location));
+        match &*source.kind {
+            "server" => doc.field("From", &source.location),
+            kind => doc.field("From", format!("{} ({kind})", source.location)),
+        }
         if !source.torn_lines.is_empty() {
-            doc.toned_field(
-                "Torn",
-                format!("{} skipped", count(source.torn_lines.len(), "journal line")),
-                Tone::Bad,
-            );
+            let lines = count(source.torn_lines.len(), "journal line");
+            doc.toned_field("Torn", format!("{lines} skipped"), Tone::Bad);
         }
     }
     if state.earlier_runs.is_some() {
@@ -213,12 +174,8 @@ fn add_jobs<'a>(doc: &mut Doc<'a>, overview: Rc<Overview<'a>>) {
         Tone::Plain
     };
     doc.toned_field("Code", code_tally(jobs), tone);
-    let Counts { done, total, .. } = Counts::of_jobs(jobs);
-    doc.blocks.push(Block::FinishedWork {
-        done,
-        total,
-        noun: "job",
-    });
+    doc.blocks
+        .push(Block::Progress(Counts::of_jobs(jobs), "job"));
 
     let section = |doc: &mut Doc<'a>, heading, mark, group| {
         let positions = overview.positions_in(group);
@@ -260,81 +217,55 @@ fn add_jobs<'a>(doc: &mut Doc<'a>, overview: Rc<Overview<'a>>) {
 
 /// What became of the done jobs' code, counted here since those jobs may fall behind a cap. Empty if nothing is known.
 pub fn code_tally(jobs: &[Job<'_>]) -> String {
-    let done = || {
-        jobs.iter()
-            .map(|job| job.task)
-            .filter(|task| task.phase() == Phase::Done)
-    };
     let mut states = BTreeMap::<CodeState, usize>::new();
-    if done().any(|task| task.code_state() != CodeState::Unknown) {
-        for task in done() {
-            *states.entry(task.code_state()).or_default() += 1;
-        }
+    let mut auto_completed = 0;
+    for job in jobs.iter().filter(|job| job.task.phase() == Phase::Done) {
+        *states.entry(job.task.code_state()).or_default() += 1;
+        auto_completed += usize::from(job.task.was_auto_completed());
     }
-    let states: Vec<String> = states
-        .iter()
-        .map(|(state, jobs)| format!("{jobs} {}", state.words()))
-        .collect();
-    let auto_completed = done().filter(|task| task.was_auto_completed()).count();
-    let auto_completed = (auto_completed > 0).then(|| format!("{auto_completed} auto-completed"));
-    let states = (!states.is_empty()).then(|| states.join(", "));
-    let parts: Vec<String> = states.into_iter().chain(auto_completed).collect();
+    let mut parts = Vec::new();
+    if states.keys().any(|state| *state != CodeState::Unknown) {
+        let states = states.iter().map(|(it, n)| format!("{n} {}", it.words()));
+        parts.push(Vec::from_iter(states).join(", "));
+    }
+    if auto_completed > 0 {
+        parts.push(format!("{auto_completed} auto-completed"));
+    }
     parts.join("; ")
 }
 
 /// Failures that a retry hides, counted here since their jobs may fall behind a cap. Empty if there are none.
 fn failed_attempts(jobs: &[Job<'_>]) -> String {
-    let retrying = jobs
-        .iter()
-        .filter(|job| job.is_unfinished() && job.phase != Phase::Failed);
-    let failures = |job: &Job<'_>| {
-        job.others
-            .iter()
-            .filter(|task| task.phase() == Phase::Failed)
-            .count()
-    };
-    let counts: Vec<usize> = retrying
-        .map(failures)
-        .filter(|failures| *failures > 0)
-        .collect();
-    if counts.is_empty() {
+    let (mut attempts, mut retrying) = (0, 0);
+    for job in jobs {
+        let failures = job.others.iter().filter(|it| it.phase() == Phase::Failed);
+        let failures = failures.count();
+        if failures > 0 && job.is_unfinished() && job.phase != Phase::Failed {
+            attempts += failures;
+            retrying += 1;
+        }
+    }
+    if retrying == 0 {
         return String::new();
     }
-    format!(
-        "{} at {} now on a retry",
-        count(counts.iter().sum(), "attempt"),
-        count(counts.len(), "job")
-    )
+    let (attempts, retrying) = (count(attempts, "attempt"), count(retrying, "job"));
+    format!("{attempts} at {retrying} now on a retry")
 }
 
 fn question(OpenQuestion { text, asked_in }: &OpenQuestion<'_>) -> Item {
     let author = &asked_in.note.author;
     let title = units::title(&asked_in.note.task_title);
-    let details = vec![format!("{author} on {}: {title}", asked_in.task_id)];
-    Item {
-        text: (*text).to_owned(),
-        details,
-        ..Item::default()
-    }
+    Item::of(*text).detail(format!("{author} on {}: {title}", asked_in.task_id))
 }
 
 fn add_ids<'a>(doc: &mut Doc<'a>, state: &'a PartialState) {
-    let Counts { done, total, .. } = Counts::of(state);
-    doc.blocks.push(Block::FinishedWork {
-        done,
-        total,
-        noun: "listed task",
-    });
+    doc.blocks
+        .push(Block::Progress(Counts::of(state), "listed task"));
     let item = |text: &String| Item::of(units::title(text));
     doc.list("Done", DONE, &state.completed_task_ids, item);
     doc.list("In flight", IN_FLIGHT, &state.in_flight_task_ids, item);
-    doc.list_first(
-        next_steps_shown(doc),
-        "Next steps",
-        NEXT,
-        &state.next_steps,
-        item,
-    );
+    let shown = next_steps_shown(doc);
+    doc.list_first(shown, "Next steps", NEXT, &state.next_steps, item);
     doc.text(
         "This file is in Bernstein's format, which has only ids and may leave tasks out.",
         Tone::Quiet,

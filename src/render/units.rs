@@ -4,7 +4,7 @@ use chrono::{DateTime, Local, Utc};
 
 use crate::git;
 use crate::run::snapshot::PartialState;
-use crate::run::snapshot::summary::SnapshotSummary;
+use crate::run::snapshot::summary::{Counts, SnapshotSummary};
 use crate::support::words::count;
 pub use crate::support::words::{age, span};
 
@@ -21,6 +21,12 @@ pub fn duration(seconds: f64) -> String {
         seconds @ ..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
         seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
     }
+}
+
+/// It is `None` if the cost is unknown.
+pub fn cost_at(snapshot: &SnapshotSummary) -> Option<String> {
+    let words = cost(snapshot.cost_spent, snapshot.cost_partial);
+    snapshot.cost_known.then_some(words)
 }
 
 /// It is empty if the cost is unknown, and ends in a plus if there may be more.
@@ -51,21 +57,19 @@ pub fn commit(sha: &str, branch: Option<&str>) -> String {
 }
 
 pub fn title(title: &str) -> String {
-    if title.trim().is_empty() {
-        "(untitled)"
-    } else {
-        title
+    match title.trim() {
+        "" => "(untitled)".to_owned(),
+        _ => title.to_owned(),
     }
-    .to_owned()
 }
 
 /// The filled and the empty part of a bar. It is full only when everything is done.
-pub fn bar(done: usize, total: usize, width: usize) -> (String, String) {
+pub fn bar(Counts { done, total, .. }: Counts, width: usize) -> (String, String) {
     let filled = (done * width).checked_div(total).unwrap_or(0).min(width);
     ("█".repeat(filled), "░".repeat(width - filled))
 }
 
-pub fn progress(done: usize, total: usize, noun: &str) -> String {
+pub fn progress(Counts { done, total, .. }: Counts, noun: &str) -> String {
     format!("{done} of {} done", count(total, noun))
 }
 
@@ -105,7 +109,7 @@ pub fn cost_of_runs(state: &PartialState) -> String {
         state.cost_spent,
         state.cost_partial || state.cost().is_none(),
     );
-    match (all.count, state.own_tasks().next()) {
+    match (all.count, state.first_task_id()) {
         (0, _) => String::new(),
         (1, Some(_)) => own,
         (runs, Some(_)) if total == "unknown" => format!("unknown for all {runs} runs"),

@@ -6,7 +6,6 @@ use chrono::{DateTime, Local, Utc};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::doc::Item;
 use super::snapshot::run_line;
 use super::{clean, diff, units};
 use crate::run::diff::Change;
@@ -56,90 +55,65 @@ pub fn events<'a>(
     let mut jobs: IndexMap<&str, (Vec<&'static str>, &Change)> = IndexMap::new();
     for (name, list) in news.changes.lists() {
         for job in list {
-            jobs.entry(&job.id)
-                .or_insert((Vec::new(), job))
-                .0
-                .push(name);
+            let (changes, _) = jobs.entry(&job.id).or_insert((Vec::new(), job));
+            changes.push(name);
         }
     }
-    let start = news.is_first.then(|| What::Start {
-        run: state.run.as_ref(),
-        counts: Counts::of(state),
-    });
-    let jobs = jobs
-        .into_values()
-        .map(|(changes, job)| What::Job { changes, job });
-    let run = state
-        .run
-        .as_ref()
-        .filter(|_| news.run_has_changed)
-        .map(|run| What::Run { run });
-    let saved = news.saved.as_deref().map(|path| What::Saved {
-        path: shorten(path).display().to_string(),
-    });
-    let all = start
-        .into_iter()
-        .chain(jobs)
-        .chain(run)
-        .chain(saved)
-        .chain(news.ending.as_ref().map(What::End));
-    all.map(|what| WatchEvent {
-        at: Utc::now(),
-        what,
-    })
-    .collect()
+    let mut all = Vec::new();
+    let run = state.run.as_ref();
+    if news.is_first {
+        let counts = Counts::of(state);
+        all.push(What::Start { run, counts });
+    }
+    for (changes, job) in jobs.into_values() {
+        all.push(What::Job { changes, job });
+    }
+    if let Some(run) = run.filter(|_| news.run_has_changed) {
+        all.push(What::Run { run });
+    }
+    if let Some(path) = &news.saved {
+        let path = shorten(path).display().to_string();
+        all.push(What::Saved { path });
+    }
+    all.extend(news.ending.as_ref().map(What::End));
+    all.into_iter().map(WatchEvent::now).collect()
 }
 
 impl<'a> WatchEvent<'a> {
-    pub fn end(outcome: &'a Outcome) -> Self {
+    fn now(what: What<'a>) -> Self {
         Self {
             at: Utc::now(),
-            what: What::End(outcome),
+            what,
         }
+    }
+
+    pub fn end(outcome: &'a Outcome) -> Self {
+        Self::now(What::End(outcome))
     }
 
     /// `None` for the end, which gets a whole panel.
     pub fn line(&self) -> Option<String> {
+        let known = |run: &Run| Some(run_line(run)).filter(|line| !line.is_empty());
         let (verb, text) = match &self.what {
             What::Start { run, counts } => {
-                let run = run
-                    .map(run_line)
-                    .filter(|run| !run.is_empty())
-                    .map(|run| format!("run {run}; "));
-                (
-                    "watching".to_owned(),
-                    run.unwrap_or_default() + &units::progress(counts.done, counts.total, "job"),
-                )
+                let run = run.and_then(known).map(|run| format!("run {run}; "));
+                let text = run.unwrap_or_default() + &units::progress(*counts, "job");
+                ("watching".to_owned(), text)
             }
             What::Job { changes, job } => {
-                let Item {
-                    text,
-                    facts,
-                    details,
-                    ..
-                } = diff::item(job);
-                let why: String = details
-                    .iter()
-                    .map(|detail| format!(": {}", clip(detail, LONGEST_TEXT)))
-                    .collect();
-                (
-                    changes.join(", "),
-                    format!("{} ({}){why}", clip(&text, LONGEST_TEXT), facts.join(", ")),
-                )
+                let item = diff::item(job);
+                let title = clip(&item.text, LONGEST_TEXT);
+                let mut text = format!("{title} ({})", item.facts.join(", "));
+                for detail in &item.details {
+                    text += &format!(": {}", clip(detail, LONGEST_TEXT));
+                }
+                (changes.join(", "), text)
             }
-            What::Run { run } => (
-                "run".to_owned(),
-                Some(run_line(run))
-                    .filter(|line| !line.is_empty())
-                    .unwrap_or("unknown".to_owned()),
-            ),
+            What::Run { run } => ("run".to_owned(), known(run).unwrap_or("unknown".to_owned())),
             What::Saved { path } => ("saved".to_owned(), path.clone()),
             What::End(_) => return None,
         };
-        Some(format!(
-            "{}  {verb:9} {}\n",
-            self.at.with_timezone(&Local).format("%H:%M:%S"),
-            clean::line(&text)
-        ))
+        let time = self.at.with_timezone(&Local).format("%H:%M:%S");
+        Some(format!("{time}  {verb:9} {}\n", clean::line(&text)))
     }
 }

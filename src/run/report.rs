@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::history;
+use super::overview::Overview;
 use super::runs::RunSummary;
 use super::snapshot::store::{self, StoredSnapshot};
 use super::snapshot::summary::SnapshotSummary;
@@ -10,7 +11,7 @@ use crate::notes::records::{NoteStore, Revision, TakeoverEvent, pending};
 use crate::project::Project;
 use crate::support::error::Result;
 use crate::support::ids;
-use crate::tasks::{Job, JobIndex, Task};
+use crate::tasks::{Job, Task};
 
 pub struct Report {
     pub snapshot: StoredSnapshot,
@@ -42,12 +43,8 @@ impl Report {
         let store = project.notes();
         let state = &snapshot.state;
         let keys = store.keys()?;
-        let with_records: Vec<&Task> = state
-            .tasks
-            .iter()
-            .flatten()
-            .filter(|task| keys.contains(&ids::task_key(&task.id)))
-            .collect();
+        let has_records = |task: &&Task| keys.contains(&ids::task_key(&task.id));
+        let with_records = Vec::from_iter(state.all_tasks().iter().filter(has_records));
         let mut requests = Vec::new();
         for task in with_records.iter().filter(|task| !task.has_ended()) {
             let mut events = store.task(&task.id).events()?;
@@ -56,24 +53,28 @@ impl Report {
         }
 
         let ids: HashSet<&String> = state.own_tasks().map(|task| &task.id).collect();
-        let has_same_tasks = |brief: &SnapshotSummary| {
-            brief
-                .first_task_id
-                .as_ref()
-                .is_some_and(|id| ids.contains(id))
-        };
-        let mut briefs = history::briefs(project, None, None)?;
-        briefs.retain(has_same_tasks);
-        let is_from_here = !briefs.is_empty() || !with_records.is_empty();
-        briefs.extend(
-            archived(project, &snapshot, &briefs)?
-                .into_iter()
-                .filter(has_same_tasks),
-        );
+        let has_same_tasks =
+            |it: &SnapshotSummary| it.first_task_id.as_ref().is_some_and(|id| ids.contains(id));
+        let mut earlier = history::briefs(project, None, None)?;
+        earlier.retain(has_same_tasks);
+        let is_from_here = !earlier.is_empty() || !with_records.is_empty();
+        let is_archived = snapshot.path.parent() != Some(&project.workspace.sessions());
+        if is_archived {
+            let known: HashSet<String> = earlier.iter().map(|brief| brief.id.clone()).collect();
+            let mut files = store::files_beside(&snapshot.path)?;
+            files.retain(|path| !known.contains(&store::id_of(path)));
+            let load = |path| StoredSnapshot::load_or_warn(project, path);
+            let others = files.into_iter().filter_map(load);
+            earlier.extend(others.map(|other| SnapshotSummary::of(&other, &project.secrets)));
+        }
+        earlier.retain(|brief| has_same_tasks(brief) && brief.timestamp < state.timestamp);
+        earlier.sort_by(|a, b| a.timestamp.total_cmp(&b.timestamp));
+        // A copy need not have the name of its original.
+        earlier.dedup_by_key(|brief| brief.timestamp);
         Ok(Self {
             runs: Vec::new(),
-            earlier: before(state.timestamp, briefs),
-            is_archived: snapshot.path.parent() != Some(&project.workspace.sessions()),
+            earlier,
+            is_archived,
             snapshot,
             requests,
             is_from_here,
@@ -86,10 +87,10 @@ impl Report {
     pub fn note_of(
         &self,
         job: &Job<'_>,
-        index: &JobIndex<'_>,
+        overview: &Overview<'_>,
     ) -> Result<Option<(Revision, Vec<String>)>> {
         let state = &self.snapshot.state;
-        let attempts = index.lineage(job.task);
+        let attempts = overview.index.lineage(job.task);
         let histories: Vec<_> = attempts
             .iter()
             .map(|task| self.store.task(&task.id).revisions())
@@ -98,43 +99,11 @@ impl Report {
             .into_iter()
             .flat_map(Iterator::rev)
             .filter(|note| note.saved_at <= state.time());
-        let carried = state
-            .notes
-            .iter()
-            .find(|carried| carried.task_id == job.task.id);
-        let latest = carried
-            .map(|carried| carried.note.clone())
-            .or_else(|| newest_first.next());
+        let carried = overview.note_of(job).map(|carried| carried.note.clone());
+        let latest = carried.or_else(|| newest_first.next());
         Ok(latest.map(|latest| {
             let earlier_decisions = latest.earlier_decisions(newest_first);
             (latest, earlier_decisions)
         }))
     }
-}
-
-/// The snapshots beside one that lies outside the project's own folder, but for those that are `known`.
-fn archived(
-    project: &Project,
-    snapshot: &StoredSnapshot,
-    known: &[SnapshotSummary],
-) -> Result<Vec<SnapshotSummary>> {
-    if snapshot.path.parent() == Some(&project.workspace.sessions()) {
-        return Ok(Vec::new());
-    }
-    let known: HashSet<&String> = known.iter().map(|brief| &brief.id).collect();
-    let files = store::files_beside(&snapshot.path)?
-        .into_iter()
-        .filter(|path| !known.contains(&store::id_of(path)));
-    let snapshots = files.filter_map(|path| StoredSnapshot::load_or_warn(project, path));
-    Ok(snapshots
-        .map(|other| SnapshotSummary::of(&other, &project.secrets))
-        .collect())
-}
-
-fn before(timestamp: f64, mut briefs: Vec<SnapshotSummary>) -> Vec<SnapshotSummary> {
-    briefs.retain(|brief| brief.timestamp < timestamp);
-    briefs.sort_by(|a, b| a.timestamp.total_cmp(&b.timestamp));
-    // A copy need not have the name of its original.
-    briefs.dedup_by_key(|brief| brief.timestamp);
-    briefs
 }

@@ -31,16 +31,10 @@ impl Axis {
         let step = round_step(most / unit / 4.0) * unit;
         let steps = (most / step).ceil().max(1.0);
         let top = steps * step;
-        let mut axis = Self {
-            start: top,
-            span: -top,
-            ticks: Vec::new(),
-            name: name.to_owned(),
-        };
-        axis.ticks = (0..=steps as usize)
-            .map(|n| n as f64 * step)
-            .map(|amount| axis.tick(amount, label(amount)))
-            .collect();
+        let mut axis = Self::new(top, -top, name.to_owned());
+        for amount in (0..=steps as usize).map(|n| n as f64 * step) {
+            axis.add_tick(amount, label(amount));
+        }
         axis
     }
 
@@ -69,29 +63,33 @@ impl Axis {
         };
         let name = format!("Time, from {}", local(first).format("%-d %B %Y (UTC%:z)"));
         let offset = f64::from(local(first).offset().fix().local_minus_utc());
-        let mut axis = Self {
+        let mut axis = Self::new(start, span, name);
+        for n in 0..=MOST_TICKS as usize {
+            let time = (((start + offset) / step).ceil() + n as f64) * step - offset;
+            // A label at the very edge would be cut.
+            if (4.0..96.0).contains(&axis.percent(time)) {
+                axis.add_tick(time, label(time));
+            }
+        }
+        axis
+    }
+
+    fn new(start: f64, span: f64, name: String) -> Self {
+        Self {
             start,
             span,
             ticks: Vec::new(),
             name,
-        };
-        let times = (0..=MOST_TICKS as usize)
-            .map(|n| (((start + offset) / step).ceil() + n as f64) * step - offset);
-        // A label at the very edge would be cut.
-        let inside = times.filter(|time| (4.0..96.0).contains(&axis.percent(*time)));
-        axis.ticks = inside.map(|time| axis.tick(time, label(time))).collect();
-        axis
+        }
     }
 
     pub fn percent(&self, value: f64) -> f64 {
         ((value - self.start) / self.span * 100.0).abs()
     }
 
-    fn tick(&self, value: f64, label: String) -> Tick {
-        Tick {
-            at: format!("{:.2}%", self.percent(value)),
-            label,
-        }
+    fn add_tick(&mut self, value: f64, label: String) {
+        let at = format!("{:.2}%", self.percent(value));
+        self.ticks.push(Tick { at, label });
     }
 }
 

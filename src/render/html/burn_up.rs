@@ -15,6 +15,8 @@ pub struct BurnUp {
     /// SVG points in a box of 100 by 100.
     pub done: String,
     pub total: String,
+    /// The outline of the area under the jobs that are done.
+    pub area: String,
     pub caption: String,
 }
 
@@ -41,55 +43,29 @@ impl BurnUp {
             );
             (points, caption)
         };
-        let x = Axis::of_times(points.first()?.0, points.last()?.0);
+        let (first, last) = (points.first()?, points.last()?);
+        let x = Axis::of_times(first.0, last.0);
         let y = Axis::of_counts(points.iter().map(|point| point.2).max()?, "Jobs");
-        let thinned: Vec<&Point> = points
-            .iter()
-            .step_by(points.len().div_ceil(MOST_POINTS))
-            .chain(points.last())
-            .collect();
+        let every = points.len().div_ceil(MOST_POINTS);
+        let thinned = Vec::from_iter(points.iter().step_by(every).chain([last]));
         let steps = |value: fn(&Point) -> usize| {
             let corner = |time: f64, of: &Point| {
-                format!("{:.2},{:.2} ", x.percent(time), y.percent(value(of) as f64))
+                format!("{:.2},{:.2}", x.percent(time), y.percent(value(of) as f64))
             };
-            thinned
-                .windows(2)
-                .map(|pair| corner(pair[0].0, pair[0]) + &corner(pair[1].0, pair[0]))
-                .collect::<String>()
+            let pairs = thinned.windows(2);
+            let corners = pairs.flat_map(|it| [corner(it[0].0, it[0]), corner(it[1].0, it[0])]);
+            Vec::from_iter(corners.chain([corner(last.0, last)])).join(" ")
         };
         let done = steps(|point| point.1);
-        let total = steps(|point| point.2);
-        let end = |value: usize| {
-            format!(
-                "{:.2},{:.2}",
-                x.percent(points[points.len() - 1].0),
-                y.percent(value as f64)
-            )
-        };
-        let last = points.last()?;
+        let (left, right) = (x.percent(first.0), x.percent(last.0));
         Some(Self {
-            done: done + &end(last.1),
-            total: total + &end(last.2),
+            area: format!("{left:.2},100 {done} {right:.2},100"),
+            done,
+            total: steps(|point| point.2),
             x,
             y,
             caption,
         })
-    }
-
-    /// The outline of the area under the jobs that are done.
-    pub fn area(&self) -> String {
-        let x_of = |point: Option<&str>| {
-            point
-                .and_then(|point| point.split(',').next())
-                .unwrap_or("0")
-                .to_owned()
-        };
-        format!(
-            "{},100 {} {},100",
-            x_of(self.done.split(' ').next()),
-            self.done,
-            x_of(self.done.rsplit(' ').next())
-        )
     }
 }
 
@@ -112,26 +88,15 @@ fn by_finish_times(jobs: &[Job<'_>], done: usize) -> Option<(Vec<Point>, String)
     if finished.is_empty() && done > 0 {
         return None;
     }
-    let steps = finished
-        .iter()
-        .enumerate()
-        .map(|(before, time)| (*time, before + 1));
-    let points = [(first, 0)]
-        .into_iter()
-        .chain(steps)
-        .chain([(last, finished.len())])
-        .map(|(time, done)| (time, done, jobs.len()));
-    let untimed = (done > finished.len()).then(|| {
-        format!(
-            " Not drawn: {} whose finish time is unknown.",
-            count(done - finished.len(), "job")
-        )
-    });
-    Some((
-        points.collect(),
-        format!(
-            "By when each job finished, against the jobs that there are now.{}",
-            untimed.unwrap_or_default()
-        ),
-    ))
+    let mut points = vec![(first, 0, jobs.len())];
+    for (before, time) in finished.iter().enumerate() {
+        points.push((*time, before + 1, jobs.len()));
+    }
+    points.push((last, finished.len(), jobs.len()));
+    let mut caption = "By when each job finished, against the jobs that there are now.".to_owned();
+    if done > finished.len() {
+        let untimed = count(done - finished.len(), "job");
+        caption += &format!(" Not drawn: {untimed} whose finish time is unknown.");
+    }
+    Some((points, caption))
 }

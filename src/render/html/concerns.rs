@@ -1,7 +1,5 @@
 //! What needs a person.
 
-use std::collections::HashSet;
-
 use super::jobs::Heading;
 use super::{Look, text};
 use crate::render::{job, night};
@@ -12,84 +10,57 @@ use crate::run::snapshot::{PartialState, store};
 use crate::support::words::count;
 use crate::tasks::{CodeState, Group, Job, Phase, RunState};
 
+const MOST_OF_A_KIND: usize = 10;
+
 pub struct Concern {
     pub heading: Heading,
     pub text: String,
 }
 
-/// A run that stopped short, and the first `most` each of failures, done jobs to review, open questions and takeover requests.
+/// A run that stopped short, and the first few each of failures, done jobs to review, open questions and takeover requests.
 /// With them, how many are left out.
-pub fn concerns(overview: &Overview<'_>, report: &Report, most: usize) -> (Vec<Concern>, usize) {
+pub fn concerns(overview: &Overview<'_>, report: &Report) -> (Vec<Concern>, usize) {
     let jobs = &overview.index.jobs;
-    let stuck = overview
-        .positions_in(Group::Attention)
-        .into_iter()
-        .map(|at| &jobs[at]);
+    let stuck = overview.positions_in(Group::Attention);
     let retrying = jobs.iter().filter(|job| {
         matches!(job.group(), Group::Next | Group::InFlight) && job.earlier_failure().is_some()
     });
-    let failures = stuck.chain(retrying).map(|job| {
-        (
-            job,
-            Look::TROUBLE,
-            job::why_or_state(job, overview).join("\n"),
-        )
+    let failures = stuck.iter().map(|at| &jobs[*at]).chain(retrying);
+    let failures = failures.map(|job| (job, job::why_or_state(job, overview).join("\n")));
+    let to_review = jobs
+        .iter()
+        .filter_map(|job| Some((job, review(job, overview)?)));
+    let questions = overview.open_questions();
+    let questions = questions.iter().filter_map(|question| {
+        let words = format!("{} asks: {}", question.asked_in.note.author, question.text);
+        Some((overview.index.get(&question.asked_in.task_id)?, words))
     });
-    let state = overview.state;
-    let troubled: HashSet<usize> = HashSet::from_iter(night::in_trouble(state, overview));
-    let to_review = jobs.iter().enumerate().filter_map(|(at, job)| {
-        Some((
-            job,
-            Look::QUESTION,
-            review(job, state, troubled.contains(&at))?,
-        ))
-    });
-    let questions = overview
-        .open_questions()
-        .into_iter()
-        .filter_map(|question| {
-            let words = format!("{} asks: {}", question.asked_in.note.author, question.text);
-            Some((
-                overview.index.get(&question.asked_in.task_id)?,
-                Look::QUESTION,
-                words,
-            ))
-        });
     let requests = report.requests.iter().filter_map(|request| {
         let words = format!(
             "{} asks to take this over. A person answers with `sdd takeover approve {id}` or `sdd takeover deny {id}`.",
             request.agent, id = request.task_id
         );
-        Some((overview.index.get(&request.task_id)?, Look::QUESTION, words))
+        Some((overview.index.get(&request.task_id)?, words))
     });
-    let kinds: [Vec<_>; 4] = [
-        failures.collect(),
-        to_review.collect(),
-        questions.collect(),
-        requests.collect(),
-    ];
-    let concern = |(job, look, words): &(&Job<'_>, Look, String)| Concern {
-        heading: Heading {
-            look: *look,
-            ..Heading::of(job, overview)
-        },
-        text: text(words, 600),
-    };
-    let of_jobs = kinds
-        .iter()
-        .flat_map(|kind| kind.iter().take(most))
-        .map(concern);
-    (
-        stopped_run(report, jobs)
-            .into_iter()
-            .chain(run_troubles(state, jobs))
-            .chain(of_jobs)
-            .collect(),
-        kinds
-            .iter()
-            .map(|kind| kind.len().saturating_sub(most))
-            .sum(),
-    )
+
+    let mut concerns = Vec::from_iter(stopped_run(report, jobs));
+    concerns.extend(run_troubles(overview.state, jobs));
+    let mut left_out = 0;
+    for (look, kind) in [
+        (Look::TROUBLE, Vec::from_iter(failures)),
+        (Look::QUESTION, Vec::from_iter(to_review)),
+        (Look::QUESTION, Vec::from_iter(questions)),
+        (Look::QUESTION, Vec::from_iter(requests)),
+    ] {
+        left_out += kind.len().saturating_sub(MOST_OF_A_KIND);
+        for (job, words) in kind.iter().take(MOST_OF_A_KIND) {
+            let mut heading = Heading::of(job, overview);
+            heading.look = look;
+            let text = text(words, 600);
+            concerns.push(Concern { heading, text });
+        }
+    }
+    (concerns, left_out)
 }
 
 /// No job need have failed for a run to die, or to end at its time limit.
@@ -123,14 +94,15 @@ fn stopped_run(report: &Report, jobs: &[Job<'_>]) -> Option<Concern> {
 }
 
 /// A job whose code is unknown is named only where a gate has asked about it. Otherwise it is counted with the run.
-fn review(job: &Job<'_>, state: &PartialState, is_troubled: bool) -> Option<String> {
+fn review(job: &Job<'_>, overview: &Overview<'_>) -> Option<String> {
     let code = job.task.code.as_deref().map(job::code);
     match job.task.code_state() {
         _ if job.phase != Phase::Done => None,
         CodeState::HeldForReview | CodeState::PullRequest => {
             Some(format!("Its code is {}.", code?))
         }
-        _ => is_troubled.then(|| job::doubts(job, state).join("\n")),
+        _ if overview.needs_a_person(job) => Some(job::why(job, overview).join("\n")),
+        _ => None,
     }
 }
 
@@ -153,14 +125,9 @@ fn run_troubles(state: &PartialState, jobs: &[Job<'_>]) -> Vec<Concern> {
         job.task.phase() == Phase::Done && job.task.code_state() == CodeState::Unknown
     };
     let unseen = jobs.iter().filter(is_unseen).count();
-    if unseen > 0
-        && state.night.is_none()
-        && state.source.as_ref().is_some_and(|it| it.kind != "local")
-    {
-        let words = format!(
-            "Nothing showed what became of the code of {}.",
-            count(unseen, "done job")
-        );
+    if unseen > 0 && state.night.is_none() && state.source.is_some() && !state.is_from("local") {
+        let jobs = count(unseen, "done job");
+        let words = format!("Nothing showed what became of the code of {jobs}.");
         concerns.push(of_run(
             Look::QUESTION,
             "Some code could not be seen",

@@ -30,28 +30,21 @@ pub fn outcome(state: &PartialState, counts: Counts) -> (Look, String) {
         return (look, verdict + ".");
     }
     let Some(tasks) = &state.tasks else {
-        return (
-            Look::OTHER,
-            format!(
-                "This file lists {} as done, of {}.",
-                count(counts.done, "task"),
-                counts.total
-            ),
-        );
+        let done = count(counts.done, "task");
+        let words = format!("This file lists {done} as done, of {}.", counts.total);
+        return (Look::OTHER, words);
     };
-    let progress = match counts.total {
+    let mut progress = match counts.total {
         0 => "no task at all".to_owned(),
-        total => units::progress(counts.done, total, "job"),
+        _ => units::progress(counts, "job"),
     };
     let failed = tasks
         .iter()
-        .filter(|task| task.phase() == Phase::Failed)
+        .filter(|it| it.phase() == Phase::Failed)
         .count();
-    let failures = if failed > 0 {
-        format!(", after {}", count(failed, "failed attempt"))
-    } else {
-        String::new()
-    };
+    if failed > 0 {
+        progress += &format!(", after {}", count(failed, "failed attempt"));
+    }
     let run = state.run_state();
     let is_finished = counts.done > 0 && counts.done + counts.other == counts.total;
     let is_merging = tasks.iter().any(|it| it.code_state() == CodeState::Pending);
@@ -70,41 +63,25 @@ pub fn outcome(state: &PartialState, counts: Counts) -> (Look, String) {
         _ if counts.total == 0 => Look::OTHER,
         _ => Look::IN_FLIGHT,
     };
-    (look, format!("{opening} {progress}{failures}."))
+    (look, format!("{opening} {progress}."))
 }
 
 pub fn facts(state: &PartialState, jobs: &[Job<'_>]) -> Vec<Fact> {
-    let facts = [
-        (
-            "Snapshot",
-            state
-                .time()
-                .with_timezone(&Local)
-                .format("%-d %B %Y, %H:%M (UTC%:z)")
-                .to_string(),
-        ),
-        (
-            "Run",
-            state
-                .run
-                .as_ref()
-                .map(snapshot::run_line)
-                .unwrap_or_default(),
-        ),
-        ("Code", snapshot::code_tally(jobs)),
-        (
-            "Git",
-            units::commit(&state.git_sha, state.git_branch.as_deref()),
-        ),
-    ];
-    let mut facts = Vec::from(facts.map(|(label, value)| Fact {
-        label,
-        value,
-        url: None,
-    }));
+    let time = state.time().with_timezone(&Local);
+    let time = time.format("%-d %B %Y, %H:%M (UTC%:z)").to_string();
+    let mut facts = vec![Fact::new("Snapshot", time)];
+    let code = Fact::new("Code", snapshot::code_tally(jobs));
     if let Some(night) = &state.night {
-        facts.retain(|fact| !["Run", "Git"].contains(&fact.label));
+        facts.push(code);
         facts.extend(night::facts(state, night));
+    } else {
+        let run = state
+            .run
+            .as_ref()
+            .map(snapshot::run_line)
+            .unwrap_or_default();
+        let commit = units::commit(&state.git_sha, state.git_branch.as_deref());
+        facts.extend([Fact::new("Run", run), code, Fact::new("Git", commit)]);
     }
     facts.retain(|fact| !fact.value.is_empty());
     for fact in &mut facts {

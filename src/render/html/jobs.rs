@@ -1,7 +1,6 @@
 //! Jobs as the report lists them: one by one, and as a chain.
 
 use super::{Look, line, text};
-use crate::notes::records::Revision;
 use crate::render::{job, task, units};
 use crate::run::chain;
 use crate::run::overview::Overview;
@@ -14,6 +13,7 @@ use crate::tasks::{CodeState, Job, Task};
 
 const LONGEST_TEXT: usize = 2000;
 const MOST_ENTRIES: usize = 20;
+const MOST_IN_CHAIN: usize = 12;
 
 /// A job in one line.
 pub struct Heading {
@@ -27,34 +27,24 @@ pub struct Heading {
 
 pub struct JobEntry {
     pub heading: Heading,
-    pub parts: Vec<Part>,
+    /// Each comes with its name.
+    pub parts: Vec<(String, Part)>,
 }
 
-/// Paragraphs, or with `is_list` a list.
-pub struct Part {
-    pub name: String,
-    pub texts: Vec<String>,
-    pub is_list: bool,
+pub enum Part {
+    Paragraph(String),
+    List(Vec<String>),
 }
 
 impl Heading {
     pub fn of(job: &Job<'_>, overview: &Overview<'_>) -> Self {
         let row = JobRow::of(job, overview);
-        let holder = row
-            .holder
-            .map(|agent| units::agent(agent, row.holder_alive));
-        let facts = [
-            Some(task::state(&row).replace('_', " ")),
-            units::attempt(row.attempt),
-            holder,
-            job.task.is_carried.then(|| "earlier run".to_owned()),
-            Some(row.task_id.to_owned()),
-        ];
-        let facts: Vec<String> = facts
-            .into_iter()
-            .flatten()
-            .map(|fact| line(&fact, 60))
-            .collect();
+        let mut facts = vec![task::state(&row).replace('_', " ")];
+        facts.extend(units::attempt(row.attempt));
+        facts.extend(row.holder.map(|it| units::agent(it, row.holder_alive)));
+        facts.extend(job.task.is_carried.then(|| "earlier run".to_owned()));
+        facts.push(row.task_id.to_owned());
+        let facts = Vec::from_iter(facts.iter().map(|fact| line(fact, 60)));
         Self {
             look: Look::of_group(row.group),
             title: line(&units::title(row.title), 300),
@@ -80,89 +70,56 @@ impl JobEntry {
             heading: Heading::of(job, overview),
             parts: Vec::new(),
         };
-        entry.add(
-            "Description",
-            false,
-            job.attempts()
-                .find_map(|task| task.extras.description.clone()),
-        );
-        entry.add(
-            "Result",
-            false,
-            job.task.result_summary.as_deref().map(without_colour),
-        );
-        let known_code = job
-            .task
-            .code
-            .as_deref()
-            .filter(|code| code.state != CodeState::Unknown);
-        entry.add("Code", false, known_code.map(job::code));
-        let files = job.task.code.iter().flat_map(|code| code.files.clone());
-        entry.add("Files", true, files);
+        let description = job.attempts().find_map(|it| it.extras.description.clone());
+        entry.paragraph("Description", description);
+        let result = job.task.result_summary.as_deref();
+        entry.paragraph("Result", result.map(without_colour));
+        if let Some(code) = &job.task.code {
+            let is_known = code.state != CodeState::Unknown;
+            entry.paragraph("Code", is_known.then(|| job::code(code)));
+            entry.list("Files", code.files.clone());
+        }
         let attempts = job.others.iter().copied().chain([job.task]);
-        entry.add(
-            "Why attempts stopped",
-            true,
-            attempts.filter_map(why_it_stopped),
-        );
-        entry.add(
-            "Waits on",
-            true,
-            overview.waits_of(job).iter().map(job::link),
-        );
-        if let Some((latest, earlier_decisions)) = report.note_of(job, &overview.index)? {
-            let Revision {
-                author,
-                saved_at,
-                checkpoint: note,
-                ..
-            } = latest;
-            entry.add(
-                &format!(
-                    "Note by {}, {}",
-                    line(&author, 60),
-                    units::local_time(saved_at)
-                ),
-                false,
-                [note.progress],
-            );
-            entry.add("Decisions", true, note.decisions);
-            entry.add(
-                "Earlier decisions, which this note does not repeat",
-                true,
-                earlier_decisions,
-            );
-            entry.add("Next steps", true, note.next_steps);
-            entry.add("Open questions", true, note.open_questions);
+        entry.list("Why attempts stopped", attempts.filter_map(why_it_stopped));
+        entry.list("Waits on", overview.waits_of(job).iter().map(job::link));
+        if let Some((latest, earlier_decisions)) = report.note_of(job, overview)? {
+            let (author, time) = (line(&latest.author, 60), units::local_time(latest.saved_at));
+            let note = latest.checkpoint;
+            entry.paragraph(&format!("Note by {author}, {time}"), Some(note.progress));
+            entry.list("Decisions", note.decisions);
+            let name = "Earlier decisions, which this note does not repeat";
+            entry.list(name, earlier_decisions);
+            entry.list("Next steps", note.next_steps);
+            entry.list("Open questions", note.open_questions);
         }
         Ok(entry)
     }
 
-    fn add(&mut self, name: &str, is_list: bool, texts: impl IntoIterator<Item = String>) {
-        let all: Vec<String> = texts.into_iter().collect();
-        let mut texts: Vec<String> = all
-            .iter()
-            .take(MOST_ENTRIES)
-            .map(|one| text(one, LONGEST_TEXT))
-            .collect();
-        texts.extend(
-            (all.len() > MOST_ENTRIES).then(|| format!("… and {} more", all.len() - MOST_ENTRIES)),
-        );
-        self.parts.extend((!texts.is_empty()).then(|| Part {
-            name: name.to_owned(),
-            texts,
-            is_list,
-        }));
+    fn paragraph(&mut self, name: &str, words: Option<String>) {
+        if let Some(words) = words {
+            let part = Part::Paragraph(text(&words, LONGEST_TEXT));
+            self.parts.push((name.to_owned(), part));
+        }
+    }
+
+    fn list(&mut self, name: &str, entries: impl IntoIterator<Item = String>) {
+        let all = Vec::from_iter(entries);
+        let shown = all.iter().take(MOST_ENTRIES);
+        let mut texts = Vec::from_iter(shown.map(|entry| text(entry, LONGEST_TEXT)));
+        if all.len() > MOST_ENTRIES {
+            texts.push(format!("… and {} more", all.len() - MOST_ENTRIES));
+        }
+        if !texts.is_empty() {
+            self.parts.push((name.to_owned(), Part::List(texts)));
+        }
     }
 }
 
 fn why_it_stopped(attempt: &Task) -> Option<String> {
-    let reason = attempt.reason.as_deref().map(without_colour);
     let ending = job::ending(&attempt.extras.last_lines, attempt.left_edits, usize::MAX);
-    reason
-        .into_iter()
-        .chain(ending)
-        .reduce(|reason, ending| format!("{reason}\n{ending}"))
+    let reason = attempt.reason.as_deref().map(without_colour);
+    let lines = Vec::from_iter(reason.into_iter().chain(ending));
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
 /// All that a file of Bernstein's has.
@@ -183,23 +140,17 @@ pub fn bare_entries(state: &PartialState) -> impl Iterator<Item = JobEntry> {
 }
 
 /// The start of the longest chain, and a caption.
-pub fn chain(overview: &Overview<'_>, most: usize) -> Option<(Vec<Heading>, String)> {
+pub fn chain(overview: &Overview<'_>) -> Option<(Vec<Heading>, String)> {
     let chain = chain::longest(overview)?;
     let length = count(chain.jobs.len(), "job");
     let held_up = count(chain.held_up, "job");
     let mut caption = format!(
         "The longest chain has {length}, each waiting on the one before. The first holds up {held_up}."
     );
-    if chain.jobs.len() > most {
-        caption += &format!(" Only its first {most} are shown.");
+    if chain.jobs.len() > MOST_IN_CHAIN {
+        caption += &format!(" Only its first {MOST_IN_CHAIN} are shown.");
     }
-    Some((
-        chain
-            .jobs
-            .iter()
-            .take(most)
-            .map(|at| Heading::of(&overview.index.jobs[*at], overview))
-            .collect(),
-        caption,
-    ))
+    let shown = chain.jobs.iter().take(MOST_IN_CHAIN);
+    let headings = shown.map(|at| Heading::of(&overview.index.jobs[*at], overview));
+    Some((headings.collect(), caption))
 }

@@ -22,7 +22,7 @@ use crate::support::words::{clip, count};
 use crate::tasks::{Group, Phase, Task};
 use burn_up::BurnUp;
 use concerns::{Concern, concerns};
-use jobs::{Heading, JobEntry};
+use jobs::{Heading, JobEntry, Part};
 use runs::RunHistory;
 use spending::{Spending, spending};
 use timeline::Timeline;
@@ -30,9 +30,6 @@ use timeline::Timeline;
 /// Under the 2 MB that any mail server takes.
 const LARGEST: usize = 1_900_000;
 const MOST_JOBS: usize = 500;
-const MOST_CONCERNS: usize = 10;
-const MOST_IN_CHAIN: usize = 12;
-const MOST_COSTS: usize = 15;
 
 /// How a status is shown: never by its colour alone.
 #[derive(Clone, Copy, PartialEq)]
@@ -133,13 +130,10 @@ impl ReportPage {
             Some(_) => Counts::of_jobs(all),
             None => Counts::of(state),
         };
-        let (concerns, concerns_left_out) = concerns(&overview, report, MOST_CONCERNS);
-        let (spending, spending_left_out) = spending(&overview, MOST_COSTS);
+        let (concerns, concerns_left_out) = concerns(&overview, report);
+        let (spending, spending_left_out) = spending(all);
         let (look, outcome) = header::outcome(state, counts);
-        let (chain, chain_caption) = jobs::chain(&overview, MOST_IN_CHAIN).unwrap_or_default();
-        let in_order = Group::BY_URGENCY
-            .into_iter()
-            .flat_map(|group| overview.positions_in(group));
+        let (chain, chain_caption) = jobs::chain(&overview).unwrap_or_default();
         Ok(Self {
             goal: header::goal(state),
             look,
@@ -160,8 +154,9 @@ impl ReportPage {
                 .map(|cost| units::cost(cost, state.cost_partial)),
             spending,
             spending_left_out,
-            jobs: in_order
-                .map(|at| JobEntry::of(&all[at], &overview, report))
+            jobs: overview
+                .by_urgency()
+                .map(|job| JobEntry::of(job, &overview, report))
                 .chain(jobs::bare_entries(state).map(Ok))
                 .take(MOST_JOBS)
                 .collect::<Result<_>>()?,
@@ -171,12 +166,10 @@ impl ReportPage {
 }
 
 /// As in "2 jobs that cost less, and 1 job with no cost on record". Empty if nothing is left out.
-fn left_out<'a>(noun: &str, kinds: impl IntoIterator<Item = (usize, &'a str)>) -> String {
-    let kinds = kinds
-        .into_iter()
-        .filter(|(n, _)| *n > 0)
-        .map(|(n, which)| format!("{} {which}", count(n, noun)));
-    kinds.collect::<Vec<_>>().join(", and ")
+fn left_out(kinds: [(usize, &str, &str); 2]) -> String {
+    let kinds = kinds.into_iter().filter(|(n, ..)| *n > 0);
+    let kinds = kinds.map(|(n, noun, which)| format!("{} {which}", count(n, noun)));
+    Vec::from_iter(kinds).join(", and ")
 }
 
 /// Someone's words on one line, with whatever would reorder the page spelled out.
@@ -185,10 +178,6 @@ fn line(words: &str, most: usize) -> String {
 }
 
 fn text(words: &str, most: usize) -> String {
-    clip(
-        &clean::lines(&clip(words, most))
-            .collect::<Vec<_>>()
-            .join("\n"),
-        most,
-    )
+    let lines = Vec::from_iter(clean::lines(&clip(words, most)));
+    clip(&lines.join("\n"), most)
 }

@@ -2,13 +2,12 @@
 
 use std::cmp::Reverse;
 
-use chrono::{DateTime, Local};
+use chrono::Local;
 
 use super::axis::Axis;
 use super::{Look, left_out, line};
 use crate::render::units;
-use crate::run::runs::{JobResult, Outcome, RunSummary, job_histories};
-use crate::run::snapshot::time_of;
+use crate::run::runs::{JobHistory, JobResult, Outcome, RunSummary, job_histories};
 
 /// This many columns fit on a printed page.
 const MOST_RUNS: usize = 21;
@@ -55,10 +54,10 @@ pub struct Bar {
 impl RunHistory {
     /// Gives `None` unless there are two runs to compare.
     pub fn of(all: &[RunSummary]) -> Option<Self> {
-        let earlier = all
-            .len()
-            .checked_sub(2)
-            .map(|_| all.len().saturating_sub(MOST_RUNS))?;
+        if all.len() < 2 {
+            return None;
+        }
+        let earlier = all.len().saturating_sub(MOST_RUNS);
         let runs = &all[earlier..];
         let mut jobs = job_histories(runs);
         jobs.sort_by_key(|job| {
@@ -78,27 +77,19 @@ impl RunHistory {
         let shown = results
             .into_iter()
             .filter(|result| jobs.iter().any(|job| job.times(*result) > 0));
-        let mut left_out = vec![
-            left_out("run", [(earlier, "from before these")]),
-            left_out("job", [(other_jobs, "that failed no more often")]),
-        ];
-        left_out.retain(|words| !words.is_empty());
+        let row = |job: &JobHistory<'_>| JobRow {
+            title: line(&units::title(job.title), 120),
+            cells: job.results.iter().map(|it| it.map(look_of)).collect(),
+        };
         let columns = columns(runs);
         let charts = [cost_chart(runs, &columns), duration_chart(runs, &columns)];
         Some(Self {
             legend: shown.map(look_of).collect(),
-            rows: jobs
-                .iter()
-                .map(|job| JobRow {
-                    title: line(&units::title(job.title), 120),
-                    cells: job
-                        .results
-                        .iter()
-                        .map(|result| result.map(look_of))
-                        .collect(),
-                })
-                .collect(),
-            left_out: left_out.join(", and "),
+            rows: jobs.iter().map(row).collect(),
+            left_out: left_out([
+                (earlier, "run", "from before these"),
+                (other_jobs, "job", "that failed no more often"),
+            ]),
             charts: charts.into_iter().flatten().collect(),
             columns,
         })
@@ -106,9 +97,7 @@ impl RunHistory {
 }
 
 fn columns(runs: &[RunSummary]) -> Vec<RunColumn> {
-    let start = |run: &RunSummary| -> DateTime<Local> {
-        run.started_at.map_or(run.last.time(), time_of).into()
-    };
+    let start = |run: &RunSummary| run.start().with_timezone(&Local);
     let shares_a_day = runs
         .windows(2)
         .any(|pair| start(&pair[0]).date_naive() == start(&pair[1]).date_naive());
@@ -146,27 +135,14 @@ fn look_of(result: JobResult) -> Look {
 }
 
 fn cost_chart(runs: &[RunSummary], columns: &[RunColumn]) -> Option<ColumnChart> {
-    let cost = |run: &RunSummary| {
-        let last = &run.last;
-        last.cost_known.then(|| {
-            (
-                last.cost_spent,
-                units::cost(last.cost_spent, last.cost_partial),
-            )
-        })
-    };
+    let cost = |run: &RunSummary| Some((run.last.cost_spent, units::cost_at(&run.last)?));
     let axis = |most: f64| {
         let decimals = if most > 2.0 { 0 } else { 2 };
         Axis::of_amounts(most, "US dollars", 0.01, |dollars| {
             format!("${dollars:.decimals$}")
         })
     };
-    chart(
-        "Cost of each run",
-        runs.iter().map(cost).collect(),
-        columns,
-        axis,
-    )
+    chart("Cost of each run", runs, cost, columns, axis)
 }
 
 fn duration_chart(runs: &[RunSummary], columns: &[RunColumn]) -> Option<ColumnChart> {
@@ -182,21 +158,18 @@ fn duration_chart(runs: &[RunSummary], columns: &[RunColumn]) -> Option<ColumnCh
         };
         Axis::of_amounts(most, name, unit, |seconds| format!("{:.0}", seconds / unit))
     };
-    chart(
-        "Duration of each run",
-        runs.iter().map(duration).collect(),
-        columns,
-        axis,
-    )
+    chart("Duration of each run", runs, duration, columns, axis)
 }
 
 /// Each value comes with its words. Gives `None` if no run has one.
 fn chart(
     title: &'static str,
-    values: Vec<Option<(f64, String)>>,
+    runs: &[RunSummary],
+    value_of: impl Fn(&RunSummary) -> Option<(f64, String)>,
     columns: &[RunColumn],
     axis: impl Fn(f64) -> Axis,
 ) -> Option<ColumnChart> {
+    let values = Vec::from_iter(runs.iter().map(value_of));
     let mut known: Vec<&(f64, String)> = values.iter().flatten().collect();
     known.sort_by(|one, other| one.0.total_cmp(&other.0));
     let (least, most) = known.first().zip(known.last())?;
@@ -218,12 +191,9 @@ fn chart(
         });
     }
     let mut caption = format!("From {} to {}.", least.1, most.1);
-    if known.len() < values.len() {
-        caption += &format!(
-            " It is unknown for {} of the {} runs.",
-            values.len() - known.len(),
-            values.len()
-        );
+    let unknown = runs.len() - known.len();
+    if unknown > 0 {
+        caption += &format!(" It is unknown for {unknown} of the {} runs.", runs.len());
     }
     Some(ColumnChart {
         title,

@@ -2,8 +2,10 @@
 
 use super::{left_out, line};
 use crate::render::units;
-use crate::run::overview::Overview;
+use crate::run::snapshot::job::cost_of;
 use crate::tasks::Job;
+
+const MOST_ROWS: usize = 15;
 
 pub struct Spending {
     pub title: String,
@@ -12,15 +14,8 @@ pub struct Spending {
 }
 
 /// The dearest jobs, and a word on the others.
-pub fn spending(overview: &Overview<'_>, most: usize) -> (Vec<Spending>, String) {
-    let cost_of = |job: &Job<'_>| {
-        job.attempts()
-            .filter_map(|task| task.cost_usd)
-            .reduce(|a, b| a + b)
-    };
-    let mut costs: Vec<(f64, &str)> = overview
-        .index
-        .jobs
+pub fn spending(jobs: &[Job<'_>]) -> (Vec<Spending>, String) {
+    let mut costs: Vec<(f64, &str)> = jobs
         .iter()
         .filter_map(|job| Some((cost_of(job)?, &*job.task.title)))
         .collect();
@@ -34,15 +29,10 @@ pub fn spending(overview: &Overview<'_>, most: usize) -> (Vec<Spending>, String)
         dollars: units::dollars(*cost),
         width: format!("{:.1}%", cost / highest * 100.0),
     };
-    let others = [
-        (costs.len().saturating_sub(most), "that cost less"),
-        (
-            overview.index.jobs.len() - costs.len(),
-            "with no cost on record",
-        ),
-    ];
-    (
-        costs.iter().take(most).map(row).collect(),
-        left_out("job", others),
-    )
+    let rows = Vec::from_iter(costs.iter().take(MOST_ROWS).map(row));
+    let others = left_out([
+        (costs.len() - rows.len(), "job", "that cost less"),
+        (jobs.len() - costs.len(), "job", "with no cost on record"),
+    ]);
+    (rows, others)
 }

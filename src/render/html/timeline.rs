@@ -56,18 +56,16 @@ impl Timeline {
             .filter(|run| run.state.is_over())
             .and_then(|run| run.last_activity);
         let now = run_ended_at.unwrap_or(state.timestamp);
-        let tasks = || {
-            let own = jobs.iter().filter(|job| !job.task.is_carried);
-            own.flat_map(|job| job.attempts().map(|task| (task, job.position)))
-        };
-        let attempts: Vec<TimedAttempt<'_>> = tasks()
-            .filter_map(|(task, job)| TimedAttempt::of(task, job, now))
-            .collect();
-        let was_begun =
-            |task: &Task| matches!(task.phase(), Phase::InFlight | Phase::Done | Phase::Failed);
-        let untimed = tasks()
-            .filter(|(task, job)| was_begun(task) && TimedAttempt::of(task, *job, now).is_none())
-            .count();
+        let (mut attempts, mut untimed) = (Vec::new(), 0);
+        for job in jobs.iter().filter(|job| !job.task.is_carried) {
+            for task in job.attempts() {
+                match (TimedAttempt::of(task, job.position, now), task.phase()) {
+                    (Some(attempt), _) => attempts.push(attempt),
+                    (None, Phase::InFlight | Phase::Done | Phase::Failed) => untimed += 1,
+                    (None, _) => {}
+                }
+            }
+        }
 
         let timed = attempts.len();
         let lanes = in_lanes(attempts);
@@ -78,19 +76,15 @@ impl Timeline {
         let mut legend: Vec<Look> = drawn().map(|one| Look::of_attempt(one.task)).collect();
         legend.sort_by_key(|look| look.name);
         legend.dedup();
-        let omitted = [
-            (timed - drawn().count(), "that began before those drawn"),
-            (untimed, "whose times are unknown"),
-        ];
-        let lanes = lanes
-            .iter()
-            .map(|attempts| Lane::of(attempts, &x))
-            .collect();
+        let undrawn = timed - drawn().count();
         Some(Self {
+            lanes: lanes.iter().map(|lane| Lane::of(lane, &x)).collect(),
             x,
-            lanes,
             legend,
-            left_out: left_out("attempt", omitted),
+            left_out: left_out([
+                (undrawn, "attempt", "that began before those drawn"),
+                (untimed, "attempt", "whose times are unknown"),
+            ]),
         })
     }
 }
@@ -156,17 +150,12 @@ impl<'a> TimedAttempt<'a> {
     fn bar(&self, axis: &Axis) -> Bar {
         let look = Look::of_attempt(self.task);
         let took = units::span(time_of(self.end) - time_of(self.start));
+        let title = line(&units::title(&self.task.title), 60);
+        let (left, right) = (axis.percent(self.start), axis.percent(self.end));
         Bar {
-            x: format!("{:.2}%", axis.percent(self.start)),
-            width: format!(
-                "{:.2}%",
-                (axis.percent(self.end) - axis.percent(self.start)).max(NARROWEST)
-            ),
-            tip: format!(
-                "{}: {}, {took}",
-                line(&units::title(&self.task.title), 60),
-                look.name
-            ),
+            x: format!("{left:.2}%"),
+            width: format!("{:.2}%", (right - left).max(NARROWEST)),
+            tip: format!("{title}: {}, {took}", look.name),
             look,
         }
     }

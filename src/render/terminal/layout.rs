@@ -9,6 +9,7 @@ use rich_rust::style::Style;
 use super::cells::{pad, shorten, width_of, wrap};
 use crate::render::doc::{Block, Item, Items, Table, Tone};
 use crate::render::{Caps, Doc, clean, units};
+use crate::run::snapshot::summary::Counts;
 
 /// With less room than this beside the facts, a title gets the line to itself.
 const MIN_TITLE: usize = 24;
@@ -37,7 +38,7 @@ pub fn lay_out(doc: &Doc<'_>, width: usize, sink: Sink<'_>) -> io::Result<()> {
             && match block {
                 Block::Title(_)
                 | Block::Heading(..)
-                | Block::FinishedWork { .. }
+                | Block::Progress(..)
                 | Block::Patch(_)
                 | Block::Table(_) => true,
                 Block::Text(..) | Block::Command { .. } => {
@@ -76,13 +77,11 @@ impl Layout<'_> {
                 };
                 self.flow(vec![label], value, &style(*tone), most)
             }
-            Block::FinishedWork { done, total, noun } => self.progress(*done, *total, noun),
-            Block::Title(text) => self.flow(
-                Vec::new(),
-                &clean::line(text),
-                &Style::new().bold().underline(),
-                1,
-            ),
+            Block::Progress(counts, noun) => self.progress(*counts, noun),
+            Block::Title(text) => {
+                let style = Style::new().bold().underline();
+                self.flow(Vec::new(), &clean::line(text), &style, 1)
+            }
             Block::Quote(text) => self.flow(indent(2), text, &Style::new(), usize::MAX),
             Block::Heading(text, tone) => self.flow(Vec::new(), text, &style(*tone).bold(), 1),
             Block::Items(items) => {
@@ -91,23 +90,16 @@ impl Layout<'_> {
                     .iter()
                     .try_for_each(|item| self.item(&item, title_width))
             }
-            Block::More(count) => self.flow(
-                indent(2),
-                &format!("… and {count} more"),
-                &style(Tone::Quiet),
-                1,
-            ),
-            Block::Text(text, tone) => self.flow(Vec::new(), text, &style(*tone), usize::MAX),
+            Block::More(count) => {
+                let words = format!("… and {count} more");
+                self.flow(indent(2), &words, &style(Tone::Quiet), 1)
+            }
+            Block::Text(text, tone) => self.paragraph(text, *tone),
             Block::Command {
                 intro,
                 command,
                 tone,
-            } => self.flow(
-                Vec::new(),
-                &format!("{intro}: {command}"),
-                &style(*tone),
-                usize::MAX,
-            ),
+            } => self.paragraph(&format!("{intro}: {command}"), *tone),
             Block::Patch(patch) => patch.lines().try_for_each(|line| {
                 let tone = match line.as_bytes().first() {
                     Some(b'+') => Tone::Good,
@@ -115,10 +107,14 @@ impl Layout<'_> {
                     Some(b' ') => Tone::Plain,
                     _ => Tone::Quiet,
                 };
-                self.flow(Vec::new(), line, &style(tone), usize::MAX)
+                self.paragraph(line, tone)
             }),
             Block::Table(table) => self.table(table),
         }
+    }
+
+    fn paragraph(&mut self, text: &str, tone: Tone) -> io::Result<()> {
+        self.flow(Vec::new(), text, &style(tone), usize::MAX)
     }
 
     /// Writes `text` after `lead`, with later lines under the first. A capped panel stops at `most` lines.
@@ -147,10 +143,10 @@ impl Layout<'_> {
         }
     }
 
-    fn progress(&mut self, done: usize, total: usize, noun: &str) -> io::Result<()> {
-        let words = units::progress(done, total, noun);
+    fn progress(&mut self, counts: Counts, noun: &str) -> io::Result<()> {
+        let words = units::progress(counts, noun);
         let beside = self.width.saturating_sub(words.len() + 2).min(30);
-        let (filled, empty) = units::bar(done, total, if beside < 8 { self.width } else { beside });
+        let (filled, empty) = units::bar(counts, if beside < 8 { self.width } else { beside });
         let mut bar = vec![
             Segment::styled(filled, style(Tone::Good)),
             Segment::styled(empty, style(Tone::Quiet)),
@@ -165,13 +161,12 @@ impl Layout<'_> {
 
     /// The width that lines up the facts of a list; 0 if they go below.
     fn title_width(&self, items: &Items<'_>) -> usize {
-        let (text, facts) = items.iter().fold((0, 0), |(text, widest_facts), item| {
-            (
-                width_of(&clean::line(&item.text)).max(text),
-                width_of(&facts(&item)).max(widest_facts),
-            )
-        });
-        let room = self.width.saturating_sub(facts + 4);
+        let (mut text, mut beside) = (0, 0);
+        for item in items.iter() {
+            text = text.max(width_of(&clean::line(&item.text)));
+            beside = beside.max(width_of(&facts(&item)));
+        }
+        let room = self.width.saturating_sub(beside + 4);
         if room < text.min(MIN_TITLE) {
             0
         } else {
@@ -195,12 +190,8 @@ impl Layout<'_> {
             ])?;
         } else {
             // Text without facts is no title but a sentence, such as a question.
-            self.flow(
-                vec![marker],
-                &item.text,
-                &Style::new(),
-                if facts.is_empty() { 2 } else { 1 },
-            )?;
+            let most = if facts.is_empty() { 2 } else { 1 };
+            self.flow(vec![marker], &item.text, &Style::new(), most)?;
             if !facts.is_empty() {
                 self.flow(under.clone(), &facts, &quiet, 2)?;
             }
@@ -213,23 +204,13 @@ impl Layout<'_> {
 
     /// Laid out here because a `rich_rust` cell drops what does not fit, without a sign.
     fn table(&mut self, table: &Table) -> io::Result<()> {
-        let width = if table.gives_way.is_some() {
-            self.width
-        } else {
-            usize::MAX
+        let width = table.gives_way.map_or(usize::MAX, |_| self.width);
+        let measured = |column: usize| {
+            let cells = table.rows.iter().map(|row| clean::line(&row[column]));
+            let widths = cells.map(|cell| width_of(&cell));
+            (column, widths.fold(table.head[column].len(), usize::max))
         };
-        let cell_width = |column: usize| {
-            table
-                .rows
-                .iter()
-                .map(|row| width_of(&clean::line(&row[column])))
-                .fold(table.head[column].len(), usize::max)
-        };
-        let mut columns: Vec<(usize, usize)> = table
-            .columns()
-            .into_iter()
-            .map(|column| (column, cell_width(column)))
-            .collect();
+        let mut columns = Vec::from_iter(table.columns().into_iter().map(measured));
         // Only the very last column is prose, which can lose its end.
         let least = |(column, width): &(usize, usize)| {
             if column + 1 == table.head.len() {
@@ -239,13 +220,8 @@ impl Layout<'_> {
             }
         };
         for name in table.gives_way.unwrap_or_default() {
-            if columns
-                .iter()
-                .map(|column| least(column) + GAP)
-                .sum::<usize>()
-                .saturating_sub(GAP)
-                > width
-            {
+            let needed: usize = columns.iter().map(|column| least(column) + GAP).sum();
+            if needed.saturating_sub(GAP) > width {
                 columns.retain(|(column, _)| table.head[*column] != *name);
             }
         }
@@ -260,10 +236,8 @@ impl Layout<'_> {
             } else {
                 Style::new()
             };
-            (self.sink)(vec![Segment::styled(
-                shorten(line.trim_end(), width.max(2)),
-                style,
-            )])?;
+            let line = shorten(line.trim_end(), width.max(2));
+            (self.sink)(vec![Segment::styled(line, style)])?;
         }
         Ok(())
     }
