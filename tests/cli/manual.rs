@@ -151,6 +151,7 @@ fn the_documented_baseline_and_watch_run() {
         .sdd("checkpoint --offline --output last-night/")
         .ok();
     project.write_died_run();
+    project.write_port();
     project
         .shell(&docs::blocks("docs/ci.md", "Gates", "sh")[1])
         .ok()

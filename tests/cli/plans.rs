@@ -29,6 +29,10 @@ fn tasks_of(plan: &Value, prefix: &str) -> Vec<Value> {
 fn a_dead_run_is_planned_from_its_journal_with_no_flag() {
     let project = Sandbox::new();
     project.write_died_run();
+    // A server on another port than the project's is not that of this run.
+    project.sdd("plan").fails(3, "--offline");
+    project.sdd("watch --timeout 0.1").fails(3, "gave up");
+    project.write_port();
     assert_panel!(
         "died",
         project

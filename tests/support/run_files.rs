@@ -39,6 +39,12 @@ impl Sandbox {
         self.log_event(json!({"ts": START + 600, "event": "run_completed", "outcome": outcome}));
     }
 
+    /// Makes the sandbox's server the project's own, as a run does.
+    pub fn write_port(&self) {
+        let port = self.url.rsplit(':').next().unwrap();
+        self.write(".sdd/runtime/server.port", port);
+    }
+
     /// A run that was killed: nothing is done, three jobs wait for a retry, and two wait on others.
     pub fn write_died_run(&self) {
         let failed = |task: Value, reason: &str| {

@@ -125,10 +125,9 @@ impl Endpoint {
             || !matches!(named_port(workspace), Ok(None))
     }
 
-    /// Whether this could be the project's own server, for when it cannot be asked.
+    /// Whether this is where the project's own server would be, for when it cannot be asked.
     pub fn may_belong_to(&self, workspace: &Workspace) -> bool {
-        let has_same_port = || port(workspace).ok() == self.url.port_or_known_default();
-        is_loopback(&self.url) && (!workspace.port_file().exists() || has_same_port())
+        is_loopback(&self.url) && port(workspace).ok() == self.url.port_or_known_default()
     }
 
     /// The base URL as messages and snapshots give it.
