@@ -557,3 +557,14 @@ fn a_run_that_is_planned_from_another_carries_its_open_jobs_and_no_other_run_doe
         .sdd("checkpoint --offline --fail-on auto-completed")
         .ok();
 }
+
+#[test]
+fn an_agents_branch_that_a_person_has_merged_counts_if_it_has_a_commit_of_its_own() {
+    let project = run_of(NO_PROCESS, &[task("a", "done"), task("idle", "done")]);
+    assert_eq!(job(&project, "a")["code"]["state"], "lost");
+    let merge = "git merge -q agent/qa-a; git branch -qD agent/qa-idle; git branch agent/qa-idle
+        git reflog expire --expire-unreachable=now HEAD; git prune";
+    project.shell(merge).ok();
+    assert_eq!(job(&project, "a")["code"]["state"], "merged");
+    assert_eq!(job(&project, "idle")["code"]["state"], "unknown");
+}

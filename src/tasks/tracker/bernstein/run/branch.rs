@@ -74,6 +74,14 @@ impl RunBranch {
         let left = |refs: HashMap<String, Ref>| {
             HashMap::from_iter(refs.into_iter().map(|(of, it)| (of, branch.left(&it))))
         };
+        let mut left_by_agent: HashMap<String, Left> = left(refs.left_by_agent);
+        for (agent, own) in &mut left_by_agent {
+            // An agent's branch starts on the run's, so only its log tells that its tip is the agent's own commit.
+            let is_in_doubt = own.name.starts_with(LEFT_BY_AGENT[0]) && own.lacking.is_empty();
+            if own.is_new && is_in_doubt && !log.merges.contains_key(agent) {
+                own.is_new = checkout.committed_in_log(&own.name)?.contains(&own.commit);
+            }
+        }
         let merge_of = |(_, agent): &(String, String)| {
             let merge = log.merges.get(agent)?.as_ref()?;
             Some(Box::new(branch.code_of_merge(
@@ -85,7 +93,7 @@ impl RunBranch {
         Ok(Some(Self {
             merges: log.spawns.iter().map(merge_of).collect(),
             strays: strays::find(&checkout, files, log, &branch, refs.others, unreached)?,
-            left_by_agent: left(refs.left_by_agent),
+            left_by_agent,
             pushed_for_task: left(refs.pushed_for_task),
             patches: salvage::left_beside(&branch, files),
         }))

@@ -25,7 +25,7 @@ pub struct Left {
     pub commit: String,
     /// The files that it has changed, and that the branch does not have so.
     pub lacking: Vec<String>,
-    /// Its commit was made since the run began.
+    /// Its commit was made there, since the run began.
     pub is_new: bool,
 }
 

@@ -137,8 +137,8 @@ impl Evidence<'_> {
             return merged;
         } else if merge.is_some() && self.branch.is_some() {
             code_at(CodeState::NothingToMerge, None)
-        } else if let Some(own) = own.filter(|own| own.is_new && !is_agents_branch(own)) {
-            // A person has merged it. An agent's own branch starts on the run's, so being part of that tells nothing.
+        } else if let Some(own) = own.filter(|own| own.is_new) {
+            // A person has merged it.
             Code {
                 commit: Some(own.commit.clone()),
                 ..code_at(CodeState::Merged, None)
