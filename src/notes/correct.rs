@@ -76,6 +76,10 @@ pub fn correct(
     }
 
     let is_cancel = matches!(correction, Correction::Cancel);
+    // The server takes notes only from a task's claimant, so this is their last chance.
+    if is_cancel && let Some(exchange) = workflow.exchange() {
+        exchange.push_pending(by.agent);
+    }
     let captured = (is_cancel && access.is_holder())
         .then(|| capturing::capture(&workflow, &access, Cause::HandOver, None).summary);
     if let Verdict::Declined(why) = changes.correct(task, by.agent, correction)? {

@@ -329,3 +329,15 @@ fn a_reader_is_told_when_it_may_be_behind() {
             .contains("503")
     );
 }
+
+#[test]
+fn each_way_to_end_a_task_first_sends_the_notes_of_an_outage() {
+    for ending in ["done", "release", "fail --reason Stuck", "cancel"] {
+        let server = StandIn::new(vec![task("task", "open")]);
+        let project = server.sandbox();
+        project.sdd("accept task --agent a").ok();
+        with_no_server(&project, "note save --agent a --progress One").ok();
+        project.sdd(&format!("task {ending} task --agent a")).ok();
+        assert_eq!(server.state().artifacts.len(), 1, "{ending}");
+    }
+}
