@@ -277,7 +277,7 @@ pub fn takeovers(takeovers: &[Takeover]) -> Doc<'_> {
         };
         doc.text(news, tone);
         if takeover.kind == TakeoverStep::Requested {
-            let answer = |verb| format!("sdd takeover {verb} {}", quoted(id));
+            let answer = |verb| format!("sdd takeover {verb} {} --for {agent}", quoted(id));
             doc.command("A person approves with", answer("approve"), tone);
             doc.command("Or denies with", answer("deny"), tone);
         }

@@ -124,5 +124,6 @@ fn a_command_that_takes_a_task_over_is_not_suggested_with_a_source_that_cannot_d
     project
         .sdd("takeover request 5b04 --offline")
         .ok()
-        .says("sdd takeover approve 5b04e3e6341d\n");
+        .says("sdd takeover approve 5b04e3e6341d --for project-")
+        .never_says("--offline");
 }
