@@ -285,8 +285,10 @@ fn output_replaces_no_saved_snapshot_and_no_source_of_tasks() {
     let saved = project.snapshot_of(&many(3, &["open"]))["path"].take();
     let (saved, journal) = (saved.as_str().unwrap(), ".sdd/runtime/tasks.jsonl");
     project.write("copy.jsonl", project.read(journal));
+    project.write("1-checkpoint-work.bundle", "The only copy");
     for (source, output) in [
         ("--offline", saved),
+        ("--offline", "1-checkpoint-work.bundle"),
         ("--offline", journal),
         ("--from copy.jsonl", journal),
         ("--from copy.jsonl", "./copy.jsonl"),

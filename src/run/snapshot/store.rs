@@ -16,6 +16,7 @@ use crate::support::{atomic, folder, input};
 
 /// Clocks that differ by less than this many seconds are not worth a warning.
 const ORDINARY_SKEW: u64 = 60;
+const ARCHIVE_ENDING: &str = "-work.bundle";
 
 /// A snapshot and its file. As JSON it is still a snapshot, with one key more.
 #[derive(Serialize)]
@@ -84,8 +85,8 @@ fn names_for(folder: &Path, state: &PartialState) -> impl Iterator<Item = String
     names.map(|name| name.to_string())
 }
 
-/// Refuses an `--output` that would replace the journal, the file that the tasks are read from, or a snapshot. With
-/// `is_a_copy` the output is a snapshot too, and may replace an earlier copy under a name of the caller's own.
+/// Refuses an `--output` that would replace the journal, the file that the tasks are read from, a snapshot or an
+/// archive. With `is_a_copy` the output is a snapshot too, and may replace an earlier copy under a name of the caller's own.
 pub fn check_output(project: &Project, output: &Path, is_a_copy: bool) -> Result<()> {
     let real = |path: &Path| dunce::canonicalize(project.workspace.resolve(path)).ok();
     let Some(file) = real(output).filter(|file| file.is_file()) else {
@@ -99,6 +100,8 @@ pub fn check_output(project: &Project, output: &Path, is_a_copy: bool) -> Result
         || (!is_a_copy && PartialState::load(&file).is_ok())
     {
         "a snapshot"
+    } else if file.to_string_lossy().ends_with(ARCHIVE_ENDING) {
+        "an archive"
     } else {
         return Ok(());
     };
@@ -126,7 +129,7 @@ pub fn export(snapshot: &StoredSnapshot, target: &Path) -> Result<PathBuf> {
 pub fn archive_beside(file: &Path) -> PathBuf {
     let id = id_of(file);
     let stem = id.strip_suffix(".json").unwrap_or(&id);
-    file.with_file_name(format!("{stem}-work.bundle"))
+    file.with_file_name(format!("{stem}{ARCHIVE_ENDING}"))
 }
 
 /// The project's snapshot files, in the order of writing.
