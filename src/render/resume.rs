@@ -85,7 +85,7 @@ fn add_work<'a>(doc: &mut Doc<'a>, work: &'a ResumedWork, dry_run: bool, command
     };
     doc.list(commits, ASIDE, &work.commits, commit);
     work::add_written(doc, heading, &work.files, &work.removed);
-    let own = "Your own edits, which join the task's work with your next change";
+    let own = "Your own edits, which join the task's work";
     work::add_written(doc, own, &work.own_edits, &[]);
     let skipped = work.skipped.iter().map(work::with_reason);
     let missing: Vec<String> = work.not_brought.iter().cloned().chain(skipped).collect();

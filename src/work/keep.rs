@@ -122,6 +122,7 @@ fn state_of(recorder: &Recorder<'_>, track: &Track, files: &Files, caveats: &Cav
         caveats: caveats_digest(files, caveats),
         as_noted: as_noted.filter(|_| !has_changed(track, files)),
         is_mid_turn: caveats.is_mid_turn,
+        is_hand_over: false,
     }
 }
 

@@ -325,7 +325,7 @@ fn capture_if_due(
             track.noted = Some(capture.commit.clone());
             track.last.as_noted.clone_from(&track.noted);
         }
-        Cause::HandOver => track.noted = None,
+        Cause::HandOver => (track.noted, track.last.is_hand_over) = (None, true),
         _ => {}
     }
     Ok(Some(capture))

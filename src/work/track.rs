@@ -89,6 +89,7 @@ pub struct LastState {
     /// See [`WorkFacts::as_noted`](super::capture::WorkFacts::as_noted).
     pub as_noted: Option<CommitId>,
     pub is_mid_turn: bool,
+    pub is_hand_over: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -54,7 +54,7 @@ fn edits_that_were_here_before_are_named_and_stay_until_the_task_is_worked_on() 
         "b",
         "echo Diary > diary; sdd resume --take; sdd sync",
     )
-    .says("with your next change (1)\n· diary");
+    .says("join the task's work (1)\n· diary");
     assert!(!remote_has(&team, "Diary"));
 }
 

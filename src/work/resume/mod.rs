@@ -373,8 +373,13 @@ fn take_in(
 ) -> bool {
     let work = resuming.work;
     let was_on_track = track.branch == now.files.position.branch;
-    let had_begun = track.progress == Progress::Changed
-        || (was_on_track && keep::has_changed(track, &now.files));
+    // Whoever has handed all its work over takes the task anew. What it has changed in between was for no task.
+    let is_anew = resuming.task.is_newly_claimed
+        && track.last.is_hand_over
+        && work.vector().includes(&track.had);
+    let had_begun = !is_anew
+        && (track.progress == Progress::Changed
+            || (was_on_track && keep::has_changed(track, &now.files)));
     let is_the_work = plan.tree == work.tree && after.head() == work.head();
     let has_own_commits = plan.further_commits > 0 && after.head() != work.head();
     let adds_work = match manner {
