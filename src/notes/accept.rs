@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::open::Workflow;
 use super::read::{self, TaskWithNote};
 use super::rules::TaskAccess;
-use super::{caller, capturing, waiting};
+use super::{caller, capturing, takeover, waiting};
 use crate::project::Project;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
@@ -21,10 +21,16 @@ pub struct Accepted {
 }
 
 pub fn accept(project: &Project, agent: &str, typed: Option<&str>) -> Result<Accepted> {
-    let workflow = Workflow::open(project)?;
+    let mut workflow = Workflow::open(project)?;
     let typed = workflow.task_to_accept(typed, agent)?;
     let mut access = workflow.look_up(&typed, agent)?;
-    let newly_claimed = take(&workflow, &mut access)?;
+    let was_abandoned = access.is_abandoned;
+    if was_abandoned {
+        takeover::at_once(project, &access, takeover::FOR_REMOVED_WORKTREE)?;
+        workflow = Workflow::open(project)?;
+        access = workflow.look_up(&typed, agent)?;
+    }
+    let newly_claimed = take(&workflow, &mut access)? || was_abandoned;
     let lineage = read::fetch(&workflow, access.task())?;
     let task = capturing::taken_here(&workflow, access.task(), &lineage, newly_claimed);
     capturing::take_up(project, agent, &task, false);

@@ -17,6 +17,8 @@ pub struct TaskAccess {
     pub agent: String,
     /// The agent has asked to take the task over, and has no answer yet.
     pub awaits_approval: bool,
+    /// Another agent holds the task, and that was a worktree which has been removed. Nobody is left to ask for it.
+    pub is_abandoned: bool,
 }
 
 impl TaskAccess {
@@ -176,8 +178,8 @@ impl TaskAccess {
             self.agent
         ));
         Err(match self.task().phase() {
-            Phase::InFlight => error.advise(Advice::RequestTakeover(id)),
-            Phase::Open => error.advise(Advice::Accept(id)),
+            Phase::InFlight if !self.is_abandoned => error.advise(Advice::RequestTakeover(id)),
+            Phase::InFlight | Phase::Open => error.advise(Advice::Accept(id)),
             _ => error.advise(self.reopen()),
         })
     }
@@ -284,6 +286,7 @@ mod tests {
             held,
             agent: "me".to_owned(),
             awaits_approval: false,
+            is_abandoned: false,
         }
     }
 

@@ -134,6 +134,9 @@ pub fn approve(
     record_answer(project, &request, TakeoverStep::Approved, answerer, task).map_err(not_recorded)
 }
 
+/// In the audit this stands where the person who approved a takeover would.
+pub(super) const FOR_REMOVED_WORKTREE: &str = "sdd, for a removed worktree";
+
 /// Asks for a task in the name of `agent`, and approves that at once. The audit names `approver`.
 pub(super) fn at_once(project: &Project, access: &TaskAccess, approver: &str) -> Result<()> {
     let (agent, task_id) = (&access.agent, &access.task().id);

@@ -1,5 +1,6 @@
 //! In a checkout a task is on one branch.
 
+use crate::stragglers::as_person;
 use crate::support::session::Session;
 use crate::support::team::Team;
 
@@ -469,4 +470,19 @@ fn a_dry_run_and_an_archive_fail_where_a_sync_would_leave_commits_behind() {
     for command in commands {
         team.ok("a", command);
     }
+}
+
+#[test]
+fn the_task_of_a_removed_worktree_can_be_ended_without_bringing_its_work() {
+    let team = Team::new();
+    team.ok("a", "give --no-work; git worktree add -qb feat ../w");
+    let in_worktree = "sdd resume $T; echo Draft > new; save; echo Final > new; commit";
+    as_person(&team, "w", in_worktree);
+    let merge = "git merge -q feat; git worktree remove ../w; git branch -qd feat";
+    as_person(&team, "a", merge);
+    let before = team.state("a");
+    let refusal = team.run("a", "sdd task done $T").fails(5, "held by w-");
+    team.paste("a", &refusal, "accept it first").ok();
+    team.ok("a", "sdd task done $T");
+    assert_eq!(team.state("a"), before);
 }

@@ -33,9 +33,6 @@ pub use deliver::{ResumedState, resume_state};
 pub use request::ResumeOptions;
 pub use work::{Here, ResumedWork, WorkState};
 
-/// In the audit this stands where the person who approved a takeover would.
-const FOR_REMOVED_WORKTREE: &str = "sdd, for a removed worktree";
-
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Resumed {
     /// Nothing was claimed or changed; the rest says what would be.
@@ -78,7 +75,7 @@ pub fn resume(
         None => only_task(project, agent)?,
     };
     let (workflow, access) = open(project, agent, &typed)?;
-    let approver = approver_for(project, &access, options);
+    let approver = approver_for(&access, options);
     let needs_claim = approver.is_some() || access.may_accept()?;
     if dry_run {
         waiting::require_ready(&workflow, access.task())?;
@@ -229,19 +226,15 @@ fn only_task(project: &Project, agent: &str) -> Result<String> {
     }
 }
 
-/// Who approves that the task leaves its holder, if it is to. For a removed worktree nobody is left to ask.
-fn approver_for<'a>(
-    project: &Project,
-    access: &TaskAccess,
-    options: &'a ResumeOptions,
-) -> Option<&'a str> {
+/// Who approves that the task leaves its holder, if it is to.
+fn approver_for<'a>(access: &TaskAccess, options: &'a ResumeOptions) -> Option<&'a str> {
     let is_anothers = access.task().phase() == Phase::InFlight && !access.is_holder();
-    if let Some(person) = &options.approver {
-        return (is_anothers || access.awaits_approval).then_some(person);
+    match &options.approver {
+        Some(person) => (is_anothers || access.awaits_approval).then_some(person),
+        None => access
+            .is_abandoned
+            .then_some(takeover::FOR_REMOVED_WORKTREE),
     }
-    let holder = access.held.holder_name().filter(|_| is_anothers);
-    let is_removed = holder.is_some_and(|it| agent::of_removed_worktrees(project).contains(it));
-    is_removed.then_some(FOR_REMOVED_WORKTREE)
 }
 
 fn holds_none(inbox: &Inbox) -> Error {
