@@ -93,7 +93,7 @@ pub fn take(
             return Err(Error::other(why).advise(Advice::run("run {}", take)));
         }
         let why = format!(
-            "neither {remote} nor this clone has any task, or any session of this user.email"
+            "neither {remote} nor this clone has any task, or a session of this user.email from another checkout"
         );
         return Err(Error::other(why).hint(
             "run `sdd sync` where the work is, with `--sessions on` if it has no task and its prompts may leave too; if that goes to another remote, first run `sdd sync REMOTE --auto on` here",

@@ -217,7 +217,7 @@ fn another_persons_sessions_are_neither_fetched_nor_taken_and_old_ones_expire() 
         "b",
         &format!("{as_another}; sdd resume --take feature"),
     )
-    .fails(1, "any session of this user.email");
+    .fails(1, "a session of this user.email");
     assert_eq!(project.git("-C ../b for-each-ref refs/sdd/work"), "");
     on(&project, "b", &format!("{}; sdd sync", shift_clock("+15d"))).ok();
     assert_eq!(refs_on_remote(&project), 0);
