@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::git::{Checkout, Git};
+use crate::git::{Checkout, Head};
 use crate::notes::records::NoteStore;
 use crate::secrets::Secrets;
 use crate::store::Store;
@@ -287,8 +287,14 @@ impl Project {
         &self.settings
     }
 
-    pub fn git(&self) -> Git {
-        Git::open(self.workspace.git_top.as_deref(), &self.warnings)
+    /// Returns `None` outside git, and with a warning where git cannot be read.
+    pub fn readable_checkout(&self) -> Option<Checkout> {
+        Checkout::if_readable(self.workspace.git_top.as_deref()?, &self.warnings)
+    }
+
+    pub fn head(&self) -> Head {
+        let checkout = self.readable_checkout();
+        checkout.map_or_else(Head::default, |it| it.head(&self.warnings))
     }
 
     pub fn recorder<'a>(

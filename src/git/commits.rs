@@ -102,7 +102,7 @@ impl Checkout {
         }
         let input: String = tips.iter().map(|tip| format!("{tip}\n")).collect();
         let walk = self.git(&["rev-list", "--ignore-missing", "--stdin", "--not"]);
-        ids(&walk.args(known).arg("--").input(input.into()).text()?)
+        ids(&walk.args(known).arg("--").input(input).text()?)
     }
 
     /// The commits up to `tip` that none of the `published` ones has, oldest first, and the ids of the objects that
@@ -115,7 +115,7 @@ impl Checkout {
         let known: String = published.iter().map(|it| format!("^{it}\n")).collect();
         let walk = self.git(&["rev-list", "--reverse", "--objects", "--stdin", tip]);
         let (mut commits, mut objects) = (Vec::new(), HashSet::new());
-        let listing = walk.input(known.into_bytes()).bytes()?;
+        let listing = walk.input(known).bytes()?;
         for line in String::from_utf8_lossy(&listing).lines() {
             match line.split_once(' ') {
                 Some((id, _path)) => _ = objects.insert(id.to_owned()),
@@ -166,7 +166,7 @@ impl Checkout {
     pub fn are_whole(&self, commits: &[CommitId]) -> anyhow::Result<bool> {
         let input: String = commits.iter().map(|id| format!("{id}^!\n")).collect();
         let walk = self.git(&["rev-list", "--objects", "--quiet", "--stdin"]);
-        Ok(walk.input(input.into_bytes()).run()?.code == Some(0))
+        Ok(walk.input(input).run()?.code == Some(0))
     }
 
     /// Makes a merge commit in the user's name, and moves no branch.

@@ -111,7 +111,7 @@ fn move_branches(checkout: &Checkout, moves: &[&BranchMove]) -> anyhow::Result<(
     }
     if !script.is_empty() {
         let update = checkout.git(&["update-ref", "-m", "sdd", "--stdin"]);
-        update.input(script.into_bytes()).bytes()?;
+        update.input(script).bytes()?;
     }
     Ok(())
 }
@@ -153,7 +153,7 @@ impl IndexReset {
         };
         let lines: String = self.unstaged.iter().map(line).collect();
         let stage = checkout.git(&["update-index", "--index-info"]);
-        stage.input(lines.into_bytes()).bytes().map(drop)
+        stage.input(lines).bytes().map(drop)
     }
 }
 

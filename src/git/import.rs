@@ -128,6 +128,6 @@ impl Checkout {
     fn run_import(&self, script: String) -> anyhow::Result<String> {
         let import = ["fast-import", "--quiet", "--done", "--force"];
         let import = self.git(&[&SETTINGS[..], &import].concat());
-        import.input((script + "done\n").into_bytes()).text()
+        import.input(script + "done\n").text()
     }
 }

@@ -58,7 +58,7 @@ impl<'a> ScratchIndex<'a> {
     ) -> anyhow::Result<Option<TreeId>> {
         self.git(&["read-tree", commit]).bytes()?;
         let apply = ["apply", "--cached", "--allow-empty", "--whitespace=nowarn"];
-        if self.git(&apply).input(patch.to_vec()).run()?.code != Some(0) {
+        if self.git(&apply).input(patch).run()?.code != Some(0) {
             return Ok(None);
         }
         let mut lines = String::new();
@@ -89,7 +89,7 @@ impl<'a> ScratchIndex<'a> {
             return Ok(());
         }
         let update = self.git(&["update-index", "--index-info"]);
-        update.input(lines.into()).bytes().map(drop)
+        update.input(lines).bytes().map(drop)
     }
 
     fn update(
@@ -103,7 +103,7 @@ impl<'a> ScratchIndex<'a> {
         let lines: String = paths.iter().map(|path| path.quoted() + "\n").collect();
         let update = ["update-index", "--add", "--remove", "--replace"];
         self.git(&[&update, options, &["--stdin"]].concat())
-            .input(lines.into_bytes())
+            .input(lines)
             .bytes()?;
         let listing = self.git(&["ls-files", "--stage", "-z"]).bytes()?;
         let entries: Option<_> = records(&listing).map(parse).collect();
@@ -126,7 +126,7 @@ impl Checkout {
         }
         let lines: String = paths.iter().map(|path| path.quoted() + "\n").collect();
         let hash = self.git(&["hash-object", "-w", "--stdin-paths"]);
-        let ids = hash.input(lines.into_bytes()).text()?;
+        let ids = hash.input(lines).text()?;
         let entries = ids.lines().map(|id| TreeEntry {
             mode: FILE,
             id: id.to_owned(),

@@ -1,7 +1,6 @@
 //! Every call of git.
 //!
 //! [`Checkout`] runs the `git` program for all that touches files, the index, a branch or a remote.
-//! [`Git`] is a checkout that may be absent, for records that are whole without one.
 
 mod batch;
 mod checkout;
@@ -51,6 +50,7 @@ pub const OUR_ADDRESS: &str = "sdd@invalid";
 /// How a blob begins if the file's content is in the store of Git LFS.
 pub const LFS_POINTER: &[u8] = b"version https://git-lfs.";
 
+/// HEAD as a record has it. Unlike a [`Position`], it has no branch during a rebase.
 #[derive(Debug, Default)]
 pub struct Head {
     /// It is empty if there is no repository or no commit.
@@ -75,28 +75,12 @@ pub struct Distance {
     pub is_ancestor: bool,
 }
 
-pub struct Git(Option<Checkout>);
-
-impl Head {
-    fn of(checkout: &Checkout) -> anyhow::Result<Self> {
-        let (commit, reference) = (checkout.commit_of("HEAD")?, checkout.target_of("HEAD")?);
-        let is_unborn = |reference| checkout.refs(&[reference]).is_ok_and(|it| it.is_empty());
-        anyhow::ensure!(
-            commit.is_some() || reference.as_ref().is_some_and(is_unborn),
-            "its commit cannot be read"
-        );
-        Ok(Self {
-            sha: commit.unwrap_or_default().to_string(),
-            branch: reference.map(|it| it.strip_prefix("refs/heads/").unwrap_or(&it).to_owned()),
-        })
-    }
-}
-
-impl Git {
-    /// Opens the checkout whose top level is `top`, and warns if there is one that cannot be read.
-    pub fn open(top: Option<&Path>, warnings: &Warnings) -> Self {
-        let Some(top) = top else { return Self(None) };
-        let checkout = Checkout::new(top);
+/// What notes and snapshots ask of git. They are whole without the answers, and name commits by ids that anyone may
+/// have written.
+impl Checkout {
+    /// Warns, and returns `None`, if the checkout at `top` cannot be read.
+    pub fn if_readable(top: &Path, warnings: &Warnings) -> Option<Self> {
+        let checkout = Self::new(top);
         let program_opens = || checkout.git(&["rev-parse", "--git-dir"]).bytes().is_ok();
         if checkout.library().is_none()
             && !program_opens()
@@ -113,52 +97,59 @@ impl Git {
                     error.message()
                 ),
             });
-            return Self(None);
+            return None;
         }
-        Self(Some(checkout))
+        Some(checkout)
     }
 
     /// Warns if HEAD cannot be read, since an empty id would say that there is no commit yet.
     pub fn head(&self, warnings: &Warnings) -> Head {
         let warn = |error| warnings.add(format!("git HEAD is unknown: {error:#}"));
-        let head = self.0.as_ref().map(Head::of).transpose();
-        head.map_err(warn).ok().flatten().unwrap_or_default()
+        self.read_head().map_err(warn).unwrap_or_default()
     }
 
-    pub fn has_commit(&self, id: &str) -> bool {
-        self.commit(id).is_some()
+    fn read_head(&self) -> anyhow::Result<Head> {
+        let (commit, reference) = (self.commit_of("HEAD")?, self.target_of("HEAD")?);
+        let is_unborn = |reference| self.refs(&[reference]).is_ok_and(|it| it.is_empty());
+        anyhow::ensure!(
+            commit.is_some() || reference.as_ref().is_some_and(is_unborn),
+            "its commit cannot be read"
+        );
+        Ok(Head {
+            sha: commit.unwrap_or_default().to_string(),
+            branch: reference.map(|it| it.strip_prefix("refs/heads/").unwrap_or(&it).to_owned()),
+        })
+    }
+
+    /// An id may come from a file, and must not reach git as an option or as revision syntax.
+    pub fn commit_by_id(&self, id: &str) -> Option<CommitObject> {
+        self.commit(&CommitId::parse(id).ok()?).ok()?
     }
 
     /// Returns `None` if this repository lacks the commit, or has no HEAD yet.
     pub fn distance_to(&self, id: &str) -> Option<Distance> {
-        let checkout = self.0.as_ref()?;
-        let (commit, head) = (self.commit(id)?.id, checkout.commit_of("HEAD").ok()??);
+        let (commit, head) = (self.commit_by_id(id)?.id, self.commit_of("HEAD").ok()??);
         Some(Distance {
-            behind: checkout.commits_between(&commit, &head).ok()?.len(),
-            is_ancestor: checkout.commits_between(&head, &commit).ok()?.is_empty(),
+            behind: self.commits_between(&commit, &head).ok()?.len(),
+            is_ancestor: self.commits_between(&head, &commit).ok()?.is_empty(),
         })
-    }
-
-    pub fn is_present(&self) -> bool {
-        self.0.is_some()
     }
 
     /// The content of a file in a commit, named from the top level. A status scan would be slow in a large
     /// checkout, and wrong in a sparse one.
     pub fn file_at(&self, commit: &str, path: &str) -> Option<Vec<u8>> {
-        let (checkout, path) = (self.0.as_ref()?, TreePath(path.into()));
-        let tree = self.commit(commit)?.tree;
-        let entry = checkout.entry_at(&tree, &path).ok()??;
+        let tree = self.commit_by_id(commit)?.tree;
+        let entry = self.entry_at(&tree, &TreePath(path.into())).ok()??;
         let is_file = [path::FILE, path::EXECUTABLE, path::LINK].contains(&entry.mode);
-        is_file.then(|| checkout.content(&entry.id).ok())?
+        is_file.then(|| self.content(&entry.id).ok())?
     }
 
     /// The commits that `new` has and `old` lacks, newest first. Returns `None` if git lacks either.
-    pub fn commits_between(&self, old: &str, new: &str) -> Option<Vec<Commit>> {
-        let (old, new) = (self.commit(old)?.id, self.commit(new)?.id);
-        let ids = self.0.as_ref()?.commits_between(&old, &new).ok()?;
+    pub fn log_between(&self, old: &str, new: &str) -> Option<Vec<Commit>> {
+        let (old, new) = (self.commit_by_id(old)?.id, self.commit_by_id(new)?.id);
+        let ids = self.commits_between(&old, &new).ok()?;
         let with_subject = |id: &CommitId| {
-            let message = self.commit(id)?.message;
+            let message = self.commit_by_id(id)?.message;
             let first_paragraph = message.trim().lines().take_while(|it| !it.is_empty());
             Some(Commit {
                 sha: id.to_string(),
@@ -166,11 +157,6 @@ impl Git {
             })
         };
         ids.iter().map(with_subject).collect()
-    }
-
-    /// An id may come from a file, and must not reach git as an option or as revision syntax.
-    fn commit(&self, id: &str) -> Option<CommitObject> {
-        self.0.as_ref()?.commit(&CommitId::parse(id).ok()?).ok()?
     }
 }
 

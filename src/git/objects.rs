@@ -1,6 +1,7 @@
 //! Reads and writes single objects.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::path::Path;
 
 use anyhow::Context;
@@ -116,7 +117,7 @@ impl Checkout {
     }
 
     /// Those of the commits that this repository has.
-    pub fn those_here(&self, names: &[String]) -> anyhow::Result<Vec<CommitId>> {
+    pub fn those_here(&self, names: &[impl Deref<Target = str>]) -> anyhow::Result<Vec<CommitId>> {
         let found = names.iter().map(|name| self.commit_of(name).transpose());
         found.flatten().collect()
     }

@@ -88,7 +88,8 @@ impl GitProgram {
 }
 
 impl GitCall {
-    pub fn input(self, input: Vec<u8>) -> Self {
+    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        let input = input.into();
         Self { input, ..self }
     }
 

@@ -205,7 +205,7 @@ impl Checkout {
         let updates = refs.iter().map(|name| format!("update {name} {commit}\n"));
         let mut script = format!("start\n{}commit\n", String::from_iter(updates));
         script.extend(replaced.map(|name| format!("start\ndelete {name}\ncommit\n")));
-        let ended = self.git(&UPDATE_REFS).input(script.into_bytes()).run()?;
+        let ended = self.git(&UPDATE_REFS).input(script).run()?;
         let is_kept = String::from_utf8_lossy(&ended.output).contains("commit: ok");
         anyhow::ensure!(is_kept, ended.complaint);
         Ok(())
@@ -223,8 +223,12 @@ impl Checkout {
         ids(&walk.text()?)
     }
 
-    /// Whether the log of the branch `new` says that it was once called `old`.
-    pub fn was_renamed(&self, old: &Branch, new: &Branch) -> anyhow::Result<bool> {
+    /// Whether the branch `old` is gone, and the log of the branch `new` says that it was once called that.
+    pub fn was_renamed(&self, old: Option<&Branch>, new: &Branch) -> anyhow::Result<bool> {
+        let Some(old) = old else { return Ok(false) };
+        if self.tip_of(old)?.is_some() {
+            return Ok(false);
+        }
         let entry = format!("--grep-reflog=Branch: renamed refs/heads/{old} to ");
         let walk = self.git(&["rev-list", "--walk-reflogs", "--fixed-strings", &entry]);
         Ok(!walk.args(&[&new.reference(), "--"]).text()?.is_empty())
@@ -275,7 +279,7 @@ impl Checkout {
         }
         let script: String = refs.iter().map(command).collect();
         let update = self.git(&UPDATE_REFS);
-        update.input(script.into_bytes()).bytes().map(drop)
+        update.input(script).bytes().map(drop)
     }
 
     fn stamp_of_refs(&self, folder: &str) -> String {

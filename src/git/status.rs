@@ -214,7 +214,7 @@ impl Checkout {
             .filter(|path| !path.folders().any(is_link))
             .flat_map(|it| [b"./", &it.0[..], b"\0"].concat());
         let check = self.git(&["check-ignore", "--no-index", "-z", "--stdin"]);
-        let (_, listing) = check.input(input.collect()).finish(&[0, 1])?;
+        let (_, listing) = check.input(Vec::from_iter(input)).finish(&[0, 1])?;
         let paths = records(&listing).filter_map(|record| record.strip_prefix(b"./"));
         Ok(paths.map(|path| TreePath(path.to_vec())).collect())
     }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use super::agent;
 use super::records::NoteStore;
 use super::share::NoteExchange;
-use crate::git::{Distance, Git};
+use crate::git::{Checkout, Distance};
 use crate::project::Project;
 use crate::support::error::{Error, ErrorKind, Result};
 use crate::tasks::tracker::{Evidence, Memos, RememberedTracker, Tracker};
@@ -26,7 +26,7 @@ pub struct Workflow<'a> {
     pub fetch_failure: OnceCell<String>,
     /// The latest note of every task, read once for all tasks that look for an earlier run's note.
     pub noted_tasks: OnceCell<Vec<NotedTask>>,
-    git: OnceCell<Git>,
+    checkout: OnceCell<Option<Checkout>>,
     /// Many notes are written on one commit, so each distance is measured once.
     distances: RefCell<HashMap<String, Option<Distance>>>,
 }
@@ -102,15 +102,16 @@ impl<'a> Workflow<'a> {
         NoteExchange::open(&self.notes, &*self.tracker)
     }
 
-    pub fn git(&self) -> &Git {
-        self.git.get_or_init(|| self.project.git())
+    pub fn checkout(&self) -> Option<&Checkout> {
+        let open = || self.project.readable_checkout();
+        self.checkout.get_or_init(open).as_ref()
     }
 
     pub fn distance_to(&self, commit: &str) -> Option<Distance> {
         let mut distances = self.distances.borrow_mut();
         *distances
             .entry(commit.to_owned())
-            .or_insert_with(|| self.git().distance_to(commit))
+            .or_insert_with(|| self.checkout()?.distance_to(commit))
     }
 
     fn remembered(project: &'a Project, outage: Error) -> Self {
@@ -138,7 +139,7 @@ impl<'a> Workflow<'a> {
             outage: None,
             fetch_failure: OnceCell::new(),
             noted_tasks: OnceCell::new(),
-            git: OnceCell::new(),
+            checkout: OnceCell::new(),
             distances: RefCell::default(),
         }
     }

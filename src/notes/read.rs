@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::lineage::Lineage;
 use super::open::Workflow;
 use super::records::{Freshness, NoteText, Revision};
+use crate::git::Checkout;
 use crate::project::Project;
 use crate::support::error::{Error, Result};
 use crate::support::ids;
@@ -265,7 +266,7 @@ pub fn note_view(
 fn capture_view(workflow: &Workflow<'_>, note: &Revision) -> Option<CaptureView> {
     let noted = note.work.as_ref()?;
     let mut view = CaptureView {
-        is_here: workflow.git().has_commit(&noted.commit),
+        is_here: false,
         has_later_work: false,
         has_come: false,
         commit: noted.commit.clone(),
@@ -274,16 +275,17 @@ fn capture_view(workflow: &Workflow<'_>, note: &Revision) -> Option<CaptureView>
         left_out_count: noted.left_out_count,
         gone_files: Vec::new(),
     };
-    let Some(checkout) = workflow.project.checkout() else {
+    let Some(checkout) = workflow.checkout() else {
         return Some(view);
     };
+    view.is_here = checkout.commit_by_id(&noted.commit).is_some();
     // Another clone sends only a copy, and only of its latest capture.
     let is_absent = !view.is_here;
     let mut look_for_copy = || {
-        if let Some(copy) = kept::find(&checkout, &note.task_id, &noted.commit)? {
+        if let Some(copy) = kept::find(checkout, &note.task_id, &noted.commit)? {
             (view.is_here, view.commit) = (true, copy.commit.to_string());
         } else {
-            let refs = kept::refs(&checkout, Some(&note.task_id))?;
+            let refs = kept::refs(checkout, Some(&note.task_id))?;
             view.has_later_work = kept::has_later(&refs, noted, note.claimed_at_ms, &note.id);
         }
         anyhow::Ok(())
@@ -291,23 +293,27 @@ fn capture_view(workflow: &Workflow<'_>, note: &Revision) -> Option<CaptureView>
     if is_absent && let Err(error) = look_for_copy() {
         workflow.project.warnings.add(format!("{error:#}"));
     }
-    view.has_come = work::was_noted_here(&checkout, &view.commit);
+    view.has_come = work::was_noted_here(checkout, &view.commit);
     if view.has_come && view.commit == noted.commit {
-        view.gone_files = gone_files(workflow, note, noted);
+        view.gone_files = gone_files(workflow.project, checkout, note, noted);
     }
     Some(view)
 }
 
 /// The files that the note had edits in, and that are as they were before those. This runs for every brief, so it
 /// only compares whole files.
-fn gone_files(workflow: &Workflow<'_>, note: &Revision, noted: &CaptureSummary) -> Vec<String> {
-    let (git, project) = (workflow.git(), workflow.project);
-    if noted.files.is_empty() || git.head(&project.warnings).branch != note.git_branch {
+fn gone_files(
+    project: &Project,
+    checkout: &Checkout,
+    note: &Revision,
+    noted: &CaptureSummary,
+) -> Vec<String> {
+    if noted.files.is_empty() || checkout.head(&project.warnings).branch != note.git_branch {
         return Vec::new();
     }
     let is_gone = |path: &&String| {
-        let place = project.workspace.checkout().join(path);
-        let before = git.file_at(&note.git_sha, path);
+        let place = checkout.top().join(path);
+        let before = checkout.file_at(&note.git_sha, path);
         let is_as_before = match (place.symlink_metadata(), &before) {
             (Ok(file), Some(before)) => {
                 file.len() == before.len() as u64
@@ -315,7 +321,7 @@ fn gone_files(workflow: &Workflow<'_>, note: &Revision, noted: &CaptureSummary) 
             }
             (file, before) => file.is_err() && before.is_none(),
         };
-        is_as_before && git.file_at(&noted.commit, path) != before
+        is_as_before && checkout.file_at(&noted.commit, path) != before
     };
     noted.files.iter().filter(is_gone).cloned().collect()
 }

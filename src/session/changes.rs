@@ -170,7 +170,7 @@ impl<'a> FilesNow<'a> {
         let Some(last) = last.filter(|last| last.head.as_ref() != first) else {
             return Ok(BTreeSet::new());
         };
-        let ends = Vec::from_iter(first.into_iter().chain(&last.head).map(ToString::to_string));
+        let ends = Vec::from_iter(first.into_iter().chain(&last.head).cloned());
         if checkout.branch()? != last.branch || checkout.those_here(&ends)?.len() < ends.len() {
             return Ok(BTreeSet::new());
         }

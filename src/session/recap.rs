@@ -116,7 +116,7 @@ impl BranchRecap {
         let default = checkout.default_branches()?.into_iter().next();
         let default = default.filter(|(name, _)| Some(name) != branch.as_ref());
         let range = default.map(|(_, tip)| tip).or(first_head).zip(head);
-        let commits = range.and_then(|(start, head)| project.git().commits_between(&start, &head));
+        let commits = range.and_then(|(start, head)| checkout.log_between(&start, &head));
         let mut commits = commits.unwrap_or_default();
         let commit_count = commits.len();
         commits.truncate(MOST_COMMITS);

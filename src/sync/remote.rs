@@ -245,7 +245,7 @@ impl GitRemote {
 
     fn update_refs(&self, script: String) -> anyhow::Result<()> {
         let update = self.git.call(&["update-ref", "--stdin"]);
-        update.input(script.into_bytes()).bytes().map(drop)
+        update.input(script).bytes().map(drop)
     }
 
     /// Fetches this many more commits behind those that a shallow clone has.
@@ -279,7 +279,7 @@ impl GitRemote {
         ];
         let args = [&options, more_options, &["--end-of-options", from]].concat();
         let lines: String = refspecs.iter().flat_map(|it| [it.as_ref(), "\n"]).collect();
-        self.git.call(&args).input(lines.into()).bytes().map(drop)
+        self.git.call(&args).input(lines).bytes().map(drop)
     }
 
     fn push_batch(&self, refspecs: &[String]) -> Result<(), PushFailure> {

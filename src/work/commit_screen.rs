@@ -132,8 +132,7 @@ impl Door<'_> {
 
 /// What a commit has that none of its parents has.
 fn own_changes(checkout: &Checkout, commit: &CommitObject) -> anyhow::Result<Differences> {
-    let parents = Vec::from_iter(commit.parents.iter().map(ToString::to_string));
-    let parents = checkout.those_here(&parents)?;
+    let parents = checkout.those_here(&commit.parents)?;
     let since = |parent| checkout.all_differences(&checkout.tree_of(parent)?, &commit.tree);
     let mut changes = since(parents.first())?;
     for other in parents.iter().skip(1) {

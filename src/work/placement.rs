@@ -126,12 +126,7 @@ fn read_facts(
         }
         (last, _) => last.is_none(),
     };
-    let is_renamed = match &track.branch {
-        Some(old) if is_new && checkout.tip_of(old)?.is_none() => {
-            checkout.was_renamed(old, branch)?
-        }
-        _ => false,
-    };
+    let is_renamed = is_new && checkout.was_renamed(track.branch.as_ref(), branch)?;
     let mut facts = BranchFacts {
         is_new,
         contains_last_head,

@@ -145,8 +145,8 @@ fn go_on_from_last_branch(
         Some((from, to)) => checkout.has_commit(from)? && checkout.is_ancestor(from, to)?,
         None => false,
     };
-    let is_renamed = match last.branch.as_ref().zip(track.branch.as_ref()) {
-        Some((old, new)) => tip.is_none() && checkout.was_renamed(old, new)?,
+    let is_renamed = match &track.branch {
+        Some(new) => checkout.was_renamed(last.branch.as_ref(), new)?,
         None => false,
     };
     if contains_head || is_renamed {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::git::Git;
+use crate::git::Checkout;
 use crate::secrets::texts;
 use crate::store::workspace::Workspace;
 use crate::support::input::MIB;
@@ -38,7 +38,12 @@ pub enum FileContent {
 }
 
 impl TouchedFile {
-    pub fn take(listed: &str, workspace: &Workspace, git: &Git, head: &str) -> Self {
+    pub fn take(
+        listed: &str,
+        workspace: &Workspace,
+        checkout: Option<&Checkout>,
+        head: &str,
+    ) -> Self {
         let top = workspace.checkout();
         let path = inside(top, &top.join(listed));
         let (path, sha256) = match content(top, path.as_deref()) {
@@ -46,9 +51,10 @@ impl TouchedFile {
             FileContent::Absent => (path, None),
             FileContent::Unchecked => (None, None),
         };
-        let differs =
-            |path: &str| git.file_at(head, path).map(|bytes| content_hash(&bytes)) != sha256;
-        let uncommitted = git.is_present() && path.as_deref().is_some_and(differs);
+        let differs = |(checkout, path): (&Checkout, &str)| {
+            checkout.file_at(head, path).map(|it| content_hash(&it)) != sha256
+        };
+        let uncommitted = checkout.zip(path.as_deref()).is_some_and(differs);
         Self {
             listed: listed.to_owned(),
             path,

@@ -261,9 +261,10 @@ fn commits_since_note(project: &Project, task: &TaskWithNote) -> Vec<Commit> {
     let Some(note) = note.filter(|note| note.freshness.commits_since > Some(0)) else {
         return Vec::new();
     };
-    let git = project.git();
-    let head = git.head(&project.warnings).sha;
-    project
-        .secrets
-        .redacted_record(report::latest_commits(&git, &note.git_sha, &head))
+    let Some(checkout) = project.checkout() else {
+        return Vec::new();
+    };
+    let head = checkout.head(&project.warnings).sha;
+    let commits = report::latest_commits(&checkout, &note.git_sha, &head);
+    project.secrets.redacted_record(commits)
 }

@@ -2,7 +2,7 @@
 
 use super::request::Delivery;
 use super::work::{Here, MissingBase, ResumedWork, WorkState};
-use crate::git::{Checkout, Commit, Git, GitStatus, Ref, short};
+use crate::git::{Checkout, Commit, GitStatus, Ref, short};
 use crate::notes::job_work::{FoundWork, WorkSource};
 use crate::support::advice::Advice;
 use crate::support::error::Error;
@@ -44,8 +44,8 @@ pub fn describe(FoundWork { capture, place }: &FoundWork, reason: Reason) -> Res
 }
 
 /// The latest of the commits that `new` has and `old` lacks.
-pub fn latest_commits(git: &Git, old: &str, new: &str) -> Vec<Commit> {
-    let mut commits = git.commits_between(old, new).unwrap_or_default();
+pub fn latest_commits(checkout: &Checkout, old: &str, new: &str) -> Vec<Commit> {
+    let mut commits = checkout.log_between(old, new).unwrap_or_default();
     commits.truncate(MOST_COMMITS);
     commits
 }
@@ -71,7 +71,7 @@ pub fn arrived(
     if !is_own && let Some(its_head) = capture.head() {
         let before = head_move.map_or(&arrival.position, |it| &it.from);
         let before = before.head.as_deref().unwrap_or_default();
-        work.commits = latest_commits(&project.git(), before, its_head);
+        work.commits = latest_commits(checkout, before, its_head);
     }
 
     let (commits_kept, commits_replaced) = if arrival.position.head.as_ref() == capture.head() {

@@ -55,9 +55,8 @@ pub fn save(project: &Project, agent: &str, payload: &Payload) -> Result<SaveRec
     let mut payload = payload.clone();
     let files = &mut payload.checkpoint.files_touched;
     let is_in_head = |path: &str| {
-        let git = project.git();
-        git.file_at(&git.head(&project.warnings).sha, path)
-            .is_some()
+        let checkout = project.readable_checkout();
+        checkout.is_some_and(|it| it.file_at(&it.head(&project.warnings).sha, path).is_some())
     };
     let from_the_top = files
         .iter()

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use chrono::{SubsecRound, Utc};
 
+use crate::git::Head;
 use crate::notes::lineage::Lineage;
 use crate::notes::open::Workflow;
 use crate::notes::records::{NoteText, Payload, Revision, TouchedFile};
@@ -45,7 +46,7 @@ impl Draft<'_> {
         } else {
             None
         };
-        let git = project.git();
+        let checkout = self.workflow.checkout();
         self.access.require_no_takeover(&notes.events()?)?;
         let latest = notes.latest()?;
         let latest_claim = latest.as_ref().map(|latest| latest.claimed_at_ms);
@@ -55,7 +56,7 @@ impl Draft<'_> {
         let sequences = notes.ranks()?.into_iter().map(|rank| rank.sequence);
         let last_sequence = sequences.max().unwrap_or(0);
         let now = Utc::now().trunc_subsecs(3);
-        let head = git.head(&project.warnings);
+        let head = checkout.map_or_else(Head::default, |it| it.head(&project.warnings));
         let claim = task.claimed_at_ms().max(self.claim_floor).or(latest_claim);
         let revision = project.secrets.redacted_record(Revision {
             format_version: FORMAT_VERSION,
@@ -71,7 +72,7 @@ impl Draft<'_> {
             files: text
                 .files_touched
                 .iter()
-                .map(|listed| TouchedFile::take(listed, &project.workspace, &git, &head.sha))
+                .map(|listed| TouchedFile::take(listed, &project.workspace, checkout, &head.sha))
                 .map(|file| file.unless_kept_out_of(self.capture.as_ref()))
                 .collect(),
             checkpoint: text,

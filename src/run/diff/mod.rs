@@ -27,8 +27,8 @@ pub struct Diff {
 impl Diff {
     pub fn between(project: &Project, old: &StoredSnapshot, new: &StoredSnapshot) -> Self {
         let mut commits = project
-            .git()
-            .commits_between(&old.state.git_sha, &new.state.git_sha);
+            .readable_checkout()
+            .and_then(|it| it.log_between(&old.state.git_sha, &new.state.git_sha));
         project.secrets.redact_all(&mut commits);
         let changes = Changes::between(&old.state, &new.state);
         Self {

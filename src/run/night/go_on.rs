@@ -75,9 +75,8 @@ pub fn find(project: &Project, folder: Option<&Path>) -> Result<Option<NightBefo
 }
 
 fn has_its_commits(project: &Project, StoredSnapshot { path, state }: &StoredSnapshot) -> bool {
-    is_pushed(state)
-        || store::archive_beside(path).exists()
-        || project.git().has_commit(&state.git_sha)
+    let head = || project.readable_checkout()?.commit_by_id(&state.git_sha);
+    is_pushed(state) || store::archive_beside(path).exists() || head().is_some()
 }
 
 fn is_pushed(state: &PartialState) -> bool {

@@ -254,7 +254,7 @@ impl Supervisor<'_> {
 
     /// The record of a night that has no tasks of its own.
     fn without_a_run(&self, state: RunState, cause: Option<String>) -> Result<PartialState> {
-        let head = self.project.git().head(&self.project.warnings);
+        let head = self.project.head();
         let session = Session {
             tasks: Vec::new(),
             origin: Origin {

@@ -17,12 +17,13 @@ pub fn warn_of_code(project: &Project, state: &PartialState) {
     let mut done = jobs(state.all_tasks());
     done.retain(|job| job.phase == Phase::Done);
     let done = || done.iter().map(|job| job.task);
-    let git = project.git();
+    let checkout = project.readable_checkout();
     let merged = done().filter(|task| task.code_state() == CodeState::Merged);
     let merges: BTreeSet<&String> = merged
         .filter_map(|task| task.code.as_ref()?.commit.as_ref())
         .collect();
-    let is_lacking = |commit: &&String| !git.distance_to(commit).is_some_and(|it| it.is_ancestor);
+    let distance_to = |commit: &str| checkout.as_ref()?.distance_to(commit);
+    let is_lacking = |commit: &&String| !distance_to(commit).is_some_and(|it| it.is_ancestor);
     let lacking: Vec<String> = merges
         .into_iter()
         .filter(is_lacking)

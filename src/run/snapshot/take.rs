@@ -51,7 +51,7 @@ pub fn take(project: &Project, contents: &SnapshotOptions) -> Result<PartialStat
     // Local work fits into the time that the server takes to answer.
     let read_head = || {
         Secrets::prepare();
-        project.git().head(&project.warnings)
+        project.head()
     };
     let (session, head) = both(|| tracker.session(detail), read_head)?;
     let session = session?;

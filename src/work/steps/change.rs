@@ -125,7 +125,7 @@ pub fn keep_dropped(
     let head = last.and_then(|last| last.position.head.as_ref());
     let commits = step.refs.former_commits().filter(|it| Some(*it) != head);
     // A garbage collection may have come before any capture did.
-    let commits = checkout.those_here(&Vec::from_iter(commits.map(ToString::to_string)))?;
+    let commits = checkout.those_here(&Vec::from_iter(commits.cloned()))?;
     let replaced = step.own_write().into_iter().flat_map(|it| &it.replaced);
     let blobs = Vec::from_iter(replaced.filter_map(|file| file.raw.as_deref()));
     if commits.is_empty() && blobs.is_empty() {

@@ -161,5 +161,5 @@ fn list(git: &GitProgram, start: &str, known: &str, tips: String) -> anyhow::Res
         "--diff-merges=first-parent",
     ];
     let call = git.call(&[&range[..], &form, &changes].concat());
-    call.input(tips.into_bytes()).text()
+    call.input(tips).text()
 }
