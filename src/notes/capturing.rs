@@ -5,6 +5,9 @@ use std::slice;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use super::caller;
 use super::lineage::Lineage;
 use super::open::Workflow;
@@ -27,9 +30,17 @@ const SHORTEST_ID: usize = 4;
 
 /// A missing capture is never a reason for a note or a hand-over to fail.
 pub struct Captured {
-    /// The error says why there is none.
-    pub summary: Result<CaptureSummary, String>,
+    pub receipt: WorkReceipt,
     pub uncaptured: Option<Uncaptured>,
+}
+
+/// It has neither field if no capture was asked for.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct WorkReceipt {
+    /// The checkout's files, as they were captured for whoever goes on with the task.
+    pub work: Option<CaptureSummary>,
+    /// Why they could not be. The rest is done all the same.
+    pub no_work_reason: Option<String>,
 }
 
 /// Captures the files as the task's work, if they are that.
@@ -68,11 +79,13 @@ pub fn capture(
             _ => anyhow::bail!("no capture was due"),
         }
     };
-    let summary = attempt()
-        .map(|summary| project.secrets.redacted_record(summary))
-        .map_err(|error| project.secrets.redacted(format!("{error:#}")));
+    let mut receipt = WorkReceipt::default();
+    match attempt() {
+        Ok(summary) => receipt.work = Some(project.secrets.redacted_record(summary)),
+        Err(error) => receipt.no_work_reason = Some(project.secrets.redacted(format!("{error:#}"))),
+    }
     Captured {
-        summary,
+        receipt,
         uncaptured,
     }
 }

@@ -2,14 +2,15 @@
 
 use serde::Serialize;
 
+use super::capturing::{self, WorkReceipt};
 use super::open::Workflow;
 use super::waiting::{self, NamedTask};
-use super::{add, candidate, capturing};
+use super::{add, candidate};
 use crate::project::Project;
 use crate::support::error::{Error, Result};
 use crate::tasks::JobIndex;
 use crate::tasks::tracker::{Correction, Verdict};
-use crate::work::{CaptureSummary, Cause};
+use crate::work::Cause;
 
 #[derive(Serialize)]
 pub struct Corrected {
@@ -22,10 +23,9 @@ pub struct Corrected {
     pub status: String,
     /// The jobs that wait on a cancelled task, and cannot start without it.
     pub holds_up: Vec<NamedTask>,
-    /// The checkout's files, if the task was cancelled by its holder.
-    pub work: Option<CaptureSummary>,
-    /// Why they could not be captured.
-    pub no_work_reason: Option<String>,
+    /// The files are captured if the task was cancelled by its holder.
+    #[serde(flatten)]
+    pub captured: WorkReceipt,
 }
 
 pub struct Corrector<'a> {
@@ -81,7 +81,7 @@ pub fn correct(
         exchange.push_pending(by.agent);
     }
     let captured = (is_cancel && access.is_holder())
-        .then(|| capturing::capture(&workflow, &access, Cause::HandOver, None).summary);
+        .then(|| capturing::capture(&workflow, &access, Cause::HandOver, None).receipt);
     if let Verdict::Declined(why) = changes.correct(task, by.agent, correction)? {
         return Err(cannot(why));
     }
@@ -98,7 +98,6 @@ pub fn correct(
         title: now.title,
         description: now.extras.unpack().description,
         priority: now.priority,
-        work: captured.clone().and_then(Result::ok),
-        no_work_reason: captured.and_then(Result::err),
+        captured: captured.unwrap_or_default(),
     })
 }

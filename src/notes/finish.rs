@@ -3,14 +3,15 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::capturing::{self, WorkReceipt};
 use super::open::Workflow;
 use super::rules::check_text;
-use super::{caller, capturing, waiting};
+use super::{caller, waiting};
 use crate::project::Project;
 use crate::support::error::{Error, Result};
 use crate::tasks::Phase;
 use crate::tasks::tracker::{Ending, Verdict};
-use crate::work::{CaptureSummary, Cause};
+use crate::work::Cause;
 
 /// This is the server's limit for a reason or a summary, in characters.
 const LONGEST_REPORT: usize = 10_000;
@@ -23,10 +24,8 @@ pub struct Finished {
     pub outcome: &'static str,
     /// The server's status now. A released task may have been claimed again already.
     pub status: String,
-    /// The checkout's files, captured for whoever goes on with a task that is not done.
-    pub work: Option<CaptureSummary>,
-    /// Why they could not be.
-    pub no_work_reason: Option<String>,
+    #[serde(flatten)]
+    pub captured: WorkReceipt,
 }
 
 /// `typed` is an id or its start. `None` stands for the one task that the agent holds.
@@ -66,7 +65,6 @@ pub fn finish(
             .context("the task is still yours")
             .hint("`--no-work` hands over the last capture as it is"));
     }
-    let captured = captured.map(|captured| captured.summary);
 
     let unsure = |error: Error| {
         error
@@ -102,7 +100,6 @@ pub fn finish(
         status: task.status.to_string(),
         task_id: task.id,
         title: task.title,
-        work: captured.clone().and_then(Result::ok),
-        no_work_reason: captured.and_then(Result::err),
+        captured: captured.map(|it| it.receipt).unwrap_or_default(),
     })
 }

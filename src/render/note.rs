@@ -66,11 +66,7 @@ pub fn saved(receipt: &SaveReceipt) -> Doc<'_> {
             Tone::Bad,
         );
     }
-    work::add_receipt(
-        &mut doc,
-        receipt.work.as_ref(),
-        receipt.no_work_reason.as_deref(),
-    );
+    work::add_receipt(&mut doc, &receipt.captured);
     let without_drops = doc.blocks.len();
     add_list(&mut doc, DROPPED, Tone::Bad, &receipt.dropped_decisions);
     for (heading, texts) in [

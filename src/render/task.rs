@@ -96,14 +96,14 @@ pub fn added(added: &Added) -> Doc<'_> {
 pub fn finished(task: &Finished) -> Doc<'_> {
     let news = format!("Marked task {} {}", task.task_id, task.outcome);
     let mut doc = receipt(&news, &task.title);
-    work::add_receipt(&mut doc, task.work.as_ref(), task.no_work_reason.as_deref());
+    work::add_receipt(&mut doc, &task.captured);
     doc
 }
 
 pub fn corrected(task: &Corrected) -> Doc<'_> {
     let news = format!("{} task {}", capitalised(task.outcome), task.task_id);
     let mut doc = receipt(&news, &task.title);
-    work::add_receipt(&mut doc, task.work.as_ref(), task.no_work_reason.as_deref());
+    work::add_receipt(&mut doc, &task.captured);
     let heading = "Cannot start without it";
     doc.list(heading, TROUBLE, &task.holds_up, note::named_task);
     doc

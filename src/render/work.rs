@@ -2,18 +2,19 @@
 
 use super::doc::{ASIDE, Doc, Item, Tone};
 use crate::git;
+use crate::notes::capturing::WorkReceipt;
 use crate::notes::read::CaptureView;
 use crate::support::words::{count, quoted, some_of};
-use crate::work::{CaptureSummary, LeftOut};
+use crate::work::LeftOut;
 
 const MOST_NAMED: usize = 20;
 const MOST_WRITTEN: usize = 30;
 
-pub fn add_receipt<'a>(doc: &mut Doc<'a>, work: Option<&'a CaptureSummary>, failure: Option<&str>) {
-    if let Some(why) = failure {
+pub fn add_receipt<'a>(doc: &mut Doc<'a>, receipt: &'a WorkReceipt) {
+    if let Some(why) = &receipt.no_work_reason {
         doc.text(format!("The files were not captured: {why}."), Tone::Busy);
     }
-    let Some(work) = work else { return };
+    let Some(work) = &receipt.work else { return };
     let captured = captured_as(&work.commit, work.file_count);
     doc.text(format!("The checkout is {captured}."), Tone::Plain);
     if !work.ignored.is_empty() {

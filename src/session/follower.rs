@@ -22,7 +22,7 @@ use crate::tasks::{HeldTask, Task};
 use crate::work::steps::calls::{Caller, Tool};
 use crate::work::steps::hook::{self, CapturedStep, Moment};
 use crate::work::task::{self, Turn};
-use crate::work::{self, Fingerprint, HeldHere, log};
+use crate::work::{self, HeldHere, fingerprint, log};
 
 /// These are counted in characters.
 const LONGEST_PROMPT: usize = 4000;
@@ -156,12 +156,12 @@ impl<'a> Follower<'a> {
     pub fn start(&self, files: &FilesNow<'_>) -> Result<()> {
         let files = files
             .status()
-            .map(|status| Fingerprint::of(&self.checkout, status));
+            .map(|status| fingerprint(&self.checkout, status));
         self.update(|session| {
             session.move_to(&self.session.checkout);
             session.has_ended = false;
             session.process = process::callers().next();
-            files.map(|files| session.reminders.turn_began = Some((files.digest, Utc::now())))
+            files.map(|files| session.reminders.turn_began = Some((files, Utc::now())))
         })??;
         Ok(self.store.expire(TimeDelta::days(log::MOST_DAYS))?)
     }
@@ -203,13 +203,13 @@ impl<'a> Follower<'a> {
             Prompt::None => {}
         }
         let (own, status) = self.tasks_and_status()?;
-        let files = Fingerprint::of(&self.checkout, &status);
+        let files = fingerprint(&self.checkout, &status);
         let step = self.capture(&own, status, Moment::Between, Turn::Within)?;
         self.update(|session| {
             session.has_ended = false;
             session.briefed = None;
             session.running = None;
-            session.reminders.turn_began = Some((files.digest, Utc::now()));
+            session.reminders.turn_began = Some((files, Utc::now()));
             // What has changed since the last turn is not this session's doing.
             session.first_capture.get_or_insert(step.commit.clone());
             session.last_capture = Some(step.commit);
@@ -281,14 +281,16 @@ impl<'a> Follower<'a> {
         let reply = reply.map(|reply| self.kept(reply, LONGEST_REPLY));
         self.update(|session| session.end_turn(TurnEnding::Finished, reply))?;
         let status = GitStatus::of(&self.checkout)?;
-        let files = Fingerprint::of(&self.checkout, &status);
-        let is_due = self.update(|session| session.reminders.stop(&files))? && may_send_back;
+        let files = fingerprint(&self.checkout, &status);
+        let is_clean = status.is_clean();
+        let is_due =
+            self.update(|session| session.reminders.stop(&files, is_clean))? && may_send_back;
 
         // Only a reminder needs to be sure that the agent still holds its task.
         let own = self.own_tasks(if is_due { Need::ToRead } else { Need::AtOnce })?;
         let step = self.capture(&own, status, Moment::Between, Turn::Ended)?;
         self.record(&step, None)?;
-        if !is_due || (files.is_clean && !step.is_work) {
+        if !is_due || (is_clean && !step.is_work) {
             return Ok(Vec::new());
         }
         let tasks = self.to_note(own, &step)?;

@@ -8,16 +8,18 @@ use crate::notes::open::Workflow;
 use crate::notes::records::Revision;
 use crate::support::error::Result;
 use crate::tasks::{HeldTask, Holder};
-use crate::work::{Capture, Fingerprint};
+use crate::work::Capture;
 
 impl Reminders {
     /// Records a stop. Returns whether the turn has changed a file, unless the agent was sent back at the stop before.
-    pub fn stop(&mut self, files: &Fingerprint) -> bool {
-        let began = self.turn_began.replace((files.digest.clone(), Utc::now()));
+    pub fn stop(&mut self, fingerprint: &str, is_clean: bool) -> bool {
+        let began = self
+            .turn_began
+            .replace((fingerprint.to_owned(), Utc::now()));
         let was_just_sent_back = std::mem::take(&mut self.was_just_sent_back);
         let has_changed = match began {
-            Some((digest, _)) => digest != files.digest,
-            None => !files.is_clean,
+            Some((before, _)) => before != fingerprint,
+            None => !is_clean,
         };
         has_changed && !was_just_sent_back
     }

@@ -25,17 +25,16 @@ pub enum Reason {
     Named,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct Choice {
-    /// These are places in the list of candidates.
-    pub current: usize,
+pub struct Choice<'a, T> {
+    pub current: &'a T,
     /// They have work that the current capture does not go on from.
-    pub others: Vec<usize>,
+    pub others: Vec<&'a T>,
     pub reason: Reason,
 }
 
-/// The `candidates` are the last capture of each track, in the order of their claims, oldest first.
-pub fn choose(candidates: &[&Capture]) -> Option<Choice> {
+/// `work` has the last capture of each track, in the order of their claims, oldest first.
+pub fn choose<T>(work: &[T], capture_of: fn(&T) -> &Capture) -> Option<Choice<'_, T>> {
+    let candidates = &Vec::from_iter(work.iter().map(capture_of));
     let places = 0..candidates.len();
     let is_replaced = |place: &usize| {
         let mut others = places.clone().filter(|other| other != place);
@@ -59,8 +58,8 @@ pub fn choose(candidates: &[&Capture]) -> Option<Choice> {
         Some(_) => Reason::CameFirst,
     };
     Some(Choice {
-        current,
-        others,
+        current: &work[current],
+        others: others.iter().map(|place| &work[*place]).collect(),
         reason,
     })
 }
@@ -155,16 +154,15 @@ mod tests {
             ),
         ];
         for (descriptions, current, others, reason) in cases {
-            let captures: Vec<Capture> = descriptions.iter().map(|text| capture(text)).collect();
-            let choice = choose(&Vec::from_iter(&captures)).unwrap();
-            let name = |place: &usize| &descriptions[*place][..2];
-            let named_others: Vec<&str> = choice.others.iter().map(name).collect();
+            let work = Vec::from_iter(descriptions.iter().map(|text| (&text[..2], capture(text))));
+            let choice = choose(&work, |it| &it.1).unwrap();
+            let named_others: Vec<&str> = choice.others.iter().map(|it| it.0).collect();
             assert_eq!(
-                (name(&choice.current), &named_others[..], choice.reason),
+                (choice.current.0, &named_others[..], choice.reason),
                 (current, others, reason),
                 "{descriptions:?}"
             );
         }
-        assert_eq!(choose(&[]), None);
+        assert!(choose::<Capture>(&[], |it| it).is_none());
     }
 }

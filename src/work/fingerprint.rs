@@ -8,22 +8,11 @@ use crate::git::{Checkout, GitStatus, TreePath};
 use crate::support::record::short_digest;
 use crate::support::stamp;
 
-pub struct Fingerprint {
-    pub digest: String,
-    /// No file differs from HEAD.
-    pub is_clean: bool,
-}
-
-impl Fingerprint {
-    pub fn of(checkout: &Checkout, status: &GitStatus) -> Self {
-        let head = &status.position.head;
-        let stamped = |path| (path, stamp_of(path, checkout.top()));
-        let files: Vec<_> = status.changes.keys().map(stamped).collect();
-        Self {
-            digest: short_digest(&format!("{head:?} {files:?} {:?}", status.unreadable)),
-            is_clean: files.is_empty(),
-        }
-    }
+pub fn fingerprint(checkout: &Checkout, status: &GitStatus) -> String {
+    let head = &status.position.head;
+    let stamped = |path| (path, stamp_of(path, checkout.top()));
+    let files: Vec<_> = status.changes.keys().map(stamped).collect();
+    short_digest(&format!("{head:?} {files:?} {:?}", status.unreadable))
 }
 
 /// It is empty if nothing is at `path`. A link has a stamp of its own.

@@ -49,7 +49,7 @@ pub mod state;
 
 pub use capture::{Capture, Cause, Recap, RecordedSession};
 pub use files::Unfinished;
-pub use fingerprint::Fingerprint;
+pub use fingerprint::fingerprint;
 pub use memory::{own_tracks, was_noted_here};
 pub use privacy::{Occasion, allow};
 pub use publish::Unpublished;

@@ -83,10 +83,8 @@ impl JobWork {
         Ok(job)
     }
 
-    pub fn choose(&self) -> Option<Choice> {
-        choose(&Vec::from_iter(
-            self.found.iter().map(|found| &found.capture),
-        ))
+    pub fn choose(&self) -> Option<Choice<'_, FoundWork>> {
+        choose(&self.found, |found| &found.capture)
     }
 
     pub fn most_hand_overs(&self) -> u32 {

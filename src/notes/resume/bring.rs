@@ -1,6 +1,6 @@
 //! Chooses a job's current work, brings it into this checkout, and tells what became of that.
 
-use super::deliver::{Brought, JobFacts};
+use super::deliver::Brought;
 use super::report;
 use super::request::Delivery;
 use super::work::{OtherWork, ResumedWork, WorkState};
@@ -13,7 +13,8 @@ use crate::notes::records::Revision;
 use crate::support::error::{Error, Result};
 use crate::tasks::tracker::Search;
 use crate::work::choose::Reason;
-use crate::work::{Capture, Recorder, kept, resume, task};
+use crate::work::resume::{self, JobFacts};
+use crate::work::{Capture, Recorder, kept, task};
 
 const MOST_OTHERS: usize = 3;
 
@@ -78,9 +79,8 @@ impl Bringer<'_> {
                 return self.take_without_work(work);
             }
             (None, None, Some(choice)) => {
-                let capture_at = |place: &usize| job.found[*place].capture.clone();
-                let others = choice.others.iter().map(capture_at).collect();
-                (job.found[choice.current].clone(), choice.reason, others)
+                let others = choice.others.iter().map(|it| it.capture.clone()).collect();
+                (choice.current.clone(), choice.reason, others)
             }
         };
         let noted = note.as_ref().map(|note| capture_of(checkout, note));
@@ -152,7 +152,7 @@ impl Bringer<'_> {
         let task_id = &self.delivery.task.task_id;
         for rival in self.workflow.tracker.rival_attempts(task_id)? {
             let job = self.gather(checkout, &[rival])?;
-            captures.extend(job.choose().map(|it| job.found[it.current].capture.clone()));
+            captures.extend(job.choose().map(|it| it.current.capture.clone()));
         }
         Ok(captures)
     }
@@ -162,7 +162,7 @@ impl Bringer<'_> {
         if self.lineage.is_by_title {
             let job = self.gather(checkout, &self.lineage.earlier_runs)?;
             if let Some(choice) = job.choose() {
-                work = report::describe(&job.found[choice.current], choice.reason);
+                work = report::describe(choice.current, choice.reason);
                 work.state = WorkState::Offered;
             }
         }

@@ -11,7 +11,7 @@ use crate::notes::latest;
 use crate::project::{Project, Source};
 use crate::support::error::{Error, Result};
 use crate::work::choose::Reason;
-use crate::work::resume::{self, Resuming};
+use crate::work::resume::{self, JobFacts, Resuming};
 use crate::work::{Capture, Recorder, Refusal, state};
 
 /// A refusal or a failure comes beside the result, since the rest of the brief is still worth having.
@@ -30,14 +30,6 @@ pub struct ResumedState {
     /// The machine that the state is from.
     pub machine: String,
     pub work: ResumedWork,
-}
-
-/// What else is known of the job whose work is delivered.
-#[derive(Default)]
-pub struct JobFacts<'a> {
-    pub is_named: bool,
-    pub hand_overs: u32,
-    pub noted: Option<&'a Capture>,
 }
 
 pub fn resume_state(
@@ -91,9 +83,7 @@ impl Delivery<'_> {
             other_tasks: &other_tasks,
             work: &found.capture,
             route: &self.route,
-            is_named: job.is_named,
-            hand_overs: job.hand_overs,
-            noted: job.noted,
+            job,
         };
         let claim = || Ok((self.claim)()?);
         let arrival = match resume::resume(&mut recorder, &resuming, claim) {

@@ -7,14 +7,14 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::capturing::{self, StatusScan};
+use super::capturing::{self, StatusScan, WorkReceipt};
 use super::open::{Need, Workflow};
 use super::records::{Payload, UnsavedNote, name_from_the_top};
 use super::{agent, caller};
 use crate::project::{Project, Source};
 use crate::support::advice::Advice;
 use crate::support::error::{ErrorKind, Result};
-use crate::work::{CaptureSummary, Cause};
+use crate::work::Cause;
 use write::Draft;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -35,10 +35,8 @@ pub struct SaveReceipt {
     pub sent_earlier: usize,
     /// An agent that took the task after you, and whose note readers get in place of this one.
     pub outranked_by: Option<String>,
-    /// The checkout's files, as they were captured with the note.
-    pub work: Option<CaptureSummary>,
-    /// Why they could not be. The note is saved all the same.
-    pub no_work_reason: Option<String>,
+    #[serde(flatten)]
+    pub captured: WorkReceipt,
     /// What the previous note had and this one lacks. Amend this one with whatever still holds.
     pub dropped_decisions: Vec<String>,
     pub dropped_next_steps: Vec<String>,
@@ -111,14 +109,15 @@ fn check_and_write(
     access.may_save()?;
     let captured = (!payload.no_work).then(|| {
         let status = scan.and_then(StatusScan::finish);
-        capturing::capture(&workflow, &access, Cause::Note, status).summary
+        capturing::capture(&workflow, &access, Cause::Note, status).receipt
     });
+    let captured = captured.unwrap_or_default();
 
     let mut draft = Draft {
         workflow: &workflow,
         access,
         payload,
-        capture: captured.clone().and_then(Result::ok),
+        capture: captured.work.clone(),
         claim_floor: None,
     };
     let saved = send::write_and_share(&mut draft)?;
@@ -142,8 +141,7 @@ fn check_and_write(
             .local_only_reason
             .map(|reason| project.secrets.redacted(reason)),
         sent_earlier: saved.sent_earlier,
-        work: revision.work,
-        no_work_reason: captured.and_then(Result::err),
+        captured,
         dropped_decisions: dropped.decisions,
         dropped_next_steps: dropped.next_steps,
         dropped_open_questions: dropped.open_questions,

@@ -159,10 +159,8 @@ fn work_on(
         ));
     }
     if let Some(choice) = work.choose() {
-        let places = std::iter::once(choice.current).chain(choice.others);
-        return Ok(places
-            .map(|place| work.found[place].capture.clone())
-            .collect());
+        let chosen = std::iter::once(choice.current).chain(choice.others);
+        return Ok(chosen.map(|found| found.capture.clone()).collect());
     }
     // The agent of a done job may have gone on to another in the same worktree, or its code may have been pushed for review.
     let unmerged = task.code.as_ref().and_then(|code| code.commit.as_deref());

@@ -29,7 +29,13 @@ pub struct Resuming<'a> {
     pub other_tasks: &'a [HeldHere],
     pub work: &'a Capture,
     pub route: &'a Route,
-    /// The caller named this capture, in place of the task's current one.
+    pub job: JobFacts<'a>,
+}
+
+/// What else is known of the job whose work is resumed.
+#[derive(Default)]
+pub struct JobFacts<'a> {
+    /// The caller named the capture, in place of the task's current one.
     pub is_named: bool,
     /// The most hand-overs that any capture of the job has been through.
     pub hand_overs: u32,
@@ -99,7 +105,7 @@ pub fn resume(
     };
     let mut own_edits = names(&plan.own_edits);
     own_edits.retain(|path| own_changes.contains(path));
-    let gone = match resuming.noted {
+    let gone = match resuming.job.noted {
         Some(noted) if manner == Manner::Own || noted.tree != work.tree => {
             compare::gone_edits(checkout, noted, &plan.tree)?
         }
@@ -207,7 +213,7 @@ fn plan(
     let checkout = recorder.checkout;
     let Resuming { work, route, .. } = resuming;
     let here = &now.files.position.branch;
-    let has_had = !resuming.is_named && track.had.includes(&work.vector());
+    let has_had = !resuming.job.is_named && track.had.includes(&work.vector());
     let has_come_along = has_had
         && !resuming.task.is_newly_claimed
         && track.branch != *here
@@ -285,7 +291,7 @@ fn handed_over(
         had.absorb(&state::all_had(recorder));
     }
     let mut marks = had.shared_with(&vector);
-    if resuming.is_named {
+    if resuming.job.is_named {
         marks.splice(..0, track.had.last());
     }
     let find = |commit: &str| Capture::find(checkout, commit).transpose();
@@ -388,20 +394,20 @@ fn take_in(
     };
     let is_new_branch = matches!(resuming.route, Route::NewBranch(_));
 
-    if !track.had.includes(&work.vector()) || resuming.is_named {
+    if !track.had.includes(&work.vector()) || resuming.job.is_named {
         track.had.absorb(&work.vector());
         track.follows = work.follows();
-        track.had.hand_overs = track.had.hand_overs.max(resuming.hand_overs) + 1;
+        track.had.hand_overs = track.had.hand_overs.max(resuming.job.hand_overs) + 1;
         track.earlier_branches.clear();
         track.progress = match work.progress() {
             Progress::Unbegun if !had_begun => Progress::Unbegun,
             _ => Progress::AsGiven,
         };
     }
-    if adds_work || resuming.is_named {
+    if adds_work || resuming.job.is_named {
         track.progress = Progress::Changed;
     }
     track.branch.clone_from(&after.position.branch);
-    track.noted = resuming.noted.map(|noted| noted.commit.clone());
-    adds_work || resuming.is_named || is_new_branch
+    track.noted = resuming.job.noted.map(|noted| noted.commit.clone());
+    adds_work || resuming.job.is_named || is_new_branch
 }

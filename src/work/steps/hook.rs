@@ -8,7 +8,7 @@ use crate::git::{Branch, GitStatus, Position};
 use crate::support::record::short_digest;
 use crate::work::capture::Cause;
 use crate::work::files::{Files, LastCapture};
-use crate::work::fingerprint::{Fingerprint, stamp_of};
+use crate::work::fingerprint::{fingerprint, stamp_of};
 use crate::work::recorder::Recorder;
 use crate::work::summary::LeftOut;
 use crate::work::task::{self, Placed, Turn};
@@ -121,7 +121,7 @@ fn update_steps_of(recorder: &mut Recorder<'_>, now: &Call) {
 
 fn digest_of(recorder: &Recorder<'_>, held: &[HeldHere], status: &GitStatus) -> String {
     let checkout = recorder.checkout;
-    let files = Fingerprint::of(checkout, status).digest;
+    let files = fingerprint(checkout, status);
     let unwatched = status
         .unwatched
         .iter()
