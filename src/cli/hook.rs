@@ -1,7 +1,7 @@
 //! A client takes some exit codes as an order to go on without end. So a hook exits 0, whatever happens.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -15,7 +15,7 @@ use crate::project::Project;
 use crate::session::failure;
 use crate::setup;
 use crate::support::error::Result;
-use crate::support::git_folder;
+use crate::support::{git_folder, threads};
 use crate::sync::auto_sync;
 
 /// A little under the two seconds that are promised.
@@ -153,9 +153,5 @@ fn within<T: Send + 'static>(
     patience: Duration,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Option<T> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new()
-        .spawn(move || sender.send(work()))
-        .ok()?;
-    receiver.recv_timeout(patience).ok()
+    threads::in_background(work).recv_timeout(patience).ok()
 }

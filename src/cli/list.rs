@@ -40,10 +40,7 @@ impl Args {
             let runs = Runs::of(runs);
             return ui.show(&runs, || render::runs::list(&runs));
         }
-        let snapshots = match &folder {
-            Some(folder) => history::briefs_under(&project, folder, self.last, self.since)?,
-            None => history::briefs(&project, self.last, self.since)?,
-        };
+        let snapshots = history::briefs(&project, folder.as_deref(), self.last, self.since)?;
         let is_filtered = folder.is_some() || self.last.is_some() || self.since.is_some();
         ui.show_list("snapshots", &snapshots, |it| {
             render::history::list(it, is_filtered)

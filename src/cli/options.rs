@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
+use crate::notes::takeover::Answerer;
 use crate::project::{Project, Settings};
 use crate::render::terminal::Screen;
 use crate::support::input;
@@ -164,12 +165,16 @@ pub fn variable(name: &str) -> Option<String> {
     Some(value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// The name of whoever runs this command, for the audit.
-pub fn person() -> String {
+/// Whoever runs this command, as the one who answers a takeover request. The name is for the audit.
+pub fn answerer(project: &Project, for_agent: Option<String>) -> Answerer {
     let name = ["USER", "USERNAME", "LOGNAME"]
         .into_iter()
         .find_map(variable);
-    name.unwrap_or("a person".to_owned())
+    Answerer {
+        person: name.unwrap_or("a person".to_owned()),
+        acting_as: acting_as(project),
+        for_agent,
+    }
 }
 
 pub fn is_dumb_terminal() -> bool {

@@ -10,7 +10,7 @@ use crate::support::error::{Error, Result};
 pub fn write(project: &Project, output: &Path, text: &str) -> Result<()> {
     check(project, output)?;
     let path = project.workspace.resolve(output);
-    Ok(atomic::replace_text(&path, text)?)
+    Ok(atomic::replace_content(&path, text)?)
 }
 
 pub fn check(project: &Project, output: &Path) -> Result<()> {

@@ -3,7 +3,6 @@ use serde::Serialize;
 use super::options::{self, CallerArgs};
 use super::ui::Ui;
 use crate::git::Branch;
-use crate::notes::takeover::Answerer;
 use crate::notes::{agent, resume};
 use crate::project::Project;
 use crate::render;
@@ -111,12 +110,7 @@ fn take(
     typed: Option<&str>,
     resuming: resume::ResumeOptions,
 ) -> Result<()> {
-    let acting_as = options::acting_as(project);
-    let answerer = Answerer {
-        person: &options::person(),
-        acting_as: acting_as.as_deref(),
-        for_agent: None,
-    };
+    let answerer = options::answerer(project, None);
     // With no spinner, since git may ask for a password.
     let taken = take::take(project, typed, resuming, &answerer)?;
     // The work comes from elsewhere, and takes the place of what was last done here.

@@ -68,15 +68,10 @@ impl AnswerArgs {
     fn run(
         self,
         ui: &mut Ui,
-        answer: fn(&Project, Option<&str>, &Answerer<'_>) -> Result<Takeover>,
+        answer: fn(&Project, Option<&str>, &Answerer) -> Result<Takeover>,
     ) -> Result<Takeover> {
         let project = ui.open_as(self.caller)?;
-        let acting_as = options::acting_as(&project);
-        let answerer = Answerer {
-            person: &options::person(),
-            acting_as: acting_as.as_deref(),
-            for_agent: self.for_agent.as_deref(),
-        };
+        let answerer = options::answerer(&project, self.for_agent);
         ui.wait(|| answer(&project, self.task.as_deref(), &answerer))
     }
 }

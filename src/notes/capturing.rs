@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 use std::slice;
-use std::thread::JoinHandle;
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
@@ -16,6 +16,7 @@ use crate::git::{Branch, Checkout, GitStatus, TreePath, branch_in_words};
 use crate::project::Project;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
+use crate::support::threads::in_background;
 use crate::support::words::{quoted, some_of};
 use crate::tasks::{HeldTask, Task};
 use crate::work::task::{self, Placed, Turn, Uncaptured};
@@ -328,16 +329,15 @@ impl Writer {
 /// A `git status` that runs in the background, while the tracker is asked.
 pub struct StatusScan {
     started: Instant,
-    thread: JoinHandle<Option<GitStatus>>,
+    status: Receiver<Option<GitStatus>>,
 }
 
 impl StatusScan {
-    pub fn start(checkout: Checkout) -> Option<Self> {
-        let scan = move || GitStatus::of(&checkout).ok();
-        Some(Self {
+    pub fn start(checkout: Checkout) -> Self {
+        Self {
             started: Instant::now(),
-            thread: std::thread::Builder::new().spawn(scan).ok()?,
-        })
+            status: in_background(move || GitStatus::of(&checkout).ok()),
+        }
     }
 
     /// Returns `None` if the scan failed or is stale. The capture then scans again, and reports any error.
@@ -345,7 +345,7 @@ impl StatusScan {
         if self.started.elapsed() > STALE_AFTER {
             return None;
         }
-        self.thread.join().ok()?
+        self.status.recv().ok()?
     }
 }
 

@@ -40,17 +40,17 @@ impl Takeover {
 }
 
 /// Who answers a request, and which.
-pub struct Answerer<'a> {
-    pub person: &'a str,
+pub struct Answerer {
+    pub person: String,
     /// The agent that the caller is acting as, if any.
-    pub acting_as: Option<&'a str>,
+    pub acting_as: Option<String>,
     /// The agent whose request is meant. Needed only if several have asked.
-    pub for_agent: Option<&'a str>,
+    pub for_agent: Option<String>,
 }
 
-impl Answerer<'_> {
+impl Answerer {
     pub fn require_person(&self) -> Result<()> {
-        let Some(agent) = self.acting_as else {
+        let Some(agent) = &self.acting_as else {
             return Ok(());
         };
         let error = Error::refused(format!(
@@ -61,7 +61,9 @@ impl Answerer<'_> {
     }
 
     fn means(&self, request: &TakeoverEvent) -> bool {
-        self.for_agent.is_none_or(|agent| request.agent == agent)
+        self.for_agent
+            .as_ref()
+            .is_none_or(|it| request.agent == *it)
     }
 }
 
@@ -108,18 +110,14 @@ pub fn list(project: &Project) -> Result<Vec<Takeover>> {
     })
 }
 
-pub fn deny(project: &Project, typed: Option<&str>, answerer: &Answerer<'_>) -> Result<Takeover> {
+pub fn deny(project: &Project, typed: Option<&str>, answerer: &Answerer) -> Result<Takeover> {
     let (request, _lock) = lock_request(project, typed, answerer)?;
     let task = Workflow::read(project, |workflow| read::by_id(workflow, &request.task_id))?;
     record_answer(project, &request, TakeoverStep::Denied, answerer, task)
 }
 
 /// The approval is recorded last. Until then the request stays open, and can be approved again.
-pub fn approve(
-    project: &Project,
-    typed: Option<&str>,
-    answerer: &Answerer<'_>,
-) -> Result<Takeover> {
+pub fn approve(project: &Project, typed: Option<&str>, answerer: &Answerer) -> Result<Takeover> {
     let (request, _lock) = lock_request(project, typed, answerer)?;
     let workflow = Workflow::open(project)?;
     let mut access = move_claim(&workflow, &request)?;
@@ -145,9 +143,9 @@ pub(super) fn at_once(project: &Project, access: &TaskAccess, approver: &str) ->
         request(project, agent, Some(task_id))?;
     }
     let answerer = Answerer {
-        person: approver,
+        person: approver.to_owned(),
         acting_as: None,
-        for_agent: Some(agent),
+        for_agent: Some(agent.clone()),
     };
     approve(project, Some(task_id), &answerer).map(drop)
 }
@@ -211,10 +209,10 @@ fn record_answer(
     project: &Project,
     request: &TakeoverEvent,
     step: TakeoverStep,
-    answerer: &Answerer<'_>,
+    answerer: &Answerer,
     task: TaskWithNote,
 ) -> Result<Takeover> {
-    let answer = request.answer(step, answerer.person, revision_of(&task));
+    let answer = request.answer(step, &answerer.person, revision_of(&task));
     project.notes().task(&request.task_id).add_event(&answer)?;
     Ok(Takeover::new(answer, request, task))
 }
@@ -227,7 +225,7 @@ fn revision_of(task: &TaskWithNote) -> Option<String> {
 fn lock_request(
     project: &Project,
     typed: Option<&str>,
-    answerer: &Answerer<'_>,
+    answerer: &Answerer,
 ) -> Result<(TakeoverEvent, File)> {
     answerer.require_person()?;
     let typed = match typed {
@@ -267,7 +265,7 @@ fn lock_request(
     Ok((request, lock))
 }
 
-fn only_requested_task(project: &Project, answerer: &Answerer<'_>) -> Result<String> {
+fn only_requested_task(project: &Project, answerer: &Answerer) -> Result<String> {
     let mut tasks = Vec::new();
     for request in all_open_requests(project)? {
         if answerer.means(&request) {

@@ -7,7 +7,7 @@ use super::open::Workflow;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 use crate::support::words::{clip, quoted, some_of};
-use crate::tasks::queue::{FinishedWork, Wait};
+use crate::tasks::queue::{Readiness, Wait};
 use crate::tasks::{JobIndex, Phase, Task};
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -25,7 +25,7 @@ pub(super) fn require_ready(workflow: &Workflow<'_>, task: &Task) -> Result<()> 
     let tasks = workflow.all_tasks()?;
     let index = JobIndex::of(&tasks);
     let mut blockers = Vec::new();
-    for wait in FinishedWork::of(&tasks).waits_of(task) {
+    for wait in Readiness::of(&tasks).waits_of(task) {
         let Wait::Task(id) = wait else { continue };
         blockers.push(match index.get(id) {
             Some(job) => format!(
@@ -52,12 +52,11 @@ pub(super) fn require_ready(workflow: &Workflow<'_>, task: &Task) -> Result<()> 
 
 /// The unfinished jobs that wait on any attempt of the job of `task_id`.
 pub(super) fn held_up_by(task_id: &str, tasks: &[Task], index: &JobIndex<'_>) -> Vec<NamedTask> {
-    let finished = FinishedWork::of(tasks);
+    let readiness = Readiness::of(tasks);
     let is_on_the_job = |wait: &Wait<'_>| matches!(wait, Wait::Task(id) if index.get(id).is_some_and(|job| job.task.id == task_id));
-    let waiting = index
-        .jobs
-        .iter()
-        .filter(|job| job.is_unfinished() && finished.waits_of(job.task).iter().any(is_on_the_job));
+    let waiting = index.jobs.iter().filter(|job| {
+        job.is_unfinished() && readiness.waits_of(job.task).iter().any(is_on_the_job)
+    });
     waiting
         .map(|job| NamedTask {
             task_id: job.task.id.clone(),

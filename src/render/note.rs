@@ -15,6 +15,7 @@ use crate::notes::takeover::Takeover;
 use crate::notes::waiting::NamedTask;
 use crate::support::words::{count, quoted};
 
+pub const EARLIER: &str = "Earlier decisions, which this note does not repeat";
 const DROPPED: &str = "Dropped decisions, which the previous note had";
 const MAY_BE_BEHIND: &str = "this may be behind, since the server's notes could not be fetched";
 
@@ -342,8 +343,7 @@ pub(super) fn add_view<'a>(doc: &mut Doc<'a>, view: &'a NoteView) {
     doc.field("Note", format!("by {}, {age}{origin}", view.author));
     add_freshness(doc, view);
     add_note(doc, &view.checkpoint);
-    let earlier = "Earlier decisions, which this note does not repeat";
-    add_list(doc, earlier, Tone::Quiet, &view.earlier_decisions);
+    add_list(doc, EARLIER, Tone::Quiet, &view.earlier_decisions);
     if let Some(work) = &view.work {
         work::add_left_out(doc, &work.left_out, work.left_out_count);
         work::add_gone_files(doc, work);

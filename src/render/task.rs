@@ -154,31 +154,20 @@ fn attempt(number: usize, attempt: &Attempt<'_>) -> Item {
         (Some(start), None) => Some(format!("from {}", units::local_time(start))),
         (None, end) => end.map(|end| format!("until {}", units::local_time(end))),
     };
-    let facts = [
-        Some(attempt.task_id.to_owned()),
-        attempt.agent.map(str::to_owned),
-        times,
-        attempt.cost_usd.map(units::dollars),
-    ];
     let report = attempt.reason.or(attempt.result_summary);
-    let mut details = Vec::from_iter(report.map(without_colour));
-    details.extend(job::ending(
-        attempt.last_lines,
-        attempt.left_edits,
-        usize::MAX,
-    ));
-    Item {
-        marker: format!("{number}."),
-        facts: facts.into_iter().flatten().collect(),
-        details,
-        ..Item::of(attempt.status)
-    }
+    let ending = job::ending(attempt.last_lines, attempt.left_edits, usize::MAX);
+    Item::of(attempt.status)
+        .marked(format!("{number}."), Tone::Plain)
+        .fact(attempt.task_id)
+        .facts(attempt.agent.map(str::to_owned))
+        .facts(times)
+        .facts(attempt.cost_usd.map(units::dollars))
+        .details(report.map(without_colour))
+        .details(ending)
 }
 
 fn link(link: &Link<'_>) -> Item {
-    let facts = [link.task_id.filter(|_| link.title.is_some()), link.state];
-    Item {
-        facts: facts.into_iter().flatten().map(str::to_owned).collect(),
-        ..Item::of(job::link(link))
-    }
+    let id = link.task_id.filter(|_| link.title.is_some());
+    let facts = id.into_iter().chain(link.state);
+    Item::of(job::link(link)).facts(facts.map(str::to_owned))
 }

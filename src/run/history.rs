@@ -13,24 +13,19 @@ use crate::project::Project;
 use crate::support::advice::Advice;
 use crate::support::error::{Error, Result};
 
-/// The rows of the `last` readable snapshots that were taken at or after `since`, oldest first.
+/// The rows of the `last` readable snapshots that were taken at or after `since`, oldest first. They are those under
+/// `folder`, or else the project's own.
 pub fn briefs(
     project: &Project,
+    folder: Option<&Path>,
     last: Option<usize>,
     since: Option<DateTime<Utc>>,
 ) -> Result<Vec<SnapshotSummary>> {
-    look_back(project, |newest_first| {
-        select(newest_first, SnapshotSummary::time, last, since)
-    })
-}
-
-/// As [`briefs`], for the snapshots under a folder of downloaded artifacts.
-pub fn briefs_under(
-    project: &Project,
-    folder: &Path,
-    last: Option<usize>,
-    since: Option<DateTime<Utc>>,
-) -> Result<Vec<SnapshotSummary>> {
+    let Some(folder) = folder else {
+        return look_back(project, |newest_first| {
+            select(newest_first, SnapshotSummary::time, last, since)
+        });
+    };
     let files = artifacts::snapshot_files(folder, &project.warnings)?;
     let snapshots = store::newest_first(project, files);
     let briefs = snapshots.map(|snapshot| SnapshotSummary::of(&snapshot, &project.secrets));

@@ -6,13 +6,13 @@ use serde::Serialize;
 
 use super::snapshot::PartialState;
 use super::snapshot::notes::SnapshotNote;
-use crate::tasks::queue::{FinishedWork, Wait, urgency};
+use crate::tasks::queue::{Readiness, Wait, urgency};
 use crate::tasks::{Group, Job, JobIndex, Phase};
 
 pub struct Overview<'a> {
     pub state: &'a PartialState,
     pub index: JobIndex<'a>,
-    progress: FinishedWork<'a>,
+    readiness: Readiness<'a>,
     notes: HashMap<&'a str, &'a SnapshotNote>,
     /// The unfinished parts of each task that has any.
     parts: HashMap<&'a str, Vec<&'a str>>,
@@ -61,7 +61,7 @@ impl<'a> Overview<'a> {
         Self {
             state,
             index,
-            progress: FinishedWork::of(tasks),
+            readiness: Readiness::of(tasks),
             notes: notes.collect(),
             parts,
             offenders: offenders.map(|job| &*job.id).collect(),
@@ -117,7 +117,7 @@ impl<'a> Overview<'a> {
     }
 
     pub fn is_ready(&self, job: &Job<'_>) -> bool {
-        job.phase == Phase::Open && self.progress.waits_of(job.task).is_empty()
+        job.phase == Phase::Open && self.readiness.waits_of(job.task).is_empty()
     }
 
     pub fn waits_of(&self, job: &Job<'a>) -> Vec<Link<'a>> {
@@ -133,7 +133,7 @@ impl<'a> Overview<'a> {
         };
         match job.phase {
             Phase::Open | Phase::Blocked | Phase::AwaitsApproval => {
-                let waits = self.progress.waits_of(job.task);
+                let waits = self.readiness.waits_of(job.task);
                 waits.into_iter().map(link).collect()
             }
             Phase::Delegated => {

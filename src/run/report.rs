@@ -55,7 +55,7 @@ impl Report {
         let ids: HashSet<&String> = state.own_tasks().map(|task| &task.id).collect();
         let has_same_tasks =
             |it: &SnapshotSummary| it.first_task_id.as_ref().is_some_and(|id| ids.contains(id));
-        let mut earlier = history::briefs(project, None, None)?;
+        let mut earlier = history::briefs(project, None, None, None)?;
         earlier.retain(has_same_tasks);
         let is_from_here = !earlier.is_empty() || !with_records.is_empty();
         let is_archived = snapshot.path.parent() != Some(&project.workspace.sessions());

@@ -264,7 +264,7 @@ impl Edit {
     fn apply(&self) -> anyhow::Result<()> {
         match (self.change(), &self.after) {
             (FileOutcome::Unchanged, _) => {}
-            (_, Some(text)) => atomic::replace_text(&self.place, text)?,
+            (_, Some(text)) => atomic::replace_content(&self.place, text)?,
             (_, None) => {
                 fs::remove_file(&self.place)
                     .with_context(|| format!("cannot remove {}", self.place.display()))?;

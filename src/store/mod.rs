@@ -174,9 +174,9 @@ impl Store {
     /// can, because git refuses to pull a commit that has the same file as an untracked one.
     pub fn receive(&self, path: &str, text: &str) -> Result<()> {
         for copy in self.copies(path) {
-            atomic::replace_text(&copy, text)?;
+            atomic::replace_content(&copy, text)?;
         }
-        self.write_somewhere(|place| Ok(atomic::replace_text(&place.record_file(path)?, text)?))
+        self.write_somewhere(|place| Ok(atomic::replace_content(&place.record_file(path)?, text)?))
     }
 
     /// Lists `folder` as [`Self::names`] does, and also returns whether the git folder has all of its records now.

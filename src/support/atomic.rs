@@ -52,12 +52,8 @@ pub fn replace(path: &Path, value: &impl Serialize) -> anyhow::Result<()> {
     replace_by(path, |file| write_json(file, value))
 }
 
-pub fn replace_text(path: &Path, text: &str) -> anyhow::Result<()> {
-    replace_bytes(path, text.as_bytes())
-}
-
-pub fn replace_bytes(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
-    replace_by(path, |mut file| file.write_all(bytes))
+pub fn replace_content(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    replace_by(path, |mut file| file.write_all(content.as_ref()))
 }
 
 /// Writes a file whose content is safe elsewhere, and so does not wait for the disk.

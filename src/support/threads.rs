@@ -1,5 +1,7 @@
 //! Doing two things at once.
 
+use std::sync::mpsc;
+
 use anyhow::Context;
 
 /// Runs `here` on this thread and `beside` on another, and waits for both.
@@ -14,4 +16,13 @@ pub fn both<A, B: Send>(
         let pass_on = |panic| std::panic::resume_unwind(panic);
         Ok((first, other.join().unwrap_or_else(pass_on)))
     })
+}
+
+/// Runs `work` on a thread that nobody has to wait for. The receiver fails if the thread cannot start, or panics.
+pub fn in_background<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> mpsc::Receiver<T> {
+    let (sender, receiver) = mpsc::channel();
+    let _ = std::thread::Builder::new().spawn(move || sender.send(work()));
+    receiver
 }

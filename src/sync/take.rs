@@ -52,7 +52,7 @@ pub fn take(
     project: &Project,
     typed: Option<&str>,
     mut options: ResumeOptions,
-    answerer: &Answerer<'_>,
+    answerer: &Answerer,
 ) -> Result<Taken> {
     answerer.require_person()?;
     let checkout = capturing::checkout(project)?;
@@ -100,7 +100,7 @@ pub fn take(
         ));
     }
     let agent = agent::of_caller(project)?;
-    options.approver = Some(answerer.person.to_owned());
+    options.approver = Some(answerer.person.clone());
     let (arrival, state, error) = match choose(project, &agent, &states, typed, &options)? {
         Choice::Task(id) => {
             let (resumed, error) = resume::resume(project, &agent, Some(&id), &options)?;

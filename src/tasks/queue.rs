@@ -18,12 +18,12 @@ pub struct QueuedTask<'a> {
 
 /// The open tasks: ready ones first, each group by priority and then creation order.
 pub fn queue(tasks: &[Task]) -> Vec<QueuedTask<'_>> {
-    let progress = FinishedWork::of(tasks);
+    let readiness = Readiness::of(tasks);
     let open = tasks.iter().filter(|task| task.phase() == Phase::Open);
     let mut queue: Vec<_> = open
         .map(|task| QueuedTask {
             task,
-            ready: progress.waits_of(task).is_empty(),
+            ready: readiness.waits_of(task).is_empty(),
         })
         .collect();
     queue.sort_by_key(|queued| (!queued.ready, urgency(queued.task)));
@@ -46,15 +46,15 @@ pub enum Wait<'a> {
     Repository(&'a str),
 }
 
-/// What is finished so far, which decides whether a task can start.
-pub struct FinishedWork<'a> {
+/// Tells whether a task can start, by what is finished so far.
+pub struct Readiness<'a> {
     /// The ids of the tasks that are done, and of all their earlier attempts.
     finished: HashSet<Cow<'a, str>>,
     finished_repos: HashSet<&'a str>,
     repo_of: HashMap<&'a str, &'a str>,
 }
 
-impl<'a> FinishedWork<'a> {
+impl<'a> Readiness<'a> {
     pub fn of(tasks: &'a [Task]) -> Self {
         let done = || tasks.iter().filter(|task| task.phase() == Phase::Done);
         // Each retry is handed out once, so that tasks which share their earlier attempts do not walk them again.

@@ -48,7 +48,7 @@ pub fn save(project: &Project, agent: &str, payload: &Payload) -> Result<SaveRec
     let scan = project
         .checkout()
         .filter(|_| !payload.no_work)
-        .and_then(StatusScan::start);
+        .map(StatusScan::start);
     payload.check(&project.secrets)?;
     let mut payload = payload.clone();
     let files = &mut payload.checkpoint.files_touched;

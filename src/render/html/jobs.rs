@@ -1,7 +1,7 @@
 //! Jobs as the report lists them: one by one, and as a chain.
 
 use super::{Look, line, text};
-use crate::render::{job, task, units};
+use crate::render::{job, note, task, units};
 use crate::run::chain;
 use crate::run::overview::Overview;
 use crate::run::report::Report;
@@ -87,8 +87,7 @@ impl JobEntry {
             let note = latest.checkpoint;
             entry.paragraph(&format!("Note by {author}, {time}"), Some(note.progress));
             entry.list("Decisions", note.decisions);
-            let name = "Earlier decisions, which this note does not repeat";
-            entry.list(name, earlier_decisions);
+            entry.list(note::EARLIER, earlier_decisions);
             entry.list("Next steps", note.next_steps);
             entry.list("Open questions", note.open_questions);
         }

@@ -167,7 +167,7 @@ impl DirectMerges {
 impl Drop for DirectMerges {
     fn drop(&mut self) {
         let restored = match &self.before {
-            Some(text) => atomic::replace_text(&self.path, text),
+            Some(text) => atomic::replace_content(&self.path, text),
             None => remove_if_there(&self.path),
         };
         if let Err(error) = restored {

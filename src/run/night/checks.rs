@@ -41,7 +41,7 @@ pub fn of_this_checkout(project: &Project) -> Result<Project> {
     if root == workspace.root {
         return Ok(project.clone());
     }
-    crate::support::atomic::replace_text(&root.join(".sdd/runtime/tasks.jsonl"), "")?;
+    crate::support::atomic::replace_content(&root.join(".sdd/runtime/tasks.jsonl"), "")?;
     project.seen_from(workspace.checkout())
 }
 

@@ -107,7 +107,7 @@ impl<'a> Folder<'a> {
         }
         let report = Report::of(project, StoredSnapshot { path, state })?;
         for (name, text) in PAGES.iter().zip((self.request.writers.pages)(&report)?) {
-            atomic::replace_text(&self.path.join(name), &text)?;
+            atomic::replace_content(&self.path.join(name), &text)?;
         }
         Ok(Kept {
             snapshot: report.snapshot,
@@ -147,5 +147,5 @@ fn hide_from_git(checkout: &Checkout, folder: &Path) -> anyhow::Result<()> {
     }
     let rules = rules.join("\n");
     let text = format!("{before}\n# What `sdd run` writes.\n{rules}\n");
-    atomic::replace_text(&path, &text)
+    atomic::replace_content(&path, &text)
 }

@@ -39,7 +39,7 @@ impl Retention {
     }
 
     pub fn apply(&self, project: &Project, dry_run: bool) -> Result<Pruned> {
-        let mut older = history::briefs(project, None, None)?;
+        let mut older = history::briefs(project, None, None, None)?;
         let newest = older.split_off(older.len().saturating_sub(self.last));
         let now = Utc::now();
         let is_recent = |snapshot: &SnapshotSummary| {

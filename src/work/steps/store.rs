@@ -74,7 +74,7 @@ pub(in crate::work) fn file_away(
             .unwrap_or(0);
     }
     steps.drain(..too_old.max(too_many));
-    atomic::replace_bytes(&checkout.git_folder().join(FILE), &pack(&steps)?)?;
+    atomic::replace_content(&checkout.git_folder().join(FILE), &pack(&steps)?)?;
     memory.steps = steps.split_off(steps.len().saturating_sub(RECENT));
     Ok(())
 }

@@ -10,7 +10,7 @@ use super::history::TaskHistory;
 use super::record::{ListEvent, TaskDefinition, new_task_id};
 use crate::store::TASKS;
 use crate::support::error::{Error, Result};
-use crate::tasks::queue::{DEFAULT_PRIORITY, FinishedWork};
+use crate::tasks::queue::{DEFAULT_PRIORITY, Readiness};
 use crate::tasks::tracker::change::CreatedTask;
 use crate::tasks::tracker::{
     Correction, Ending, ListRecord, LocalList, NewTask, TaskChanges, Tracker, Verdict,
@@ -65,7 +65,7 @@ impl TaskChanges for LocalList {
     fn give(&self, task: &Task, agent: &str) -> Result<Verdict> {
         self.change(task, |history| {
             let may_wait = task.phase() == Phase::Open && !task.depends_on.is_empty();
-            if may_wait && !FinishedWork::of(&self.tasks()?).waits_of(task).is_empty() {
+            if may_wait && !Readiness::of(&self.tasks()?).waits_of(task).is_empty() {
                 return Ok(Verdict::Declined(
                     "it waits on a task that is not done".to_owned(),
                 ));

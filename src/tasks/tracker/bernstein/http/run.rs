@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::client::{Retry, Server};
 use crate::support::error::{Error, Result};
-use crate::support::input;
+use crate::support::{input, threads};
 use crate::tasks::tracker::bernstein::cost::Cost;
 use crate::tasks::tracker::bernstein::run::{RunLog, RunTraces};
 
@@ -160,9 +160,7 @@ impl Server {
 
     /// The thread is not joined: a stalled route must not hold up the snapshot.
     fn in_background<T: Send + 'static>(&self, ask: fn(&Self) -> T) -> mpsc::Receiver<T> {
-        let (sender, receiver) = mpsc::channel();
         let server = self.clone();
-        let _ = std::thread::Builder::new().spawn(move || sender.send(ask(&server)));
-        receiver
+        threads::in_background(move || ask(&server))
     }
 }

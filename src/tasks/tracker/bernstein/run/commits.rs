@@ -64,7 +64,7 @@ impl Commits {
         if commits.places.len() - known >= WORTH_KEEPING {
             // If it cannot be written, the next command only asks git for more.
             let text = format!("{start} {tip}\n{}", commits.listing.trim_start());
-            let _ = atomic::replace_text(&files.runtime(KEPT), &text);
+            let _ = atomic::replace_content(&files.runtime(KEPT), &text);
         }
         Ok(commits)
     }
