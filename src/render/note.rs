@@ -197,7 +197,7 @@ fn add_others_tasks<'a>(doc: &mut Doc<'a>, tasks: &'a [OthersTask]) {
 
 fn notice(notice: &TakeoverNotice, reader: &str) -> String {
     let agent = &notice.agent;
-    let title = units::title(&notice.title).replace('\n', " ");
+    let title = units::inline_title(&notice.title);
     let task = format!("task {} ({title})", notice.task_id);
     match (notice.kind, agent == reader) {
         (NoticeKind::Requested, true) => {

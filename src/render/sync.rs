@@ -85,7 +85,7 @@ pub fn view(synced: &Synced) -> Doc<'_> {
     }
     for lost in &synced.lost_tasks {
         let (agent, task_id, status) = (&lost.agent, &lost.task_id, &lost.status);
-        let title = units::title(&lost.title).replace('\n', " ");
+        let title = units::inline_title(&lost.title);
         let by = lost.holder.as_ref().map(|holder| format!(" by {holder}"));
         let by = by.unwrap_or_default();
         doc.text(

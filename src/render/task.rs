@@ -86,7 +86,7 @@ pub fn added(added: &Added) -> Doc<'_> {
     } else {
         "Added"
     };
-    let (id, title) = (&added.task_id, added.title.replace('\n', " "));
+    let (id, title) = (&added.task_id, units::inline_title(&added.title));
     doc.text(format!("{verb} task {id}: {title}"), Tone::Good);
     doc.field("Retries", added.retry_of.as_deref().unwrap_or_default());
     doc.field("After", added.depends_on.join(", "));
@@ -111,7 +111,7 @@ pub fn corrected(task: &Corrected) -> Doc<'_> {
 
 fn receipt<'a>(news: &str, title: &str) -> Doc<'a> {
     let mut doc = Doc::plain();
-    let title = units::title(title).replace('\n', " ");
+    let title = units::inline_title(title);
     doc.text(format!("{news}: {title}"), Tone::Good);
     doc
 }

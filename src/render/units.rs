@@ -63,6 +63,11 @@ pub fn title(title: &str) -> String {
     }
 }
 
+/// For the middle of a sentence, where a line break would be kept.
+pub fn inline_title(text: &str) -> String {
+    title(text).replace('\n', " ")
+}
+
 /// The filled and the empty part of a bar. It is full only when everything is done.
 pub fn bar(Counts { done, total, .. }: Counts, width: usize) -> (String, String) {
     let filled = (done * width).checked_div(total).unwrap_or(0).min(width);

@@ -141,12 +141,11 @@ impl Store {
     }
 
     /// Saves a record that was made here. Returns its file, which is the one in `.sdd/` if that could be written.
-    pub fn add(&self, folder: &str, name: String, record: &impl Serialize) -> Result<PathBuf> {
-        let path = format!("{folder}/{name}");
-        let add_to = |place: &Place| place.add(&path, record);
+    pub fn add(&self, path: &str, record: &impl Serialize) -> Result<PathBuf> {
+        let add_to = |place: &Place| place.add(path, record);
         let in_git = self.git.as_ref().map(add_to);
         let in_working_tree = match &in_git {
-            Some(Ok(file)) => self.working_tree.add_copy(&path, file),
+            Some(Ok(file)) => self.working_tree.add_copy(path, file),
             _ => add_to(&self.working_tree),
         };
         let (file, failure) = match (in_working_tree, in_git) {

@@ -197,11 +197,11 @@ impl TaskNotes<'_> {
 
     pub fn add_revision(&self, revision: &Revision) -> Result<PathBuf> {
         self.store
-            .add(&self.folder, revision.rank().file_name(), revision)
+            .add(&self.path(&revision.rank().file_name()), revision)
     }
 
     pub fn add_event(&self, event: &TakeoverEvent) -> Result<PathBuf> {
-        self.store.add(&self.folder, event.file_name(), event)
+        self.store.add(&self.path(&event.file_name()), event)
     }
 
     /// Keeps a revision that came from the server or a snapshot. If it cannot be written, this command still has it.

@@ -156,7 +156,7 @@ impl Supervisor<'_> {
         }
         rest.require_true_checks()?;
         let path = project.workspace.runtime("sdd-plan.yaml");
-        atomic::replace_content(&path, &(self.request.writers.plan)(&rest))?;
+        atomic::replace_content(&path, (self.request.writers.plan)(&rest))?;
         self.follow(Some(&path), audience)
     }
 

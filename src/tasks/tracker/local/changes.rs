@@ -8,7 +8,6 @@ use chrono::Utc;
 
 use super::history::TaskHistory;
 use super::record::{ListEvent, TaskDefinition, new_task_id};
-use crate::store::TASKS;
 use crate::support::error::{Error, Result};
 use crate::tasks::queue::{DEFAULT_PRIORITY, Readiness};
 use crate::tasks::tracker::change::CreatedTask;
@@ -176,7 +175,7 @@ impl LocalList {
                 "its last record is dated centuries ahead".to_owned(),
             ));
         }
-        self.store.add(TASKS, record.name().file_name(), record)?;
+        self.store.add(&record.name().path(), record)?;
         self.histories.take();
         Ok(Verdict::Done)
     }
