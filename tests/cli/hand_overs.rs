@@ -423,16 +423,24 @@ fn a_discarded_edit_does_not_survive_beside_a_later_one_of_the_givers() {
 
 #[test]
 fn edits_from_between_two_holdings_stay_here_until_the_next_change() {
-    let team = Team::new();
-    team.ok("a", "echo New > new; give");
-    team.ok("b", "take; echo Later > later; give");
-    let is_sent = || {
-        let objects = team.ok("origin.git", "git log --all --patch");
-        objects.stdout.contains("Private")
-    };
-    team.ok("a", "echo Private | tee own >> old; take; sdd sync")
-        .says("Your own edits");
-    assert!(!is_sent());
-    team.ok("a", "echo More >> new; sdd sync");
-    assert!(is_sent());
+    for (other, switch) in [
+        ("take; echo Later > later; give", "true"),
+        ("true", "true"),
+        ("true", "git switch -q main"),
+    ] {
+        let team = Team::new();
+        team.ok("a", "git switch -qc feat; echo New > new; commit; give");
+        team.ok("b", other);
+        let is_sent = || {
+            let objects = team.ok("origin.git", "git log --all --patch");
+            objects.stdout.contains("Private")
+        };
+        team.ok(
+            "a",
+            &format!("{switch}; echo Private | tee own >> old; take; sdd sync"),
+        );
+        assert!(!is_sent(), "{other}; {switch}");
+        team.ok("a", "echo More >> new; sdd sync");
+        assert!(is_sent(), "{other}; {switch}");
+    }
 }

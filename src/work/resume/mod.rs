@@ -115,6 +115,18 @@ pub fn resume(
     let position = head_move.as_ref().map_or(&now.files.position, |it| &it.to);
     let position = position.clone();
 
+    // What a checkout has edited since it handed all its work over was for no task.
+    let has_unrelated_edits = resuming.task.is_newly_claimed
+        && track.last.is_hand_over
+        && work.vector().includes(&track.had)
+        && !own_edits.is_empty();
+    // If this is undone, a task that was only just taken must not come to be on the branch that HEAD goes back to.
+    let mut before = track.clone();
+    if resuming.task.is_newly_claimed && track.had.is_empty() && track.branch != position.branch {
+        before.branch.clone_from(&position.branch);
+        before.last.head = before.tip(checkout)?;
+    }
+
     let write = Write {
         head_move: head_move.as_ref(),
         held: &held,
@@ -125,13 +137,14 @@ pub fn resume(
             claimed_at_ms: claim()?,
             ..resuming.task.clone()
         };
-        if plan.changes_nothing(&now) && manner == Manner::Own {
+        if plan.changes_nothing(&now) && manner == Manner::Own && !has_unrelated_edits {
             recorder.memory.put(track);
             return task::capture(recorder, &[task], after, Cause::Hook, Turn::Unknown).map(drop);
         }
-        let before = track.clone();
         let is_news = !track.had.includes(&work.vector());
-        let mut is_current = take_in(&mut track, resuming, &manner, &now, after, &plan);
+        let adds_work =
+            !has_unrelated_edits && adds_work(&track, work, &manner, &now, after, &plan);
+        let mut is_current = take_in(&mut track, resuming, &now, after, adds_work);
         // What the checkout was given goes on record under its own claim, out of the former holder's reach.
         if is_news && !is_current && track.progress == Progress::AsGiven {
             is_current = plan.tree == work.tree && position == work.facts.position;
@@ -367,31 +380,38 @@ fn require_no_edits_of_other_tasks(
     Ok(())
 }
 
-/// Records that the checkout has the work now. Returns whether its state is to be the task's work at once. Otherwise
-/// that waits for a change, so that edits which were here before do not leave with a task that is only looked at.
-fn take_in(
-    track: &mut Track,
-    resuming: &Resuming<'_>,
+fn had_begun(track: &Track, now: &Present) -> bool {
+    let was_on_track = track.branch == now.files.position.branch;
+    track.progress == Progress::Changed || (was_on_track && keep::has_changed(track, &now.files))
+}
+
+/// Whether the checkout ends with something that it has done for the task, and that the work lacks.
+fn adds_work(
+    track: &Track,
+    work: &Capture,
     manner: &Manner,
     now: &Present,
     after: &Files,
     plan: &Plan,
 ) -> bool {
-    let work = resuming.work;
-    let was_on_track = track.branch == now.files.position.branch;
-    // Whoever has handed all its work over takes the task anew. What it has changed in between was for no task.
-    let is_anew = resuming.task.is_newly_claimed
-        && track.last.is_hand_over
-        && work.vector().includes(&track.had);
-    let had_begun = !is_anew
-        && (track.progress == Progress::Changed
-            || (was_on_track && keep::has_changed(track, &now.files)));
     let is_the_work = plan.tree == work.tree && after.head() == work.head();
     let has_own_commits = plan.further_commits > 0 && after.head() != work.head();
-    let adds_work = match manner {
+    match manner {
         Manner::Own => !is_the_work && work.track() == track.id,
-        _ => had_begun && (has_own_commits || !plan.own_edits.is_empty()),
-    };
+        _ => had_begun(track, now) && (has_own_commits || !plan.own_edits.is_empty()),
+    }
+}
+
+/// Records that the checkout has the work now. Returns whether its state is to be the task's work at once. Otherwise
+/// that waits for a change, so that edits which were here before do not leave with a task that is only looked at.
+fn take_in(
+    track: &mut Track,
+    resuming: &Resuming<'_>,
+    now: &Present,
+    after: &Files,
+    adds_work: bool,
+) -> bool {
+    let work = resuming.work;
     let is_new_branch = matches!(resuming.route, Route::NewBranch(_));
 
     if !track.had.includes(&work.vector()) || resuming.job.is_named {
@@ -400,7 +420,7 @@ fn take_in(
         track.had.hand_overs = track.had.hand_overs.max(resuming.job.hand_overs) + 1;
         track.earlier_branches.clear();
         track.progress = match work.progress() {
-            Progress::Unbegun if !had_begun => Progress::Unbegun,
+            Progress::Unbegun if !had_begun(track, now) => Progress::Unbegun,
             _ => Progress::AsGiven,
         };
     }

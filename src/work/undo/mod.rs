@@ -131,7 +131,8 @@ pub fn reverse(
                 tracks.extend(put_back(recorder, track));
             }
         }
-        if let Some(head_move) = &head_move {
+        // A write of ours has recorded where its task is to go back to.
+        if let Some(head_move) = head_move.as_ref().filter(|_| tracks.is_empty()) {
             tracks.extend(leave_deleted_branch(recorder, head_move));
         }
         let open_calls = &mut recorder.memory.calls;
