@@ -21,15 +21,11 @@ pub struct Accepted {
 }
 
 pub fn accept(project: &Project, agent: &str, typed: Option<&str>) -> Result<Accepted> {
-    let mut workflow = Workflow::open(project)?;
+    let workflow = Workflow::open(project)?;
     let typed = workflow.task_to_accept(typed, agent)?;
-    let mut access = workflow.look_up(&typed, agent)?;
+    let access = workflow.look_up(&typed, agent)?;
     let was_abandoned = access.is_abandoned;
-    if was_abandoned {
-        takeover::at_once(project, &access, takeover::FOR_REMOVED_WORKTREE)?;
-        workflow = Workflow::open(project)?;
-        access = workflow.look_up(&typed, agent)?;
-    }
+    let (workflow, mut access) = takeover::if_abandoned(workflow, access)?;
     let newly_claimed = take(&workflow, &mut access)? || was_abandoned;
     let lineage = read::fetch(&workflow, access.task())?;
     let task = capturing::taken_here(&workflow, access.task(), &lineage, newly_claimed);

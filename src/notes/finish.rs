@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::capturing::{self, WorkReceipt};
 use super::open::Workflow;
 use super::rules::check_text;
-use super::{caller, waiting};
+use super::{caller, takeover, waiting};
 use crate::project::Project;
 use crate::support::error::{Error, Result};
 use crate::tasks::Phase;
@@ -46,8 +46,12 @@ pub fn finish(
         Ending::Done { summary: None } | Ending::Released => {}
     }
     let workflow = Workflow::open(project)?;
-    let changes = workflow.tracker.changes()?;
+    workflow.tracker.changes()?;
     let access = workflow.own_task(agent, typed)?;
+    // The files here are no work on the task of a removed worktree.
+    let no_work = no_work || access.is_abandoned;
+    let (workflow, access) = takeover::if_abandoned(workflow, access)?;
+    let changes = workflow.tracker.changes()?;
     // The way to finish an open task is to accept it first, so the caller should know if that is not possible.
     waiting::require_ready(&workflow, access.task())?;
     access.may_finish()?;

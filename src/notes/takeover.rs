@@ -135,6 +135,20 @@ pub fn approve(project: &Project, typed: Option<&str>, answerer: &Answerer) -> R
 /// In the audit this stands where the person who approved a takeover would.
 pub(super) const FOR_REMOVED_WORKTREE: &str = "sdd, for a removed worktree";
 
+/// Takes the task over if its holder is a removed worktree. Returns both arguments as they are then.
+pub(super) fn if_abandoned<'a>(
+    workflow: Workflow<'a>,
+    access: TaskAccess,
+) -> Result<(Workflow<'a>, TaskAccess)> {
+    if !access.is_abandoned {
+        return Ok((workflow, access));
+    }
+    at_once(workflow.project, &access, FOR_REMOVED_WORKTREE)?;
+    let workflow = Workflow::open(workflow.project)?;
+    let access = workflow.look_up(&access.task().id, &access.agent)?;
+    Ok((workflow, access))
+}
+
 /// Asks for a task in the name of `agent`, and approves that at once. The audit names `approver`.
 pub(super) fn at_once(project: &Project, access: &TaskAccess, approver: &str) -> Result<()> {
     let (agent, task_id) = (&access.agent, &access.task().id);
