@@ -105,10 +105,17 @@ pub fn uncaptured_error(
         let why =
             format!("task {task_id} is on {branch}, which is gone and may have had later commits");
         let words = "{} makes that branch again, as it was last captured";
-        kind(why).advise(Advice::run(words, format!("sdd resume {id}")))
+        kind(why)
+            .advise(if_done(task_id))
+            .advise(Advice::run(words, format!("sdd resume {id}")))
     };
     let words = "if its work is on another branch or in another worktree, run {} there";
     error.advise(Advice::run(words, format!("sdd accept {id}")))
+}
+
+pub fn if_done(task_id: &str) -> Advice {
+    let done = format!("sdd task done {}", quoted(task_id));
+    Advice::run("if its work is merged, end it with {}", done)
 }
 
 /// Says that the changes here are not a task's work, and gives the command that makes them that.

@@ -20,9 +20,23 @@ pub struct LatestFiles {
     /// The captures that a dry run has made, and that nothing keeps.
     pub unkept: Vec<Ref>,
     /// Why some checkout could not be captured. The others are captured all the same.
-    pub failure: Option<Error>,
+    failure: Option<Error>,
+    /// The id of each task whose last capture may not be all of its branch, with the error for that.
+    gaps: Vec<(String, Error)>,
     /// The id of each task whose branch HEAD has left, with the checkout in which that is so.
     elsewhere: Vec<(Checkout, String)>,
+}
+
+impl LatestFiles {
+    /// Why some work is not the latest, if any is. The `lost` tasks have since turned out not to be held here.
+    pub fn error(&self, lost: &[&String]) -> Option<Error> {
+        let mut gaps = self.gaps.iter();
+        let gap = gaps.find(|(task_id, _)| !lost.contains(&task_id));
+        self.failure
+            .as_ref()
+            .or(gap.map(|(_, error)| error))
+            .cloned()
+    }
 }
 
 /// Captures go by what is remembered of a server's tasks, so this brings that up to date for the tasks that were taken
@@ -62,19 +76,35 @@ pub fn capture_all(project: &Project, occasion: Occasion) -> LatestFiles {
     let mut latest = LatestFiles::default();
     let here = capture_here(project, occasion, &mut latest);
     let others = capture_others(project, occasion, &mut latest);
-    latest.failure = here
-        .and(others)
-        .and(require_branches_captured(&latest))
-        .err();
+    let searched = find_gaps(project, &mut latest);
+    latest.failure = here.and(others).and(searched).err();
     latest
 }
 
 /// One worktree may capture a branch that another has left, so this comes after them all.
-fn require_branches_captured(latest: &LatestFiles) -> Result<()> {
+fn find_gaps(project: &Project, latest: &mut LatestFiles) -> Result<()> {
     for (checkout, task_id) in &latest.elsewhere {
         if let Some(uncaptured) = task::uncaptured(checkout, task_id, &latest.unkept)? {
             let error = capturing::uncaptured_error(task_id, &uncaptured, Error::other);
-            return Err(error);
+            latest.gaps.push((task_id.clone(), error));
+        }
+    }
+    if project.source() == Source::DefaultPort {
+        return Ok(());
+    }
+    for agent in agent::of_removed_worktrees(project) {
+        for HeldHere { task_id, .. } in held_by(project, &agent)? {
+            if task::has_moved_since_capture(&capturing::checkout(project)?, &task_id, &agent)? {
+                let why = format!(
+                    "the worktree of task {task_id} has been removed, and its branch has changed since its last capture"
+                );
+                let resume = format!("sdd resume {}", quoted(&task_id));
+                let resume = Advice::run("switch to that branch, run {}, and try again", resume);
+                let error = Error::other(why)
+                    .advise(resume)
+                    .advise(capturing::if_done(&task_id));
+                latest.gaps.push((task_id, error));
+            }
         }
     }
     Ok(())
@@ -101,7 +131,7 @@ fn capture_others(project: &Project, occasion: Occasion, latest: &mut LatestFile
         }
         Ok(())
     };
-    let mut outcome = warn_of_removed_worktrees(project);
+    let mut outcome = Ok(());
     for other in capturing::checkout(project)?.other_worktrees()? {
         outcome = outcome.and(capture_in(other.top()));
     }
@@ -204,20 +234,6 @@ fn capture_for(
 fn has_tracks(project: &Project) -> Result<bool> {
     Ok(project.workspace.agent().is_none()
         && !work::own_tracks(&capturing::checkout(project)?)?.is_empty())
-}
-
-fn warn_of_removed_worktrees(project: &Project) -> Result<()> {
-    for agent in agent::of_removed_worktrees(project) {
-        for HeldHere { task_id, .. } in held_by(project, &agent)? {
-            let warning = format!(
-                "the worktree of task {task_id} has been removed, so any commits since its last capture are not sent"
-            );
-            let words = "to send them, switch to its branch, run {}, and sync again";
-            let resume = Advice::run(words, format!("sdd resume {}", quoted(&task_id)));
-            project.warnings.advise(warning, resume);
-        }
-    }
-    Ok(())
 }
 
 pub fn held_by(project: &Project, agent: &str) -> Result<Vec<HeldHere>> {

@@ -36,10 +36,10 @@ pub fn by_hand(
         ..options
     };
     let (mut synced, error) = sharing::sync(project, remote, options)?;
-    let error = error.or(latest
-        .failure
-        .map(|it| it.context("the latest edits are not sent")));
     synced.has_edits_of_no_task = latest.has_edits_of_no_task && !synced.sessions;
+    let lost = Vec::from_iter(synced.lost_tasks.iter().map(|it| &it.task_id));
+    let unsent = latest.error(&lost);
+    let error = error.or(unsent.map(|it| it.context("the latest edits are not sent")));
     if error.is_none() && !options.pull_only && options.occasion != Occasion::DryRun {
         failure::clear_sync(project);
     }

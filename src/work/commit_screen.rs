@@ -114,7 +114,8 @@ impl Door<'_> {
 
     /// A task's last capture may be from before an amend, a reset or the deletion of its branch.
     pub fn dropped_commit(&self, work: &Capture) -> anyhow::Result<Option<Finding>> {
-        let Some((head, branch)) = work.head().zip(work.branch()) else {
+        let is_own = work.facts.edition.is_none();
+        let Some((head, branch)) = work.head().zip(work.branch()).filter(|_| is_own) else {
             return Ok(None);
         };
         let checkout = self.screen.checkout;
@@ -125,7 +126,7 @@ impl Door<'_> {
         Ok((!is_kept).then(|| Finding {
             commit: head.clone(),
             path: None,
-            why: format!("is no longer on {branch}; a sync on that branch sends what it has now"),
+            why: format!("is no longer on {branch}"),
         }))
     }
 }

@@ -17,7 +17,7 @@ const SHORT_LIVED: [&str; 3] = ["/agent/", "/bernstein/", "/salvage/"];
 /// The commits that an archive carries: those up to `tip` that any clone may lack.
 pub struct Unpublished<'a> {
     checkout: &'a Checkout,
-    door: Door<'a>,
+    pub door: Door<'a>,
     pub tip: CommitId,
     /// Any clone has these commits, or can fetch them.
     pub published: Vec<CommitId>,

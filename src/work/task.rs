@@ -240,6 +240,20 @@ fn uncaptured_of(
     Ok((!has_gone_on).then_some(Uncaptured { branch, tip }))
 }
 
+/// Asks of an `agent` whose worktree is gone with its memory, so that only its captures tell of its branch.
+pub fn has_moved_since_capture(
+    checkout: &Checkout,
+    task_id: &str,
+    agent: &str,
+) -> anyhow::Result<bool> {
+    let mut work = kept::work_of(checkout, task_id)?.into_iter();
+    let last = work.rfind(|it| it.agent == agent).unwrap_or_default();
+    Ok(match last.branch() {
+        Some(branch) => checkout.tip_of(branch)?.as_ref() != last.head(),
+        None => true,
+    })
+}
+
 /// The branches of no task that were made since the task was taken, and have commits that HEAD lacks.
 pub fn unseen_branches(recorder: &Recorder<'_>, task_id: &str) -> anyhow::Result<Vec<Branch>> {
     let (checkout, memory) = (recorder.checkout, &recorder.memory);

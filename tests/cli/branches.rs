@@ -333,6 +333,8 @@ fn a_sync_sends_none_of_ones_own_files_for_a_task_whose_resume_was_undone() {
     let team = on_feat();
     team.ok("a", "give");
     team.ok("b", "echo Private > private; take; sdd undo; sdd sync");
+    team.ok("b", "echo More >> private; sdd sync")
+        .warns("is on the branch feat");
     team.ok("origin.git", "git log --all --name-only")
         .never_says("private");
 }
@@ -473,16 +475,53 @@ fn a_dry_run_and_an_archive_fail_where_a_sync_would_leave_commits_behind() {
 }
 
 #[test]
-fn the_task_of_a_removed_worktree_can_be_ended_without_bringing_its_work() {
-    let team = Team::new();
-    team.ok("a", "give --no-work; git worktree add -qb feat ../w");
-    let in_worktree = "sdd resume $T; echo Draft > new; save; echo Final > new; commit";
-    as_person(&team, "w", in_worktree);
-    let merge = "git merge -q feat; git worktree remove ../w; git branch -qd feat";
-    as_person(&team, "a", merge);
-    let before = team.state("a");
-    let refusal = team.run("a", "sdd task done $T").fails(5, "held by w-");
-    team.paste("a", &refusal, "accept it first").ok();
-    team.ok("a", "sdd task done $T");
-    assert_eq!(team.state("a"), before);
+fn the_task_of_a_removed_worktree_can_be_ended_or_taken_without_its_work() {
+    for (command, status) in [
+        ("task done", "done"),
+        ("task release", "open"),
+        ("accept", "claimed"),
+    ] {
+        let team = Team::new();
+        team.ok("a", "give --no-work; git worktree add -qb feat ../w");
+        let in_worktree = "sdd resume $T; echo Draft > new; save; echo Final > new; commit";
+        as_person(&team, "w", in_worktree);
+        as_person(&team, "a", "git worktree remove ../w; echo Private > diary");
+        team.run("a", "sdd sync").fails(1, "has been removed");
+        let before = team.state("a");
+        team.ok("a", &format!("sdd {command} $T"));
+        assert_eq!(team.json("a", "sdd note show $T")["status"], status);
+        team.ok("a", "git log --glob=refs/sdd/work --name-only")
+            .says("new")
+            .never_says("diary");
+        assert_eq!(team.state("a"), before);
+    }
+}
+
+#[test]
+fn a_sync_does_not_fail_over_the_branch_of_a_task_that_it_learns_to_be_done() {
+    let team = on_feat();
+    team.ok("a", "sdd sync; git switch -q main; git branch -qD feat");
+    as_person(&team, "b", "sdd resume $T --take; sdd task done; sdd sync");
+    team.ok("a", "sdd sync").says("no longer holds");
+}
+
+#[test]
+fn an_archive_leaves_out_a_commit_that_was_thrown_away_unless_that_is_allowed() {
+    let team = on_feat();
+    let dropped = team
+        .ok("a", "touch diary; commit; git rev-parse HEAD")
+        .stdout;
+    team.ok("a", "sdd task release; git reset -q --hard HEAD~");
+    let archived = |folder: &str, options: &str| {
+        let list =
+            "git bundle list-heads $N/*.bundle | cut -d ' ' -f 1 | xargs git log --name-only";
+        team.ok(
+            "a",
+            &format!("N=../{folder}; sdd checkpoint --with-work --output $N/ {options}\n{list}"),
+        )
+    };
+    archived("first", "")
+        .warns("is no longer on feat")
+        .never_says("diary");
+    archived("second", &format!("--allow {dropped}")).says("diary");
 }

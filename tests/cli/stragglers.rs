@@ -191,14 +191,11 @@ fn commits_that_no_capture_has_seen_keep_the_task_on_their_branch() {
 fn the_last_commits_of_a_removed_worktree_are_not_left_behind_in_silence() {
     let team = begun();
     let work = "sdd task add Other --accept; echo Late > late; commit";
-    let synced = as_person(
-        &team,
-        "b",
-        &format!("git worktree add -q ../w; (cd ../w; {work}); git worktree remove ../w; sdd sync"),
-    );
-    let warning = synced.stderr.split('`').nth(1).unwrap();
-    as_person(&team, "b", &format!("git switch -q w; {warning}; sdd sync"))
-        .never_says("has been removed,");
+    let script =
+        format!("git worktree add -q ../w; (cd ../w; {work}); git worktree remove ../w; sdd sync");
+    let synced = person(&team, "b", &script).fails(1, "has been removed");
+    let hint = synced.stderr.split('`').nth(1).unwrap();
+    as_person(&team, "b", &format!("git switch -q w; {hint}; sdd sync"));
     assert!(remote_has(&team, "Late"));
 }
 

@@ -36,7 +36,7 @@ pub fn pack(
     let not_saved = |error: Error| error.context("the snapshot is saved, but its work is not");
     // A file that is to pass may not have been written yet.
     let _absent = capturing::allow(project, allowed, Occasion::Archive).map_err(not_saved)?;
-    let uncaptured = latest::capture_all(project, Occasion::Archive).failure;
+    let uncaptured = latest::capture_all(project, Occasion::Archive).error(&[]);
     write(project, state, &path).map_err(not_saved)?;
     match uncaptured {
         Some(error) => Err(error.context("the archive is written, but lacks the latest edits")),
@@ -56,8 +56,12 @@ fn write(project: &Project, state: &PartialState, path: &Path) -> Result<()> {
     let tasks = state.all_tasks();
     let (mut work, mut carried) = (Vec::new(), Paths::new());
     for (task, ids) in jobs_with_traces(project, &checkout, tasks)? {
-        let captures = work_on(project, &checkout, tasks, task, &ids)
+        let mut captures = work_on(project, &checkout, tasks, task, &ids)
             .with_context(|| format!("cannot read the work on task {}", task.id))?;
+        // In a run it is the orchestrator that deletes branches, and what its agents left must not be lost with them.
+        if state.run_branch().is_none() {
+            captures = without_dropped_commits(project, &commits, task, captures)?;
+        }
         for (archived, files) in copy_work(project, &mut commits, task, &captures)? {
             work.push(archived);
             carried.extend(files);
@@ -169,6 +173,26 @@ fn work_on(
     let agent = holder.filter(|name| ids::check_agent(name).is_ok());
     let work = tip.map(|tip| tip.into_work_of(agent.unwrap_or("sdd"), None));
     Ok(Vec::from_iter(work))
+}
+
+/// As with a sync, work stays here if its commit has since been taken off its branch.
+fn without_dropped_commits(
+    project: &Project,
+    commits: &Unpublished<'_>,
+    task: &Task,
+    captures: Vec<Capture>,
+) -> Result<Vec<Capture>> {
+    let mut kept = Vec::new();
+    for capture in captures {
+        match commits.door.dropped_commit(&capture)? {
+            Some(finding) => project.warnings.add(format!(
+                "the archive leaves out work on task {}, since {finding}",
+                task.id
+            )),
+            None => kept.push(capture),
+        }
+    }
+    Ok(kept)
 }
 
 /// Each copy comes with its files.

@@ -220,7 +220,7 @@ impl Packer<'_> {
                 unknown => unknown.insert(self.exchange.remote.published(self.refs)?),
             };
             let mut screened = self.door.screen_commits(&head, published)?;
-            if screened.count > 0 && work.facts.edition.is_none() {
+            if screened.count > 0 {
                 screened.findings.extend(self.door.dropped_commit(work)?);
             }
             self.parcel.findings.extend(screened.findings.clone());
