@@ -71,7 +71,7 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
     let Some(follower) = follower? else {
         return Ok(None);
     };
-    let may_remind = call.reminds && call.input.is_object() && !call.is_spawned && !is_subagent;
+    let may_remind = call.reminds && !call.is_spawned && !is_subagent;
     let tool = tool::read(&call.input, call.cwd(project));
     match call.event {
         HookEvent::Start => {}
@@ -84,6 +84,8 @@ pub fn answer(project: &Project, call: &HookCall) -> Result<Option<Value>> {
             or_record(project, follower.prompt(prompt));
             return Ok(call.is_cursor().then(|| json!({"continue": true})));
         }
+        // A client can be killed before it has said which session calls. The files are then captured as no session's doing.
+        _ if !call.input.is_object() => follower.before_tool(None)?,
         HookEvent::Step => {
             let news = follower.step(Some(&tool), true, may_remind && call.is_headless)?;
             let mut notices = notices::after_step(&news, None);

@@ -338,3 +338,29 @@ fn a_secret_that_colour_splits_is_redacted_in_a_failures_last_lines() {
         ""
     );
 }
+
+#[test]
+fn a_hook_whose_client_died_before_it_sent_anything_is_no_session_of_its_own() {
+    for event in ["prompt", "shell", "step", "stop", "error", "compact", "end"] {
+        for sent in ["", "{\"session_id\": \"cut"] {
+            let project = Sandbox::using("");
+            let mut session = Session::start(&project, "claude");
+            session.prompt("Number the pages");
+            session.write("first", "One");
+            session.begin_edit("second");
+            project.write("second", "Two");
+            session.kill();
+            Run::fed(&mut project.command(&format!("hook claude {event}")), sent).ok();
+
+            let last = project.json("work list")["captures"][0]["commit"].take();
+            let captured = project.git(&format!("show {}:second", last.as_str().unwrap()));
+            assert_eq!(captured, "Two", "{event}");
+            let told = brief(&project);
+            let all = ["was cut off", "Number the pages", "· first", "· second"];
+            has_in_order(&told, &all);
+            let sessions_told = told.matches("what the hooks recorded").count();
+            assert_eq!(sessions_told, 1, "{event}: {told}");
+            assert!(!told.contains("2 sessions"), "{event}: {told}");
+        }
+    }
+}
