@@ -212,7 +212,8 @@ impl Play {
             let told = run.json();
             let story = self.story.join("\n");
             let is_held_back = told["held_back"][0].is_object();
-            assert_eq!(run.code, Some(is_held_back.into()), "{run:?}\n{story}");
+            let is_refused = is_held_back || self.lacks_a_commit(&run);
+            assert_eq!(run.code, Some(is_refused.into()), "{run:?}\n{story}");
             for key in ["/work/0/files", "/work/0/new_files", "/left_out"] {
                 assert_eq!(foretold.pointer(key), told.pointer(key), "{key}\n{story}");
             }
@@ -244,7 +245,7 @@ impl Play {
 
     fn archive(&mut self) {
         let run = self.run("rm -rf ../night; sdd checkpoint --with-work --output ../night/");
-        if run.code != Some(0) {
+        if run.code != Some(0) && !self.lacks_a_commit(&run) {
             run.fails(1, "--allow");
             return self
                 .outcomes
@@ -256,6 +257,19 @@ impl Play {
         ));
         self.search(&objects, self.marks.iter());
         self.outcomes.push("an archive".to_owned());
+    }
+
+    /// A commit that no hook saw is not captured from another branch while an edit could belong with it. The rest of the
+    /// work leaves all the same, and so is searched.
+    fn lacks_a_commit(&self, run: &crate::support::Run) -> bool {
+        if !run.stderr.contains("the latest commits on feature are not") {
+            return false;
+        }
+        let has_edits = !self.look("git status --short; git stash list").is_empty();
+        let captures = self.look("git for-each-ref --contains feature refs/sdd");
+        let is_due = self.is_away && has_edits && captures.is_empty();
+        assert!(is_due, "{run:?}\n{}", self.story.join("\n"));
+        true
     }
 
     fn search<'a>(&self, objects: &str, mut marks: impl Iterator<Item = &'a String>) {
