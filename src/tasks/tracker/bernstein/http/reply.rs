@@ -18,7 +18,6 @@ const CHECK_ACCESS: &str =
     "behind Cloudflare Access, set CF_ACCESS_CLIENT_ID and CF_ACCESS_CLIENT_SECRET";
 /// A longer explanation is left out, not cut: a cut could split a token, and hide it from redaction.
 const MAX_DETAIL: usize = 1000;
-const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub(super) struct Reply {
     pub status: StatusCode,
@@ -31,10 +30,12 @@ pub(super) struct Reply {
 
 impl Reply {
     pub fn new(endpoint: Arc<Endpoint>, response: &Response, body: Vec<u8>) -> Self {
-        let mut body = String::from_utf8(body).unwrap_or_default();
-        if body.starts_with(BYTE_ORDER_MARK) {
-            body.remove(0);
-        }
+        let (text, is_malformed) = encoding_rs::UTF_8.decode_with_bom_removal(&body);
+        let body = if is_malformed {
+            String::new()
+        } else {
+            text.into_owned()
+        };
         Self {
             status: response.status(),
             body,
