@@ -46,8 +46,7 @@ pub fn check_claims(project: &Project) {
     let Ok(workflow) = Workflow::open(project) else {
         return;
     };
-    let memos = workflow.memos.keys();
-    for memo in memos.iter().map(|key| workflow.memos.by_key(key)) {
+    for memo in workflow.memos.all() {
         let is_open = project.source_is_server() && !memo.is_over && !memo.was_released;
         let Some(last) = memo.last_seen.filter(|_| is_open).map(|it| it.into_task()) else {
             continue;

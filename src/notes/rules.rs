@@ -104,7 +104,7 @@ impl TaskAccess {
     /// and accepting it the agent would take it over without approval.
     pub fn obstacle_to(&self, correction: &Correction, is_a_person: bool) -> Option<String> {
         let task = self.task();
-        let is_anothers = task.phase() == Phase::InFlight && !self.is_holder();
+        let is_anothers = self.held.is_anothers(&self.agent);
         let has_stopped = task.has_ended() || task.phase() == Phase::Blocked;
         let holder = self.held.holder_name().unwrap_or("another agent");
         match correction {

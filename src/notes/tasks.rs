@@ -9,7 +9,7 @@ use crate::support::error::{Error, Result};
 use crate::support::ids;
 use crate::support::words::some_of;
 use crate::tasks::tracker::{LastSeenTask, Memo, Search, TaskSample};
-use crate::tasks::{HeldTask, Phase, Task, prefix, queue};
+use crate::tasks::{HeldTask, Task, prefix, queue};
 
 impl Workflow<'_> {
     pub fn task(&self, id: &str) -> Result<Option<Task>> {
@@ -101,10 +101,9 @@ impl Workflow<'_> {
     fn access(&self, held: HeldTask, agent: &str) -> Result<TaskAccess> {
         let requests = takeover::open_requests(self.project, &self.notes.task(&held.task.id))?;
         let awaits_approval = requests.iter().any(|request| request.agent == agent);
-        let is_anothers = held.task.phase() == Phase::InFlight && !held.is_held_by(agent);
         let is_removed = |holder| agent::of_removed_worktrees(self.project).contains(holder);
         Ok(TaskAccess {
-            is_abandoned: is_anothers && held.holder_name().is_some_and(is_removed),
+            is_abandoned: held.is_anothers(agent) && held.holder_name().is_some_and(is_removed),
             held,
             agent: agent.to_owned(),
             awaits_approval,

@@ -1,7 +1,7 @@
 //! Who holds a task.
 
-use super::Task;
 use super::run::RunState;
+use super::{Phase, Task};
 use crate::secrets::{Texts, texts};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -75,6 +75,11 @@ impl HeldTask {
             .is_some_and(|holder| holder.agent() == Some(agent) && !holder.is_dead());
         self.task.can_be_held()
             && (is_the_holder || self.task.claim.session.as_deref() == Some(agent))
+    }
+
+    /// Whether the task is in flight, and `agent` is not its holder.
+    pub fn is_anothers(&self, agent: &str) -> bool {
+        self.task.phase() == Phase::InFlight && !self.is_held_by(agent)
     }
 
     /// Whether the claim is in the name of `agent`, which is whom the server takes artifacts from.

@@ -228,7 +228,7 @@ fn only_task(project: &Project, agent: &str) -> Result<String> {
 
 /// Who approves that the task leaves its holder, if it is to.
 fn approver_for<'a>(access: &TaskAccess, options: &'a ResumeOptions) -> Option<&'a str> {
-    let is_anothers = access.task().phase() == Phase::InFlight && !access.is_holder();
+    let is_anothers = access.held.is_anothers(&access.agent);
     match &options.approver {
         Some(person) => (is_anothers || access.awaits_approval).then_some(person),
         None => access

@@ -96,9 +96,7 @@ fn commits_of_run<'a>(
     state: &PartialState,
 ) -> Result<(Unpublished<'a>, Option<String>)> {
     let run = state.run.clone().unwrap_or_default();
-    let tip = state
-        .run_branch()
-        .map(|it| checkout.commit_of(&it.reference()));
+    let tip = state.run_branch().map(|it| checkout.tip_of(&it));
     let (tip, branch) = match tip.transpose()?.flatten() {
         Some(tip) => (Some(tip), run.git_branch),
         None => (checkout.commit_of("HEAD")?, state.git_branch.clone()),
