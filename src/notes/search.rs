@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::project::Project;
 use crate::support::error::{Error, Result};
+use crate::tasks::tracker::Tracker;
 
 #[derive(Debug, Serialize)]
 pub struct SearchResult {
@@ -36,17 +37,21 @@ pub fn search(project: &Project, query: &str, most: usize) -> Result<SearchResul
     if words.is_empty() {
         return Err(Error::invalid("there are no words to search for"));
     }
+    let list = project.local_list();
     let mut matches = Vec::new();
     for notes in project.notes().tasks()? {
         let mut seen = HashSet::new();
         for (age, revision) in notes.revisions()?.rev().enumerate() {
+            // Only a task of the local list can have been renamed since its note.
+            let title = match list.get(&revision.task_id)? {
+                Some(task) => project.secrets.redacted(task.title),
+                None => revision.task_title.clone(),
+            };
             for (field, text) in revision.checkpoint.entries() {
-                if has_words(text, &revision.task_title, &words)
-                    && seen.insert((field, text.trim().to_owned()))
-                {
+                if has_words(text, &title, &words) && seen.insert((field, text.trim().to_owned())) {
                     matches.push(SearchMatch {
                         task_id: revision.task_id.clone(),
-                        title: revision.task_title.clone(),
+                        title: title.clone(),
                         field,
                         text: text.clone(),
                         author: revision.author.clone(),

@@ -398,3 +398,13 @@ fn the_kept_text_of_a_finished_task_does_not_land_on_the_next_one() {
         )
         .fails(1, "no task TASK");
 }
+
+#[test]
+fn a_search_knows_a_task_by_its_present_title() {
+    let project = Sandbox::using("");
+    project.add("Refunds --accept");
+    let script = "sdd note save --progress Needle; sdd task edit --title Returns";
+    project.shell(script).ok();
+    let found = project.sdd("note search 'returns needle'").ok();
+    found.says("Returns").never_says("Refunds");
+}
