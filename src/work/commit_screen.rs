@@ -25,20 +25,32 @@ pub struct Finding {
     /// With none, it is about the commit itself.
     pub path: Option<TreePath>,
     pub why: String,
+    /// The task whose last capture is on this commit, which its branch has dropped.
+    pub dropped_by: Option<String>,
 }
 
 /// Names what keeps some commits from leaving, and both ways out. Gives `None` if nothing does.
 pub fn held_back_error(findings: &[Finding]) -> Option<Error> {
-    let oldest = short(&findings.first()?.commit);
+    let first = findings.first()?;
     let flag = |finding: &Finding| match &finding.path {
         Some(path) => format!("--allow={}", quoted(&format!(":/{path}"))),
         None => format!("--allow={}", short(&finding.commit)),
     };
     let flags = Vec::from_iter(IndexSet::<String>::from_iter(findings.iter().map(flag))).join(" ");
     let allow = Advice::run("if that may leave, run this again with {}", flags);
-    let rewrite =
-        format!("if not, take it out of commit {oldest} and those after it, as with {{}}");
-    let rewrite = Advice::run(&rewrite, "git rebase -i");
+    let rewrite = match &first.dropped_by {
+        Some(task_id) => Advice::run(
+            "if not, run {} on the branch that has the right work, and save a note",
+            format!("sdd accept {}", quoted(task_id)),
+        ),
+        None => Advice::run(
+            &format!(
+                "if not, take it out of commit {} and those after it, as with {{}}",
+                short(&first.commit)
+            ),
+            "git rebase -i",
+        ),
+    };
     let error = Error::other(some_of(findings, 10));
     Some(error.advise(allow).advise(rewrite))
 }
@@ -71,6 +83,7 @@ impl Door<'_> {
                 commit: id.clone(),
                 path: path.cloned(),
                 why: why.to_owned(),
+                dropped_by: None,
             };
             let Some(commit) = checkout.commit(id)? else {
                 continue;
@@ -127,6 +140,7 @@ impl Door<'_> {
             commit: head.clone(),
             path: None,
             why: format!("is no longer on {branch}"),
+            dropped_by: work.task_id().map(str::to_owned),
         }))
     }
 }

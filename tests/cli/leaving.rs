@@ -410,3 +410,17 @@ fn a_task_whose_only_edit_is_stashed_does_not_go_along_and_send_another_branch()
         assert!(!remote_has(&team, "Confidential"), "{private}");
     }
 }
+
+#[test]
+fn a_reopened_task_whose_branch_was_thrown_away_goes_on_from_another() {
+    let team = Team::new();
+    let work = "git switch -qc feature; echo Confidential > private; commit; save";
+    let drop = "sdd task done; git switch -q main; git branch -qD feature";
+    team.ok("a", &format!("{work}; {drop}; sdd task reopen $T"));
+    let held_back = team
+        .run("a", "sdd sync")
+        .fails(1, "is no longer on feature");
+    team.paste("a", &held_back, "if not").ok();
+    team.ok("a", "save; sdd sync");
+    assert!(!remote_has(&team, "Confidential"));
+}
