@@ -306,7 +306,8 @@ fn only_task(by_phase: [Tasks; 2]) -> Result<String> {
 fn person_of(workflow: &Workflow<'_>, checkout: &Checkout, task: &Task) -> Result<Option<String>> {
     let project = workflow.project;
     if project.source() == Source::LocalList
-        && let Some(address) = project.local_list().last_claimant_address(&task.id)?
+        && let Some(claim) = project.local_list().last_claim(&task.id)?
+        && let Some(address) = claim.address
     {
         return Ok(Some(address));
     }

@@ -80,6 +80,13 @@ pub fn resume(
     if dry_run {
         waiting::require_ready(&workflow, access.task())?;
     }
+    let last_holder = match access.held.holder_name() {
+        Some(holder) => Some(holder.to_owned()),
+        None => project
+            .local_list()
+            .last_claim(&access.task().id)?
+            .and_then(|claim| claim.agent),
+    };
     let taken = OnceCell::new();
     let claim_time = |access: &TaskAccess| held_here(&workflow, access.task()).claimed_at_ms;
     let claim = || {
@@ -119,9 +126,9 @@ pub fn resume(
         gone_files,
         error,
     } = bringer.bring()?;
-    if work.state == WorkState::None && approver.is_some() && !access.is_holder() {
+    if work.state == WorkState::None && needs_claim {
         let unsent = |holder| format!("What {holder} did and has not sent is not here.");
-        work.caution = access.held.holder_name().map(unsent);
+        work.caution = last_holder.filter(|holder| holder != agent).map(unsent);
     }
     let newly_claimed = needs_claim && taken.get().is_some();
     let access = taken.get().unwrap_or(&access);

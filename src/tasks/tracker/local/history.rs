@@ -84,11 +84,9 @@ impl TaskHistory {
         self.moves.iter().map(|name| &*name.id).max()
     }
 
-    pub fn last_claimant_address(&self, store: &Store) -> Result<Option<String>> {
-        match self.last(ListEvent::Claimed) {
-            Some(claim) => Ok(read(store, claim)?.address),
-            None => Ok(None),
-        }
+    pub fn last_claim_record(&self, store: &Store) -> Result<Option<ListRecord>> {
+        let claim = self.last(ListEvent::Claimed);
+        claim.map(|name| read(store, name)).transpose()
     }
 
     pub fn has_failed(&self) -> bool {

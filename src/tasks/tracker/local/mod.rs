@@ -73,10 +73,10 @@ impl LocalList {
             .collect()
     }
 
-    /// The git address of whoever claimed the task last, if its record has that.
-    pub fn last_claimant_address(&self, task_id: &str) -> Result<Option<String>> {
+    /// The record of the task's last claim, also if it has been released since.
+    pub fn last_claim(&self, task_id: &str) -> Result<Option<ListRecord>> {
         match self.histories()?.get(task_id) {
-            Some(history) => history.last_claimant_address(&self.store),
+            Some(history) => history.last_claim_record(&self.store),
             None => Ok(None),
         }
     }
