@@ -57,4 +57,5 @@ pub use recorder::{Recorder, UNFINISHED_WRITE};
 pub use refusal::{Refusal, stash_advice};
 pub use summary::{CaptureSummary, LeftOut, OtherTasksEdit};
 pub use track::{HeldHere, is_state_job};
+pub use worktrees::left_on_branch;
 pub use write::{Written, recover};

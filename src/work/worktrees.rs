@@ -1,6 +1,6 @@
 //! What it means for a track that another worktree of the repository has had the same task.
 
-use super::capture::Capture;
+use super::capture::{Capture, Cause};
 use super::files::Files;
 use super::memory::Memory;
 use super::recorder::Recorder;
@@ -73,6 +73,26 @@ pub fn absorb_removed(checkout: &Checkout, track: &mut Track, files: &Files) -> 
         }
     }
     Ok(())
+}
+
+/// Asks of the last capture of a worktree that has been removed. If its branch has moved since, the tip is the later
+/// state of that worktree, unless the task had been handed over by then.
+pub fn left_on_branch(checkout: &Checkout, last: &Capture) -> anyhow::Result<Option<Capture>> {
+    let Some(branch) = last
+        .branch()
+        .filter(|_| last.facts.cause != Cause::HandOver)
+    else {
+        return Ok(None);
+    };
+    let Some(tip) = checkout
+        .tip_of(branch)?
+        .filter(|tip| Some(tip) != last.head())
+    else {
+        return Ok(None);
+    };
+    let mut work = Capture::read(checkout, &tip)?.into_work_of(&last.agent, Some(last));
+    work.facts.position.branch = Some(branch.clone());
+    Ok(Some(work))
 }
 
 /// Edits that were never committed are not merged with their branch.

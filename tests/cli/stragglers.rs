@@ -200,6 +200,26 @@ fn the_last_commits_of_a_removed_worktree_are_not_left_behind_in_silence() {
 }
 
 #[test]
+fn the_work_of_a_removed_worktree_is_its_branch_as_it_was_left() {
+    for later in [
+        "echo Final > new; commit",
+        "echo Final > new; git commit -qa --amend -m Amended",
+        "echo Final > new; git commit -qa --amend -m Amended; git push -q origin w",
+        "git reset -q --hard HEAD~",
+    ] {
+        let team = Team::new();
+        team.ok("a", "give --no-work; git worktree add -q ../w");
+        let noted = "sdd resume $T; touch first; commit; touch new; commit; echo Draft > new; save";
+        as_person(&team, "w", &format!("{noted}; {later}"));
+        let left = team.view("w");
+        as_person(&team, "a", "git worktree remove ../w; sdd resume; sdd sync");
+        assert_eq!(team.view("a"), left, "{later}");
+        as_person(&team, "b", "sdd resume --take");
+        assert_eq!(team.view("b"), left, "{later}");
+    }
+}
+
+#[test]
 fn a_worktree_that_was_deleted_by_hand_does_not_hold_its_branch() {
     let team = begun();
     as_person(
@@ -311,11 +331,14 @@ fn the_brief_offers_the_edits_of_anothers_note_only_until_they_have_come() {
 
 #[test]
 fn a_taker_who_gets_no_work_is_told_that_the_holder_may_have_some() {
-    let team = Team::new();
     let token = crate::support::github_token();
-    team.run("a", &format!("echo {token} > key; commit; sdd sync"))
-        .fails(1, "key");
-    as_person(&team, "b", "sdd resume --take").says("What a did and has not sent is not here");
+    for send in ["sdd sync", "give"] {
+        let team = Team::new();
+        team.run("a", &format!("echo {token} > key; commit; {send}"))
+            .fails(1, "key");
+        as_person(&team, "b", "sdd resume $T --take")
+            .says("What a did and has not sent is not here");
+    }
 }
 
 #[test]

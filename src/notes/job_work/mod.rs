@@ -23,7 +23,7 @@ pub enum WorkSource {
     Capture,
     /// The worktree of an agent that no longer holds the task.
     Worktree,
-    /// The branch or the patch that the orchestrator kept of such a worktree.
+    /// The branch or the patch that is left of such a worktree.
     Branch,
 }
 

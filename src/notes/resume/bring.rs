@@ -5,6 +5,7 @@ use super::report;
 use super::request::Delivery;
 use super::work::{OtherWork, ResumedWork, WorkState};
 use crate::git::Checkout;
+use crate::notes::agent;
 use crate::notes::capturing::{self, Writer};
 use crate::notes::job_work::{FoundWork, JobWork, WorkSource};
 use crate::notes::lineage::Lineage;
@@ -14,7 +15,7 @@ use crate::support::error::{Error, Result};
 use crate::tasks::tracker::Search;
 use crate::work::choose::Reason;
 use crate::work::resume::{self, JobFacts};
-use crate::work::{Capture, Recorder, kept, task};
+use crate::work::{Capture, Recorder, kept, left_on_branch, task};
 
 const MOST_OTHERS: usize = 3;
 
@@ -80,7 +81,11 @@ impl Bringer<'_> {
             }
             (None, None, Some(choice)) => {
                 let others = choice.others.iter().map(|it| it.capture.clone()).collect();
-                (choice.current.clone(), choice.reason, others)
+                (
+                    self.as_it_was_left(checkout, choice.current)?,
+                    choice.reason,
+                    others,
+                )
             }
         };
         let noted = note.as_ref().map(|note| capture_of(checkout, note));
@@ -96,10 +101,22 @@ impl Bringer<'_> {
         self.name_others(&recorder, &others, &mut work)?;
         let job = JobFacts {
             is_named: self.named.is_some(),
+            is_from_branch: found.place == WorkSource::Branch,
             hand_overs: job.most_hand_overs(),
             noted: noted.as_ref().filter(|_| self.named.is_none()),
         };
         self.delivery.deliver(&writer, recorder, &found, job, work)
+    }
+
+    fn as_it_was_left(&self, checkout: &Checkout, found: &FoundWork) -> anyhow::Result<FoundWork> {
+        let removed = agent::of_removed_worktrees(self.workflow.project);
+        if removed.contains(&found.capture.agent)
+            && let Some(capture) = left_on_branch(checkout, &found.capture)?
+        {
+            let place = WorkSource::Branch;
+            return Ok(FoundWork { capture, place });
+        }
+        Ok(found.clone())
     }
 
     /// A task that the agent held already stays on the branch that it has here.

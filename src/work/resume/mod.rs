@@ -37,6 +37,8 @@ pub struct Resuming<'a> {
 pub struct JobFacts<'a> {
     /// The caller named the capture, in place of the task's current one.
     pub is_named: bool,
+    /// The work was read from a branch that was left, and no capture has it yet.
+    pub is_from_branch: bool,
     /// The most hand-overs that any capture of the job has been through.
     pub hand_overs: u32,
     /// The capture of the latest note.
@@ -147,6 +149,9 @@ pub fn resume(
         let mut is_current = take_in(&mut track, resuming, &now, after, adds_work);
         // What the checkout was given goes on record under its own claim, out of the former holder's reach.
         if is_news && !is_current && track.progress == Progress::AsGiven {
+            if resuming.job.is_from_branch {
+                track.progress = Progress::Changed;
+            }
             is_current = plan.tree == work.tree && position == work.facts.position;
             if !is_current {
                 let given = Files::of(checkout, work)?;
