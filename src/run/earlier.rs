@@ -123,9 +123,10 @@ pub fn settle(
         let Some(code) = &mut task.code else { continue };
         if code.state.is_unmerged() {
             let work = Vec::from_iter(archived.iter().filter(|it| it.task_id == task.id));
+            let is_archived = !work.is_empty();
             let has_files = code.file_count > Some(0);
             let mut is_merged = match code.commit.as_deref() {
-                _ if !work.is_empty() => true,
+                _ if is_archived => true,
                 Some(commit) => has_files && is_in(checkout, commit, &homes)?,
                 None => false,
             };
@@ -133,7 +134,11 @@ pub fn settle(
                 is_merged &= Capture::read(checkout, commit)?.facts.left_out_count == 0
                     && is_in(checkout, commit, &homes)?;
             }
+            for commit in code.strays.iter().filter(|_| !is_archived) {
+                is_merged &= is_in(checkout, commit, &homes)?;
+            }
             if is_merged {
+                code.strays.clear();
                 (code.state, code.location, code.commit) = (CodeState::Merged, None, None);
                 task.reason.take_if(|_| code.failed_check.is_none());
             }

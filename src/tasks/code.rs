@@ -18,6 +18,9 @@ pub struct Code {
     /// Where code that is not merged is: a ref, a worktree, the folder of a patch, or the URL of a pull request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
+    /// The last commit of each stash, detached HEAD or branch of its own naming where its agent may have left code.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub strays: Vec<String>,
     /// The first of the files that it changes. An agent's tasks share one merge, and so share these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
@@ -31,7 +34,7 @@ pub struct Code {
     pub failed_check: Option<String>,
 }
 
-texts!(Code { commit, location, files, model, failed_check } beside { state, file_count });
+texts!(Code { commit, location, strays, files, model, failed_check } beside { state, file_count });
 
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,

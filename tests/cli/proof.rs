@@ -1,5 +1,7 @@
 //! A job is green only if git proves it, and a gate that cannot see matches.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::merges::{bury, merge, run_of};
@@ -197,6 +199,27 @@ fn each_place_that_agents_left_code_in_is_the_work_of_some_job() {
     assert_eq!(
         ids.map(|id| job(&project, id)["code"]["files"][0].take()),
         ["left-a", "left-b", "left-c"]
+    );
+}
+
+#[test]
+fn an_archive_has_every_place_that_one_agent_left_code_in() {
+    let project = run_of(NO_PROCESS, &[task("a", "done")]);
+    project
+        .shell(
+            "git worktree add -q .sdd/worktrees/qa-a agent/qa-a
+             (cd .sdd/worktrees/qa-a; echo Try > stashed; git stash -qu
+              git switch -qc fix main; echo Fix > on-branch; git add -A; git commit -qm Fix)
+             git worktree remove .sdd/worktrees/qa-a
+             sdd checkpoint --offline --with-work --output ../night/; git clone -q --no-local --single-branch . ../fresh",
+        )
+        .ok();
+    let plan = project.json("plan ../night --restore -C ../fresh");
+    let work = column(&plan["restored"]["work"], "commit").join(" ");
+    let files = project.git(&format!("-C ../fresh show --format= --name-only {work}"));
+    assert_eq!(
+        BTreeSet::from_iter(files.lines()),
+        ["a.txt", "on-branch", "stashed"].into()
     );
 }
 

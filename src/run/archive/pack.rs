@@ -160,17 +160,30 @@ fn work_on(
             note.author, note.task_id
         ));
     }
-    if let Some(choice) = work.choose() {
-        let chosen = std::iter::once(choice.current).chain(choice.others);
-        return Ok(chosen.map(|found| found.capture.clone()).collect());
+    let mut captures = Vec::new();
+    let code = task.code.as_deref().cloned().unwrap_or_default();
+    let mut commits = IndexSet::new();
+    match work.choose() {
+        Some(choice) => {
+            let chosen = std::iter::once(choice.current).chain(choice.others);
+            captures.extend(chosen.map(|found| found.capture.clone()));
+        }
+        // The agent of a done job may have gone on to another in the same worktree, or its code may have been pushed for review.
+        None => commits.extend(code.commit),
     }
-    // The agent of a done job may have gone on to another in the same worktree, or its code may have been pushed for review.
-    let unmerged = task.code.as_ref().and_then(|code| code.commit.as_deref());
-    let tip = Capture::find(checkout, unmerged.unwrap_or_default())?;
+    commits.extend(code.strays);
+    commits.retain(|commit| {
+        captures
+            .iter()
+            .all(|it| it.head().is_none_or(|head| **head != *commit))
+    });
     let holder = task.holder.as_deref();
     let agent = holder.filter(|name| ids::check_agent(name).is_ok());
-    let work = tip.map(|tip| tip.into_work_of(agent.unwrap_or("sdd"), None));
-    Ok(Vec::from_iter(work))
+    for commit in commits {
+        let tip = Capture::find(checkout, &commit)?;
+        captures.extend(tip.map(|tip| tip.into_work_of(agent.unwrap_or("sdd"), None)));
+    }
+    Ok(captures)
 }
 
 /// As with a sync, work stays here if its commit has since been taken off its branch.

@@ -127,8 +127,11 @@ impl Evidence<'_> {
             unmerged(CodeState::HeldForReview)
         } else if is_still_to_be_judged && own.is_none_or(is_agents_branch) && !has_failed() {
             unmerged(CodeState::Pending)
-        } else if self.strays.contains_key(task_id) {
-            unmerged(CodeState::Lost)
+        } else if let Some(strays) = self.strays.get(task_id) {
+            Code {
+                strays: strays.iter().map(|it| it.commit.clone()).collect(),
+                ..unmerged(CodeState::Lost)
+            }
         } else if lacking.is_some() {
             self.left_unmerged(task_id, pushed.is_some(), unmerged(CodeState::Lost))
         } else if let Some(code) = self.uncommitted(agent) {

@@ -81,7 +81,7 @@ pub fn find(
 }
 
 /// Gives the places by the id of their task. `done` has the done tasks, each with its agent. A task's first place is
-/// archived as its work, so each place comes first for some task, as long as there are enough of those.
+/// the work that `resume` brings, so each place comes first for some task, as long as there are enough of those.
 pub fn by_task<'a, 't>(
     strays: &'a [Stray],
     log: &RunLog,
