@@ -15,6 +15,8 @@ struct Arrival {
     is_unbegun: bool,
     /// The task was on this branch before, and the branch has changed since, or the task's own has been deleted.
     is_back: bool,
+    /// An edit or a commit has been made here since the checkout's last capture.
+    is_worked_on: bool,
     is_another_tasks: bool,
     /// Edits of the task are in a stash.
     has_stash: bool,
@@ -27,7 +29,8 @@ fn goes_along(arrival: Arrival) -> bool {
     let is_branched_off = branch.is_renamed || (branch.is_new && has_all_work);
     let has_nothing_yet =
         arrival.is_unbegun && !branch.has_uncaptured_commits && !arrival.has_stash;
-    !is_barred && (is_branched_off || has_nothing_yet || arrival.is_back)
+    let is_only_visited = branch.has_older_work && !arrival.is_worked_on;
+    !is_barred && (is_branched_off || (has_nothing_yet && !is_only_visited) || arrival.is_back)
 }
 
 /// Whether the task moves by itself to the branch of `files`, which is another than its own. The `memory` is that of the
@@ -59,6 +62,8 @@ pub fn moves(
             branch: facts,
             is_unbegun: track.progress == Progress::Unbegun,
             is_back: is_back(recorder.checkout, memory, track, files)?,
+            is_worked_on: has_new_edit(memory, files)
+                || files.head().is_some_and(|head| !memory.refs.has_tip(head)),
             is_another_tasks: memory.tracks_of_tasks().any(is_rival),
             has_stash: !keep::caveats(recorder, track).stashes.is_empty(),
         });
@@ -90,25 +95,25 @@ pub fn move_to(checkout: &Checkout, track: &mut Track, files: &Files) -> anyhow:
 }
 
 /// Edits that only came along from the last capture are no change to the branch.
+fn has_new_edit(memory: &Memory, files: &Files) -> bool {
+    let was = |path| Some(&memory.last.as_ref()?.changes.get(path)?.new);
+    let mut edits = files.changes.iter();
+    edits.any(|(path, edit)| was(path) != Some(&edit.new))
+}
+
 fn is_back(
     checkout: &Checkout,
     memory: &Memory,
     track: &Track,
     files: &Files,
 ) -> anyhow::Result<bool> {
-    let last_edits = memory.last.as_ref().map(|last| &last.changes);
-    let has_new_edit = || {
-        let was = |path| Some(&last_edits?.get(path)?.new);
-        let mut edits = files.changes.iter();
-        edits.any(|(path, edit)| was(path) != Some(&edit.new))
-    };
     let mut earlier = track.earlier_branches.iter();
     let Some(earlier) = earlier.find(|it| files.position.branch.as_ref() == Some(&it.branch))
     else {
         return Ok(false);
     };
     let is_deleted = track.branch.is_some() && track.tip(checkout)?.is_none();
-    Ok(is_deleted || earlier.tip != files.position.head || has_new_edit())
+    Ok(is_deleted || earlier.tip != files.position.head || has_new_edit(memory, files))
 }
 
 /// Questions of ancestry can take long on an old branch, so they are asked only where the answer could matter.
@@ -137,24 +142,35 @@ fn read_facts(
     if !(contains_last_head || is_renamed || was_here || track.progress == Progress::Unbegun) {
         return Ok(facts);
     }
-    if let Some(tip) = track.tip(checkout)?
-        && Some(&tip) != track.last.head.as_ref()
+    let own_tip = track.tip(checkout)?;
+    if let Some(tip) = &own_tip
+        && own_tip != track.last.head
     {
         facts.has_uncaptured_commits = true;
         if let Some(head) = files.head() {
-            facts.lacks_commits = checkout.has_beyond(&tip, &[head, "--remotes"])?;
+            facts.lacks_commits = checkout.has_beyond(tip, &[head, "--remotes"])?;
         }
     }
     let defaults = checkout.default_branches()?;
     facts.is_default = defaults.iter().any(|(name, _)| name == branch);
     let is_users = |address: &str| address.eq_ignore_ascii_case(&checkout.committer_address());
-    if let Some(head) = files.head()
-        && Some(head) != track.last.head.as_ref()
-        && let Some(tip) = checkout.commit(head)?
-        && !is_users(&tip.committer.address)
+    let Some(head) = files
+        .head()
+        .filter(|head| Some(*head) != track.last.head.as_ref())
+    else {
+        return Ok(facts);
+    };
+    let mut known: Vec<&str> = defaults.iter().map(|(_, tip)| &**tip).collect();
+    if checkout
+        .commit(head)?
+        .is_some_and(|tip| !is_users(&tip.committer.address))
     {
-        let merged: Vec<&str> = defaults.iter().map(|(_, tip)| &**tip).collect();
-        facts.is_somebody_elses = checkout.has_beyond(head, &merged)?;
+        facts.is_somebody_elses = checkout.has_beyond(head, &known)?;
+    }
+    if !is_new && track.progress == Progress::Unbegun {
+        known.push("--remotes");
+        known.extend(own_tip.as_deref());
+        facts.has_older_work = checkout.has_beyond(head, &known)?;
     }
     Ok(facts)
 }
@@ -174,11 +190,13 @@ mod tests {
                     is_renamed: has("renamed"),
                     has_uncaptured_commits: has("committed"),
                     lacks_commits: has("lacks"),
+                    has_older_work: has("older"),
                     is_default: has("default"),
                     is_somebody_elses: has("colleague"),
                 },
                 is_unbegun: has("unbegun"),
                 is_back: has("back"),
+                is_worked_on: has("worked"),
                 is_another_tasks: has("task"),
                 has_stash: has("stash"),
             }
@@ -188,6 +206,7 @@ mod tests {
             "new contains committed",
             "renamed",
             "unbegun",
+            "unbegun older worked",
             "back",
         ] {
             assert!(goes_along(arrival(words)), "{words}");
@@ -202,6 +221,7 @@ mod tests {
             "contains",
             "unbegun committed",
             "unbegun stash",
+            "unbegun older",
             "new contains lacks",
             "new contains stash",
         ] {

@@ -123,6 +123,9 @@ pub struct BranchFacts {
     /// It lacks some of those commits, which no remote has.
     #[serde(default)]
     pub lacks_commits: bool,
+    /// It is older than the task's last capture, and has unpushed commits that the task's own branch lacks.
+    #[serde(default)]
+    pub has_older_work: bool,
     pub is_default: bool,
     /// Its tip is somebody else's commit, which no default branch has.
     pub is_somebody_elses: bool,

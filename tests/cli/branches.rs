@@ -1,5 +1,6 @@
 //! In a checkout a task is on one branch.
 
+use crate::machines::remote_has;
 use crate::stragglers::as_person;
 use crate::support::session::Session;
 use crate::support::team::Team;
@@ -181,6 +182,22 @@ fn a_task_with_no_work_yet_goes_along_to_any_branch_of_ones_own() {
         );
         team.ok("a", story);
         assert_eq!(handed_over(&team), right, "{story}");
+    }
+}
+
+#[test]
+fn a_task_does_not_go_along_to_older_unpushed_commits_that_are_only_looked_at() {
+    for change in ["touch new", "touch new; commit"] {
+        let team = Team::new();
+        team.ok(
+            "a",
+            "git switch -qc older; echo Private > older; commit; git switch -q main; stop",
+        );
+        team.ok("a", "git switch -q older; step ls; stop; sdd sync")
+            .warns("is on the branch main");
+        assert!(!remote_has(&team, "Private"));
+        team.ok("a", &format!("step '{change}'"));
+        assert_eq!(handed_over(&team), "older: new older", "{change}");
     }
 }
 
