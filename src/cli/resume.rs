@@ -17,7 +17,7 @@ use crate::work::resume::Route;
     after_help = "Examples:\n  sdd resume\n  sdd resume 5b04 --dry-run\n  sdd resume 5b04 --no-switch\n  sdd resume --take"
 )]
 pub struct Args {
-    /// The task's id, or the start of it. With --take it can be the branch of a session [default: the one task in your inbox]
+    /// The task's id, or the start of it. With --take it can be the branch of a session [default: the task that you hold]
     task: Option<String>,
     /// Bring this capture in place of the task's current one; `sdd work list` has the ids
     #[arg(long, value_name = "CAPTURE")]

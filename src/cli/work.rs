@@ -53,7 +53,7 @@ pub enum Command {
 
 /// Take back what an agent or sdd last did, and keep all other edits
 ///
-/// While no client's session is open, all that changed between a note and the note or sync before it is one such step, with any commits.
+/// With no client at work, saving a note counts as an action too. Its undo takes back every edit and commit since the note or sync before it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  sdd undo --dry-run\n  sdd undo --turn\n  sdd undo 3fa9c21")]
 pub struct UndoArgs {
