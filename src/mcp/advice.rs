@@ -1,4 +1,4 @@
-//! Advice in the words of the tools. An agent cannot change how its server was started, so the rest is for its owner.
+//! Advice in the words of the tools. An agent cannot change how its server was started, so the rest is for its user.
 
 use crate::support::advice::Advice;
 
@@ -15,7 +15,7 @@ pub fn word(advice: &Advice, for_owner: fn(&Advice) -> Option<String>) -> Option
             format!("to go on with it, call request_takeover with task_id {id}")
         }
         Advice::AnswerTakeover(_) => {
-            "leave the task alone until check_inbox says that your owner has approved".into()
+            "leave the task alone until check_inbox says that a person has approved".into()
         }
         Advice::WaitOutLimit(seconds) => format!("try again in {seconds} s"),
         Advice::SaveKeptNote { path, .. } => {
@@ -29,7 +29,7 @@ pub fn word(advice: &Advice, for_owner: fn(&Advice) -> Option<String>) -> Option
         }
         Advice::ReadJournal => return None,
         other => format!(
-            "for your owner, who starts this MCP server: {}",
+            "for your user, who starts this MCP server: {}",
             for_owner(other)?
         ),
     })

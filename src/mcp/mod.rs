@@ -104,7 +104,7 @@ fn agent(project: &Project) -> Result<String> {
     if !project.workspace.is_a_project() && project.settings().dir.is_none() {
         let folder = project.workspace.cwd.display();
         return Err(Error::invalid(format!("this server was started in {folder}, outside any project: there is no git checkout or .sdd folder there"))
-            .hint("for your owner: start it in the project, or name the project with `sdd mcp -C DIR`"));
+            .hint("for your user: start it in the project, or name the project with `sdd mcp -C DIR`"));
     }
     agent::of_caller(project)
 }

@@ -190,7 +190,7 @@ impl TaskAccess {
             let id = &self.task().id;
             let facts = format!("{} has none yet for {id}", self.agent);
             let error = Error::refused(format!(
-                "a takeover needs its owner's approval, and {facts}"
+                "a takeover needs a person's approval, and {facts}"
             ));
             return Err(error.advise(Advice::AnswerTakeover(id.clone())));
         }
@@ -317,7 +317,7 @@ mod tests {
         }
         let mut asking = mine(held("open", "", 1.0));
         asking.awaits_approval = true;
-        check(asking.may_accept(), "owner's approval");
+        check(asking.may_accept(), "a person's approval");
         let mut dead = mine(held("claimed", "", 1.0));
         dead.held.holder = Some(Holder::Spawned {
             agent: "me".to_owned(),

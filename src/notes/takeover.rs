@@ -258,7 +258,7 @@ fn lock_request(
     {
         let place = foreign.made_in.unwrap_or_default();
         return Err(Error::refused(format!(
-            "{} asked for task {task_id} in the checkout {place}, and only its owner answers, there",
+            "{} asked for task {task_id} in the checkout {place}, and is answered only there",
             foreign.agent
         )));
     }

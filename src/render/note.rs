@@ -201,7 +201,7 @@ fn notice(notice: &TakeoverNotice, reader: &str) -> String {
     let task = format!("task {} ({title})", notice.task_id);
     match (notice.kind, agent == reader) {
         (NoticeKind::Requested, true) => {
-            format!("Your takeover of {task} awaits your owner's approval.")
+            format!("Your takeover of {task} awaits a person's approval.")
         }
         (NoticeKind::Requested, false) => format!("{agent} has asked to take over {task}."),
         (NoticeKind::Approved, true) => format!("Your takeover of {task} was approved."),

@@ -337,7 +337,7 @@ fn it_runs_with_no_agent_named_and_with_no_server_gives_what_it_knows() {
     assert!(
         [
             "cannot reach",
-            "for your owner",
+            "for your user",
             r#""local_only":true"#,
             "Half way"
         ]

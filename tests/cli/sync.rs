@@ -60,7 +60,7 @@ fn two_clones_do_a_whole_takeover_with_the_edits() {
     project.sdd("sync").ok();
     project
         .sdd(&format!("takeover approve {task}"))
-        .fails(5, "only its owner answers");
+        .fails(5, "is answered only there");
     at(
         &project,
         "b",

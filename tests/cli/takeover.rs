@@ -39,7 +39,7 @@ fn approval_moves_the_task_and_only_a_person_gives_it() {
         .fails(5, "nothing to take over");
     project
         .save("t", "b", "Too soon")
-        .fails(5, "owner's approval");
+        .fails(5, "a person's approval");
     project.save("t", "a", "Further").ok();
     project
         .sdd("takeover list")
@@ -211,7 +211,7 @@ fn an_approval_that_broke_off_says_where_and_recovers() {
                 .warns("sdd takeover approve t` again");
             project
                 .sdd("accept t --agent b")
-                .fails(5, "owner's approval");
+                .fails(5, "a person's approval");
         }
         project.sdd("takeover approve t").ok();
         project.save("t", "b", "Mine now").ok();
@@ -229,7 +229,7 @@ fn an_approval_that_died_after_its_claim_is_finished_by_the_next() {
     server.state().claim("t", "b");
     project
         .save("t", "b", "Too soon")
-        .fails(5, "owner's approval");
+        .fails(5, "a person's approval");
     project.sdd("takeover approve t").ok();
     project.save("t", "b", "Mine now").ok();
     assert_eq!(server.state().hits("/release"), 0);
@@ -244,7 +244,7 @@ fn both_inboxes_tell_of_a_takeover() {
     project
         .sdd("inbox --agent b")
         .ok()
-        .says("Your takeover of task t (Task t) awaits your owner's approval.");
+        .says("Your takeover of task t (Task t) awaits a person's approval.");
     project
         .sdd("inbox --agent a")
         .ok()
@@ -292,7 +292,7 @@ fn a_request_that_git_carried_elsewhere_cannot_be_answered_there() {
     for verb in ["approve", "deny"] {
         clone
             .sdd(&format!("takeover {verb} t"))
-            .fails(5, "only its owner answers, there");
+            .fails(5, "is answered only there");
     }
     asker.sdd("takeover approve t").ok();
 }

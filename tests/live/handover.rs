@@ -40,9 +40,9 @@ fn hand_over(restart_before: Option<usize>) {
                 b.sdd(&format!("takeover request {id} --agent b")).ok();
             }
             2 => {
-                b.save(&id, "b", "Too soon").fails(5, "owner's approval");
+                b.save(&id, "b", "Too soon").fails(5, "a person's approval");
                 b.sdd(&format!("accept {id} --agent b"))
-                    .fails(5, "owner's approval");
+                    .fails(5, "a person's approval");
                 b.sdd("takeover list").ok().says("Half way");
                 b.sdd(&format!("takeover approve {id}")).ok();
                 assert_eq!(

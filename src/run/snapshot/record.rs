@@ -139,7 +139,7 @@ impl PartialState {
         };
         // serde would fill the fields from a list, by position.
         if text.trim_start().starts_with('[') {
-            return Err(corrupt(&"it is a list"));
+            return Err(corrupt(&"it is not a JSON object"));
         }
         let parsed = input::json::<Self>(&text);
         // A newer format may not parse at all, and must not be called corrupt for that.

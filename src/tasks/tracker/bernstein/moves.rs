@@ -46,7 +46,7 @@ impl TaskChanges for BernsteinTracker {
             return self.lift_reservation(task, claim);
         }
         if task.phase() == Phase::InFlight {
-            let reason = format!("Taken over by {agent}, with its owner's approval.");
+            let reason = format!("Taken over by {agent}, with a person's approval.");
             if let declined @ Verdict::Declined(_) =
                 self.server.change(&task.id, "release", &reason)?
             {
