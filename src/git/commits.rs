@@ -34,7 +34,8 @@ impl Checkout {
 
     /// The commits that `new` has and `old` lacks, newest first.
     pub fn commits_between(&self, old: &CommitId, new: &CommitId) -> anyhow::Result<Vec<CommitId>> {
-        match self.library() {
+        // In a linked worktree libgit2 does not know where a shallow clone's history ends.
+        match self.library().filter(|_| !self.is_shallow()) {
             Some(library) => library.commits_between(old, new),
             None => ids(&self.git(&["rev-list", new, "--not", old, "--"]).text()?),
         }
