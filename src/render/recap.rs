@@ -53,8 +53,15 @@ pub fn add<'a>(doc: &mut Doc<'a>, sessions: &'a [SessionRecap]) {
         add_changes(doc, story);
         add_losses(doc, story);
         add_commands(doc, story);
-        if let Some(reply) = turns.rev().find_map(|turn| turn.reply.as_ref()) {
+        let mut replies = turns.rev().map(|turn| turn.reply.as_ref());
+        if let Some(reply) = replies.next().flatten() {
             quote(doc, "The agent's last reply:", reply);
+        } else if let Some(reply) = replies.flatten().next() {
+            quote(
+                doc,
+                "The last request has no reply. An earlier one got this:",
+                reply,
+            );
         }
     }
 }

@@ -150,6 +150,12 @@ impl<'a> FilesNow<'a> {
         Ok(changes)
     }
 
+    /// Whether a file that `session` wrote has uncommitted edits. If git cannot tell, it may have.
+    pub fn has_edits_of(&self, session: &ClientSession) -> bool {
+        let uncommitted = self.uncommitted();
+        !uncommitted.is_ok_and(|files| files.is_disjoint(&session.written))
+    }
+
     pub fn are_those_of(&self, capture: &str) -> anyhow::Result<bool> {
         let Some(then) = Capture::find(&self.checkout, capture)? else {
             return Ok(false);

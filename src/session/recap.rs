@@ -153,14 +153,17 @@ fn gather(
     sessions.truncate(MOST_LOOKED_AT);
 
     let mut recaps: Vec<(ClientSession, SessionRecap)> = Vec::new();
-    // A session that did some work and left it in order has dealt with all that came before it.
-    let mut is_settled = false;
+    // A later session that has left its own work in order has dealt with all before it but their uncommitted edits.
+    // Its note on a task covers those too.
+    let mut in_order: Option<&ClientSession> = None;
     let mut has_finished_since = false;
     for session in &sessions {
         let state = state_of(session);
+        let is_dealt_with =
+            |later: &ClientSession| later.task.is_some() || !files.has_edits_of(session);
         let matters_anyway = match state {
             SessionState::Own | SessionState::AtWork => true,
-            _ if is_settled => continue,
+            _ if in_order.is_some_and(is_dealt_with) => continue,
             SessionState::CutOff => session.has_changed_files() || !has_finished_since,
             SessionState::Finished => recaps.is_empty() && checkout.operation().is_some(),
         };
@@ -185,8 +188,8 @@ fn gather(
                 failed.has_passed_since |= sessions.iter().any(|it| it.has_passed_since(failed));
             }
             recaps.push((session.clone(), recap));
-        } else {
-            is_settled = session.has_changed_files();
+        } else if session.has_changed_files() {
+            in_order = Some(session);
         }
         // The latest tells how things stand, and the oldest may be all that has the request.
         if recaps.len() > MOST_SESSIONS {

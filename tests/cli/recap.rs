@@ -148,6 +148,36 @@ fn a_turn_that_ends_in_a_commit_is_told_until_later_work_is() {
 }
 
 #[test]
+fn a_session_is_told_while_its_edits_are_uncommitted_whatever_others_have_done_since() {
+    let project = Sandbox::using("");
+    let mut killed = Session::start(&project, "claude");
+    killed.prompt("Add refunds").write("refunds", "One");
+    killed.kill();
+    let mut later = Session::start(&project, "claude");
+    later.prompt("Try this").write("scratch", "One");
+    later.shell("rm scratch");
+    later.stop("It works.");
+    later.end();
+    has_in_order(&brief(&project), &["cut off", "Add refunds", "· refunds"]);
+    project.commit("Refunds");
+    assert!(!brief(&project).contains("Add refunds"));
+}
+
+#[test]
+fn the_reply_to_an_earlier_request_does_not_pass_for_that_to_the_last() {
+    let project = Sandbox::using("");
+    let mut session = Session::start(&project, "claude");
+    session.prompt("Add refunds").write("refunds", "One");
+    session.stop("All done.");
+    session.prompt("Rewrite the parser").write("parser", "One");
+    session.kill();
+    has_in_order(
+        &brief(&project),
+        &["has no reply. An earlier one", "All done."],
+    );
+}
+
+#[test]
 fn the_brief_warns_where_the_files_have_changed_since_the_note_and_says_who_has_a_task_that_has_moved()
  {
     let team = Team::new();
