@@ -266,7 +266,7 @@ fn way_round(
         Refusal::Other(_) => {
             let (first, last) = (steps().next()?, steps().next_back()?);
             let (before, after) = (short(&first.before), short(&last.after));
-            let words = "to take it back by hand, see what that step did: {}";
+            let words = "to do that by hand, see what the step changed: {}";
             Some(Advice::run(
                 words,
                 format!("sdd work diff {before} {after}"),

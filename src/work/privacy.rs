@@ -118,12 +118,12 @@ impl Privacy {
 
 /// Remembers the untracked files that the last capture lacks, unless an agent's tool has written them. One that a tool
 /// has only moved may have been private under its old name, unless that is known not to be so. Any of them may have been
-/// moved if the same step `has_removed_ignored` files.
+/// moved if the same step `has_removed_private` files.
 pub fn note_files_by_hand(
     checkout: &Checkout,
     memory: &Memory,
     files: &Files,
-    has_removed_ignored: bool,
+    has_removed_private: bool,
 ) -> anyhow::Result<()> {
     let none = Differences::new();
     let earlier = memory.last.as_ref().map_or(&none, |last| &last.changes);
@@ -142,7 +142,7 @@ pub fn note_files_by_hand(
         let entry = files.changes[*path].new.as_ref();
         let is_known = entry.is_some_and(|it| known.contains(&it.id));
         let is_its_work = |began_at| {
-            is_known || !(has_removed_ignored || is_older_than(checkout, path, began_at))
+            is_known || !(has_removed_private || is_older_than(checkout, path, began_at))
         };
         !privacy.was_made_by_hand(path)
             && !memory.calls.first_to_bring(path).is_some_and(is_its_work)

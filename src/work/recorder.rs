@@ -281,7 +281,7 @@ impl<'a> Recorder<'a> {
         let order = orders.fold(self.next_order(), u64::max);
         let is_own_write = self.own_write.is_some();
         let change = Change::read(self.checkout, &mut self.memory, files, order, is_own_write)?;
-        if change.has_removed_ignored() && !is_own_write && !self.is_only_looking() {
+        if change.has_removed_private && !is_own_write && !self.is_only_looking() {
             privacy::note_files_by_hand(self.checkout, &self.memory, files, true)?;
         }
         Ok(change)

@@ -315,6 +315,17 @@ fn a_private_file_that_an_agent_moves_is_not_one_that_it_wrote() {
 }
 
 #[test]
+fn a_file_of_secrets_that_an_agent_renames_is_not_one_that_it_wrote() {
+    let team = Team::new();
+    team.ok(
+        "a",
+        "echo PIN=Hidden > .env; step 'echo Code > new'; step 'cat .env > settings; rm .env'",
+    );
+    team.ok("a", IN_BACKGROUND);
+    assert!(remote_has(&team, "Code") && !remote_has(&team, "Hidden"));
+}
+
+#[test]
 fn an_ignored_file_that_is_written_to_as_an_agent_moves_it_is_not_one_that_it_wrote() {
     let team = Team::new();
     team.ok(

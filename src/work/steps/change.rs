@@ -19,6 +19,8 @@ pub struct Change {
     left_out: Paths,
     removed_ignored: Paths,
     unignored: Paths,
+    /// It has removed a file that git ignored or that captures left out.
+    pub has_removed_private: bool,
 }
 
 impl Change {
@@ -41,7 +43,8 @@ impl Change {
         let now = &mut memory.watched;
         now.ignored = files.ignored.iter().take(MOST_WATCHED).cloned().collect();
         let no_longer = before.ignored.difference(&now.ignored).cloned();
-        let (removed_ignored, unignored) = no_longer.partition(|path| stamp(path).is_empty());
+        let (removed_ignored, unignored): (Paths, _) =
+            no_longer.partition(|path| stamp(path).is_empty());
 
         let paths = files.left_out.iter().map(|file| &file.path);
         let paths = paths.filter(|path| !files.ignores(path)).take(MOST_WATCHED);
@@ -62,16 +65,15 @@ impl Change {
                 left_out.insert(path.clone());
             }
         }
+        let has_removed_private =
+            !removed_ignored.is_empty() || left_out.iter().any(|path| stamp(path).is_empty());
         Ok(Self {
+            has_removed_private,
             refs,
             left_out,
             removed_ignored,
             unignored,
         })
-    }
-
-    pub fn has_removed_ignored(&self) -> bool {
-        !self.removed_ignored.is_empty()
     }
 
     pub fn is_empty(&self) -> bool {
