@@ -39,7 +39,7 @@ use library::Library;
 pub use objects::CommitObject;
 pub use patch::ChangedPath;
 pub use path::{TreeEntry, TreePath};
-pub use refs::Ref;
+pub use refs::{REMOTES, Ref};
 pub use stashes::Stash;
 pub use status::{ChangedFile, GitStatus, StagedFile};
 pub use trees::{Difference, Differences, Paths, removals};

@@ -14,7 +14,7 @@ use crate::support::git_folder;
 use crate::support::record::short_digest;
 use crate::support::stamp::stamp;
 
-const REMOTES: &str = "refs/remotes/";
+pub const REMOTES: &str = "refs/remotes/";
 /// A command line has room for this many entries of a reflog on every system.
 const ENTRIES_PER_CALL: usize = 500;
 const UPDATE_REFS: [&str; 4] = ["update-ref", "--no-deref", "--create-reflog", "--stdin"];

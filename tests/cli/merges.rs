@@ -124,6 +124,8 @@ fn code_is_told_by_where_its_commits_are() {
         ("git branch -f agent/qa-a main; git worktree add -q .sdd/worktrees/qa-a agent/qa-a; touch .sdd/worktrees/qa-a/new".to_owned(), "pending", "lost"),
         ("mkdir .sdd/runtime/pending_approvals; touch .sdd/runtime/pending_approvals/a.json".to_owned(), "held_for_review", "held_for_review"),
         (gate_says("pr_created pr_url=https://example.com/pull/1"), "pull_request", "pull_request"),
+        (format!("{}; {salvage}", gate_says("pr_created pr_url=https://example.com/1")), "lost", "lost"),
+        (format!("{}; git worktree add -q .sdd/worktrees/qa-a agent/qa-a; touch .sdd/worktrees/qa-a/new", gate_says("pr_created pr_url=https://example.com/1")), "lost", "lost"),
         (gate_says("no_pr reason=pr_create_failed"), "lost", "lost"),
         (format!("{}; git update-ref -d refs/remotes/origin/bernstein/task-a", gate_says("pr_created pr_url=https://example.com/1")), "pull_request", "pull_request"),
         (format!("{salvage}; git branch -m main renamed"), "lost", "lost"),

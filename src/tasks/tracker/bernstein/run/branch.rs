@@ -7,7 +7,7 @@ use super::on_branch::{Left, OnBranch};
 use super::salvage::{self, LeftPatch};
 use super::strays::{self, Stray};
 use super::{RunFiles, RunLog, unreached};
-use crate::git::{Branch, Checkout, Ref, is_commit_id};
+use crate::git::{Branch, Checkout, REMOTES, Ref, is_commit_id};
 use crate::support::git_folder;
 use crate::tasks::Code;
 
@@ -39,7 +39,8 @@ struct RunRefs {
     own: Option<Ref>,
     left_by_agent: HashMap<String, Ref>,
     pushed_for_task: HashMap<String, Ref>,
-    /// The local branches that have had a commit since the run began, and are neither its own nor the orchestrator's.
+    /// The branches that have had a commit since the run began, and are neither its own nor the orchestrator's. One of a
+    /// remote counts if it was pushed from here, and has no local branch any more.
     others: Vec<Ref>,
 }
 
@@ -102,12 +103,11 @@ impl RunBranch {
 
 impl RunRefs {
     fn read(checkout: &Checkout, log: &RunLog, own: &Branch) -> anyhow::Result<Self> {
-        let pushed = format!("refs/remotes/*{PUSHED_FOR_REVIEW}*");
         let began = log.started_at.unwrap_or(0.0) as i64;
         let task_ids: HashSet<&str> = log.spawns.iter().map(|(id, _)| &**id).collect();
         let mut refs = Self::default();
         let mut of_agents = Vec::new();
-        for found in checkout.refs(&["refs/heads", "refs/graveyard", &pushed])? {
+        for found in checkout.refs(&["refs/heads", "refs/graveyard", "refs/remotes"])? {
             let name = &found.name;
             let folder = LEFT_BY_AGENT.iter().position(|it| name.starts_with(it));
             if *name == own.reference() {
@@ -123,6 +123,7 @@ impl RunRefs {
                 refs.others.push(found);
             }
         }
+        refs.keep_only_own_pushes(checkout, began)?;
         of_agents.sort_by_key(|(folder, _)| *folder);
         let agents: HashSet<&str> = log.spawns.iter().map(|(_, agent)| &**agent).collect();
         for (folder, left) in of_agents {
@@ -134,5 +135,28 @@ impl RunRefs {
             }
         }
         Ok(refs)
+    }
+
+    fn keep_only_own_pushes(&mut self, checkout: &Checkout, began: i64) -> anyhow::Result<()> {
+        let mut without_local = Vec::new();
+        for found in self
+            .others
+            .extract_if(.., |it| it.name.starts_with(REMOTES))
+        {
+            let (_, branch) = found.name[REMOTES.len()..]
+                .split_once('/')
+                .unwrap_or_default();
+            let is_orchestrators = branch.starts_with("agent/") || branch.starts_with("salvage/");
+            if !is_orchestrators && checkout.tip_of(&Branch::new(branch))?.is_none() {
+                without_local.push(found);
+            }
+        }
+        if !without_local.is_empty() {
+            let pushes = checkout.pushes_since(began)?;
+            let push_of = |it: &Ref| (it.name[REMOTES.len()..].to_owned(), it.commit.clone());
+            without_local.retain(|it| pushes.contains(&push_of(it)));
+            self.others.extend(without_local);
+        }
+        Ok(())
     }
 }

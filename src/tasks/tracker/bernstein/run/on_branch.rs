@@ -38,6 +38,13 @@ struct Version {
     time: f64,
 }
 
+impl Left {
+    /// The orchestrator makes such a branch only of a worktree that has uncommitted edits.
+    pub fn is_salvaged(&self) -> bool {
+        self.name.starts_with("refs/heads/salvage/")
+    }
+}
+
 impl OnBranch {
     pub fn up_to(tip: &str, commits: Commits) -> Self {
         let mut places = IndexSet::new();

@@ -116,7 +116,9 @@ impl Evidence<'_> {
         let is_still_to_be_judged =
             self.is_running && merge.is_none() && !self.log.judged.contains(task_id);
         let pushed = self.branch.and_then(|it| it.pushed_for_task.get(task_id));
-        let own = pushed.or(self.branch.and_then(|it| it.left_by_agent.get(agent)));
+        let left = self.branch.and_then(|it| it.left_by_agent.get(agent));
+        let salvaged = left.filter(|it| it.is_salvaged());
+        let own = salvaged.or(pushed).or(left);
         let strays = self.strays.get(task_id).into_iter().flatten().copied();
         let lacking = strays.chain(own).find(|left| !left.lacking.is_empty());
         let unmerged = |state| code_at(state, lacking.or(own));
@@ -133,7 +135,13 @@ impl Evidence<'_> {
                 ..unmerged(CodeState::Lost)
             }
         } else if lacking.is_some() {
-            self.left_unmerged(task_id, pushed.is_some(), unmerged(CodeState::Lost))
+            // A pull request has only what the agent committed.
+            let sent =
+                self.sent_for_review(task_id, pushed.is_some(), unmerged(CodeState::PullRequest));
+            match sent.filter(|_| salvaged.is_none()) {
+                Some(sent) => self.uncommitted(agent).unwrap_or(sent),
+                None => unmerged(CodeState::Lost),
+            }
         } else if let Some(code) = self.uncommitted(agent) {
             code
         } else if let Some(merged) = merged {
@@ -185,16 +193,14 @@ impl Evidence<'_> {
     }
 
     /// The log knows best whether a pull request was opened. A clone of one branch keeps no ref of what was pushed.
-    fn left_unmerged(&self, task_id: &str, was_pushed: bool, mut code: Code) -> Code {
+    fn sent_for_review(&self, task_id: &str, was_pushed: bool, code: Code) -> Option<Code> {
         match self.decisions().pull_requests.get(task_id) {
-            Some(Some(url)) => {
-                code.state = CodeState::PullRequest;
-                code.location = Some(url.clone());
-            }
-            None if was_pushed => code.state = CodeState::PullRequest,
-            _ => {}
+            Some(url) => Some(Code {
+                location: Some(url.clone()?),
+                ..code
+            }),
+            None => was_pushed.then_some(code),
         }
-        code
     }
 
     /// The orchestrator commits what an agent left uncommitted only when it comes to merge that, and may fail to.
@@ -220,7 +226,7 @@ impl Evidence<'_> {
     /// What a blank patch stands for is on the agent's salvage branch, if that could be made.
     fn patch_of(&self, agent: &str) -> Option<&LeftPatch> {
         let left = self.branch?.left_by_agent.get(agent);
-        let is_salvaged = left.is_some_and(|it| it.name.starts_with("refs/heads/salvage/"));
+        let is_salvaged = left.is_some_and(Left::is_salvaged);
         let patch = self.branch?.patches.get(agent);
         patch.filter(|it| !(is_salvaged && matches!(it, LeftPatch::Blank)))
     }

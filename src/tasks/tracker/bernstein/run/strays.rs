@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use super::on_branch::{Left, OnBranch};
 use super::unreached::Unreached;
 use super::{RunFiles, RunLog};
-use crate::git::{Checkout, Ref};
+use crate::git::{Checkout, REMOTES, Ref};
 use crate::tasks::Task;
 
 /// Git's times are whole seconds.
@@ -66,9 +66,8 @@ pub fn find(
     for (left, unreached) in places {
         let mut own = Vec::from_iter(branch.beside(&left.commit));
         let fork = own.last().and_then(|first| first.parents().next());
-        own.retain(|it| {
-            (unreached.is_some() || on_branches.contains(it.id())) && !by_user.contains(it.id())
-        });
+        let has_log = unreached.is_none() && !left.name.starts_with(REMOTES);
+        own.retain(|it| (!has_log || on_branches.contains(it.id())) && !by_user.contains(it.id()));
         let goes_on_from = fork.and_then(|fork| agents_by_tip.get(fork));
         strays.push(Stray {
             left,
