@@ -189,9 +189,8 @@ impl TaskAccess {
         if self.awaits_approval {
             let id = &self.task().id;
             let facts = format!("{} has none yet for {id}", self.agent);
-            let error = Error::refused(format!(
-                "a takeover needs a person's approval, and {facts}"
-            ));
+            let error =
+                Error::refused(format!("a takeover needs a person's approval, and {facts}"));
             return Err(error.advise(Advice::AnswerTakeover(id.clone())));
         }
         Ok(())

@@ -253,6 +253,12 @@ impl Capture {
         work.map(|work| work.progress).unwrap_or_default()
     }
 
+    /// Such a capture has all of its job's work as edits, so its HEAD is no part of that. A copy of a capture of format 1
+    /// has the same cause, but no order.
+    pub fn is_from_archive(&self) -> bool {
+        self.facts.cause == Cause::Archive && self.facts.order > 0
+    }
+
     pub fn is_unbegun(&self) -> bool {
         self.progress() == Progress::Unbegun
     }

@@ -60,10 +60,20 @@ pub fn has_had_copy(
     head: &CommitId,
     commit: &CommitId,
 ) -> anyhow::Result<bool> {
+    has_had_change(checkout, head, None, commit)
+}
+
+/// The same for the change since `start`. With none, that is all that `commit` has beyond `head`.
+pub fn has_had_change(
+    checkout: &Checkout,
+    head: &CommitId,
+    start: Option<&CommitId>,
+    commit: &CommitId,
+) -> anyhow::Result<bool> {
     let Some(base) = checkout.merge_base(head, std::slice::from_ref(commit))? else {
         return Ok(false);
     };
-    let old = checkout.tree_of(Some(&base))?;
+    let old = checkout.tree_of(start.or(Some(&base)))?;
     let new = checkout.tree_of(Some(commit))?;
     let changed = checkout.differences(&old, &new)?;
     let candidates = checkout.commits_changing(&base, head, changed.keys())?;

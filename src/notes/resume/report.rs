@@ -72,6 +72,12 @@ pub fn arrived(
         let before = head_move.map_or(&arrival.position, |it| &it.from);
         let before = before.head.as_deref().unwrap_or_default();
         work.commits = latest_commits(checkout, before, its_head);
+        if capture.is_from_archive() && !std::mem::take(&mut work.commits).is_empty() {
+            let start = short(its_head);
+            work.not_brought.push(format!(
+                "The commits up to {start} that the job started from, which HEAD lacks."
+            ));
+        }
     }
 
     let (commits_kept, commits_replaced) = if arrival.position.head.as_ref() == capture.head() {

@@ -78,8 +78,12 @@ pub fn as_edits(checkout: &Checkout, now: &Present, work: &Capture) -> anyhow::R
     {
         require_its_start(checkout, head, its_head)?;
     }
-    let ours = checkout.wrap(&now.tree, now.files.head())?;
-    let mut merged = checkout.merge_commits(&ours, &work.commit)?;
+    let mut merged = if work.is_from_archive() {
+        checkout.merge(&checkout.tree_of(work.head())?, &now.tree, &work.tree)?
+    } else {
+        let ours = checkout.wrap(&now.tree, now.files.head())?;
+        checkout.merge_commits(&ours, &work.commit)?
+    };
     merged.conflicts.retain(|path| !path.is_reserved());
     if now.files.has_edit_in(&merged.conflicts) {
         Refusal::over(&merged.conflicts, Refusal::Edits)?;
