@@ -16,7 +16,10 @@ use crate::run::night::{self, Audience, Ending, Request};
 use crate::run::report::Report;
 use crate::run::snapshot::PartialState;
 use crate::run::watch::{News, Watcher};
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
+use crate::tasks::{CodeState, Task};
+
+const TO_SETTLE: &str = "a job that is auto-completed or stays lost is settled once the default branch has its code, or the plan no longer has its step";
 
 /// Run Bernstein from start to end, and leave a folder with the verdict
 ///
@@ -113,7 +116,12 @@ impl Args {
             })?;
         }
         let go_on = format!("to go on, run this again with {folder} as the folder of --continue");
-        failure.map_or(verdict(&outcome).map_err(|error| error.hint(go_on)), Err)
+        let is_stuck = |it: &Task| it.was_auto_completed() || it.code_state() == CodeState::Lost;
+        let with_hints = |error: Error| match state.all_tasks().iter().any(is_stuck) {
+            true => error.hint(go_on).hint(TO_SETTLE),
+            false => error.hint(go_on),
+        };
+        failure.map_or(verdict(&outcome).map_err(with_hints), Err)
     }
 }
 

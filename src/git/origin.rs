@@ -33,20 +33,27 @@ impl Checkout {
     }
 
     pub fn push_to_origin(&self, branch: &Branch) -> anyhow::Result<()> {
-        self.with_origin("push", branch).bytes().map(drop)
+        self.with_origin("push", &branch.reference())
+            .bytes()
+            .map(drop)
     }
 
-    /// Returns the tip that the branch has there.
-    pub fn fetch_from_origin(&self, branch: &Branch) -> anyhow::Result<CommitId> {
-        self.with_origin("fetch", branch).bytes()?;
+    pub fn is_on_origin(&self, branch: &Branch) -> anyhow::Result<bool> {
+        let listing = self.with_origin("ls-remote", &branch.reference()).text()?;
+        Ok(!listing.is_empty())
+    }
+
+    /// `name` is the whole name of a ref there, or the id of a commit.
+    pub fn fetch_from_origin(&self, name: &str) -> anyhow::Result<CommitId> {
+        self.with_origin("fetch", name).bytes()?;
         CommitId::parse(&self.git(&["rev-parse", "FETCH_HEAD"]).text()?)
     }
 
-    fn with_origin(&self, command: &str, branch: &Branch) -> GitCall {
+    fn with_origin(&self, command: &str, name: &str) -> GitCall {
         let git = GitProgram {
             patience: PATIENCE,
             ..GitProgram::new(self.top())
         };
-        git.call(&[command, "--quiet", "origin", &branch.reference()])
+        git.call(&[command, "--quiet", "origin", name])
     }
 }

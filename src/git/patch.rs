@@ -45,6 +45,22 @@ impl Checkout {
         Ok(records(&output).filter_map(parse).collect())
     }
 
+    /// The lines that were added and removed in each file. A renamed file is one file, with the lines that changed in it.
+    pub fn changed_lines(&self, old: &TreeId, new: &TreeId) -> anyhow::Result<Vec<(u64, u64)>> {
+        let counts = self.git(&["diff-tree", "-r", "--find-renames", "--numstat"]);
+        let parse = |line: &str| {
+            // A binary file has dashes in place of its numbers.
+            let mut numbers = line.split('\t').map(|it| it.parse().unwrap_or(0));
+            (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
+        };
+        Ok(counts
+            .args(&[old, new, "--"])
+            .text()?
+            .lines()
+            .map(parse)
+            .collect())
+    }
+
     pub fn patch(&self, old: &TreeId, new: &TreeId) -> anyhow::Result<Vec<u8>> {
         let args = ["diff-tree", "-r", "--no-renames", "--patch", old, new, "--"];
         self.git(&args).bytes()

@@ -82,7 +82,10 @@ pub fn summary<'a>(plan: &'a Plan, from: Option<&Restored>, output: Option<&Path
     };
     if let Some(path) = output {
         let jobs = count(plan.jobs.len(), "job");
-        doc.text(format!("Wrote a plan of {jobs}. To run it, in the project's folder:"), Tone::Good);
+        doc.text(
+            format!("Wrote a plan of {jobs}. To run it, in the project's folder:"),
+            Tone::Good,
+        );
         let path = words::quoted(&path.to_string_lossy());
         doc.text(format!("bernstein run {path}"), Tone::Plain);
     }

@@ -34,11 +34,11 @@ pub fn is_open(task: &Task) -> bool {
     task.code_state().is_unmerged() || task.was_auto_completed()
 }
 
-/// Keeps the open jobs of `state` for the run that goes on from its `planned` tasks.
+/// Keeps the open jobs of `state`, and the notes of its unfinished ones, for the run that goes on from its `planned` tasks.
 pub fn remember(project: &Project, state: &PartialState, planned: HashSet<String>) -> Result<()> {
     let mut state = state.clone();
     retain_jobs(&mut state, |job| is_open(job.task));
-    if state.all_tasks().is_empty() {
+    if state.all_tasks().is_empty() && state.notes.is_empty() {
         return forget(project);
     }
     let path = project.workspace.runtime(FILE);
@@ -160,21 +160,32 @@ pub fn give_up_removed_code(
     state: &mut PartialState,
     tip: &CommitId,
 ) -> anyhow::Result<()> {
-    let tips = std::slice::from_ref(tip);
-    if is_in(checkout, &state.git_sha, tips)? {
+    if is_in(checkout, &state.git_sha, std::slice::from_ref(tip))? {
         return Ok(());
     }
     for task in state.tasks.iter_mut().flatten() {
         if let Some(code) = &mut task.code
             && code.state == CodeState::Merged
-            && !is_in(checkout, code.commit.as_deref().unwrap_or_default(), tips)?
+            && !has_merge(checkout, tip, code.commit.as_deref().unwrap_or_default())?
         {
             (code.state, code.commit) = (CodeState::Lost, None);
-            task.reason =
-                Some("It was merged, but the run's branch was rewritten without that.".to_owned());
+            task.reason = Some(
+                "It was merged, but the run's branch has since been rewritten or deleted."
+                    .to_owned(),
+            );
         }
     }
     Ok(())
+}
+
+/// Whether `tip` has what this merge added to its branch, whatever has become of the merges before it.
+fn has_merge(checkout: &Checkout, tip: &CommitId, merge: &str) -> anyhow::Result<bool> {
+    let Some(merge) = checkout.commit_by_id(merge) else {
+        return Ok(false);
+    };
+    let start = merge.parents.first().filter(|_| merge.parents.len() > 1);
+    Ok(checkout.is_ancestor(&merge.id, tip)?
+        || merge_run::has_had_change(checkout, tip, start, &merge.id)?)
 }
 
 /// Whether one of the `tips` has `commit`, or has had a copy of it.

@@ -124,6 +124,28 @@ fn a_shallow_clone_whose_main_has_moved_on_gets_the_commits_the_notes_and_the_wo
 }
 
 #[test]
+fn archived_work_does_not_bring_back_what_was_taken_out_of_the_runs_branch() {
+    let project = killed_run();
+    project
+        .shell("cd .sdd/worktrees/qa-c; git merge -q --no-edit main")
+        .ok();
+    project.sdd(ARCHIVE).ok();
+    fresh_clone(&project, "true");
+    let plan = project.json(RESTORE);
+    in_fresh(&project, "git reset -q --hard origin/main");
+    let work = resume_in_fresh(&project, &plan["jobs"][1], "c2")["work"].take();
+    assert_eq!(
+        project.git("-C ../c2 status --short"),
+        "?? c.txt\n?? draft.txt"
+    );
+    assert_eq!(work["commits"], json!([]));
+    assert!(
+        work["not_brought"].to_string().contains("which HEAD lacks"),
+        "{work}"
+    );
+}
+
+#[test]
 fn a_second_killed_night_carries_the_first_ones_commits_and_untouched_work() {
     let project = killed_run();
     project.sdd(ARCHIVE).ok();
@@ -177,7 +199,7 @@ fn a_job_that_ends_without_the_work_that_was_carried_over_is_lost_again() {
     project
         .sdd(gate)
         .fails(6, "Task b")
-        .says("lacks the work of an earlier run");
+        .says("the earlier run's work is not known to be merged");
     in_fresh(&project, &format!("sdd {ARCHIVE}"));
     in_fresh(
         &project,

@@ -97,6 +97,35 @@ fn a_branch_that_an_agent_named_itself_is_lost_and_one_of_the_users_is_not() {
 }
 
 #[test]
+fn a_branch_that_an_agent_pushed_and_deleted_is_lost_and_a_fetched_one_is_not() {
+    let commit = "git switch -qc fix; echo Fix > fix.txt; git add fix.txt; git commit -qm Fix; git push -q origin fix";
+    let worktree = ".sdd/worktrees/qa-a";
+    for (script, state) in [
+        (
+            format!(
+                "git worktree add -qd {worktree}; (cd {worktree}; {commit}); git worktree remove {worktree}; git branch -qD fix"
+            ),
+            "lost",
+        ),
+        (
+            format!("{commit}; git switch -q main; git branch -qD fix"),
+            "nothing_to_merge",
+        ),
+        (
+            format!("git clone -q ../origin.git ../other; (cd ../other; {commit}); git fetch -q"),
+            "nothing_to_merge",
+        ),
+    ] {
+        let project = run_of(NO_PROCESS, &[task("a", "done")]);
+        merge_nothing(&project, "a");
+        let origin =
+            "git clone -q --bare . ../origin.git; git remote add origin $PWD/../origin.git";
+        project.shell(&format!("{origin}; {script}")).ok();
+        assert_eq!(job(&project, "a")["code"]["state"], state, "{script}");
+    }
+}
+
+#[test]
 fn work_that_an_agent_left_on_no_branch_is_lost_and_what_it_amended_or_took_back_is_not() {
     let commit = "echo Fix > fix.txt; git add fix.txt; git commit -qm Fix";
     let (detached, stashed) = (
@@ -221,6 +250,43 @@ fn an_archive_has_every_place_that_one_agent_left_code_in() {
         BTreeSet::from_iter(files.lines()),
         ["a.txt", "on-branch", "stashed"].into()
     );
+}
+
+#[test]
+fn a_job_is_lost_if_its_note_had_work_that_stayed_behind_and_its_next_agent_merges_nothing() {
+    for (work, state) in [
+        ("touch draft", "lost"),
+        (
+            "git switch -qc aside; touch draft; git add draft; git commit -qm Draft",
+            "lost",
+        ),
+        ("true", "nothing_to_merge"),
+    ] {
+        let project = run_of(NO_PROCESS, &[]);
+        project.write_journal(&[held("a", "x")]);
+        project
+            .shell(&format!(
+                "git clone -q . ../next; {work}; sdd note save a --offline --agent x --progress 'All written'
+                 sdd checkpoint --offline --details --output ../first/
+                 rm -rf .git .sdd/notes draft; mv ../next/.git ."
+            ))
+            .ok();
+        let job = project.json("plan ../first")["jobs"][0].take();
+        project.log_event(
+            json!({"event": "task_claimed", "task_id": "again", "agent_id": "qa-again"}),
+        );
+        project.git("branch agent/qa-again");
+        merge_nothing(&project, "again");
+        let again = with(
+            task("again", "done"),
+            json!({"description": job["description"]}),
+        );
+        assert_eq!(
+            project.snapshot_of(&[again])["tasks"][0]["code"]["state"],
+            state,
+            "{work}"
+        );
+    }
 }
 
 #[test]

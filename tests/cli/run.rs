@@ -131,7 +131,8 @@ fn a_draft_and_a_pull_request_stay_open_until_the_default_branch_has_them() {
         .env("GITHUB_STEP_SUMMARY", "../step.md");
     Run::of(&mut command)
         .fails(6, "auto-completed: 1 job")
-        .warns("::error title=Task draft::Bernstein marked it done");
+        .warns("::error title=Task draft::Bernstein marked it done")
+        .warns("settled once the default branch has its code");
     let summary = project.read("../step.md");
     assert!(
         summary.starts_with("## Red: 3 of 3 jobs done, 1 auto-completed, 1 open pull request"),
@@ -183,6 +184,48 @@ fn a_night_goes_on_from_the_pushed_branch_as_a_person_has_left_it() {
 }
 
 #[test]
+fn after_a_squash_or_a_rebase_only_the_jobs_that_a_person_has_changed_are_done_again() {
+    let squash = "b=$(git branch --show-current); git switch -q main; git merge -q --squash $b; git commit -qm Night; git push -q origin :$b";
+    let rebase = "git switch -q main; touch more; git add more; git commit -qm More; git push -q; git switch -q -; git rebase -q main";
+    let review = "git rm -q good.txt; git commit -qm Review";
+    for has_archive in [true, false] {
+        third_night_after(squash, has_archive)
+            .1
+            .ok()
+            .says("2 of 2 jobs done");
+        third_night_after(rebase, has_archive)
+            .1
+            .fails(6, "auto-completed: 1 job")
+            .says("2 of 2 jobs done");
+
+        let (project, _) = third_night_after(&format!("{review}; {squash}"), has_archive);
+        assert_eq!(project.git("-C ../fresh ls-files *.txt"), "draft.txt");
+        let plan = project.read("../fresh/.sdd/runtime/sdd-plan.yaml");
+        assert!(
+            plan.contains("Task good") && !plan.contains("Task draft"),
+            "{plan}"
+        );
+    }
+}
+
+#[test]
+fn a_night_does_not_start_if_origin_cannot_say_what_became_of_the_last_ones_branch() {
+    let project = first_night(&["good", "draft"]);
+    project.sdd(GO_ON).fails(6, "auto-completed: 1 job");
+    project.git("-C ../fresh remote set-url origin /nowhere");
+    project
+        .sdd("run -C ../fresh --continue ../second --output ../third")
+        .fails(1, "the run did not start");
+}
+
+#[test]
+fn a_renamed_file_counts_with_the_lines_that_changed_in_it() {
+    let project = first_night(&["good"]);
+    project.shell("cd ../fresh; seq 50 > long; git add long; git commit -qm Long; git push -q; git switch -qc night; git mv long moved; git commit -qm Move").ok();
+    project.sdd(GO_ON).ok().says("+1 −0 in 2 files");
+}
+
+#[test]
 fn a_green_night_hands_on_its_pull_requests_and_nothing_else() {
     let project = first_night(&["good", "sent"]);
     project.sdd(GO_ON).ok();
@@ -217,6 +260,19 @@ fn a_night_whose_last_archive_and_push_failed_is_gone_on_from_its_archive_before
     project.write("../first/4000000000-checkpoint.json", last.to_string());
     project.sdd(GO_ON).ok().warns("a commit has a secret");
     assert_eq!(project.read("../fresh/good.txt"), "good\n");
+}
+
+#[test]
+fn a_night_that_was_pushed_and_lacks_its_last_archive_has_the_work_of_the_one_before() {
+    let project = first_night(&["good", "sent"]);
+    project.git("push -q origin work");
+    let mut last = project.json("show ../first");
+    last["timestamp"] = json!(4e9);
+    last["night"] = json!({"has_started": true, "is_pushed": true, "archive_error": "a secret"});
+    project.write("../first/4000000000-checkpoint.json", last.to_string());
+    project.sdd(GO_ON);
+    let work = project.git("-C ../fresh log --glob=refs/sdd/work --name-only");
+    assert!(work.contains("sent.txt"), "{work}");
 }
 
 #[test]

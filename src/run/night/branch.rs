@@ -50,11 +50,11 @@ pub fn changes(
         return Ok(None);
     };
     let old = checkout.tree_of(Some(&base))?;
-    let paths = checkout.changed_paths(&old, &checkout.tree_of(Some(&tip))?)?;
+    let files = checkout.changed_lines(&old, &checkout.tree_of(Some(&tip))?)?;
     Ok(Some(BranchChanges {
-        files: paths.len(),
-        lines_added: paths.iter().filter_map(|it| it.lines_added).sum(),
-        lines_removed: paths.iter().filter_map(|it| it.lines_removed).sum(),
+        files: files.len(),
+        lines_added: files.iter().map(|(added, _)| added).sum(),
+        lines_removed: files.iter().map(|(_, removed)| removed).sum(),
     }))
 }
 

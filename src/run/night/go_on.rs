@@ -1,7 +1,7 @@
 //! Takes over from the night before: its code, its unfinished work, and a plan of the rest.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::plan_file::PlanFile;
 use crate::git::{Branch, Checkout, CommitId, is_commit_id, short};
@@ -95,12 +95,13 @@ pub fn take_over(
         return Err(Error::invalid(why).advise(plan::keep_details()));
     }
     let checkout = capturing::checkout(project)?;
+    let archive = last_archive(project, &checkout, &before)?;
+    let current = archive
+        .as_ref()
+        .filter(|_| store::archive_beside(&before.path).exists());
     let pushed = pushed_branch(project, &checkout, &before.state)?;
-    let has_archive = store::archive_beside(&before.path).exists();
-    let archive = has_archive.then(|| Archive::open(project, &checkout, &before));
-    let archive = archive.transpose()?;
     let StoredSnapshot { path, mut state } = before;
-    let tip = match (pushed, &archive) {
+    let tip = match (pushed, current) {
         (Some(tip), _) => {
             earlier::give_up_removed_code(&checkout, &mut state, &tip)?;
             Some(tip)
@@ -108,7 +109,7 @@ pub fn take_over(
         (None, Some(archive)) => Some(archive.tip.clone()),
         (None, None) => tip_of_run(&checkout, &state)?,
     };
-    let work = archive.as_ref().map_or(&[][..], |archive| &archive.work);
+    let work = current.map_or(&[][..], |archive| &archive.work);
     earlier::settle(&checkout, &mut state, tip.as_ref(), work)?;
     earlier::give_up_pending_code(&mut state);
     give_up_unseen_code(&mut state);
@@ -124,19 +125,44 @@ pub fn take_over(
         night.steps = earlier_steps;
         plan::of_state(project, &state, Some(&path))?
     };
-    if let Some(tip) = tip {
-        if let Some(mut archive) = archive {
-            archive.tip = tip;
-            archive.take_in(project, &checkout)?;
-        } else {
-            archive::merge(project, &checkout, &tip, state.git_branch.as_deref())?;
-        }
+    if let Some(mut archive) = archive {
+        archive.tip = tip.unwrap_or(archive.tip);
+        archive.take_in(project, &checkout)?;
+    } else if let Some(tip) = tip {
+        archive::merge(project, &checkout, &tip, state.git_branch.as_deref())?;
     }
     plan.remember_open_jobs(project, &state)?;
     Ok((state, plan))
 }
 
-/// People review and mend a night's branch on `origin`, so one that got there is taken as it stands now.
+/// If the last archive of a night could not be written, its folder may still have the one before.
+fn last_archive(
+    project: &Project,
+    checkout: &Checkout,
+    last: &StoredSnapshot,
+) -> Result<Option<Archive>> {
+    let has_archive = |path: &PathBuf| store::archive_beside(path).exists();
+    if has_archive(&last.path) {
+        return Archive::open(project, checkout, last).map(Some);
+    }
+    let has_failed = last
+        .state
+        .night
+        .as_ref()
+        .is_some_and(|it| it.archive_error.is_some());
+    match store::files_beside(&last.path)?
+        .into_iter()
+        .rfind(has_archive)
+    {
+        Some(path) if has_failed => {
+            Archive::open(project, checkout, &StoredSnapshot::load(path)?).map(Some)
+        }
+        _ => Ok(None),
+    }
+}
+
+/// People review and mend a night's branch on `origin`, so one that got there is taken as it stands now. Of one that they
+/// have deleted, only what HEAD has is left.
 fn pushed_branch(
     project: &Project,
     checkout: &Checkout,
@@ -145,17 +171,21 @@ fn pushed_branch(
     let Some(branch) = state.run_branch().filter(|_| is_pushed(state)) else {
         return Ok(None);
     };
-    match checkout.fetch_from_origin(&branch) {
-        Ok(tip) => {
-            shallow::deepen_to(checkout, None, &[tip.to_string()])?;
-            Ok(Some(tip))
-        }
-        Err(error) => {
-            let warning = format!("this goes on from {branch} as its night left it: {error:#}");
-            project.warnings.add(warning);
-            Ok(None)
-        }
+    let tip = match checkout.is_on_origin(&branch)? {
+        true => Some(checkout.fetch_from_origin(&branch.reference())?),
+        false => checkout.commit_of("HEAD")?,
+    };
+    // Only the night's own commits can show that a squash or a rebase still has their code.
+    let own = CommitId::parse(&state.git_sha)?;
+    let mut needed = Vec::from_iter(tip.iter().map(ToString::to_string));
+    match checkout.has_commit(&own)? || checkout.fetch_from_origin(&own).is_ok() {
+        true => needed.push(own.to_string()),
+        false => project.warnings.add(format!(
+            "origin no longer has the commits of {branch}, so their jobs are done again"
+        )),
     }
+    shallow::deepen_to(checkout, None, &needed)?;
+    Ok(tip)
 }
 
 /// With no archive, the code of the finished jobs must be in this repository or on `origin`. There may be none.
@@ -175,7 +205,9 @@ fn tip_of_run(checkout: &Checkout, state: &PartialState) -> Result<Option<Commit
     if let Some(branch) = &state.git_branch
         && checkout.those_here(&needed)?.len() < needed.len()
     {
-        fetched = checkout.fetch_from_origin(&Branch::new(branch)).map(drop);
+        fetched = checkout
+            .fetch_from_origin(&Branch::new(branch).reference())
+            .map(drop);
     }
     let mut tip = None;
     for id in &needed {

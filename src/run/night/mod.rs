@@ -22,6 +22,7 @@ use super::snapshot::checkpoint::{self, Outcome};
 use super::snapshot::night::Night;
 use super::snapshot::{self, Details, PartialState, SnapshotOptions, store};
 use super::watch::{News, Watcher};
+use crate::git::branch_in_words;
 use crate::project::Project;
 use crate::support::atomic;
 use crate::support::error::{Error, Result};
@@ -37,7 +38,6 @@ use plan_file::PlanFile;
 const PAUSE: Duration = Duration::from_millis(250);
 /// Agents edit files while no job moves, so the folder is written again when it is this old.
 const FOLDER_AGE: Duration = Duration::from_secs(60);
-const WAYS_ON: &str = "settle any conflict on the branch of the night before and push that, or leave out --continue to start afresh";
 
 pub struct Request {
     pub plan: Option<PathBuf>,
@@ -142,8 +142,12 @@ impl Supervisor<'_> {
         let Some(NightBefore { snapshot, is_over }) = before else {
             return self.follow(plan.as_deref(), audience);
         };
+        let ways_on = format!(
+            "settle any conflict on {} and push that, or leave out --continue to start afresh",
+            branch_in_words(snapshot.state.git_branch.as_deref())
+        );
         let taken = go_on::take_over(project, snapshot, file.as_ref(), &mut self.night);
-        let (mut state, rest) = taken.map_err(|error| error.hint(WAYS_ON))?;
+        let (mut state, rest) = taken.map_err(|error| error.hint(ways_on))?;
         if is_over {
             earlier::retain_jobs(&mut state, |job| earlier::is_open(job.task));
             self.contents.earlier = Some(state);

@@ -24,17 +24,17 @@ pub fn mark_lost(project: &Project, tasks: &mut [Task], run: &Run, earlier: Opti
     });
     // Where the work has stayed on another machine, only the names of its files tell whether another job has done it.
     let lost_code_of = |id: &str| {
-        let mut tasks = earlier?.tasks.iter().flatten();
-        let code = tasks.find(|it| it.id == id)?.code.as_deref()?;
+        let code = unmerged_code(earlier?, id)?;
         let is_redone = code.files.iter().any(|it| merged_files.contains(it));
-        (code.state == CodeState::Lost && !code.files.is_empty() && !is_redone).then_some(code)
+        let is_known = !code.files.is_empty() || code.commit.is_some();
+        (is_known && !is_redone).then_some(code)
     };
     let mut lost = Vec::new();
     for (at, task) in tasks.iter().enumerate() {
         let (found, cause) = if task.code_state() == CodeState::NothingToMerge {
             (
                 left_behind(&checkout, task, branch, lost_code_of),
-                "Its agent merged nothing, and the run's branch lacks the work of an earlier run",
+                "Its agent merged nothing, and the earlier run's work is not known to be merged",
             )
         } else if task.phase() == Phase::Done && task.claim.is_an_agents_own() {
             (
@@ -62,12 +62,29 @@ pub fn mark_lost(project: &Project, tasks: &mut [Task], run: &Run, earlier: Opti
     }
 }
 
+/// What the `earlier` run knew of a task's code that it did not merge. Of an unfinished task only its note tells.
+fn unmerged_code(earlier: &PartialState, task_id: &str) -> Option<Code> {
+    let task = earlier.all_tasks().iter().find(|it| it.id == task_id);
+    if let Some(code) = task.and_then(|it| it.code.as_deref()) {
+        return (code.state == CodeState::Lost).then(|| code.clone());
+    }
+    let note = &earlier.notes.iter().find(|it| it.task_id == task_id)?.note;
+    let work = note.work.as_ref()?;
+    let mut code = Code {
+        state: CodeState::Lost,
+        commit: work.files.is_empty().then(|| note.git_sha.clone()),
+        ..Code::default()
+    };
+    code.set_files(&work.files);
+    Some(code)
+}
+
 /// The work of the nearest earlier task that has any, if `branch` lacks some of it.
-fn left_behind<'a>(
+fn left_behind(
     checkout: &Checkout,
     task: &Task,
     branch: &str,
-    lost_code_of: impl Fn(&str) -> Option<&'a Code>,
+    lost_code_of: impl Fn(&str) -> Option<Code>,
 ) -> anyhow::Result<Option<Code>> {
     let earlier_ids = task.planned_from();
     let tip = (!earlier_ids.is_empty()).then(|| checkout.tip_of(&Branch::new(branch)));
@@ -89,7 +106,7 @@ fn left_behind<'a>(
         }
         if let Some(code) = lost_code_of(id) {
             let commit = code.commit.as_deref().unwrap_or_default();
-            return Ok((!earlier::is_in(checkout, commit, &[tip])?).then(|| code.clone()));
+            return Ok((!earlier::is_in(checkout, commit, &[tip])?).then_some(code));
         }
     }
     Ok(None)

@@ -81,7 +81,8 @@ pub fn record(
     let earlier = contents.earlier.as_ref().or(remembered.as_ref());
     lost_work::mark_lost(project, &mut tasks, &run, earlier);
     run.cannot_go_on = run.state == RunState::Running && JobIndex::of(&tasks).cannot_go_on();
-    let earlier_runs = earlier.map(|earlier| earlier::carry(earlier, &mut tasks));
+    let with_jobs = earlier.filter(|earlier| !earlier.all_tasks().is_empty());
+    let earlier_runs = with_jobs.map(|earlier| earlier::carry(earlier, &mut tasks));
     let mut notes = notes::carry(&project.notes(), &mut tasks)?;
     notes::drop_private_names(project, &mut notes);
     keep_details(&mut tasks, contents.details);
