@@ -80,10 +80,10 @@ fn the_next_hook_clears_up_a_capture_that_a_garbage_collection_has_broken() {
     }
 }
 
-/// The checkout `name` of the frozen hand-over, with `edit` as its uncommitted file.
+/// The checkout `name` of a frozen hand-over, with `edit` as its uncommitted file.
 fn upgraded(name: &str, edit: &str) -> Sandbox {
     let project = Sandbox::using("");
-    let frozen = fixture(&format!("formats/v2-mid-task/{name}"));
+    let frozen = fixture(&format!("formats/{name}"));
     project
         .shell(&format!(
             "rm -rf .git; git init -q -b refunds; git fast-import --quiet < '{frozen}/repository.txt'
@@ -95,7 +95,7 @@ fn upgraded(name: &str, edit: &str) -> Sandbox {
 
 #[test]
 fn a_checkout_that_is_upgraded_in_the_middle_of_a_task_keeps_it_on_its_branch() {
-    let project = upgraded("b", "printf 'Cents\\nMore\\n' > cents.txt");
+    let project = upgraded("v2-mid-task/b", "printf 'Cents\\nMore\\n' > cents.txt");
     let captures = project.json("work list")["captures"].take();
     assert_eq!(column(&captures, "agent"), ["b", "b", "a", "a"]);
     project
@@ -118,9 +118,22 @@ fn a_checkout_that_is_upgraded_in_the_middle_of_a_task_keeps_it_on_its_branch() 
 
 #[test]
 fn what_was_handed_over_before_an_upgrade_gives_way_to_the_work() {
-    let project = upgraded("a", "echo Draft > draft.txt; echo Mine > mine");
+    let project = upgraded("v2-mid-task/a", "echo Draft > draft.txt; echo Mine > mine");
     project.sdd("resume 43c6 --take").ok();
     assert_eq!(project.git("log -1 --format=%s"), "Issue partial refunds");
     assert_eq!(project.git("status --short"), "?? cents.txt\n?? mine");
     assert_eq!(project.read("cents.txt"), "Cents\nMore\n");
+}
+
+#[test]
+fn frozen_captures_of_format_3_can_be_resumed_and_undone() {
+    // The work is that of a second task, which goes on from the one that `a` handed over.
+    let giver = upgraded("v3-mid-task/a", "echo Draft > draft.txt; echo Mine > mine");
+    giver.sdd("resume 2bb4 --take").ok();
+    assert_eq!(giver.git("log -1 --format=%s"), "Issue partial refunds");
+    assert_eq!(giver.git("status --short"), "?? cents.txt\n?? mine");
+
+    let taker = upgraded("v3-mid-task/b", "printf 'Cents\\nMore\\n' > cents.txt");
+    taker.sdd("undo 672fe12").ok();
+    assert_eq!(taker.git("status --short"), "?? draft.txt");
 }
