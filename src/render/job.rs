@@ -95,6 +95,7 @@ fn doubts(job: &Job<'_>, state: &PartialState) -> Vec<String> {
         }
         None | Some((CodeState::Unknown, _)) if !is_local && task.phase() == Phase::Done => {
             doubts.push("Nothing here shows what became of its code.".to_owned());
+            doubts.extend(task.reason.as_deref().map(without_colour));
         }
         _ => {}
     }

@@ -303,6 +303,29 @@ fn a_pull_request_and_a_draft_of_one_night_are_still_open_after_the_next() {
 }
 
 #[test]
+fn a_job_that_merges_nothing_is_green_unless_the_runs_own_checkout_was_edited() {
+    isolated(|| {
+        let astray = r#"if [ -e "$SHARED/astray" ]; then echo More >> ../../../README.md; fi"#;
+        let scripts = json!({"a": [format!("{astray}; sleep 1; {LINGER}")]});
+        let runner = Runner::new(stages(&[&["a"]]), scripts);
+        runner.ok("echo Mine > mine");
+        runner
+            .run(&recipe("GitLab CI"))
+            .ok()
+            .says("had nothing to merge");
+
+        runner.ok(NEW_RUNNER);
+        runner.0.tell("astray");
+        runner.run(&recipe("GitLab CI")).fails(6, "unseen: 1 job");
+        assert!(
+            runner
+                .read("night/summary.md")
+                .contains("edits in README.md")
+        );
+    });
+}
+
+#[test]
 fn a_run_that_cannot_go_on_is_stopped() {
     isolated(|| {
         let runner = Runner::new(

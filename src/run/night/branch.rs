@@ -2,13 +2,14 @@
 
 use chrono::Utc;
 
-use crate::git::{Branch, Checkout, CommitId};
+use crate::git::{Branch, Checkout, CommitId, GitStatus};
 use crate::notes::capturing;
 use crate::project::Project;
 use crate::run::snapshot::PartialState;
 use crate::run::snapshot::night::{BranchChanges, Night};
 use crate::support::error::Result;
 use crate::support::record;
+use crate::support::words::some_of;
 use crate::tasks::CodeState;
 
 /// Stays only on a branch that is known not to be the default one.
@@ -26,6 +27,36 @@ pub fn enter(project: &Project) -> Result<()> {
         let time = Utc::now().format("%Y%m%d-%H%M");
         let name = format!("sdd/run-{time}-{}", &id[id.len() - 4..]);
         checkout.switch_to_new(&Branch::new(&name))?;
+    }
+    Ok(())
+}
+
+/// The files that have uncommitted edits in the run's own checkout.
+pub fn edited_files(project: &Project) -> Result<Vec<String>> {
+    Ok(GitStatus::of(&capturing::checkout(project)?)?.uncommitted())
+}
+
+/// An agent that writes to a file by its whole path edits this checkout, and not its worktree. Nothing merges that.
+pub fn doubt_jobs_without_code(
+    project: &Project,
+    state: &mut PartialState,
+    edited_before: &[String],
+) -> Result<()> {
+    let mut files = edited_files(project)?;
+    files.retain(|path| !edited_before.contains(path));
+    if files.is_empty() {
+        return Ok(());
+    }
+    let files = project.secrets.redacted(some_of(&files, 5));
+    for task in state.tasks.iter_mut().flatten().filter(|it| !it.is_carried) {
+        if let Some(code) = &mut task.code
+            && code.state == CodeState::NothingToMerge
+        {
+            code.state = CodeState::Unknown;
+            task.reason = Some(format!(
+                "Its agent merged nothing, and may have made the uncommitted edits in {files}."
+            ));
+        }
     }
     Ok(())
 }

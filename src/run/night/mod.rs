@@ -93,6 +93,8 @@ struct Supervisor<'a> {
     night: Night,
     /// The tasks as the server has them. Its journal lacks their completion signals and their agents' settings.
     served: HashMap<String, Task>,
+    /// The files that had uncommitted edits when Bernstein was started.
+    edited_before: Vec<String>,
 }
 
 pub fn run(project: &Project, request: &Request, audience: &mut dyn Audience) -> Result<Ending> {
@@ -110,6 +112,7 @@ pub fn run(project: &Project, request: &Request, audience: &mut dyn Audience) ->
         },
         night: Night::default(),
         served: HashMap::new(),
+        edited_before: Vec::new(),
         request,
         project,
     };
@@ -166,6 +169,7 @@ impl Supervisor<'_> {
 
     fn follow(&mut self, plan: Option<&Path>, audience: &mut dyn Audience) -> Result<End> {
         let arguments = &self.request.bernstein_arguments;
+        self.edited_before = branch::edited_files(&self.project)?;
         let mut bernstein = Bernstein::start(&self.project, plan, arguments)?;
         while !bernstein.is_up(&self.project)? {
             if let Some(why) = self.reason_to_stop(audience) {
@@ -322,6 +326,7 @@ impl Supervisor<'_> {
 
     fn last_look(&self, why_stopped: Option<String>) -> Result<PartialState> {
         let mut state = snapshot::take(&self.project.offline(), &self.contents)?;
+        branch::doubt_jobs_without_code(&self.project, &mut state, &self.edited_before)?;
         if let Some((run, why)) = state.run.as_mut().zip(why_stopped)
             && run.state != RunState::Ended
         {
