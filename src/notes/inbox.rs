@@ -42,6 +42,9 @@ pub struct Inbox {
     pub takeovers: Vec<TakeoverNotice>,
     /// Files with the text of saves that failed, and that are later than the notes above.
     pub unsaved_notes: Vec<String>,
+    /// Those of them that name no task, and so may be about another than these.
+    #[serde(skip)]
+    pub unsaved_without_task: Vec<String>,
     /// The server gave no answer, so this is only what the checkout knows.
     pub local_only: bool,
     /// The project has no local list and no server, and has never had a task.
@@ -133,7 +136,7 @@ fn own_tasks(workflow: &Workflow<'_>, agent: &str, search: Search) -> Result<Inb
         }
     }
     inbox.takeovers.truncate(MOST_NOTICES);
-    inbox.unsaved_notes = unsaved_notes(&workflow.project.store, &inbox);
+    add_unsaved_notes(&workflow.project.store, &mut inbox);
     Ok(inbox)
 }
 
@@ -218,9 +221,8 @@ pub(super) fn others_tasks(workflow: &Workflow<'_>) -> Result<Vec<OthersTask>> {
     Ok(in_flight.into_iter().map(row).collect())
 }
 
-/// The files of failed saves that are later than the note of a task in the inbox, newest first.
-fn unsaved_notes(store: &Store, inbox: &Inbox) -> Vec<String> {
-    let mut paths = Vec::new();
+/// Adds the files of failed saves that are later than the note of a task in the inbox, newest first.
+fn add_unsaved_notes(store: &Store, inbox: &mut Inbox) {
     for unsaved in UnsavedNote::abandoned(store, &inbox.agent).iter().rev() {
         let typed = unsaved.payload.task_id.as_deref().unwrap_or_default();
         let is_behind = |InboxTask { task, .. }: &InboxTask| {
@@ -228,9 +230,12 @@ fn unsaved_notes(store: &Store, inbox: &Inbox) -> Vec<String> {
             task.task_id.starts_with(typed) && saved_at < Some(unsaved.kept_at)
         };
         if inbox.tasks.iter().any(is_behind) {
-            paths.push(unsaved.path.display().to_string());
+            let path = unsaved.path.display().to_string();
+            if typed.is_empty() {
+                inbox.unsaved_without_task.push(path.clone());
+            }
+            inbox.unsaved_notes.push(path);
         }
     }
-    paths.truncate(MOST_NOTICES);
-    paths
+    inbox.unsaved_notes.truncate(MOST_NOTICES);
 }

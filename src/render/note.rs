@@ -107,8 +107,15 @@ pub fn inbox(inbox: &Inbox) -> Doc<'_> {
         doc.text(notice(entry, &inbox.agent), Tone::Busy);
     }
     for path in &inbox.unsaved_notes {
-        let command = format!("sdd note save --input {}", quoted(path));
-        doc.command("A later note was not saved. To save it", command, Tone::Bad);
+        let (intro, task) = match inbox.unsaved_without_task.contains(path) {
+            true => (
+                "A note was not saved. If it still holds, name its task",
+                " TASK",
+            ),
+            false => ("A later note was not saved. To save it", ""),
+        };
+        let command = format!("sdd note save{task} --input {}", quoted(path));
+        doc.command(intro, command, Tone::Bad);
     }
     for entry in &inbox.tasks {
         add_task(&mut doc, &entry.task);

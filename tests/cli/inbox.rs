@@ -172,3 +172,15 @@ fn in_a_large_session_it_looks_at_both_ends_unless_the_journal_is_at_hand() {
     project.write_journal(&tasks);
     assert_eq!(ready("inbox"), (3, false));
 }
+
+#[test]
+fn an_unsaved_note_that_names_no_task_is_not_offered_for_whichever_is_left() {
+    let project = Sandbox::using("");
+    project.add("One --accept");
+    let two = project.add("Two --accept");
+    project
+        .sdd("note save --progress 'Of two'")
+        .fails(2, "more than one task");
+    project.sdd(&format!("task done {two}")).ok();
+    project.sdd("inbox").ok().says("sdd note save TASK --input");
+}
