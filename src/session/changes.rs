@@ -73,6 +73,7 @@ impl<'a> FilesNow<'a> {
     pub fn changes_of(
         &self,
         session: &ClientSession,
+        later_sessions: &[ClientSession],
         is_unsure: bool,
         is_unfinished: bool,
     ) -> anyhow::Result<Changes> {
@@ -130,7 +131,10 @@ impl<'a> FilesNow<'a> {
 
         let mut committed = BTreeSet::new();
         if is_here && is_unfinished {
-            changes.gone = self.gone_edits(session)?;
+            let gone = self.gone_edits(session)?;
+            changes.gone = gone
+                .map(|it| self.latest_gone(it, later_sessions))
+                .transpose()?;
         } else if is_here && session.task.is_none() {
             // With no task, what somebody else has committed or dropped since has been dealt with.
             let position = session.origin.as_ref().map(|it| &it.position);
@@ -182,6 +186,18 @@ impl<'a> FilesNow<'a> {
         }
         let changed = checkout.changes_between(first, last.head.as_ref())?;
         Ok(self.redacted(names(changed.keys())))
+    }
+
+    /// If one of the `later` sessions had edits in all those files that are gone too, its versions are the ones to bring back.
+    fn latest_gone(&self, gone: GoneEdits, later: &[ClientSession]) -> anyhow::Result<GoneEdits> {
+        for session in later.iter().filter(|it| it.checkout == self.checkout.top()) {
+            if let Some(newer) = self.gone_edits(session)?
+                && gone.files.iter().all(|path| newer.files.contains(path))
+            {
+                return Ok(newer);
+            }
+        }
+        Ok(gone)
     }
 
     /// What has gone since the session's last capture, or else what a step of its own threw away.

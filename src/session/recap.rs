@@ -157,7 +157,7 @@ fn gather(
     // Its note on a task covers those too.
     let mut in_order: Option<&ClientSession> = None;
     let mut has_finished_since = false;
-    for session in &sessions {
+    for (at, session) in sessions.iter().enumerate() {
         let state = state_of(session);
         let is_dealt_with =
             |later: &ClientSession| later.task.is_some() || !files.has_edits_of(session);
@@ -172,7 +172,7 @@ fn gather(
                 .iter()
                 .all(|(_, it)| it.state == SessionState::AtWork);
         let is_unsure = is_last && matches!(state, SessionState::Own | SessionState::CutOff);
-        let changes = files.changes_of(session, is_unsure, matters_anyway);
+        let changes = files.changes_of(session, &sessions[..at], is_unsure, matters_anyway);
         let changes = changes.unwrap_or_else(|error| {
             let warning = format!("the files that a session changed cannot be told: {error:#}");
             project.warnings.add(warning);

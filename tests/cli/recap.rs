@@ -164,6 +164,30 @@ fn a_session_is_told_while_its_edits_are_uncommitted_whatever_others_have_done_s
 }
 
 #[test]
+fn discarded_edits_come_back_as_the_last_session_left_them() {
+    let project = Sandbox::using("");
+    project.add("Refunds --accept");
+    let mut killed = Session::start(&project, "claude");
+    killed.prompt("Start").shell("echo One > first");
+    killed.kill();
+    let mut later = Session::start(&project, "claude");
+    later
+        .prompt("More")
+        .shell("echo Two >> first; touch second");
+    later.stop("Done.");
+    later.end();
+    project.shell("rm first second").ok();
+    let told = brief(&project);
+    let hint = told
+        .lines()
+        .find_map(|it| it.strip_prefix("To bring them back: "));
+    project
+        .shell(&format!("{}; test -e second", hint.unwrap()))
+        .ok();
+    assert_eq!(project.read("first"), "One\nTwo\n");
+}
+
+#[test]
 fn the_reply_to_an_earlier_request_does_not_pass_for_that_to_the_last() {
     let project = Sandbox::using("");
     let mut session = Session::start(&project, "claude");
