@@ -95,10 +95,13 @@ fn find_gaps(project: &Project, latest: &mut LatestFiles) -> Result<()> {
         for HeldHere { task_id, .. } in held_by(project, &agent)? {
             if task::has_moved_since_capture(&capturing::checkout(project)?, &task_id, &agent)? {
                 let why = format!(
-                    "the worktree of task {task_id} has been removed, and its branch has changed since its last capture"
+                    "the worktree of task {task_id} has been removed, and its branch has changed or gone since its last capture"
                 );
                 let resume = format!("sdd resume {}", quoted(&task_id));
-                let resume = Advice::run("switch to that branch, run {}, and try again", resume);
+                let resume = Advice::run(
+                    "run {}, on that branch if it is still there, and try again",
+                    resume,
+                );
                 let error = Error::other(why)
                     .advise(resume)
                     .advise(capturing::if_done(&task_id));

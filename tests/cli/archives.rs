@@ -146,6 +146,33 @@ fn archived_work_does_not_bring_back_what_was_taken_out_of_the_runs_branch() {
 }
 
 #[test]
+fn the_hint_for_archived_work_that_conflicts_brings_only_that_work() {
+    let project = killed_run();
+    project
+        .shell("cd .sdd/worktrees/qa-c; git merge -q --no-edit main")
+        .ok();
+    project.sdd(ARCHIVE).ok();
+    fresh_clone(
+        &project,
+        "echo Other > draft.txt; git add -A; git commit -qm Other",
+    );
+    let job = project.json(RESTORE)["jobs"][1].take();
+    let next = with(held("c2", "y"), json!({"description": job["description"]}));
+    project.write("../fresh/.sdd/runtime/tasks.jsonl", journal(&[next]));
+    in_fresh(
+        &project,
+        "git reset -q --hard origin/main; git worktree add -q .sdd/worktrees/y",
+    );
+    let refused = project
+        .sdd("resume c2 -C ../fresh/.sdd/worktrees/y --offline")
+        .fails(5, "merge it yourself");
+    let hint = refused.stderr.split('`').nth(1).unwrap();
+    project.shell(hint).fails(1, "could not apply");
+    let status = in_fresh(&project, "git -C .sdd/worktrees/y status --short");
+    assert_eq!(status, "A  c.txt\nAA draft.txt");
+}
+
+#[test]
 fn a_second_killed_night_carries_the_first_ones_commits_and_untouched_work() {
     let project = killed_run();
     project.sdd(ARCHIVE).ok();

@@ -166,9 +166,15 @@ pub fn refused(
         Refusal::Commits(_) | Refusal::EarlierWork if is_spawned => {
             let words =
                 "merge it yourself: run {}, settle any conflict, and save a note before you commit";
+            // A squash would also bring the commits that archived work started from, which people may have taken out.
+            let capture = Capture::read(checkout, &commit)?;
+            let merge = match capture.head().filter(|_| capture.is_from_archive()) {
+                Some(start) if checkout.has_beyond(start, &["HEAD"])? => "cherry-pick --no-commit",
+                _ => "merge --squash",
+            };
             error
                 .advise(stash)
-                .advise(Advice::run(words, format!("git merge --squash {commit}")))
+                .advise(Advice::run(words, format!("git {merge} {commit}")))
         }
         Refusal::Commits(_)
         | Refusal::EarlierWork
