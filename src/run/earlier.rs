@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::archive::ArchivedWork;
 use super::snapshot::PartialState;
 use super::snapshot::record::EarlierRuns;
-use crate::git::{Checkout, CommitId};
+use crate::git::path::names;
+use crate::git::{Checkout, CommitId, CommitObject};
 use crate::project::Project;
 use crate::support::atomic;
 use crate::support::error::Result;
@@ -20,6 +21,7 @@ use crate::tasks::{CodeState, Job, JobIndex, Phase, Task, jobs};
 use crate::work::{Capture, merge_run};
 
 const FILE: &str = "sdd-earlier-run.json";
+const REWRITTEN: &str = "It was merged, but people have since changed or removed its code. Keep what they made of it, and add only what is missing.";
 
 /// What `plan` leaves for the snapshots of the run that it has planned.
 #[derive(Serialize, Deserialize)]
@@ -144,7 +146,13 @@ pub fn settle(
             }
         }
         // A squash of the whole branch may have changed the draft's own lines again.
-        for commit in code.commit.iter().chain([&state.git_sha]) {
+        let tips = [Some(&*state.git_sha), run_tip.map(|tip| &**tip)];
+        for commit in code
+            .commit
+            .as_deref()
+            .into_iter()
+            .chain(tips.into_iter().flatten())
+        {
             if is_draft && code.state == CodeState::Merged && is_in(checkout, commit, &defaults)? {
                 let summary = "Its agent died, and a person has merged what it left.";
                 task.result_summary = Some(summary.to_owned());
@@ -154,35 +162,46 @@ pub fn settle(
     Ok(())
 }
 
-/// Takes up again the merged jobs that a person has taken out of the run's branch, whose `tip` that is now.
+/// Takes up again the merged jobs that a person has taken out of the run's branch or changed there, whose `tip` that is
+/// now. Returns their titles.
 pub fn give_up_removed_code(
     checkout: &Checkout,
     state: &mut PartialState,
     tip: &CommitId,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Vec<String>> {
+    let mut titles = Vec::new();
     if is_in(checkout, &state.git_sha, std::slice::from_ref(tip))? {
-        return Ok(());
+        return Ok(titles);
     }
     for task in state.tasks.iter_mut().flatten() {
-        if let Some(code) = &mut task.code
-            && code.state == CodeState::Merged
-            && !has_merge(checkout, tip, code.commit.as_deref().unwrap_or_default())?
-        {
-            (code.state, code.commit) = (CodeState::Lost, None);
-            task.reason = Some(
-                "It was merged, but the run's branch has since been rewritten or deleted."
-                    .to_owned(),
-            );
+        let Some(code) = task
+            .code
+            .as_mut()
+            .filter(|it| it.state == CodeState::Merged)
+        else {
+            continue;
+        };
+        let merge = checkout.commit_by_id(code.commit.as_deref().unwrap_or_default());
+        if let Some(merge) = merge {
+            if has_merge(checkout, tip, &merge)? {
+                continue;
+            }
+            // People have worked on its files, so the next agent may rightly find nothing to do.
+            let base = checkout.merge_base(tip, &[merge.id])?;
+            let changed = names(checkout.changes_between(base.as_ref(), Some(tip))?.keys());
+            if code.files.iter().any(|path| changed.contains(path)) {
+                code.files.clear();
+            }
         }
+        (code.state, code.commit) = (CodeState::Lost, None);
+        task.reason = Some(REWRITTEN.to_owned());
+        titles.push(task.title.clone());
     }
-    Ok(())
+    Ok(titles)
 }
 
 /// Whether `tip` has what this merge added to its branch, whatever has become of the merges before it.
-fn has_merge(checkout: &Checkout, tip: &CommitId, merge: &str) -> anyhow::Result<bool> {
-    let Some(merge) = checkout.commit_by_id(merge) else {
-        return Ok(false);
-    };
+fn has_merge(checkout: &Checkout, tip: &CommitId, merge: &CommitObject) -> anyhow::Result<bool> {
     let start = merge.parents.first().filter(|_| merge.parents.len() > 1);
     Ok(checkout.is_ancestor(&merge.id, tip)?
         || merge_run::has_had_change(checkout, tip, start, &merge.id)?)

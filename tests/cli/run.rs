@@ -209,6 +209,13 @@ fn after_a_squash_or_a_rebase_only_the_jobs_that_a_person_has_changed_are_done_a
 }
 
 #[test]
+fn a_draft_that_a_person_has_finished_and_squashed_is_settled() {
+    let finish = "echo Finished > draft.txt; git commit -qam Finish; git switch -q main; git merge -q --squash @{-1}
+        git commit -qm Night; git push -q; git switch -q -";
+    third_night_after(finish, true).1.ok().says("Green: 2 of 2");
+}
+
+#[test]
 fn a_night_does_not_start_if_origin_cannot_say_what_became_of_the_last_ones_branch() {
     let project = first_night(&["good", "draft"]);
     project.sdd(GO_ON).fails(6, "auto-completed: 1 job");

@@ -303,6 +303,48 @@ fn a_pull_request_and_a_draft_of_one_night_are_still_open_after_the_next() {
 }
 
 #[test]
+fn a_job_that_was_reworked_and_squashed_is_done_again_as_the_plan_now_has_it_and_may_merge_nothing()
+{
+    isolated(|| {
+        let make = format!(
+            "if [ ! -e a ]; then echo a > a; {}; fi; {LINGER}",
+            commit("a")
+        );
+        let late = format!("{}; {}", until_told("go"), making("b")[0].as_str().unwrap());
+        let mut stages = stages(&[&["a"], &["b"]]);
+        let runner = Runner::new(stages.clone(), json!({"a": [make], "b": [late]}));
+        let night = Background::start(runner.shell(&recipe("GitHub Actions")));
+        runner
+            .0
+            .wait_for_status(|status| status["tasks"][0]["code"]["state"] == "merged");
+        runner.ok(&format!("kill -TERM {}", night.pid()));
+        night.finish().fails(6, "unfinished");
+
+        stages[0]["steps"][0]["description"] = json!("Another approach");
+        let plan = json!({"name": "test", "stages": stages});
+        runner.ok(&format!(
+            "night=$(git branch --show-current); git clone -q ../origin.git ../other; cd ../other
+             git config user.name a; git config user.email a@example.com
+             git merge -q --squash origin/$night; echo Reviewed >> a; echo '{plan}' > plan.yaml
+             git commit -qam Night; git push -q origin HEAD :$night"
+        ));
+        runner.0.tell("go");
+        runner.ok(NEW_RUNNER);
+        let second = runner.run(&recipe("GitHub Actions")).ok();
+        second
+            .warns("done again: a")
+            .says("Green: 2 of 2 jobs done");
+        assert_eq!(runner.read("a"), "a\nReviewed\n");
+        assert!(
+            runner
+                .0
+                .runtime("sdd-plan.yaml")
+                .contains("Another approach")
+        );
+    });
+}
+
+#[test]
 fn a_job_that_merges_nothing_is_green_unless_the_runs_own_checkout_was_edited() {
     isolated(|| {
         let astray = r#"if [ -e "$SHARED/astray" ]; then echo More >> ../../../README.md; fi"#;

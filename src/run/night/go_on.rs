@@ -10,14 +10,14 @@ use crate::project::Project;
 use crate::run::archive::{self, Archive};
 use crate::run::earlier;
 use crate::run::gate::{Condition, Gate};
-use crate::run::plan::{self, Plan};
+use crate::run::plan::{self, Plan, Step};
 use crate::run::snapshot::night::Night;
 use crate::run::snapshot::store::{self, StoredSnapshot};
 use crate::run::snapshot::{PartialState, artifacts};
 use crate::support::error::{Error, Result};
 use crate::support::words::some_of;
 use crate::sync::shallow;
-use crate::tasks::continuation::split_title;
+use crate::tasks::continuation::{Description, split_title};
 use crate::tasks::{CodeState, Job, Phase, Task, jobs};
 
 pub struct NightBefore {
@@ -99,11 +99,17 @@ pub fn take_over(
     let current = archive
         .as_ref()
         .filter(|_| store::archive_beside(&before.path).exists());
-    let pushed = pushed_branch(project, &checkout, &before.state)?;
+    let pushed = pushed_branch(&checkout, &before.state)?;
     let StoredSnapshot { path, mut state } = before;
     let tip = match (pushed, current) {
         (Some(tip), _) => {
-            earlier::give_up_removed_code(&checkout, &mut state, &tip)?;
+            let titles = earlier::give_up_removed_code(&checkout, &mut state, &tip)?;
+            if !titles.is_empty() {
+                project.warnings.add(format!(
+                    "git no longer shows the code of these jobs as it was merged, so they are done again: {}",
+                    some_of(&titles, 10)
+                ));
+            }
             Some(tip)
         }
         (None, Some(archive)) => Some(archive.tip.clone()),
@@ -163,11 +169,7 @@ fn last_archive(
 
 /// People review and mend a night's branch on `origin`, so one that got there is taken as it stands now. Of one that they
 /// have deleted, only what HEAD has is left.
-fn pushed_branch(
-    project: &Project,
-    checkout: &Checkout,
-    state: &PartialState,
-) -> Result<Option<CommitId>> {
+fn pushed_branch(checkout: &Checkout, state: &PartialState) -> Result<Option<CommitId>> {
     let Some(branch) = state.run_branch().filter(|_| is_pushed(state)) else {
         return Ok(None);
     };
@@ -175,14 +177,12 @@ fn pushed_branch(
         true => Some(checkout.fetch_from_origin(&branch.reference())?),
         false => checkout.commit_of("HEAD")?,
     };
-    // Only the night's own commits can show that a squash or a rebase still has their code.
+    // Only the night's own commits can show that a squash or a rebase still has their code. If `origin` has
+    // dropped them too, their jobs are done again.
     let own = CommitId::parse(&state.git_sha)?;
     let mut needed = Vec::from_iter(tip.iter().map(ToString::to_string));
-    match checkout.has_commit(&own)? || checkout.fetch_from_origin(&own).is_ok() {
-        true => needed.push(own.to_string()),
-        false => project.warnings.add(format!(
-            "origin no longer has the commits of {branch}, so their jobs are done again"
-        )),
+    if checkout.has_commit(&own)? || checkout.fetch_from_origin(&own).is_ok() {
+        needed.push(own.to_string());
     }
     shallow::deepen_to(checkout, None, &needed)?;
     Ok(tip)
@@ -291,17 +291,28 @@ fn with_new_steps(
         }
     }
     let mut plan = plan::of_state(project, &state, Some(snapshot))?;
-    for new in state.tasks.iter().flatten().skip(known) {
-        for step in plan.jobs.iter_mut().filter(|it| it.task_id == new.id) {
-            step.description = new.extras.description.clone().unwrap_or_default();
-        }
-    }
-    for step in plan.jobs.iter_mut().filter(|it| it.has_redacted_check) {
+    let new_tasks = &state.all_tasks()[known..];
+    for step in &mut plan.jobs {
         let title = split_title(&step.title).0;
-        if let Some(own) = file.steps.iter().find(|it| it.title == title) {
-            step.completion_signals = own.extras.completion_signals.clone();
-            step.has_redacted_check = false;
+        let mut namesakes = file.steps.iter().filter(|it| it.title == title);
+        if let Some(new) = new_tasks.iter().find(|it| it.id == step.task_id) {
+            step.description = new.extras.description.clone().unwrap_or_default();
+        } else if let (Some(written), None) = (namesakes.next(), namesakes.next()) {
+            update(step, written);
         }
     }
     Ok(plan)
+}
+
+/// People may have changed the step since its job began, and a snapshot has its completion signals only redacted.
+fn update(step: &mut Step, written: &Task) {
+    let extras = &written.extras;
+    let own = Description::parse(&step.description).own.len();
+    let description = extras.description.as_deref().unwrap_or_default();
+    step.description.replace_range(..own, description);
+    step.completion_signals = extras.completion_signals.clone();
+    step.has_redacted_check = false;
+    step.agent_settings = extras.agent_settings.clone();
+    step.files = extras.owned_files.clone();
+    step.role = written.role.clone().or(step.role.take());
 }

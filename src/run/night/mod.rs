@@ -152,7 +152,10 @@ impl Supervisor<'_> {
         let taken = go_on::take_over(project, snapshot, file.as_ref(), &mut self.night);
         let (mut state, rest) = taken.map_err(|error| error.hint(ways_on))?;
         if is_over {
-            earlier::retain_jobs(&mut state, |job| earlier::is_open(job.task));
+            // Every step runs again, also one whose code has just been found to be gone.
+            earlier::retain_jobs(&mut state, |job| {
+                earlier::is_open(job.task) && !job.is_unfinished()
+            });
             self.contents.earlier = Some(state);
             return self.follow(plan.as_deref(), audience);
         }
