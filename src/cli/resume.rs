@@ -3,7 +3,8 @@ use serde::Serialize;
 use super::options::{self, CallerArgs};
 use super::ui::Ui;
 use crate::git::Branch;
-use crate::notes::{agent, resume};
+use crate::notes::agent;
+use crate::notes::resume::{self, WorkState};
 use crate::project::Project;
 use crate::render;
 use crate::session::recap::{self, SessionRecap};
@@ -91,8 +92,15 @@ impl Args {
             Err(error) if task.is_some() => return Err(error),
             Err(error) => return ui.show_recap_in_place_of(error, &project, &sessions),
         };
-        if resumed.work.switched && !resumed.dry_run {
-            sessions.iter_mut().for_each(|it| it.branch = None);
+        if resumed.work.state == WorkState::Restored && !resumed.dry_run {
+            for session in &mut sessions {
+                session.branch.take_if(|_| resumed.work.switched);
+                let is_back = |path: &String| resumed.work.files.contains(path);
+                session
+                    .changes
+                    .gone
+                    .take_if(|gone| gone.files.iter().all(is_back));
+            }
         }
         let shown = ResumedHere {
             arrival: Arrival::Task(Box::new(resumed)),

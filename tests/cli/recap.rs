@@ -188,6 +188,20 @@ fn discarded_edits_come_back_as_the_last_session_left_them() {
 }
 
 #[test]
+fn edits_that_resume_has_just_brought_back_are_not_called_discarded() {
+    let project = Sandbox::using("");
+    project.add("Refunds --accept");
+    let mut killed = Session::start(&project, "claude");
+    killed.prompt("Start").shell("echo One > first");
+    killed.kill();
+    project
+        .shell("rm first; sdd resume")
+        .ok()
+        .says("Restored 1 file")
+        .never_says("discarded");
+}
+
+#[test]
 fn the_reply_to_an_earlier_request_does_not_pass_for_that_to_the_last() {
     let project = Sandbox::using("");
     let mut session = Session::start(&project, "claude");
