@@ -158,6 +158,9 @@ fn capture(
         let Ok(status) = GitStatus::of(&checkout).inspect_err(warn) else {
             return Ok(false);
         };
+        if occasion != Occasion::DryRun {
+            work::note_ignored(&checkout, &status)?;
+        }
         return Ok(
             !status.is_clean() && !project.looker(&checkout, "sdd")?.has_handed_over(status)?
         );

@@ -51,7 +51,7 @@ pub use capture::{Capture, Cause, Recap, RecordedSession};
 pub use files::Unfinished;
 pub use fingerprint::fingerprint;
 pub use memory::{own_tracks, was_noted_here};
-pub use privacy::{Occasion, allow};
+pub use privacy::{Occasion, allow, note_ignored};
 pub use publish::Unpublished;
 pub use recorder::{Recorder, UNFINISHED_WRITE};
 pub use refusal::{Refusal, stash_advice};

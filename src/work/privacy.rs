@@ -116,6 +116,11 @@ impl Privacy {
     }
 }
 
+/// Remembers what git ignores now, since another branch may lack those rules.
+pub fn note_ignored(checkout: &Checkout, status: &GitStatus) -> anyhow::Result<()> {
+    Privacy::read(checkout)?.note_ignored(&status.ignored)
+}
+
 /// Remembers the untracked files that the last capture lacks, unless an agent's tool has written them. One that a tool
 /// has only moved may have been private under its old name, unless that is known not to be so. Any of them may have been
 /// moved if the same step `has_removed_private` files.

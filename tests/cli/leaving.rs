@@ -435,3 +435,17 @@ fn a_reopened_task_whose_branch_was_thrown_away_goes_on_from_another() {
     team.ok("a", "save; sdd sync");
     assert!(!remote_has(&team, "Confidential"));
 }
+
+#[test]
+fn a_file_that_a_sync_saw_ignored_stays_on_a_branch_from_before_that_rule() {
+    let team = Team::new();
+    team.ok(
+        "b",
+        "git branch older; echo dump >> .gitignore; commit; echo Customers > dump; sdd sync",
+    );
+    team.ok(
+        "b",
+        "git switch -q older; sdd task add Other --accept; echo Code > new; sdd sync",
+    );
+    assert!(remote_has(&team, "Code") && !remote_has(&team, "Customers"));
+}
