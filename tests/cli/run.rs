@@ -234,16 +234,21 @@ fn a_renamed_file_counts_with_the_lines_that_changed_in_it() {
 
 #[test]
 fn a_green_night_hands_on_its_pull_requests_and_nothing_else() {
-    let project = first_night(&["good", "sent"]);
-    project.sdd(GO_ON).ok();
-    // It starts afresh, and there is no Bernstein here for that.
-    let third = project.sdd("run -C ../fresh --continue ../second --output ../third");
-    assert_ne!(third.code, Some(0));
-    let summary = project.read("../third/summary.md");
-    assert!(
-        summary.contains("pull/7") && !summary.contains("Task good"),
-        "{summary}"
-    );
+    let throw_away =
+        "cd ../fresh; git switch -q main; git push -q origin :$(git rev-parse --abbrev-ref @{-1})";
+    for review in ["true", throw_away] {
+        let project = first_night(&["good", "sent"]);
+        project.sdd(GO_ON).ok();
+        project.shell(review).ok();
+        // It starts afresh, and there is no Bernstein here for that.
+        let third = project.sdd("run -C ../fresh --continue ../second --output ../third");
+        assert_ne!(third.code, Some(0));
+        let summary = project.read("../third/summary.md");
+        assert!(
+            summary.contains("pull/7") && !summary.contains("Task good"),
+            "{summary}"
+        );
+    }
 }
 
 #[test]
