@@ -96,10 +96,8 @@ impl Args {
             for session in &mut sessions {
                 session.branch.take_if(|_| resumed.work.switched);
                 let is_back = |path: &String| resumed.work.files.contains(path);
-                session
-                    .changes
-                    .gone
-                    .take_if(|gone| gone.files.iter().all(is_back));
+                let gone = &mut session.changes.gone;
+                gone.take_if(|gone| gone.files.iter().all(is_back));
             }
         }
         let shown = ResumedHere {

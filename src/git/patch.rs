@@ -53,12 +53,8 @@ impl Checkout {
             let mut numbers = line.split('\t').map(|it| it.parse().unwrap_or(0));
             (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
         };
-        Ok(counts
-            .args(&[old, new, "--"])
-            .text()?
-            .lines()
-            .map(parse)
-            .collect())
+        let listing = counts.args(&[old, new, "--"]).text()?;
+        Ok(listing.lines().map(parse).collect())
     }
 
     pub fn patch(&self, old: &TreeId, new: &TreeId) -> anyhow::Result<Vec<u8>> {

@@ -2,14 +2,14 @@
 
 use crate::support::advice::Advice;
 
-/// `for_owner` words advice for the command line.
-pub fn word(advice: &Advice, for_owner: fn(&Advice) -> Option<String>) -> Option<String> {
+/// `for_user` words advice for the command line.
+pub fn word(advice: &Advice, for_user: fn(&Advice) -> Option<String>) -> Option<String> {
     Some(match advice {
         Advice::FindTask => "check_inbox lists your tasks".into(),
         Advice::FindReadyTask => "take a task that waits on no other".into(),
         Advice::NameTask => "say which in `task_id`".into(),
         Advice::Resume(id) => format!("take one, as by calling resume_task with task_id {id}"),
-        Advice::Run { .. } => for_owner(advice)?,
+        Advice::Run { .. } => for_user(advice)?,
         Advice::Accept(id) => format!("accept it first: call accept_task with task_id {id}"),
         Advice::RequestTakeover(id) => {
             format!("to go on with it, call request_takeover with task_id {id}")
@@ -30,7 +30,7 @@ pub fn word(advice: &Advice, for_owner: fn(&Advice) -> Option<String>) -> Option
         Advice::ReadJournal => return None,
         other => format!(
             "for your user, who starts this MCP server: {}",
-            for_owner(other)?
+            for_user(other)?
         ),
     })
 }

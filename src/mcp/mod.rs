@@ -32,12 +32,12 @@ const MOST_WARNINGS: usize = 3;
 const LONGEST_WARNING: usize = 240;
 
 /// Serves one client until it hangs up.
-pub fn serve(project: Project, for_owner: fn(&Advice) -> Option<String>) -> Result<()> {
+pub fn serve(project: Project, for_user: fn(&Advice) -> Option<String>) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()
         .context("cannot start")?;
-    let server = ToolServer { project, for_owner };
+    let server = ToolServer { project, for_user };
     Ok(runtime.block_on(async {
         match server.serve(transport::Stdio::start()).await {
             Ok(service) => service
@@ -54,7 +54,7 @@ pub fn serve(project: Project, for_owner: fn(&Advice) -> Option<String>) -> Resu
 #[derive(Clone)]
 struct ToolServer {
     project: Project,
-    for_owner: fn(&Advice) -> Option<String>,
+    for_user: fn(&Advice) -> Option<String>,
 }
 
 impl ToolServer {
@@ -70,7 +70,7 @@ impl ToolServer {
         let schema = definition.tool.schema_as_json_value();
         let arguments = arguments::tidy(arguments, &schema, &project.warnings);
         let outcome = agent(&project).and_then(|it| (definition.run)(&project, &it, arguments));
-        let word = |advice: &_| advice::word(advice, self.for_owner);
+        let word = |advice: &_| advice::word(advice, self.for_user);
         let warnings = project.warnings.take(word, &project.secrets);
         let warnings: Vec<String> = warnings
             .iter()

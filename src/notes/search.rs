@@ -41,12 +41,16 @@ pub fn search(project: &Project, query: &str, most: usize) -> Result<SearchResul
     let mut matches = Vec::new();
     for notes in project.notes().tasks()? {
         let mut seen = HashSet::new();
-        for (age, revision) in notes.revisions()?.rev().enumerate() {
-            // Only a task of the local list can have been renamed since its note.
-            let title = match list.get(&revision.task_id)? {
-                Some(task) => project.secrets.redacted(task.title),
-                None => revision.task_title.clone(),
-            };
+        let mut revisions = notes.revisions()?.rev().peekable();
+        let Some(latest) = revisions.peek() else {
+            continue;
+        };
+        // Only a task of the local list can have been renamed since its note.
+        let title = match list.get(&latest.task_id)? {
+            Some(task) => project.secrets.redacted(task.title),
+            None => latest.task_title.clone(),
+        };
+        for (age, revision) in revisions.enumerate() {
             for (field, text) in revision.checkpoint.entries() {
                 if has_words(text, &title, &words) && seen.insert((field, text.trim().to_owned())) {
                     matches.push(SearchMatch {

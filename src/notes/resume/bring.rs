@@ -81,11 +81,8 @@ impl Bringer<'_> {
             }
             (None, None, Some(choice)) => {
                 let others = choice.others.iter().map(|it| it.capture.clone()).collect();
-                (
-                    self.as_it_was_left(checkout, choice.current)?,
-                    choice.reason,
-                    others,
-                )
+                let found = self.as_it_was_left(checkout, choice.current)?;
+                (found, choice.reason, others)
             }
         };
         let noted = note.as_ref().map(|note| capture_of(checkout, note));

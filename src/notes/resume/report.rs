@@ -71,8 +71,10 @@ pub fn arrived(
     if !is_own && let Some(its_head) = capture.head() {
         let before = head_move.map_or(&arrival.position, |it| &it.from);
         let before = before.head.as_deref().unwrap_or_default();
-        work.commits = latest_commits(checkout, before, its_head);
-        if capture.is_from_archive() && !std::mem::take(&mut work.commits).is_empty() {
+        let commits = latest_commits(checkout, before, its_head);
+        if !capture.is_from_archive() {
+            work.commits = commits;
+        } else if !commits.is_empty() {
             let start = short(its_head);
             work.not_brought.push(format!(
                 "The commits up to {start} that the job started from, which HEAD lacks."

@@ -172,11 +172,9 @@ fn work_on(
         None => commits.extend(code.commit),
     }
     commits.extend(code.strays);
-    commits.retain(|commit| {
-        captures
-            .iter()
-            .all(|it| it.head().is_none_or(|head| **head != *commit))
-    });
+    for head in captures.iter().filter_map(Capture::head) {
+        commits.shift_remove(&**head);
+    }
     let holder = task.holder.as_deref();
     let agent = holder.filter(|name| ids::check_agent(name).is_ok());
     for commit in commits {
