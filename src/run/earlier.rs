@@ -146,13 +146,10 @@ pub fn settle(
             }
         }
         // A squash of the whole branch may have changed the draft's own lines again.
-        let tips = [Some(&*state.git_sha), run_tip.map(|tip| &**tip)];
-        for commit in code
-            .commit
-            .as_deref()
-            .into_iter()
-            .chain(tips.into_iter().flatten())
-        {
+        let mut commits = vec![&*state.git_sha];
+        commits.extend(code.commit.as_deref());
+        commits.extend(run_tip.map(|tip| &**tip));
+        for commit in commits {
             if is_draft && code.state == CodeState::Merged && is_in(checkout, commit, &defaults)? {
                 let summary = "Its agent died, and a person has merged what it left.";
                 task.result_summary = Some(summary.to_owned());
@@ -163,26 +160,23 @@ pub fn settle(
 }
 
 /// Takes up again the merged jobs that a person has taken out of the run's branch or changed there, whose `tip` that is
-/// now. Returns their titles.
+/// now. Returns their ids.
 pub fn give_up_removed_code(
     checkout: &Checkout,
     state: &mut PartialState,
     tip: &CommitId,
 ) -> anyhow::Result<Vec<String>> {
-    let mut titles = Vec::new();
+    let mut ids = Vec::new();
     if is_in(checkout, &state.git_sha, std::slice::from_ref(tip))? {
-        return Ok(titles);
+        return Ok(ids);
     }
     for task in state.tasks.iter_mut().flatten() {
-        let Some(code) = task
-            .code
-            .as_mut()
-            .filter(|it| it.state == CodeState::Merged)
-        else {
+        let Some(code) = &mut task.code else { continue };
+        // Code that a person has merged has no commit here, and did not come by the run's branch.
+        let (CodeState::Merged, Some(merge)) = (code.state, &code.commit) else {
             continue;
         };
-        let merge = checkout.commit_by_id(code.commit.as_deref().unwrap_or_default());
-        if let Some(merge) = merge {
+        if let Some(merge) = checkout.commit_by_id(merge) {
             if has_merge(checkout, tip, &merge)? {
                 continue;
             }
@@ -195,9 +189,9 @@ pub fn give_up_removed_code(
         }
         (code.state, code.commit) = (CodeState::Lost, None);
         task.reason = Some(REWRITTEN.to_owned());
-        titles.push(task.title.clone());
+        ids.push(task.id.clone());
     }
-    Ok(titles)
+    Ok(ids)
 }
 
 /// Whether `tip` has what this merge added to its branch, whatever has become of the merges before it.

@@ -209,6 +209,31 @@ fn after_a_squash_or_a_rebase_only_the_jobs_that_a_person_has_changed_are_done_a
 }
 
 #[test]
+fn a_job_that_was_squashed_nights_ago_stays_done_when_a_later_branch_goes() {
+    let project = first_night(&["good", "sent"]);
+    // With this gate the nights are red for as long as the pull request is open.
+    let night = |from: &str, to: &str| {
+        let clone = "rm -rf ../fresh; git clone -q --depth 1 file://$PWD/../origin.git ../fresh";
+        project.shell(&format!(
+            "{clone}; sdd run -C ../fresh --continue ../{from} --output ../{to} --fail-on unmerged"
+        ))
+    };
+    let delete = "git -C ../fresh push -q origin :$(git -C ../fresh branch --show-current)";
+    night("first", "second").fails(6, "unmerged: 1 job");
+    let squash = "git switch -q main; git merge -q --squash work; git commit -qm Night; git push -q origin main";
+    project.shell(&format!("{squash}; {delete}")).ok();
+    night("second", "third").fails(6, "unmerged: 1 job");
+    // The third night's branch had a commit of its own, and is thrown away.
+    let mut third = project.json("show ../third");
+    third["git_sha"] = json!(project.git("rev-parse agent/qa-sent"));
+    project.write("../third/4000000000-checkpoint.json", third.to_string());
+    project.shell(delete).ok();
+    night("third", "fourth")
+        .fails(6, "unmerged: 1 job")
+        .says("2 of 2 jobs done");
+}
+
+#[test]
 fn a_draft_that_a_person_has_finished_and_squashed_is_settled() {
     let finish = "echo Finished > draft.txt; git commit -qam Finish; git switch -q main; git merge -q --squash @{-1}
         git commit -qm Night; git push -q; git switch -q -";

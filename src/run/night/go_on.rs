@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
+
+use super::branch;
 use super::plan_file::PlanFile;
 use crate::git::{Branch, Checkout, CommitId, is_commit_id, short};
 use crate::notes::capturing;
@@ -101,15 +104,10 @@ pub fn take_over(
         .filter(|_| store::archive_beside(&before.path).exists());
     let pushed = pushed_branch(&checkout, &before.state)?;
     let StoredSnapshot { path, mut state } = before;
+    let mut removed = Vec::new();
     let tip = match (pushed, current) {
         (Some(tip), _) => {
-            let titles = earlier::give_up_removed_code(&checkout, &mut state, &tip)?;
-            if !titles.is_empty() {
-                project.warnings.add(format!(
-                    "git no longer shows the code of these jobs as it was merged, so they are done again: {}",
-                    some_of(&titles, 10)
-                ));
-            }
+            removed = earlier::give_up_removed_code(&checkout, &mut state, &tip)?;
             Some(tip)
         }
         (None, Some(archive)) => Some(archive.tip.clone()),
@@ -131,6 +129,14 @@ pub fn take_over(
         night.steps = earlier_steps;
         plan::of_state(project, &state, Some(&path))?
     };
+    let again = plan.jobs.iter().filter(|it| removed.contains(&it.task_id));
+    let again = Vec::from_iter(again.map(|step| &step.title));
+    if !again.is_empty() {
+        project.warnings.add(format!(
+            "git no longer shows the code of these jobs as it was merged, so they are done again: {}",
+            some_of(&again, 10)
+        ));
+    }
     if let Some(mut archive) = archive {
         archive.tip = tip.unwrap_or(archive.tip);
         archive.take_in(project, &checkout)?;
@@ -151,20 +157,15 @@ fn last_archive(
     if has_archive(&last.path) {
         return Archive::open(project, checkout, last).map(Some);
     }
-    let has_failed = last
-        .state
-        .night
-        .as_ref()
-        .is_some_and(|it| it.archive_error.is_some());
-    match store::files_beside(&last.path)?
-        .into_iter()
-        .rfind(has_archive)
-    {
-        Some(path) if has_failed => {
-            Archive::open(project, checkout, &StoredSnapshot::load(path)?).map(Some)
-        }
-        _ => Ok(None),
+    let night = last.state.night.as_ref();
+    if night.is_none_or(|it| it.archive_error.is_none()) {
+        return Ok(None);
     }
+    let mut others = store::files_beside(&last.path)?.into_iter();
+    let Some(path) = others.rfind(has_archive) else {
+        return Ok(None);
+    };
+    Archive::open(project, checkout, &StoredSnapshot::load(path)?).map(Some)
 }
 
 /// People review and mend a night's branch on `origin`, so one that got there is taken as it stands now. Of one that they
@@ -174,33 +175,37 @@ fn pushed_branch(checkout: &Checkout, state: &PartialState) -> Result<Option<Com
         return Ok(None);
     };
     let tip = match checkout.is_on_origin(&branch)? {
-        true => Some(checkout.fetch_from_origin(&branch.reference())?),
-        false => checkout.commit_of("HEAD")?,
+        true => checkout.fetch_from_origin(&branch.reference())?,
+        false => checkout.commit_of("HEAD")?.context("HEAD has no commit")?,
     };
-    // Only the night's own commits can show that a squash or a rebase still has their code. If `origin` has
-    // dropped them too, their jobs are done again.
-    let own = CommitId::parse(&state.git_sha)?;
-    let mut needed = Vec::from_iter(tip.iter().map(ToString::to_string));
-    if checkout.has_commit(&own)? || checkout.fetch_from_origin(&own).is_ok() {
-        needed.push(own.to_string());
+    // Only the nights' own commits can show that a squash or a rebase still has their code. If `origin` has dropped
+    // them too, their jobs are done again.
+    let mut needed = vec![tip.to_string()];
+    for id in commits_of_run(state).into_iter().rev() {
+        if checkout.has_commit(&id)? || checkout.fetch_from_origin(&id).is_ok() {
+            needed.push(id);
+        }
     }
     shallow::deepen_to(checkout, None, &needed)?;
-    Ok(tip)
+    Ok(Some(tip))
+}
+
+/// Its merges, and then HEAD. That was read a moment before the tasks, so a merge may be later than it.
+fn commits_of_run(state: &PartialState) -> Vec<String> {
+    let codes = state.all_tasks().iter().flat_map(|task| &task.code);
+    let merged = codes.filter(|code| code.state == CodeState::Merged);
+    let mut commits = Vec::from_iter(merged.filter_map(|code| code.commit.clone()));
+    commits.push(state.git_sha.clone());
+    commits.retain(|id| is_commit_id(id));
+    commits
 }
 
 /// With no archive, the code of the finished jobs must be in this repository or on `origin`. There may be none.
 fn tip_of_run(checkout: &Checkout, state: &PartialState) -> Result<Option<CommitId>> {
-    let merged = state.tasks.iter().flatten();
-    let merged = Vec::from_iter(merged.filter(|task| task.code_state() == CodeState::Merged));
-    if merged.is_empty() {
+    if !branch::has_merged_code(state) {
         return Ok(None);
     }
-    // HEAD was read a moment before the tasks, so a merge may be later than it.
-    let merges = merged
-        .iter()
-        .filter_map(|task| task.code.as_ref()?.commit.clone());
-    let mut needed = Vec::from_iter(merges.chain([state.git_sha.clone()]));
-    needed.retain(|id| is_commit_id(id));
+    let needed = commits_of_run(state);
     let mut fetched = Ok(());
     if let Some(branch) = &state.git_branch
         && checkout.those_here(&needed)?.len() < needed.len()
