@@ -8,6 +8,7 @@ mod checks;
 mod folder;
 mod go_on;
 mod plan_file;
+mod replan;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
