@@ -124,20 +124,18 @@ pub fn settle(
         let is_draft = task.was_auto_completed();
         let Some(code) = &mut task.code else { continue };
         if code.state.is_unmerged() {
-            let work = Vec::from_iter(archived.iter().filter(|it| it.task_id == task.id));
-            let is_archived = !work.is_empty();
-            let has_files = code.file_count > Some(0);
-            let mut is_merged = match code.commit.as_deref() {
-                _ if is_archived => true,
-                Some(commit) => has_files && is_in(checkout, commit, &homes)?,
-                None => false,
-            };
-            for ArchivedWork { commit, .. } in work {
-                is_merged &= Capture::read(checkout, commit)?.facts.left_out_count == 0
-                    && is_in(checkout, commit, &homes)?;
+            let work = archived.iter().filter(|it| it.task_id == task.id);
+            let mut commits = Vec::from_iter(work.map(|it| &it.commit));
+            let mut is_merged = true;
+            for commit in &commits {
+                is_merged &= Capture::read(checkout, commit)?.facts.left_out_count == 0;
             }
-            for commit in code.strays.iter().filter(|_| !is_archived) {
-                is_merged &= is_in(checkout, commit, &homes)?;
+            if commits.is_empty() {
+                is_merged = code.commit.is_some() && code.file_count > Some(0);
+                commits.extend(code.commit.iter().chain(&code.strays));
+            }
+            for commit in commits {
+                is_merged = is_merged && is_in(checkout, commit, &homes)?;
             }
             if is_merged {
                 code.strays.clear();

@@ -107,11 +107,7 @@ fn find_archive(snapshot: &StoredSnapshot) -> Result<PathBuf> {
     }
     let mut error = Error::other(format!("there is nothing to restore, since {} is missing", path.display()))
         .hint("`sdd checkpoint --with-work --output FOLDER/` writes it; without --restore you get the plan alone");
-    let others = store::files_beside(&snapshot.path)?;
-    if let Some(other) = others
-        .iter()
-        .rfind(|other| store::archive_beside(other).is_file())
-    {
+    if let Some(other) = store::last_with_archive(&snapshot.path)? {
         error = error.hint(format!(
             "{} has one, but may lack jobs that finished later",
             other.display()

@@ -1,6 +1,6 @@
 //! Takes over from the night before: its code, its unfinished work, and a plan of the rest.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Context;
 
@@ -151,16 +151,14 @@ fn last_archive(
     checkout: &Checkout,
     last: &StoredSnapshot,
 ) -> Result<Option<Archive>> {
-    let has_archive = |path: &PathBuf| store::archive_beside(path).exists();
-    if has_archive(&last.path) {
+    if store::archive_beside(&last.path).exists() {
         return Archive::open(project, checkout, last).map(Some);
     }
     let night = last.state.night.as_ref();
     if night.is_none_or(|it| it.archive_error.is_none()) {
         return Ok(None);
     }
-    let mut others = store::files_beside(&last.path)?.into_iter();
-    let Some(path) = others.rfind(has_archive) else {
+    let Some(path) = store::last_with_archive(&last.path)? else {
         return Ok(None);
     };
     Archive::open(project, checkout, &StoredSnapshot::load(path)?).map(Some)

@@ -149,6 +149,12 @@ pub fn files_beside(file: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// The latest of those that has its archive.
+pub fn last_with_archive(path: &Path) -> Result<Option<PathBuf>> {
+    let mut files = files_beside(path)?.into_iter();
+    Ok(files.rfind(|file| archive_beside(file).is_file()))
+}
+
 /// The snapshot files that are in `folder` itself, in the order of writing.
 pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let named = |file: String| Some((SnapshotName::of_file(&file)?, file));

@@ -146,8 +146,9 @@ impl RunRefs {
             let (_, branch) = found.name[REMOTES.len()..]
                 .split_once('/')
                 .unwrap_or_default();
-            let is_orchestrators = branch.starts_with("agent/") || branch.starts_with("salvage/");
-            if !is_orchestrators && checkout.tip_of(&Branch::new(branch))?.is_none() {
+            let local = Branch::new(branch);
+            let is_an_agents = |folder: &&str| local.reference().starts_with(folder);
+            if !LEFT_BY_AGENT.iter().any(is_an_agents) && checkout.tip_of(&local)?.is_none() {
                 without_local.push(found);
             }
         }
