@@ -307,7 +307,7 @@ fn a_night_that_was_pushed_and_lacks_its_last_archive_has_the_work_of_the_one_be
     last["timestamp"] = json!(4e9);
     last["night"] = json!({"has_started": true, "is_pushed": true, "archive_error": "a secret"});
     project.write("../first/4000000000-checkpoint.json", last.to_string());
-    project.sdd(GO_ON);
+    project.sdd(GO_ON).ok().warns("a secret");
     let work = project.git("-C ../fresh log --glob=refs/sdd/work --name-only");
     assert!(work.contains("sent.txt"), "{work}");
 }

@@ -336,8 +336,7 @@ fn a_taker_who_gets_no_work_is_told_that_the_holder_may_have_some() {
         let team = Team::new();
         team.run("a", &format!("echo {token} > key; commit; {send}"))
             .fails(1, "key");
-        as_person(&team, "b", "sdd resume $T --take")
-            .says("What a did and has not sent is not here");
+        as_person(&team, "b", "sdd resume --take").says("What a did and has not sent is not here");
     }
 }
 
